@@ -1,0 +1,1 @@
+//! AI conversations that cannot be lost or broken.
