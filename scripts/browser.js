@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import { run } from './command.js';
+import { findProgram } from './find-program.js';
+import { withLock } from './lock.js';
+import { cacheRoot } from './paths.js';
+import { Failure, report } from './report.js';
+
+const isRoot = process.getuid?.() === 0;
+
+/** Flags that keep Chromium off the network. As root it starts only without its sandbox. */
+export const chromiumArgs = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--no-first-run',
+  ...(isRoot ? ['--no-sandbox'] : []),
+];
+
+/**
+ * @param {object} program
+ * @param {string} program.setting The environment variable that may name it.
+ * @param {string[]} program.names
+ * @param {string} program.debianPackage
+ * @param {string} program.advice
+ * @returns {Promise<string>}
+ */
+async function findOrInstall({ setting, names, debianPackage, advice }) {
+  const chosen = process.env[setting];
+  if (chosen) {
+    const path = findProgram([chosen]);
+    if (!path) throw new Failure(`${setting} is set to ${chosen}, which is not a program.`);
+    return path;
+  }
+  if (!findProgram(names) && isRoot && findProgram(['apt-get'])) {
+    await withLock(join(cacheRoot, 'apt.lock'), async () => {
+      if (findProgram(names)) return;
+      report(`Installing ${debianPackage} with apt`);
+      const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+      await run('apt-get', ['update', '-qq'], { env });
+      await run('apt-get', ['install', '-y', '-q', '--no-install-recommends', debianPackage], { env });
+    });
+  }
+  const path = findProgram(names);
+  if (!path) throw new Failure(`${advice} (on Debian: apt-get install ${debianPackage}), or set ${setting} to its path.`);
+  return path;
+}
+
+/** The path of Chromium or Chrome. */
+export function findChromium() {
+  return findOrInstall({
+    setting: 'CHROME',
+    names: [
+      'chromium',
+      'chromium-browser',
+      'google-chrome',
+      'google-chrome-stable',
+      '/Applications/Chromium.app/Contents/MacOS/Chromium',
+      '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
+    ],
+    debianPackage: 'chromium',
+    advice: 'The tests need a browser. Install Chromium or Chrome',
+  });
+}
+
+/** The path of ChromeDriver, through which wasm-bindgen-test drives the browser. */
+export function findChromedriver() {
+  return findOrInstall({
+    setting: 'CHROMEDRIVER',
+    names: ['chromedriver'],
+    debianPackage: 'chromium-driver',
+    advice: "The wasm tests need ChromeDriver. Install the one that matches your browser's version",
+  });
+}
