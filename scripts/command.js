@@ -1,8 +1,15 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { basename } from 'node:path';
-import { Failure } from './report.js';
 import { projectRoot } from './paths.js';
+import { Failure } from './report.js';
+
+/** @param {import('node:child_process').ChildProcess} child */
+export function endWithThisProcess(child) {
+  const end = () => child.kill();
+  process.once('exit', end);
+  child.once('close', () => process.off('exit', end));
+}
 
 /**
  * Runs a program to its end, and rejects unless it succeeds. Its output goes to stderr unless
@@ -13,6 +20,7 @@ import { projectRoot } from './paths.js';
  */
 export async function run(program, args, options = {}) {
   const child = spawn(program, args, { cwd: projectRoot, stdio: ['ignore', 2, 2], ...options });
+  endWithThisProcess(child);
   const [status, signal] = await once(child, 'exit').catch((/** @type {Error} */ cause) => {
     throw new Failure(`Could not run ${program}: ${cause.message}`, { cause });
   });
@@ -29,6 +37,6 @@ export async function run(program, args, options = {}) {
  * @returns {string | undefined}
  */
 export function outputOf(program, args, env = process.env) {
-  const { status, stdout } = spawnSync(program, args, { cwd: projectRoot, env, encoding: 'utf8' });
-  return status === 0 ? stdout.trim() : undefined;
+  const { status, stdout, stderr } = spawnSync(program, args, { cwd: projectRoot, env, encoding: 'utf8' });
+  return status === 0 ? (stdout || stderr).trim() : undefined;
 }

@@ -24,3 +24,13 @@ export function findProgram(names, env = process.env) {
     .map((path) => resolve(path))
     .find(isExecutable);
 }
+
+/**
+ * A copy of `env` in which the programs of `directory` are found first.
+ * @param {NodeJS.ProcessEnv} env
+ * @param {string} directory
+ * @returns {NodeJS.ProcessEnv}
+ */
+export function withOnPath(env, directory) {
+  return { ...env, PATH: [directory, env.PATH].filter(Boolean).join(delimiter) };
+}

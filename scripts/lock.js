@@ -59,9 +59,12 @@ export async function withLock(path, work) {
     announced = true;
     await sleep(POLL_MS);
   }
+  const release = () => rmSync(path, { force: true });
+  process.once('exit', release);
   try {
     return await work();
   } finally {
-    rmSync(path, { force: true });
+    process.off('exit', release);
+    release();
   }
 }

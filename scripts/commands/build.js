@@ -1,0 +1,1 @@
+export { build as main } from '../build/build.js';

@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import { run } from '../command.js';
+import { findProgram } from '../find-program.js';
+import { Failure } from '../report.js';
+import { cached } from './cache.js';
+
+/**
+ * Installs conda-forge packages as the cache entry `name`, and gives the directory of their programs.
+ * @param {string} name
+ * @param {string[]} packages
+ */
+export async function fromCondaForge(name, packages) {
+  const prefix = await cached(name, async (directory) => {
+    const conda = findProgram(['micromamba', 'mamba', 'conda']);
+    if (!conda) throw new Failure('none of micromamba, mamba and conda is on PATH');
+    await run(conda, ['create', '--yes', '--prefix', directory, '--override-channels', '-c', 'conda-forge', ...packages]);
+  });
+  return join(prefix, 'bin');
+}
