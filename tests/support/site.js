@@ -1,0 +1,17 @@
+import { fileURLToPath } from 'node:url';
+import { serve } from '../../scripts/static-server.js';
+
+export const projectPath = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+/** Serves the built package, the tests and, at `/`, an empty page with their import map. */
+export function serveSite({ routes, headers } = {}) {
+  const directories = ['dist', 'tests', 'node_modules/chai', 'node_modules/mocha'];
+  return serve({
+    routes: {
+      '/': projectPath('tests/support/page'),
+      ...Object.fromEntries(directories.map((directory) => [`/${directory}`, projectPath(directory)])),
+      ...routes,
+    },
+    headers,
+  });
+}
