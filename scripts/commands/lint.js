@@ -1,0 +1,37 @@
+import { build } from '../build/build.js';
+import { run } from '../command.js';
+import { inProject } from '../paths.js';
+import { WASM_TARGET } from '../setup/rust.js';
+import { toolchainEnv } from '../setup/toolchain.js';
+import { runEvery } from '../steps.js';
+
+/** @param {string[]} args */
+async function cargo(...args) {
+  await run('cargo', args, { env: await toolchainEnv({ linters: true }), stdio: 'inherit' });
+}
+
+/** @param {string[]} args */
+const clippy = (...args) => cargo('clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings');
+
+/** @type {(name: string, ...args: string[]) => Promise<void>} */
+const npmTool = (name, ...args) => run(inProject('node_modules/.bin', name), args, { stdio: 'inherit' });
+
+async function checkTypes() {
+  // The facade is checked against the generated glue, and the page against the published types.
+  await build();
+  for (const project of ['.', 'scripts', 'www']) await npmTool('tsc', '--project', project);
+}
+
+/** @param {string[]} chosen */
+export async function main(chosen) {
+  await runEvery(
+    [
+      { name: 'rustfmt', run: () => cargo('fmt', '--check') },
+      { name: 'clippy', run: () => clippy() },
+      { name: 'clippy-wasm', run: () => clippy('--target', WASM_TARGET) },
+      { name: 'eslint', run: () => npmTool('eslint', '--max-warnings', '0', '.') },
+      { name: 'types', run: checkTypes },
+    ],
+    chosen,
+  );
+}
