@@ -8,6 +8,8 @@ export const cacheRoot = resolve(
   process.env.CHATKEEP_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chatkeep'),
 );
 
+export const cargoHome = process.env.CARGO_HOME || join(homedir(), '.cargo');
+
 /** @param {string[]} segments */
 export function inProject(...segments) {
   return resolve(projectRoot, ...segments);

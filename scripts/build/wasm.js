@@ -1,9 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { outputOf, run } from '../command.js';
-import { inProject } from '../paths.js';
+import { cargoHome, inProject } from '../paths.js';
 import { toolchainEnv } from '../setup/toolchain.js';
 
 const settings = /** @type {{ 'out-dir': string, 'out-name': string } & Record<string, string | boolean>} */ (
@@ -25,7 +23,7 @@ function rustFlagsHidingPaths(env) {
   const inherited = env.CARGO_ENCODED_RUSTFLAGS?.split('\x1f') ?? env.RUSTFLAGS?.split(/\s+/) ?? [];
   return [
     ...inherited.filter(Boolean),
-    `--remap-path-prefix=${env.CARGO_HOME ?? join(homedir(), '.cargo')}=/cargo`,
+    `--remap-path-prefix=${cargoHome}=/cargo`,
     `--remap-path-prefix=${outputOf('rustc', ['--print', 'sysroot'], env)}=/rust`,
   ].join('\x1f');
 }

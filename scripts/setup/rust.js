@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { outputOf, run } from '../command.js';
 import { findProgram, withOnPath } from '../find-program.js';
 import { withLock } from '../lock.js';
-import { cacheRoot } from '../paths.js';
+import { cacheRoot, cargoHome } from '../paths.js';
 import { Failure, report } from '../report.js';
 import { findCached } from './cache.js';
 import { fromCondaForge } from './conda.js';
@@ -47,7 +47,9 @@ async function installWithRustup() {
 
 async function installWithConda() {
   const packages = [`rust=${pinned.rust}`, `rust-std-${WASM_TARGET}=${pinned.rust}`];
-  return withOnPath(process.env, await fromCondaForge(CONDA_ENTRY, packages));
+  // Unless PATH gives it a later place, cargo looks in its home first, and finds another Rust's clippy.
+  const env = { ...process.env, PATH: [process.env.PATH, join(cargoHome, 'bin')].join(delimiter) };
+  return withOnPath(env, await fromCondaForge(CONDA_ENTRY, packages));
 }
 
 /**

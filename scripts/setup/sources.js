@@ -15,7 +15,7 @@ export async function fromFirstSource(wanted, sources, advice) {
       return await get();
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      report(`No ${wanted} from ${source}`);
+      report(`No ${wanted} from ${source}: ${error.message}`);
       reasons.push(`  ${source}: ${error.message}`);
     }
   }
