@@ -1,0 +1,38 @@
+//! Everything that the wasm module exports. Only the facade in src/js calls these.
+//!
+//! Exports take `&self` and `JsValue`s, so that callbacks may call back in and no argument goes
+//! unchecked. None is an `async fn`, which would start a microtask late: each reads its input at
+//! once and hands the rest to [`promise`].
+
+mod entity;
+mod router;
+mod session;
+mod storage;
+mod stored_value;
+
+use js_sys::Promise;
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::future_to_promise;
+
+use crate::{
+    error::Result,
+    host::value::{from_js, to_js},
+    task::Task,
+    value::Value,
+};
+
+fn promise<T: Into<Value>>(task: impl Future<Output = Result<T>> + 'static) -> Promise {
+    // Boxed, so that the module holds one copy of the promise machinery.
+    fn run(task: Task<'static, Value>) -> Promise {
+        future_to_promise(async { Ok(to_js(&task.await?)) })
+    }
+    run(Box::pin(async { task.await.map(Into::into) }))
+}
+
+fn arg(value: JsValue) -> Result<Value> {
+    Ok(from_js(value)?)
+}
+
+fn js(value: impl Into<Value>) -> JsValue {
+    to_js(&value.into())
+}

@@ -1,0 +1,118 @@
+//! `PersistentAIChatSession`.
+
+use std::rc::Rc;
+
+use js_sys::Promise;
+use wasm_bindgen::prelude::*;
+
+use super::{arg, entity::EntityCore, js, promise};
+use crate::{
+    error::Result,
+    host::{provider::Injected, store::serialized, value::opaque},
+    message::RequestOptions,
+    session::{Lent, Options, Session},
+    value::{Record, Value},
+};
+
+/// Checked options, from which the facade takes what it must hold or unwrap.
+#[wasm_bindgen]
+pub struct SessionOptions(Options);
+
+#[wasm_bindgen]
+impl SessionOptions {
+    #[wasm_bindgen(constructor)]
+    pub fn new(options: JsValue) -> Result<Self> {
+        Options::read(arg(options)?).map(Self)
+    }
+
+    /// The app's objects. The facade keeps these, and passes them back with each turn.
+    pub fn held(&self) -> JsValue {
+        let options = &self.0;
+        js(Record::new()
+            .with("ai", options.ai.clone())
+            .with_some("chat", options.chat.clone())
+            .with("request", options.request.0.clone())
+            .with_some("contextBuilder", options.context_builder.clone())
+            .with_some("chatEntity", options.entity.clone())
+            .with_some("storage", options.storage.clone())
+            .with("systemPrompt", options.system_prompt.clone()))
+    }
+}
+
+fn lent(held: JsValue) -> Result<Lent> {
+    let mut held = arg(held)?.into_record()?.unwrap_or_default();
+    let mut given = |key| Some(held.take(key)).filter(|value| !value.is_nullish());
+    let provider = given("ai")
+        .map(Injected::Ai)
+        .or(given("chat").map(Injected::Chat));
+    Ok(Lent {
+        provider: Rc::new(provider.unwrap_or(Injected::Global)),
+        context_builder: given("contextBuilder"),
+        request: RequestOptions::read(held.take("request"))?,
+    })
+}
+
+#[wasm_bindgen]
+pub struct SessionCore(Rc<Session>);
+
+impl SessionCore {
+    fn when_ready<T: Into<Value>>(
+        &self,
+        work: impl AsyncFnOnce(&Session) -> Result<T> + 'static,
+    ) -> Promise {
+        let session = self.0.clone();
+        promise(async move {
+            session.ready().await?;
+            work(&session).await
+        })
+    }
+}
+
+#[wasm_bindgen]
+impl SessionCore {
+    #[wasm_bindgen(constructor)]
+    pub fn new(options: &SessionOptions, entity: &EntityCore, held: JsValue) -> Result<Self> {
+        Session::new(entity.0.clone(), &options.0, &lent(held)?).map(Self)
+    }
+
+    pub fn ready(&self) -> Promise {
+        self.when_ready(async |_| Ok(()))
+    }
+
+    pub fn send(&self, held: JsValue, input: JsValue) -> Result<Promise> {
+        Ok(promise(self.0.send(lent(held)?, arg(input)?, None)?))
+    }
+
+    pub fn stream(&self, held: JsValue, input: JsValue, handlers: JsValue) -> Result<Promise> {
+        Ok(promise(self.0.send(
+            lent(held)?,
+            arg(input)?,
+            Some(arg(handlers)?),
+        )?))
+    }
+
+    pub fn open(&self, held: JsValue, input: JsValue) -> Result<Promise> {
+        Ok(promise(self.0.open(lent(held)?, arg(input)?)?))
+    }
+
+    pub fn history(&self) -> Promise {
+        self.when_ready(async |session| Ok(session.history()))
+    }
+
+    pub fn transcript(&self) -> Promise {
+        self.when_ready(async |session| Ok(session.entity().transcript()))
+    }
+
+    pub fn damage(&self) -> Promise {
+        self.when_ready(async |session| Ok(opaque(serialized(&session.entity().damage()))))
+    }
+
+    pub fn memory(&self) -> Promise {
+        self.when_ready(async |session| session.entity().memory().await)
+    }
+
+    #[wasm_bindgen(js_name = settleMemory)]
+    pub fn settle_memory(&self) -> Promise {
+        self.when_ready(async |session| session.entity().settle_memory().await)
+    }
+}

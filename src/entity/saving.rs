@@ -1,0 +1,245 @@
+//! Keeps an entity and its file in step. Memory changes only after storage has succeeded.
+
+use std::rc::Rc;
+
+use super::{ChatEntity, State, note::Progress};
+use crate::{
+    conversation::{Conversation, Origin, Role, Row, StoredRow, Turn, check_answers},
+    error::{Error, Kind, Result},
+    storage::{ChatLock, ChatStore, Cursor, Guard, Line},
+    task::{Task, Ticket},
+    value::Record,
+};
+
+/// The rows and file that a piece of work began with. It may only finish on the same.
+#[derive(Clone)]
+pub struct Binding {
+    pub(super) store: Rc<dyn ChatStore>,
+    pub(super) file_name: Rc<str>,
+    generation: u32,
+}
+
+/// Rows that other writers added.
+#[derive(Default)]
+struct News(Vec<(u32, StoredRow)>);
+
+impl News {
+    fn sink(&mut self) -> impl FnMut(Line) {
+        |line| self.0.push((line.number, StoredRow::read(line.value)))
+    }
+}
+
+impl State {
+    fn restart(&mut self, news: News) {
+        self.conversation = Conversation::default();
+        self.conversation.extend(news.0, Origin::File);
+        self.diverged = false;
+        self.saved = None;
+        self.noted = Progress::loaded(self.conversation.rows().len());
+    }
+}
+
+impl ChatEntity {
+    pub fn bind(&self) -> Result<Binding> {
+        let store = self.state.borrow().store.clone();
+        let store = store.map_or_else(&self.default_store, Ok)?;
+        let mut state = self.state.borrow_mut();
+        Ok(Binding {
+            store: state.store.insert(store).clone(),
+            file_name: state.file_name.clone(),
+            generation: state.generation,
+        })
+    }
+
+    /// Replaces the rows with those of the file, and gives the transcript.
+    pub fn load(self: &Rc<Self>) -> Task<'static, Vec<Record>> {
+        self.in_order(async |entity, binding| {
+            entity.reload(binding, false).await?;
+            Ok(entity.transcript())
+        })
+    }
+
+    /// What a session does first. Without `load_existing`, the rows in the file are passed over.
+    pub fn attach(self: &Rc<Self>, load_existing: bool) -> Task<'static, ()> {
+        let attached = self.in_order(async move |entity, binding| match load_existing {
+            true => entity.reload(binding, true).await,
+            false => entity.read_news(binding).await,
+        });
+        Box::pin(async {
+            match attached.await {
+                // The app gave the entity other rows or another file meanwhile, and those stand.
+                Err(error) if error.kind() == Some(Kind::TransactionSettled) => Ok(()),
+                outcome => outcome,
+            }
+        })
+    }
+
+    /// Writes the rows that are not in the file yet.
+    pub fn save(self: &Rc<Self>) -> Task<'static, bool> {
+        if !self.persist().is_truthy() {
+            return Box::pin(async { Ok(false) });
+        }
+        self.in_order(async |entity, binding| {
+            if entity.state.borrow().diverged {
+                return Err(Kind::IncoherentPersistence.error(
+                    "the assigned messages change or drop stored rows, which are never rewritten; \
+                     set a new fileName to save them as another chat",
+                ));
+            }
+            let has_words = |row: &Row| row.role != Role::Tool;
+            let worth_saving = entity.look(|chat| chat.rows().iter().any(has_words));
+            if worth_saving {
+                entity.write(binding, None).await?;
+            }
+            Ok(worth_saving)
+        })
+    }
+
+    /// Waits for other tabs' turns on this chat, and reads what they added. No other turn starts
+    /// until the guard is dropped. Adders do not take this lock, so a turn's callbacks may use them.
+    pub async fn begin_turn(self: &Rc<Self>) -> Result<(Binding, Guard)> {
+        let binding = self.bind()?;
+        open_store(&binding).await?;
+        let lock = binding.store.lock(&binding.file_name, ChatLock::Turn);
+        let guard = lock.await?;
+        let _place = self.io.join().served().await;
+        self.check(&binding)?;
+        self.read_news(&binding).await?;
+        Ok((binding, guard))
+    }
+
+    /// Appends `turn` in one write, after any that adders accepted before.
+    pub async fn commit(&self, binding: &Binding, turn: Turn) -> Result<()> {
+        let _place = self.io.join().served().await;
+        self.write(binding, Some(turn)).await
+    }
+
+    /// Takes a place in line now, and runs `work` on an open store when that place comes up.
+    pub(super) fn in_order<T>(
+        self: &Rc<Self>,
+        work: impl AsyncFnOnce(&Rc<Self>, &Binding) -> Result<T> + 'static,
+    ) -> Task<'static, T> {
+        let (entity, place, binding) = (self.clone(), self.io.join(), self.bind());
+        Box::pin(async move {
+            let (_place, binding) = entity.take_turn(place, binding).await?;
+            work(&entity, &binding).await
+        })
+    }
+
+    async fn take_turn(
+        &self,
+        place: Ticket,
+        binding: Result<Binding>,
+    ) -> Result<(Ticket, Binding)> {
+        let (place, binding) = (place.served().await, binding?);
+        open_store(&binding).await?;
+        self.check(&binding)?;
+        Ok((place, binding))
+    }
+
+    pub(super) fn check(&self, binding: &Binding) -> Result<()> {
+        match self.state.borrow().generation == binding.generation {
+            true => Ok(()),
+            false => Err(Kind::TransactionSettled
+                .error("the entity's messages or fileName were replaced before this could finish")),
+        }
+    }
+
+    /// With `keep_seed`, rows that were never stored anywhere stay if there is nothing to load.
+    async fn reload(&self, binding: &Binding, keep_seed: bool) -> Result<()> {
+        let (mut news, start) = (News::default(), Cursor::default());
+        let Binding { store, .. } = binding;
+        let read = store
+            .read(&binding.file_name, Some(&start), &mut news.sink())
+            .await?;
+        self.check(binding)?;
+        let mut state = self.state.borrow_mut();
+        let never_stored = |row: &Row| row.timestamp.is_undefined();
+        if !(keep_seed && news.0.is_empty() && state.conversation.rows().iter().all(never_stored)) {
+            state.restart(news);
+        }
+        state.cursor = Some(read.cursor);
+        Ok(())
+    }
+
+    async fn read_news(&self, binding: &Binding) -> Result<()> {
+        let (mut news, cursor) = (News::default(), self.state.borrow().cursor.clone());
+        let Binding { store, .. } = binding;
+        let read = store
+            .read(&binding.file_name, cursor.as_ref(), &mut news.sink())
+            .await?;
+        self.check(binding)?;
+        let mut state = self.state.borrow_mut();
+        match read.restarted {
+            true => state.restart(news),
+            false => state.conversation.extend(news.0, Origin::File),
+        }
+        state.cursor = Some(read.cursor);
+        Ok(())
+    }
+
+    /// Appends the unsaved rows and `turn` as one. The caller holds a place in `io`.
+    pub(super) async fn write(&self, binding: &Binding, turn: Option<Turn>) -> Result<()> {
+        self.check(binding)?;
+        let timestamp = turn
+            .as_ref()
+            .map_or_else(|| self.runtime.now(), |t| t.timestamp);
+        let (lines, cursor) = {
+            let state = self.state.borrow();
+            let lines = lines_to_write(&state.conversation, turn.as_ref(), timestamp)?;
+            (lines, state.cursor.clone())
+        };
+        let mut news = News::default();
+        let Binding { store, .. } = binding;
+        let appended = store
+            .append(
+                &binding.file_name,
+                cursor.as_ref(),
+                &lines,
+                &mut news.sink(),
+            )
+            .await;
+        if appended.as_ref().err().and_then(Error::kind) == Some(Kind::TransactionSettled) {
+            // Follow the new file, so that only this write fails and not every later one.
+            self.read_news(binding).await?;
+        }
+        let cursor = appended?;
+        // If the rows were swapped meanwhile, the write stands but is no longer part of them.
+        if self.check(binding).is_ok() {
+            let mut state = self.state.borrow_mut();
+            state.conversation.extend(news.0, Origin::File);
+            if let Some(turn) = turn {
+                state.conversation.apply(turn);
+            }
+            state.conversation.mark_saved(timestamp);
+            state.cursor = Some(cursor);
+            state.saved = None;
+        }
+        Ok(())
+    }
+}
+
+async fn open_store(binding: &Binding) -> Result<()> {
+    binding.store.ready().await.map_err(|error| {
+        let reason = error.describe();
+        Kind::PersistenceUnavailable.caused_by(format!("storage cannot be opened: {reason}"), error)
+    })
+}
+
+fn lines_to_write(chat: &Conversation, turn: Option<&Turn>, timestamp: f64) -> Result<Vec<String>> {
+    if let Some(turn) = turn {
+        // What was pending may have changed since the turn began.
+        check_answers(chat.pending(), &turn.answers)?;
+    }
+    let mut rows = chat.unsaved().to_vec();
+    rows.extend(turn.into_iter().flat_map(Turn::rows).cloned());
+    if rows.is_empty() && turn.is_some() && chat.pending_is_stored() {
+        // With no row after it, a stored call would be pending again after a reload.
+        rows.push(Row::new(Role::Assistant, "".into(), timestamp));
+    }
+    let to_line = |mut row: Row| {
+        row.stamp(timestamp);
+        row.to_line()
+    };
+    Ok(rows.into_iter().map(to_line).collect())
+}

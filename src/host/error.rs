@@ -1,0 +1,71 @@
+//! The core's errors as real JavaScript errors, and the other way round.
+
+use js_sys::{Object, RangeError, Reflect, TypeError};
+use wasm_bindgen::prelude::*;
+
+use super::value::{opaque, to_js};
+use crate::{
+    error::{Class, Error, Kind},
+    value::{Record, Value},
+};
+
+impl From<JsValue> for Error {
+    fn from(thrown: JsValue) -> Self {
+        Self::Thrown(opaque(thrown))
+    }
+}
+
+impl From<Error> for JsValue {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Thrown(thrown) => to_js(&thrown),
+            Error::Ours {
+                kind,
+                message,
+                cause,
+            } => {
+                let error = create(kind, &message);
+                if let Some(cause) = cause {
+                    define(&error, "cause", opaque((*cause).into()), false);
+                }
+                error
+            }
+            Error::Read(error) => {
+                let error = JsValue::from(*error);
+                if Reflect::get(&error, &"code".into()).is_ok_and(|code| code.is_falsy()) {
+                    let (_, code) = Kind::IncoherentPersistence.class_and_code();
+                    define(&error, "code", code.into(), true);
+                }
+                error
+            }
+        }
+    }
+}
+
+fn create(kind: Kind, message: &str) -> JsValue {
+    let (class, code) = kind.class_and_code();
+    let error: JsValue = match class {
+        Class::TypeError => TypeError::new(message).into(),
+        Class::RangeError => RangeError::new(message).into(),
+        Class::Error | Class::Named(_) => js_sys::Error::new(message).into(),
+    };
+    if let Class::Named(name) = class {
+        define(&error, "name", name.into(), false);
+    }
+    if let Some(code) = code {
+        define(&error, "code", code.into(), true);
+    }
+    error
+}
+
+/// Not an assignment, since a `DOMException` inherits a `code` that is read-only.
+fn define(error: &JsValue, key: &str, value: Value, enumerable: bool) {
+    let property = Record::new()
+        .with("value", value)
+        .with("enumerable", enumerable)
+        .with("writable", true)
+        .with("configurable", true);
+    let property: Object = to_js(&property.into()).unchecked_into();
+    // A frozen error stays as it is.
+    let _ = Reflect::define_property(error.unchecked_ref::<Object>(), &key.into(), &property);
+}

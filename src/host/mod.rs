@@ -1,0 +1,9 @@
+//! The core's ports, on JavaScript and the browser.
+
+pub mod error;
+pub mod locks;
+pub mod opfs;
+pub mod provider;
+pub mod runtime;
+pub mod store;
+pub mod value;

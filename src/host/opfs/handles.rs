@@ -1,0 +1,57 @@
+//! Finding files and folders in the origin private file system.
+
+use gloo_utils::errors::JsError;
+use js_sys::Promise;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{
+    FileSystemDirectoryHandle, FileSystemFileHandle, FileSystemGetDirectoryOptions,
+    FileSystemGetFileOptions,
+};
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(catch, js_namespace = ["navigator", "storage"], js_name = getDirectory)]
+    fn get_directory() -> Result<Promise, JsValue>;
+}
+
+pub async fn resolved<T: JsCast>(promise: Promise) -> Result<T, JsValue> {
+    Ok(JsFuture::from(promise).await?.unchecked_into())
+}
+
+/// `path` starts at the root of the file system.
+pub async fn directory(path: &str, create: bool) -> Result<FileSystemDirectoryHandle, JsValue> {
+    let options = FileSystemGetDirectoryOptions::new();
+    options.set_create(create);
+    let mut folder: FileSystemDirectoryHandle = resolved(get_directory()?).await?;
+    for name in path.split('/').filter(|name| !name.is_empty()) {
+        folder = resolved(folder.get_directory_handle_with_options(name, &options)).await?;
+    }
+    Ok(folder)
+}
+
+/// The folder that holds `path`, and its name there.
+pub async fn parent(
+    path: &str,
+    create: bool,
+) -> Result<(FileSystemDirectoryHandle, &str), JsValue> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    Ok((directory(folder, create).await?, name))
+}
+
+pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsValue> {
+    let (folder, name) = parent(path, create).await?;
+    let options = FileSystemGetFileOptions::new();
+    options.set_create(create);
+    resolved(folder.get_file_handle_with_options(name, &options)).await
+}
+
+/// Only "not found" means missing. Any other failure must not pass for an empty store.
+pub fn found<T>(outcome: Result<T, JsValue>) -> Result<Option<T>, JsValue> {
+    outcome
+        .map(Some)
+        .or_else(|error| match JsError::try_from(error.clone()) {
+            Ok(error) if error.name == "NotFoundError" => Ok(None),
+            _ => Err(error),
+        })
+}

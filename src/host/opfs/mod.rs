@@ -1,0 +1,183 @@
+//! The OPFS back end. It reads where it is called, and writes in a worker.
+
+mod handles;
+mod write;
+
+use std::{cell::RefCell, ops::Range, rc::Rc};
+
+use js_sys::{IteratorNext, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+use web_sys::{
+    File, FileSystemDirectoryHandle, FileSystemHandle, FileSystemHandleKind,
+    FileSystemRemoveOptions,
+};
+
+use handles::{directory, file, found, parent, resolved};
+pub use write::write_durably;
+
+use super::{
+    locks::{has_web_locks, web_lock},
+    value::{global, opaque},
+};
+use crate::{
+    error::{Error, Kind, Result},
+    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
+    task::Task,
+    value::Value,
+};
+
+#[wasm_bindgen]
+extern "C" {
+    type MovableFile;
+
+    // Not in web-sys. WebKit only knows the form with both arguments.
+    #[wasm_bindgen(method, catch, js_name = "move")]
+    fn move_to(
+        this: &MovableFile,
+        folder: &FileSystemDirectoryHandle,
+        name: &str,
+    ) -> Result<Promise, JsValue>;
+}
+
+pub struct Opfs {
+    app_id: Rc<RefCell<Rc<str>>>,
+    /// Calls [`write_durably`] in the storage worker. `None` if this thread can do so itself.
+    writer: RefCell<Option<Value>>,
+}
+
+impl Opfs {
+    /// `app_id` must be final by the time of [`Self::start`].
+    pub fn new(app_id: Rc<RefCell<Rc<str>>>) -> Self {
+        Self {
+            app_id,
+            writer: RefCell::default(),
+        }
+    }
+
+    /// `start_worker` gives the function that writes in a worker.
+    pub async fn start(&self, start_worker: Task<'_, Value>) -> Result<()> {
+        let storage = global().member("navigator")?.member("storage")?;
+        if !storage.member("getDirectory")?.is_function() || !has_web_locks()? {
+            return Err(Kind::StorageUnavailable.error(
+                "OPFS is not available here: it needs a browser, and a secure origin such as \
+                 https or localhost. The other choice is backend: 'memory', which keeps nothing",
+            ));
+        }
+        let refused = |error: Error, advice: &str| {
+            let reason = error.describe();
+            Kind::StorageUnavailable
+                .caused_by(format!("OPFS cannot be used: {reason}{advice}"), error)
+        };
+        let advice = ". Private windows often refuse it; the other choice is backend: 'memory'";
+        let root = directory("", false).await;
+        root.map_err(|error| refused(error.into(), advice))?;
+        if !global().member("FileSystemSyncAccessHandle")?.is_function() {
+            let writer = start_worker.await.map_err(|error| refused(error, ""))?;
+            self.writer.replace(Some(writer));
+        }
+        Ok(())
+    }
+
+    pub async fn directory_handle(&self, path: &Path) -> Result<JsValue> {
+        Ok(directory(&self.absolute(path), false).await?.into())
+    }
+
+    fn absolute(&self, path: &Path) -> String {
+        format!("{}/{path}", self.scope())
+    }
+}
+
+impl FileReader for File {
+    fn info(&self) -> FileInfo {
+        FileInfo {
+            last_modified: self.last_modified(),
+            size: self.size() as u64,
+            media_type: self.type_(),
+        }
+    }
+
+    fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
+        Box::pin(async move {
+            let slice = self.slice_with_f64_and_f64(range.start as f64, range.end as f64)?;
+            Ok(Uint8Array::new(&resolved::<JsValue>(slice.array_buffer()).await?).to_vec())
+        })
+    }
+}
+
+impl Locks for Opfs {
+    fn lock(&self, name: &str) -> Task<'static, Guard> {
+        web_lock(&self.scope(), name)
+    }
+}
+
+impl Backend for Opfs {
+    fn scope(&self) -> String {
+        format!("apps/{}", self.app_id.borrow())
+    }
+
+    fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
+        Box::pin(async move {
+            let path = self.absolute(path);
+            let opened = async { resolved::<File>(file(&path, false).await?.get_file()).await };
+            Ok(found(opened.await)?.map(|file| Box::new(file) as _))
+        })
+    }
+
+    fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(async move {
+            let (path, bytes) = (self.absolute(path), Uint8Array::from(bytes));
+            let Some(writer) = self.writer.borrow().clone() else {
+                return Ok(write_durably(&path, at as f64, &bytes).await?);
+            };
+            let args = [path.as_str().into(), at.into(), opaque(bytes.into())];
+            Ok(writer.call(&Value::Undefined, &args).await.map(drop)?)
+        })
+    }
+
+    fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move {
+            let (from, to) = (self.absolute(from), self.absolute(to));
+            let moved: MovableFile = file(&from, false).await?.unchecked_into();
+            let (folder, name) = parent(&to, true).await?;
+            Ok(resolved::<JsValue>(moved.move_to(&folder, name)?)
+                .await
+                .map(drop)?)
+        })
+    }
+
+    fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool> {
+        Box::pin(async move {
+            let (path, options) = (self.absolute(path), FileSystemRemoveOptions::new());
+            options.set_recursive(recursive);
+            let removed = async {
+                let (folder, name) = parent(&path, false).await?;
+                resolved::<JsValue>(folder.remove_entry_with_options(name, &options)).await
+            };
+            Ok(found(removed.await)?.is_some())
+        })
+    }
+
+    fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>> {
+        Box::pin(async move {
+            let Some(folder) = found(directory(&self.absolute(path), false).await)? else {
+                return Ok(None);
+            };
+            let (handles, mut entries) = (folder.values(), Vec::new());
+            loop {
+                let next: IteratorNext = resolved(handles.next()?).await?;
+                if next.done() {
+                    return Ok(Some(entries));
+                }
+                let handle: FileSystemHandle = next.value().unchecked_into();
+                entries.push(DirEntry {
+                    name: handle.name(),
+                    is_directory: handle.kind() == FileSystemHandleKind::Directory,
+                });
+            }
+        })
+    }
+
+    fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move { Ok(directory(&self.absolute(path), true).await.map(drop)?) })
+    }
+}

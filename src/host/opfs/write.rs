@@ -1,0 +1,53 @@
+//! The one way that bytes reach the disk. Sync access handles exist only in dedicated workers.
+//!
+//! `createWritable` is never used: it copies the whole file, and a kill can leave that empty.
+
+use js_sys::Uint8Array;
+use wasm_bindgen::prelude::*;
+use web_sys::{DomException, FileSystemReadWriteOptions, FileSystemSyncAccessHandle};
+
+use super::handles::{file, resolved};
+
+/// Cuts the file to `at` bytes, adds `bytes` and flushes. A failed write is cut off again.
+pub async fn write_durably(path: &str, at: f64, bytes: &Uint8Array) -> Result<(), JsValue> {
+    let opened = file(path, true).await?.create_sync_access_handle();
+    let handle: FileSystemSyncAccessHandle = resolved(opened).await?;
+    let outcome = write_at(&handle, at, bytes);
+    if outcome.is_err() && handle.get_size().is_ok_and(|size| size > at) {
+        // The write's own failure is the one to report.
+        let _ = handle.truncate_with_f64(at).and_then(|()| handle.flush());
+    }
+    handle.close();
+    outcome
+}
+
+fn write_at(
+    handle: &FileSystemSyncAccessHandle,
+    at: f64,
+    bytes: &Uint8Array,
+) -> Result<(), JsValue> {
+    let size = handle.get_size()?;
+    if size < at {
+        return Err(failure(
+            "NotReadableError",
+            "another program shortened the file",
+        ));
+    }
+    if size > at {
+        handle.truncate_with_f64(at)?;
+    }
+    let options = FileSystemReadWriteOptions::new();
+    options.set_at(at);
+    // With the quota full, Firefox writes nothing and does not throw.
+    if handle.write_with_js_u8_array_and_options(bytes, &options)? != f64::from(bytes.length()) {
+        return Err(failure(
+            "QuotaExceededError",
+            "the browser has no room for this write",
+        ));
+    }
+    handle.flush()
+}
+
+fn failure(name: &str, message: &str) -> JsValue {
+    DomException::new_with_message_and_name(message, name).map_or_else(|error| error, Into::into)
+}

@@ -1,0 +1,109 @@
+//! The `ai` object or `chat` function that the app injected.
+
+use std::rc::Rc;
+
+use js_sys::{Array, Object, Reflect};
+use wasm_bindgen::prelude::*;
+
+use super::{
+    runtime::OnDrop,
+    value::{from_js, global, opaque, to_js},
+};
+use crate::{
+    entity::Extractor,
+    error::{Kind, Result},
+    ports::{Provider, Request, StreamHandlers, StreamObserver},
+    task::Task,
+    value::Value,
+};
+
+#[wasm_bindgen(module = "/src/host/callbacks.js")]
+extern "C" {
+    fn gated(gate: &Object, callback: &JsValue) -> JsValue;
+    fn variadic(callback: &Closure<dyn Fn(Array)>) -> JsValue;
+}
+
+pub enum Injected {
+    Ai(Value),
+    Chat(Value),
+    /// `globalThis.Arcane.ai.chat`, whatever it is at the time of each request.
+    Global,
+}
+
+async fn call_method(object: &Value, method: &str, argument: Value) -> Result<Value> {
+    Ok(object.member(method)?.call(object, &[argument]).await?)
+}
+
+async fn call_global(object: Value, method: &str, argument: Value, advice: &str) -> Result<Value> {
+    match object.member(method)?.is_function() {
+        true => call_method(&object, method, argument).await,
+        false => Err(Kind::Unavailable.error(format!("there is no model to ask: {advice}"))),
+    }
+}
+
+/// Asks `globalThis.ai.fetch`, for an entity that was given no function.
+pub fn global_extractor() -> Extractor {
+    Extractor(Box::new(|messages| {
+        Box::pin(async {
+            let advice = "pass a request function, or set globalThis.ai.fetch";
+            call_global(global().member("ai")?, "fetch", messages.into(), advice).await
+        })
+    }))
+}
+
+fn listener(hear: impl Fn(Vec<Value>) + 'static) -> Closure<dyn Fn(Array)> {
+    Closure::new(move |arguments: Array| {
+        // A string too long to copy is passed by reference, for the reply's checks to refuse.
+        let convert = |value: JsValue| from_js(value.clone()).unwrap_or_else(|_| opaque(value));
+        hear(arguments.iter().map(convert).collect());
+    })
+}
+
+impl Provider for Injected {
+    fn fetch(&self, request: Request) -> Task<'_, Value> {
+        let request = request.options.with("messages", request.messages).into();
+        Box::pin(async move {
+            match self {
+                Self::Ai(ai) => call_method(ai, "fetchRequest", request).await,
+                Self::Chat(chat) => Ok(chat.call(&Value::Undefined, &[request]).await?),
+                Self::Global => {
+                    let ai = global().member("Arcane")?.member("ai")?;
+                    call_global(ai, "chat", request, "pass the chat or ai option").await
+                }
+            }
+        })
+    }
+
+    fn can_stream(&self) -> Result<bool> {
+        Ok(matches!(self, Self::Ai(ai) if ai.member("streamRequest")?.is_function()))
+    }
+
+    fn stream<'a>(
+        &'a self,
+        request: Request,
+        handlers: &'a StreamHandlers,
+        observer: Rc<dyn StreamObserver>,
+    ) -> Task<'a, Value> {
+        let Self::Ai(ai) = self else {
+            return self.fetch(request);
+        };
+        Box::pin(async move {
+            let call_observer = observer.clone();
+            let on_tool_call = listener(move |arguments| call_observer.tool_call(arguments));
+            let on_response = listener(move |arguments| observer.response(arguments));
+            // Declared after the closures, so that it closes before they are freed.
+            let gate = Object::new();
+            let _close = OnDrop(|| drop(Reflect::set(&gate, &"closed".into(), &JsValue::TRUE)));
+            let pass = |callback: JsValue| opaque(gated(&gate, &callback));
+            let pass_on = |handler: &Option<Value>| pass(handler.as_ref().map(to_js).into());
+            let request = (request.options)
+                .with("messages", request.messages)
+                .with("onChunk", pass_on(&handlers.on_chunk))
+                .with("onDataChunk", pass_on(&handlers.on_data_chunk))
+                .with("onDataResult", pass_on(&handlers.on_data_result))
+                .with("onToolCall", pass(variadic(&on_tool_call)))
+                .with("onResponse", pass(variadic(&on_response)));
+            call_method(ai, "streamRequest", request.into()).await
+        })
+    }
+}

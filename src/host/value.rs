@@ -1,0 +1,187 @@
+//! JavaScript values to and from the core's [`Value`].
+//!
+//! Whatever can run a caller's getter or proxy trap is imported with `catch`: an exception that
+//! passed through Rust would skip its destructors.
+
+use std::{any::Any, fmt, rc::Rc};
+
+use futures_lite::future::BoxedLocal;
+use js_sys::{Array, Function, JSON, JsString, Object, Promise, Reflect};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+use crate::value::{Budget, HostValue, Record, Value, ValueError, json};
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(catch, js_namespace = Array, js_name = isArray)]
+    fn is_array(value: &JsValue) -> Result<bool, JsValue>;
+
+    #[wasm_bindgen(catch, js_namespace = Object, js_name = keys)]
+    fn keys(value: &JsValue) -> Result<Array, JsValue>;
+}
+
+struct JsRef(JsValue);
+
+/// Holds any value, a primitive too, so that it comes back exactly as it was.
+pub fn opaque(value: JsValue) -> Value {
+    Value::Host(Rc::new(JsRef(value)))
+}
+
+pub fn thrown(error: JsValue) -> ValueError {
+    ValueError::Thrown(opaque(error))
+}
+
+pub fn global() -> Value {
+    opaque(js_sys::global().into())
+}
+
+/// Copies a primitive, with any half of an emoji as U+FFFD, and refers to anything else.
+pub fn from_js(value: JsValue) -> Result<Value, ValueError> {
+    convert(value, &mut Budget::default())
+}
+
+fn convert(value: JsValue, budget: &mut Budget) -> Result<Value, ValueError> {
+    Ok(if value.is_string() {
+        text(&value, budget)?.as_str().into()
+    } else if value.is_undefined() {
+        Value::Undefined
+    } else if value.is_null() {
+        Value::Null
+    } else if let Some(number) = value.as_f64() {
+        number.into()
+    } else if let Some(flag) = value.as_bool() {
+        flag.into()
+    } else {
+        opaque(value)
+    })
+}
+
+fn text(string: &JsValue, budget: &mut Budget) -> Result<String, ValueError> {
+    budget.spend_text(string.unchecked_ref::<JsString>().length() as usize)?;
+    Ok(string.as_string().unwrap_or_default())
+}
+
+pub fn to_js(value: &Value) -> JsValue {
+    match value {
+        Value::Undefined => JsValue::UNDEFINED,
+        Value::Null => JsValue::NULL,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => (*number).into(),
+        Value::String(string) => string.as_ref().into(),
+        Value::Host(host) => {
+            let js = (host.as_ref() as &dyn Any).downcast_ref::<JsRef>();
+            js.map_or(JsValue::UNDEFINED, |js| js.0.clone())
+        }
+        // One crossing instead of several for each field.
+        data if is_json(data) => JSON::parse(&json::stringify(data)).unwrap_or_default(),
+        Value::Array(items) => items.iter().map(to_js).collect::<Array>().into(),
+        Value::Record(record) => {
+            // Unlike assignment, this makes `__proto__` a key like any other.
+            let entry = |(key, value): (&str, _)| Array::of2(&key.into(), &to_js(value));
+            let entries: Array = record.iter().map(entry).collect();
+            Object::from_entries(&entries).unwrap_or_default().into()
+        }
+    }
+}
+
+fn is_json(value: &Value) -> bool {
+    match value {
+        Value::Undefined | Value::Host(_) => false,
+        Value::Number(number) => number.is_finite(),
+        Value::Array(items) => items.iter().all(is_json),
+        Value::Record(record) => record.iter().all(|(_, value)| is_json(value)),
+        _ => true,
+    }
+}
+
+/// `await`, for a value that may be any caller's thenable.
+pub fn settled(value: &JsValue) -> JsFuture {
+    JsFuture::from(Promise::new(&mut |resolve, _| {
+        drop(resolve.call1(&JsValue::UNDEFINED, value));
+    }))
+}
+
+/// Whether its prototype is `Object.prototype` or null.
+pub fn is_record(value: &JsValue) -> Result<bool, JsValue> {
+    if !value.is_object() {
+        return Ok(false);
+    }
+    let prototype = Reflect::get_prototype_of(value)?;
+    Ok(prototype.is_null() || prototype == Object::get_prototype_of(&Object::new()))
+}
+
+/// The own enumerable keys of an object that is not an array.
+pub fn own_keys(value: &JsValue) -> Result<Option<Array>, JsValue> {
+    match value.is_object() && !is_array(value)? {
+        true => keys(value).map(Some),
+        false => Ok(None),
+    }
+}
+
+impl JsRef {
+    fn get(&self, key: &JsValue, budget: &mut Budget) -> Result<Value, ValueError> {
+        convert(Reflect::get(&self.0, key).map_err(thrown)?, budget)
+    }
+}
+
+impl HostValue for JsRef {
+    fn open(&self, budget: &mut Budget) -> Result<Option<Value>, ValueError> {
+        if is_array(&self.0).map_err(thrown)? {
+            let length = self.member("length")?.count().unwrap_or(0);
+            let length = u32::try_from(length).unwrap_or(u32::MAX);
+            budget.spend_values(length as usize)?;
+            let items = (0..length).map(|index| self.get(&index.into(), budget));
+            return Ok(Some(Value::Array(items.collect::<Result<_, _>>()?)));
+        }
+        if !is_record(&self.0).map_err(thrown)? {
+            return Ok(None);
+        }
+        let keys = keys(&self.0).map_err(thrown)?;
+        budget.spend_values(keys.length() as usize)?;
+        let mut record = Record::new();
+        for key in keys {
+            record.push(text(&key, budget)?, self.get(&key, budget)?);
+        }
+        Ok(Some(record.into()))
+    }
+
+    fn member(&self, key: &str) -> Result<Value, ValueError> {
+        match self.0.is_object() || self.0.is_function() {
+            true => self.get(&key.into(), &mut Budget::default()),
+            false => Ok(Value::Undefined),
+        }
+    }
+
+    fn is_function(&self) -> bool {
+        self.0.is_function()
+    }
+
+    fn call(&self, this: &Value, args: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
+        let args = args.iter().map(to_js).collect();
+        match Reflect::apply(self.0.unchecked_ref::<Function>(), &to_js(this), &args) {
+            Ok(returned) => JsRef(returned).awaited(),
+            Err(error) => Box::pin(async { Err(thrown(error)) }),
+        }
+    }
+
+    fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
+        let outcome = settled(&self.0);
+        Box::pin(async { from_js(outcome.await.map_err(thrown)?) })
+    }
+
+    fn to_json(&self) -> Result<Value, ValueError> {
+        from_js(JSON::stringify(&self.0).map_err(thrown)?.into())
+    }
+
+    fn is(&self, other: &dyn HostValue) -> bool {
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| Object::is(&self.0, &other.0))
+    }
+}
+
+impl fmt::Debug for JsRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("JsRef")
+    }
+}

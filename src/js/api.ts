@@ -1,0 +1,14 @@
+// What both entries export.
+
+export { ChatEntity } from './entity.js';
+export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } from './router.js';
+export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './session.js';
+export { DBOPFS } from './storage.js';
+
+export type * from './types/entity.js';
+export type * from './types/errors.js';
+export type * from './types/messages.js';
+export type * from './types/provider.js';
+export type * from './types/router.js';
+export type * from './types/session.js';
+export type * from './types/storage.js';

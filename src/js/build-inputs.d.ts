@@ -1,0 +1,11 @@
+// Modules that the build makes.
+
+declare module '#wasm-base64' {
+  const base64: string;
+  export default base64;
+}
+
+declare module '#worker-source' {
+  const source: string;
+  export default source;
+}

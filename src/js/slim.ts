@@ -1,0 +1,47 @@
+import { isStarted, start } from './wasm.js';
+
+export * from './api.js';
+export { PersistentAIChatSession as default } from './session.js';
+
+/** The wasm file: where to fetch it, or its response, bytes or compiled module. */
+export type WasmSource = string | URL | Request | Response | BufferSource | WebAssembly.Module;
+
+interface NodeGlobals {
+  process?: { getBuiltinModule(id: 'node:fs'): { readFileSync(url: URL): BufferSource } };
+}
+
+let starting: Promise<void> | undefined;
+
+/**
+ * Loads the wasm, by default from `chatkeep.wasm` beside this file. Later calls do nothing, unless
+ * the first one failed.
+ */
+export function init(source?: WasmSource | PromiseLike<WasmSource>): Promise<void> {
+  starting ??= load(source).catch((error: unknown) => {
+    starting = undefined;
+    throw error;
+  });
+  return starting;
+}
+
+async function load(source?: WasmSource | PromiseLike<WasmSource>): Promise<void> {
+  if (isStarted()) return;
+  await start(await compile((await source) ?? new URL('./chatkeep.wasm', import.meta.url)));
+}
+
+async function compile(source: WasmSource): Promise<WebAssembly.Module> {
+  const { process } = globalThis as NodeGlobals;
+  // Node's fetch does not read files.
+  if (process && source instanceof URL && source.protocol === 'file:') {
+    return compile(process.getBuiltinModule('node:fs').readFileSync(source));
+  }
+  if (typeof source === 'string' || source instanceof URL || source instanceof Request) {
+    return compile(await fetch(source));
+  }
+  if (source instanceof Response) {
+    if (!source.ok) throw new Error(`the wasm at ${source.url} gave status ${source.status}`);
+    // Not compileStreaming, which insists on a MIME type that WebView hosts often leave out.
+    return compile(await source.arrayBuffer());
+  }
+  return source instanceof WebAssembly.Module ? source : WebAssembly.compile(source);
+}

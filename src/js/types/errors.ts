@@ -1,0 +1,26 @@
+export type ErrorCode =
+  | `AI_CHAT_${
+      | 'ABORTED'
+      | 'AMBIGUOUS_PROVIDER'
+      | 'BUSY'
+      | 'INCOHERENT_PERSISTENCE'
+      | 'INVALID_OPENING_RESPONSE'
+      | 'INVALID_RESPONSE'
+      | 'INVALID_TOOL_CALL'
+      | 'INVALID_TOOL_MESSAGE'
+      | 'LIMIT_EXCEEDED'
+      | 'MEMORY_TIMEOUT'
+      | 'OPENING_EXISTS'
+      | 'PERSISTENCE_UNAVAILABLE'
+      | 'STREAM_TOOL_CALL_MISMATCH'
+      | 'TOOL_MESSAGE_REQUIRED'
+      | 'TOOL_RESULT_REQUIRED'
+      | 'TRANSACTION_SETTLED'
+      | 'UNAVAILABLE'}`
+  | 'AI_TOOL_MESSAGE_REQUIRED'
+  | `APP_DATA_${'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`;
+
+/** An error of ours that has a code. Errors from the app's own functions pass through unchanged. */
+export interface ChatkeepError extends Error {
+  code: ErrorCode;
+}

@@ -1,0 +1,46 @@
+export type StorageBackend = 'opfs' | 'memory';
+
+export interface StorageOptions {
+  /** Lower-case words joined by hyphens. By default what the page names, else `'default'`. */
+  applicationId?: string;
+  /** By default `'opfs'`. Each `'memory'` store is separate, and lasts as long as its object. */
+  backend?: StorageBackend;
+  /** Where the app serves `chatkeep/worker.js`, if the worker cannot start by itself. */
+  workerUrl?: string | URL;
+}
+
+/** An app's own store. Its two methods must behave as those of `DBOPFS`. */
+export interface HostStorage {
+  get(table: string, key: string, force?: boolean): unknown;
+  set(table: string, key: string, value: unknown, append?: boolean): unknown;
+}
+
+export interface StorageChange {
+  tableName: string;
+  /** Null for `'table-delete'`. */
+  fileName: string | null;
+  action: 'write' | 'append' | 'delete' | 'table-delete';
+  /** Whether another tab or worker made it. */
+  remote: boolean;
+}
+
+/** Not awaited. A throw is logged. */
+export type ChangeListener = (event: CustomEvent<StorageChange>) => void;
+
+export interface SubscribeOptions {
+  signal?: AbortSignal;
+  once?: boolean;
+}
+
+export interface FileMetadata {
+  lastModified: number;
+  size: number;
+  type: string;
+}
+
+export interface TableRemoval {
+  status: 'removed' | 'absent' | 'not-empty';
+  removed: boolean;
+  tableName: string;
+  directoryName: string;
+}

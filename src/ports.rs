@@ -1,0 +1,109 @@
+//! What the core needs from the world, apart from storage. Tests pass their own.
+
+use std::rc::Rc;
+
+use futures_lite::future::{BoxedLocal, or};
+
+use crate::{
+    error::{Error, Kind, Result},
+    task::Task,
+    value::{Record, Value},
+};
+
+pub trait Runtime {
+    /// Whole milliseconds since the epoch.
+    fn now(&self) -> f64;
+    fn random(&self) -> u32;
+    /// Dropping the future cancels the timer.
+    fn sleep(&self, milliseconds: u32) -> BoxedLocal<()>;
+    fn spawn(&self, task: BoxedLocal<()>);
+    /// Resolves at the signal's next `abort` event. Dropping the future stops listening.
+    fn abort_event(&self, signal: &Value) -> Task<'static, ()>;
+}
+
+pub struct Request {
+    pub options: Record,
+    pub messages: Vec<Record>,
+}
+
+/// The model, as the app injected it.
+pub trait Provider {
+    fn fetch(&self, request: Request) -> Task<'_, Value>;
+    fn can_stream(&self) -> Result<bool>;
+    /// Gives the provider's return value. Once the future ends or is dropped, neither `handlers`
+    /// nor `observer` is called again.
+    fn stream<'a>(
+        &'a self,
+        request: Request,
+        handlers: &'a StreamHandlers,
+        observer: Rc<dyn StreamObserver>,
+    ) -> Task<'a, Value>;
+}
+
+/// The app's callbacks for a streamed turn. All may call back into the session.
+#[derive(Default)]
+pub struct StreamHandlers {
+    pub on_chunk: Option<Value>,
+    pub on_data_chunk: Option<Value>,
+    pub on_data_result: Option<Value>,
+    /// Awaited once per call, after the whole reply was checked. A throw fails the turn.
+    pub on_tool_call: Option<Value>,
+}
+
+/// Hears the callbacks that the session keeps for itself, with all their arguments.
+pub trait StreamObserver {
+    fn tool_call(&self, arguments: Vec<Value>);
+    fn response(&self, arguments: Vec<Value>);
+}
+
+/// An `AbortSignal`, something shaped like one, or none.
+#[derive(Clone, Default)]
+pub struct Signal(Option<Value>);
+
+impl Signal {
+    pub fn read(signal: Value) -> Result<Self> {
+        if signal.is_nullish() {
+            return Ok(Self(None));
+        }
+        let valid = matches!(signal.member("aborted")?, Value::Bool(_))
+            && signal.member("addEventListener")?.is_function()
+            && signal.member("removeEventListener")?.is_function();
+        match valid {
+            true => Ok(Self(Some(signal))),
+            false => Err(Kind::BadInput.error("signal must be an AbortSignal")),
+        }
+    }
+
+    pub fn value(&self) -> Option<Value> {
+        self.0.clone()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match &self.0 {
+            Some(signal) if signal.member("aborted")?.is_truthy() => Err(aborted(signal)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `work` until the signal fires, even if `work` pays it no heed. A failure after the abort
+    /// counts as the abort.
+    pub async fn guard<T>(&self, runtime: &dyn Runtime, work: Task<'_, T>) -> Result<T> {
+        let Some(signal) = &self.0 else {
+            return work.await;
+        };
+        let fired = async {
+            self.check()?;
+            runtime.abort_event(signal).await?;
+            Err(aborted(signal))
+        };
+        match or(work, fired).await {
+            Err(error) => self.check().and(Err(error)),
+            done => done,
+        }
+    }
+}
+
+fn aborted(signal: &Value) -> Error {
+    let reason = signal.member("reason").unwrap_or_default();
+    Kind::Aborted.caused_by("the request was aborted", Error::Thrown(reason))
+}

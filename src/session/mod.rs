@@ -1,0 +1,84 @@
+//! `PersistentAIChatSession`: asks the app's model for one turn at a time, and keeps each whole.
+
+mod input;
+mod options;
+mod streaming;
+mod turn;
+
+use std::{cell::Cell, rc::Rc};
+
+pub use options::{Lent, Options};
+
+use crate::{
+    conversation::View,
+    entity::ChatEntity,
+    error::{Kind, Result},
+    task::{Jobs, Task},
+    value::{Record, Value},
+};
+
+pub struct Session {
+    entity: Rc<ChatEntity>,
+    /// Empty means the entity's.
+    system_prompt: Rc<str>,
+    memory: bool,
+    startup: Jobs<()>,
+    busy: Cell<bool>,
+}
+
+/// Frees the session when its turn ends, however that happens.
+struct Claim(Rc<Session>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.0.busy.set(false);
+    }
+}
+
+impl Session {
+    /// Starts loading at once. `entity` already has the store that `options` names.
+    pub fn new(entity: Rc<ChatEntity>, options: &Options, lent: &Lent) -> Result<Rc<Self>> {
+        if let Some(name) = &options.ai_name {
+            entity.set_ai_name(&name.clone().into())?;
+        }
+        if let Some(name) = &options.file_name {
+            entity.set_file_name(&name.clone().into())?;
+        }
+        let started: Task<()> = match lent.check() {
+            Ok(()) => entity.attach(options.load_existing),
+            Err(error) => Box::pin(async { Err(error) }),
+        };
+        let startup = Jobs::new(());
+        entity.runtime().spawn(startup.background(started));
+        Ok(Rc::new(Self {
+            entity,
+            system_prompt: options.system_prompt.clone(),
+            memory: options.memory,
+            startup,
+            busy: Cell::new(false),
+        }))
+    }
+
+    pub fn entity(&self) -> &Rc<ChatEntity> {
+        &self.entity
+    }
+
+    pub async fn ready(&self) -> Result<()> {
+        self.startup.settled().await
+    }
+
+    pub fn history(&self) -> Vec<Record> {
+        let prompt = match self.system_prompt.is_empty() {
+            true => self.entity.system_prompt(),
+            false => Value::from(self.system_prompt.clone()).text(),
+        };
+        self.entity.messages(prompt, View::Session)
+    }
+
+    fn claim(self: &Rc<Self>) -> Result<Claim> {
+        match self.busy.replace(true) {
+            false => Ok(Claim(self.clone())),
+            true => Err(Kind::Busy.error("this session is in a turn; wait for it or abort it")),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! A streamed request: what the provider reports on the way must match what it ends with.
+
+use std::{cell::RefCell, rc::Rc};
+
+use crate::{
+    error::{Error, Kind, Result},
+    message::{Delivery, MAX_CALLS, Reply, ToolCall, plain},
+    ports::{Provider, Request, StreamHandlers, StreamObserver},
+    value::{Record, Value},
+};
+
+/// A checked reply, and the arguments for `onToolCall` that follow each call of its first choice.
+pub struct Answer {
+    pub reply: Reply,
+    extra_arguments: Vec<Vec<Value>>,
+}
+
+struct ObservedCall {
+    choice: u64,
+    id: Rc<str>,
+    call: Value,
+    extra_arguments: Vec<Value>,
+}
+
+#[derive(Default)]
+struct Observed {
+    calls: RefCell<Vec<ObservedCall>>,
+    response: RefCell<Value>,
+    /// Kept rather than thrown at the provider, which might swallow it.
+    failure: RefCell<Option<Error>>,
+}
+
+impl Answer {
+    pub async fn fetch(provider: &dyn Provider, request: Request) -> Result<Self> {
+        Self::whole(provider.fetch(request).await?)
+    }
+
+    pub async fn stream(
+        provider: &dyn Provider,
+        request: Request,
+        handlers: &StreamHandlers,
+    ) -> Result<Self> {
+        if !provider.can_stream()? {
+            let id = Some(request.options.get("id").clone()).filter(|id| !id.is_undefined());
+            let reply = provider.fetch(request).await?;
+            if let Some(handler) = &handlers.on_data_result {
+                handler
+                    .call(&Value::Undefined, &[reply.clone(), id.into()])
+                    .await?;
+            }
+            return Self::whole(reply);
+        }
+        let observed = Rc::new(Observed::default());
+        let returned = provider.stream(request, handlers, observed.clone()).await?;
+        observed.conclude(returned)
+    }
+
+    fn whole(reply: Value) -> Result<Self> {
+        Ok(Self {
+            reply: Reply::read(reply, Delivery::Whole)?,
+            extra_arguments: Vec::new(),
+        })
+    }
+
+    pub async fn deliver_calls(&self, on_tool_call: &Value) -> Result<()> {
+        for (index, call) in self.reply.first.raw_calls().iter().enumerate() {
+            let mut arguments = vec![call.clone()];
+            arguments.extend(self.extra_arguments.get(index).cloned().unwrap_or_default());
+            on_tool_call.call(&Value::Undefined, &arguments).await?;
+        }
+        Ok(())
+    }
+}
+
+fn mismatch(problem: &str) -> Error {
+    Kind::StreamToolCallMismatch.error(format!("the provider's stream {problem}"))
+}
+
+impl Observed {
+    fn observe(&self, arguments: Vec<Value>) -> Result<()> {
+        let mut arguments = arguments.into_iter();
+        let call = arguments.next().unwrap_or_default().snapshot()?;
+        let id = ToolCall::read(&call)?.id;
+        let extra_arguments: Vec<Value> = arguments.collect();
+        let choice = match extra_arguments.get(1) {
+            Some(details) => details.member("choiceIndex")?.count().unwrap_or(0),
+            None => 0,
+        };
+        let mut calls = self.calls.borrow_mut();
+        if calls
+            .iter()
+            .any(|seen| seen.choice == choice && seen.id == id)
+        {
+            return Err(mismatch(&format!("reported the call {id} twice")));
+        }
+        if calls.len() == MAX_CALLS {
+            return Err(Kind::LimitExceeded.error(format!("more than {MAX_CALLS} streamed calls")));
+        }
+        calls.push(ObservedCall {
+            choice,
+            id,
+            call,
+            extra_arguments,
+        });
+        Ok(())
+    }
+
+    fn conclude(&self, returned: Value) -> Result<Answer> {
+        if let Some(error) = self.failure.take() {
+            return Err(error);
+        }
+        let terminal = Some(self.response.take()).filter(|value| !value.is_nullish());
+        let terminal = match terminal.unwrap_or(returned) {
+            Value::String(text) => Record::new()
+                .with("message", plain("assistant", text))
+                .into(),
+            terminal => terminal,
+        };
+        let reply = Reply::read(terminal, Delivery::Streamed)?;
+        let calls = self.calls.take();
+        let of_choice = |choice| calls.iter().filter(move |seen| seen.choice == choice);
+        let mut matched = 0;
+        for (choice, message) in (0..).zip([&reply.first].into_iter().chain(&reply.others)) {
+            if of_choice(choice)
+                .map(|seen| &seen.call)
+                .eq(message.raw_calls())
+            {
+                matched += message.calls.len();
+            }
+        }
+        if matched != calls.len() {
+            return Err(mismatch(
+                "reported other tool calls than its final reply holds",
+            ));
+        }
+        let extra_arguments = of_choice(0).map(|seen| seen.extra_arguments.clone());
+        Ok(Answer {
+            extra_arguments: extra_arguments.collect(),
+            reply,
+        })
+    }
+}
+
+impl StreamObserver for Observed {
+    fn tool_call(&self, arguments: Vec<Value>) {
+        if let Err(error) = self.observe(arguments) {
+            self.failure.borrow_mut().get_or_insert(error);
+        }
+    }
+
+    fn response(&self, arguments: Vec<Value>) {
+        self.response
+            .replace(arguments.into_iter().next().unwrap_or_default());
+    }
+}

@@ -1,0 +1,207 @@
+//! A turn from input to commit. Any failure before the commit changes nothing.
+
+use std::rc::Rc;
+
+use super::{
+    Claim, Lent, Session,
+    input::{TurnInput, read_handlers},
+    streaming::Answer,
+};
+use crate::{
+    conversation::{Author, Turn, check_answers, check_retention},
+    entity::{Binding, Extractor},
+    error::{Error, Kind, Result},
+    message::{Input, Reply, plain},
+    ports::{Request, StreamHandlers},
+    storage::Guard,
+    task::Task,
+    value::{Record, Value},
+};
+
+/// What a turn takes from the session before its first await, since the app may change it after.
+struct Started {
+    claim: Claim,
+    lent: Lent,
+    asked: TurnInput,
+    ai_name: Option<Rc<str>>,
+    entity_persist: Value,
+}
+
+impl Session {
+    /// With `handlers`, it streams.
+    pub fn send(
+        self: &Rc<Self>,
+        lent: Lent,
+        input: Value,
+        handlers: Option<Value>,
+    ) -> Result<Task<'static, Record>> {
+        let asked = TurnInput::for_send(input)?;
+        let handlers = handlers.map(read_handlers).transpose()?;
+        let turn = self.start(lent, asked)?;
+        Ok(Box::pin(async move { turn.send(handlers).await }))
+    }
+
+    pub fn open(self: &Rc<Self>, lent: Lent, input: Value) -> Result<Task<'static, Record>> {
+        let turn = self.start(lent, TurnInput::for_open(input)?)?;
+        Ok(Box::pin(async move { turn.open().await }))
+    }
+
+    fn start(self: &Rc<Self>, lent: Lent, asked: TurnInput) -> Result<Started> {
+        Ok(Started {
+            claim: self.claim()?,
+            lent,
+            asked,
+            ai_name: Value::from(self.entity.ai_name()).text(),
+            entity_persist: self.entity.persist(),
+        })
+    }
+}
+
+impl Started {
+    async fn send(&self, handlers: Option<StreamHandlers>) -> Result<Record> {
+        let (session, entity) = (&self.claim.0, &self.claim.0.entity);
+        self.abortable(Box::pin(session.ready())).await?;
+        // Pending calls are reported before an abort.
+        let chat = self.wait_for_chat().await;
+        if matches!(
+            chat.as_ref().map_err(Error::kind),
+            Ok(_) | Err(Some(Kind::Aborted))
+        ) {
+            let answers = self.asked.input.answered_ids();
+            check_answers(&entity.pending(), &answers)?;
+            check_retention(&answers, self.asked.persist)?;
+        }
+        let (binding, _turn_lock) = chat?;
+        self.asked.signal.check()?;
+
+        let answer = self.ask(handlers.as_ref()).await?;
+        if let Some(on_tool_call) = handlers.and_then(|handlers| handlers.on_tool_call) {
+            answer.deliver_calls(&on_tool_call).await?;
+        }
+        let reply = &answer.reply;
+        let entity_is_on = self.entity_persist.is_truthy() && entity.persist().is_truthy();
+        if !(self.asked.persist && entity_is_on) {
+            return Ok(reply
+                .result(self.ai_name.clone(), None)
+                .with("retained", false));
+        }
+
+        let result = self.commit(&binding, &self.asked.input, reply).await?;
+        if session.memory && reply.first.calls.is_empty() {
+            entity.remember_later(self.extractor());
+        }
+        Ok(result.with("retained", true))
+    }
+
+    async fn open(&self) -> Result<Record> {
+        const SWITCHED_OFF: &str =
+            "an opening is always stored, so the entity's persist must be true";
+        let (session, entity) = (&self.claim.0, &self.claim.0.entity);
+        let check_persist = |persist: &Value| match persist.is_true() {
+            true => Ok(()),
+            false => Err(Kind::PersistenceUnavailable.error(SWITCHED_OFF)),
+        };
+        check_persist(&self.entity_persist)?;
+        self.abortable(Box::pin(session.ready())).await?;
+        check_persist(&entity.persist())?;
+        let (binding, _turn_lock) = self.wait_for_chat().await?;
+        self.asked.signal.check()?;
+        if !entity.is_empty() {
+            return Err(Kind::OpeningExists.error("the chat has begun, so it cannot be opened"));
+        }
+
+        let reply = self.ask(None).await?.reply;
+        if reply.first.text.is_none() || !reply.first.calls.is_empty() {
+            let problem = "an opening must be text, with no tool calls";
+            return Err(Kind::InvalidOpeningResponse.error(problem));
+        }
+        if !entity.persist().is_true() {
+            let result = Error::Thrown(reply.result(self.ai_name.clone(), None).into());
+            return Err(Kind::PersistenceUnavailable.caused_by(SWITCHED_OFF, result));
+        }
+        self.commit(&binding, &Input::default(), &reply).await
+    }
+
+    async fn abortable<T>(&self, work: Task<'_, T>) -> Result<T> {
+        let runtime = self.claim.0.entity.runtime();
+        self.asked.signal.guard(runtime, work).await
+    }
+
+    async fn wait_for_chat(&self) -> Result<(Binding, Guard)> {
+        let entity = &self.claim.0.entity;
+        self.abortable(Box::pin(async {
+            // A failed memory job is for `settleMemory` to report.
+            let _ = entity.settle_memory().await;
+            entity.begin_turn().await
+        }))
+        .await
+    }
+
+    async fn ask(&self, handlers: Option<&StreamHandlers>) -> Result<Answer> {
+        let TurnInput {
+            input,
+            request,
+            signal,
+            ..
+        } = &self.asked;
+        request.check_tools()?;
+        let context = self.abortable(Box::pin(self.context())).await?;
+        signal.check()?;
+
+        let mut messages = self.claim.0.history();
+        messages.extend(context.map(|context| plain("user", context)));
+        messages.extend(input.outgoing.iter().cloned());
+        let options = self.lent.request.0.clone().overlay(request.0.clone());
+        let request = Request {
+            options: options.with_some("signal", signal.value()),
+            messages,
+        };
+        let provider = self.lent.provider.as_ref();
+        let answer = self.abortable(match handlers {
+            Some(handlers) => Box::pin(Answer::stream(provider, request, handlers)),
+            None => Box::pin(Answer::fetch(provider, request)),
+        });
+        let answer = answer.await?;
+        signal.check()?;
+        Ok(answer)
+    }
+
+    async fn context(&self) -> Result<Option<Rc<str>>> {
+        let (Some(builder), Some(question)) =
+            (&self.lent.context_builder, &self.asked.input.question)
+        else {
+            return Ok(None);
+        };
+        let argument = Record::new()
+            .with("input", question.clone())
+            .with("history", self.claim.0.history())
+            .with("signal", self.asked.signal.value());
+        match builder.call(&Value::Undefined, &[argument.into()]).await? {
+            context @ (Value::Undefined | Value::Null | Value::String(_)) => Ok(context.text()),
+            _ => Err(Kind::BadInput.error("contextBuilder must return a string or nothing")),
+        }
+    }
+
+    async fn commit(&self, binding: &Binding, input: &Input, reply: &Reply) -> Result<Record> {
+        let entity = &self.claim.0.entity;
+        let timestamp = entity.runtime().now();
+        let author = Author {
+            name: self.ai_name.clone(),
+            memory_excluded: false,
+        };
+        let turn = Turn::new(input, timestamp).with_reply(&reply.first, author);
+        entity.commit(binding, turn).await?;
+        let stored_at = reply.first.text.as_ref().map(|_| timestamp);
+        Ok(reply.result(self.ai_name.clone(), stored_at))
+    }
+
+    fn extractor(&self) -> Extractor {
+        let (provider, options) = (
+            self.lent.provider.clone(),
+            self.lent.request.without_tools(),
+        );
+        Extractor(Box::new(|messages| {
+            Box::pin(async move { provider.fetch(Request { options, messages }).await })
+        }))
+    }
+}

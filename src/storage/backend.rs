@@ -1,0 +1,52 @@
+//! The one trait that a storage back end implements: a small file system.
+
+use std::ops::Range;
+
+use super::Locks;
+use crate::task::Task;
+
+/// Names joined by `/`, below the app's own folder. No name contains a `/`.
+pub type Path = str;
+
+#[derive(Clone, Debug, Default, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileInfo {
+    pub last_modified: f64,
+    pub size: u64,
+    #[serde(rename = "type")]
+    pub media_type: String,
+}
+
+/// An open file. It is only good while the file's lock is held and nothing is written.
+pub trait FileReader {
+    fn info(&self) -> FileInfo;
+    fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>>;
+}
+
+pub struct DirEntry {
+    pub name: String,
+    pub is_directory: bool,
+}
+
+/// Callers hold a file's lock around every use of it, so a back end never sees two at once.
+pub trait Backend: Locks {
+    /// Names the files: two back ends with one scope share them.
+    fn scope(&self) -> String;
+
+    fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>>;
+
+    /// Cuts the file to `at` bytes, adds `bytes`, and resolves once they are durable. Creates the
+    /// file and its folders. A failure leaves none of `bytes`; a crash may leave the start of them.
+    fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()>;
+
+    /// Replaces `to`, creating its folders. A crash may leave `to` removed and `from` not yet moved.
+    fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()>;
+
+    /// Whether there was something to remove. Unless `recursive`, a folder must be empty.
+    fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool>;
+
+    /// `None` if there is no such folder.
+    fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>>;
+
+    fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()>;
+}

@@ -1,0 +1,83 @@
+//! What a conversation needs from storage: an append-only log, its locks and its memory note.
+
+use std::any::Any;
+
+use super::{Guard, Line};
+use crate::{
+    error::{Error, Kind},
+    task::Task,
+    value::{Record, Value},
+};
+
+/// How far a chat has been read. The default is the start.
+#[derive(Clone, Debug, Default)]
+pub struct Cursor {
+    /// Tells this file from one that later takes its name.
+    pub(super) stamp: Vec<u8>,
+    pub(super) offset: u64,
+    pub(super) line_breaks: u32,
+    /// What was read is known to end with a line break.
+    pub(super) ends_line: bool,
+}
+
+pub struct ChatRead {
+    pub cursor: Cursor,
+    /// The chat was replaced or deleted, so the lines were read from its start.
+    pub restarted: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum ChatLock {
+    /// Held for a whole turn.
+    Turn,
+    /// Held while the note is brought up to date.
+    Memory,
+}
+
+impl ChatLock {
+    pub(super) fn name(self, chat: &str) -> String {
+        match self {
+            Self::Turn => format!("turn/{chat}"),
+            Self::Memory => format!("memory/{chat}"),
+        }
+    }
+}
+
+/// Without a cursor, `read` and `append` pass over the rows that are there.
+pub trait ChatStore: Any {
+    /// Whether both hold the same files.
+    fn is(&self, other: &dyn ChatStore) -> bool;
+
+    /// Fails with the reason why the store cannot be used.
+    fn ready(&self) -> Task<'_, ()>;
+
+    fn lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Guard>;
+
+    /// Gives `sink` the lines of the whole turns after `from`. Never writes.
+    fn read<'a>(
+        &'a self,
+        chat: &'a str,
+        from: Option<&'a Cursor>,
+        sink: &'a mut dyn FnMut(Line),
+    ) -> Task<'a, ChatRead>;
+
+    /// Reads as `read` does and then adds `rows`, all or none. Refuses if the chat was replaced.
+    fn append<'a>(
+        &'a self,
+        chat: &'a str,
+        from: Option<&'a Cursor>,
+        rows: &'a [String],
+        sink: &'a mut dyn FnMut(Line),
+    ) -> Task<'a, Cursor>;
+
+    fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>>;
+
+    /// Gives what the store's `set` does, or false if the chat is no longer the one read up to `of`.
+    fn set_note<'a>(&'a self, chat: &'a str, of: &'a Cursor, note: Record) -> Task<'a, Value>;
+}
+
+pub(super) fn replaced(chat: &str) -> Error {
+    Kind::TransactionSettled.error(format!(
+        "the chat {chat} was replaced or deleted before this turn could be saved"
+    ))
+}

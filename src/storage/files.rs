@@ -1,0 +1,226 @@
+//! Reading, appending to, replacing and removing one key's value, so that a crash at any point leaves
+//! the old value or the new one. The caller holds the key's lock.
+
+use std::{ops::Range, rc::Rc};
+
+use super::{
+    Backend, FileReader, Guard, Path, Table,
+    commit::{Committed, find_committed},
+    layout::{KEY_SUFFIX, Location},
+};
+use crate::{
+    error::{Kind, Result},
+    ports::Runtime,
+};
+
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
+
+/// Small enough to parse without holding up the page, and wasm memory never shrinks.
+const SLICE_BYTES: u64 = 1 << 20;
+
+pub fn check_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_FILE_BYTES {
+        let problem = format!("a stored file holds at most {MAX_FILE_BYTES} bytes");
+        return Err(Kind::LimitExceeded.error(problem));
+    }
+    Ok(())
+}
+
+pub struct Files {
+    pub backend: Rc<dyn Backend>,
+    pub runtime: Rc<dyn Runtime>,
+}
+
+pub struct OpenFile {
+    pub reader: Box<dyn FileReader>,
+    pub committed: Committed,
+    /// The value is in its `next` file: a crash cut a replacement short.
+    unswitched: bool,
+}
+
+impl OpenFile {
+    pub async fn read_from(
+        &self,
+        mut start: u64,
+        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        while start < self.committed.length {
+            let slice: Range<u64> = start..self.committed.length.min(start + SLICE_BYTES);
+            start = slice.end;
+            sink(&self.reader.read(slice).await?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Files {
+    pub async fn lock(&self, at: &Location) -> Result<Guard> {
+        self.backend.lock(&format!("io/{}", at.value)).await
+    }
+
+    pub async fn open(&self, at: &Location) -> Result<Option<OpenFile>> {
+        let Some((reader, unswitched)) = self.locate(at).await? else {
+            return Ok(None);
+        };
+        let length = reader.info().size;
+        check_size(length)?;
+        let committed = match at.is_chat() {
+            true => find_committed(reader.as_ref()).await?,
+            false => Committed {
+                length,
+                mid_line: false,
+            },
+        };
+        Ok(Some(OpenFile {
+            reader,
+            committed,
+            unswitched,
+        }))
+    }
+
+    pub async fn exists(&self, at: &Location) -> Result<bool> {
+        Ok(self.locate(at).await?.is_some())
+    }
+
+    /// Adds to `file`, which [`Self::open`] just gave, in place of any unfinished turn. Gives the
+    /// stamp of a file that this created.
+    pub async fn append(
+        &self,
+        at: &Location,
+        file: Option<OpenFile>,
+        bytes: &[u8],
+    ) -> Result<Option<Vec<u8>>> {
+        let length = file.as_ref().map_or(0, |file| file.committed.length);
+        check_size(length + bytes.len() as u64)?;
+        let Some(file) = file else {
+            let created = async {
+                let stamp = self.introduce(at).await?;
+                self.backend.write(&at.value, 0, bytes).await?;
+                Ok(stamp)
+            };
+            return self.or_remove(at, created.await).await;
+        };
+        if file.unswitched {
+            self.backend.rename(&at.next, &at.value).await?;
+        }
+        self.backend.write(&at.value, length, bytes).await?;
+        Ok(None)
+    }
+
+    pub async fn replace(&self, at: &Location, bytes: &[u8]) -> Result<()> {
+        check_size(bytes.len() as u64)?;
+        let Some((_, unswitched)) = self.locate(at).await? else {
+            let created = async {
+                self.introduce(at).await?;
+                self.backend.write(&at.first, 0, bytes).await?;
+                self.backend.rename(&at.first, &at.value).await
+            };
+            return self.or_remove(at, created.await).await;
+        };
+        if unswitched {
+            self.backend.rename(&at.next, &at.value).await?;
+        }
+        let replaced = async {
+            self.backend.write(&at.next, 0, bytes).await?;
+            self.restamp(at).await?;
+            self.backend.rename(&at.next, &at.value).await
+        };
+        let outcome = replaced.await;
+        if outcome.is_err() && matches!(self.backend.open(&at.value).await, Ok(Some(_))) {
+            // The first failure is the one to report, and a stray `next` file is never read.
+            let _ = self.backend.remove(&at.next, false).await;
+        }
+        outcome
+    }
+
+    /// Whether there was a value.
+    pub async fn remove(&self, at: &Location) -> Result<bool> {
+        self.backend.remove(&at.first, false).await?;
+        // Before the value, or a crash in between would bring a stray one to life.
+        let had_next = self.backend.remove(&at.next, false).await?;
+        let had_value = self.backend.remove(&at.value, false).await?;
+        for record in at.key_file.iter().chain([&at.stamp]) {
+            self.backend.remove(record, false).await?;
+        }
+        Ok(had_value || had_next)
+    }
+
+    /// Empty for a file that another program wrote.
+    pub async fn stamp(&self, at: &Location) -> Result<Vec<u8>> {
+        self.read_record(&at.stamp).await
+    }
+
+    /// Sorted. `None` if the table does not exist.
+    pub async fn keys(&self, table: &Table) -> Result<Option<Vec<String>>> {
+        let Some(mut keys) = self.file_names(table.directory()).await? else {
+            return Ok(None);
+        };
+        keys.extend(self.file_names(&table.staging()).await?.unwrap_or_default());
+        let records = table.records();
+        for name in self.file_names(&records).await?.unwrap_or_default() {
+            if name.ends_with(KEY_SUFFIX) {
+                keys.extend(self.mapped_key(table, &format!("{records}/{name}")).await?);
+            }
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        Ok(Some(keys))
+    }
+
+    /// `None` if a crash came between writing the key and its value.
+    async fn mapped_key(&self, table: &Table, key_file: &Path) -> Result<Option<String>> {
+        let key = String::from_utf8_lossy(&self.read_record(key_file).await?).into_owned();
+        Ok(match Location::of(table, &key) {
+            Ok(at) if self.exists(&at).await? => Some(key),
+            _ => None,
+        })
+    }
+
+    async fn locate(&self, at: &Location) -> Result<Option<(Box<dyn FileReader>, bool)>> {
+        Ok(match self.backend.open(&at.value).await? {
+            Some(reader) => Some((reader, false)),
+            None => self.backend.open(&at.next).await?.map(|next| (next, true)),
+        })
+    }
+
+    /// Writes the records that must be there before a key's first value.
+    async fn introduce(&self, at: &Location) -> Result<Option<Vec<u8>>> {
+        if let Some(key_file) = &at.key_file {
+            self.backend.create_directory(at.table.directory()).await?;
+            self.backend.write(key_file, 0, at.key.as_bytes()).await?;
+        }
+        self.restamp(at).await
+    }
+
+    async fn restamp(&self, at: &Location) -> Result<Option<Vec<u8>>> {
+        if !at.is_chat() {
+            return Ok(None);
+        }
+        let stamp = format!("{}-{}", self.runtime.random(), self.runtime.random());
+        self.backend.write(&at.stamp, 0, stamp.as_bytes()).await?;
+        Ok(Some(stamp.into_bytes()))
+    }
+
+    /// A key whose first write failed does not stay behind as an empty file.
+    async fn or_remove<T>(&self, at: &Location, outcome: Result<T>) -> Result<T> {
+        if outcome.is_err() {
+            // The first failure is the one to report.
+            let _ = self.remove(at).await;
+        }
+        outcome
+    }
+
+    async fn read_record(&self, path: &Path) -> Result<Vec<u8>> {
+        match self.backend.open(path).await? {
+            Some(file) => file.read(0..file.info().size).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn file_names(&self, folder: &Path) -> Result<Option<Vec<String>>> {
+        Ok(self.backend.list(folder).await?.map(|entries| {
+            let files = entries.into_iter().filter(|entry| !entry.is_directory);
+            files.map(|entry| entry.name).collect()
+        }))
+    }
+}

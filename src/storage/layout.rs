@@ -1,0 +1,141 @@
+//! Where a table and key live among an app's files.
+
+use std::{fmt::Write, rc::Rc};
+
+use sha2::{Digest, Sha256};
+
+use crate::error::{Kind, Result};
+
+/// Holds our own records, one folder per table. It is not a table, so no key can collide with them.
+pub const RECORDS: &str = ".chatkeep";
+
+pub const KEY_SUFFIX: &str = ".key";
+
+/// Whether Chromium, Firefox and WebKit all take it as a file name and list it back unchanged.
+fn is_portable(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && name.len() <= 255 && !name.contains(['/', '\\', '\0'])
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table(Rc<str>);
+
+impl Table {
+    pub fn named(name: &str) -> Result<Self> {
+        // Some disks ignore case.
+        if !is_portable(name) || name.eq_ignore_ascii_case(RECORDS) {
+            return Err(Kind::BadInput.error(format!(
+                "a table needs a name of 1 to 255 bytes with no slash, backslash or NUL, other than \
+                 \".\", \"..\" and \"{RECORDS}\""
+            )));
+        }
+        Ok(match name {
+            "memories" => Self::memories(),
+            name => Self(name.into()),
+        })
+    }
+
+    pub fn chats() -> Self {
+        Self("chats".into())
+    }
+
+    pub fn memories() -> Self {
+        Self("memory".into())
+    }
+
+    pub fn name(&self) -> &str {
+        match self.directory() {
+            "memory" => "memories",
+            name => name,
+        }
+    }
+
+    pub fn directory(&self) -> &str {
+        &self.0
+    }
+
+    pub(super) fn records(&self) -> String {
+        format!("{RECORDS}/{}", self.0)
+    }
+
+    /// Holds the `next` files of keys that are their own file name.
+    pub(super) fn staging(&self) -> String {
+        format!("{}/next", self.records())
+    }
+}
+
+/// The key of a chat's memory note.
+pub(super) fn note_key(chat: &str) -> String {
+    format!("memory-{chat}")
+}
+
+/// The files of one key.
+pub(super) struct Location {
+    pub table: Table,
+    pub key: String,
+    pub value: String,
+    /// A replacement for the value. It is whole if the value is missing.
+    pub next: String,
+    /// A first value, while it is written.
+    pub first: String,
+    /// Changes whenever a chat's file is created or replaced.
+    pub stamp: String,
+    /// Holds the key, if that could not be the file's name.
+    pub key_file: Option<String>,
+}
+
+impl Location {
+    pub fn of(table: &Table, key: &str) -> Result<Self> {
+        if key.is_empty() {
+            return Err(Kind::BadInput.error("a key must not be empty"));
+        }
+        let mut base = table.records() + "/";
+        for byte in Sha256::digest(key) {
+            // Writing to a string cannot fail.
+            let _ = write!(base, "{byte:02x}");
+        }
+        let (value, next, key_file) = match is_portable(key) {
+            true => (
+                format!("{}/{key}", table.directory()),
+                format!("{}/{key}", table.staging()),
+                None,
+            ),
+            false => (
+                format!("{base}.value"),
+                format!("{base}.next"),
+                Some(format!("{base}{KEY_SUFFIX}")),
+            ),
+        };
+        Ok(Self {
+            table: table.clone(),
+            key: key.to_owned(),
+            value,
+            next,
+            first: format!("{base}.first"),
+            stamp: format!("{base}.stamp"),
+            key_file,
+        })
+    }
+
+    pub fn is_chat(&self) -> bool {
+        self.table == Table::chats()
+    }
+}
+
+/// How `get` reads a value, going by the key's extension.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    JsonLines,
+    Text,
+}
+
+impl Format {
+    pub fn of(key: &str) -> Self {
+        let extension = key.rsplit_once('.').map(|(_, e)| e.to_ascii_lowercase());
+        match extension.as_deref() {
+            Some("json") => Self::Json,
+            Some("jsonl" | "ndjson") => Self::JsonLines,
+            _ => Self::Text,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Chats as logs in our own tables.
+
+use std::any::Any;
+
+use super::{
+    Action, ChatLock, ChatRead, ChatStore, Cursor, Format, Guard, Line, Table, Tables,
+    chat_store::replaced,
+    commit::encode_turn,
+    files::OpenFile,
+    layout::{Location, note_key},
+    lines::{LineReader, check_lines},
+};
+use crate::{
+    error::{Error, Result},
+    task::Task,
+    value::{Record, Value, json},
+};
+
+/// A chat's file under its I/O lock.
+struct OpenLog {
+    at: Location,
+    file: Option<OpenFile>,
+    stamp: Vec<u8>,
+    _lock: Guard,
+}
+
+impl OpenLog {
+    fn length(&self) -> u64 {
+        self.file.as_ref().map_or(0, |file| file.committed.length)
+    }
+
+    fn continues(&self, cursor: &Cursor) -> bool {
+        cursor.offset == 0 || (cursor.stamp == self.stamp && cursor.offset <= self.length())
+    }
+
+    async fn read(&self, from: Option<&Cursor>, sink: &mut dyn FnMut(Line)) -> Result<ChatRead> {
+        let restarted = from.is_some_and(|cursor| !self.continues(cursor));
+        let (offset, line_breaks) = match from {
+            None => (self.length(), 0),
+            Some(_) if restarted => (0, 0),
+            Some(cursor) => (cursor.offset, cursor.line_breaks),
+        };
+        let mut lines = LineReader::new(line_breaks, sink);
+        if let Some(file) = &self.file {
+            let read = file.read_from(offset, &mut |bytes| lines.feed(bytes)).await;
+            read.map_err(Error::while_reading)?;
+        }
+        let cursor = Cursor {
+            stamp: self.stamp.clone(),
+            offset: self.length(),
+            line_breaks: lines.finish()?,
+            ..Cursor::default()
+        };
+        Ok(ChatRead { cursor, restarted })
+    }
+}
+
+impl Tables {
+    async fn open_log(&self, chat: &str) -> Result<OpenLog> {
+        let at = Location::of(&Table::chats(), chat)?;
+        let opened = async {
+            Ok(OpenLog {
+                _lock: self.files.lock(&at).await?,
+                file: self.files.open(&at).await?,
+                stamp: self.files.stamp(&at).await?,
+                at,
+            })
+        };
+        opened.await.map_err(Error::while_reading)
+    }
+}
+
+impl ChatStore for Tables {
+    fn is(&self, other: &dyn ChatStore) -> bool {
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| other.scope() == self.scope())
+    }
+
+    fn ready(&self) -> Task<'_, ()> {
+        Box::pin(self.startup.settled())
+    }
+
+    fn lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Guard> {
+        self.files.backend.lock(&lock.name(chat))
+    }
+
+    fn read<'a>(
+        &'a self,
+        chat: &'a str,
+        from: Option<&'a Cursor>,
+        sink: &'a mut dyn FnMut(Line),
+    ) -> Task<'a, ChatRead> {
+        Box::pin(async move { self.open_log(chat).await?.read(from, sink).await })
+    }
+
+    fn append<'a>(
+        &'a self,
+        chat: &'a str,
+        from: Option<&'a Cursor>,
+        rows: &'a [String],
+        sink: &'a mut dyn FnMut(Line),
+    ) -> Task<'a, Cursor> {
+        Box::pin(async move {
+            let log = self.open_log(chat).await?;
+            if from.is_some_and(|cursor| !log.continues(cursor)) {
+                return Err(replaced(chat));
+            }
+            let mut cursor = log.read(from, sink).await?.cursor;
+            if rows.is_empty() {
+                return Ok(cursor);
+            }
+            let after = log.file.as_ref().map(|f| f.committed).unwrap_or_default();
+            let bytes = encode_turn(rows, after);
+            cursor.offset += bytes.len() as u64;
+            cursor.line_breaks += rows.len() as u32 + u32::from(after.mid_line);
+            check_lines(cursor.line_breaks)?;
+            if let Some(stamp) = self.files.append(&log.at, log.file, &bytes).await? {
+                cursor.stamp = stamp;
+            }
+            self.changed(&log.at, Action::Append);
+            Ok(cursor)
+        })
+    }
+
+    fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>> {
+        Box::pin(async move {
+            let mut bytes = Vec::new();
+            let mut collect = |slice: &[u8]| {
+                bytes.extend_from_slice(slice);
+                Ok(())
+            };
+            let (table, key) = (Table::memories(), note_key(chat));
+            Tables::read(self, &table, &key, Some(&mut collect)).await?;
+            let text = String::from_utf8_lossy(&bytes);
+            let note = json::parse(crate::value::trim(&text)).unwrap_or_default();
+            Ok(note.into_record()?)
+        })
+    }
+
+    fn set_note<'a>(&'a self, chat: &'a str, of: &'a Cursor, note: Record) -> Task<'a, Value> {
+        Box::pin(async move {
+            // Under the chat's lock, so that a note cannot outlive a chat that is being deleted.
+            let log = self.open_log(chat).await?;
+            if !log.continues(of) {
+                return Ok(false.into());
+            }
+            let (key, text) = (note_key(chat), json::stringify(&note));
+            let table = Table::memories();
+            self.write(&table, &key, text.as_bytes(), false).await?;
+            Ok(match Format::of(&key) {
+                Format::Json => note.into(),
+                Format::JsonLines => vec![note].into(),
+                Format::Text => text.as_str().into(),
+            })
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Files in tables, and chats as append-only logs on top of them. docs/format.md has the layout.
+
+mod app_id;
+mod backend;
+mod chat_store;
+mod commit;
+mod files;
+mod host_store;
+mod layout;
+mod lines;
+mod locks;
+mod log;
+mod memory;
+mod tables;
+
+pub use app_id::choose_app_id;
+pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path};
+pub use chat_store::{ChatLock, ChatRead, ChatStore, Cursor};
+pub use commit::MARKER;
+pub use files::{MAX_FILE_BYTES, check_size};
+pub use host_store::HostStore;
+pub use layout::{Format, Table};
+pub use lines::{Line, MAX_LINES};
+pub use locks::{Guard, LocalLocks, Locks};
+pub use memory::MemoryBackend;
+pub use tables::{Action, Change, Removal, Tables};

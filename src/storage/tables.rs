@@ -1,0 +1,222 @@
+//! An app's tables of keys and values: what `DBOPFS` does, under the right locks.
+
+use std::{cell::RefCell, rc::Rc};
+
+use serde::Serialize;
+
+use super::{
+    Backend, FileInfo, Table,
+    files::Files,
+    layout::{Location, RECORDS, note_key},
+};
+use crate::{
+    error::Result,
+    ports::Runtime,
+    task::{Jobs, Task},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Write,
+    Append,
+    Delete,
+    TableDelete,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change<'a> {
+    pub table_name: &'a str,
+    pub file_name: Option<&'a str>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Removal {
+    Removed,
+    Absent,
+    NotEmpty,
+}
+
+pub struct Tables {
+    pub(super) files: Files,
+    pub(super) startup: Jobs<()>,
+    opened: RefCell<Vec<Table>>,
+    on_change: Box<dyn Fn(Change)>,
+}
+
+impl Tables {
+    /// `start` gets the back end ready: await [`super::ChatStore::ready`] before any other use.
+    /// `on_change` hears each change once it is durable.
+    pub fn new(
+        backend: Rc<dyn Backend>,
+        runtime: Rc<dyn Runtime>,
+        start: Task<'static, ()>,
+        on_change: Box<dyn Fn(Change)>,
+    ) -> Self {
+        let startup = Jobs::new(());
+        runtime.spawn(startup.background(start));
+        Self {
+            startup,
+            files: Files { backend, runtime },
+            opened: RefCell::default(),
+            on_change,
+        }
+    }
+
+    pub fn scope(&self) -> String {
+        self.files.backend.scope()
+    }
+
+    /// Hands the value to `sink` in slices, if there is one to take them. `None` if it is missing.
+    pub async fn read(
+        &self,
+        table: &Table,
+        key: &str,
+        sink: Option<&mut dyn FnMut(&[u8]) -> Result<()>>,
+    ) -> Result<Option<FileInfo>> {
+        let at = Location::of(table, key)?;
+        let _lock = self.files.lock(&at).await?;
+        let Some(file) = self.files.open(&at).await? else {
+            return Ok(None);
+        };
+        if let Some(sink) = sink {
+            file.read_from(0, sink).await?;
+        }
+        self.mark_opened(table);
+        Ok(Some(FileInfo {
+            size: file.committed.length,
+            ..file.reader.info()
+        }))
+    }
+
+    pub async fn write(&self, table: &Table, key: &str, bytes: &[u8], append: bool) -> Result<()> {
+        let at = Location::of(table, key)?;
+        let _lock = self.files.lock(&at).await?;
+        if append {
+            let file = self.files.open(&at).await?;
+            self.files.append(&at, file, bytes).await?;
+        } else {
+            self.files.replace(&at, bytes).await?;
+        }
+        self.changed(
+            &at,
+            if append {
+                Action::Append
+            } else {
+                Action::Write
+            },
+        );
+        Ok(())
+    }
+
+    pub async fn delete(&self, table: &Table, key: &str) -> Result<()> {
+        let at = Location::of(table, key)?;
+        if self.remove(&at).await? {
+            self.changed(&at, Action::Delete);
+        }
+        Ok(())
+    }
+
+    pub async fn keys(&self, table: &Table) -> Result<Vec<String>> {
+        Ok(self.files.keys(table).await?.unwrap_or_default())
+    }
+
+    pub async fn clear(&self, table: &Table) -> Result<()> {
+        for key in self.keys(table).await? {
+            self.delete(table, &key).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn create_table(&self, table: &Table) -> Result<()> {
+        let backend = &self.files.backend;
+        backend.create_directory(table.directory()).await?;
+        self.mark_opened(table);
+        Ok(())
+    }
+
+    pub async fn delete_table(&self, table: &Table) -> Result<()> {
+        // Key by key first, to wait for each one's lock.
+        for key in self.keys(table).await? {
+            self.remove(&Location::of(table, &key)?).await?;
+        }
+        self.files.backend.remove(&table.records(), true).await?;
+        if self.files.backend.remove(table.directory(), true).await? {
+            self.table_deleted(table);
+        }
+        Ok(())
+    }
+
+    pub async fn remove_empty_table(&self, table: &Table) -> Result<Removal> {
+        let backend = &self.files.backend;
+        let Some(entries) = backend.list(table.directory()).await? else {
+            return Ok(Removal::Absent);
+        };
+        if !entries.is_empty() || !self.keys(table).await?.is_empty() {
+            return Ok(Removal::NotEmpty);
+        }
+        // Not recursive, so a key that another tab adds just now is never lost.
+        backend.remove(table.directory(), false).await?;
+        self.table_deleted(table);
+        Ok(Removal::Removed)
+    }
+
+    pub async fn delete_all(&self) -> Result<()> {
+        for table in self.stored_tables().await? {
+            self.delete_table(&table).await?;
+        }
+        self.files.backend.remove(RECORDS, true).await?;
+        Ok(())
+    }
+
+    /// The tables that exist, sorted.
+    pub async fn stored_tables(&self) -> Result<Vec<Table>> {
+        let entries = self.files.backend.list("").await?.unwrap_or_default();
+        let folders = entries.into_iter().filter(|entry| entry.is_directory);
+        let mut names: Vec<String> = folders.map(|entry| entry.name).collect();
+        names.sort_unstable();
+        Ok(names.iter().flat_map(|name| Table::named(name)).collect())
+    }
+
+    /// The tables that this object has read from or written to.
+    pub fn opened_tables(&self) -> Vec<Table> {
+        self.opened.borrow().clone()
+    }
+
+    pub(super) fn changed(&self, at: &Location, action: Action) {
+        self.mark_opened(&at.table);
+        (self.on_change)(Change {
+            table_name: at.table.name(),
+            file_name: Some(&at.key),
+            action,
+        });
+    }
+
+    async fn remove(&self, at: &Location) -> Result<bool> {
+        let _lock = self.files.lock(at).await?;
+        if at.is_chat() {
+            // A note is made of the chat's words, so it goes too.
+            Box::pin(self.delete(&Table::memories(), &note_key(&at.key))).await?;
+        }
+        self.files.remove(at).await
+    }
+
+    fn mark_opened(&self, table: &Table) {
+        let mut opened = self.opened.borrow_mut();
+        if !opened.contains(table) {
+            opened.push(table.clone());
+        }
+    }
+
+    fn table_deleted(&self, table: &Table) {
+        self.opened.borrow_mut().retain(|other| other != table);
+        (self.on_change)(Change {
+            table_name: table.name(),
+            file_name: None,
+            action: Action::TableDelete,
+        });
+    }
+}
