@@ -28,8 +28,15 @@ function buildInputs(texts) {
 
 /** @param {import('esbuild').BuildOptions} options */
 async function bundle(options) {
-  const common = { absWorkingDir: projectRoot, bundle: true, minify: true, target: 'es2022' };
-  await build({ ...common, logLevel: 'warning', ...options }).catch((cause) => {
+  await build({
+    absWorkingDir: projectRoot,
+    bundle: true,
+    minify: true,
+    target: 'es2022',
+    // wasm-bindgen lists a snippet once for each import from it. In our own code, tsc reports this.
+    logOverride: { 'duplicate-object-key': 'silent' },
+    ...options,
+  }).catch((cause) => {
     throw new Failure('The facade could not be bundled.', { cause });
   });
 }
