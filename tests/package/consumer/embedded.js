@@ -1,0 +1,4 @@
+import * as chatkeep from 'chatkeep';
+import { showTurn } from './turn.js';
+
+await showTurn(chatkeep, 'embedded');

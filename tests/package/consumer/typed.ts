@@ -1,0 +1,31 @@
+import Session, { ChatEntity, DBOPFS, PersistentAIChatSession, ToolCallRouter } from 'chatkeep';
+import { DBOPFS as SlimDBOPFS, init } from 'chatkeep/slim';
+
+await init();
+
+// Both entries give the same classes.
+const storage: DBOPFS = new SlimDBOPFS({ applicationId: 'notes', backend: 'memory' });
+
+export const session: PersistentAIChatSession = await Session.create({
+  storage,
+  chatEntity: new ChatEntity('Be brief'),
+  chat: async ({ messages }) => ({ message: { role: 'assistant', content: `I got ${messages.length}` } }),
+});
+
+const result = await session.stream({ message: { content: 'Swim?' } }, { onChunk: (text) => void text.trim() });
+export const answer: string = result.message.content;
+export const contents: string[] = (await session.transcript()).map(({ content }) => content);
+
+for (const call of result.message.tool_calls ?? []) {
+  const content = String(await ToolCallRouter.handleResponse(result, { tide: ({ message }) => message.trim() }));
+  await session.send({ message: { role: 'tool', tool_call_id: call.id, content } });
+}
+
+// @ts-expect-error There is no such back end.
+new DBOPFS({ backend: 'floppy' });
+// @ts-expect-error Content is text.
+await session.send({ message: { content: 42 } });
+// @ts-expect-error A tool result names its call.
+await session.send({ message: { role: 'tool', content: 'Low' } });
+// @ts-expect-error A result has no such field.
+export const usage = result.usage;

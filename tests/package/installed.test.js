@@ -1,0 +1,95 @@
+import assert from 'node:assert/strict';
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { after, before, describe, it } from 'node:test';
+import * as vite from 'vite';
+import { inProject, projectRoot } from '../../scripts/paths.js';
+import { serve } from '../../scripts/static-server.js';
+import { useChromium } from '../support/chromium.js';
+import { installFromGit, installFromTarball, newScratchDirectory, runIn } from './install.js';
+
+const PAGES = ['embedded.html', 'slim.html'];
+
+const twoTurnsOn = (backend) => [
+  { backend, before: [], after: ['Hello', 'I got 1'] },
+  { backend, before: ['Hello', 'I got 1'], after: ['Hello', 'I got 1', 'Hello', 'I got 3'] },
+];
+
+const viteOptions = (root) => ({ root, configFile: false, logLevel: 'error' });
+
+/** Each serves the app and resolves `{ url, close }`. */
+const HOSTS = {
+  'a plain page with an import map': (app) => serve({ routes: { '/': app } }),
+
+  async "Vite's dev server"(app) {
+    const server = await vite.createServer({ ...viteOptions(app), server: { host: '127.0.0.1', port: 0 } });
+    await server.listen();
+    return { url: new URL(server.resolvedUrls.local[0]).origin, close: () => server.close() };
+  },
+
+  async 'a Vite build'(app) {
+    // One build for each page, as an app has one entry: the slim one must not lean on the other.
+    for (const page of PAGES) {
+      await vite.build({ ...viteOptions(app), build: { emptyOutDir: false, rolldownOptions: { input: join(app, page) } } });
+    }
+    return serve({ routes: { '/': join(app, 'dist') } });
+  },
+};
+
+for (const [source, install] of Object.entries({ 'a tarball': installFromTarball, 'a git URL': installFromGit })) {
+  describe(`installed from ${source}`, () => {
+    const { openPage } = useChromium();
+    let scratch;
+    let app;
+
+    before(async () => {
+      scratch = await newScratchDirectory();
+      app = await install(scratch);
+    });
+    after(() => rm(scratch, { recursive: true, force: true }));
+
+    it('holds the built files and the licence, and no sources or dependencies', async () => {
+      const shipped = await readdir(join(app, 'node_modules/chatkeep'));
+      assert.deepEqual(shipped.sort(), ['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'package.json']);
+      const packages = await readdir(join(app, 'node_modules'));
+      assert.deepEqual(packages.filter((name) => !name.startsWith('.')), ['chatkeep']);
+    });
+
+    it('holds no path of the machine that built it', async () => {
+      const dist = join(app, 'node_modules/chatkeep/dist');
+      for (const file of ['chatkeep.wasm', ...(await readdir(dist)).filter((name) => name.endsWith('.js'))]) {
+        const content = await readFile(join(dist, file), 'latin1');
+        for (const path of [homedir(), projectRoot, scratch]) assert.ok(!content.includes(`${path}/`), `${file} names ${path}`);
+      }
+    });
+
+    it('compiles with a strict TypeScript consumer', async () => {
+      assert.equal(await runIn(app, [inProject('node_modules/.bin/tsc')]), '');
+    });
+
+    for (const entry of ['chatkeep', 'chatkeep/slim']) {
+      it(`holds turns in Node through ${entry}`, async () => {
+        assert.deepEqual(JSON.parse(await runIn(app, [process.execPath, 'in-node.js', entry])), twoTurnsOn('memory'));
+      });
+    }
+
+    for (const [host, start] of Object.entries(HOSTS)) {
+      describe(`in ${host}`, () => {
+        let server;
+        before(async () => (server = await start(app)));
+        after(() => server?.close());
+
+        for (const path of PAGES) {
+          it(`${path} keeps a turn across a reload`, async (test) => {
+            const page = await openPage(test, `${server.url}/${path}`);
+            const outcome = async () => JSON.parse(await page.locator('output').textContent());
+            const first = await outcome();
+            await page.reload();
+            assert.deepEqual([first, await outcome()], twoTurnsOn('opfs'));
+          });
+        }
+      });
+    }
+  });
+}
