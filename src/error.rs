@@ -1,23 +1,30 @@
 //! Every way an operation can fail, and the class and code that JavaScript sees for it.
 
+use std::rc::Rc;
+
 use crate::value::{Value, ValueError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// One pointer wide, since nearly every function returns it and each `?` copies it.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
+#[error("{0}")]
+pub struct Error(Rc<Fault>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
     #[error("{message}")]
     Ours {
         kind: Kind,
         message: String,
-        cause: Option<Box<Error>>,
+        cause: Option<Error>,
     },
     /// From the caller's code or the browser. It reaches the caller unchanged.
     #[error("an error from outside the library")]
     Thrown(Value),
     /// A chat could not be read. The error keeps its class, and gains a code if it has none.
     #[error(transparent)]
-    Read(Box<Error>),
+    Read(Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,20 +68,20 @@ pub enum Class {
 }
 
 impl Kind {
-    pub fn error(self, message: impl Into<String>) -> Error {
-        Error::Ours {
-            kind: self,
-            message: message.into(),
-            cause: None,
-        }
+    pub fn error(self, message: impl AsRef<str>) -> Error {
+        self.build(message.as_ref(), None)
     }
 
-    pub fn caused_by(self, message: impl Into<String>, cause: Error) -> Error {
-        Error::Ours {
+    pub fn caused_by(self, message: impl AsRef<str>, cause: Error) -> Error {
+        self.build(message.as_ref(), Some(cause))
+    }
+
+    fn build(self, message: &str, cause: Option<Error>) -> Error {
+        Error(Rc::new(Fault::Ours {
             kind: self,
-            message: message.into(),
-            cause: Some(Box::new(cause)),
-        }
+            message: message.to_owned(),
+            cause,
+        }))
     }
 
     pub fn class_and_code(self) -> (Class, Option<&'static str>) {
@@ -110,33 +117,41 @@ impl Kind {
 }
 
 impl Error {
+    pub fn thrown(value: Value) -> Self {
+        Self(Rc::new(Fault::Thrown(value)))
+    }
+
+    pub fn fault(&self) -> &Fault {
+        &self.0
+    }
+
     /// `None` for an error that is not ours.
     pub fn kind(&self) -> Option<Kind> {
-        match self {
-            Self::Ours { kind, .. } => Some(*kind),
-            Self::Thrown(_) => None,
-            Self::Read(error) => error.kind(),
+        match self.fault() {
+            Fault::Ours { kind, .. } => Some(*kind),
+            Fault::Thrown(_) => None,
+            Fault::Read(error) => error.kind(),
         }
     }
 
     /// Its message, for use in that of an error that it causes.
     pub fn describe(&self) -> String {
-        let message = match self {
-            Self::Thrown(thrown) => thrown.member("message").unwrap_or_default().text(),
+        let message = match self.fault() {
+            Fault::Thrown(thrown) => thrown.member("message").unwrap_or_default().text(),
             _ => None,
         };
         message.map_or_else(|| self.to_string(), |message| message.to_string())
     }
 
     pub fn while_reading(self) -> Self {
-        Self::Read(Box::new(self))
+        Self(Rc::new(Fault::Read(self)))
     }
 }
 
 impl From<ValueError> for Error {
     fn from(error: ValueError) -> Self {
         match error {
-            ValueError::Thrown(thrown) => Self::Thrown(thrown),
+            ValueError::Thrown(thrown) => Self::thrown(thrown),
             ValueError::NotCallable => Kind::BadInput.error(error.to_string()),
             ValueError::TooDeep | ValueError::TooLarge => {
                 Kind::LimitExceeded.error(error.to_string())

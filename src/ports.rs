@@ -105,5 +105,5 @@ impl Signal {
 
 fn aborted(signal: &Value) -> Error {
     let reason = signal.member("reason").unwrap_or_default();
-    Kind::Aborted.caused_by("the request was aborted", Error::Thrown(reason))
+    Kind::Aborted.caused_by("the request was aborted", Error::thrown(reason))
 }

@@ -1,14 +1,10 @@
-// What a Rust closure cannot do: take any number of arguments, and be called after it was dropped.
-
 /**
- * @param {{ closed?: boolean }} gate
- * @param {(...args: unknown[]) => unknown} [callback]
- * @returns {(...args: unknown[]) => unknown} passes calls on until the gate closes
+ * What a Rust closure cannot do: take any number of arguments, and be called after it was dropped.
+ * @param {{ closed?: boolean }} gate Calls are passed on until it closes.
+ * @param {((...args: unknown[]) => unknown) | undefined} callback
+ * @param {boolean} asArray Whether the callback takes all the arguments as one array.
+ * @returns {(...args: unknown[]) => unknown}
  */
-export const gated = (gate, callback) => (...args) => gate.closed ? undefined : callback?.(...args);
-
-/**
- * @param {(args: unknown[]) => void} callback
- * @returns {(...args: unknown[]) => void}
- */
-export const variadic = (callback) => (...args) => callback(args);
+export function gated(gate, callback, asArray) {
+  return (...args) => (gate.closed ? undefined : callback?.(...(asArray ? [args] : args)));
+}

@@ -5,33 +5,33 @@ use wasm_bindgen::prelude::*;
 
 use super::value::{opaque, to_js};
 use crate::{
-    error::{Class, Error, Kind},
+    error::{Class, Error, Fault, Kind},
     value::{Record, Value},
 };
 
 impl From<JsValue> for Error {
     fn from(thrown: JsValue) -> Self {
-        Self::Thrown(opaque(thrown))
+        Self::thrown(opaque(thrown))
     }
 }
 
 impl From<Error> for JsValue {
     fn from(error: Error) -> Self {
-        match error {
-            Error::Thrown(thrown) => to_js(&thrown),
-            Error::Ours {
+        match error.fault() {
+            Fault::Thrown(thrown) => to_js(thrown),
+            Fault::Ours {
                 kind,
                 message,
                 cause,
             } => {
-                let error = create(kind, &message);
+                let error = create(*kind, message);
                 if let Some(cause) = cause {
-                    define(&error, "cause", opaque((*cause).into()), false);
+                    define(&error, "cause", opaque(cause.clone().into()), false);
                 }
                 error
             }
-            Error::Read(error) => {
-                let error = JsValue::from(*error);
+            Fault::Read(error) => {
+                let error = JsValue::from(error.clone());
                 if Reflect::get(&error, &"code".into()).is_ok_and(|code| code.is_falsy()) {
                     let (_, code) = Kind::IncoherentPersistence.class_and_code();
                     define(&error, "code", code.into(), true);

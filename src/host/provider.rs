@@ -19,8 +19,7 @@ use crate::{
 
 #[wasm_bindgen(module = "/src/host/callbacks.js")]
 extern "C" {
-    fn gated(gate: &Object, callback: &JsValue) -> JsValue;
-    fn variadic(callback: &Closure<dyn Fn(Array)>) -> JsValue;
+    fn gated(gate: &Object, callback: &JsValue, as_array: bool) -> JsValue;
 }
 
 pub enum Injected {
@@ -94,15 +93,17 @@ impl Provider for Injected {
             // Declared after the closures, so that it closes before they are freed.
             let gate = Object::new();
             let _close = OnDrop(|| drop(Reflect::set(&gate, &"closed".into(), &JsValue::TRUE)));
-            let pass = |callback: JsValue| opaque(gated(&gate, &callback));
-            let pass_on = |handler: &Option<Value>| pass(handler.as_ref().map(to_js).into());
+            let keep = |closure: &Closure<_>| opaque(gated(&gate, closure.as_ref(), true));
+            let pass_on = |handler: &Option<Value>| {
+                opaque(gated(&gate, &handler.as_ref().map(to_js).into(), false))
+            };
             let request = (request.options)
                 .with("messages", request.messages)
                 .with("onChunk", pass_on(&handlers.on_chunk))
                 .with("onDataChunk", pass_on(&handlers.on_data_chunk))
                 .with("onDataResult", pass_on(&handlers.on_data_result))
-                .with("onToolCall", pass(variadic(&on_tool_call)))
-                .with("onResponse", pass(variadic(&on_response)));
+                .with("onToolCall", keep(&on_tool_call))
+                .with("onResponse", keep(&on_response));
             call_method(ai, "streamRequest", request.into()).await
         })
     }

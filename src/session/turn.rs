@@ -116,7 +116,7 @@ impl Started {
             return Err(Kind::InvalidOpeningResponse.error(problem));
         }
         if !entity.persist().is_true() {
-            let result = Error::Thrown(reply.result(self.ai_name.clone(), None).into());
+            let result = Error::thrown(reply.result(self.ai_name.clone(), None).into());
             return Err(Kind::PersistenceUnavailable.caused_by(SWITCHED_OFF, result));
         }
         self.commit(&binding, &Input::default(), &reply).await
