@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { useChromium } from '../support/chromium.js';
 import { runInPage } from '../support/in-page.js';
-import { projectPath } from '../support/site.js';
+import { projectPath, serveSiteFor } from '../support/site.js';
 
 const DIRECTORY = 'tests/browser/in-page';
 
@@ -18,6 +18,9 @@ describe('in one page', () => {
   const { openPage } = useChromium();
 
   for (const suite of suites) {
-    it(suite, { timeout: 300_000 }, async (test) => runInPage(test, await openPage(test), `/${DIRECTORY}/${suite}`));
+    it(suite, { timeout: 300_000 }, async (test) => {
+      const page = await openPage(test, await serveSiteFor(test));
+      await runInPage(test, page, `/${DIRECTORY}/${suite}`);
+    });
   }
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { describe, it } from 'node:test';
 import { useChromium } from '../support/chromium.js';
-import { projectPath, serveSite } from '../support/site.js';
+import { projectPath, serveSiteFor } from '../support/site.js';
 
 const WHOLE = { reopened: ['Hi', 'Ahoy'], onDisk: ['Hi', 'Ahoy'] };
 
@@ -10,14 +10,8 @@ const strictPolicy = (...sources) => ({
   'Content-Security-Policy': ["script-src 'self' 'wasm-unsafe-eval'", ...sources].join(' '),
 });
 
-async function serveFor(test, options) {
-  const site = await serveSite(options);
-  test.after(site.close);
-  return site.url;
-}
-
 /** A second origin, which hands the package to anyone. */
-const serveCdn = (test) => serveFor(test, { headers: { 'Access-Control-Allow-Origin': '*' } });
+const serveCdn = (test) => serveSiteFor(test, { headers: { 'Access-Control-Allow-Origin': '*' } });
 
 /** Resolves the result of page/round-trip.js, or the code and message of its error. */
 const roundTrip = (page, ...args) =>
@@ -28,7 +22,7 @@ const roundTrip = (page, ...args) =>
 
 const roundTripInWorker = (page, entry) =>
   page.evaluate((url) => {
-    const worker = new globalThis.Worker('/tests/support/page/app-worker.js', { type: 'module' });
+    const worker = new Worker('/tests/support/page/app-worker.js', { type: 'module' });
     worker.postMessage(url);
     return new Promise((resolve) => {
       worker.onmessage = ({ data }) => resolve(data);
@@ -87,7 +81,7 @@ describe('loading the package', { timeout: 300_000 }, () => {
   });
 
   it('it works where a bundler has left the worker file behind', async (test) => {
-    const site = await serveFor(test, { routes: { '/dist/worker.js': (request, response) => response.writeHead(404).end() } });
+    const site = await serveSiteFor(test, { routes: { '/dist/worker.js': (request, response) => response.writeHead(404).end() } });
     assert.deepEqual(await roundTrip(await openPage(test, site), 'chatkeep'), WHOLE);
   });
 
@@ -99,7 +93,7 @@ describe('loading the package', { timeout: 300_000 }, () => {
   });
 
   it('it works under a strict CSP', async (test) => {
-    const site = await serveFor(test, { headers: strictPolicy() });
+    const site = await serveSiteFor(test, { headers: strictPolicy() });
     assert.deepEqual(await roundTrip(await openPage(test, site), '/dist/index.js'), WHOLE);
   });
 
@@ -108,7 +102,7 @@ describe('loading the package', { timeout: 300_000 }, () => {
     const worker = await readFile(projectPath('dist/worker.js'));
     // Alone in its directory, as it is when an app copies the one file.
     const sendWorker = (request, response) => response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(worker);
-    const site = await serveFor(test, { headers: strictPolicy(cdn), routes: { '/hosted/worker.js': sendWorker } });
+    const site = await serveSiteFor(test, { headers: strictPolicy(cdn), routes: { '/hosted/worker.js': sendWorker } });
     const page = await openPage(test, site);
 
     const failure = await roundTrip(page, `${cdn}/dist/index.js`);

@@ -2,24 +2,24 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { openChatIn } from '../support/chat-tab.js';
 import { useChromium } from '../support/chromium.js';
-import { serveSite } from '../support/site.js';
 import { contents, say } from '../support/page/messages.js';
+import { serveSiteFor } from '../support/site.js';
 
-const QUOTA = 1_000_000;
-const TOO_MUCH = 'x'.repeat(4 * QUOTA);
+// Chromium reserves a mebibyte for each open file, so a smaller quota fails every write.
+const QUOTA = 4_000_000;
+const TOO_MUCH = 'x'.repeat(QUOTA + 1);
 
 describe('past the quota', { timeout: 120_000 }, () => {
   const { openPage } = useChromium();
 
   /** A chat of one turn, on an origin of its own with little room. */
   async function openCrampedChat(test) {
-    const site = await serveSite();
-    test.after(site.close);
-    const page = await openPage(test, site.url);
+    const origin = await serveSiteFor(test);
+    const page = await openPage(test, origin);
     const devTools = await page.context().newCDPSession(page);
-    await devTools.send('Storage.overrideQuotaForOrigin', { origin: site.url, quotaSize: QUOTA });
+    await devTools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: QUOTA });
     const tab = await openChatIn(page, { applicationId: 'cramped' });
-    await tab.send(say('One'));
+    assert.deepEqual(await tab.send(say('One')), { retained: true });
     return { ...tab, before: await tab.file() };
   }
 

@@ -15,3 +15,10 @@ export function serveSite({ routes, headers } = {}) {
     headers,
   });
 }
+
+/** The URL of a site that lasts as long as `test`. Being a new origin, it has an empty OPFS. */
+export async function serveSiteFor(test, options) {
+  const site = await serveSite(options);
+  test.after(site.close);
+  return site.url;
+}

@@ -128,8 +128,11 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
     it('starts all calls later and together, and resolves in key order', async () => {
       const [slow, quick] = [newGate(), newGate()];
       let started = false;
-      const handlers = { slow: () => (started = true) && slow(), quick };
-      const routed = router.handleStreamedCalls({ slow: ARGS, quick: { message: 'm' } }, handlers);
+      const noteStart = () => {
+        started = true;
+        return slow();
+      };
+      const routed = router.handleStreamedCalls({ slow: ARGS, quick: { message: 'm' } }, { slow: noteStart, quick });
       assert.isFalse(started);
       await Promise.all([slow.reached, quick.reached]);
       quick.open('second');
