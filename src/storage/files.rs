@@ -26,6 +26,9 @@ pub fn check_size(bytes: u64) -> Result<()> {
     Ok(())
 }
 
+/// Takes a file's bytes, a slice at a time.
+pub type ByteSink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
 pub struct Files {
     pub backend: Rc<dyn Backend>,
     pub runtime: Rc<dyn Runtime>,
@@ -39,11 +42,7 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub async fn read_from(
-        &self,
-        mut start: u64,
-        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
+    pub async fn read_from(&self, mut start: u64, sink: ByteSink<'_>) -> Result<()> {
         while start < self.committed.length {
             let slice: Range<u64> = start..self.committed.length.min(start + SLICE_BYTES);
             start = slice.end;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     Backend, FileInfo, Table,
-    files::Files,
+    files::{ByteSink, Files},
     layout::{Location, RECORDS, note_key},
 };
 use crate::{
@@ -75,7 +75,7 @@ impl Tables {
         &self,
         table: &Table,
         key: &str,
-        sink: Option<&mut dyn FnMut(&[u8]) -> Result<()>>,
+        sink: Option<ByteSink<'_>>,
     ) -> Result<Option<FileInfo>> {
         let at = Location::of(table, key)?;
         let _lock = self.files.lock(&at).await?;

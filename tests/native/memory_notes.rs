@@ -1,0 +1,111 @@
+use std::rc::Rc;
+
+use chatkeep::{error::Kind, session::Session, storage::Table};
+use futures_lite::future::{yield_now, zip};
+
+use crate::support::{CHAT, World, asks, says, value};
+
+fn remembering(world: &World) -> Rc<Session> {
+    world.session_with(value!({ "chatFileName": CHAT }))
+}
+
+/// Holds one turn and its job, and gives the data of the job's request.
+fn turn_and_job(world: &World, session: &Rc<Session>, question: &str, note: &str) -> String {
+    world.model.will_reply(says("Fine"));
+    world.model.will_reply(says(note));
+    world.send(session, asks(question)).unwrap();
+    world.run(session.entity().settle_memory()).unwrap();
+    let requests = world.model.requests.borrow();
+    requests.last().unwrap()[1]
+        .get("content")
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn a_job_gets_the_note_and_only_the_rows_since_even_in_the_same_millisecond() {
+    let world = World::new();
+    let session = remembering(&world);
+    turn_and_job(&world, &session, "I sail", "Sails.");
+    let second = turn_and_job(&world, &session, "I bake", "Sails and bakes.");
+    assert!(second.contains("Sails.") && second.contains("I bake") && !second.contains("I sail"));
+
+    let after_reload = turn_and_job(&world, &remembering(&world), "I row", "Rows.");
+    assert!(after_reload.contains("I row") && !after_reload.contains("I bake"));
+}
+
+#[test]
+fn a_request_does_not_grow_with_the_chat() {
+    let row = format!(
+        "{{\"role\":\"user\",\"content\":\"{}\"}}\n",
+        "x".repeat(5000)
+    );
+    let world = World::with_chat(row.repeat(200).as_bytes());
+    let request = turn_and_job(&world, &remembering(&world), "newest", "Note.");
+    assert!(request.contains("newest") && request.len() < 20_000);
+}
+
+#[test]
+fn up_to_three_layers_of_quoting_are_taken_off() {
+    let quoted = |layers| {
+        (0..layers).fold("Sails.".to_owned(), |note, _| {
+            serde_json::json!(note).to_string()
+        })
+    };
+    for (layers, left) in [(0, 0), (3, 0), (4, 1)] {
+        let world = World::new();
+        let session = remembering(&world);
+        turn_and_job(&world, &session, "I sail", &quoted(layers));
+        assert_eq!(
+            world.run(session.entity().memory()).unwrap().as_deref(),
+            Some(&*quoted(left))
+        );
+    }
+}
+
+#[test]
+fn a_hung_job_times_out_and_the_chat_goes_on() {
+    let world = World::new();
+    let session = remembering(&world);
+    world.model.will_reply(says("Fine"));
+    world.model.will_hang();
+    world.send(&session, asks("I sail")).unwrap();
+    let wait = async {
+        while world.model.requests.borrow().len() < 2 {
+            yield_now().await;
+        }
+        world.pass(30_000.0);
+    };
+    let (outcome, ()) = world.run(zip(session.entity().settle_memory(), wait));
+    assert_eq!(outcome.unwrap_err().kind(), Some(Kind::MemoryTimeout));
+    assert!(turn_and_job(&world, &session, "I bake", "Note.").contains("I sail"));
+}
+
+#[test]
+fn a_note_never_outlives_its_chat_wherever_the_deletion_falls() {
+    for delay in 0..40 {
+        let world = World::new();
+        let session = remembering(&world);
+        world.model.will_reply(says("Fine"));
+        world.model.will_reply(says("Sails."));
+        world.send(&session, asks("I sail")).unwrap();
+        let delete = async {
+            for _ in 0..delay {
+                yield_now().await;
+            }
+            world.tables.delete(&Table::chats(), CHAT).await.unwrap();
+        };
+        world
+            .run(zip(session.entity().settle_memory(), delete))
+            .0
+            .unwrap();
+        assert!(
+            world
+                .run(world.tables.keys(&Table::memories()))
+                .unwrap()
+                .is_empty(),
+            "{delay}"
+        );
+    }
+}

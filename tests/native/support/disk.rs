@@ -1,0 +1,132 @@
+//! The memory back end, able to fail or crash at its Nth call.
+
+use std::{cell::Cell, rc::Rc};
+
+use chatkeep::{
+    error::{Kind, Result},
+    ports::Runtime,
+    storage::{Backend, DirEntry, FileReader, Guard, Locks, MemoryBackend, Path},
+    task::Task,
+};
+use futures_lite::future::yield_now;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// One call fails and has no effect.
+    Failure,
+    /// One call stops part of the way, in thousandths, and every later one fails.
+    Crash(usize),
+}
+
+pub struct Disk {
+    pub files: MemoryBackend,
+    calls_until_fault: Cell<Option<(usize, Fault)>>,
+    crashed: Cell<bool>,
+    struck: Cell<bool>,
+}
+
+impl Disk {
+    pub fn new(runtime: Rc<dyn Runtime>) -> Self {
+        Self {
+            files: MemoryBackend::new(runtime),
+            calls_until_fault: Cell::new(None),
+            crashed: Cell::new(false),
+            struck: Cell::new(false),
+        }
+    }
+
+    pub fn plan(&self, good_calls: usize, fault: Fault) {
+        self.calls_until_fault.set(Some((good_calls, fault)));
+    }
+
+    /// Makes it work again, and tells whether the planned fault happened.
+    pub fn repair(&self) -> bool {
+        self.calls_until_fault.set(None);
+        self.crashed.set(false);
+        self.struck.replace(false)
+    }
+
+    /// `Some` if this call is the one that crashes.
+    async fn begin(&self) -> Result<Option<usize>> {
+        // Real storage lets other tasks run.
+        yield_now().await;
+        match self.calls_until_fault.take() {
+            _ if self.crashed.get() => Err(broken()),
+            None => Ok(None),
+            Some((0, fault)) => {
+                self.struck.set(true);
+                self.crashed.set(fault != Fault::Failure);
+                match fault {
+                    Fault::Failure => Err(broken()),
+                    Fault::Crash(progress) => Ok(Some(progress)),
+                }
+            }
+            Some((left, fault)) => {
+                self.calls_until_fault.set(Some((left - 1, fault)));
+                Ok(None)
+            }
+        }
+    }
+
+    fn whole<'a, T>(&'a self, call: impl FnOnce() -> Task<'a, T> + 'a) -> Task<'a, T> {
+        Box::pin(async move {
+            match self.begin().await? {
+                Some(_) => Err(broken()),
+                None => call().await,
+            }
+        })
+    }
+}
+
+fn broken() -> chatkeep::error::Error {
+    Kind::Plain.error("the disk failed")
+}
+
+impl Locks for Disk {
+    fn lock(&self, name: &str) -> Task<'static, Guard> {
+        self.files.lock(name)
+    }
+}
+
+impl Backend for Disk {
+    fn scope(&self) -> String {
+        self.files.scope()
+    }
+
+    fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
+        self.whole(|| self.files.open(path))
+    }
+
+    fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(async move {
+            let Some(progress) = self.begin().await? else {
+                return self.files.write(path, at, bytes).await;
+            };
+            let start = &bytes[..bytes.len() * progress / 1000];
+            self.files.write(path, at, start).await?;
+            Err(broken())
+        })
+    }
+
+    fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move {
+            if self.begin().await?.is_none() {
+                return self.files.rename(from, to).await;
+            }
+            self.files.remove(to, false).await?;
+            Err(broken())
+        })
+    }
+
+    fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool> {
+        self.whole(move || self.files.remove(path, recursive))
+    }
+
+    fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>> {
+        self.whole(|| self.files.list(path))
+    }
+
+    fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
+        self.whole(|| self.files.create_directory(path))
+    }
+}

@@ -1,0 +1,36 @@
+//! Stand-ins for the world outside the core.
+
+mod disk;
+mod objects;
+mod world;
+
+use chatkeep::value::{Record, Value, json};
+
+pub use disk::{Disk, Fault};
+pub use objects::{Model, TestSignal};
+pub use world::{CHAT, World};
+
+/// A core value from `serde_json::json!` syntax.
+macro_rules! value {
+    ($($json:tt)+) => {
+        chatkeep::value::json::parse(&serde_json::json!($($json)+).to_string()).unwrap()
+    };
+}
+pub(crate) use value;
+
+pub fn plain_json(records: &[Record]) -> serde_json::Value {
+    serde_json::from_str(&json::stringify(&records)).unwrap()
+}
+
+pub fn call(id: &str, message: &str) -> serde_json::Value {
+    let arguments = serde_json::json!({ "message": message }).to_string();
+    serde_json::json!({ "id": id, "type": "function", "function": { "name": "tide", "arguments": arguments } })
+}
+
+pub fn says(text: &str) -> Value {
+    value!({ "message": { "content": text } })
+}
+
+pub fn asks(text: &str) -> Value {
+    value!({ "message": { "content": text } })
+}

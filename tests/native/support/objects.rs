@@ -1,0 +1,113 @@
+//! What an app hands to a session: its model and its abort signal.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    future::{pending, ready},
+    rc::Rc,
+};
+
+use chatkeep::{
+    error::{Kind, Result},
+    ports::{Provider, Request, StreamHandlers, StreamObserver},
+    task::Task,
+    value::{Budget, HostValue, Record, Value, ValueError},
+};
+use futures_lite::future::{BoxedLocal, yield_now};
+
+/// Gives its scripted replies in order, and records what it was asked.
+#[derive(Default)]
+pub struct Model {
+    replies: RefCell<VecDeque<Option<Result<Value>>>>,
+    pub requests: RefCell<Vec<Vec<Record>>>,
+}
+
+impl Model {
+    pub fn will_reply(&self, reply: Value) {
+        self.replies.borrow_mut().push_back(Some(Ok(reply)));
+    }
+
+    pub fn will_fail(&self) {
+        let failure = Kind::Plain.error("the model failed");
+        self.replies.borrow_mut().push_back(Some(Err(failure)));
+    }
+
+    pub fn will_hang(&self) {
+        self.replies.borrow_mut().push_back(None);
+    }
+
+    pub fn reset(&self) {
+        self.replies.take();
+        self.requests.take();
+    }
+}
+
+impl Provider for Model {
+    fn fetch(&self, request: Request) -> Task<'_, Value> {
+        self.requests.borrow_mut().push(request.messages);
+        let reply = self.replies.borrow_mut().pop_front();
+        Box::pin(async {
+            yield_now().await;
+            match reply.expect("a scripted reply") {
+                Some(reply) => reply,
+                None => pending().await,
+            }
+        })
+    }
+
+    fn can_stream(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn stream<'a>(
+        &'a self,
+        request: Request,
+        _: &'a StreamHandlers,
+        _: Rc<dyn StreamObserver>,
+    ) -> Task<'a, Value> {
+        self.fetch(request)
+    }
+}
+
+/// It stands for its own listener methods too.
+#[derive(Clone, Debug, Default)]
+pub struct TestSignal(pub Rc<Cell<bool>>);
+
+impl TestSignal {
+    pub fn value(&self) -> Value {
+        Value::Host(Rc::new(self.clone()))
+    }
+}
+
+impl HostValue for TestSignal {
+    fn open(&self, _: &mut Budget) -> Result<Option<Value>, ValueError> {
+        Ok(None)
+    }
+
+    fn member(&self, key: &str) -> Result<Value, ValueError> {
+        Ok(match key {
+            "aborted" => self.0.get().into(),
+            _ => self.value(),
+        })
+    }
+
+    fn is_function(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, _: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
+        self.awaited()
+    }
+
+    fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
+        Box::pin(ready(Ok(Value::Undefined)))
+    }
+
+    fn to_json(&self) -> Result<Value, ValueError> {
+        Ok(Value::Undefined)
+    }
+
+    fn is(&self, _: &dyn HostValue) -> bool {
+        false
+    }
+}

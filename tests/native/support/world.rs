@@ -1,0 +1,160 @@
+//! A page in miniature: a clock, tasks, a disk and a model.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use chatkeep::{
+    entity::ChatEntity,
+    error::Result,
+    ports::Runtime,
+    session::{Lent, Options, Session},
+    storage::{Backend, ChatStore, Table, Tables},
+    task::Task,
+    value::{Record, Value},
+};
+use futures_executor::{LocalPool, LocalSpawner};
+use futures_lite::future::{BoxedLocal, yield_now};
+use futures_task::LocalSpawn;
+
+use super::{Disk, Model, value};
+
+pub const CHAT: &str = "trip.jsonl";
+
+pub struct TestRuntime {
+    spawner: LocalSpawner,
+    pub now: Rc<Cell<f64>>,
+    random: Cell<u32>,
+}
+
+impl Runtime for TestRuntime {
+    fn now(&self) -> f64 {
+        self.now.get()
+    }
+
+    fn random(&self) -> u32 {
+        self.random.replace(self.random.get() + 1)
+    }
+
+    fn sleep(&self, milliseconds: u32) -> BoxedLocal<()> {
+        let (now, until) = (self.now.clone(), self.now() + f64::from(milliseconds));
+        Box::pin(async move {
+            while now.get() < until {
+                yield_now().await;
+            }
+        })
+    }
+
+    fn spawn(&self, task: BoxedLocal<()>) {
+        self.spawner.spawn_local_obj(task.into()).unwrap();
+    }
+
+    fn abort_event(&self, signal: &Value) -> Task<'static, ()> {
+        let signal = signal.clone();
+        Box::pin(async move {
+            while !signal.member("aborted")?.is_true() {
+                yield_now().await;
+            }
+            Ok(())
+        })
+    }
+}
+
+pub struct World {
+    pool: RefCell<LocalPool>,
+    pub runtime: Rc<TestRuntime>,
+    pub disk: Rc<Disk>,
+    pub tables: Rc<Tables>,
+    pub model: Rc<Model>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let pool = LocalPool::new();
+        let runtime = Rc::new(TestRuntime {
+            spawner: pool.spawner(),
+            now: Rc::new(Cell::new(1000.0)),
+            random: Cell::new(0),
+        });
+        let disk = Rc::new(Disk::new(runtime.clone()));
+        let started = Box::pin(async { Ok(()) });
+        let tables = Tables::new(disk.clone(), runtime.clone(), started, Box::new(|_| {}));
+        Self {
+            pool: RefCell::new(pool),
+            runtime,
+            disk,
+            tables: Rc::new(tables),
+            model: Rc::default(),
+        }
+    }
+
+    pub fn with_chat(bytes: &[u8]) -> Self {
+        let world = Self::new();
+        let path = format!("chats/{CHAT}");
+        world.run(world.disk.files.write(&path, 0, bytes)).unwrap();
+        world
+    }
+
+    pub fn run<T>(&self, work: impl Future<Output = T>) -> T {
+        self.pool.borrow_mut().run_until(work)
+    }
+
+    pub fn pass(&self, milliseconds: f64) {
+        self.runtime.now.set(self.runtime.now() + milliseconds);
+    }
+
+    pub fn lent(&self) -> Lent {
+        Lent {
+            provider: self.model.clone(),
+            request: Default::default(),
+            context_builder: None,
+        }
+    }
+
+    /// Opens the chat as a new tab would, without memory.
+    pub fn session(&self) -> Rc<Session> {
+        self.session_with(value!({ "chatFileName": CHAT, "memory": false }))
+    }
+
+    pub fn session_with(&self, options: Value) -> Rc<Session> {
+        let store: Rc<dyn ChatStore> = self.tables.clone();
+        let entity = ChatEntity::new(
+            "",
+            self.runtime.clone(),
+            Box::new(move || Ok(store.clone())),
+        );
+        let session = Session::new(entity, &Options::read(options).unwrap(), &self.lent()).unwrap();
+        self.run(session.ready()).unwrap();
+        session
+    }
+
+    pub fn send(&self, session: &Rc<Session>, input: Value) -> Result<Record> {
+        self.run(session.send(self.lent(), input, None)?)
+    }
+
+    /// The chat's file as it is on disk, unfinished turns included.
+    pub fn raw_chat(&self) -> Option<Vec<u8>> {
+        self.run(async {
+            let file = self
+                .disk
+                .files
+                .open(&format!("chats/{CHAT}"))
+                .await
+                .unwrap()?;
+            Some(file.read(0..file.info().size).await.unwrap())
+        })
+    }
+
+    /// A value as readers get it.
+    pub fn get(&self, table: &Table, key: &str) -> Option<String> {
+        let mut bytes = Vec::new();
+        let mut collect = |slice: &[u8]| {
+            bytes.extend_from_slice(slice);
+            Ok(())
+        };
+        self.run(self.tables.read(table, key, Some(&mut collect)))
+            .unwrap()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
