@@ -1,15 +1,23 @@
 //! Every way an operation can fail, and the class and code that JavaScript sees for it.
 
-use std::rc::Rc;
+use std::{cell::OnceCell, rc::Rc};
 
-use crate::value::{Value, ValueError};
+use crate::value::{Record, Value, ValueError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One pointer wide, since nearly every function returns it and each `?` copies it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(Rc<Fault>);
+pub struct Error(Rc<Shared>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{fault}")]
+struct Shared {
+    fault: Fault,
+    /// The caller's form of it, so that a rejection and a snapshot hold the same object.
+    exported: OnceCell<Value>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -18,6 +26,8 @@ pub enum Fault {
         kind: Kind,
         message: String,
         cause: Option<Error>,
+        /// More properties for the error object.
+        details: Record,
     },
     /// From the caller's code or the browser. It reaches the caller unchanged.
     #[error("an error from outside the library")]
@@ -51,6 +61,16 @@ pub enum Kind {
     TransactionSettled,
     MemoryTimeout,
 
+    ContextOverflow,
+    RateLimited,
+    QuotaSpent,
+    Authentication,
+    RequestRejected,
+    ServerError,
+    Network,
+    Stalled,
+    StreamCut,
+
     RouterMessageRequired,
 
     ScopeInvalid,
@@ -69,19 +89,24 @@ pub enum Class {
 
 impl Kind {
     pub fn error(self, message: impl AsRef<str>) -> Error {
-        self.build(message.as_ref(), None)
+        self.build(message.as_ref(), None, Record::new())
     }
 
     pub fn caused_by(self, message: impl AsRef<str>, cause: Error) -> Error {
-        self.build(message.as_ref(), Some(cause))
+        self.build(message.as_ref(), Some(cause), Record::new())
     }
 
-    fn build(self, message: &str, cause: Option<Error>) -> Error {
-        Error(Rc::new(Fault::Ours {
+    pub fn detailed(self, message: impl AsRef<str>, details: Record) -> Error {
+        self.build(message.as_ref(), None, details)
+    }
+
+    fn build(self, message: &str, cause: Option<Error>, details: Record) -> Error {
+        Error::of(Fault::Ours {
             kind: self,
             message: message.to_owned(),
             cause,
-        }))
+            details,
+        })
     }
 
     pub fn class_and_code(self) -> (Class, Option<&'static str>) {
@@ -107,6 +132,15 @@ impl Kind {
             Self::IncoherentPersistence => (TypeError, "AI_CHAT_INCOHERENT_PERSISTENCE"),
             Self::TransactionSettled => (Error, "AI_CHAT_TRANSACTION_SETTLED"),
             Self::MemoryTimeout => (Error, "AI_CHAT_MEMORY_TIMEOUT"),
+            Self::ContextOverflow => (Error, "AI_CHAT_CONTEXT_OVERFLOW"),
+            Self::RateLimited => (Error, "AI_CHAT_RATE_LIMITED"),
+            Self::QuotaSpent => (Error, "AI_CHAT_QUOTA_SPENT"),
+            Self::Authentication => (Error, "AI_CHAT_AUTHENTICATION"),
+            Self::RequestRejected => (Error, "AI_CHAT_REQUEST_REJECTED"),
+            Self::ServerError => (Error, "AI_CHAT_SERVER_ERROR"),
+            Self::Network => (Error, "AI_CHAT_NETWORK"),
+            Self::Stalled => (Error, "AI_CHAT_STALLED"),
+            Self::StreamCut => (Error, "AI_CHAT_STREAM_CUT"),
             Self::RouterMessageRequired => (Error, "AI_TOOL_MESSAGE_REQUIRED"),
             Self::ScopeInvalid => (Error, "APP_DATA_SCOPE_INVALID"),
             Self::ScopeMismatch => (Error, "APP_DATA_SCOPE_MISMATCH"),
@@ -117,12 +151,30 @@ impl Kind {
 }
 
 impl Error {
+    fn of(fault: Fault) -> Self {
+        Self(Rc::new(Shared {
+            fault,
+            exported: OnceCell::new(),
+        }))
+    }
+
     pub fn thrown(value: Value) -> Self {
-        Self(Rc::new(Fault::Thrown(value)))
+        Self::of(Fault::Thrown(value))
     }
 
     pub fn fault(&self) -> &Fault {
-        &self.0
+        &self.0.fault
+    }
+
+    /// Calls `export` only the first time.
+    pub fn exported(&self, export: impl FnOnce(&Fault) -> Value) -> Value {
+        let exported = self
+            .0
+            .exported
+            .get()
+            .cloned()
+            .unwrap_or_else(|| export(self.fault()));
+        self.0.exported.get_or_init(|| exported).clone()
     }
 
     /// `None` for an error that is not ours.
@@ -144,7 +196,7 @@ impl Error {
     }
 
     pub fn while_reading(self) -> Self {
-        Self(Rc::new(Fault::Read(self)))
+        Self::of(Fault::Read(self))
     }
 }
 

@@ -23,6 +23,14 @@ pub mod message;
 
 pub mod ports;
 
+pub mod stream;
+
+pub mod wire;
+
+pub mod transport;
+
+pub mod activity;
+
 pub mod storage;
 
 pub mod conversation;

@@ -17,10 +17,13 @@ pub trait Runtime {
     /// Dropping the future cancels the timer.
     fn sleep(&self, milliseconds: u32) -> BoxedLocal<()>;
     fn spawn(&self, task: BoxedLocal<()>);
+    /// For a failure that no caller waits for.
+    fn log_error(&self, error: Error);
     /// Resolves at the signal's next `abort` event. Dropping the future stops listening.
     fn abort_event(&self, signal: &Value) -> Task<'static, ()>;
 }
 
+#[derive(Clone)]
 pub struct Request {
     pub options: Record,
     pub messages: Vec<Record>,
@@ -50,8 +53,10 @@ pub struct StreamHandlers {
     pub on_tool_call: Option<Value>,
 }
 
-/// Hears the callbacks that the session keeps for itself, with all their arguments.
+/// Hears a provider's callbacks with all their arguments, before any handler does.
 pub trait StreamObserver {
+    fn chunk(&self, arguments: Vec<Value>);
+    fn data_chunk(&self, arguments: Vec<Value>);
     fn tool_call(&self, arguments: Vec<Value>);
     fn response(&self, arguments: Vec<Value>);
 }

@@ -4,11 +4,14 @@
 //! unchecked. None is an `async fn`, which would start a microtask late: each reads its input at
 //! once and hands the rest to [`promise`].
 
+mod draft;
 mod entity;
 mod router;
 mod session;
+mod snapshot;
 mod storage;
 mod stored_value;
+mod transport;
 
 use js_sys::Promise;
 use wasm_bindgen::JsValue;

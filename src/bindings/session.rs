@@ -1,17 +1,23 @@
 //! `PersistentAIChatSession`.
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
-use js_sys::Promise;
+use js_sys::{Function, Promise};
 use wasm_bindgen::prelude::*;
 
-use super::{arg, entity::EntityCore, js, promise};
+use super::{
+    arg,
+    entity::EntityCore,
+    js, promise,
+    snapshot::{MessageList, Snapshots, activity_for},
+};
 use crate::{
     error::Result,
     host::{provider::Injected, store::serialized, value::opaque},
     message::RequestOptions,
     session::{Lent, Options, Session},
     value::{Record, Value},
+    wire::ContextWindow,
 };
 
 /// Checked options, from which the facade takes what it must hold or unwrap.
@@ -33,6 +39,13 @@ impl SessionOptions {
             .with_some("chat", options.chat.clone())
             .with("request", options.request.0.clone())
             .with_some("contextBuilder", options.context_builder.clone())
+            .with_some(
+                "contextWindow",
+                options
+                    .context_window
+                    .as_ref()
+                    .map(ContextWindow::to_record),
+            )
             .with_some("chatEntity", options.entity.clone())
             .with_some("storage", options.storage.clone())
             .with("systemPrompt", options.system_prompt.clone()))
@@ -48,12 +61,13 @@ fn lent(held: JsValue) -> Result<Lent> {
     Ok(Lent {
         provider: Rc::new(provider.unwrap_or(Injected::Global)),
         context_builder: given("contextBuilder"),
+        context_window: ContextWindow::read(held.take("contextWindow"))?,
         request: RequestOptions::read(held.take("request"))?,
     })
 }
 
 #[wasm_bindgen]
-pub struct SessionCore(Rc<Session>);
+pub struct SessionCore(Rc<Session>, RefCell<Snapshots>);
 
 impl SessionCore {
     fn when_ready<T: Into<Value>>(
@@ -71,8 +85,38 @@ impl SessionCore {
 #[wasm_bindgen]
 impl SessionCore {
     #[wasm_bindgen(constructor)]
-    pub fn new(options: &SessionOptions, entity: &EntityCore, held: JsValue) -> Result<Self> {
-        Session::new(entity.0.clone(), &options.0, &lent(held)?).map(Self)
+    pub fn new(
+        options: &SessionOptions,
+        entity: &EntityCore,
+        held: JsValue,
+        notify: Function,
+    ) -> Result<Self> {
+        let session = Session::new(
+            entity.0.clone(),
+            &options.0,
+            &lent(held)?,
+            activity_for(notify),
+        )?;
+        Ok(Self(session, RefCell::default()))
+    }
+
+    pub fn snapshot(&self) -> JsValue {
+        let (activity, entity) = (self.0.activity(), self.0.entity());
+        let messages = |list: &mut MessageList| {
+            entity.look(|chat| {
+                let rows: Vec<_> = chat.shown_rows().collect();
+                list.update(
+                    &rows,
+                    |row| (&row.content, row.timestamp.is_undefined().into()),
+                    |row| row.to_transcript(),
+                );
+            });
+        };
+        self.1.borrow_mut().take(
+            activity,
+            messages,
+            Record::new().with("question", activity.question()),
+        )
     }
 
     pub fn ready(&self) -> Promise {

@@ -79,8 +79,11 @@ impl Conversation {
     }
 
     pub fn transcript(&self) -> Vec<Record> {
-        let shown = self.rows.iter().filter(|row| row.shown);
-        shown.map(Row::to_transcript).collect()
+        self.shown_rows().map(Row::to_transcript).collect()
+    }
+
+    pub fn shown_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.shown)
     }
 
     /// The model context, after a system message if `system` is given.

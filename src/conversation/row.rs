@@ -88,7 +88,7 @@ impl Row {
         json::stringify(&self.to_transcript().with_some("memory_excluded", flag))
     }
 
-    pub(super) fn to_transcript(&self) -> Record {
+    pub fn to_transcript(&self) -> Record {
         let timestamp = Some(self.timestamp.clone()).filter(|time| !time.is_undefined());
         plain(self.role.as_str(), self.content.clone())
             .with_some("name", self.name.clone())

@@ -20,10 +20,16 @@ struct Accepted(Rc<ChatEntity>, Rc<Turn>);
 
 impl Drop for Accepted {
     fn drop(&mut self) {
-        let accepted = &mut self.0.state.borrow_mut().accepted;
-        if let Some(at) = accepted.iter().position(|turn| Rc::ptr_eq(turn, &self.1)) {
-            accepted.remove(at);
+        let mut state = self.0.state.borrow_mut();
+        if let Some(at) = state
+            .accepted
+            .iter()
+            .position(|turn| Rc::ptr_eq(turn, &self.1))
+        {
+            state.accepted.remove(at);
         }
+        drop(state);
+        self.0.rows_changed();
     }
 }
 
@@ -136,7 +142,7 @@ impl ChatEntity {
         state.saved = None;
         drop(state);
         let accepted = Accepted(self.clone(), turn);
-        Ok(self.in_order(async move |entity, binding| {
+        let written = self.in_order(async move |entity, binding| {
             entity
                 .write(binding, Some(Turn::clone(&accepted.1)))
                 .await?;
@@ -145,6 +151,8 @@ impl ChatEntity {
                 entity.remember_later(extractor);
             }
             Ok(true)
-        }))
+        });
+        self.rows_changed();
+        Ok(written)
     }
 }

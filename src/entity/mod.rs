@@ -5,12 +5,17 @@ mod memory;
 mod note;
 mod saving;
 
-use std::{cell::RefCell, collections::VecDeque, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::VecDeque,
+    rc::{Rc, Weak},
+};
 
 pub use memory::Extractor;
 pub use saving::Binding;
 
 use crate::{
+    activity::Activity,
     conversation::{Conversation, Damage, Origin, StoredRow, Turn, View},
     error::{Kind, Result},
     ports::Runtime,
@@ -30,6 +35,8 @@ pub struct ChatEntity {
     /// Orders this entity's reads and writes.
     io: Queue,
     memory_jobs: Jobs<Value>,
+    /// Of the sessions that are bound to it.
+    watchers: RefCell<Vec<Weak<Activity>>>,
 }
 
 #[derive(Default)]
@@ -94,6 +101,7 @@ impl ChatEntity {
             state: RefCell::new(state),
             io: Queue::default(),
             memory_jobs: Jobs::new(false.into()),
+            watchers: RefCell::default(),
         })
     }
 
@@ -113,6 +121,8 @@ impl ChatEntity {
         if *state.file_name != *name {
             state.file_name = name.into();
             state.move_file();
+            drop(state);
+            self.rows_changed();
         }
         Ok(())
     }
@@ -200,11 +210,27 @@ impl ChatEntity {
         state.prompt = assigned.system.take();
         state.conversation = assigned;
         state.renew();
+        drop(state);
+        self.rows_changed();
         Ok(())
     }
 
+    pub fn watch(&self, activity: &Rc<Activity>) {
+        let mut watchers = self.watchers.borrow_mut();
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Rc::downgrade(activity));
+    }
+
+    /// Subscribers run at once, so the state must not be borrowed.
+    fn rows_changed(&self) {
+        let watchers = self.watchers.borrow().clone();
+        for watcher in watchers.iter().filter_map(Weak::upgrade) {
+            watcher.messages_changed();
+        }
+    }
+
     /// Reads the conversation as it will be once the accepted turns are written.
-    fn look<T>(&self, read: impl FnOnce(&Conversation) -> T) -> T {
+    pub fn look<T>(&self, read: impl FnOnce(&Conversation) -> T) -> T {
         let state = self.state.borrow();
         if state.accepted.is_empty() {
             return read(&state.conversation);

@@ -90,6 +90,7 @@ impl ChatEntity {
             let worth_saving = entity.look(|chat| chat.rows().iter().any(has_words));
             if worth_saving {
                 entity.write(binding, None).await?;
+                entity.rows_changed();
             }
             Ok(worth_saving)
         })
@@ -111,7 +112,9 @@ impl ChatEntity {
     /// Appends `turn` in one write, after any that adders accepted before.
     pub async fn commit(&self, binding: &Binding, turn: Turn) -> Result<()> {
         let _place = self.io.join().served().await;
-        self.write(binding, Some(turn)).await
+        self.write(binding, Some(turn)).await?;
+        self.rows_changed();
+        Ok(())
     }
 
     /// Takes a place in line now, and runs `work` on an open store when that place comes up.
@@ -159,6 +162,8 @@ impl ChatEntity {
             state.restart(news);
         }
         state.cursor = Some(read.cursor);
+        drop(state);
+        self.rows_changed();
         Ok(())
     }
 
@@ -175,6 +180,8 @@ impl ChatEntity {
             false => state.conversation.extend(news.0, Origin::File),
         }
         state.cursor = Some(read.cursor);
+        drop(state);
+        self.rows_changed();
         Ok(())
     }
 

@@ -17,27 +17,35 @@ impl From<JsValue> for Error {
 
 impl From<Error> for JsValue {
     fn from(error: Error) -> Self {
-        match error.fault() {
-            Fault::Thrown(thrown) => to_js(thrown),
-            Fault::Ours {
-                kind,
-                message,
-                cause,
-            } => {
-                let error = create(*kind, message);
-                if let Some(cause) = cause {
-                    define(&error, "cause", opaque(cause.clone().into()), false);
-                }
-                error
+        to_js(&error.exported(|fault| opaque(export(fault))))
+    }
+}
+
+fn export(fault: &Fault) -> JsValue {
+    match fault {
+        Fault::Thrown(thrown) => to_js(thrown),
+        Fault::Ours {
+            kind,
+            message,
+            cause,
+            details,
+        } => {
+            let error = create(*kind, message);
+            if let Some(cause) = cause {
+                define(&error, "cause", opaque(cause.clone().into()), false);
             }
-            Fault::Read(error) => {
-                let error = JsValue::from(error.clone());
-                if Reflect::get(&error, &"code".into()).is_ok_and(|code| code.is_falsy()) {
-                    let (_, code) = Kind::IncoherentPersistence.class_and_code();
-                    define(&error, "code", code.into(), true);
-                }
-                error
+            for (key, value) in details.iter() {
+                define(&error, key, value.clone(), true);
             }
+            error
+        }
+        Fault::Read(error) => {
+            let error = JsValue::from(error.clone());
+            if Reflect::get(&error, &"code".into()).is_ok_and(|code| code.is_falsy()) {
+                let (_, code) = Kind::IncoherentPersistence.class_and_code();
+                define(&error, "code", code.into(), true);
+            }
+            error
         }
     }
 }

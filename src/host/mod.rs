@@ -1,6 +1,7 @@
 //! The core's ports, on JavaScript and the browser.
 
 pub mod error;
+pub mod http;
 pub mod locks;
 pub mod opfs;
 pub mod provider;

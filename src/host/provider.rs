@@ -7,19 +7,19 @@ use wasm_bindgen::prelude::*;
 
 use super::{
     runtime::OnDrop,
-    value::{from_js, global, opaque, to_js},
+    value::{fragment_from_js, from_js, global, opaque, to_js},
 };
 use crate::{
     entity::Extractor,
     error::{Kind, Result},
     ports::{Provider, Request, StreamHandlers, StreamObserver},
     task::Task,
-    value::Value,
+    value::{Value, ValueError},
 };
 
 #[wasm_bindgen(module = "/src/host/callbacks.js")]
 extern "C" {
-    fn gated(gate: &Object, callback: &JsValue, as_array: bool) -> JsValue;
+    fn gated(gate: &Object, observer: &JsValue, handler: &JsValue) -> JsValue;
 }
 
 pub enum Injected {
@@ -50,10 +50,12 @@ pub fn global_extractor() -> Extractor {
     }))
 }
 
-fn listener(hear: impl Fn(Vec<Value>) + 'static) -> Closure<dyn Fn(Array)> {
+type Read = fn(JsValue) -> Result<Value, ValueError>;
+
+fn listener(read: Read, hear: impl Fn(Vec<Value>) + 'static) -> Closure<dyn Fn(Array)> {
     Closure::new(move |arguments: Array| {
         // A string too long to copy is passed by reference, for the reply's checks to refuse.
-        let convert = |value: JsValue| from_js(value.clone()).unwrap_or_else(|_| opaque(value));
+        let convert = |value: JsValue| read(value.clone()).unwrap_or_else(|_| opaque(value));
         hear(arguments.iter().map(convert).collect());
     })
 }
@@ -87,23 +89,44 @@ impl Provider for Injected {
             return self.fetch(request);
         };
         Box::pin(async move {
-            let call_observer = observer.clone();
-            let on_tool_call = listener(move |arguments| call_observer.tool_call(arguments));
-            let on_response = listener(move |arguments| observer.response(arguments));
+            let observe = |read: Read, hear: fn(&dyn StreamObserver, Vec<Value>)| {
+                let observer = observer.clone();
+                Some(listener(read, move |arguments| {
+                    hear(observer.as_ref(), arguments)
+                }))
+            };
+            let callbacks = [
+                (
+                    "onChunk",
+                    observe(fragment_from_js, |o, args| o.chunk(args)),
+                    &handlers.on_chunk,
+                ),
+                (
+                    "onDataChunk",
+                    observe(from_js, |o, args| o.data_chunk(args)),
+                    &handlers.on_data_chunk,
+                ),
+                ("onDataResult", None, &handlers.on_data_result),
+                (
+                    "onToolCall",
+                    observe(from_js, |o, args| o.tool_call(args)),
+                    &None,
+                ),
+                (
+                    "onResponse",
+                    observe(from_js, |o, args| o.response(args)),
+                    &None,
+                ),
+            ];
             // Declared after the closures, so that it closes before they are freed.
             let gate = Object::new();
             let _close = OnDrop(|| drop(Reflect::set(&gate, &"closed".into(), &JsValue::TRUE)));
-            let keep = |closure: &Closure<_>| opaque(gated(&gate, closure.as_ref(), true));
-            let pass_on = |handler: &Option<Value>| {
-                opaque(gated(&gate, &handler.as_ref().map(to_js).into(), false))
-            };
-            let request = (request.options)
-                .with("messages", request.messages)
-                .with("onChunk", pass_on(&handlers.on_chunk))
-                .with("onDataChunk", pass_on(&handlers.on_data_chunk))
-                .with("onDataResult", pass_on(&handlers.on_data_result))
-                .with("onToolCall", keep(&on_tool_call))
-                .with("onResponse", keep(&on_response));
+            let mut request = request.options.with("messages", request.messages);
+            for (name, closure, handler) in &callbacks {
+                let closure = closure.as_ref().map(|closure| closure.as_ref().clone());
+                let handler = handler.as_ref().map(to_js);
+                request.set(name, opaque(gated(&gate, &closure.into(), &handler.into())));
+            }
             call_method(ai, "streamRequest", request.into()).await
         })
     }

@@ -9,7 +9,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::EventTarget;
 
 use super::value::to_js;
-use crate::{ports::Runtime, task::Task, value::Value};
+use crate::{error::Error, ports::Runtime, task::Task, value::Value};
 
 // Globals, not members of `window`, so that they are there in workers and Node too.
 #[wasm_bindgen]
@@ -22,6 +22,9 @@ extern "C" {
 
     #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
     fn fill_random(array: &Uint32Array);
+
+    #[wasm_bindgen(catch, js_namespace = console, js_name = error)]
+    fn console_error(error: &JsValue) -> Result<(), JsValue>;
 }
 
 struct JsRuntime;
@@ -77,6 +80,10 @@ impl Runtime for JsRuntime {
 
     fn spawn(&self, task: BoxedLocal<()>) {
         spawn_local(task);
+    }
+
+    fn log_error(&self, error: Error) {
+        drop(console_error(&error.into()));
     }
 
     fn abort_event(&self, signal: &Value) -> Task<'static, ()> {

@@ -10,7 +10,7 @@ use js_sys::{Array, Function, JSON, JsString, Object, Promise, Reflect};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use crate::value::{Budget, HostValue, Record, Value, ValueError, json};
+use crate::value::{Budget, Halves, HostValue, Record, Value, ValueError, json};
 
 #[wasm_bindgen]
 extern "C" {
@@ -41,6 +41,11 @@ pub fn from_js(value: JsValue) -> Result<Value, ValueError> {
     convert(value, &mut Budget::default())
 }
 
+/// As [`from_js`], for text that will go into [`crate::value::Fragments`].
+pub fn fragment_from_js(value: JsValue) -> Result<Value, ValueError> {
+    convert(value, &mut Budget::with(Halves::Keep))
+}
+
 fn convert(value: JsValue, budget: &mut Budget) -> Result<Value, ValueError> {
     Ok(if value.is_string() {
         text(&value, budget)?.as_str().into()
@@ -58,8 +63,20 @@ fn convert(value: JsValue, budget: &mut Budget) -> Result<Value, ValueError> {
 }
 
 fn text(string: &JsValue, budget: &mut Budget) -> Result<String, ValueError> {
-    budget.spend_text(string.unchecked_ref::<JsString>().length() as usize)?;
-    Ok(string.as_string().unwrap_or_default())
+    let string: &JsString = string.unchecked_ref();
+    budget.spend_text(string.length() as usize)?;
+    let text = string.as_string().unwrap_or_default();
+    if budget.halves == Halves::Replace || !text.contains(char::REPLACEMENT_CHARACTER) {
+        return Ok(text);
+    }
+    let mut exact = String::new();
+    for decoded in char::decode_utf16(string.iter()) {
+        match decoded {
+            Ok(whole) => exact.push(whole),
+            Err(half) => budget.halves.write(half.unpaired_surrogate(), &mut exact),
+        }
+    }
+    Ok(exact)
 }
 
 pub fn to_js(value: &Value) -> JsValue {

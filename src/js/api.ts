@@ -4,6 +4,7 @@ export { ChatEntity } from './entity.js';
 export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } from './router.js';
 export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './session.js';
 export { DBOPFS } from './storage.js';
+export { openAICompatible } from './transport.js';
 
 export type * from './types/entity.js';
 export type * from './types/errors.js';
@@ -11,4 +12,7 @@ export type * from './types/messages.js';
 export type * from './types/provider.js';
 export type * from './types/router.js';
 export type * from './types/session.js';
+export type * from './types/snapshot.js';
 export type * from './types/storage.js';
+export type * from './types/transport.js';
+export type * from './types/window.js';

@@ -1,9 +1,18 @@
 import { SessionCore, SessionOptions as CheckedOptions } from '#wasm';
 import { ChatEntity, entityCore } from './entity.js';
 import { type DBOPFS, storeHandle } from './storage.js';
+import { Subscribers } from './subscribers.js';
 import type { ModelMessage, TranscriptRow } from './types/messages.js';
 import type { AI, StreamHandlers } from './types/provider.js';
-import type { Damage, OpenInput, OpenResult, SendInput, SessionSettings, TurnResult } from './types/session.js';
+import type {
+  Damage,
+  OpenInput,
+  OpenResult,
+  SendInput,
+  SessionSettings,
+  SessionSnapshot,
+  TurnResult,
+} from './types/session.js';
 import type { HostStorage } from './types/storage.js';
 import { ensureStarted } from './wasm.js';
 
@@ -24,6 +33,13 @@ export class PersistentAIChatSession {
   readonly #entity: ChatEntity;
   // Kept here and lent to each call: the garbage collector cannot see what wasm holds.
   readonly #held: Held;
+  readonly #subscribers = new Subscribers();
+
+  /** The listener is called after each change to the snapshot. This and `getSnapshot` are bound. */
+  readonly subscribe: (listener: () => void) => () => void = this.#subscribers.subscribe;
+
+  /** The same object until something changes. */
+  readonly getSnapshot = (): SessionSnapshot => this.#core.snapshot() as SessionSnapshot;
 
   /** Resolves once the chat is loaded. */
   static async create<Session extends PersistentAIChatSession>(
@@ -41,7 +57,7 @@ export class PersistentAIChatSession {
       this.#entity = held.chatEntity ?? new ChatEntity(held.systemPrompt);
       const entity = entityCore(this.#entity);
       if (held.storage !== undefined) entity.useStore(storeHandle(held.storage));
-      this.#core = new SessionCore(checked, entity, held);
+      this.#core = new SessionCore(checked, entity, held, Subscribers.notifier(new WeakRef(this.#subscribers)));
     } finally {
       checked.free();
     }

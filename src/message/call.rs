@@ -54,7 +54,7 @@ impl ToolCall {
 
     /// Checks the calls of one reply.
     pub fn read_all(values: &[Value]) -> Result<Vec<Self>> {
-        check_count(values.len())?;
+        check_call_count(values.len())?;
         let mut calls: Vec<Self> = Vec::new();
         for value in values {
             let call = Self::read(value)?;
@@ -68,7 +68,7 @@ impl ToolCall {
     }
 }
 
-pub(super) fn check_count(calls: usize) -> Result<()> {
+pub fn check_call_count(calls: usize) -> Result<()> {
     if calls > MAX_CALLS {
         return Err(Kind::LimitExceeded.error(format!("more than {MAX_CALLS} tool calls at once")));
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Fields, LOCAL_FIELDS, call::check_count, plain};
+use super::{Fields, LOCAL_FIELDS, call::check_call_count, plain};
 use crate::{
     error::{Kind, Result},
     value::{Record, Value},
@@ -50,7 +50,7 @@ impl Input {
                 if messages.is_empty() || !messages.iter().all(is_result) {
                     return Err(fields.must_be(batch, "a list of results with role \"tool\""));
                 }
-                check_count(messages.len())?;
+                check_call_count(messages.len())?;
                 for message in messages {
                     input.add(Fields::of(batch, message)?)?;
                 }

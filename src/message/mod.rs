@@ -8,11 +8,11 @@ mod request;
 
 use std::rc::Rc;
 
-pub use call::{MAX_CALLS, ToolCall, public_message};
+pub use call::{MAX_CALLS, ToolCall, check_call_count, public_message};
 pub use fields::Fields;
 pub use input::{Input, ToolResult, agreed_persist};
-pub use reply::{Assistant, Delivery, Reply};
-pub use request::RequestOptions;
+pub use reply::{Assistant, Delivery, Reply, reply_text};
+pub use request::{RESERVED_OPTIONS, RequestOptions};
 
 use crate::value::Record;
 

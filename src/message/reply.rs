@@ -62,6 +62,16 @@ fn tokens(usage: &Record, key: &str) -> Result<Option<u64>> {
     }
 }
 
+/// The content of a reply to one of our own requests, unchecked.
+pub fn reply_text(reply: &Value) -> Result<Value> {
+    let choice = reply.member("choices")?.member("0")?;
+    let content = choice.member("message")?.member("content")?;
+    match content.is_nullish() {
+        true => Ok(reply.member("message")?.member("content")?),
+        false => Ok(content),
+    }
+}
+
 impl Assistant {
     pub fn read(message: Value, delivery: Delivery) -> Result<Self> {
         let mut message = record(message.snapshot()?, "message")?;
@@ -97,10 +107,7 @@ impl Assistant {
 
     /// The calls with their extra fields.
     pub fn raw_calls(&self) -> &[Value] {
-        match self.message.get("tool_calls") {
-            Value::Array(calls) => calls,
-            _ => &[],
-        }
+        self.message.get("tool_calls").items()
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The session fills these in.
-const RESERVED: &[&str] = &[
+pub const RESERVED_OPTIONS: &[&str] = &[
     "messages",
     "signal",
     "stream",
@@ -34,7 +34,7 @@ impl RequestOptions {
             }
         }
         let options = fields.rest();
-        if let Some(key) = options.keys().find(|key| RESERVED.contains(key)) {
+        if let Some(key) = options.keys().find(|key| RESERVED_OPTIONS.contains(key)) {
             return Err(Kind::BadInput.error(format!("request.{key} is set by the session")));
         }
         Ok(Self(options))

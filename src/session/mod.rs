@@ -5,16 +5,21 @@ mod options;
 mod streaming;
 mod turn;
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 pub use options::{Lent, Options};
 
 use crate::{
+    activity::Activity,
     conversation::View,
     entity::ChatEntity,
     error::{Kind, Result},
     task::{Jobs, Task},
     value::{Record, Value},
+    wire::WindowState,
 };
 
 pub struct Session {
@@ -24,6 +29,8 @@ pub struct Session {
     memory: bool,
     startup: Jobs<()>,
     busy: Cell<bool>,
+    activity: Rc<Activity>,
+    window: RefCell<WindowState>,
 }
 
 /// Frees the session when its turn ends, however that happens.
@@ -37,7 +44,12 @@ impl Drop for Claim {
 
 impl Session {
     /// Starts loading at once. `entity` already has the store that `options` names.
-    pub fn new(entity: Rc<ChatEntity>, options: &Options, lent: &Lent) -> Result<Rc<Self>> {
+    pub fn new(
+        entity: Rc<ChatEntity>,
+        options: &Options,
+        lent: &Lent,
+        activity: Rc<Activity>,
+    ) -> Result<Rc<Self>> {
         if let Some(name) = &options.ai_name {
             entity.set_ai_name(&name.clone().into())?;
         }
@@ -48,6 +60,13 @@ impl Session {
             Ok(()) => entity.attach(options.load_existing),
             Err(error) => Box::pin(async { Err(error) }),
         };
+        entity.watch(&activity);
+        let loading = activity.clone();
+        let started = Box::pin(async move {
+            let outcome = started.await;
+            loading.loaded(outcome.as_ref().err());
+            outcome
+        });
         let startup = Jobs::new(());
         entity.runtime().spawn(startup.background(started));
         Ok(Rc::new(Self {
@@ -56,11 +75,17 @@ impl Session {
             memory: options.memory,
             startup,
             busy: Cell::new(false),
+            activity,
+            window: RefCell::default(),
         }))
     }
 
     pub fn entity(&self) -> &Rc<ChatEntity> {
         &self.entity
+    }
+
+    pub fn activity(&self) -> &Activity {
+        &self.activity
     }
 
     pub async fn ready(&self) -> Result<()> {

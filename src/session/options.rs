@@ -7,6 +7,7 @@ use crate::{
     message::{Fields, RequestOptions},
     ports::Provider,
     value::Value,
+    wire::ContextWindow,
 };
 
 pub struct Options {
@@ -22,6 +23,7 @@ pub struct Options {
     pub system_prompt: Rc<str>,
     pub request: RequestOptions,
     pub context_builder: Option<Value>,
+    pub context_window: Option<ContextWindow>,
 }
 
 /// The app's objects, which a session borrows for one operation and never keeps. They may refer
@@ -32,6 +34,7 @@ pub struct Lent {
     pub request: RequestOptions,
     /// Awaited before each user turn. It may call back into the session. A throw fails the turn.
     pub context_builder: Option<Value>,
+    pub context_window: Option<ContextWindow>,
 }
 
 impl Options {
@@ -74,6 +77,7 @@ impl Options {
             system_prompt: fields.string("systemPrompt")?.unwrap_or_default(),
             request: RequestOptions::read(fields.take("request"))?,
             context_builder,
+            context_window: ContextWindow::read(fields.take("contextWindow"))?,
         };
         fields.finish()?;
         Ok(options)

@@ -3,9 +3,11 @@
 use std::{cell::RefCell, rc::Rc};
 
 use crate::{
+    activity::Activity,
     error::{Error, Kind, Result},
-    message::{Delivery, MAX_CALLS, Reply, ToolCall, plain},
+    message::{Delivery, Reply, ToolCall, check_call_count, plain},
     ports::{Provider, Request, StreamHandlers, StreamObserver},
+    stream::Draft,
     value::{Record, Value},
 };
 
@@ -22,8 +24,8 @@ struct ObservedCall {
     extra_arguments: Vec<Value>,
 }
 
-#[derive(Default)]
 struct Observed {
+    activity: Rc<Activity>,
     calls: RefCell<Vec<ObservedCall>>,
     response: RefCell<Value>,
     /// Kept rather than thrown at the provider, which might swallow it.
@@ -39,6 +41,7 @@ impl Answer {
         provider: &dyn Provider,
         request: Request,
         handlers: &StreamHandlers,
+        activity: &Rc<Activity>,
     ) -> Result<Self> {
         if !provider.can_stream()? {
             let id = Some(request.options.get("id").clone()).filter(|id| !id.is_undefined());
@@ -50,7 +53,12 @@ impl Answer {
             }
             return Self::whole(reply);
         }
-        let observed = Rc::new(Observed::default());
+        let observed = Rc::new(Observed {
+            activity: activity.clone(),
+            calls: RefCell::default(),
+            response: RefCell::default(),
+            failure: RefCell::default(),
+        });
         let returned = provider.stream(request, handlers, observed.clone()).await?;
         observed.conclude(returned)
     }
@@ -93,9 +101,7 @@ impl Observed {
         {
             return Err(mismatch(&format!("reported the call {id} twice")));
         }
-        if calls.len() == MAX_CALLS {
-            return Err(Kind::LimitExceeded.error(format!("more than {MAX_CALLS} streamed calls")));
-        }
+        check_call_count(calls.len() + 1)?;
         calls.push(ObservedCall {
             choice,
             id,
@@ -142,6 +148,25 @@ impl Observed {
 }
 
 impl StreamObserver for Observed {
+    fn chunk(&self, arguments: Vec<Value>) {
+        let text = arguments
+            .first()
+            .and_then(Value::as_str)
+            .unwrap_or_default();
+        self.activity
+            .add_text(text, arguments.get(2).is_some_and(Value::is_truthy));
+    }
+
+    fn data_chunk(&self, arguments: Vec<Value>) {
+        // A draft is only for show, so a chunk that it cannot use does not fail the turn.
+        let deltas = arguments
+            .first()
+            .and_then(|chunk| Draft::call_deltas(chunk).ok());
+        for delta in deltas.unwrap_or_default() {
+            self.activity.add_call(&delta);
+        }
+    }
+
     fn tool_call(&self, arguments: Vec<Value>) {
         if let Err(error) = self.observe(arguments) {
             self.failure.borrow_mut().get_or_insert(error);

@@ -16,6 +16,7 @@ use crate::{
     storage::Guard,
     task::Task,
     value::{Record, Value},
+    wire::{WindowState, Windowed},
 };
 
 /// What a turn takes from the session before its first await, since the app may change it after.
@@ -38,12 +39,20 @@ impl Session {
         let asked = TurnInput::for_send(input)?;
         let handlers = handlers.map(read_handlers).transpose()?;
         let turn = self.start(lent, asked)?;
-        Ok(Box::pin(async move { turn.send(handlers).await }))
+        self.activity.begin(turn.asked.input.question.clone());
+        Ok(Box::pin(async move {
+            let outcome = turn.send(handlers).await;
+            turn.end(outcome)
+        }))
     }
 
     pub fn open(self: &Rc<Self>, lent: Lent, input: Value) -> Result<Task<'static, Record>> {
         let turn = self.start(lent, TurnInput::for_open(input)?)?;
-        Ok(Box::pin(async move { turn.open().await }))
+        self.activity.begin(None);
+        Ok(Box::pin(async move {
+            let outcome = turn.open().await;
+            turn.end(outcome)
+        }))
     }
 
     fn start(self: &Rc<Self>, lent: Lent, asked: TurnInput) -> Result<Started> {
@@ -74,7 +83,7 @@ impl Started {
         let (binding, _turn_lock) = chat?;
         self.asked.signal.check()?;
 
-        let answer = self.ask(handlers.as_ref()).await?;
+        let (answer, window) = self.ask(handlers.as_ref()).await?;
         if let Some(on_tool_call) = handlers.and_then(|handlers| handlers.on_tool_call) {
             answer.deliver_calls(&on_tool_call).await?;
         }
@@ -87,6 +96,9 @@ impl Started {
         }
 
         let result = self.commit(&binding, &self.asked.input, reply).await?;
+        if let Some(window) = window {
+            session.window.replace(window);
+        }
         if session.memory && reply.first.calls.is_empty() {
             entity.remember_later(self.extractor());
         }
@@ -110,7 +122,7 @@ impl Started {
             return Err(Kind::OpeningExists.error("the chat has begun, so it cannot be opened"));
         }
 
-        let reply = self.ask(None).await?.reply;
+        let reply = self.ask(None).await?.0.reply;
         if reply.first.text.is_none() || !reply.first.calls.is_empty() {
             let problem = "an opening must be text, with no tool calls";
             return Err(Kind::InvalidOpeningResponse.error(problem));
@@ -120,6 +132,14 @@ impl Started {
             return Err(Kind::PersistenceUnavailable.caused_by(SWITCHED_OFF, result));
         }
         self.commit(&binding, &Input::default(), &reply).await
+    }
+
+    /// Frees the session first, so that a subscriber may start the next turn.
+    fn end(self, outcome: Result<Record>) -> Result<Record> {
+        let activity = self.claim.0.activity.clone();
+        drop(self);
+        activity.end(outcome.as_ref().err());
+        outcome
     }
 
     async fn abortable<T>(&self, work: Task<'_, T>) -> Result<T> {
@@ -137,7 +157,10 @@ impl Started {
         .await
     }
 
-    async fn ask(&self, handlers: Option<&StreamHandlers>) -> Result<Answer> {
+    async fn ask(
+        &self,
+        handlers: Option<&StreamHandlers>,
+    ) -> Result<(Answer, Option<WindowState>)> {
         let TurnInput {
             input,
             request,
@@ -148,7 +171,14 @@ impl Started {
         let context = self.abortable(Box::pin(self.context())).await?;
         signal.check()?;
 
-        let mut messages = self.claim.0.history();
+        let session = &self.claim.0;
+        let mut messages = session.history();
+        // Results go on with the turn that the last question began.
+        let is_question = |message: &Record| message.get("role").as_str() == Some("user");
+        let current = match input.question {
+            Some(_) => messages.len(),
+            None => messages.iter().rposition(is_question).unwrap_or(0),
+        };
         messages.extend(context.map(|context| plain("user", context)));
         messages.extend(input.outgoing.iter().cloned());
         let options = self.lent.request.0.clone().overlay(request.0.clone());
@@ -157,11 +187,19 @@ impl Started {
             messages,
         };
         let provider = self.lent.provider.as_ref();
-        let answer = self.abortable(match handlers {
-            Some(handlers) => Box::pin(Answer::stream(provider, request, handlers)),
-            None => Box::pin(Answer::fetch(provider, request)),
-        });
-        let answer = answer.await?;
+        let activity = &session.activity;
+        let ask = async |request| match handlers {
+            Some(handlers) => Answer::stream(provider, request, handlers, activity).await,
+            None => Answer::fetch(provider, request).await,
+        };
+        let window = Windowed {
+            window: self.lent.context_window.as_ref(),
+            state: session.window.borrow().clone(),
+            provider,
+            runtime: session.entity.runtime(),
+        };
+        let asked = window.ask(request, current, ask, || activity.has_draft());
+        let answer = self.abortable(Box::pin(asked)).await?;
         signal.check()?;
         Ok(answer)
     }
@@ -190,6 +228,8 @@ impl Started {
             memory_excluded: false,
         };
         let turn = Turn::new(input, timestamp).with_reply(&reply.first, author);
+        // The rows take the draft's place in one step.
+        self.claim.0.activity.hold();
         entity.commit(binding, turn).await?;
         let stored_at = reply.first.text.as_ref().map(|_| timestamp);
         Ok(reply.result(self.ai_name.clone(), stored_at))

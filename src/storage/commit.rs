@@ -82,5 +82,5 @@ fn committed_length(tail: &[u8], is_whole_file: bool) -> Option<usize> {
 }
 
 fn is_json(line: &[u8]) -> bool {
-    json::parse(&String::from_utf8_lossy(line)).is_ok()
+    json::is_well_formed(&String::from_utf8_lossy(line))
 }

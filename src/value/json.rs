@@ -7,12 +7,26 @@ use serde::{
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
 
-use super::{Budget, MAX_DEPTH, Record, Value, ValueError};
+use super::{Budget, Halves, MAX_DEPTH, Record, Value, ValueError};
 
 pub use serde_json::Error;
 
+/// Past a limit, the error is one of data and not of syntax.
 pub fn parse(text: &str) -> Result<Value, Error> {
-    parse_strict(text).or_else(|error| match mend_surrogates(text) {
+    parse_with(text, Halves::Replace)
+}
+
+/// For a chunk whose strings will go into [`super::Fragments`].
+pub fn parse_fragments(text: &str) -> Result<Value, Error> {
+    parse_with(text, Halves::Keep)
+}
+
+pub fn is_well_formed(text: &str) -> bool {
+    serde_json::from_str::<de::IgnoredAny>(text).is_ok()
+}
+
+fn parse_with(text: &str, halves: Halves) -> Result<Value, Error> {
+    parse_strict(text).or_else(|error| match mend_surrogates(text, halves) {
         Some(mended) => parse_strict(&mended),
         None => Err(error),
     })
@@ -38,14 +52,13 @@ fn parse_strict(text: &str) -> Result<Value, Error> {
 }
 
 /// JavaScript writes half an emoji as a lone `\ud83d`, which serde_json refuses. Gives the text with
-/// each such escape as U+FFFD, or `None` if it has none.
-fn mend_surrogates(text: &str) -> Option<String> {
+/// each such escape replaced, or `None` if it has none.
+fn mend_surrogates(text: &str, halves: Halves) -> Option<String> {
     let unit_at = |at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;
         u16::from_str_radix(digits, 16).ok()
     };
-    let mut mended: Option<String> = None;
-    let mut next = 0;
+    let (mut mended, mut copied, mut next) = (String::new(), 0, 0);
     for (at, _) in text.match_indices('\\') {
         if at < next {
             continue;
@@ -53,13 +66,17 @@ fn mend_surrogates(text: &str) -> Option<String> {
         next = at + 2;
         match (unit_at(at), unit_at(at + 6)) {
             (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next = at + 12,
-            (Some(0xd800..=0xdfff), _) => mended
-                .get_or_insert_with(|| text.to_owned())
-                .replace_range(at..at + 6, "\\ufffd"),
+            (Some(unit @ 0xd800..=0xdfff), _) => {
+                mended += text.get(copied..at)?;
+                halves.write(unit, &mut mended);
+                copied = at + 6;
+            }
             _ => {}
         }
     }
-    mended
+    text.get(copied..)
+        .filter(|_| copied > 0)
+        .map(|rest| mended + rest)
 }
 
 struct Reader<'a> {

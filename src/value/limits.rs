@@ -1,6 +1,6 @@
 //! How much of one value is read before it is refused. Running out of stack or memory would trap.
 
-use super::Value;
+use super::{Halves, Value};
 
 pub const MAX_DEPTH: usize = 128;
 pub const MAX_VALUES: usize = 1_000_000;
@@ -24,18 +24,24 @@ pub enum ValueError {
 pub struct Budget {
     values: usize,
     text: usize,
+    pub halves: Halves,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self {
-            values: MAX_VALUES,
-            text: MAX_TEXT,
-        }
+        Self::with(Halves::Replace)
     }
 }
 
 impl Budget {
+    pub fn with(halves: Halves) -> Self {
+        Self {
+            values: MAX_VALUES,
+            text: MAX_TEXT,
+            halves,
+        }
+    }
+
     pub fn spend_values(&mut self, count: usize) -> Result<(), ValueError> {
         self.values = self.values.checked_sub(count).ok_or(ValueError::TooLarge)?;
         Ok(())

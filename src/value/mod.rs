@@ -1,5 +1,6 @@
 //! Values from callers, providers and files, in a form that the core can check without JavaScript.
 
+mod halves;
 pub mod json;
 mod limits;
 mod record;
@@ -8,6 +9,7 @@ use std::{any::Any, fmt::Debug, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
 
+pub use halves::{Fragments, Halves};
 pub use limits::{Budget, MAX_DEPTH, MAX_TEXT, MAX_VALUES, ValueError};
 pub use record::Record;
 
@@ -53,6 +55,12 @@ pub fn trim(string: &str) -> &str {
     string.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
 }
 
+/// The start of `text`, at most `bytes` long and in whole characters.
+pub fn shortened(text: &str, bytes: usize) -> &str {
+    let mut ends = (0..=bytes.min(text.len())).rev();
+    ends.find_map(|end| text.get(..end)).unwrap_or_default()
+}
+
 impl Value {
     pub fn is_undefined(&self) -> bool {
         matches!(self, Self::Undefined)
@@ -84,6 +92,35 @@ impl Value {
         match self {
             Self::String(string) => Some(string),
             _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// This and the next two are for plain data: they do not look into a caller's object.
+    pub fn as_record(&self) -> Option<&Record> {
+        match self {
+            Self::Record(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    /// `undefined` if it is not a record.
+    pub fn field(&self, key: &str) -> &Value {
+        self.as_record()
+            .map_or(&Self::Undefined, |record| record.get(key))
+    }
+
+    /// Empty if it is not an array.
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Self::Array(items) => items,
+            _ => &[],
         }
     }
 
@@ -155,6 +192,11 @@ impl Value {
     /// A deep copy of the plain data, safe from later changes by the caller.
     pub fn snapshot(self) -> Result<Value, ValueError> {
         self.copy(1, &mut Budget::default())
+    }
+
+    /// As [`Self::snapshot`], for a chunk whose strings will go into [`Fragments`].
+    pub fn snapshot_fragments(self) -> Result<Value, ValueError> {
+        self.copy(1, &mut Budget::with(Halves::Keep))
     }
 
     /// As [`Self::snapshot`] for each, within the limits of one value.

@@ -70,6 +70,26 @@ impl Record {
         self
     }
 
+    /// Takes over the fields of `later` that say something. Chunks repeat fields, or leave them blank.
+    pub fn fill_from(&mut self, later: &Record) {
+        // More than any server sends. Without a bound, a reply could make this quadratic.
+        const MAX_FIELDS: usize = 64;
+        for (key, value) in &later.0 {
+            let is_blank = match value {
+                Value::String(text) => text.is_empty(),
+                Value::Array(items) => items.is_empty(),
+                value => value.is_nullish(),
+            };
+            let has_room = self.0.len() < MAX_FIELDS;
+            match self.get_mut(key) {
+                _ if is_blank => {}
+                Some(slot) => *slot = value.clone(),
+                None if has_room => self.0.push((key.clone(), value.clone())),
+                None => {}
+            }
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,5 +1,7 @@
-import type { AssistantMessage, ModelMessage, ToolResultInput, UserInput } from './messages.js';
+import type { AssistantMessage, ModelMessage, ToolResultInput, TranscriptRow, UserInput } from './messages.js';
 import type { AI, ChatFunction, ProviderReply, RequestOptions } from './provider.js';
+import type { Snapshot } from './snapshot.js';
+import type { ContextWindow } from './window.js';
 
 /**
  * Awaited before each user turn. Its text goes before the input as a user message, in that request
@@ -26,6 +28,8 @@ export interface SessionSettings {
   /** Never stored. */
   systemPrompt?: string;
   contextBuilder?: ContextBuilder;
+  /** Leaves the oldest turns out of a request that would not fit. The stored chat stays whole. */
+  contextWindow?: ContextWindow;
   /** Accepted, and has no effect. */
   responseLength?: unknown;
 }
@@ -65,4 +69,9 @@ export interface Damage {
   /** Counted from 1. */
   line: number;
   reason: string;
+}
+
+export interface SessionSnapshot extends Snapshot<TranscriptRow, 'loading' | 'idle' | 'waiting' | 'streaming'> {
+  /** The user's message of the turn under way. It joins `messages` only when the turn is stored. */
+  question: string | null;
 }

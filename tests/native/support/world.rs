@@ -6,8 +6,9 @@ use std::{
 };
 
 use chatkeep::{
+    activity::Activity,
     entity::ChatEntity,
-    error::Result,
+    error::{Error, Result},
     ports::Runtime,
     session::{Lent, Options, Session},
     storage::{Backend, ChatStore, Table, Tables},
@@ -26,6 +27,7 @@ pub struct TestRuntime {
     spawner: LocalSpawner,
     pub now: Rc<Cell<f64>>,
     random: Cell<u32>,
+    pub logged: RefCell<Vec<Error>>,
 }
 
 impl Runtime for TestRuntime {
@@ -48,6 +50,10 @@ impl Runtime for TestRuntime {
 
     fn spawn(&self, task: BoxedLocal<()>) {
         self.spawner.spawn_local_obj(task.into()).unwrap();
+    }
+
+    fn log_error(&self, error: Error) {
+        self.logged.borrow_mut().push(error);
     }
 
     fn abort_event(&self, signal: &Value) -> Task<'static, ()> {
@@ -76,6 +82,7 @@ impl World {
             spawner: pool.spawner(),
             now: Rc::new(Cell::new(1000.0)),
             random: Cell::new(0),
+            logged: RefCell::default(),
         });
         let disk = Rc::new(Disk::new(runtime.clone()));
         let started = Box::pin(async { Ok(()) });
@@ -109,6 +116,7 @@ impl World {
             provider: self.model.clone(),
             request: Default::default(),
             context_builder: None,
+            context_window: None,
         }
     }
 
@@ -124,7 +132,13 @@ impl World {
             self.runtime.clone(),
             Box::new(move || Ok(store.clone())),
         );
-        let session = Session::new(entity, &Options::read(options).unwrap(), &self.lent()).unwrap();
+        let session = Session::new(
+            entity,
+            &Options::read(options).unwrap(),
+            &self.lent(),
+            Activity::new(Box::new(|| {})),
+        )
+        .unwrap();
         self.run(session.ready()).unwrap();
         session
     }

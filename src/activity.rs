@@ -1,0 +1,146 @@
+//! What a front end is doing, for its subscribers. It only counts changes: a snapshot is built when
+//! someone asks for one, and then only in the parts that changed.
+
+use std::{
+    cell::{Ref, RefCell},
+    rc::Rc,
+};
+
+use crate::{
+    error::{Error, Kind},
+    stream::{CallDelta, Draft},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    Loading,
+    Idle,
+    /// For its turn, or for the model's first words.
+    Waiting,
+    Streaming,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Loading => "loading",
+            Self::Idle => "idle",
+            Self::Waiting => "waiting",
+            Self::Streaming => "streaming",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct State {
+    pub status: Status,
+    pub draft: Option<Draft>,
+    /// Why the last turn failed, unless it was aborted.
+    pub error: Option<Error>,
+    /// Each rises with a change: to anything, to the messages, and to another draft.
+    pub version: u32,
+    pub messages_version: u32,
+    pub draft_number: u32,
+    question: Option<Rc<str>>,
+    is_held: bool,
+}
+
+pub struct Activity {
+    state: RefCell<State>,
+    /// May call back into the front end.
+    notify: Box<dyn Fn()>,
+}
+
+impl Activity {
+    pub fn new(notify: Box<dyn Fn()>) -> Rc<Self> {
+        Rc::new(Self {
+            state: RefCell::default(),
+            notify,
+        })
+    }
+
+    pub fn state(&self) -> Ref<'_, State> {
+        self.state.borrow()
+    }
+
+    /// The user's message of the turn under way.
+    pub fn question(&self) -> Option<Rc<str>> {
+        self.state().question.clone()
+    }
+
+    pub fn has_draft(&self) -> bool {
+        self.state().draft.is_some()
+    }
+
+    pub fn begin(&self, question: Option<Rc<str>>) {
+        self.change(|state| {
+            state.status = Status::Waiting;
+            state.question = question;
+            state.error = None;
+        });
+    }
+
+    pub fn add_text(&self, text: &str, is_reasoning: bool) {
+        if !text.is_empty() {
+            self.extend_draft(|draft| {
+                if is_reasoning {
+                    &mut draft.reasoning
+                } else {
+                    &mut draft.content
+                }
+                .push(text);
+            });
+        }
+    }
+
+    /// Past the limit of calls, the draft stops growing and the reply is refused at its end.
+    pub fn add_call(&self, delta: &CallDelta) {
+        self.extend_draft(|draft| drop(draft.calls.add(delta)));
+    }
+
+    pub fn messages_changed(&self) {
+        self.change(|state| state.messages_version += 1);
+    }
+
+    /// Tells of no change until [`Self::end`].
+    pub fn hold(&self) {
+        self.state.borrow_mut().is_held = true;
+    }
+
+    pub fn end(&self, error: Option<&Error>) {
+        self.change(|state| {
+            state.status = Status::Idle;
+            state.error = error
+                .filter(|error| error.kind() != Some(Kind::Aborted))
+                .cloned();
+            (state.draft, state.question, state.is_held) = (None, None, false);
+        });
+    }
+
+    /// A turn that was begun during the load goes on.
+    pub fn loaded(&self, error: Option<&Error>) {
+        if self.state().status == Status::Loading {
+            self.end(error);
+        }
+    }
+
+    fn extend_draft(&self, extend: impl FnOnce(&mut Draft)) {
+        self.change(|state| {
+            state.status = Status::Streaming;
+            state.draft_number += u32::from(state.draft.is_none());
+            extend(state.draft.get_or_insert_default());
+        });
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.borrow_mut();
+        change(&mut state);
+        state.version = state.version.wrapping_add(1);
+        let is_held = state.is_held;
+        drop(state);
+        if !is_held {
+            (self.notify)();
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Snapshots for `useSyncExternalStore`: what has not changed stays the same object.
+
+use std::rc::Rc;
+
+use js_sys::{Array, Function};
+use wasm_bindgen::prelude::*;
+
+use super::{draft::DraftView, js};
+use crate::{
+    activity::Activity,
+    host::value::opaque,
+    value::{Record, Value},
+};
+
+/// `notify` must not refer to the front end strongly, or that could never be collected.
+pub fn activity_for(notify: Function) -> Rc<Activity> {
+    Activity::new(Box::new(move || drop(notify.call0(&JsValue::UNDEFINED))))
+}
+
+#[derive(Default)]
+pub struct MessageList {
+    array: Array,
+    /// For each message, the allocation of its text and a number that changes with its other fields.
+    identities: Vec<(Rc<str>, u32)>,
+}
+
+impl MessageList {
+    /// Makes objects only for the messages after those that it already has.
+    pub fn update<T>(
+        &mut self,
+        messages: &[T],
+        identify: impl Fn(&T) -> (&Rc<str>, u32),
+        convert: impl Fn(&T) -> Record,
+    ) {
+        let is_known = |(message, known): &(&T, &(Rc<str>, u32))| {
+            let (text, revision) = identify(message);
+            Rc::ptr_eq(text, &known.0) && revision == known.1
+        };
+        let kept = messages
+            .iter()
+            .zip(&self.identities)
+            .take_while(is_known)
+            .count();
+        if kept == messages.len() && kept == self.identities.len() {
+            return;
+        }
+        let added = messages.get(kept..).unwrap_or_default();
+        let objects = js(added.iter().map(convert).collect::<Vec<_>>());
+        self.array = self
+            .array
+            .slice(0, kept as u32)
+            .concat(objects.unchecked_ref::<Array>());
+        self.identities.truncate(kept);
+        self.identities.extend(
+            added
+                .iter()
+                .map(identify)
+                .map(|(text, revision)| (text.clone(), revision)),
+        );
+    }
+}
+
+#[derive(Default)]
+pub struct Snapshots {
+    latest: Option<(u32, JsValue)>,
+    messages: MessageList,
+    messages_version: Option<u32>,
+    draft: Option<(u32, DraftView)>,
+    nothing: Array,
+}
+
+impl Snapshots {
+    /// `own` has the front end's own fields.
+    pub fn take(
+        &mut self,
+        activity: &Activity,
+        update_messages: impl FnOnce(&mut MessageList),
+        own: Record,
+    ) -> JsValue {
+        let state = activity.state();
+        if let Some((_, latest)) = self
+            .latest
+            .as_ref()
+            .filter(|(version, _)| *version == state.version)
+        {
+            return latest.clone();
+        }
+        if self.messages_version.replace(state.messages_version) != Some(state.messages_version) {
+            update_messages(&mut self.messages);
+        }
+        self.draft
+            .take_if(|(number, _)| *number != state.draft_number || state.draft.is_none());
+        let draft = state.draft.as_ref().map(|draft| {
+            let (_, view) = self
+                .draft
+                .get_or_insert_with(|| (state.draft_number, DraftView::default()));
+            opaque(view.update(draft))
+        });
+        let snapshot = js(Record::new()
+            .with("messages", opaque(self.messages.array.clone().into()))
+            .with("status", state.status.as_str())
+            .with("draft", draft)
+            .with("pendingApprovals", opaque(self.nothing.clone().into()))
+            .with(
+                "error",
+                Value::from(state.error.clone().map(|error| opaque(error.into()))),
+            )
+            .overlay(own));
+        self.latest = Some((state.version, snapshot.clone()));
+        snapshot
+    }
+}

@@ -1,0 +1,116 @@
+//! HTTP through `fetch`, the page's or the app's own. The response is used by its shape, since a
+//! native WebView's `fetch` may bring its own classes.
+
+use js_sys::{Date, Function, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+use web_sys::AbortController;
+
+use super::value::{global, opaque, to_js};
+use crate::{
+    error::{Kind, Result},
+    stream::MAX_REPLY_BYTES,
+    task::Task,
+    transport::{Http, HttpRequest, HttpResponse},
+    value::{Record, Value},
+};
+
+pub struct Fetch(pub Option<Value>);
+
+/// Ends the request when it is dropped.
+struct Abort(AbortController);
+
+impl Drop for Abort {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+struct Response {
+    status: u16,
+    headers: Value,
+    /// Undefined if there is no body.
+    reader: Value,
+    _abort: Abort,
+}
+
+fn call_now(object: &Value, method: &str, argument: JsValue) -> Result<JsValue> {
+    let method: Function = to_js(&object.member(method)?).unchecked_into();
+    Ok(Reflect::apply(
+        &method,
+        &to_js(object),
+        &js_sys::Array::of1(&argument),
+    )?)
+}
+
+impl Http for Fetch {
+    fn post<'a>(&'a self, request: HttpRequest<'a>) -> Task<'a, Box<dyn HttpResponse>> {
+        Box::pin(async move {
+            let abort = Abort(AbortController::new()?);
+            let init = Record::new()
+                .with("method", "POST")
+                .with("headers", request.headers.clone())
+                .with("body", opaque(request.body.into()))
+                .with("signal", opaque(abort.0.signal().into()));
+            let fetch = self
+                .0
+                .clone()
+                .map_or_else(|| global().member("fetch"), Ok)?;
+            let response = fetch
+                .call(&Value::Undefined, &[request.url.into(), init.into()])
+                .await?;
+            let status = response.member("status")?.count();
+            let body = response.member("body")?;
+            Ok(Box::new(Response {
+                status: status.ok_or_else(|| Kind::Plain.error("fetch gave no Response"))? as u16,
+                headers: response.member("headers")?,
+                reader: match body.is_nullish() {
+                    true => Value::Undefined,
+                    false => opaque(call_now(&body, "getReader", JsValue::UNDEFINED)?),
+                },
+                _abort: abort,
+            }) as _)
+        })
+    }
+
+    fn parse_date(&self, text: &str) -> Option<f64> {
+        Some(Date::parse(text)).filter(|time| time.is_finite())
+    }
+}
+
+impl HttpResponse for Response {
+    fn status(&self) -> u16 {
+        self.status
+    }
+
+    fn header(&self, name: &str) -> Option<String> {
+        call_now(&self.headers, "get", name.into())
+            .ok()?
+            .as_string()
+    }
+
+    fn read(&mut self) -> Task<'_, Option<Vec<u8>>> {
+        Box::pin(async move {
+            if self.reader.is_undefined() {
+                return Ok(None);
+            }
+            let read = self.reader.member("read")?.call(&self.reader, &[]).await?;
+            if read.member("done")?.is_truthy() {
+                return Ok(None);
+            }
+            let bytes = to_js(&read.member("value")?).dyn_into::<Uint8Array>();
+            let bytes = bytes.map_err(|_| Kind::Plain.error("the response's body is not bytes"))?;
+            // One more than the limit is enough to be refused.
+            Ok(Some(bytes.subarray(0, MAX_REPLY_BYTES as u32 + 1).to_vec()))
+        })
+    }
+}
+
+/// An app's own `fetch` may pay the signal no heed.
+impl Drop for Response {
+    fn drop(&mut self) {
+        if let Ok(cancelled) = call_now(&self.reader, "cancel", JsValue::UNDEFINED) {
+            // Awaiting it, even without polling, marks a rejection as handled.
+            drop(super::value::settled(&cancelled));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Cuts a response body into events. It goes by the bytes and not by the content type, since servers
+//! answer a request for a stream with one JSON document, and the other way round.
+
+use std::num::NonZeroUsize;
+
+use sse_core::{SseDecoder, SseEvent};
+
+use crate::{
+    error::{Error, Kind, Result},
+    value::{json, trim},
+};
+
+/// One event may hold a whole generated image.
+pub const MAX_EVENT_BYTES: usize = 16 << 20;
+/// With its framing, a streamed token takes some hundreds of bytes.
+pub const MAX_REPLY_BYTES: usize = 128 << 20;
+const MAX_STRAY_BYTES: usize = 64 << 10;
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Event {
+    /// One chunk of a stream, as JSON.
+    Chunk(String),
+    /// The whole body, which is not a stream.
+    Document(String),
+    Error(String),
+    Done,
+}
+
+#[derive(PartialEq, Eq)]
+enum Form {
+    Unknown,
+    Document,
+    Stream,
+}
+
+pub struct Body {
+    form: Form,
+    received: usize,
+    /// The line that has not ended, or all of a document.
+    unread: Vec<u8>,
+    decoder: SseDecoder,
+    stray: Vec<u8>,
+}
+
+fn too_large(what: &str, limit: usize) -> Error {
+    Kind::LimitExceeded.error(format!("the server sent {what} of more than {limit} bytes"))
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self {
+            form: Form::Unknown,
+            received: 0,
+            unread: Vec::new(),
+            decoder: SseDecoder::with_limit(NonZeroUsize::MIN.saturating_add(MAX_EVENT_BYTES)),
+            stray: Vec::new(),
+        }
+    }
+}
+
+impl Body {
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Event>> {
+        self.received += bytes.len();
+        if self.received > MAX_REPLY_BYTES {
+            return Err(too_large("a reply", MAX_REPLY_BYTES));
+        }
+        if self.form == Form::Unknown {
+            // Blank lines keep a slow connection alive.
+            let start = bytes
+                .iter()
+                .position(|b| !b.is_ascii_whitespace() && !BOM.contains(b));
+            bytes = start
+                .and_then(|start| bytes.get(start..))
+                .unwrap_or_default();
+            self.form = match bytes.first() {
+                None => Form::Unknown,
+                Some(b'{' | b'[') => Form::Document,
+                Some(_) => Form::Stream,
+            };
+        }
+        let mut events = Vec::new();
+        if self.form == Form::Document {
+            self.unread.extend_from_slice(bytes);
+            return Ok(events);
+        }
+        for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            if self.unread.len() + piece.len() > MAX_EVENT_BYTES {
+                return Err(too_large("an event", MAX_EVENT_BYTES));
+            }
+            self.unread.extend_from_slice(piece);
+            if matches!(piece.last(), Some(b'\n' | b'\r')) {
+                let mut line = std::mem::take(&mut self.unread);
+                self.read_line(&line, &mut events)?;
+                line.clear();
+                self.unread = line;
+            }
+        }
+        Ok(events)
+    }
+
+    /// The body has ended. A last event that lacks its blank line counts only if it is whole.
+    pub fn finish(&mut self) -> Result<Vec<Event>> {
+        let rest = std::mem::take(&mut self.unread);
+        if self.form == Form::Document {
+            return Ok(vec![Event::Document(
+                String::from_utf8_lossy(&rest).into_owned(),
+            )]);
+        }
+        let mut events = Vec::new();
+        self.read_line(&rest, &mut events)?;
+        self.decode(b"\n\n", &mut events)?;
+        events.retain(|event| !matches!(event, Event::Chunk(text) if !json::is_well_formed(text)));
+        Ok(events)
+    }
+
+    /// The lines that were no part of any event: a proxy's page, say, or a bare error.
+    pub fn stray(&self) -> String {
+        String::from_utf8_lossy(&self.stray).into_owned()
+    }
+
+    fn read_line(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<()> {
+        // Older builds of llama.cpp use this field, which a parser that follows the standard drops.
+        if let Some(error) = line.strip_prefix(b"error:") {
+            events.push(Event::Error(String::from_utf8_lossy(error).into_owned()));
+        }
+        let field = line.split(|byte| *byte == b':').next().unwrap_or_default();
+        let is_standard = matches!(
+            field.trim_ascii(),
+            b"" | b"data" | b"event" | b"id" | b"retry"
+        );
+        if !is_standard {
+            let room = MAX_STRAY_BYTES.saturating_sub(self.stray.len());
+            self.stray.extend(line.iter().take(room));
+        }
+        self.decode(line, events)
+    }
+
+    fn decode(&mut self, mut bytes: &[u8], events: &mut Vec<Event>) -> Result<()> {
+        while let Some(event) = self.decoder.next(&mut bytes) {
+            let event = event.map_err(|_| too_large("an event", MAX_EVENT_BYTES))?;
+            if let SseEvent::Message(message) = event {
+                sort(&message.event, message.data, events);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn sort(name: &str, data: String, events: &mut Vec<Event>) {
+    match (name, trim(&data)) {
+        ("error", _) => events.push(Event::Error(data)),
+        (_, "[DONE]") => events.push(Event::Done),
+        (_, "" | "null" | "ping" | "keep-alive") | ("ping", _) => {}
+        // Some servers leave out the blank line between events.
+        (_, text)
+            if text.contains('\n') && text.lines().next().is_some_and(json::is_well_formed) =>
+        {
+            text.lines()
+                .for_each(|line| sort(name, line.to_owned(), events));
+        }
+        (_, text) if name == "message" || text.starts_with('{') => events.push(Event::Chunk(data)),
+        _ => {}
+    }
+}

@@ -1,0 +1,17 @@
+//! A model's reply while it arrives: from bytes to chunks, and from chunks to one message.
+
+mod assembler;
+mod body;
+mod calls;
+mod complaint;
+mod draft;
+mod partial;
+mod reasoning;
+
+pub use assembler::{Assembled, Assembler, Delta};
+pub use body::{Body, Event, MAX_EVENT_BYTES, MAX_REPLY_BYTES};
+pub use calls::{AssembledCall, CallDelta, Calls, Source, made_up_id};
+pub use complaint::Complaint;
+pub use draft::Draft;
+pub use partial::{Builder, PartialJson};
+pub use reasoning::TEXT_FIELDS;

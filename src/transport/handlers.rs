@@ -1,0 +1,129 @@
+//! The transport as an `ai` object: `fetchRequest` and `streamRequest`.
+
+use super::{Listener, Transport};
+use crate::{
+    error::{Kind, Result},
+    message::Fields,
+    ports::{Request, Signal},
+    stream::Delta,
+    task::Task,
+    value::{Record, Value, json},
+};
+
+/// The callbacks of a streamed request, all optional and all awaited.
+struct Handlers {
+    on_chunk: Option<Value>,
+    on_data_chunk: Option<Value>,
+    on_data_result: Option<Value>,
+    on_response: Option<Value>,
+    on_tool_call: Option<Value>,
+    id: Value,
+    display_id: Value,
+    signal: Signal,
+}
+
+impl Handlers {
+    /// A reply that has already arrived would otherwise go on calling after an abort.
+    async fn call(&self, handler: &Option<Value>, args: &[Value]) -> Result<()> {
+        if let Some(handler) = handler {
+            self.signal.check()?;
+            handler.call(&Value::Undefined, args).await?;
+        }
+        Ok(())
+    }
+
+    async fn conclude(&self, completion: &Value) -> Result<()> {
+        self.call(&self.on_data_result, &[completion.clone(), self.id.clone()])
+            .await?;
+        self.call(
+            &self.on_response,
+            &[completion.clone(), self.id.clone(), false.into()],
+        )
+        .await?;
+        let first = completion
+            .field("choices")
+            .items()
+            .first()
+            .unwrap_or(&Value::Undefined);
+        for call in first.field("message").field("tool_calls").items() {
+            self.call(&self.on_tool_call, &[call.clone(), self.display_id.clone()])
+                .await?;
+        }
+        self.signal.check()
+    }
+}
+
+impl Listener for Handlers {
+    fn hear<'a>(&'a self, chunk: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
+        Box::pin(async move {
+            if let Some(chunk) = chunk.filter(|_| self.on_data_chunk.is_some()) {
+                let chunk = json::parse(chunk).unwrap_or_default();
+                self.call(&self.on_data_chunk, &[chunk, self.id.clone()])
+                    .await?;
+            }
+            for delta in deltas {
+                let (text, is_thinking) = match delta {
+                    Delta::Content(text) => (text, false),
+                    Delta::Reasoning(text) => (text, true),
+                    Delta::Call(_) => continue,
+                };
+                self.call(
+                    &self.on_chunk,
+                    &[text.into(), self.display_id.clone(), is_thinking.into()],
+                )
+                .await?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Transport {
+    /// Reads `request` at once. The task gives a chat completion.
+    pub fn answer(self, request: Value, streaming: bool) -> Result<Task<'static, Value>> {
+        let mut fields = Fields::of("request", request)?;
+        let messages = fields
+            .take("messages")
+            .into_array()?
+            .map(Value::snapshot_all)
+            .transpose()?;
+        let messages =
+            messages.and_then(|all| all.iter().map(|one| one.as_record().cloned()).collect());
+        let messages: Vec<Record> = messages.ok_or_else(|| {
+            Kind::BadInput.error("request.messages must be a list of plain objects")
+        })?;
+        let id = Some(fields.take("id"))
+            .filter(|id| !id.is_nullish())
+            .unwrap_or_else(|| self.runtime.now().into());
+        let shown_id = id
+            .as_str()
+            .map_or_else(|| json::stringify(&id), str::to_owned);
+        let handlers = Handlers {
+            on_chunk: fields.function("onChunk")?,
+            on_data_chunk: fields.function("onDataChunk")?,
+            on_data_result: fields.function("onDataResult")?,
+            on_response: fields.function("onResponse")?,
+            on_tool_call: fields.function("onToolCall")?,
+            display_id: format!("M-{shown_id}").as_str().into(),
+            id,
+            signal: Signal::read(fields.take("signal"))?,
+        };
+        handlers.signal.check()?;
+        let request = Request {
+            options: fields.rest(),
+            messages,
+        };
+        Ok(Box::pin(async move {
+            let work = Box::pin(async {
+                handlers.signal.check()?;
+                let listener = streaming.then_some(&handlers as &dyn Listener);
+                let completion = self.complete(request, listener).await?.to_record()?.into();
+                if streaming {
+                    handlers.conclude(&completion).await?;
+                }
+                Ok(completion)
+            });
+            handlers.signal.guard(self.runtime.as_ref(), work).await
+        }))
+    }
+}

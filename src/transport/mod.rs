@@ -1,0 +1,118 @@
+//! `openAICompatible`: a client for any server with OpenAI's chat API.
+
+mod attempt;
+mod failure;
+mod handlers;
+mod http;
+mod settings;
+
+use std::{cell::Cell, rc::Rc};
+
+pub use attempt::{Completion, Listener};
+pub use http::{Http, HttpRequest, HttpResponse};
+pub use settings::Settings;
+
+use crate::{
+    error::{Kind, Result},
+    message::RESERVED_OPTIONS,
+    ports::{Request, Runtime},
+    value::{Record, json},
+    wire::{Endpoint, valid_messages},
+};
+use attempt::Attempt;
+
+/// The contract's spellings of two options.
+const RENAMED: [(&str, &str); 2] = [
+    ("toolChoice", "tool_choice"),
+    ("parallelToolCalls", "parallel_tool_calls"),
+];
+
+pub struct Transport {
+    pub settings: Settings,
+    pub http: Rc<dyn Http>,
+    pub runtime: Rc<dyn Runtime>,
+    /// The server has refused `stream_options`, with which others are asked for token counts.
+    pub refuses_usage: Rc<Cell<bool>>,
+}
+
+impl Transport {
+    /// Streams to `listener` if there is one. The messages hold no references. Dropping the future
+    /// cancels the request.
+    pub async fn complete(
+        &self,
+        request: Request,
+        listener: Option<&dyn Listener>,
+    ) -> Result<Completion> {
+        let mut body = self.options_for(request.options)?;
+        let endpoint = Endpoint::new(
+            self.settings.address(),
+            body.get("model").as_str().unwrap_or_default(),
+        );
+        body.set("messages", valid_messages(request.messages, &endpoint)?);
+        let is_default = body.get("stream_options").is_undefined();
+        let mut asks_for_usage = listener.is_some() && is_default && !self.refuses_usage.get();
+        if listener.is_none() || body.get("stream_options").is_nullish() {
+            body.take("stream_options");
+        }
+        let usage = asks_for_usage.then(|| Record::new().with("include_usage", true));
+        body = body
+            .with_some("stream", listener.map(|_| true))
+            .with_some("stream_options", usage);
+
+        let mut retries = 0;
+        loop {
+            let mut attempt = Attempt::new(self, &body, listener).await?;
+            let failure = match attempt.run().await? {
+                Ok(()) => return Ok(attempt.conclude(endpoint)),
+                Err(failure) => failure,
+            };
+            if asks_for_usage && failure.refuses("stream_options") {
+                asks_for_usage = false;
+                self.refuses_usage.set(true);
+                body.take("stream_options");
+                continue;
+            }
+            // A second try would show the user the start of another answer.
+            let may_retry = retries < self.settings.max_retries && !attempt.has_shown_output();
+            match failure
+                .wait_before_retry(retries, self.runtime.random())
+                .filter(|_| may_retry)
+            {
+                Some(milliseconds) => {
+                    drop(attempt);
+                    self.runtime.sleep(milliseconds).await;
+                }
+                None => return Err(failure.into_error(self.settings.address(), attempt.secrets())),
+            }
+            retries += 1;
+        }
+    }
+
+    /// The body's fields but for the messages, as plain JSON.
+    fn options_for(&self, mut options: Record) -> Result<Record> {
+        options.remove(RESERVED_OPTIONS);
+        options.take("id");
+        let mut body = Record::new().with_some("model", self.settings.model.clone());
+        let mut given = Record::new();
+        for (key, value) in options.iter() {
+            if let Some(text) = value.to_json()?.as_str() {
+                let value = json::parse(text).map_err(|error| {
+                    Kind::LimitExceeded.error(format!("request.{key}: {error}"))
+                })?;
+                given.push(key.to_owned(), value);
+            }
+        }
+        for (theirs, ours) in RENAMED {
+            let value = given.take(theirs);
+            if !value.is_undefined() && given.get(ours).is_undefined() {
+                given.set(ours, value);
+            }
+        }
+        body = body.overlay(given);
+        // Servers refuse an empty list of tools, and options for tools that are not there.
+        if body.get("tools").items().is_empty() {
+            body.remove(&["tools", "tool_choice", "parallel_tool_calls"]);
+        }
+        Ok(body)
+    }
+}

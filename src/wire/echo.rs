@@ -1,0 +1,159 @@
+//! What of a message may go to an endpoint. Some refuse a tool round unless their reasoning and
+//! signatures come back, and others refuse it if anyone else's do.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    rc::Rc,
+};
+
+use sha2::{Digest, Sha256};
+
+use crate::{
+    stream::{Assembled, TEXT_FIELDS, made_up_id},
+    value::{Record, Value},
+};
+
+/// The field of an assistant message that says where it came from. It never goes on the wire.
+const ORIGIN: &str = "chatkeep_origin";
+
+const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_opaque", "extra_content"];
+
+/// OpenAI's limit.
+const MAX_ID_LENGTH: usize = 40;
+
+/// One model at one server.
+pub struct Endpoint {
+    /// A digest, since it is stored with messages and an address may hold a secret.
+    tag: Rc<str>,
+    wants_short_ids: bool,
+}
+
+fn digest(text: &str) -> String {
+    let bytes = Sha256::digest(text).into_iter().take(8);
+    made_up_id(bytes.fold(0, |entropy, byte| entropy << 8 | u64::from(byte)))
+}
+
+impl Endpoint {
+    pub fn new(address: &str, model: &str) -> Self {
+        let name = format!("{address} {model}");
+        Self {
+            tag: digest(&name).into(),
+            wants_short_ids: name.to_ascii_lowercase().contains("stral"),
+        }
+    }
+
+    /// The message of a choice, marked as from here if anything in it must come back.
+    pub fn incoming(&self, choice: &Assembled) -> Record {
+        let calls: Vec<Record> = choice.calls.iter().map(|call| call.to_record()).collect();
+        let mut fields = ECHOED.iter().chain(&["reasoning_content"]);
+        let has_echo =
+            !calls.is_empty() || fields.any(|key| !choice.message.get(key).is_undefined());
+        let origin = Record::new()
+            .with("endpoint", self.tag.clone())
+            .with("reasoning", choice.reasoning_fields.clone());
+        let mut message = choice.message.clone();
+        message.take(ORIGIN);
+        message
+            .with_some("tool_calls", Some(calls).filter(|calls| !calls.is_empty()))
+            .with_some(ORIGIN, has_echo.then_some(origin))
+    }
+
+    /// Leaves out every local field, and makes ids distinct. `paired` is from [`super::pair_calls`].
+    pub fn outgoing(&self, paired: Vec<Record>) -> Vec<Record> {
+        let (mut taken, mut awaited) = (BTreeSet::new(), VecDeque::new());
+        let convert = |mut message: Record| {
+            let origin = message.take(ORIGIN);
+            let is_ours = origin
+                .field("endpoint")
+                .as_str()
+                .map(|tag| *tag == *self.tag);
+            let mut sent = Record::new()
+                .with("role", message.take("role"))
+                .with("content", message.take("content"));
+            if sent.get("role").as_str() == Some("tool") {
+                return sent.with("tool_call_id", awaited.pop_front());
+            }
+            let convert_call = |call: &Value| {
+                let id = self.id_for(
+                    call.field("id").as_str().unwrap_or_default(),
+                    is_ours,
+                    &mut taken,
+                );
+                awaited.push_back(id.clone());
+                outgoing_call(call, id, is_ours == Some(true))
+            };
+            let calls: Vec<Record> = message
+                .get("tool_calls")
+                .items()
+                .iter()
+                .map(convert_call)
+                .collect();
+            sent = sent.with_some("tool_calls", Some(calls).filter(|calls| !calls.is_empty()));
+            match is_ours {
+                Some(true) => with_echo(sent, message, origin.field("reasoning").items()),
+                _ => sent,
+            }
+        };
+        paired.into_iter().map(convert).collect()
+    }
+
+    /// A made-up id is the same in every request, so that the server's prompt cache keeps hitting.
+    /// `is_ours` is `None` for a message of unknown origin.
+    fn id_for(&self, id: &str, is_ours: Option<bool>, taken: &mut BTreeSet<Rc<str>>) -> Rc<str> {
+        let is_short = id.len() == 9 && id.bytes().all(|b| b.is_ascii_alphanumeric());
+        let is_common = id.len() <= MAX_ID_LENGTH
+            && id
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+        let will_do = is_ours.unwrap_or(is_common && !self.wants_short_ids) || is_short;
+        let mut id: Rc<str> = if will_do && !id.is_empty() {
+            id.into()
+        } else {
+            digest(id).into()
+        };
+        while !taken.insert(id.clone()) {
+            id = digest(&format!("{id} {}", taken.len())).into();
+        }
+        id
+    }
+}
+
+fn outgoing_call(call: &Value, id: Rc<str>, with_extras: bool) -> Record {
+    let function = call.field("function");
+    let mut sent = match call.as_record().filter(|_| with_extras) {
+        Some(call) => call.clone(),
+        None => {
+            let only = |key| function.field(key).clone();
+            let function = Record::new()
+                .with("name", only("name"))
+                .with("arguments", only("arguments"));
+            Record::new()
+                .with("id", ())
+                .with("type", "function")
+                .with("function", function)
+        }
+    };
+    sent.set("id", id);
+    sent
+}
+
+/// Reasoning goes back under the names that it came with, even if it was empty.
+fn with_echo(mut sent: Record, mut message: Record, reasoning_fields: &[Value]) -> Record {
+    let reasoning = message
+        .get("reasoning_content")
+        .as_str()
+        .unwrap_or_default();
+    for key in TEXT_FIELDS {
+        sent = sent.with_some(
+            key,
+            reasoning_fields.contains(&key.into()).then_some(reasoning),
+        );
+    }
+    for key in ECHOED {
+        sent = sent.with_some(
+            key,
+            Some(message.take(key)).filter(|value| !value.is_undefined()),
+        );
+    }
+    sent
+}
