@@ -11,6 +11,7 @@ use crate::{
 };
 
 const MAX_CHOICES: usize = 128;
+const COUNTS: [&str; 3] = ["prompt_tokens", "completion_tokens", "total_tokens"];
 
 /// What a chunk added to the first choice, in whole characters.
 #[derive(Debug)]
@@ -29,6 +30,8 @@ struct Choice {
     extras: Record,
     finish_reason: Option<Rc<str>>,
     has_output: bool,
+    /// Some of that came in a `delta`, and not in a whole `message`.
+    has_deltas: bool,
 }
 
 /// One choice at the end of its reply.
@@ -45,25 +48,32 @@ pub struct Assembler {
     tool_names: Vec<Rc<str>>,
     /// The first is the one whose deltas are given out.
     choices: Vec<Choice>,
+    wants_several: bool,
     /// The reply's `id`, `model` and so on.
     envelope: Record,
     usage: Record,
 }
 
+/// Of the tools that `request` offers.
+pub fn tool_names(request: &Record) -> Vec<Rc<str>> {
+    let tools = request.get("tools").items().iter();
+    tools
+        .filter_map(|tool| tool.field("function").field("name").text())
+        .collect()
+}
+
 impl Assembler {
     /// `request` tells which tools are on offer, and how many choices were asked for.
     pub fn for_request(request: &Record) -> Self {
-        let tools = request.get("tools").items().iter();
         let mut assembler = Self {
-            tool_names: tools
-                .filter_map(|tool| tool.field("function").field("name").text())
-                .collect(),
+            tool_names: tool_names(request),
             choices: Vec::new(),
+            wants_several: request.get("n").count() > Some(1),
             envelope: Record::new(),
             usage: Record::new(),
         };
         // A lone choice may have any index. Of several, the first may not be the first to arrive.
-        if request.get("n").count() > Some(1) {
+        if assembler.wants_several {
             assembler
                 .choices
                 .push(Choice::new(0, &assembler.tool_names));
@@ -77,18 +87,31 @@ impl Assembler {
         self.add_usage(&chunk.take("usage"));
         let mut deltas = Vec::new();
         let choices = chunk.take("choices").into_array()?.unwrap_or_default();
+        let is_alone = choices.len() == 1 && !self.wants_several;
         for (position, choice) in (0..).zip(choices) {
             let Value::Record(mut choice) = choice else {
                 continue;
             };
             self.add_usage(&choice.take("usage"));
-            let at = self.choice_at(choice.get("index").count().unwrap_or(position))?;
+            if let Some(Value::Record(delta)) = choice.get_mut("delta") {
+                self.add_usage(&delta.take("usage"));
+            }
+            // Some servers count the index up with every chunk. A real second choice starts with a role.
+            let may_be_first = is_alone && !choice.get("delta").field("role").is_truthy();
+            let at = self.choice_at(
+                choice.get("index").count().unwrap_or(position),
+                may_be_first,
+            )?;
             if let Some(known) = self.choices.get_mut(at) {
                 let mut unseen = Vec::new();
                 known.add(choice, if at == 0 { &mut deltas } else { &mut unseen })?;
             }
         }
-        chunk.take("object");
+        // A gateway's own fields, such as `"message": "Success"`, must not pass for a completion's.
+        chunk.remove(&["object", "message"]);
+        for key in ["model", "provider"] {
+            chunk.set(key, chunk.get(key).text());
+        }
         self.envelope.fill_from(&chunk);
         Ok(deltas)
     }
@@ -113,7 +136,14 @@ impl Assembler {
     }
 
     /// Gives the envelope, with its usage, and the choices.
-    pub fn finish(self, runtime: &dyn Runtime) -> (Record, Vec<Assembled>) {
+    pub fn finish(mut self, runtime: &dyn Runtime) -> (Record, Vec<Assembled>) {
+        // If the two counts came in different chunks, each total had only one of them.
+        if let [Some(prompt), Some(completion), Some(total)] =
+            COUNTS.map(|key| self.usage.get(key).count())
+        {
+            self.usage
+                .set("total_tokens", total.max(prompt + completion));
+        }
         let usage = Some(self.usage).filter(|usage| !usage.is_empty());
         let choices = self
             .choices
@@ -122,9 +152,12 @@ impl Assembler {
         (self.envelope.with_some("usage", usage), choices.collect())
     }
 
-    fn choice_at(&mut self, index: u64) -> Result<usize> {
+    fn choice_at(&mut self, index: u64, may_be_first: bool) -> Result<usize> {
         if let Some(at) = self.choices.iter().position(|choice| choice.index == index) {
             return Ok(at);
+        }
+        if may_be_first && !self.choices.is_empty() {
+            return Ok(0);
         }
         if self.choices.len() == MAX_CHOICES {
             return Err(
@@ -141,8 +174,9 @@ impl Assembler {
             return;
         };
         let mut usage = usage.clone();
-        for key in ["prompt_tokens", "completion_tokens", "total_tokens"] {
-            if let Some(count) = usage.take(key).count().max(self.usage.get(key).count()) {
+        for key in COUNTS {
+            let (new, old) = (usage.take(key).count(), self.usage.get(key).count());
+            if let Some(count) = new.filter(|count| *count > 0).or(old).or(new) {
                 self.usage.set(key, count);
             }
         }
@@ -161,6 +195,7 @@ impl Choice {
             extras: Record::new(),
             finish_reason: None,
             has_output: false,
+            has_deltas: false,
         }
     }
 
@@ -168,20 +203,45 @@ impl Choice {
         self.finish_reason = choice
             .get("finish_reason")
             .text()
+            .filter(|reason| **reason != *"null")
             .or(self.finish_reason.take());
         let before = deltas.len();
         if let Value::Record(delta) = choice.take("delta") {
             self.add_fields(delta, false, deltas)?;
         }
-        // Beside or after deltas, a whole message only says the same again.
-        if let Value::Record(message) = choice.take("message")
-            && !self.has_output
-            && deltas.len() == before
-        {
-            self.add_fields(message, true, deltas)?;
+        self.has_deltas |= deltas.len() > before;
+        if let Value::Record(message) = choice.take("message") {
+            let is_first = !self.has_output && !self.has_deltas;
+            self.add_fields(self.news_in(message), is_first || self.has_deltas, deltas)?;
         }
         self.has_output |= deltas.len() > before;
         Ok(())
+    }
+
+    /// A whole message mostly says again what deltas did. A few servers stream messages instead,
+    /// each with a piece of the text or all of it so far.
+    fn news_in(&self, mut message: Record) -> Record {
+        let content = self.content.as_str();
+        if !self.has_deltas {
+            let more = message
+                .get("content")
+                .as_str()
+                .and_then(|all| all.strip_prefix(content));
+            if let Some(more) = more.map(Value::from) {
+                message.set("content", more);
+            }
+            return message;
+        }
+        if !content.is_empty() {
+            message.remove(&["content", "refusal"]);
+        }
+        if !self.reasoning.is_empty() {
+            Reasoning::remove_from(&mut message);
+        }
+        if !self.calls.so_far().is_empty() {
+            message.remove(&["tool_calls", "function_call"]);
+        }
+        message
     }
 
     fn add_fields(
@@ -193,16 +253,23 @@ impl Choice {
         let (mut text, mut thinking) = (String::new(), String::new());
         split_content(&delta.take("content"), &mut text, &mut thinking);
         // A refusal is what the model said, so it must reach the user as content does.
-        text += self
+        let refusal = self
             .refusal
             .push(delta.take("refusal").as_str().unwrap_or_default());
+        if text != refusal {
+            text += refusal;
+        }
         let nonempty = |text: &str| (!text.is_empty()).then(|| Rc::from(text));
-        deltas.extend(nonempty(self.content.push(&text)).map(Delta::Content));
         deltas.extend(
             nonempty(self.reasoning.take_from(&mut delta, thinking, whole)).map(Delta::Reasoning),
         );
+        deltas.extend(nonempty(self.content.push(&text)).map(Delta::Content));
 
-        let mut calls = delta.take("tool_calls").into_array()?.unwrap_or_default();
+        let mut calls = match delta.take("tool_calls") {
+            Value::Array(calls) => calls,
+            Value::Record(lone) => vec![lone.into()],
+            _ => Vec::new(),
+        };
         let older_form = delta.take("function_call");
         if calls.is_empty()
             && ["name", "arguments"]
@@ -265,7 +332,7 @@ fn split_content(content: &Value, text: &mut String, thinking: &mut String) {
             let kind = part.get("type").as_str().unwrap_or_default();
             let is_thinking = kind.contains("thinking") || kind.contains("reasoning");
             let into = if is_thinking { thinking } else { text };
-            for key in ["text", "refusal", "thinking", "reasoning"] {
+            for key in ["text", "refusal", "thinking", "reasoning", "summary"] {
                 split_content(part.get(key), into, &mut String::new());
             }
         }

@@ -17,6 +17,7 @@ pub const MAX_REPLY_BYTES: usize = 128 << 20;
 const MAX_STRAY_BYTES: usize = 64 << 10;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
+const CHUNK_KEYS: [&str; 3] = ["\"choices\"", "\"usage\"", "\"error\""];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Event {
@@ -28,11 +29,15 @@ pub enum Event {
     Done,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Unknown,
+    /// Still unknown, and inside a comment.
+    Comment,
     Document,
     Stream,
+    /// After `[DONE]`.
+    Ended,
 }
 
 pub struct Body {
@@ -61,25 +66,12 @@ impl Default for Body {
 }
 
 impl Body {
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<Vec<Event>> {
+    pub fn feed(&mut self, bytes: &[u8]) -> Result<Vec<Event>> {
         self.received += bytes.len();
         if self.received > MAX_REPLY_BYTES {
             return Err(too_large("a reply", MAX_REPLY_BYTES));
         }
-        if self.form == Form::Unknown {
-            // Blank lines keep a slow connection alive.
-            let start = bytes
-                .iter()
-                .position(|b| !b.is_ascii_whitespace() && !BOM.contains(b));
-            bytes = start
-                .and_then(|start| bytes.get(start..))
-                .unwrap_or_default();
-            self.form = match bytes.first() {
-                None => Form::Unknown,
-                Some(b'{' | b'[') => Form::Document,
-                Some(_) => Form::Stream,
-            };
-        }
+        let bytes = self.find_form(bytes);
         let mut events = Vec::new();
         if self.form == Form::Document {
             self.unread.extend_from_slice(bytes);
@@ -104,8 +96,11 @@ impl Body {
     pub fn finish(&mut self) -> Result<Vec<Event>> {
         let rest = std::mem::take(&mut self.unread);
         if self.form == Form::Document {
+            // A gateway that had begun as a stream also ends as one.
+            let text = rest.trim_ascii_end();
+            let text = text.strip_suffix(b"data: [DONE]").unwrap_or(text);
             return Ok(vec![Event::Document(
-                String::from_utf8_lossy(&rest).into_owned(),
+                String::from_utf8_lossy(text).into_owned(),
             )]);
         }
         let mut events = Vec::new();
@@ -120,7 +115,30 @@ impl Body {
         String::from_utf8_lossy(&self.stray).into_owned()
     }
 
+    /// Skips the blank lines and comments that keep a slow connection alive before the reply starts.
+    fn find_form<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
+        while let Some((byte, rest)) = bytes.split_first() {
+            self.form = match (self.form, byte) {
+                (Form::Comment, b'\n' | b'\r') => Form::Unknown,
+                (Form::Comment, _) | (Form::Unknown, b':') => Form::Comment,
+                (Form::Unknown, b'{' | b'[') => Form::Document,
+                (Form::Unknown, _) if !byte.is_ascii_whitespace() && !BOM.contains(byte) => {
+                    Form::Stream
+                }
+                (form, _) => form,
+            };
+            if !matches!(self.form, Form::Unknown | Form::Comment) {
+                break;
+            }
+            bytes = rest;
+        }
+        bytes
+    }
+
     fn read_line(&mut self, line: &[u8], events: &mut Vec<Event>) -> Result<()> {
+        if self.form == Form::Ended {
+            return Ok(());
+        }
         // Older builds of llama.cpp use this field, which a parser that follows the standard drops.
         if let Some(error) = line.strip_prefix(b"error:") {
             events.push(Event::Error(String::from_utf8_lossy(error).into_owned()));
@@ -142,6 +160,9 @@ impl Body {
             let event = event.map_err(|_| too_large("an event", MAX_EVENT_BYTES))?;
             if let SseEvent::Message(message) = event {
                 sort(&message.event, message.data, events);
+                if events.last() == Some(&Event::Done) {
+                    self.form = Form::Ended;
+                }
             }
         }
         Ok(())
@@ -153,6 +174,8 @@ fn sort(name: &str, data: String, events: &mut Vec<Event>) {
         ("error", _) => events.push(Event::Error(data)),
         (_, "[DONE]") => events.push(Event::Done),
         (_, "" | "null" | "ping" | "keep-alive") | ("ping", _) => {}
+        // A comment that a proxy wrapped as data.
+        (_, text) if text.starts_with(':') => {}
         // Some servers leave out the blank line between events.
         (_, text)
             if text.contains('\n') && text.lines().next().is_some_and(json::is_well_formed) =>
@@ -160,7 +183,11 @@ fn sort(name: &str, data: String, events: &mut Vec<Event>) {
             text.lines()
                 .for_each(|line| sort(name, line.to_owned(), events));
         }
-        (_, text) if name == "message" || text.starts_with('{') => events.push(Event::Chunk(data)),
+        ("message", _) => events.push(Event::Chunk(data)),
+        // Under a name of the server's own it may be anything, such as a report of progress.
+        (_, text) if CHUNK_KEYS.iter().any(|key| text.contains(key)) => {
+            events.push(Event::Chunk(data))
+        }
         _ => {}
     }
 }

@@ -40,7 +40,7 @@ pub struct Call {
     nesting: Nesting,
     extras: Record,
     function_extras: Record,
-    /// The finished call whose index, id and name this one came with. It may be a mere repeat.
+    /// The call before it at its index, if nothing told them apart at first. It may be a mere repeat.
     twin: Option<usize>,
 }
 
@@ -133,8 +133,15 @@ impl CallDelta {
 
     /// Whether its arguments could only be the middle of some call's.
     fn is_continuation(&self) -> bool {
-        !self.arguments.is_empty() && !self.opens_object()
+        match trim(&self.arguments) {
+            "" => !self.arguments.is_empty() && self.name.is_empty(),
+            _ => !self.opens_object(),
+        }
     }
+}
+
+fn differs(new: &str, old: &str) -> bool {
+    !new.is_empty() && !old.is_empty() && new != old
 }
 
 impl Calls {
@@ -155,8 +162,9 @@ impl Calls {
         match self.candidate(delta) {
             Some((at, call)) if !self.starts_another(call, delta) => Ok(self.extend(at, delta)),
             Some((at, call)) => {
-                let agrees = |new: &str, old: &str| new.is_empty() || new == old;
-                let is_twin = agrees(&delta.id, &call.id) && agrees(&delta.name, &call.name);
+                let may_be_noise = delta.name.is_empty() && !call.nesting.started;
+                let is_twin = may_be_noise
+                    || !(differs(&delta.id, &call.id) || differs(&delta.name, &call.name));
                 self.open(delta, is_twin.then_some(at))
             }
             None => self.open(delta, None),
@@ -172,12 +180,23 @@ impl Calls {
         let latest = |fits: &dyn Fn(&Call) -> bool| {
             self.calls.iter().enumerate().rfind(|(_, call)| fits(call))
         };
-        let at_index = |call: &Call| {
-            delta.index.is_none() || call.index.is_none() || call.index == delta.index
+        // A twin that another call has followed was only a repeat, and waits for no index.
+        let is_last = |call: &Call| {
+            self.calls
+                .last()
+                .is_some_and(|last| std::ptr::eq(call, last))
+        };
+        let at_index = |call: &Call| match (delta.index, call.index) {
+            (None, _) => true,
+            (_, None) => call.twin.is_none() || is_last(call),
+            (new, old) => new == old,
         };
         let has_id = |call: &Call| !delta.id.is_empty() && call.id == *delta.id;
-        latest(&|call| at_index(call) && has_id(call))
-            .or_else(|| latest(&at_index))
+        let last = latest(&at_index);
+        // An id that comes late may also be one that an earlier call has.
+        last.filter(|(_, call)| call.id.is_empty())
+            .or_else(|| latest(&|call| at_index(call) && has_id(call)))
+            .or(last)
             // Some servers count the index up with every fragment.
             .or_else(|| {
                 latest(&|call| {
@@ -187,7 +206,6 @@ impl Calls {
     }
 
     fn starts_another(&self, call: &Call, delta: &CallDelta) -> bool {
-        let differs = |new: &str, old: &str| !new.is_empty() && !old.is_empty() && new != old;
         let (other_id, other_name) = (
             differs(&delta.id, &call.id),
             differs(&delta.name, &call.name),
@@ -200,12 +218,22 @@ impl Calls {
             return other_id && named_again && !delta.is_continuation();
         }
         // It has no arguments so far: a tool without parameters, or a name in pieces.
+        let is_wire = self.source == Source::Wire;
+        if !named_again {
+            // The next call's name may follow its id. If none does, the two are folded together.
+            return is_wire && other_id && !call.name.is_empty() && delta.arguments.is_empty();
+        }
         let is_offered = self.tool_names.iter().any(|name| **name == call.name);
         let joined = format!("{}{}", call.name, delta.name);
         let may_join = self.tool_names.iter().any(|name| name.starts_with(&joined));
-        let has_no_ids = call.id.is_empty() && delta.id.is_empty();
-        let ids_tell = self.source == Source::Wire && (other_id || (other_name && has_no_ids));
-        named_again && !may_join && (ids_tell || (is_offered && (other_id || other_name)))
+        // A piece of a name comes without the id that the first piece had, or repeats the start.
+        let may_be_piece = match delta.id.is_empty() {
+            true => !call.id.is_empty(),
+            false => delta.name.starts_with(&call.name),
+        };
+        let is_whole = is_offered || call.twin.is_some();
+        let ids_tell = is_wire && (other_id || (other_name && !may_be_piece));
+        !may_join && (ids_tell || (is_whole && (other_id || other_name)))
     }
 
     fn open(&mut self, delta: &CallDelta, twin: Option<usize>) -> Result<usize> {
@@ -228,7 +256,9 @@ impl Calls {
             join_label(&mut call.id, &delta.id);
         }
         join_label(&mut call.name, &delta.name);
-        call.index = call.index.or(delta.index);
+        // An empty repeat may turn into the next call, whose index is another.
+        let is_settled = call.twin.is_none() || call.nesting.started;
+        call.index = call.index.filter(|_| is_settled).or(delta.index);
         call.nesting.scan(call.arguments.push(&delta.arguments));
         call.extras.fill_from(&delta.extras);
         call.function_extras.fill_from(&delta.function_extras);
@@ -239,11 +269,9 @@ impl Calls {
     pub fn finish(mut self, cut: bool, runtime: &dyn Runtime) -> Vec<AssembledCall> {
         self.drop_repeats();
         let mut finished: Vec<AssembledCall> = Vec::new();
-        let last = self.calls.len().saturating_sub(1);
-        for (at, mut call) in self.calls.into_iter().enumerate() {
+        for mut call in self.calls {
             call.arguments.end();
-            let is_cut = cut && at == last;
-            let arguments = if call.nesting.started || is_cut {
+            let arguments = if call.nesting.started || cut {
                 call.arguments.as_str()
             } else {
                 "{}"
@@ -278,10 +306,12 @@ impl Calls {
                 continue;
             };
             let is_bare = call.name.is_empty() && call.id.is_empty();
-            let original = call.twin.or(at.checked_sub(1).filter(|_| is_bare));
-            let is_absorbed = original
-                .and_then(|at| earlier.get_mut(at))
-                .is_some_and(|original| original.absorb(call));
+            let originals = [call.twin, at.checked_sub(1).filter(|_| is_bare)];
+            let is_absorbed = originals.into_iter().flatten().any(|at| {
+                earlier
+                    .get_mut(at)
+                    .is_some_and(|original| original.absorb(call))
+            });
             if is_absorbed || (call.name.is_empty() && !call.nesting.started) {
                 self.calls.remove(at);
             }
@@ -292,16 +322,24 @@ impl Calls {
 impl Call {
     /// Whether `later` only repeats this call, or brings the arguments that it lacked.
     fn absorb(&mut self, later: &mut Call) -> bool {
-        // With a name and no id, even the same arguments may well be a second call.
-        if later.nesting.started && later.id.is_empty() && !later.name.is_empty() {
+        // Where calls have no ids, even the same name and arguments may well be a second call.
+        let may_be_second = later.nesting.started && later.id.is_empty() && self.id.is_empty();
+        let is_another =
+            may_be_second || differs(&later.id, &self.id) || differs(&later.name, &self.name);
+        if is_another && !later.name.is_empty() {
             return false;
         }
+        let parsed = |call: &Call| json::parse(call.arguments.as_str()).ok();
+        let is_repeat = parsed(later).is_some_and(|again| Some(again) == parsed(self));
         let is_placeholder = |call: &Call| matches!(trim(call.arguments.as_str()), "" | "{}");
         if is_placeholder(self) && !is_placeholder(later) {
             std::mem::swap(&mut self.arguments, &mut later.arguments);
             std::mem::swap(&mut self.nesting, &mut later.nesting);
-        } else if !is_placeholder(later) && later.arguments.as_str() != self.arguments.as_str() {
+        } else if !is_placeholder(later) && !is_repeat {
             return false;
+        }
+        if self.id.is_empty() {
+            self.id = std::mem::take(&mut later.id);
         }
         self.extras.fill_from(&later.extras);
         true

@@ -1,26 +1,48 @@
 //! A server's report of a failure, in whatever shape and place it comes, and what kind it is.
 
+use super::{Body, Event};
 use crate::{
     error::Kind,
     value::{Value, json, trim},
 };
 
-const TEXT_KEYS: &[&str] = &[
-    "error",
-    "errors",
+/// With words in one of these, and neither choices nor usage, a reply is a failure.
+const MESSAGE_KEYS: &[&str] = &[
     "message",
     "msg",
     "detail",
+    "error_msg",
+    "error_message",
     "error_description",
+];
+/// Where else a failure's words are.
+const OUTER_KEYS: &[&str] = &["error", "errors"];
+const INNER_KEYS: &[&str] = &[
+    "status_msg",
+    "reason",
+    "description",
+    "details",
     "metadata",
     "raw",
+];
+
+/// Finish reasons with which a server gives up in mid-answer.
+const GAVE_UP: &[&str] = &[
+    "error",
+    "abort",
+    "network_error",
+    "insufficient_system_resource",
 ];
 
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size",
     "maximum context length",
+    "maximum prompt length",
+    "maximum model length",
+    "model's context length",
     "available context size",
+    "context size has been exceeded",
     "greater than the context length",
     "exceeds the context",
     "context window",
@@ -28,9 +50,12 @@ const OVERFLOW: &[&str] = &[
     "input token count",
     "reduce the length",
     "prompt is too long",
+    "input is too long",
 ];
 const SPENT: &[&str] = &[
     "insufficient_quota",
+    "exceeded_current_quota",
+    "billing_hard_limit",
     "insufficient balance",
     "insufficient credits",
     "credit balance",
@@ -62,41 +87,74 @@ impl Complaint {
         }
     }
 
+    /// For the body of a response whose status is a failure. It may be a stream all the same.
+    pub fn in_body(bytes: &[u8]) -> Self {
+        let mut body = Body::default();
+        let events = [body.feed(bytes), body.finish()]
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut reported = events.filter_map(|event| match event {
+            Event::Error(text) | Event::Document(text) => Some(Self::read(&text)),
+            Event::Chunk(text) => Self::find(&json::parse(&text).ok()?),
+            Event::Done => None,
+        });
+        let reported = reported.next().or_else(|| Self::among(&body.stray()));
+        reported.unwrap_or_else(|| Self::read(&String::from_utf8_lossy(bytes)))
+    }
+
+    /// A failure that was written into a stream as bare JSON.
+    pub fn among(stray: &str) -> Option<Self> {
+        let object = stray.get(stray.find('{')?..=stray.rfind('}')?)?;
+        Self::find(&json::parse(object).ok()?)
+    }
+
     /// The failure that a chunk or completion reports, if it does.
     pub fn find(reply: &Value) -> Option<Self> {
-        let reply = match reply {
-            Value::Array(wrapped) => return wrapped.iter().find_map(Self::find),
-            Value::Record(reply) => reply,
-            _ => return None,
-        };
-        let choices = reply.get("choices").items();
-        let places = [
-            reply.get("error"),
-            reply.get("errors"),
-            reply.get("x_groq").field("error"),
-        ];
-        let mut places = places
-            .into_iter()
-            .chain(choices.iter().map(|choice| choice.field("error")));
-        if let Some(error) = places.find(|error| says_something(error)) {
-            // A flag or a bare code may have its words beside it.
-            let is_whole = matches!(error, Value::Record(_) | Value::Array(_));
-            let has_words_beside = reply.get("message").as_str().is_some();
-            return Some(match !is_whole && has_words_beside {
-                true => Self::of(&reply.clone().into()),
-                false => Self::of(error),
-            });
+        if let Value::Array(wrapped) = reply {
+            return wrapped.iter().find_map(Self::find);
         }
-        let is_error = |value: &Value| value.as_str() == Some("error");
-        let has_words =
-            reply.get("message").text().is_some() || says_something(reply.get("detail"));
-        let failed = is_error(reply.get("object"))
-            || is_error(reply.get("type"))
-            || choices
+        let choices = reply.field("choices").items();
+        let in_choices = choices
+            .iter()
+            .flat_map(|choice| [choice, choice.field("delta"), choice.field("message")]);
+        let holders = [reply, reply.field("x_groq")].into_iter().chain(in_choices);
+        let mut places = holders.flat_map(|holder| {
+            OUTER_KEYS
                 .iter()
-                .any(|choice| is_error(choice.field("finish_reason")))
-            || (reply.get("choices").is_nullish() && has_words);
-        failed.then(|| Self::of(&reply.clone().into()))
+                .map(move |key| (holder, holder.field(key)))
+        });
+        match places.find(|(_, error)| says_something(error)) {
+            Some((_, whole @ (Value::Record(_) | Value::Array(_)))) => {
+                return Some(Self::of(whole));
+            }
+            // A flag or a bare text has its status, or more words, beside it.
+            Some((holder, _)) => return Some(Self::of(holder)),
+            None => {}
+        }
+        // MiniMax has this in every reply, with the code 0 if all is well.
+        let outcome = reply.field("base_resp");
+        if outcome.field("status_code").is_truthy() {
+            return Some(Self::of(outcome));
+        }
+        let is_error = |key| reply.field(key).as_str() == Some("error");
+        let gave_up = |choice: &Value| {
+            choice
+                .field("finish_reason")
+                .as_str()
+                .is_some_and(|reason| GAVE_UP.contains(&reason))
+        };
+        let is_bare = ["choices", "usage"]
+            .iter()
+            .all(|key| reply.field(key).is_nullish());
+        let failed = is_error("object")
+            || is_error("type")
+            || choices.iter().any(gave_up)
+            || (is_bare
+                && MESSAGE_KEYS
+                    .iter()
+                    .any(|key| says_something(reply.field(key))));
+        failed.then(|| Self::of(reply))
     }
 
     fn of(error: &Value) -> Self {
@@ -173,10 +231,13 @@ fn says_something(value: &Value) -> bool {
 
 fn collect_words<'a>(value: &'a Value, words: &mut Vec<&'a str>) {
     match value {
-        Value::String(text) if !text.is_empty() => words.push(text),
+        Value::String(text) if !text.is_empty() && words.last() != Some(&&**text) => {
+            words.push(text)
+        }
         Value::Array(items) => items.iter().for_each(|item| collect_words(item, words)),
-        Value::Record(fields) => TEXT_KEYS
-            .iter()
+        Value::Record(fields) => [OUTER_KEYS, MESSAGE_KEYS, INNER_KEYS]
+            .into_iter()
+            .flatten()
             .for_each(|key| collect_words(fields.get(key), words)),
         _ => {}
     }

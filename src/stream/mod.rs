@@ -8,7 +8,7 @@ mod draft;
 mod partial;
 mod reasoning;
 
-pub use assembler::{Assembled, Assembler, Delta};
+pub use assembler::{Assembled, Assembler, Delta, tool_names};
 pub use body::{Body, Event, MAX_EVENT_BYTES, MAX_REPLY_BYTES};
 pub use calls::{AssembledCall, CallDelta, Calls, Source, made_up_id};
 pub use complaint::Complaint;

@@ -59,6 +59,15 @@ impl Block {
 }
 
 impl Reasoning {
+    pub fn is_empty(&self) -> bool {
+        self.text.as_str().is_empty() && self.blocks.is_empty()
+    }
+
+    pub fn remove_from(message: &mut Record) {
+        message.remove(&TEXT_FIELDS);
+        message.take(DETAILS);
+    }
+
     /// Takes the reasoning out of `delta`, and gives the text that is new. `parts` is any that came
     /// as parts of the content. With `whole`, the delta is a complete message.
     pub fn take_from(&mut self, delta: &mut Record, parts: String, whole: bool) -> &str {

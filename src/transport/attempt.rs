@@ -40,6 +40,8 @@ pub struct Attempt<'a> {
     head: Head,
     body: Body,
     assembler: Assembler,
+    /// The last chunk, if it had no choices: it may say why nothing followed.
+    odd_chunk: String,
     has_shown_output: bool,
     /// The server has said that nothing follows.
     is_done: bool,
@@ -59,6 +61,7 @@ impl<'a> Attempt<'a> {
             head: Head::default(),
             body: Body::default(),
             assembler: Assembler::for_request(request),
+            odd_chunk: String::new(),
             has_shown_output: false,
             is_done: false,
         })
@@ -145,11 +148,7 @@ impl<'a> Attempt<'a> {
         {
             text.extend(bytes.into_iter().take(MAX_ERROR_BYTES));
         }
-        let text = String::from_utf8_lossy(&text);
-        let as_event = text
-            .lines()
-            .find_map(|line| line.strip_prefix("data:").or(line.strip_prefix("error:")));
-        Complaint::read(as_event.unwrap_or(&text))
+        Complaint::in_body(&text)
     }
 
     async fn read_event(&mut self, event: Event) -> Outcome<()> {
@@ -188,6 +187,13 @@ impl<'a> Attempt<'a> {
             return Ok(Err(self.head.failed(Kind::InvalidResponse, &text)));
         }
         self.is_done = !is_chunk;
+        self.odd_chunk.clear();
+        if ["choices", "usage"]
+            .iter()
+            .all(|key| reply.get(key).is_nullish())
+        {
+            self.odd_chunk += &text;
+        }
         let deltas = self.assembler.add(reply)?;
         if let Some(listener) = self.listener {
             self.has_shown_output |= !deltas.is_empty();
@@ -198,7 +204,7 @@ impl<'a> Attempt<'a> {
 
     fn check_end(&self) -> Result<(), Failure> {
         let stray = self.body.stray();
-        if let Some(complaint) = json::parse(&stray).ok().as_ref().and_then(Complaint::find) {
+        if let Some(complaint) = Complaint::among(&stray) {
             return Err(self.head.refused(complaint));
         }
         match (
@@ -206,11 +212,16 @@ impl<'a> Attempt<'a> {
             self.is_done || self.assembler.is_finished(),
         ) {
             (false, true) => Ok(()),
-            (true, true) => Err(self.head.failed(Kind::ServerError, "the reply was empty")),
+            (true, true) => {
+                let text = format!("the reply was empty {}{stray}", self.odd_chunk);
+                Err(self.head.failed(Kind::ServerError, &text))
+            }
             (true, false) if !stray.is_empty() => {
                 Err(self.head.failed(Kind::InvalidResponse, &stray))
             }
-            (_, false) => Err(self.head.failed(Kind::StreamCut, &stray)),
+            (_, false) => Err(self
+                .head
+                .failed(Kind::StreamCut, &(stray + &self.odd_chunk))),
         }
     }
 }

@@ -47,7 +47,8 @@ impl Transport {
         let endpoint = Endpoint::new(
             self.settings.address(),
             body.get("model").as_str().unwrap_or_default(),
-        );
+        )
+        .offering(&body);
         body.set("messages", valid_messages(request.messages, &endpoint)?);
         let is_default = body.get("stream_options").is_undefined();
         let mut asks_for_usage = listener.is_some() && is_default && !self.refuses_usage.get();
@@ -59,21 +60,25 @@ impl Transport {
             .with_some("stream", listener.map(|_| true))
             .with_some("stream_options", usage);
 
-        let mut retries = 0;
+        let (mut retries, mut was_refused) = (0, false);
         loop {
             let mut attempt = Attempt::new(self, &body, listener).await?;
             let failure = match attempt.run().await? {
-                Ok(()) => return Ok(attempt.conclude(endpoint)),
+                Ok(()) => {
+                    // Only now is it sure: a refusal may merely quote the whole request.
+                    self.refuses_usage.update(|known| known || was_refused);
+                    return Ok(attempt.conclude(endpoint));
+                }
                 Err(failure) => failure,
             };
-            if asks_for_usage && failure.refuses("stream_options") {
-                asks_for_usage = false;
-                self.refuses_usage.set(true);
+            // A second try would show the user the start of another answer.
+            let is_unseen = !attempt.has_shown_output();
+            if asks_for_usage && is_unseen && failure.refuses("stream_options") {
+                (asks_for_usage, was_refused) = (false, true);
                 body.take("stream_options");
                 continue;
             }
-            // A second try would show the user the start of another answer.
-            let may_retry = retries < self.settings.max_retries && !attempt.has_shown_output();
+            let may_retry = retries < self.settings.max_retries && is_unseen;
             match failure
                 .wait_before_retry(retries, self.runtime.random())
                 .filter(|_| may_retry)

@@ -85,10 +85,14 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn child<E: de::Error>(&mut self) -> Result<Reader<'_>, E> {
+    fn check_depth<E: de::Error>(&self) -> Result<(), E> {
         if self.depth > MAX_DEPTH {
             return Err(E::custom(ValueError::TooDeep));
         }
+        Ok(())
+    }
+
+    fn child<E: de::Error>(&mut self) -> Result<Reader<'_>, E> {
         self.budget.spend_values(1).map_err(E::custom)?;
         Ok(Reader {
             budget: self.budget,
@@ -137,6 +141,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
+        self.check_depth()?;
         let mut items = Vec::new();
         while let Some(item) = access.next_element_seed(self.child()?)? {
             items.push(item);
@@ -145,6 +150,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
+        self.check_depth()?;
         let mut record = Record::new();
         while let Some(key) = access.next_key()? {
             record.push(key, access.next_value_seed(self.child()?)?);

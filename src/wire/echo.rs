@@ -9,7 +9,7 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    stream::{Assembled, TEXT_FIELDS, made_up_id},
+    stream::{Assembled, TEXT_FIELDS, made_up_id, tool_names},
     value::{Record, Value},
 };
 
@@ -18,14 +18,21 @@ const ORIGIN: &str = "chatkeep_origin";
 
 const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_opaque", "extra_content"];
 
-/// OpenAI's limit.
+/// OpenAI's limits.
 const MAX_ID_LENGTH: usize = 40;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// One model at one server.
 pub struct Endpoint {
     /// A digest, since it is stored with messages and an address may hold a secret.
     tag: Rc<str>,
     wants_short_ids: bool,
+    tool_names: Vec<Rc<str>>,
+}
+
+/// Whether every server takes it in an id or a name.
+fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
 fn digest(text: &str) -> String {
@@ -39,7 +46,14 @@ impl Endpoint {
         Self {
             tag: digest(&name).into(),
             wants_short_ids: name.to_ascii_lowercase().contains("stral"),
+            tool_names: Vec::new(),
         }
+    }
+
+    /// A server that takes the tools of `request` takes their names in calls too.
+    pub fn offering(mut self, request: &Record) -> Self {
+        self.tool_names = tool_names(request);
+        self
     }
 
     /// The message of a choice, marked as from here if anything in it must come back.
@@ -80,7 +94,8 @@ impl Endpoint {
                     &mut taken,
                 );
                 awaited.push_back(id.clone());
-                outgoing_call(call, id, is_ours == Some(true))
+                let name = self.name_for(call.field("function").field("name"));
+                outgoing_call(call, id, name, is_ours == Some(true))
             };
             let calls: Vec<Record> = message
                 .get("tool_calls")
@@ -97,14 +112,21 @@ impl Endpoint {
         paired.into_iter().map(convert).collect()
     }
 
+    /// A model may invent a name, such as `multi_tool_use.parallel`, that its own server then refuses.
+    fn name_for(&self, name: &Value) -> Rc<str> {
+        let name = name.text().unwrap_or_default();
+        if self.tool_names.contains(&name) {
+            return name;
+        }
+        let plain = name.chars().map(|c| if is_plain(c) { c } else { '_' });
+        plain.take(MAX_NAME_LENGTH).collect::<String>().into()
+    }
+
     /// A made-up id is the same in every request, so that the server's prompt cache keeps hitting.
     /// `is_ours` is `None` for a message of unknown origin.
     fn id_for(&self, id: &str, is_ours: Option<bool>, taken: &mut BTreeSet<Rc<str>>) -> Rc<str> {
         let is_short = id.len() == 9 && id.bytes().all(|b| b.is_ascii_alphanumeric());
-        let is_common = id.len() <= MAX_ID_LENGTH
-            && id
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
+        let is_common = id.len() <= MAX_ID_LENGTH && id.chars().all(is_plain);
         let will_do = is_ours.unwrap_or(is_common && !self.wants_short_ids) || is_short;
         let mut id: Rc<str> = if will_do && !id.is_empty() {
             id.into()
@@ -118,7 +140,7 @@ impl Endpoint {
     }
 }
 
-fn outgoing_call(call: &Value, id: Rc<str>, with_extras: bool) -> Record {
+fn outgoing_call(call: &Value, id: Rc<str>, name: Rc<str>, with_extras: bool) -> Record {
     let function = call.field("function");
     let mut sent = match call.as_record().filter(|_| with_extras) {
         Some(call) => call.clone(),
@@ -134,6 +156,9 @@ fn outgoing_call(call: &Value, id: Rc<str>, with_extras: bool) -> Record {
         }
     };
     sent.set("id", id);
+    if let Some(Value::Record(function)) = sent.get_mut("function") {
+        function.set("name", name);
+    }
     sent
 }
 

@@ -32,6 +32,7 @@ pub fn pair_calls(messages: Vec<Record>, orphans: Orphans) -> Result<Vec<Record>
     for message in messages {
         let content = match message.get("content").clone() {
             Value::Undefined | Value::Null => "".into(),
+            parts @ Value::Array(_) if is_blank(&parts) => "".into(),
             content @ (Value::String(_) | Value::Array(_)) => content,
             other => json::stringify(&other).as_str().into(),
         };
@@ -65,7 +66,10 @@ pub fn pair_calls(messages: Vec<Record>, orphans: Orphans) -> Result<Vec<Record>
 }
 
 pub(super) fn is_blank(content: &Value) -> bool {
-    content.text().is_none() && content.items().is_empty()
+    let is_blank_part = |part: &Value| {
+        part.field("type").as_str() == Some("text") && part.field("text").text().is_none()
+    };
+    content.text().is_none() && content.items().iter().all(is_blank_part)
 }
 
 /// Joins contents, as text if all are and as parts if not.

@@ -9,7 +9,7 @@ use super::pairing::join;
 use crate::{
     error::{Error, Fault, Kind, Result},
     message::{Fields, RequestOptions, plain, reply_text},
-    ports::{Provider, Request, Runtime},
+    ports::{Provider, Request, Runtime, Signal},
     stream::Complaint,
     value::{Record, Value, json, shortened},
 };
@@ -42,9 +42,9 @@ pub struct ContextWindow {
 /// Where a chat's cut is. It is not stored.
 #[derive(Clone, Default)]
 pub struct WindowState {
-    /// How many messages after the system ones are left out, and the content of the next.
+    /// How many messages after the system ones are left out, and the content of the last of them.
     cut: usize,
-    first_kept: Value,
+    last_dropped: Value,
     summary: Option<Rc<str>>,
     summarized: usize,
     /// Learnt from an overflow.
@@ -151,10 +151,8 @@ impl ContextWindow {
         let system = request.messages.iter().take_while(is_system).count();
         let (system, rest) = request.messages.split_at(system);
         let (history, turn) = rest.split_at(current.saturating_sub(system.len()).min(rest.len()));
-        let still_there = rest
-            .get(state.cut)
-            .is_some_and(|first| *first.get("content") == state.first_kept);
-        if state.cut > history.len() || !still_there {
+        let content_before = |cut: usize| Some(history.get(cut.checked_sub(1)?)?.get("content"));
+        if content_before(state.cut) != Some(&state.last_dropped) {
             state = WindowState {
                 limit: state.limit,
                 ..WindowState::default()
@@ -162,38 +160,40 @@ impl ContextWindow {
         }
 
         let tools = request.options.get("tools").to_json()?;
-        let mut fixed = self.count(tools.as_str().unwrap_or_default()).await?;
-        for message in system.iter().chain(turn) {
+        let mut standing = self.count(tools.as_str().unwrap_or_default()).await?;
+        for message in system {
+            standing += self.cost(message).await?;
+        }
+        let mut fixed = standing;
+        for message in turn {
             fixed += self.cost(message).await?;
         }
         let limit = state
             .limit
             .map_or(self.max_tokens, |limit| limit.min(self.max_tokens));
         let room = limit - fixed;
-        let summary = self
-            .count(state.summary.as_deref().unwrap_or_default())
-            .await?;
+        let mut summary = self.summary_cost(&state).await?;
         let (mut cut, mut kept) = self
             .newest_turns(history, state.cut, room - summary)
             .await?;
         if cut > state.cut {
             (cut, kept) = self.newest_turns(history, cut, room * KEPT_SHARE).await?;
             state.cut = cut;
-            self.summarize(&mut state, history, room, request, world)
-                .await;
+            state.last_dropped = content_before(cut).cloned().unwrap_or_default();
+            // Not from `room`: one long question must not cut the summary short for good.
+            self.summarize(&mut state, history, limit - standing, request, world)
+                .await?;
+            summary = self.summary_cost(&state).await?;
         }
-        state.first_kept = rest
-            .get(cut)
-            .map(|first| first.get("content").clone())
-            .unwrap_or_default();
 
-        let mut messages = with_summary(system, state.summary.as_deref());
+        let shown = state.summary.clone().filter(|_| summary + kept <= room);
+        let mut messages = with_summary(system, shown.as_deref());
         messages.extend(rest.iter().skip(cut).cloned());
         Ok(Fitted {
             messages,
             state,
-            tokens: fixed + summary + kept,
-            can_shrink: cut < history.len(),
+            tokens: fixed + kept + shown.as_ref().map_or(0.0, |_| summary),
+            can_shrink: cut < history.len() || shown.is_some(),
         })
     }
 
@@ -258,6 +258,22 @@ impl ContextWindow {
             .ok_or_else(|| Kind::BadInput.error(problem))
     }
 
+    async fn summary_cost(&self, state: &WindowState) -> Result<f64> {
+        match with_summary(&[], state.summary.as_deref()).first() {
+            Some(message) => self.cost(message).await,
+            None => Ok(0.0),
+        }
+    }
+
+    /// The start of `text`, of about `tokens` at most.
+    async fn within<'a>(&self, text: &'a str, tokens: f64) -> Result<&'a str> {
+        let count = self.count(text).await?;
+        Ok(match count > tokens {
+            true => shortened(text, (text.len() as f64 * tokens / count) as usize),
+            false => text,
+        })
+    }
+
     /// A failure is logged and does not stop the turn. Its messages go into the next summary.
     async fn summarize(
         &self,
@@ -266,11 +282,13 @@ impl ContextWindow {
         room: f64,
         request: &Request,
         (provider, runtime): (&dyn Provider, &dyn Runtime),
-    ) {
+    ) -> Result<()> {
         let dropped = history.get(state.summarized..state.cut).unwrap_or_default();
         let summary = match &self.summarize {
             Value::Bool(true) => {
-                let request = summary_request(state.summary.as_deref(), dropped, room, request);
+                let request = self
+                    .summary_request(state.summary.as_deref(), dropped, room, request)
+                    .await?;
                 provider
                     .fetch(request)
                     .await
@@ -289,18 +307,56 @@ impl ContextWindow {
                     .await
                     .map_err(Error::from)
             }
-            _ => return,
+            _ => return Ok(()),
         };
+        Signal::read(request.options.get("signal").clone())?.check()?;
         match summary.map(|summary| summary.text()) {
             Ok(Some(summary)) => {
-                state.summary = Some(
-                    shortened(&summary, (room * SUMMARY_SHARE * BYTES_PER_TOKEN) as usize).into(),
-                );
+                state.summary = Some(self.within(&summary, room * SUMMARY_SHARE).await?.into());
                 state.summarized = state.cut;
             }
             Ok(None) => {}
             Err(error) => runtime.log_error(error),
         }
+        Ok(())
+    }
+
+    /// It must fit in the window too, so it holds only the newest of the dropped messages if need be.
+    async fn summary_request(
+        &self,
+        summary: Option<&str>,
+        dropped: &[Record],
+        room: f64,
+        turn: &Request,
+    ) -> Result<Request> {
+        let instruction = plain("system", INSTRUCTION);
+        let start = format!(
+            "The summary so far:\n{}\n\nThe messages, as JSON:\n",
+            summary.unwrap_or("(none)")
+        );
+        let mut left =
+            room - self.cost(&instruction).await? - self.cost(&plain("user", &*start)).await?;
+        let mut newest_first = Vec::new();
+        for message in dropped.iter().rev() {
+            let field = |key| message.get(key).as_str().unwrap_or_default();
+            let entry = |content: &str| json::stringify(&plain(field("role"), content));
+            // Its braces, role and comma.
+            left -= self.count(&entry("")).await? + TOKENS_PER_MESSAGE;
+            if left <= 0.0 {
+                break;
+            }
+            let content = self.within(field("content"), left).await?;
+            left -= self.count(content).await?;
+            newest_first.push(entry(content));
+        }
+        newest_first.reverse();
+        let data = format!("{start}[{}]", newest_first.join(","));
+        let mut options = RequestOptions(turn.options.clone()).without_tools();
+        options.take("response_format");
+        Ok(Request {
+            options,
+            messages: vec![instruction, plain("user", data)],
+        })
     }
 }
 
@@ -326,19 +382,18 @@ fn overflow_text(error: &Error) -> Option<String> {
 
 /// From words such as "request (3000 tokens) exceeds the context (2048 tokens)", the share that fits.
 fn stated_share(text: &str) -> Option<f64> {
-    let count_before = |before: &str| {
-        before
+    let text = text.replace(',', "");
+    let count_before = |(at, _)| {
+        let digits = text
+            .get(..at)?
             .rsplit(|c: char| !c.is_ascii_digit())
-            .next()?
-            .parse::<u32>()
-            .ok()
+            .next()?;
+        digits.parse::<u32>().ok().filter(|count| *count > 0)
     };
-    let counts: Vec<u32> = text
-        .split(" token")
-        .filter_map(count_before)
-        .filter(|count| *count > 0)
-        .collect();
-    Some(f64::from(*counts.iter().min()?) / f64::from(*counts.iter().max()?))
+    // Any later ones are parts of the request.
+    let mut counts = text.match_indices(" token").filter_map(count_before);
+    let (first, second) = (counts.next()?, counts.next()?);
+    Some(f64::from(first.min(second)) / f64::from(first.max(second)))
 }
 
 fn with_summary(system: &[Record], summary: Option<&str>) -> Vec<Record> {
@@ -357,42 +412,4 @@ fn with_summary(system: &[Record], summary: Option<&str>) -> Vec<Record> {
         None => messages.push(plain("system", summary)),
     }
     messages
-}
-
-/// It must fit in the window too, so it holds only the newest of the dropped messages if need be.
-fn summary_request(
-    summary: Option<&str>,
-    dropped: &[Record],
-    room: f64,
-    turn: &Request,
-) -> Request {
-    let mut bytes_left = (room * (1.0 - SUMMARY_SHARE) * BYTES_PER_TOKEN) as usize;
-    let mut newest_first = Vec::new();
-    for message in dropped.iter().rev() {
-        let content = shortened(
-            message.get("content").as_str().unwrap_or_default(),
-            bytes_left,
-        );
-        let entry = json::stringify(&plain(
-            message.get("role").as_str().unwrap_or_default(),
-            content,
-        ));
-        bytes_left = bytes_left.saturating_sub(entry.len());
-        newest_first.push(entry);
-        if bytes_left == 0 {
-            break;
-        }
-    }
-    newest_first.reverse();
-    let data = format!(
-        "The summary so far:\n{}\n\nThe messages, as JSON:\n[{}]",
-        summary.unwrap_or("(none)"),
-        newest_first.join(",")
-    );
-    let mut options = RequestOptions(turn.options.clone()).without_tools();
-    options.take("response_format");
-    Request {
-        options,
-        messages: vec![plain("system", INSTRUCTION), plain("user", data)],
-    }
 }

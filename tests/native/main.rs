@@ -2,11 +2,25 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod call_fragments;
+mod chunk_shapes;
+mod context_window;
 mod crashes;
+mod framing;
 mod json;
 mod memory_notes;
+mod properties;
 mod queue;
+mod random_inputs;
+mod random_replies;
+mod random_requests;
 mod random_turns;
 mod replies;
+mod reply_limits;
+mod request_options;
+mod retries;
+mod server_errors;
 mod stored_chats;
 mod support;
+mod valid_requests;
+mod wire_fixtures;

@@ -1,13 +1,16 @@
 //! Stand-ins for the world outside the core.
 
+pub mod chunks;
 mod disk;
 mod objects;
+mod server;
 mod world;
 
 use chatkeep::value::{Record, Value, json};
 
 pub use disk::{Disk, Fault};
-pub use objects::{Model, TestSignal};
+pub use objects::{Model, TestSignal, function};
+pub use server::{Reply, Server, Step, detail};
 pub use world::{CHAT, World};
 
 /// A core value from `serde_json::json!` syntax.
@@ -20,6 +23,18 @@ pub(crate) use value;
 
 pub fn plain_json(records: &[Record]) -> serde_json::Value {
     serde_json::from_str(&json::stringify(&records)).unwrap()
+}
+
+pub fn json_of(record: &Record) -> serde_json::Value {
+    serde_json::from_str(&json::stringify(record)).unwrap()
+}
+
+pub fn records(list: serde_json::Value) -> Vec<Record> {
+    let list = value!(list);
+    let items = list.items().iter();
+    items
+        .map(|item| item.as_record().unwrap().clone())
+        .collect()
 }
 
 pub fn call(id: &str, message: &str) -> serde_json::Value {

@@ -1,4 +1,4 @@
-//! What an app hands to a session: its model and its abort signal.
+//! What an app hands to a session: its model, its abort signal and its callbacks.
 
 use std::{
     cell::{Cell, RefCell},
@@ -8,7 +8,7 @@ use std::{
 };
 
 use chatkeep::{
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     ports::{Provider, Request, StreamHandlers, StreamObserver},
     task::Task,
     value::{Budget, HostValue, Record, Value, ValueError},
@@ -28,7 +28,10 @@ impl Model {
     }
 
     pub fn will_fail(&self) {
-        let failure = Kind::Plain.error("the model failed");
+        self.will_fail_with(Kind::Plain.error("the model failed"));
+    }
+
+    pub fn will_fail_with(&self, failure: Error) {
         self.replies.borrow_mut().push_back(Some(Err(failure)));
     }
 
@@ -97,6 +100,51 @@ impl HostValue for TestSignal {
 
     fn call(&self, _: &Value, _: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
         self.awaited()
+    }
+
+    fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
+        Box::pin(ready(Ok(Value::Undefined)))
+    }
+
+    fn to_json(&self) -> Result<Value, ValueError> {
+        Ok(Value::Undefined)
+    }
+
+    fn is(&self, _: &dyn HostValue) -> bool {
+        false
+    }
+}
+
+type Body = dyn Fn(&Value) -> Result<Value, ValueError>;
+
+struct Function(Box<Body>);
+
+/// A callback of one argument.
+pub fn function(body: impl Fn(&Value) -> Result<Value, ValueError> + 'static) -> Value {
+    Value::Host(Rc::new(Function(Box::new(body))))
+}
+
+impl std::fmt::Debug for Function {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("function")
+    }
+}
+
+impl HostValue for Function {
+    fn open(&self, _: &mut Budget) -> Result<Option<Value>, ValueError> {
+        Ok(None)
+    }
+
+    fn member(&self, _: &str) -> Result<Value, ValueError> {
+        Ok(Value::Undefined)
+    }
+
+    fn is_function(&self) -> bool {
+        true
+    }
+
+    fn call(&self, _: &Value, args: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
+        Box::pin(ready(self.0(args.first().unwrap_or(&Value::Undefined))))
     }
 
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
