@@ -36,8 +36,9 @@ impl Status {
 pub struct State {
     pub status: Status,
     pub draft: Option<Draft>,
-    /// Why the last turn failed, unless it was aborted.
+    /// Why the last turn failed, unless it was aborted or [`Activity::take_error`] has it.
     pub error: Option<Error>,
+    pub has_failed: bool,
     /// Each rises with a change: to anything, to the messages, and to another draft.
     pub version: u32,
     pub messages_version: u32,
@@ -69,6 +70,11 @@ impl Activity {
         self.state().question.clone()
     }
 
+    /// For a host that must keep the error itself.
+    pub fn take_error(&self) -> Option<Error> {
+        self.state.borrow_mut().error.take()
+    }
+
     pub fn has_draft(&self) -> bool {
         self.state().draft.is_some()
     }
@@ -77,7 +83,7 @@ impl Activity {
         self.change(|state| {
             state.status = Status::Waiting;
             state.question = question;
-            state.error = None;
+            (state.error, state.has_failed) = (None, false);
         });
     }
 
@@ -100,7 +106,13 @@ impl Activity {
     }
 
     pub fn messages_changed(&self) {
-        self.change(|state| state.messages_version += 1);
+        self.change(|state| {
+            state.messages_version += 1;
+            // Another front end's listener may read a snapshot before the turn has ended.
+            if state.is_held {
+                (state.draft, state.question) = (None, None);
+            }
+        });
     }
 
     /// Tells of no change until [`Self::end`].
@@ -114,6 +126,7 @@ impl Activity {
             state.error = error
                 .filter(|error| error.kind() != Some(Kind::Aborted))
                 .cloned();
+            state.has_failed = state.error.is_some();
             (state.draft, state.question, state.is_held) = (None, None, false);
         });
     }

@@ -174,6 +174,7 @@ impl DraftView {
                         .arguments
                         .root
                         .clone()
+                        .filter(|root| root.is_object() && !Array::is_array(root))
                         .map_or(Record::new().into(), opaque);
                     view.object = js(Record::new()
                         .with("id", &*call.id)

@@ -1,20 +1,34 @@
 //! Snapshots for `useSyncExternalStore`: what has not changed stays the same object.
 
-use std::rc::Rc;
+use std::{
+    cell::OnceCell,
+    rc::{Rc, Weak},
+};
 
 use js_sys::{Array, Function};
 use wasm_bindgen::prelude::*;
 
 use super::{draft::DraftView, js};
-use crate::{
-    activity::Activity,
-    host::value::opaque,
-    value::{Record, Value},
-};
+use crate::{activity::Activity, host::value::opaque, value::Record};
 
 /// `notify` must not refer to the front end strongly, or that could never be collected.
+///
+/// It is given each new error to keep, since an error refers to whatever was on the stack.
 pub fn activity_for(notify: Function) -> Rc<Activity> {
-    Activity::new(Box::new(move || drop(notify.call0(&JsValue::UNDEFINED))))
+    let itself = Rc::new(OnceCell::<Weak<Activity>>::new());
+    let activity = Activity::new(Box::new({
+        let itself = itself.clone();
+        move || {
+            let error = itself
+                .get()
+                .and_then(Weak::upgrade)
+                .and_then(|activity| activity.take_error());
+            let arguments: Array = error.into_iter().map(JsValue::from).collect();
+            drop(notify.apply(&JsValue::UNDEFINED, &arguments));
+        }
+    }));
+    itself.get_or_init(|| Rc::downgrade(&activity));
+    activity
 }
 
 #[derive(Default)]
@@ -70,7 +84,7 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    /// `own` has the front end's own fields.
+    /// `own` has the front end's own fields. `error` is null or true: the facade has the error.
     pub fn take(
         &mut self,
         activity: &Activity,
@@ -78,15 +92,18 @@ impl Snapshots {
         own: Record,
     ) -> JsValue {
         let state = activity.state();
+        let messages = self.messages.array.clone();
+        if self.messages_version.replace(state.messages_version) != Some(state.messages_version) {
+            update_messages(&mut self.messages);
+        }
+        // News of the messages may turn out to be none, as when no other tab has added any.
+        let version = state.version.wrapping_sub(state.messages_version);
         if let Some((_, latest)) = self
             .latest
             .as_ref()
-            .filter(|(version, _)| *version == state.version)
+            .filter(|(known, _)| *known == version && messages == self.messages.array)
         {
             return latest.clone();
-        }
-        if self.messages_version.replace(state.messages_version) != Some(state.messages_version) {
-            update_messages(&mut self.messages);
         }
         self.draft
             .take_if(|(number, _)| *number != state.draft_number || state.draft.is_none());
@@ -101,12 +118,9 @@ impl Snapshots {
             .with("status", state.status.as_str())
             .with("draft", draft)
             .with("pendingApprovals", opaque(self.nothing.clone().into()))
-            .with(
-                "error",
-                Value::from(state.error.clone().map(|error| opaque(error.into()))),
-            )
+            .with("error", state.has_failed.then_some(true))
             .overlay(own));
-        self.latest = Some((state.version, snapshot.clone()));
+        self.latest = Some((version, snapshot.clone()));
         snapshot
     }
 }

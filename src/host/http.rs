@@ -1,7 +1,7 @@
 //! HTTP through `fetch`, the page's or the app's own. The response is used by its shape, since a
 //! native WebView's `fetch` may bring its own classes.
 
-use js_sys::{Date, Function, Reflect, Uint8Array};
+use js_sys::{Date, Function, JSON, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::AbortController;
 
@@ -74,6 +74,10 @@ impl Http for Fetch {
 
     fn parse_date(&self, text: &str) -> Option<f64> {
         Some(Date::parse(text)).filter(|time| time.is_finite())
+    }
+
+    fn parse_chunk(&self, text: &str) -> Value {
+        JSON::parse(text).map(opaque).unwrap_or_default()
     }
 }
 

@@ -39,7 +39,7 @@ export class PersistentAIChatSession {
   readonly subscribe: (listener: () => void) => () => void = this.#subscribers.subscribe;
 
   /** The same object until something changes. */
-  readonly getSnapshot = (): SessionSnapshot => this.#core.snapshot() as SessionSnapshot;
+  readonly getSnapshot = (): SessionSnapshot => this.#subscribers.withError(this.#core.snapshot() as SessionSnapshot);
 
   /** Resolves once the chat is loaded. */
   static async create<Session extends PersistentAIChatSession>(

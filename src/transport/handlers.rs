@@ -1,6 +1,8 @@
 //! The transport as an `ai` object: `fetchRequest` and `streamRequest`.
 
-use super::{Listener, Transport};
+use std::rc::Rc;
+
+use super::{Http, Listener, Transport};
 use crate::{
     error::{Kind, Result},
     message::Fields,
@@ -20,6 +22,7 @@ struct Handlers {
     id: Value,
     display_id: Value,
     signal: Signal,
+    http: Rc<dyn Http>,
 }
 
 impl Handlers {
@@ -57,7 +60,7 @@ impl Listener for Handlers {
     fn hear<'a>(&'a self, chunk: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
         Box::pin(async move {
             if let Some(chunk) = chunk.filter(|_| self.on_data_chunk.is_some()) {
-                let chunk = json::parse(chunk).unwrap_or_default();
+                let chunk = self.http.parse_chunk(chunk);
                 self.call(&self.on_data_chunk, &[chunk, self.id.clone()])
                     .await?;
             }
@@ -107,6 +110,7 @@ impl Transport {
             display_id: format!("M-{shown_id}").as_str().into(),
             id,
             signal: Signal::read(fields.take("signal"))?,
+            http: self.http.clone(),
         };
         handlers.signal.check()?;
         let request = Request {

@@ -1,6 +1,9 @@
 //! The port through which the transport reaches the network.
 
-use crate::{task::Task, value::Record};
+use crate::{
+    task::Task,
+    value::{Record, Value, json},
+};
 
 pub struct HttpRequest<'a> {
     pub url: &'a str,
@@ -15,6 +18,12 @@ pub trait Http {
 
     /// Milliseconds since the epoch.
     fn parse_date(&self, text: &str) -> Option<f64>;
+
+    /// A chunk as the app is given it. A host's own parser can keep half an emoji for the next chunk
+    /// to complete.
+    fn parse_chunk(&self, text: &str) -> Value {
+        json::parse(text).unwrap_or_default()
+    }
 }
 
 pub trait HttpResponse {

@@ -1,7 +1,12 @@
+import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { serve } from '../../scripts/static-server.js';
 
 export const projectPath = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+function listWireFixtures(_, response) {
+  response.end(JSON.stringify(readdirSync(projectPath('tests/fixtures/wire'))));
+}
 
 /** Serves the built package, the tests and, at `/`, an empty page with their import map. */
 export function serveSite({ routes, headers } = {}) {
@@ -10,6 +15,7 @@ export function serveSite({ routes, headers } = {}) {
     routes: {
       '/': projectPath('tests/support/page'),
       ...Object.fromEntries(directories.map((directory) => [`/${directory}`, projectPath(directory)])),
+      '/wire-fixtures.json': listWireFixtures,
       ...routes,
     },
     headers,

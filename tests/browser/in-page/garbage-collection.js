@@ -8,15 +8,17 @@ const COUNT = 10;
 // Outlives the sessions, as an app's signal may.
 const { signal } = new AbortController();
 
-/** Uses a session whose every callback closes over it, and lets go of it. */
+/** Uses a session whose every callback and listener closes over it, and lets go of it. */
 async function useAndDrop(storage, provide) {
   const transport = () => provide(session);
   const session = await PersistentAIChatSession.create({
     storage,
     ai: { fetchRequest: transport, streamRequest: transport },
     contextBuilder: () => session.fileName,
+    contextWindow: { maxTokens: 1000, countTokens: () => session.fileName.length, summarize: () => session.fileName },
     request: { owner: () => session },
   });
+  session.subscribe(() => session.getSnapshot());
   await Promise.allSettled([session.stream({ ...say('Hi'), signal }, { onChunk: () => session, onToolCall: () => session })]);
   await session.settleMemory();
   return new WeakRef(session);
