@@ -24,11 +24,14 @@ export class Conversation {
   #storage = new DBOPFS({ applicationId: 'chatkeep-demo' });
   /** @type {import('chatkeep').AI | undefined} */
   #ai;
+  /** @type {import('chatkeep').ContextWindow | undefined} */
+  #contextWindow;
   #session = this.#open();
 
   #open() {
     return PersistentAIChatSession.create({
       ai: this.#ai,
+      contextWindow: this.#contextWindow,
       storage: this.#storage,
       chatFileName: CHAT_FILE,
       memory: false,
@@ -40,9 +43,13 @@ export class Conversation {
     return this.#ai !== undefined;
   }
 
-  /** @param {import('chatkeep').AI} ai */
-  useModel(ai) {
+  /**
+   * @param {import('chatkeep').AI} ai
+   * @param {import('chatkeep').ContextWindow} [contextWindow]
+   */
+  useModel(ai, contextWindow) {
     this.#ai = ai;
+    this.#contextWindow = contextWindow;
     this.#session = this.#open();
   }
 
@@ -61,20 +68,22 @@ export class Conversation {
    * @param {object} options
    * @param {boolean} options.requireTool
    * @param {AbortSignal} options.signal
-   * @param {(text: string) => void} options.onChunk
+   * @param {(text: string) => void} options.onText
    * @param {() => Promise<void>} options.onSaved Awaited after each turn that was stored.
    */
-  async ask(question, { requireTool, signal, onChunk, onSaved }) {
+  async ask(question, { requireTool, signal, onText, onSaved }) {
+    /** @type {import('chatkeep').StreamHandlers} */
+    const handlers = { onChunk: (text, _, isThinking) => isThinking || onText(text) };
     const session = await this.#session;
     const request = requireTool ? { tool_choice: 'required' } : {};
     try {
-      let result = await session.stream({ message: { content: question }, request, signal }, { onChunk });
+      let result = await session.stream({ message: { content: question }, request, signal }, handlers);
       await onSaved();
       // Tools run from the result, when the turn is stored. `onToolCall` fires before that.
       for (let round = 0; result.message.tool_calls?.length; round++) {
         if (round === MAX_TOOL_ROUNDS) throw new Error('The model keeps calling tools without answering.');
         const messages = await Promise.all(result.message.tool_calls.map(runTool));
-        result = await session.stream({ messages, signal }, { onChunk });
+        result = await session.stream({ messages, signal }, handlers);
         await onSaved();
       }
     } catch (error) {

@@ -44,7 +44,7 @@ async function ask(question) {
     await conversation.ask(question, {
       requireTool: requireTool.checked,
       signal,
-      onChunk: extendDraft,
+      onText: extendDraft,
       async onSaved() {
         questionSaved = true;
         requireTool.checked = false;
@@ -100,7 +100,7 @@ for (const example of element('examples', HTMLElement).querySelectorAll('button'
 
 await showStoredChat().catch(showProblem);
 updateControls();
-await pickModel((ai) => {
-  conversation.useModel(ai);
+await pickModel((ai, contextWindow) => {
+  conversation.useModel(ai, contextWindow);
   updateControls();
 });

@@ -30,6 +30,9 @@ function workedRound(city, time) {
  */
 const BE_BRIEF = { role: 'system', content: 'You are a helpful assistant. Answer in one short sentence.' };
 
+/** Its 2,048 tokens, less room for the reply and for what is added here. */
+export const SMALL_WINDOW = { maxTokens: 1600 };
+
 const WORKED_ROUNDS = [...workedRound('Lisbon', '09:15'), ...workedRound('Sydney', '21:40')];
 
 /**

@@ -161,6 +161,17 @@ describe('the demo without its small model', LIMIT, () => {
     });
     assert.match(stored, /Paris/);
     assert.ok(!stored.includes(key));
+
+    await page.reload();
+    assert.equal(await page.getByLabel('Base URL').inputValue(), model.baseURL);
+    assert.equal(await page.getByLabel('API key').inputValue(), '');
+
+    // Only the form is filled in: nothing is sent to a preset's address.
+    await page.getByLabel('API key').fill(key);
+    await page.getByLabel('Preset').selectOption('LM Studio');
+    assert.equal(await page.getByLabel('Base URL').inputValue(), 'http://localhost:1234/v1');
+    assert.equal(await page.getByLabel('API key').inputValue(), '');
+    assert.match(await page.locator('#cors-hint').textContent(), /--cors/);
   });
 
   it('offers a configured endpoint instead of starting a model', async (test) => {

@@ -11,10 +11,9 @@ import { serveSite } from '../support/site.js';
 
 /** Runs in the page. */
 async function openSession(endpoint) {
-  const { DBOPFS, PersistentAIChatSession } = await import('chatkeep');
+  const { DBOPFS, PersistentAIChatSession, openAICompatible } = await import('chatkeep');
   const { clockTool } = await import('/www/clock-tool.js');
   const { coachSmallModel } = await import('/www/small-model.js');
-  const { openAICompatible } = await import('/www/transport.js');
   return PersistentAIChatSession.create({
     ai: coachSmallModel(openAICompatible(endpoint)),
     storage: new DBOPFS({ applicationId: 'real-model' }),
