@@ -13,6 +13,12 @@ async function cargo(...args) {
 /** @param {string[]} args */
 const clippy = (...args) => cargo('clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings');
 
+const FUZZ_TARGETS = ['--manifest-path', inProject('tests/fuzz/Cargo.toml')];
+
+async function checkFormat() {
+  for (const crate of [[], FUZZ_TARGETS]) await cargo('fmt', '--check', ...crate);
+}
+
 /** @type {(name: string, ...args: string[]) => Promise<void>} */
 const npmTool = (name, ...args) => run(inProject('node_modules/.bin', name), args, { stdio: 'inherit' });
 
@@ -26,9 +32,10 @@ async function checkTypes() {
 export async function main(chosen) {
   await runEvery(
     [
-      { name: 'rustfmt', run: () => cargo('fmt', '--check') },
+      { name: 'rustfmt', run: checkFormat },
       { name: 'clippy', run: () => clippy() },
       { name: 'clippy-wasm', run: () => clippy('--target', WASM_TARGET) },
+      { name: 'clippy-fuzz', run: () => clippy(...FUZZ_TARGETS, '--no-default-features', '--target-dir', inProject('target')) },
       { name: 'eslint', run: () => npmTool('eslint', '--max-warnings', '0', '.') },
       { name: 'types', run: checkTypes },
     ],
