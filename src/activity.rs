@@ -9,6 +9,7 @@ use std::{
 use crate::{
     error::{Error, Kind},
     stream::{CallDelta, Draft},
+    value::Fragments,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +20,7 @@ pub enum Status {
     /// For its turn, or for the model's first words.
     Waiting,
     Streaming,
+    Tools,
 }
 
 impl Status {
@@ -28,6 +30,7 @@ impl Status {
             Self::Idle => "idle",
             Self::Waiting => "waiting",
             Self::Streaming => "streaming",
+            Self::Tools => "tools",
         }
     }
 }
@@ -84,6 +87,43 @@ impl Activity {
             state.status = Status::Waiting;
             state.question = question;
             (state.error, state.has_failed) = (None, false);
+        });
+    }
+
+    /// Ends the draft, if there is one.
+    pub fn enter(&self, status: Status) {
+        self.change(|state| (state.status, state.draft) = (status, None));
+    }
+
+    /// As [`Self::enter`], when the change that follows at once will tell of it.
+    pub fn enter_quietly(&self, status: Status) {
+        self.quietly(|state| (state.status, state.draft) = (status, None));
+    }
+
+    /// Quietly, since the reasoning is about to become a message.
+    pub fn clear_reasoning(&self) {
+        self.quietly(|state| {
+            state.draft_number += 1;
+            state
+                .draft
+                .iter_mut()
+                .for_each(|draft| draft.reasoning = Fragments::default());
+        });
+    }
+
+    /// Quietly shows the content and reasoning that another tab has saved of its reply, or none.
+    pub fn mirror(&self, saved: Option<(&str, &str)>) {
+        if saved.is_none() && !self.has_draft() {
+            return;
+        }
+        self.quietly(|state| {
+            state.draft_number += 1;
+            state.draft = saved.map(|(content, reasoning)| {
+                let mut draft = Draft::default();
+                draft.content.push(content);
+                draft.reasoning.push(reasoning);
+                draft
+            });
         });
     }
 
@@ -146,13 +186,15 @@ impl Activity {
         });
     }
 
-    fn change(&self, change: impl FnOnce(&mut State)) {
+    fn quietly(&self, change: impl FnOnce(&mut State)) {
         let mut state = self.state.borrow_mut();
         change(&mut state);
         state.version = state.version.wrapping_add(1);
-        let is_held = state.is_held;
-        drop(state);
-        if !is_held {
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        self.quietly(change);
+        if !self.state().is_held {
             (self.notify)();
         }
     }

@@ -60,6 +60,8 @@ pub enum Kind {
     IncoherentPersistence,
     TransactionSettled,
     MemoryTimeout,
+    ResendLimit,
+    WrongFormat,
 
     ContextOverflow,
     RateLimited,
@@ -132,6 +134,8 @@ impl Kind {
             Self::IncoherentPersistence => (TypeError, "AI_CHAT_INCOHERENT_PERSISTENCE"),
             Self::TransactionSettled => (Error, "AI_CHAT_TRANSACTION_SETTLED"),
             Self::MemoryTimeout => (Error, "AI_CHAT_MEMORY_TIMEOUT"),
+            Self::ResendLimit => (Error, "AI_CHAT_RESEND_LIMIT"),
+            Self::WrongFormat => (Error, "AI_CHAT_WRONG_FORMAT"),
             Self::ContextOverflow => (Error, "AI_CHAT_CONTEXT_OVERFLOW"),
             Self::RateLimited => (Error, "AI_CHAT_RATE_LIMITED"),
             Self::QuotaSpent => (Error, "AI_CHAT_QUOTA_SPENT"),

@@ -39,6 +39,10 @@ pub mod entity;
 
 pub mod session;
 
+pub mod chat;
+
+pub mod service;
+
 #[cfg(target_arch = "wasm32")]
 pub mod host;
 

@@ -7,6 +7,7 @@
 mod draft;
 mod entity;
 mod router;
+mod service;
 mod session;
 mod snapshot;
 mod storage;

@@ -115,8 +115,16 @@ impl SessionCore {
         self.1.borrow_mut().take(
             activity,
             messages,
+            Vec::new(),
             Record::new().with("question", activity.question()),
         )
+    }
+
+    pub fn follow(&self, file_name: Option<String>, is_append: bool, is_remote: bool) {
+        let entity = self.0.entity();
+        if file_name.is_none_or(|name| *name == *entity.file_name()) {
+            entity.follow(is_append, is_remote);
+        }
     }
 
     pub fn ready(&self) -> Promise {

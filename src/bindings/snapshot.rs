@@ -76,11 +76,11 @@ impl MessageList {
 
 #[derive(Default)]
 pub struct Snapshots {
-    latest: Option<(u32, JsValue)>,
+    latest: Option<((u32, Record), JsValue)>,
     messages: MessageList,
     messages_version: Option<u32>,
     draft: Option<(u32, DraftView)>,
-    nothing: Array,
+    approvals: Option<(Vec<Record>, JsValue)>,
 }
 
 impl Snapshots {
@@ -89,6 +89,7 @@ impl Snapshots {
         &mut self,
         activity: &Activity,
         update_messages: impl FnOnce(&mut MessageList),
+        approvals: Vec<Record>,
         own: Record,
     ) -> JsValue {
         let state = activity.state();
@@ -97,7 +98,17 @@ impl Snapshots {
             update_messages(&mut self.messages);
         }
         // News of the messages may turn out to be none, as when no other tab has added any.
-        let version = state.version.wrapping_sub(state.messages_version);
+        let version = (
+            state.version.wrapping_sub(state.messages_version),
+            own.clone(),
+        );
+        if self
+            .approvals
+            .take_if(|(known, _)| *known != approvals)
+            .is_some()
+        {
+            self.latest = None;
+        }
         if let Some((_, latest)) = self
             .latest
             .as_ref()
@@ -113,11 +124,14 @@ impl Snapshots {
                 .get_or_insert_with(|| (state.draft_number, DraftView::default()));
             opaque(view.update(draft))
         });
+        let (_, approvals) = self
+            .approvals
+            .get_or_insert_with(|| (approvals.clone(), js(approvals)));
         let snapshot = js(Record::new()
             .with("messages", opaque(self.messages.array.clone().into()))
             .with("status", state.status.as_str())
             .with("draft", draft)
-            .with("pendingApprovals", opaque(self.nothing.clone().into()))
+            .with("pendingApprovals", opaque(approvals.clone()))
             .with("error", state.has_failed.then_some(true))
             .overlay(own));
         self.latest = Some((version, snapshot.clone()));

@@ -10,7 +10,7 @@ use super::{arg, js, promise, stored_value};
 use crate::{
     error::{Error, Kind, Result},
     host::{
-        locks::HostLocks,
+        locks::WebLocks,
         opfs::write_durably,
         store::{Platform, Store, serialized},
         value::opaque,
@@ -37,7 +37,7 @@ impl StoreHandle {
         let storage = arg(storage)?;
         let scope = storage.member("storagePath")?.text();
         let scope = scope.unwrap_or_else(|| "host".into());
-        let store = HostStore::new(storage, Rc::new(HostLocks { scope }))?;
+        let store = HostStore::new(storage, Rc::new(WebLocks(scope.to_string())))?;
         Ok(Self(Rc::new(store)))
     }
 }

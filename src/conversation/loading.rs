@@ -54,6 +54,9 @@ impl Conversation {
             StoredRow::Calls(calls) => self.add_calls(line, *calls),
             StoredRow::Result(result) => self.add_result(line, *result),
             StoredRow::Ignored => {}
+            StoredRow::ServiceHeader => {
+                self.report(line, "it is the header of a service's chat".to_owned())
+            }
             StoredRow::Damaged(reason) => self.report(line, reason),
         }
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::{Role, Row};
 use crate::{
     message::{LOCAL_FIELDS, MAX_CALLS, ToolCall},
+    storage::SERVICE_FORMAT,
     value::{Record, Value, json},
 };
 
@@ -16,6 +17,7 @@ pub enum StoredRow {
     /// An assistant's turn without words.
     Silence,
     Ignored,
+    ServiceHeader,
     Damaged(String),
 }
 
@@ -46,6 +48,9 @@ impl StoredRow {
 }
 
 fn read_record(record: Record) -> Result<StoredRow, String> {
+    if record.get("format").as_str() == Some(SERVICE_FORMAT) {
+        return Ok(StoredRow::ServiceHeader);
+    }
     if record.get("persistence_excluded").is_true() {
         return Ok(StoredRow::Ignored);
     }

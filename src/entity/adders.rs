@@ -43,11 +43,8 @@ fn plain_error<T>(result: Result<T>) -> Result<T> {
 
 /// Text as it is, anything else as JSON.
 fn encoded(fields: &mut Fields, key: &str) -> Result<Rc<str>> {
-    let text = match fields.take(key) {
-        Value::String(text) => Value::String(text),
-        other => other.to_json()?,
-    };
-    text.text()
+    Value::from(fields.take(key).into_text()?)
+        .text()
         .ok_or_else(|| fields.must_be(key, "text or a JSON value"))
 }
 

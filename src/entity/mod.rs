@@ -6,7 +6,7 @@ mod note;
 mod saving;
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::VecDeque,
     rc::{Rc, Weak},
 };
@@ -20,7 +20,7 @@ use crate::{
     error::{Kind, Result},
     ports::Runtime,
     storage::{ChatStore, Cursor},
-    task::{Jobs, Queue},
+    task::{Event, Jobs, Queue},
     value::{Record, Value, is_text},
 };
 
@@ -34,6 +34,9 @@ pub struct ChatEntity {
     state: RefCell<State>,
     /// Orders this entity's reads and writes.
     io: Queue,
+    is_writing: Cell<bool>,
+    /// Fires when the file is next replaced or deleted.
+    swaps: RefCell<Event>,
     memory_jobs: Jobs<Value>,
     /// Of the sessions that are bound to it.
     watchers: RefCell<Vec<Weak<Activity>>>,
@@ -100,6 +103,8 @@ impl ChatEntity {
             default_store,
             state: RefCell::new(state),
             io: Queue::default(),
+            is_writing: Cell::new(false),
+            swaps: RefCell::default(),
             memory_jobs: Jobs::new(false.into()),
             watchers: RefCell::default(),
         })

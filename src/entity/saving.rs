@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use futures_lite::future::or;
+
 use super::{ChatEntity, State, note::Progress};
 use crate::{
     conversation::{Conversation, Origin, Role, Row, StoredRow, Turn, check_answers},
     error::{Error, Kind, Result},
-    storage::{ChatLock, ChatStore, Cursor, Guard, Line},
-    task::{Task, Ticket},
+    storage::{ChatLock, ChatStore, Cursor, Guard, Line, open_store, replaced, service_file},
+    task::{Event, Task, Ticket},
     value::Record,
 };
 
@@ -26,6 +28,13 @@ struct News(Vec<(u32, StoredRow)>);
 impl News {
     fn sink(&mut self) -> impl FnMut(Line) {
         |line| self.0.push((line.number, StoredRow::read(line.value)))
+    }
+
+    fn check_format(&self) -> Result<()> {
+        match self.0.first() {
+            Some((_, StoredRow::ServiceHeader)) => Err(service_file()),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -65,13 +74,57 @@ impl ChatEntity {
             true => entity.reload(binding, true).await,
             false => entity.read_news(binding).await,
         });
-        Box::pin(async {
+        let entity = self.clone();
+        Box::pin(async move {
             match attached.await {
-                // The app gave the entity other rows or another file meanwhile, and those stand.
-                Err(error) if error.kind() == Some(Kind::TransactionSettled) => Ok(()),
+                // The rows or the file were swapped meanwhile, and what took their place stands.
+                Err(error) if error.kind() == Some(Kind::TransactionSettled) => {
+                    drop(entity.io.join().served().await);
+                    Ok(())
+                }
                 outcome => outcome,
             }
         })
+    }
+
+    /// Catches up with a change to the file, in the background. If the file was replaced or deleted,
+    /// the work that was begun on the old one is void.
+    pub fn follow(self: &Rc<Self>, is_append: bool, is_remote: bool) {
+        if is_append && !is_remote && self.is_writing.get() {
+            return;
+        }
+        if !is_append {
+            let mut state = self.state.borrow_mut();
+            state.renew();
+            state.restart(News::default());
+            state.cursor = Some(Cursor::default());
+            drop(state);
+            self.swaps.replace(Event::default()).fire();
+            self.rows_changed();
+        }
+        let (runtime, read) = (
+            self.runtime.clone(),
+            self.in_order(async |entity, binding| entity.read_news(binding).await),
+        );
+        self.runtime.spawn(Box::pin(async move {
+            match read.await {
+                Err(error) if error.kind() != Some(Kind::TransactionSettled) => {
+                    runtime.log_error(error)
+                }
+                _ => {}
+            }
+        }));
+    }
+
+    /// Runs `work` unless the file is replaced or deleted first.
+    pub async fn unless_swapped<T>(&self, binding: &Binding, work: Task<'_, T>) -> Result<T> {
+        self.check(binding)?;
+        let swapped = self.swaps.borrow().fired();
+        let swapped = async {
+            swapped.await;
+            Err(replaced(&binding.file_name))
+        };
+        or(swapped, work).await
     }
 
     /// Writes the rows that are not in the file yet.
@@ -100,7 +153,7 @@ impl ChatEntity {
     /// until the guard is dropped. Adders do not take this lock, so a turn's callbacks may use them.
     pub async fn begin_turn(self: &Rc<Self>) -> Result<(Binding, Guard)> {
         let binding = self.bind()?;
-        open_store(&binding).await?;
+        open_store(binding.store.as_ref()).await?;
         let lock = binding.store.lock(&binding.file_name, ChatLock::Turn);
         let guard = lock.await?;
         let _place = self.io.join().served().await;
@@ -135,7 +188,7 @@ impl ChatEntity {
         binding: Result<Binding>,
     ) -> Result<(Ticket, Binding)> {
         let (place, binding) = (place.served().await, binding?);
-        open_store(&binding).await?;
+        open_store(binding.store.as_ref()).await?;
         self.check(&binding)?;
         Ok((place, binding))
     }
@@ -143,8 +196,9 @@ impl ChatEntity {
     pub(super) fn check(&self, binding: &Binding) -> Result<()> {
         match self.state.borrow().generation == binding.generation {
             true => Ok(()),
-            false => Err(Kind::TransactionSettled
-                .error("the entity's messages or fileName were replaced before this could finish")),
+            false => Err(Kind::TransactionSettled.error(
+                "the chat's messages, fileName or file were replaced before this could finish",
+            )),
         }
     }
 
@@ -156,6 +210,7 @@ impl ChatEntity {
             .read(&binding.file_name, Some(&start), &mut news.sink())
             .await?;
         self.check(binding)?;
+        news.check_format()?;
         let mut state = self.state.borrow_mut();
         let never_stored = |row: &Row| row.timestamp.is_undefined();
         if !(keep_seed && news.0.is_empty() && state.conversation.rows().iter().all(never_stored)) {
@@ -174,6 +229,7 @@ impl ChatEntity {
             .read(&binding.file_name, cursor.as_ref(), &mut news.sink())
             .await?;
         self.check(binding)?;
+        news.check_format()?;
         let mut state = self.state.borrow_mut();
         match read.restarted {
             true => state.restart(news),
@@ -198,6 +254,7 @@ impl ChatEntity {
         };
         let mut news = News::default();
         let Binding { store, .. } = binding;
+        self.is_writing.set(true);
         let appended = store
             .append(
                 &binding.file_name,
@@ -206,6 +263,7 @@ impl ChatEntity {
                 &mut news.sink(),
             )
             .await;
+        self.is_writing.set(false);
         if appended.as_ref().err().and_then(Error::kind) == Some(Kind::TransactionSettled) {
             // Follow the new file, so that only this write fails and not every later one.
             self.read_news(binding).await?;
@@ -224,13 +282,6 @@ impl ChatEntity {
         }
         Ok(())
     }
-}
-
-async fn open_store(binding: &Binding) -> Result<()> {
-    binding.store.ready().await.map_err(|error| {
-        let reason = error.describe();
-        Kind::PersistenceUnavailable.caused_by(format!("storage cannot be opened: {reason}"), error)
-    })
 }
 
 fn lines_to_write(chat: &Conversation, turn: Option<&Turn>, timestamp: f64) -> Result<Vec<String>> {

@@ -1,16 +1,19 @@
 //! HTTP through `fetch`, the page's or the app's own. The response is used by its shape, since a
 //! native WebView's `fetch` may bring its own classes.
 
+use std::{cell::Cell, rc::Rc};
+
 use js_sys::{Date, Function, JSON, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::AbortController;
 
+use super::runtime::runtime;
 use super::value::{global, opaque, to_js};
 use crate::{
     error::{Kind, Result},
     stream::MAX_REPLY_BYTES,
     task::Task,
-    transport::{Http, HttpRequest, HttpResponse},
+    transport::{Http, HttpRequest, HttpResponse, Settings, Transport},
     value::{Record, Value},
 };
 
@@ -116,5 +119,24 @@ impl Drop for Response {
             // Awaiting it, even without polling, marks a rejection as handled.
             drop(super::value::settled(&cancelled));
         }
+    }
+}
+
+/// Holds what is learnt of a server. The facade holds the options, which have callbacks.
+#[wasm_bindgen]
+#[derive(Clone, Default)]
+pub struct TransportCore {
+    refuses_usage: Rc<Cell<bool>>,
+}
+
+impl TransportCore {
+    pub fn with(&self, options: Value) -> Result<Transport> {
+        let settings = Settings::read(options)?;
+        Ok(Transport {
+            http: Rc::new(Fetch(settings.fetch.clone())),
+            runtime: runtime(),
+            refuses_usage: self.refuses_usage.clone(),
+            settings,
+        })
     }
 }

@@ -1,59 +1,76 @@
 //! Web Locks, which every tab and worker of an origin shares and a closed tab lets go of.
 
-use std::rc::Rc;
-
 use futures_lite::future::or;
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
 use super::{
-    runtime::{OnDrop, deferred},
-    value::global,
+    runtime::deferred,
+    value::{global, to_js},
 };
 use crate::{
-    error::Result,
+    error::{Kind, Result},
     storage::{Guard, LocalLocks, Locks},
-    task::Task,
+    task::{OnDrop, Task},
+    value::Record,
 };
 
 #[wasm_bindgen]
 extern "C" {
     #[wasm_bindgen(catch, js_namespace = ["navigator", "locks"])]
-    fn request(name: &str, while_held: &JsValue) -> Result<Promise, JsValue>;
+    fn request(name: &str, options: &JsValue, while_held: &JsValue) -> Result<Promise, JsValue>;
 }
 
 pub fn has_web_locks() -> Result<bool> {
     Ok(global().member("navigator")?.member("locks")?.is_truthy())
 }
 
-pub fn web_lock(scope: &str, name: &str) -> Task<'static, Guard> {
-    let ((granted, grant), (released, release)) = (deferred(), deferred());
-    let while_held = Closure::once_into_js(move || {
-        drop(grant.call0(&JsValue::UNDEFINED));
-        released
-    });
-    let requested = request(&format!("chatkeep/{scope}/{name}"), &while_held);
-    // If the wait is given up, the lock is let go the moment it is granted.
-    let guard = OnDrop(move || drop(release.call0(&JsValue::UNDEFINED)));
-    Box::pin(async move {
-        // Before the grant, the request can only end by failing.
-        or(JsFuture::from(granted), JsFuture::from(requested?)).await?;
-        Ok(Box::new(guard) as Guard)
-    })
+/// The locks of one store. Where there are no Web Locks, as in Node, they are the page's own.
+pub struct WebLocks(pub String);
+
+thread_local!(static LOCAL: LocalLocks = LocalLocks::default());
+
+impl WebLocks {
+    /// `None` if it is taken and `if_available` says not to wait.
+    fn acquire(&self, name: &str, if_available: bool) -> Task<'static, Option<Guard>> {
+        let ((granted, grant), (released, release)) = (deferred(), deferred());
+        let while_held = Closure::once_into_js(move |lock: JsValue| {
+            drop(grant.call1(&JsValue::UNDEFINED, &lock));
+            released
+        });
+        let options = to_js(&Record::new().with("ifAvailable", if_available).into());
+        let requested = request(&self.full_name(name), &options, &while_held);
+        // If the wait is given up, the lock is let go the moment it is granted.
+        let guard = OnDrop(move || drop(release.call0(&JsValue::UNDEFINED)));
+        Box::pin(async move {
+            // Before the grant, the request can only end by failing.
+            let lock = or(JsFuture::from(granted), JsFuture::from(requested?)).await?;
+            Ok(lock.is_truthy().then(|| Box::new(guard) as Guard))
+        })
+    }
+
+    fn full_name(&self, name: &str) -> String {
+        format!("chatkeep/{}/{name}", self.0)
+    }
 }
 
-/// For a store that the app brings, which may also be used where there are no Web Locks.
-pub struct HostLocks {
-    pub scope: Rc<str>,
-}
-
-impl Locks for HostLocks {
+impl Locks for WebLocks {
     fn lock(&self, name: &str) -> Task<'static, Guard> {
-        thread_local!(static LOCAL: LocalLocks = LocalLocks::default());
-        match has_web_locks() {
-            Ok(true) => web_lock(&self.scope, name),
-            _ => LOCAL.with(|locks| locks.lock(&format!("{}/{name}", self.scope))),
+        if !has_web_locks().unwrap_or(false) {
+            return LOCAL.with(|locks| locks.lock(&self.full_name(name)));
+        }
+        let lock = self.acquire(name, false);
+        Box::pin(async {
+            lock.await?
+                .ok_or_else(|| Kind::Plain.error("a lock was not granted"))
+        })
+    }
+
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        match has_web_locks().unwrap_or(false) {
+            true => self.acquire(name, true),
+            false => LOCAL.with(|locks| locks.try_lock(&self.full_name(name))),
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod error;
 pub mod http;
 pub mod locks;
 pub mod opfs;
+pub mod platform;
 pub mod provider;
 pub mod runtime;
 pub mod store;

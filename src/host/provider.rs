@@ -5,15 +5,12 @@ use std::rc::Rc;
 use js_sys::{Array, Object, Reflect};
 use wasm_bindgen::prelude::*;
 
-use super::{
-    runtime::OnDrop,
-    value::{fragment_from_js, from_js, global, opaque, to_js},
-};
+use super::value::{fragment_from_js, from_js, global, opaque, to_js};
 use crate::{
     entity::Extractor,
     error::{Kind, Result},
     ports::{Provider, Request, StreamHandlers, StreamObserver},
-    task::Task,
+    task::{OnDrop, Task},
     value::{Value, ValueError},
 };
 
@@ -30,7 +27,7 @@ pub enum Injected {
 }
 
 async fn call_method(object: &Value, method: &str, argument: Value) -> Result<Value> {
-    Ok(object.member(method)?.call(object, &[argument]).await?)
+    Ok(object.invoke(method, &[argument])?.awaited().await?)
 }
 
 async fn call_global(object: Value, method: &str, argument: Value, advice: &str) -> Result<Value> {

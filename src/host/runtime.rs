@@ -9,7 +9,12 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::EventTarget;
 
 use super::value::to_js;
-use crate::{error::Error, ports::Runtime, task::Task, value::Value};
+use crate::{
+    error::Error,
+    ports::Runtime,
+    task::{OnDrop, Task},
+    value::Value,
+};
 
 // Globals, not members of `window`, so that they are there in workers and Node too.
 #[wasm_bindgen]
@@ -38,15 +43,6 @@ pub fn deferred() -> (Promise, Function) {
     let mut resolver = JsValue::UNDEFINED.unchecked_into();
     let promise = Promise::new(&mut |resolve, _| resolver = resolve);
     (promise, resolver)
-}
-
-/// Runs a function when it is dropped.
-pub struct OnDrop<F: FnMut()>(pub F);
-
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
 }
 
 /// Waits for `event`. A promise that never settled would leak what waits for it, so when this is

@@ -174,12 +174,12 @@ impl HostValue for JsRef {
         self.0.is_function()
     }
 
-    fn call(&self, this: &Value, args: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
+    fn call(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError> {
         let args = args.iter().map(to_js).collect();
-        match Reflect::apply(self.0.unchecked_ref::<Function>(), &to_js(this), &args) {
-            Ok(returned) => JsRef(returned).awaited(),
-            Err(error) => Box::pin(async { Err(thrown(error)) }),
-        }
+        from_js(
+            Reflect::apply(self.0.unchecked_ref::<Function>(), &to_js(this), &args)
+                .map_err(thrown)?,
+        )
     }
 
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {

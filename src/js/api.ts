@@ -2,10 +2,13 @@
 
 export { ChatEntity } from './entity.js';
 export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } from './router.js';
+export * from './service/api.js';
 export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './session.js';
 export { DBOPFS } from './storage.js';
 export { openAICompatible } from './transport.js';
 
+export type * from './types/chat.js';
+export type * from './types/chunks.js';
 export type * from './types/entity.js';
 export type * from './types/errors.js';
 export type * from './types/messages.js';
@@ -14,5 +17,6 @@ export type * from './types/router.js';
 export type * from './types/session.js';
 export type * from './types/snapshot.js';
 export type * from './types/storage.js';
+export type * from './types/tools.js';
 export type * from './types/transport.js';
 export type * from './types/window.js';

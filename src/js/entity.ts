@@ -1,5 +1,5 @@
-import { EntityCore } from '#wasm';
-import { type DBOPFS, storeHandle } from './storage.js';
+import { EntityCore, type StoreHandle } from '#wasm';
+import { type DBOPFS, chosenStorage, storeHandle } from './storage.js';
 import type { AIMessageOptions, EntityTurn, MemoryRequest, ToolExchange, UserMessageOptions } from './types/entity.js';
 import type { ModelMessage, TranscriptRow } from './types/messages.js';
 import type { HostStorage } from './types/storage.js';
@@ -7,6 +7,12 @@ import { ensureStarted } from './wasm.js';
 
 /** @internal */
 export let entityCore: (entity: unknown) => EntityCore;
+
+/** @internal */
+export let storageOf: (entity: ChatEntity, storage?: DBOPFS | HostStorage) => DBOPFS | HostStorage;
+
+// Not a closure over the entity, which wasm would then keep alive.
+const defaultStore = (): StoreHandle => storeHandle(chosenStorage());
 
 /**
  * A chat's rows and its file, without a model.
@@ -16,18 +22,24 @@ export let entityCore: (entity: unknown) => EntityCore;
  */
 export class ChatEntity {
   readonly #core: EntityCore;
+  #storage: DBOPFS | HostStorage | undefined;
 
   static {
     entityCore = (entity) => {
       if (typeof entity === 'object' && entity && #core in entity) return entity.#core;
       throw new TypeError('options.chatEntity must be a ChatEntity');
     };
+    storageOf = (entity, given) => {
+      const storage = chosenStorage(given ?? entity.#storage);
+      entity.#core.useStore(storeHandle(storage));
+      return (entity.#storage = storage);
+    };
   }
 
   constructor(systemPrompt = '', options: { storage?: DBOPFS | HostStorage } = {}) {
     ensureStarted();
-    this.#core = new EntityCore(systemPrompt, storeHandle);
-    if (options.storage !== undefined) this.#core.useStore(storeHandle(options.storage));
+    this.#core = new EntityCore(systemPrompt, defaultStore);
+    if (options.storage !== undefined) storageOf(this, options.storage);
   }
 
   /** After a change, the next write saves all the rows to the new file. */

@@ -1,6 +1,7 @@
 import { SessionCore, SessionOptions as CheckedOptions } from '#wasm';
-import { ChatEntity, entityCore } from './entity.js';
-import { type DBOPFS, storeHandle } from './storage.js';
+import { ChatEntity, entityCore, storageOf } from './entity.js';
+import { followChats } from './following.js';
+import type { DBOPFS } from './storage.js';
 import { Subscribers } from './subscribers.js';
 import type { ModelMessage, TranscriptRow } from './types/messages.js';
 import type { AI, StreamHandlers } from './types/provider.js';
@@ -56,8 +57,9 @@ export class PersistentAIChatSession {
       const held = (this.#held = checked.held() as Held);
       this.#entity = held.chatEntity ?? new ChatEntity(held.systemPrompt);
       const entity = entityCore(this.#entity);
-      if (held.storage !== undefined) entity.useStore(storeHandle(held.storage));
+      const storage = storageOf(this.#entity, held.storage);
       this.#core = new SessionCore(checked, entity, held, Subscribers.notifier(new WeakRef(this.#subscribers)));
+      followChats(storage, this.#core);
     } finally {
       checked.free();
     }

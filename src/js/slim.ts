@@ -1,3 +1,4 @@
+import { nodeFileSystem } from './node.js';
 import { isStarted, start } from './wasm.js';
 
 export * from './api.js';
@@ -5,10 +6,6 @@ export { PersistentAIChatSession as default } from './session.js';
 
 /** The wasm file: where to fetch it, or its response, bytes or compiled module. */
 export type WasmSource = string | URL | Request | Response | BufferSource | WebAssembly.Module;
-
-interface NodeGlobals {
-  process?: { getBuiltinModule(id: 'node:fs'): { readFileSync(url: URL): BufferSource } };
-}
 
 let starting: Promise<void> | undefined;
 
@@ -30,11 +27,9 @@ async function load(source?: WasmSource | PromiseLike<WasmSource>): Promise<void
 }
 
 async function compile(source: WasmSource): Promise<WebAssembly.Module> {
-  const { process } = globalThis as NodeGlobals;
+  const fs = nodeFileSystem();
   // Node's fetch does not read files.
-  if (process && source instanceof URL && source.protocol === 'file:') {
-    return compile(process.getBuiltinModule('node:fs').readFileSync(source));
-  }
+  if (fs && source instanceof URL && source.protocol === 'file:') return compile(fs.readFileSync(source));
   if (typeof source === 'string' || source instanceof URL || source instanceof Request) {
     return compile(await fetch(source));
   }

@@ -171,12 +171,16 @@ async function mapOf(keys: string[], read: (key: string) => Promise<unknown>): P
   return Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await read(key)] as const)));
 }
 
+/** @internal */
+export function chosenStorage(storage?: DBOPFS | HostStorage): DBOPFS | HostStorage {
+  return storage ?? (globalThis as { dbopfs?: HostStorage }).dbopfs ?? (shared ??= new DBOPFS());
+}
+
 /**
  * A `DBOPFS` whose `get` or `set` was overridden, to encrypt say, must not be passed by.
  * @internal
  */
-export function storeHandle(storage?: DBOPFS | HostStorage): StoreHandle {
-  storage ??= (globalThis as { dbopfs?: HostStorage }).dbopfs ?? (shared ??= new DBOPFS());
+export function storeHandle(storage: DBOPFS | HostStorage): StoreHandle {
   const isPlain = storage.get === DBOPFS.prototype.get && storage.set === DBOPFS.prototype.set;
   return (isPlain && coreOf(storage)?.handle()) || StoreHandle.ofHost(storage);
 }

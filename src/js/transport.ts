@@ -1,6 +1,17 @@
 import { TransportCore } from '#wasm';
+import type { AI } from './types/provider.js';
 import type { OpenAICompatibleOptions, Transport } from './types/transport.js';
 import { ensureStarted } from './wasm.js';
+
+const made = new WeakMap<object, { core: TransportCore; options: OpenAICompatibleOptions }>();
+
+/**
+ * What the core needs to use one of our transports directly, unless its method was replaced.
+ * @internal
+ */
+export function ownTransport(ai?: Partial<AI>): { core: TransportCore; options: OpenAICompatibleOptions } | undefined {
+  return ai?.streamRequest && made.get(ai.streamRequest);
+}
 
 /** An `ai` transport for any server with OpenAI's chat API. */
 export function openAICompatible(options: OpenAICompatibleOptions): Transport {
@@ -8,8 +19,10 @@ export function openAICompatible(options: OpenAICompatibleOptions): Transport {
   // In a closure and not a property, so that logging the transport cannot show the key.
   const held = { ...options };
   const core = new TransportCore(held);
-  return {
+  const transport: Transport = {
     fetchRequest: async (request) => core.request(held, request, false),
     streamRequest: async (request) => core.request(held, request, true),
   };
+  made.set(transport.streamRequest, { core, options: held });
+  return transport;
 }

@@ -83,7 +83,9 @@ impl Started {
         let (binding, _turn_lock) = chat?;
         self.asked.signal.check()?;
 
-        let (answer, window) = self.ask(handlers.as_ref()).await?;
+        let (answer, window) = entity
+            .unless_swapped(&binding, Box::pin(self.ask(handlers.as_ref())))
+            .await?;
         if let Some(on_tool_call) = handlers.and_then(|handlers| handlers.on_tool_call) {
             answer.deliver_calls(&on_tool_call).await?;
         }
@@ -122,7 +124,11 @@ impl Started {
             return Err(Kind::OpeningExists.error("the chat has begun, so it cannot be opened"));
         }
 
-        let reply = self.ask(None).await?.0.reply;
+        let reply = entity
+            .unless_swapped(&binding, Box::pin(self.ask(None)))
+            .await?
+            .0
+            .reply;
         if reply.first.text.is_none() || !reply.first.calls.is_empty() {
             let problem = "an opening must be text, with no tool calls";
             return Err(Kind::InvalidOpeningResponse.error(problem));

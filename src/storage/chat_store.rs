@@ -4,9 +4,9 @@ use std::any::Any;
 
 use super::{Guard, Line};
 use crate::{
-    error::{Error, Kind},
+    error::{Error, Kind, Result},
     task::Task,
-    value::{Record, Value},
+    value::{Record, Value, is_text},
 };
 
 /// How far a chat has been read. The default is the start.
@@ -18,6 +18,13 @@ pub struct Cursor {
     pub(super) line_breaks: u32,
     /// What was read is known to end with a line break.
     pub(super) ends_line: bool,
+}
+
+impl Cursor {
+    /// Every row that was read ends at or before this byte. It means nothing in an app's own store.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
 }
 
 pub struct ChatRead {
@@ -43,7 +50,8 @@ impl ChatLock {
     }
 }
 
-/// Without a cursor, `read` and `append` pass over the rows that are there.
+/// Without a cursor, `read` and `append` pass over the rows that are there, which must be a
+/// session's.
 pub trait ChatStore: Any {
     /// Whether both hold the same files.
     fn is(&self, other: &dyn ChatStore) -> bool;
@@ -52,6 +60,9 @@ pub trait ChatStore: Any {
     fn ready(&self) -> Task<'_, ()>;
 
     fn lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Guard>;
+
+    /// `None` if someone holds it.
+    fn try_lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Option<Guard>>;
 
     /// Gives `sink` the lines of the whole turns after `from`. Never writes.
     fn read<'a>(
@@ -76,7 +87,34 @@ pub trait ChatStore: Any {
     fn set_note<'a>(&'a self, chat: &'a str, of: &'a Cursor, note: Record) -> Task<'a, Value>;
 }
 
-pub(super) fn replaced(chat: &str) -> Error {
+/// What the first row of a service's file has as its `format`.
+pub const SERVICE_FORMAT: &str = "chatkeep-service";
+
+pub async fn open_store(store: &dyn ChatStore) -> Result<()> {
+    store.ready().await.map_err(|error| {
+        let reason = error.describe();
+        Kind::PersistenceUnavailable.caused_by(format!("storage cannot be opened: {reason}"), error)
+    })
+}
+
+/// A session must neither read nor add to a service's file. `start` is the file's first bytes.
+pub(super) fn refuse_service_file(start: &[u8]) -> Result<()> {
+    let start = String::from_utf8_lossy(start);
+    match start
+        .lines()
+        .find(|line| is_text(line))
+        .is_some_and(|line| line.contains(&format!("{{\"format\":\"{SERVICE_FORMAT}\"")))
+    {
+        true => Err(service_file()),
+        false => Ok(()),
+    }
+}
+
+pub fn service_file() -> Error {
+    Kind::WrongFormat.error("this is a service's chat; open it with ChatService")
+}
+
+pub fn replaced(chat: &str) -> Error {
     Kind::TransactionSettled.error(format!(
         "the chat {chat} was replaced or deleted before this turn could be saved"
     ))

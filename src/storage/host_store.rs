@@ -6,8 +6,11 @@ use std::{any::Any, rc::Rc};
 use sha2::{Digest, Sha256};
 
 use super::{
-    ChatLock, ChatRead, ChatStore, Cursor, Guard, Line, Locks, Table, chat_store::replaced,
-    check_size, layout::note_key, lines::LineReader,
+    ChatLock, ChatRead, ChatStore, Cursor, Guard, Line, Locks, Table,
+    chat_store::{refuse_service_file, replaced},
+    check_size,
+    layout::note_key,
+    lines::LineReader,
 };
 use crate::{
     error::{Error, Kind, Result},
@@ -56,16 +59,16 @@ impl Contents {
         let restarted = from.is_some_and(|cursor| !self.continues(cursor));
         let mut cursor = cursor_after(rows(&self.text));
         match from {
-            None => {}
+            None => refuse_service_file(self.text.as_bytes())?,
             Some(known) if !restarted && known.offset > 0 => {
-                let mut lines = LineReader::new(known.offset as u32, sink);
+                let mut lines = LineReader::new(known.offset as u32, 0, sink);
                 for row in rows(&self.text).skip(known.offset as usize) {
                     lines.feed(format!("{row}\n").as_bytes())?;
                 }
                 cursor.ends_line = known.ends_line && known.offset == cursor.offset;
             }
             Some(_) => {
-                let mut lines = LineReader::new(0, sink);
+                let mut lines = LineReader::new(0, 0, sink);
                 lines.feed(self.text.as_bytes())?;
                 lines.finish()?;
             }
@@ -85,7 +88,7 @@ impl HostStore {
 
     async fn call(&self, method: &str, table: Table, key: &str, rest: &[Value]) -> Result<Value> {
         let args = [&[table.name().into(), key.into()], rest].concat();
-        Ok(self.store.member(method)?.call(&self.store, &args).await?)
+        Ok(self.store.invoke(method, &args)?.awaited().await?)
     }
 
     async fn get(&self, table: Table, key: &str) -> Result<Value> {
@@ -139,6 +142,10 @@ impl ChatStore for HostStore {
 
     fn lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Guard> {
         self.locks.lock(&lock.name(chat))
+    }
+
+    fn try_lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Option<Guard>> {
+        self.locks.try_lock(&lock.name(chat))
     }
 
     fn read<'a>(

@@ -15,6 +15,8 @@ pub const MAX_LINES: u32 = 2_000_000;
 pub struct Line {
     /// Counted from 1.
     pub number: u32,
+    /// The row ends at or before this byte of the file.
+    pub end: u64,
     /// The row, or why the line is not JSON.
     pub value: Result<Value, String>,
 }
@@ -30,6 +32,8 @@ pub struct LineReader<'a> {
     sink: &'a mut dyn FnMut(Line),
     line_breaks: u32,
     rows: u32,
+    /// Of the end of the line that is being read.
+    offset: u64,
     /// Bytes whose line has not ended yet.
     unread: Vec<u8>,
     /// No row has been seen, so the file may still turn out to be one JSON array.
@@ -37,12 +41,13 @@ pub struct LineReader<'a> {
 }
 
 impl<'a> LineReader<'a> {
-    /// `line_breaks` is how many come before the bytes that will be fed.
-    pub fn new(line_breaks: u32, sink: &'a mut dyn FnMut(Line)) -> Self {
+    /// `line_breaks` and `offset` bytes come before those that will be fed.
+    pub fn new(line_breaks: u32, offset: u64, sink: &'a mut dyn FnMut(Line)) -> Self {
         Self {
             sink,
             line_breaks,
             rows: 0,
+            offset,
             unread: Vec::new(),
             at_start: line_breaks == 0,
         }
@@ -67,16 +72,19 @@ impl<'a> LineReader<'a> {
     /// Reads what is left, and gives the count of line breaks.
     pub fn finish(mut self) -> Result<u32> {
         let unread = std::mem::take(&mut self.unread);
+        self.offset += unread.len() as u64;
         let rest = match self.at_start {
             true => self.read_array(without_bom(&unread))?,
             false => &unread,
         };
+        self.offset -= rest.len() as u64;
         self.read_lines(rest)?;
         Ok(self.line_breaks)
     }
 
     fn read_lines(&mut self, bytes: &[u8]) -> Result<()> {
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.offset += line.len() as u64;
             // Files joined end to end have a BOM on any line.
             let row = without_bom(line).trim_ascii();
             if !row.is_empty() {
@@ -124,6 +132,7 @@ impl<'a> LineReader<'a> {
         };
         (self.sink)(Line {
             number: self.line_breaks + 1,
+            end: self.offset,
             value,
         });
         Ok(())

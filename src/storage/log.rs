@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::{
     Action, ChatLock, ChatRead, ChatStore, Cursor, Format, Guard, Line, Table, Tables,
-    chat_store::replaced,
+    chat_store::{refuse_service_file, replaced},
     commit::encode_turn,
     files::OpenFile,
     layout::{Location, note_key},
@@ -40,7 +40,11 @@ impl OpenLog {
             Some(_) if restarted => (0, 0),
             Some(cursor) => (cursor.offset, cursor.line_breaks),
         };
-        let mut lines = LineReader::new(line_breaks, sink);
+        if let (None, Some(file)) = (from, &self.file) {
+            let start = file.reader.read(0..self.length().min(256)).await;
+            refuse_service_file(&start.map_err(Error::while_reading)?)?;
+        }
+        let mut lines = LineReader::new(line_breaks, offset, sink);
         if let Some(file) = &self.file {
             let read = file.read_from(offset, &mut |bytes| lines.feed(bytes)).await;
             read.map_err(Error::while_reading)?;
@@ -82,6 +86,10 @@ impl ChatStore for Tables {
 
     fn lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Guard> {
         self.files.backend.lock(&lock.name(chat))
+    }
+
+    fn try_lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Option<Guard>> {
+        self.files.backend.try_lock(&lock.name(chat))
     }
 
     fn read<'a>(

@@ -78,6 +78,10 @@ impl FileReader for MemoryFile {
 }
 
 impl Locks for MemoryBackend {
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        self.locks.try_lock(name)
+    }
+
     fn lock(&self, name: &str) -> Task<'static, Guard> {
         self.locks.lock(name)
     }

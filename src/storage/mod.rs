@@ -15,7 +15,9 @@ mod tables;
 
 pub use app_id::choose_app_id;
 pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path};
-pub use chat_store::{ChatLock, ChatRead, ChatStore, Cursor};
+pub use chat_store::{
+    ChatLock, ChatRead, ChatStore, Cursor, SERVICE_FORMAT, open_store, replaced, service_file,
+};
 pub use commit::MARKER;
 pub use files::{MAX_FILE_BYTES, check_size};
 pub use host_store::HostStore;

@@ -114,7 +114,8 @@ impl Tables {
 
     pub async fn delete(&self, table: &Table, key: &str) -> Result<()> {
         let at = Location::of(table, key)?;
-        if self.remove(&at).await? {
+        // A chat may be in its first turn, which has no file yet and must not make one now.
+        if self.remove(&at).await? || at.is_chat() {
             self.changed(&at, Action::Delete);
         }
         Ok(())

@@ -375,6 +375,15 @@ impl AssembledCall {
         )))
     }
 
+    pub fn without_extras(&self) -> Record {
+        Self {
+            extras: Record::new(),
+            function_extras: Record::new(),
+            ..self.clone()
+        }
+        .to_record()
+    }
+
     pub fn to_record(&self) -> Record {
         let function = Record::new()
             .with("name", self.name.clone())

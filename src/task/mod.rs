@@ -1,11 +1,17 @@
 //! Ordering of asynchronous work on one thread.
 
+mod event;
 mod jobs;
+mod latch;
+mod on_drop;
 mod queue;
 
 use std::pin::Pin;
 
+pub use event::Event;
 pub use jobs::Jobs;
+pub use latch::Latch;
+pub use on_drop::OnDrop;
 pub use queue::{Queue, Ticket};
 
 use crate::error::Result;

@@ -36,8 +36,7 @@ pub trait HostValue: Any + Debug {
     /// One property, own or inherited.
     fn member(&self, key: &str) -> Result<Value, ValueError>;
     fn is_function(&self) -> bool;
-    /// Calls it at once. The future gives the awaited result.
-    fn call(&self, this: &Value, args: &[Value]) -> BoxedLocal<Result<Value, ValueError>>;
+    fn call(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError>;
     /// What `await` gives for it.
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>>;
     /// What `JSON.stringify` gives for it.
@@ -152,11 +151,21 @@ impl Value {
         }
     }
 
-    pub async fn call(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError> {
+    pub fn call_now(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError> {
         match self {
-            Self::Host(host) => host.call(this, args).await,
+            Self::Host(host) if host.is_function() => host.call(this, args),
             _ => Err(ValueError::NotCallable),
         }
+    }
+
+    /// Calls it and awaits the result.
+    pub async fn call(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError> {
+        self.call_now(this, args)?.awaited().await
+    }
+
+    /// Calls one of its methods.
+    pub fn invoke(&self, method: &str, args: &[Value]) -> Result<Value, ValueError> {
+        self.member(method)?.call_now(self, args)
     }
 
     pub async fn awaited(self) -> Result<Value, ValueError> {
@@ -172,6 +181,14 @@ impl Value {
             Self::Undefined => Ok(Self::Undefined),
             Self::Host(host) => host.to_json(),
             data => Ok(json::stringify(data).as_str().into()),
+        }
+    }
+
+    /// A string as it is, and anything else as JSON.
+    pub fn into_text(self) -> Result<Rc<str>, ValueError> {
+        match self {
+            Self::String(text) => Ok(text),
+            other => Ok(other.to_json()?.as_str().unwrap_or_default().into()),
         }
     }
 

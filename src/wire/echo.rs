@@ -24,6 +24,8 @@ const MAX_NAME_LENGTH: usize = 64;
 
 /// One model at one server.
 pub struct Endpoint {
+    /// Set for an app's own provider: whether it passes requests on to an endpoint that we know.
+    relays: Option<bool>,
     /// A digest, since it is stored with messages and an address may hold a secret.
     tag: Rc<str>,
     wants_short_ids: bool,
@@ -44,6 +46,7 @@ impl Endpoint {
     pub fn new(address: &str, model: &str) -> Self {
         let name = format!("{address} {model}");
         Self {
+            relays: None,
             tag: digest(&name).into(),
             wants_short_ids: name.to_ascii_lowercase().contains("stral"),
             tool_names: Vec::new(),
@@ -66,10 +69,23 @@ impl Endpoint {
             .with("endpoint", self.tag.clone())
             .with("reasoning", choice.reasoning_fields.clone());
         let mut message = choice.message.clone();
-        message.take(ORIGIN);
+        let given = message.take(ORIGIN).as_record().cloned();
+        let origin = given.filter(|_| self.relays.is_some()).unwrap_or(origin);
         message
             .with_some("tool_calls", Some(calls).filter(|calls| !calls.is_empty()))
             .with_some(ORIGIN, has_echo.then_some(origin))
+    }
+
+    /// An app's own provider. If it `relays`, it is given other endpoints' echoes, still marked.
+    pub fn injected(relays: bool) -> Self {
+        Self {
+            relays: Some(relays),
+            ..Self::new("injected", "")
+        }
+    }
+
+    pub fn is_tagged(message: &Record) -> bool {
+        !message.get(ORIGIN).is_undefined()
     }
 
     /// Leaves out every local field, and makes ids distinct. `paired` is from [`super::pair_calls`].
@@ -81,6 +97,8 @@ impl Endpoint {
                 .field("endpoint")
                 .as_str()
                 .map(|tag| *tag == *self.tag);
+            let is_relayed = is_ours == Some(false) && self.relays == Some(true);
+            let is_ours = is_ours.map(|is_ours| is_ours || is_relayed);
             let mut sent = Record::new()
                 .with("role", message.take("role"))
                 .with("content", message.take("content"));
@@ -105,6 +123,7 @@ impl Endpoint {
                 .collect();
             sent = sent.with_some("tool_calls", Some(calls).filter(|calls| !calls.is_empty()));
             match is_ours {
+                _ if is_relayed => message.overlay(sent).with(ORIGIN, origin),
                 Some(true) => with_echo(sent, message, origin.field("reasoning").items()),
                 _ => sent,
             }

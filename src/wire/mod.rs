@@ -7,6 +7,7 @@ mod pairing;
 mod window;
 
 pub use echo::Endpoint;
+pub use order::alternate;
 pub use pairing::{Orphans, pair_calls};
 pub use window::{ContextWindow, WindowState, Windowed};
 
@@ -15,5 +16,5 @@ use crate::{error::Result, value::Record};
 /// `messages` hold no references. docs/transport.md lists what the result is sure to meet.
 pub fn valid_messages(messages: Vec<Record>, endpoint: &Endpoint) -> Result<Vec<Record>> {
     let paired = pair_calls(messages, Orphans::Drop)?;
-    Ok(order::alternate(endpoint.outgoing(paired)))
+    Ok(alternate(endpoint.outgoing(paired)))
 }

@@ -16,7 +16,7 @@ use handles::{directory, file, found, parent, resolved};
 pub use write::write_durably;
 
 use super::{
-    locks::{has_web_locks, web_lock},
+    locks::{WebLocks, has_web_locks},
     value::{global, opaque},
 };
 use crate::{
@@ -105,8 +105,12 @@ impl FileReader for File {
 }
 
 impl Locks for Opfs {
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        WebLocks(self.scope()).try_lock(name)
+    }
+
     fn lock(&self, name: &str) -> Task<'static, Guard> {
-        web_lock(&self.scope(), name)
+        WebLocks(self.scope()).lock(name)
     }
 }
 

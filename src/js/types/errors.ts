@@ -18,6 +18,7 @@ export type ErrorCode =
       | 'QUOTA_SPENT'
       | 'RATE_LIMITED'
       | 'REQUEST_REJECTED'
+      | 'RESEND_LIMIT'
       | 'SERVER_ERROR'
       | 'STALLED'
       | 'STREAM_CUT'
@@ -25,7 +26,8 @@ export type ErrorCode =
       | 'TOOL_MESSAGE_REQUIRED'
       | 'TOOL_RESULT_REQUIRED'
       | 'TRANSACTION_SETTLED'
-      | 'UNAVAILABLE'}`
+      | 'UNAVAILABLE'
+      | 'WRONG_FORMAT'}`
   | 'AI_TOOL_MESSAGE_REQUIRED'
   | `APP_DATA_${'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`;
 

@@ -83,6 +83,10 @@ fn broken() -> chatkeep::error::Error {
 }
 
 impl Locks for Disk {
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        self.files.try_lock(name)
+    }
+
     fn lock(&self, name: &str) -> Task<'static, Guard> {
         self.files.lock(name)
     }

@@ -98,8 +98,8 @@ impl HostValue for TestSignal {
         true
     }
 
-    fn call(&self, _: &Value, _: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
-        self.awaited()
+    fn call(&self, _: &Value, _: &[Value]) -> Result<Value, ValueError> {
+        Ok(Value::Undefined)
     }
 
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {

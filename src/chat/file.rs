@@ -1,0 +1,353 @@
+//! Keeps a durable chat in step with its file, and with the other tabs that have it open.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::{Rc, Weak},
+};
+
+use super::{
+    Chat, Decide, Entry, News, State, Tree,
+    entry::{Row, VERSION, header},
+    is_question,
+};
+use crate::{
+    conversation::Damage,
+    error::{Error, Kind, Result},
+    storage::{ChatLock, ChatStore, Cursor, Guard, Line, open_store, replaced},
+    task::{Queue, Task},
+    value::json,
+};
+
+/// How long the turn lock is kept after a question is written, so that the `send` which follows
+/// answers it before another tab's question can come between.
+const LINGER_MS: u32 = 100;
+
+pub struct File {
+    store: Rc<dyn ChatStore>,
+    name: Rc<str>,
+    /// Orders this tab's writes, and its waits for the turn lock.
+    pub(super) order: Queue,
+    /// Held only while the file is read or written, so that following never waits for a turn.
+    io: Queue,
+    cursor: RefCell<Cursor>,
+    has_header: Cell<bool>,
+    lease: RefCell<Weak<Lease>>,
+    lingering: RefCell<Option<Rc<Lease>>>,
+    is_watching: Cell<bool>,
+    last_failure: RefCell<Option<Error>>,
+}
+
+/// The chat's turn lock. Every write in this tab joins it while it lasts, so a turn's hooks and tools
+/// never wait for their own turn.
+pub struct Lease {
+    _lock: Guard,
+    /// The file that it was taken on is gone.
+    is_void: Cell<bool>,
+}
+
+/// Rows that were read, each with its line and the offset of its end.
+type Rows = Vec<(u32, u64, Row)>;
+
+fn collect(rows: &mut Rows) -> impl FnMut(Line) {
+    |line| rows.push((line.number, line.end, Row::read(line.value)))
+}
+
+impl File {
+    pub fn new(store: Rc<dyn ChatStore>, name: Rc<str>) -> Self {
+        Self {
+            store,
+            name,
+            order: Queue::default(),
+            io: Queue::default(),
+            cursor: RefCell::default(),
+            has_header: Cell::new(false),
+            lease: RefCell::default(),
+            lingering: RefCell::default(),
+            is_watching: Cell::new(false),
+            last_failure: RefCell::default(),
+        }
+    }
+
+    fn check_format(&self, rows: &Rows) -> Result<()> {
+        let problem = match rows
+            .iter()
+            .find(|(.., row)| !matches!(row, Row::Damaged(_)))
+        {
+            Some((.., Row::OfSession)) => {
+                "is a session's chat; open it with PersistentAIChatSession"
+            }
+            Some((.., Row::Header { version, .. })) if *version != Some(VERSION) => {
+                "was written by a newer version of chatkeep; update the app to open it"
+            }
+            _ => return Ok(()),
+        };
+        Err(Kind::WrongFormat.error(format!("{} {problem}", self.name)))
+    }
+}
+
+impl State {
+    fn add_rows(&mut self, rows: Rows) {
+        for (line, end, row) in rows {
+            let reason = match row {
+                Row::Header { session_id, .. } => {
+                    self.session_id = session_id.unwrap_or(self.session_id.clone());
+                    continue;
+                }
+                Row::Entry(entry, link) => {
+                    // If its parent's row is damaged, it goes on from the message before that one.
+                    let is_linked = link.is_none_or(|link| self.tree.move_head(link.id.as_deref()));
+                    if self.tree.apply(entry, end) && is_linked {
+                        continue;
+                    }
+                    "it refers to a message that is not in the file".to_owned()
+                }
+                Row::OfSession => "it is a row of a session".to_owned(),
+                Row::Damaged(reason) => reason,
+            };
+            self.damage.push(Damage { line, reason });
+        }
+    }
+}
+
+impl Chat {
+    /// For a change to the chat `name`, or to all chats. While this tab has the turn, appends are its own.
+    pub fn must_follow(&self, name: Option<&str>, is_append: bool) -> bool {
+        let concerns = |file: &File| {
+            name.is_none_or(|name| *name == *file.name)
+                && !(is_append && file.lease.borrow().strong_count() > 0)
+        };
+        self.file.as_ref().is_some_and(concerns)
+    }
+
+    /// Reads what other tabs wrote. If a turn is unfinished, finds out whether one is still running
+    /// it. Never writes.
+    pub async fn follow(self: &Rc<Self>) -> Result<()> {
+        let Some(file) = &self.file else {
+            return Ok(());
+        };
+        self.read_news(file).await?;
+        if self.is_unfinished(file) {
+            match file.store.try_lock(&file.name, ChatLock::Turn).await? {
+                Some(lock) => drop(self.take_over(file, lock).await?),
+                None => self.watch_turn(file),
+            }
+        }
+        (self.tell)(News::Changed);
+        Ok(())
+    }
+
+    /// Waits for this tab's earlier writes and for other tabs' turns. Fails if one of those writes
+    /// does, since the model must not be asked without its question.
+    pub fn begin_turn(self: &Rc<Self>) -> Task<'static, Option<Rc<Lease>>> {
+        let place = self.file.as_ref().map(|file| {
+            file.last_failure.take();
+            file.order.join()
+        });
+        let chat = self.clone();
+        Box::pin(async move {
+            let (Some(file), Some(place)) = (&chat.file, place) else {
+                return Ok(None);
+            };
+            let place = place.served().await;
+            file.last_failure.take().map_or(Ok(()), Err)?;
+            let lease = chat.lease(file).await?;
+            file.lingering.take();
+            drop(place);
+            if !chat.state.borrow().leftovers.is_empty() {
+                chat.write(Vec::new()).await?;
+            }
+            Ok(Some(lease))
+        })
+    }
+
+    pub(super) async fn write_to_file(self: &Rc<Self>, decide: Decide) -> Result<bool> {
+        let Some(file) = &self.file else {
+            return Ok(false);
+        };
+        let outcome = self.append(file, decide).await;
+        if let Err(error) = &outcome {
+            file.last_failure.replace(Some(error.clone()));
+            if error.kind() == Some(Kind::TransactionSettled) {
+                self.read_news(file).await?;
+            }
+        }
+        outcome
+    }
+
+    async fn append(self: &Rc<Self>, file: &File, decide: Decide) -> Result<bool> {
+        let lease = self.lease(file).await?;
+        let _io = file.io.join().served().await;
+        if lease.is_void.get() {
+            return Err(replaced(&file.name));
+        }
+        let (entries, is_needed) = self.entries_for(decide)?;
+        // Clearing a chat that has no file must not make one.
+        let changes_something =
+            |entry: &Entry| !matches!(entry, Entry::Head(None)) || self.tree().head().is_some();
+        if !entries.iter().any(changes_something) {
+            return Ok(is_needed);
+        }
+        let header = (!file.has_header.get()).then(|| json::stringify(&header(self.session_id())));
+        let lines: Vec<String> = header
+            .into_iter()
+            .chain(encode(&self.tree(), &entries))
+            .collect();
+        let (mut news, cursor) = (Vec::new(), file.cursor.borrow().clone());
+        let cursor = file
+            .store
+            .append(&file.name, Some(&cursor), &lines, &mut collect(&mut news))
+            .await?;
+
+        let head = self.tree().head();
+        let mut state = self.state.borrow_mut();
+        // Only a program that ignores the turn lock adds any.
+        state.add_rows(news);
+        state.tree.move_head(head.as_deref());
+        drop(state);
+        if entries.iter().any(is_question) && Rc::strong_count(&lease) == 1 {
+            self.linger(file, lease);
+        }
+        self.apply(entries, cursor.offset());
+        file.has_header.set(true);
+        file.cursor.replace(cursor);
+        Ok(is_needed)
+    }
+
+    /// The caller holds a place in `order`.
+    async fn lease(&self, file: &File) -> Result<Rc<Lease>> {
+        if let Some(lease) = file.lease.borrow().upgrade() {
+            return Ok(lease);
+        }
+        open_store(file.store.as_ref()).await?;
+        let lock = file.store.lock(&file.name, ChatLock::Turn).await?;
+        let lease = Rc::new(Lease {
+            _lock: self.take_over(file, lock).await?,
+            is_void: Cell::new(false),
+        });
+        file.lease.replace(Rc::downgrade(&lease));
+        (self.tell)(News::Changed);
+        Ok(lease)
+    }
+
+    /// With the turn lock in hand, whatever is unfinished has nobody to finish it.
+    async fn take_over(&self, file: &File, lock: Guard) -> Result<Guard> {
+        self.read_news(file).await?;
+        let mut state = self.state.borrow_mut();
+        state.leftovers = state.tree.leftovers();
+        state.is_elsewhere = false;
+        Ok(lock)
+    }
+
+    fn is_unfinished(&self, file: &File) -> bool {
+        let mut state = self.state.borrow_mut();
+        let is_ours = file.lease.borrow().strong_count() > 0;
+        let is_unfinished =
+            !is_ours && state.leftovers.is_empty() && !state.tree.leftovers().is_empty();
+        state.is_elsewhere &= is_unfinished;
+        is_unfinished
+    }
+
+    /// The other tab's lock is let go when its turn ends, and when it dies.
+    fn watch_turn(self: &Rc<Self>, file: &File) {
+        self.state.borrow_mut().is_elsewhere = file.lease.borrow().strong_count() == 0;
+        if file.is_watching.replace(true) {
+            return;
+        }
+        let (chat, lock) = (
+            Rc::downgrade(self),
+            file.store.lock(&file.name, ChatLock::Turn),
+        );
+        self.runtime.spawn(Box::pin(async move {
+            let (lock, Some(chat)) = (lock.await, chat.upgrade()) else {
+                return;
+            };
+            let Some(file) = &chat.file else {
+                return;
+            };
+            file.is_watching.set(false);
+            if let Err(error) = async { chat.take_over(file, lock?).await }.await {
+                chat.runtime.log_error(error);
+            }
+            (chat.tell)(News::Changed);
+        }));
+    }
+
+    fn linger(self: &Rc<Self>, file: &File, lease: Rc<Lease>) {
+        let (chat, lingering, pause) = (
+            self.clone(),
+            Rc::downgrade(&lease),
+            self.runtime.sleep(LINGER_MS),
+        );
+        file.lingering.replace(Some(lease));
+        self.runtime.spawn(Box::pin(async move {
+            pause.await;
+            if let Some(file) = &chat.file {
+                file.lingering
+                    .borrow_mut()
+                    .take_if(|lease| Rc::as_ptr(lease) == lingering.as_ptr());
+            }
+        }));
+    }
+
+    async fn read_news(&self, file: &File) -> Result<()> {
+        open_store(file.store.as_ref()).await?;
+        let _io = file.io.join().served().await;
+        let (mut rows, cursor) = (Vec::new(), file.cursor.borrow().clone());
+        let read = file
+            .store
+            .read(&file.name, Some(&cursor), &mut collect(&mut rows))
+            .await?;
+        if read.restarted {
+            self.forget_file(file);
+        }
+        if !file.has_header.get() {
+            file.check_format(&rows)?;
+            file.has_header
+                .set(rows.iter().any(|(.., row)| !matches!(row, Row::Damaged(_))));
+        }
+        file.cursor.replace(read.cursor);
+        if !rows.is_empty() {
+            let mut state = self.state.borrow_mut();
+            state.leftovers.clear();
+            state.add_rows(rows);
+        }
+        Ok(())
+    }
+
+    fn forget_file(&self, file: &File) {
+        file.cursor.take();
+        file.has_header.set(false);
+        file.lingering.take();
+        if let Some(lease) = file.lease.borrow().upgrade() {
+            lease.is_void.set(true);
+        }
+        let mut state = self.state.borrow_mut();
+        (state.tree, state.leftovers, state.damage) = Default::default();
+        drop(state);
+        self.epoch.set(self.epoch.get() + 1);
+        (self.tell)(News::Gone);
+    }
+}
+
+impl Lease {
+    pub fn is_void(&self) -> bool {
+        self.is_void.get()
+    }
+}
+
+fn encode(tree: &Tree, entries: &[Entry]) -> Vec<String> {
+    let mut head = tree.head();
+    let to_line = |entry: &Entry| {
+        let link = match entry {
+            Entry::Head(id) => tree.link(id.clone(), true),
+            _ => tree.link(head.clone(), false),
+        };
+        match entry {
+            Entry::Head(id) => head = id.clone(),
+            Entry::Message(message) => head = Some(message.id.clone()),
+            _ => {}
+        }
+        json::stringify(&entry.to_row(link))
+    };
+    entries.iter().map(to_line).collect()
+}

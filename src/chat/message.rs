@@ -1,0 +1,180 @@
+//! One message of a service's chat, and its form as JSON.
+
+use std::rc::Rc;
+
+use crate::{
+    message::{check_call_count, plain},
+    ports::Runtime,
+    stream::made_up_id,
+    value::{Record, Value},
+};
+
+/// Defines an enum whose variants are known to the app by name.
+macro_rules! named {
+    ($(#[$doc:meta])* $visibility:vis $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $visibility enum $name { $($(#[$about])* $variant,)+ }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text,)+ }
+            }
+
+            pub fn named(name: &$crate::value::Value) -> Option<Self> {
+                match name.as_str()? { $($text => Some(Self::$variant),)+ _ => None }
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+named!(pub Role {
+    System = "system",
+    Developer = "developer",
+    User = "user",
+    Assistant = "assistant",
+    Tool = "tool",
+    Reasoning = "reasoning",
+});
+
+named!(pub Origin {
+    User = "user",
+    Model = "model",
+    Hook = "hook",
+    Tool = "tool",
+    System = "system",
+});
+
+named!(
+    /// Why a tool message is not a tool's successful result.
+    pub Outcome {
+        Error = "error",
+        Denied = "denied",
+        /// It never started.
+        Cancelled = "cancelled",
+        /// It started, and may or may not have taken effect.
+        Unknown = "unknown",
+    }
+);
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub id: Rc<str>,
+    pub role: Role,
+    pub content: Rc<str>,
+    pub created_at: f64,
+    pub origin: Origin,
+    pub calls: Vec<Value>,
+    pub call_id: Option<Rc<str>>,
+    pub outcome: Option<Outcome>,
+    /// Its calls are the service's to run. Those that an app writes are only history.
+    pub runs_calls: bool,
+    /// Set on a reply that was cut short: its reasoning so far. Only snapshots and the log show it.
+    pub interrupted: Option<Rc<str>>,
+    /// Reasoning and signatures that the endpoint which gave them may want back.
+    pub echo: Option<Record>,
+}
+
+pub fn new_id(runtime: &dyn Runtime) -> Rc<str> {
+    let half = || made_up_id(u64::from(runtime.random()) << 32 | u64::from(runtime.random()));
+    (half() + &half()).into()
+}
+
+impl Role {
+    pub fn usual_origin(self) -> Origin {
+        match self {
+            Self::System | Self::Developer => Origin::System,
+            Self::User => Origin::User,
+            Self::Assistant | Self::Reasoning => Origin::Model,
+            Self::Tool => Origin::Tool,
+        }
+    }
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<Rc<str>>, runtime: &dyn Runtime) -> Self {
+        Self::with_id(new_id(runtime), role, content.into(), runtime.now())
+    }
+
+    pub fn with_id(id: Rc<str>, role: Role, content: Rc<str>, created_at: f64) -> Self {
+        Self {
+            id,
+            role,
+            content,
+            created_at,
+            origin: role.usual_origin(),
+            calls: Vec::new(),
+            call_id: None,
+            outcome: None,
+            runs_calls: false,
+            interrupted: None,
+            echo: None,
+        }
+    }
+
+    pub fn answering(self, call_id: Rc<str>, outcome: Option<Outcome>) -> Self {
+        Self {
+            call_id: Some(call_id),
+            outcome,
+            ..self
+        }
+    }
+
+    /// Whether a person wrote it.
+    pub fn is_question(&self) -> bool {
+        self.role == Role::User && self.origin == Origin::User
+    }
+
+    /// Reads plain data that [`Self::to_record`] gave, with `id` and a number for `createdAt`.
+    pub fn read(record: &Record) -> Result<Self, &'static str> {
+        let role = Role::named(record.get("role")).ok_or("its role is unknown")?;
+        let Value::String(content) = record.get("content") else {
+            return Err("its content is not a string");
+        };
+        let id = record.get("id").text().ok_or("it has no id")?;
+        let created_at = record
+            .get("createdAt")
+            .number()
+            .ok_or("its createdAt is not a date")?;
+        let calls = record.get("tool_calls").items();
+        let is_call = |call: &Value| {
+            call.field("id").as_str().is_some() && call.field("function").as_record().is_some()
+        };
+        if check_call_count(calls.len()).is_err() || !calls.iter().all(is_call) {
+            return Err("its tool_calls are not valid");
+        }
+        let reasoning = record.get("reasoning").as_str().unwrap_or_default();
+        Ok(Self {
+            origin: Origin::named(record.get("origin")).unwrap_or(role.usual_origin()),
+            calls: calls.to_vec(),
+            call_id: record.get("tool_call_id").as_str().map(Into::into),
+            outcome: Outcome::named(record.get("outcome")),
+            interrupted: record
+                .get("interrupted")
+                .is_true()
+                .then(|| reasoning.into()),
+            echo: record.get("echo").as_record().cloned(),
+            ..Self::with_id(id, role, content.clone(), created_at)
+        })
+    }
+
+    /// Without its echo. `created_at` is the time in the form that the reader wants.
+    pub fn to_record(&self, created_at: Value) -> Record {
+        plain(self.role.as_str(), self.content.clone())
+            .with("createdAt", created_at)
+            .with("origin", self.origin.as_str())
+            .with_some(
+                "tool_calls",
+                Some(self.calls.clone()).filter(|calls| !calls.is_empty()),
+            )
+            .with_some("tool_call_id", self.call_id.clone())
+            .with("id", self.id.clone())
+            .with_some("outcome", self.outcome.map(Outcome::as_str))
+            .with_some("interrupted", self.interrupted.as_ref().map(|_| true))
+            .with_some(
+                "reasoning",
+                self.interrupted.clone().filter(|text| !text.is_empty()),
+            )
+    }
+}

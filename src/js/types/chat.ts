@@ -1,0 +1,68 @@
+import type { ChatMessageOrigin, ChatRole } from '../service/enums.js';
+import type { ToolCall } from './messages.js';
+import type { Snapshot } from './snapshot.js';
+
+export interface SystemMessage {
+  role: 'system';
+  content: string;
+  createdAt: Date;
+  origin: 'system';
+}
+
+export interface ChatMessage {
+  id: string;
+  role: ChatRole;
+  content: string;
+  createdAt: Date;
+  origin: ChatMessageOrigin;
+  tool_calls?: ToolCall[];
+  tool_call_id?: string;
+  /** On a tool message that the service wrote in the tool's place. After `unknown`, the tool may have taken effect. */
+  outcome?: 'denied' | 'cancelled' | 'unknown';
+}
+
+export interface SnapshotMessage extends Omit<ChatMessage, 'outcome'> {
+  outcome?: ChatMessage['outcome'] | 'error';
+  /** A reply that was cut short. It is not in `messages()`, and the model never sees it. */
+  interrupted?: true;
+  /** Of an interrupted reply. */
+  reasoning?: string;
+}
+
+/** `approval`: a call waits for a decision. `elsewhere`: another tab is in the middle of a turn. */
+export type ServiceStatus = 'loading' | 'idle' | 'waiting' | 'streaming' | 'tools' | 'approval' | 'elsewhere';
+
+export type ServiceSnapshot = Snapshot<SnapshotMessage, ServiceStatus>;
+
+export interface MessageWriter {
+  user(text: string): Promise<void>;
+  assistant(text: string, calls?: readonly ToolCall[]): Promise<void>;
+  tool(text: string, id: string): Promise<void>;
+  reasoning(text: string): Promise<void>;
+}
+
+/** The same writers, with an origin other than the role's usual one. */
+export interface HookMessageWriter extends MessageWriter {
+  user(text: string, origin?: ChatMessageOrigin): Promise<void>;
+  assistant(text: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void>;
+  tool(text: string, id: string, origin?: ChatMessageOrigin): Promise<void>;
+  reasoning(text: string, origin?: ChatMessageOrigin): Promise<void>;
+}
+
+export type PromptJSON =
+  | { type: 'prompt'; title: string; content: string; id?: string }
+  | { type: 'container'; title: string; components: PromptJSON[]; id?: string };
+
+export interface MessageJSON extends Omit<ChatMessage, 'id' | 'createdAt'> {
+  id?: string;
+  createdAt: string;
+  /** Reasoning and signatures that the endpoint which gave them may want back. */
+  echo?: object;
+}
+
+export interface ChatJSON {
+  sessionId?: string;
+  /** Null if no leaf has text. */
+  systemPrompt: PromptJSON | null;
+  messages: MessageJSON[];
+}

@@ -1,0 +1,117 @@
+//! Hooks that are written as JSON.
+
+use std::rc::Rc;
+
+use super::{Action, Hook, Target};
+use crate::{
+    chat::Role,
+    service::{Platform, chunks::ChunkType},
+    value::{Record, Value, json},
+};
+
+pub struct Definition {
+    label: Rc<str>,
+    pub steps: Vec<Value>,
+}
+
+/// Gives the file's hooks, and for each that is left out the reason.
+pub fn read_hook_file(text: &str, platform: &dyn Platform) -> Vec<Result<Hook, String>> {
+    let definitions = match json::parse(text) {
+        Ok(Value::Array(definitions)) => definitions,
+        Ok(definition) => vec![definition],
+        Err(error) => return vec![Err(format!("it is not JSON ({error})"))],
+    };
+    let enabled = definitions
+        .iter()
+        .filter(|definition| *definition.field("enabled") != false.into());
+    enabled
+        .map(|definition| read_hook(definition, platform))
+        .collect()
+}
+
+fn read_hook(definition: &Value, platform: &dyn Platform) -> Result<Hook, String> {
+    let unknown = |key: &str, value: &Value| format!("{key} cannot be {}", json::stringify(value));
+    let event = Some(definition.field("event")).filter(|event| !event.is_nullish());
+    let (target, key, is_known): (_, _, fn(&Value) -> bool) =
+        match definition.field("target").as_str() {
+            Some("chat") => (Target::Message, "roles", |role| Role::named(role).is_some()),
+            Some("stream") => (Target::Chunk, "chunks", |kind| {
+                ChunkType::named(kind).is_some()
+            }),
+            Some("tool") => {
+                let target = event
+                    .map_or(Some(Target::ToolAfter), Target::named)
+                    .filter(|target| target.group() == "tool");
+                (
+                    target.ok_or_else(|| unknown("event", definition.field("event")))?,
+                    "tools",
+                    |name| name.as_str().is_some(),
+                )
+            }
+            _ => return Err(unknown("target", definition.field("target"))),
+        };
+    // A filter that is mistyped must not come to match everything.
+    let only = listed(definition.field(key));
+    if let Some(name) = only.iter().find(|name| !is_known(name)) {
+        return Err(unknown(key, name));
+    }
+    let mut steps = listed(definition.field("actions")).to_vec();
+    if definition.field("actions").is_nullish() {
+        steps.push(Record::new().with("type", "log").into());
+    }
+    let label = definition
+        .field("label")
+        .as_str()
+        .unwrap_or_default()
+        .into();
+    let only = only
+        .iter()
+        .filter_map(|name| name.as_str().map(Rc::from))
+        .collect();
+    Hook::new(
+        target,
+        only,
+        definition,
+        Action::Run(Definition { label, steps }),
+        platform,
+    )
+    .map_err(|error| error.describe())
+}
+
+/// One value stands for a list of it.
+fn listed(value: &Value) -> &[Value] {
+    match value {
+        Value::Undefined | Value::Null => &[],
+        Value::Array(items) => items,
+        one => std::slice::from_ref(one),
+    }
+}
+
+impl Definition {
+    pub fn identity(&self, target: Target) -> Record {
+        Record::new()
+            .with("label", self.label.clone())
+            .with("target", target.group())
+    }
+
+    /// A step's message, with each `{{name}}` filled in. What is filled in is not looked at again.
+    pub fn message(step: &Value, variables: &Record) -> String {
+        let Some(mut rest) = step.field("message").as_str() else {
+            return json::stringify(variables);
+        };
+        let mut message = String::new();
+        while let Some((before, after)) = rest.split_once("{{") {
+            message += before;
+            let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let named = end.and_then(|end| after.split_at_checked(end));
+            let known = named.and_then(|(name, after)| {
+                Some((variables.get(name).as_str()?, after.strip_prefix("}}")?))
+            });
+            let (text, after) =
+                known.unwrap_or(("{", rest.get(before.len() + 1..).unwrap_or_default()));
+            message += text;
+            rest = after;
+        }
+        message + rest
+    }
+}

@@ -1,0 +1,182 @@
+//! Hooks from code and from JSON files, in one list and in the order in which they were added.
+
+mod definition;
+mod firing;
+mod scanner;
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use definition::Definition;
+pub use definition::read_hook_file;
+use scanner::Scanner;
+
+use super::{Pattern, Platform};
+use crate::{
+    chat::named,
+    error::{Kind, Result},
+    value::{Record, Value},
+};
+
+named!(pub Target {
+    BeforeSendLoop = "beforeSendLoop",
+    BeforeSend = "beforeSend",
+    AfterSend = "afterSend",
+    AfterSendLoop = "afterSendLoop",
+    Message = "message",
+    Chunk = "chunk",
+    ToolBefore = "before",
+    ToolAfter = "after",
+    ToolError = "error",
+});
+
+pub struct Hook {
+    target: Target,
+    /// Roles, chunk types or tool names. Empty means all.
+    only: Vec<Rc<str>>,
+    pattern: Option<Rc<dyn Pattern>>,
+    firings_left: Cell<f64>,
+    action: Action,
+    /// For a pattern on the stream: one for each type of chunk.
+    scanners: RefCell<[Scanner; 4]>,
+}
+
+enum Action {
+    /// The facade holds the callback under this number.
+    Call(u32),
+    Run(Definition),
+}
+
+#[derive(Default)]
+pub struct Hooks {
+    list: RefCell<Vec<Rc<Hook>>>,
+    issued: Cell<u32>,
+}
+
+impl Target {
+    /// What a JSON hook calls it, and what clears it.
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Message => "chat",
+            Self::Chunk => "stream",
+            Self::ToolBefore | Self::ToolAfter | Self::ToolError => "tool",
+            _ => "service",
+        }
+    }
+}
+
+impl Hook {
+    /// `filters` may have `regex` and `maxTriggers`.
+    fn new(
+        target: Target,
+        only: Vec<Rc<str>>,
+        filters: &Value,
+        action: Action,
+        platform: &dyn Platform,
+    ) -> Result<Self> {
+        let pattern = Some(filters.member("regex")?).filter(|regex| !regex.is_nullish());
+        let firings_left = match filters.member("maxTriggers")? {
+            Value::Undefined | Value::Null => f64::INFINITY,
+            Value::Number(count) => count,
+            _ => return Err(Kind::BadInput.error("maxTriggers must be a number")),
+        };
+        Ok(Self {
+            target,
+            only,
+            pattern: pattern
+                .map(|pattern| platform.pattern(&pattern))
+                .transpose()?,
+            firings_left: Cell::new(firings_left),
+            action,
+            scanners: RefCell::default(),
+        })
+    }
+
+    /// Counts a firing, if it has any left.
+    fn take_firing(&self) -> bool {
+        let left = self.firings_left.get();
+        self.firings_left.set(left - 1.0);
+        left > 0.0
+    }
+}
+
+impl Hooks {
+    /// `spec` is `{ target, only, regex?, maxTriggers? }`. Gives the hook's number.
+    pub fn add_code(&self, spec: &Value, platform: &dyn Platform) -> Result<u32> {
+        let target = Target::named(&spec.member("target")?)
+            .ok_or_else(|| Kind::BadInput.error("unknown hook"))?;
+        let only = spec.member("only")?.into_array()?.unwrap_or_default();
+        let only = only
+            .iter()
+            .map(|name| name.as_str().map(Rc::from))
+            .collect::<Option<_>>();
+        let only = only.ok_or_else(|| {
+            Kind::BadInput.error("a hook's roles, types or names must be strings")
+        })?;
+        self.issued.set(self.issued.get() + 1);
+        let hook = Hook::new(
+            target,
+            only,
+            spec,
+            Action::Call(self.issued.get()),
+            platform,
+        )?;
+        // The contract has a chat hook with no filter never fire.
+        if target != Target::Message || !hook.only.is_empty() || hook.pattern.is_some() {
+            self.list.borrow_mut().push(Rc::new(hook));
+        }
+        Ok(self.issued.get())
+    }
+
+    pub fn remove_code(&self, number: u32) {
+        self.remove(&|hook| matches!(hook.action, Action::Call(own) if own == number));
+    }
+
+    pub fn remove_group(&self, group: &str) {
+        self.remove(&|hook| hook.target.group() == group);
+    }
+
+    pub fn replace_json(&self, hooks: Vec<Hook>) {
+        self.remove(&|hook| matches!(hook.action, Action::Run(_)));
+        self.list
+            .borrow_mut()
+            .extend(hooks.into_iter().map(Rc::new));
+    }
+
+    pub fn json_labels(&self) -> Vec<Record> {
+        let describe = |hook: &Rc<Hook>| match &hook.action {
+            Action::Run(definition) => Some(definition.identity(hook.target)),
+            Action::Call(_) => None,
+        };
+        self.list.borrow().iter().filter_map(describe).collect()
+    }
+
+    /// Patterns on the stream match within one round.
+    pub fn begin_round(&self) {
+        for hook in self.list.borrow().iter() {
+            hook.scanners.take();
+        }
+    }
+
+    /// A copy, since a hook may add or remove hooks.
+    fn matching(&self, target: Target, name: &str) -> Vec<Rc<Hook>> {
+        let takes = |hook: &&Rc<Hook>| {
+            hook.target == target
+                && (hook.only.is_empty() || hook.only.iter().any(|only| **only == *name))
+        };
+        self.list.borrow().iter().filter(takes).cloned().collect()
+    }
+
+    fn remove(&self, is_removed: &dyn Fn(&Hook) -> bool) {
+        self.list.borrow_mut().retain(|hook| {
+            let is_removed = is_removed(hook);
+            if is_removed {
+                // It may be in a copy that is being fired.
+                hook.firings_left.set(0.0);
+            }
+            !is_removed
+        });
+    }
+}
