@@ -24,8 +24,8 @@ fn tables(opfs: &Rc<Opfs>) -> Tables {
     Tables::new(
         opfs.clone(),
         runtime(),
-        Box::pin(async { Ok(()) }),
-        Box::new(|_| {}),
+        Box::pin(async { Ok(None) }),
+        Box::new(|_, _| {}),
     )
 }
 

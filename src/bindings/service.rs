@@ -14,7 +14,11 @@ use crate::{
     activity::Status,
     chat::File,
     error::{Kind, Result},
-    host::{platform::JsPlatform, runtime::runtime, store::serialized, value::opaque},
+    host::{
+        platform::JsPlatform,
+        runtime::runtime,
+        value::{opaque, serialized},
+    },
     service::{App, Operation, Service, render_prompt, settings_from},
     value::{Record, Value},
 };

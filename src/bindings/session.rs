@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    host::{provider::Injected, store::serialized, value::opaque},
+    host::{
+        provider::Injected,
+        value::{opaque, serialized},
+    },
     message::RequestOptions,
     session::{Lent, Options, Session},
     value::{Record, Value},

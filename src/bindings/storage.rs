@@ -12,10 +12,10 @@ use crate::{
     host::{
         locks::WebLocks,
         opfs::write_durably,
-        store::{Platform, Store, serialized},
-        value::opaque,
+        store::{Choice, Platform, Store},
+        value::{opaque, serialized},
     },
-    storage::{ChatStore, HostStore, Removal, Table, Tables},
+    storage::{ChatStore, Engine, HostStore, Removal, Table, Tables},
     task::Queue,
     value::{Record, Value},
 };
@@ -143,13 +143,9 @@ impl StorageCore {
         self.store.app_id.borrow().to_string()
     }
 
-    #[wasm_bindgen(getter, unchecked_return_type = "'opfs' | 'memory'")]
+    #[wasm_bindgen(getter)]
     pub fn backend(&self) -> JsValue {
-        js(if self.store.opfs.is_some() {
-            "opfs"
-        } else {
-            "memory"
-        })
+        js(self.store.choice.get().as_str())
     }
 
     #[wasm_bindgen(getter)]
@@ -261,16 +257,18 @@ impl StorageCore {
         self.run(async |tables| tables.delete_all().await)
     }
 
-    /// Creates the table. The memory back end has no handles, so it gives their two plain fields.
+    /// Creates the table. Only OPFS has handles, so the others give their two plain fields.
     #[wasm_bindgen(js_name = getTableHandle)]
     pub fn table_handle(&self, table: JsValue) -> Result<Promise> {
-        let (table, opfs) = (table_of(table)?, self.store.opfs.clone());
+        let (table, store) = (table_of(table)?, self.store.clone());
         Ok(self.run(async move |tables| {
             tables.create_table(&table).await?;
             let name = table.directory();
-            Ok(match opfs {
-                Some(opfs) => opaque(opfs.directory_handle(name).await?),
-                None => Record::new()
+            Ok(match store.choice.get() {
+                Choice::Browser(Engine::Opfs) => {
+                    opaque(store.engines.opfs.directory_handle(name).await?)
+                }
+                _ => Record::new()
                     .with("kind", "directory")
                     .with("name", name)
                     .into(),

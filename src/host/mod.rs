@@ -1,7 +1,9 @@
 //! The core's ports, on JavaScript and the browser.
 
+pub mod engines;
 pub mod error;
 pub mod http;
+pub mod indexeddb;
 pub mod locks;
 pub mod opfs;
 pub mod platform;

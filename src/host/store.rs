@@ -1,28 +1,39 @@
 //! Puts a store together from `DBOPFS`'s options and what the page says about the app.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
-use serde::Serialize;
 use wasm_bindgen::JsValue;
 use web_sys::Document;
 
 use super::{
-    opfs::Opfs,
+    engines::Engines,
     runtime::runtime,
-    value::{global, to_js},
+    value::{global, serialized, to_js},
 };
 use crate::{
     error::Result,
     message::Fields,
-    storage::{Backend, Change, MemoryBackend, Tables, choose_app_id},
+    storage::{Backend, Change, Engine, MemoryBackend, Tables, choose_app_id},
     value::Value,
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choice {
+    Memory,
+    /// Until it has chosen.
+    Auto,
+    Browser(Engine),
+}
+
+#[derive(Clone)]
 pub struct Store {
     pub tables: Rc<Tables>,
-    /// `None` for the memory back end.
-    pub opfs: Option<Rc<Opfs>>,
-    /// Only final once the store is ready, since a host app may answer late.
+    pub engines: Rc<Engines>,
+    /// These two are only final once the store is ready.
+    pub choice: Rc<Cell<Choice>>,
     pub app_id: Rc<RefCell<Rc<str>>>,
 }
 
@@ -34,10 +45,21 @@ pub struct Platform {
     pub publish: js_sys::Function,
 }
 
-/// For structs of a fixed shape only: serde would follow a caller's cycle for ever.
-pub fn serialized(value: &impl Serialize) -> JsValue {
-    let serializer = serde_wasm_bindgen::Serializer::json_compatible();
-    value.serialize(&serializer).unwrap_or_default()
+impl Choice {
+    const ALL: [Self; 4] = [
+        Self::Browser(Engine::Opfs),
+        Self::Browser(Engine::IndexedDb),
+        Self::Auto,
+        Self::Memory,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Auto => "auto",
+            Self::Browser(engine) => engine.as_str(),
+        }
+    }
 }
 
 impl Store {
@@ -46,11 +68,12 @@ impl Store {
         let mut sources = page_sources()?;
         sources.push(("applicationId", options.take("applicationId")));
         let app_id = Rc::new(RefCell::new(choose_app_id(&sources).unwrap_or_default()));
-        let opfs = match options.string("backend")?.as_deref() {
-            None | Some("opfs") => Some(Rc::new(Opfs::new(app_id.clone()))),
-            Some("memory") => None,
-            Some(_) => return Err(options.must_be("backend", "'opfs' or 'memory'")),
-        };
+        let name = options.string("backend")?.unwrap_or_else(|| "opfs".into());
+        let asked = Choice::ALL
+            .into_iter()
+            .find(|choice| *choice.as_str() == *name);
+        let asked = asked
+            .ok_or_else(|| options.must_be("backend", "'opfs', 'indexeddb', 'auto' or 'memory'"))?;
         let worker_url = match options.take("workerUrl") {
             url @ (Value::Undefined | Value::String(_)) => url,
             url => match url.member("href")? {
@@ -60,34 +83,53 @@ impl Store {
         };
         options.finish()?;
 
-        let Platform {
-            start_worker,
-            publish,
-        } = platform;
-        let (final_id, starting) = (app_id.clone(), opfs.clone());
+        let engines = Rc::new(Engines::new(&app_id, platform.start_worker, worker_url));
+        let choice = Rc::new(Cell::new(asked));
+        let backend: Rc<dyn Backend> = match asked {
+            Choice::Memory => Rc::new(MemoryBackend::new(runtime())),
+            Choice::Auto => engines.backend(Engine::Opfs),
+            Choice::Browser(engine) => engines.backend(engine),
+        };
+        let (final_id, final_choice, starting) = (app_id.clone(), choice.clone(), engines.clone());
         let start = async move {
             sources.push(("Arcane.app.current()", host_app_id().await?));
             final_id.replace(choose_app_id(&sources)?);
-            let worker = async { Ok(start_worker.call(&Value::Undefined, &[worker_url]).await?) };
-            match starting {
-                Some(opfs) => opfs.start(Box::pin(worker)).await,
-                None => Ok(()),
+            match asked {
+                Choice::Memory => Ok(None),
+                Choice::Browser(engine) => starting.start(engine).await.map(|()| None),
+                Choice::Auto => {
+                    let engine = starting.choose().await?;
+                    final_choice.set(Choice::Browser(engine));
+                    Ok(Some(starting.backend(engine)))
+                }
             }
         };
-        let backend: Rc<dyn Backend> = match &opfs {
-            Some(opfs) => opfs.clone(),
-            None => Rc::new(MemoryBackend::new(runtime())),
-        };
-        let (changed, is_shared) = (backend.clone(), opfs.is_some());
-        let on_change = move |change: Change| {
-            let (scope, change) = (changed.scope().into(), serialized(&change));
+        let unnoted =
+            Cell::new(Some(engines.clone()).filter(|_| asked == Choice::Browser(Engine::Opfs)));
+        let on_change = move |scope: String, change: Change| {
+            if let Some(engines) = unnoted.take() {
+                // Without IndexedDB, `auto` could not go there either.
+                runtime().spawn(Box::pin(async move { drop(engines.note_opfs().await) }));
+            }
+            let to_other_tabs = (asked != Choice::Memory).into();
             // The write is durable, whatever becomes of the news of it.
-            drop(publish.call3(&JsValue::UNDEFINED, &scope, &change, &is_shared.into()));
+            drop(platform.publish.call3(
+                &JsValue::UNDEFINED,
+                &scope.into(),
+                &serialized(&change),
+                &to_other_tabs,
+            ));
         };
-        let tables = Tables::new(backend, runtime(), Box::pin(start), Box::new(on_change));
+        let tables = Rc::new(Tables::new(
+            backend,
+            runtime(),
+            Box::pin(start),
+            Box::new(on_change),
+        ));
         Ok(Self {
-            tables: Rc::new(tables),
-            opfs,
+            tables,
+            engines,
+            choice,
             app_id,
         })
     }

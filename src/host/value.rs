@@ -7,6 +7,7 @@ use std::{any::Any, fmt, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Array, Function, JSON, JsString, Object, Promise, Reflect};
+use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -100,6 +101,12 @@ pub fn to_js(value: &Value) -> JsValue {
             Object::from_entries(&entries).unwrap_or_default().into()
         }
     }
+}
+
+/// For structs of a fixed shape only: serde would follow a caller's cycle for ever.
+pub fn serialized(value: &impl Serialize) -> JsValue {
+    let serializer = serde_wasm_bindgen::Serializer::json_compatible();
+    value.serialize(&serializer).unwrap_or_default()
 }
 
 fn is_json(value: &Value) -> bool {

@@ -6,6 +6,7 @@ import type {
   HostStorage,
   StorageBackend,
   StorageOptions,
+  StorageUse,
   SubscribeOptions,
   TableRemoval,
 } from './types/storage.js';
@@ -43,8 +44,9 @@ export class DBOPFS {
     return this.#ready;
   }
 
+  /** The one in use. It is `'auto'` only until the store is ready. */
   get backend(): StorageBackend {
-    return this.#core.backend;
+    return this.#core.backend as StorageBackend;
   }
 
   get applicationId(): string {
@@ -107,7 +109,7 @@ export class DBOPFS {
     return (await this.getAllKeys(table)).length;
   }
 
-  /** Creates the table. On the memory back end the handle has only `kind` and `name`. */
+  /** Creates the table. On other back ends than OPFS the handle has only `kind` and `name`. */
   async getTableHandle(table: string): Promise<FileSystemDirectoryHandle> {
     const fresh: FileSystemDirectoryHandle = await this.#core.getTableHandle(table);
     const handle = this.#handles.get(fresh.name) ?? fresh;
@@ -157,9 +159,28 @@ export class DBOPFS {
     return this.#core.getFileMetadata(table, key);
   }
 
+  /**
+   * Asks the browser not to evict this origin's data, and resolves whether it agreed. Firefox asks
+   * the user first, so do not make anything wait for this.
+   */
+  async persist(): Promise<boolean> {
+    return (await this.#manager()?.persist?.()) ?? false;
+  }
+
+  /** For the whole origin. A figure that the browser does not give is null. */
+  async estimate(): Promise<StorageUse> {
+    const manager = this.#manager();
+    const { usage = null, quota = null } = (await manager?.estimate?.()) ?? {};
+    return { usage, quota, persisted: (await manager?.persisted?.()) ?? false };
+  }
+
   /** Hears this app's changes, from any tab, until the returned function is called. */
   subscribeChanges(listener: ChangeListener, options: SubscribeOptions = {}): () => void {
     return subscribe(() => this.#core.scope, this.backend !== 'memory', listener, options);
+  }
+
+  #manager(): Partial<StorageManager> | undefined {
+    return this.backend === 'memory' ? undefined : globalThis.navigator?.storage;
   }
 
   #tables(discover: boolean): Promise<[name: string, directory: string][]> {

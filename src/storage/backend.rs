@@ -1,6 +1,10 @@
 //! The one trait that a storage back end implements: a small file system.
 
-use std::ops::Range;
+use std::{
+    cell::OnceCell,
+    ops::{Deref, Range},
+    rc::Rc,
+};
 
 use super::Locks;
 use crate::task::Task;
@@ -49,4 +53,33 @@ pub trait Backend: Locks {
     fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>>;
 
     fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()>;
+}
+
+/// A back end that may give way to another, once, while the store starts.
+#[derive(Clone)]
+pub(super) struct BackendSlot {
+    first: Rc<dyn Backend>,
+    other: Rc<OnceCell<Rc<dyn Backend>>>,
+}
+
+impl BackendSlot {
+    pub fn new(first: Rc<dyn Backend>) -> Self {
+        Self {
+            first,
+            other: Rc::default(),
+        }
+    }
+
+    pub fn settle(&self, other: Option<Rc<dyn Backend>>) {
+        self.other
+            .get_or_init(|| other.unwrap_or_else(|| self.first.clone()));
+    }
+}
+
+impl Deref for BackendSlot {
+    type Target = dyn Backend;
+
+    fn deref(&self) -> &Self::Target {
+        self.other.get().unwrap_or(&self.first).as_ref()
+    }
 }

@@ -4,7 +4,8 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    Backend, FileReader, Guard, Path, Table,
+    FileReader, Guard, Path, Table,
+    backend::BackendSlot,
     commit::{Committed, find_committed},
     layout::{KEY_SUFFIX, Location},
 };
@@ -30,7 +31,7 @@ pub fn check_size(bytes: u64) -> Result<()> {
 pub type ByteSink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 pub struct Files {
-    pub backend: Rc<dyn Backend>,
+    pub backend: BackendSlot,
     pub runtime: Rc<dyn Runtime>,
 }
 

@@ -3,6 +3,7 @@
 mod app_id;
 mod backend;
 mod chat_store;
+mod choice;
 mod commit;
 mod files;
 mod host_store;
@@ -18,10 +19,11 @@ pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path};
 pub use chat_store::{
     ChatLock, ChatRead, ChatStore, Cursor, SERVICE_FORMAT, open_store, replaced, service_file,
 };
+pub use choice::{Engine, Holding, bound_engine};
 pub use commit::MARKER;
 pub use files::{MAX_FILE_BYTES, check_size};
 pub use host_store::HostStore;
-pub use layout::{Format, Table};
+pub use layout::{Format, RECORDS, Table};
 pub use lines::{Line, MAX_LINES};
 pub use locks::{Guard, LocalLocks, Locks};
 pub use memory::MemoryBackend;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{
     Backend, FileInfo, Table,
+    backend::BackendSlot,
     files::{ByteSink, Files},
     layout::{Location, RECORDS, note_key},
 };
@@ -44,19 +45,22 @@ pub struct Tables {
     pub(super) files: Files,
     pub(super) startup: Jobs<()>,
     opened: RefCell<Vec<Table>>,
-    on_change: Box<dyn Fn(Change)>,
+    on_change: Box<dyn Fn(String, Change)>,
 }
 
 impl Tables {
-    /// `start` gets the back end ready: await [`super::ChatStore::ready`] before any other use.
-    /// `on_change` hears each change once it is durable.
+    /// `start` gets the back end ready, or gives another to use instead: await
+    /// [`super::ChatStore::ready`] before any other use. `on_change` hears each change once it is
+    /// durable, with the back end's scope.
     pub fn new(
         backend: Rc<dyn Backend>,
         runtime: Rc<dyn Runtime>,
-        start: Task<'static, ()>,
-        on_change: Box<dyn Fn(Change)>,
+        start: Task<'static, Option<Rc<dyn Backend>>>,
+        on_change: Box<dyn Fn(String, Change)>,
     ) -> Self {
-        let startup = Jobs::new(());
+        let (startup, backend) = (Jobs::new(()), BackendSlot::new(backend));
+        let slot = backend.clone();
+        let start = Box::pin(async move { start.await.map(|other| slot.settle(other)) });
         runtime.spawn(startup.background(start));
         Self {
             startup,
@@ -189,11 +193,14 @@ impl Tables {
 
     pub(super) fn changed(&self, at: &Location, action: Action) {
         self.mark_opened(&at.table);
-        (self.on_change)(Change {
-            table_name: at.table.name(),
-            file_name: Some(&at.key),
-            action,
-        });
+        (self.on_change)(
+            self.scope(),
+            Change {
+                table_name: at.table.name(),
+                file_name: Some(&at.key),
+                action,
+            },
+        );
     }
 
     async fn remove(&self, at: &Location) -> Result<bool> {
@@ -214,10 +221,13 @@ impl Tables {
 
     fn table_deleted(&self, table: &Table) {
         self.opened.borrow_mut().retain(|other| other != table);
-        (self.on_change)(Change {
-            table_name: table.name(),
-            file_name: None,
-            action: Action::TableDelete,
-        });
+        (self.on_change)(
+            self.scope(),
+            Change {
+                table_name: table.name(),
+                file_name: None,
+                action: Action::TableDelete,
+            },
+        );
     }
 }

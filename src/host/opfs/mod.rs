@@ -16,11 +16,11 @@ use handles::{directory, file, found, parent, resolved};
 pub use write::write_durably;
 
 use super::{
-    locks::{WebLocks, has_web_locks},
+    locks::WebLocks,
     value::{global, opaque},
 };
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
     task::Task,
     value::Value,
@@ -56,23 +56,18 @@ impl Opfs {
 
     /// `start_worker` gives the function that writes in a worker.
     pub async fn start(&self, start_worker: Task<'_, Value>) -> Result<()> {
-        let storage = global().member("navigator")?.member("storage")?;
-        if !storage.member("getDirectory")?.is_function() || !has_web_locks()? {
-            return Err(Kind::StorageUnavailable.error(
-                "OPFS is not available here: it needs a browser, and a secure origin such as \
-                 https or localhost. The other choice is backend: 'memory', which keeps nothing",
-            ));
+        if !global()
+            .member("navigator")?
+            .member("storage")?
+            .member("getDirectory")?
+            .is_function()
+        {
+            return Err(Kind::Plain.error("this browser does not have it"));
         }
-        let refused = |error: Error, advice: &str| {
-            let reason = error.describe();
-            Kind::StorageUnavailable
-                .caused_by(format!("OPFS cannot be used: {reason}{advice}"), error)
-        };
-        let advice = ". Private windows often refuse it; the other choice is backend: 'memory'";
-        let root = directory("", false).await;
-        root.map_err(|error| refused(error.into(), advice))?;
+        // Private windows often have it and refuse it.
+        directory("", false).await?;
         if !global().member("FileSystemSyncAccessHandle")?.is_function() {
-            let writer = start_worker.await.map_err(|error| refused(error, ""))?;
+            let writer = start_worker.await?;
             self.writer.replace(Some(writer));
         }
         Ok(())

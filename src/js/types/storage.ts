@@ -1,4 +1,4 @@
-export type StorageBackend = 'opfs' | 'memory';
+export type StorageBackend = 'opfs' | 'indexeddb' | 'auto' | 'memory';
 
 export interface StorageOptions {
   /** Lower-case words joined by hyphens. By default what the page names, else `'default'`. */
@@ -43,4 +43,12 @@ export interface TableRemoval {
   removed: boolean;
   tableName: string;
   directoryName: string;
+}
+
+export interface StorageUse {
+  /** In bytes. */
+  usage: number | null;
+  quota: number | null;
+  /** Whether the browser has agreed not to evict the data. */
+  persisted: boolean;
 }

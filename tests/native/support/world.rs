@@ -85,8 +85,8 @@ impl World {
             logged: RefCell::default(),
         });
         let disk = Rc::new(Disk::new(runtime.clone()));
-        let started = Box::pin(async { Ok(()) });
-        let tables = Tables::new(disk.clone(), runtime.clone(), started, Box::new(|_| {}));
+        let started = Box::pin(async { Ok(None) });
+        let tables = Tables::new(disk.clone(), runtime.clone(), started, Box::new(|_, _| {}));
         Self {
             pool: RefCell::new(pool),
             runtime,

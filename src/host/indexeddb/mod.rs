@@ -1,0 +1,333 @@
+//! The IndexedDB back end, for where OPFS is missing or refused. It holds the same files.
+//!
+//! The key `[0, folder, name]` has a file's or folder's entry, and `[1, id, n]` the nth page of a
+//! file. So an append rewrites one page at most, and a rename none.
+
+mod database;
+
+use std::{cell::RefCell, ops::Range, rc::Rc};
+
+use js_sys::{Array, Uint8Array};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsValue;
+use web_sys::{IdbKeyRange, IdbObjectStore};
+
+use database::{Database, Transaction};
+
+use super::{
+    locks::WebLocks,
+    runtime::runtime,
+    value::{serialized, to_js},
+};
+use crate::{
+    error::{Kind, Result},
+    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
+    task::Task,
+    value::Value,
+};
+
+const PAGE_BYTES: u64 = 16 << 10;
+
+#[derive(Clone)]
+pub struct IndexedDb {
+    app_id: Rc<RefCell<Rc<str>>>,
+    database: Rc<Database>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    name: String,
+    /// Names its pages. A folder has none.
+    id: Option<String>,
+    size: u64,
+    modified: f64,
+}
+
+struct OpenFile(IndexedDb, Entry);
+
+fn key(parts: [Value; 3]) -> JsValue {
+    to_js(&Value::Array(parts.into()))
+}
+
+fn split(path: &Path) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn entry_key(path: &Path) -> JsValue {
+    let (folder, name) = split(path);
+    key([0u64.into(), folder.into(), name.into()])
+}
+
+/// An array sorts after every string and number.
+fn children(folder: &Path) -> Result<IdbKeyRange> {
+    let bound = |last| key([0u64.into(), folder.into(), last]);
+    Ok(IdbKeyRange::bound(
+        &bound("".into()),
+        &bound(Value::Array(Vec::new())),
+    )?)
+}
+
+impl Entry {
+    fn folder(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            id: None,
+            size: 0,
+            modified: 0.0,
+        }
+    }
+
+    fn read(stored: JsValue) -> Result<Self> {
+        Ok(serde_wasm_bindgen::from_value(stored).map_err(JsValue::from)?)
+    }
+
+    fn page(&self, number: u64) -> JsValue {
+        key([
+            1u64.into(),
+            self.id.as_deref().unwrap_or_default().into(),
+            number.into(),
+        ])
+    }
+
+    fn pages(&self, first: u64, last: u64) -> Result<IdbKeyRange> {
+        Ok(IdbKeyRange::bound(&self.page(first), &self.page(last))?)
+    }
+
+    fn delete_pages_from(&self, first: u64, store: &IdbObjectStore) -> Result<()> {
+        store.delete(
+            self.pages(first, first.max(self.size / PAGE_BYTES))?
+                .as_ref(),
+        )?;
+        Ok(())
+    }
+
+    /// With the folders above it.
+    fn put(&self, path: &Path, store: &IdbObjectStore) -> Result<()> {
+        let (folder, name) = split(path);
+        store.put_with_key(
+            &serialized(&Self {
+                name: name.to_owned(),
+                ..self.clone()
+            }),
+            &entry_key(path),
+        )?;
+        match folder {
+            "" => Ok(()),
+            folder => Self::folder("").put(folder, store),
+        }
+    }
+}
+
+impl IndexedDb {
+    /// `app_id` must be final by the first use.
+    pub fn new(app_id: Rc<RefCell<Rc<str>>>) -> Self {
+        Self {
+            app_id,
+            database: Rc::default(),
+        }
+    }
+
+    /// A setting that is kept beside the files.
+    pub async fn setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.get(&name.into(), false).await?.as_string())
+    }
+
+    pub async fn set_setting(&self, name: &str, value: &str) -> Result<()> {
+        self.change(|store| Ok(store.put_with_key(&value.into(), &name.into()).map(drop)?))
+            .await
+    }
+
+    async fn begin(&self, writes: bool) -> Result<Transaction> {
+        let name = format!("chatkeep/{}", self.app_id.borrow());
+        self.database.begin(&name, writes).await
+    }
+
+    async fn get(&self, key: &JsValue, all: bool) -> Result<JsValue> {
+        let transaction = self.begin(false).await?;
+        let request = if all {
+            transaction.store.get_all_with_key(key)
+        } else {
+            transaction.store.get(key)
+        }?;
+        Ok(transaction.finish(&[request]).await?.get(0))
+    }
+
+    async fn change(&self, change: impl FnOnce(&IdbObjectStore) -> Result<()>) -> Result<()> {
+        let transaction = self.begin(true).await?;
+        change(&transaction.store)?;
+        transaction.finish(&[]).await.map(drop)
+    }
+
+    async fn entry(&self, path: &Path) -> Result<Option<Entry>> {
+        Some(self.get(&entry_key(path), false).await?)
+            .filter(JsValue::is_truthy)
+            .map(Entry::read)
+            .transpose()
+    }
+
+    async fn entries_in(&self, folder: &Path) -> Result<Vec<Entry>> {
+        Array::from(&self.get(children(folder)?.as_ref(), true).await?)
+            .iter()
+            .map(Entry::read)
+            .collect()
+    }
+
+    async fn read(&self, file: &Entry, range: Range<u64>) -> Result<Vec<u8>> {
+        if range.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pages = file.pages(range.start / PAGE_BYTES, (range.end - 1) / PAGE_BYTES)?;
+        let pages = Array::from(&self.get(&pages, true).await?);
+        let bytes = pages
+            .iter()
+            .map(|page| Uint8Array::from(page).to_vec())
+            .collect::<Vec<_>>()
+            .concat();
+        let start = (range.start % PAGE_BYTES) as usize;
+        let wanted = bytes.get(start..start + (range.end - range.start) as usize);
+        wanted
+            .map(<[u8]>::to_vec)
+            .ok_or_else(|| Kind::Plain.error("a part of the file is missing from IndexedDB"))
+    }
+}
+
+impl FileReader for OpenFile {
+    fn info(&self) -> FileInfo {
+        FileInfo {
+            last_modified: self.1.modified,
+            size: self.1.size,
+            media_type: String::new(),
+        }
+    }
+
+    fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
+        Box::pin(self.0.read(&self.1, range))
+    }
+}
+
+impl Locks for IndexedDb {
+    fn lock(&self, name: &str) -> Task<'static, Guard> {
+        WebLocks(self.scope()).lock(name)
+    }
+
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        WebLocks(self.scope()).try_lock(name)
+    }
+}
+
+impl Backend for IndexedDb {
+    fn scope(&self) -> String {
+        format!("indexeddb/{}", self.app_id.borrow())
+    }
+
+    fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
+        Box::pin(async {
+            let file = self.entry(path).await?.filter(|entry| entry.id.is_some());
+            Ok(file.map(|file| Box::new(OpenFile(self.clone(), file)) as _))
+        })
+    }
+
+    fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(async move {
+            let runtime = runtime();
+            let new_id = || {
+                Some(format!(
+                    "{}-{}-{}",
+                    runtime.random(),
+                    runtime.random(),
+                    runtime.random()
+                ))
+            };
+            let old = self.entry(path).await?.unwrap_or_else(|| Entry {
+                id: new_id(),
+                ..Entry::folder("")
+            });
+            if old.id.is_none() || old.size < at {
+                return Err(Kind::Plain.error(format!("{path} is not the file that was read")));
+            }
+            let first = at / PAGE_BYTES;
+            let mut start = self.read(&old, first * PAGE_BYTES..at).await?;
+            let (filling, rest) =
+                bytes.split_at(bytes.len().min(PAGE_BYTES as usize - start.len()));
+            start.extend_from_slice(filling);
+            self.change(|store| {
+                old.delete_pages_from(first, store)?;
+                for (number, page) in (first..).zip(
+                    [&start[..]]
+                        .into_iter()
+                        .chain(rest.chunks(PAGE_BYTES as usize)),
+                ) {
+                    store.put_with_key(&Uint8Array::from(page), &old.page(number))?;
+                }
+                Entry {
+                    size: at + bytes.len() as u64,
+                    modified: runtime.now(),
+                    ..old.clone()
+                }
+                .put(path, store)
+            })
+            .await
+        })
+    }
+
+    fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move {
+            let moved = self
+                .entry(from)
+                .await?
+                .ok_or_else(|| Kind::NotFound.error(format!("{from} does not exist")))?;
+            let replaced = self.entry(to).await?;
+            self.change(|store| {
+                replaced
+                    .iter()
+                    .try_for_each(|old| old.delete_pages_from(0, store))?;
+                store.delete(&entry_key(from))?;
+                moved.put(to, store)
+            })
+            .await
+        })
+    }
+
+    fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool> {
+        Box::pin(async move {
+            let Some(entry) = self.entry(path).await? else {
+                return Ok(false);
+            };
+            let inside = if entry.id.is_none() {
+                self.entries_in(path).await?
+            } else {
+                Vec::new()
+            };
+            if !recursive && !inside.is_empty() {
+                return Err(Kind::Plain.error(format!("{path} is not empty")));
+            }
+            for child in inside {
+                self.remove(&format!("{path}/{}", child.name), true).await?;
+            }
+            self.change(|store| {
+                store.delete(&entry_key(path))?;
+                entry.delete_pages_from(0, store)
+            })
+            .await?;
+            Ok(true)
+        })
+    }
+
+    fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>> {
+        Box::pin(async move {
+            let entries = self.entries_in(path).await?;
+            if entries.is_empty() && self.entry(path).await?.is_none() {
+                return Ok(None);
+            }
+            let listed = |entry: Entry| DirEntry {
+                is_directory: entry.id.is_none(),
+                name: entry.name,
+            };
+            Ok(Some(entries.into_iter().map(listed).collect()))
+        })
+    }
+
+    fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
+        Box::pin(self.change(move |store| Entry::folder("").put(path, store)))
+    }
+}
