@@ -143,8 +143,8 @@ impl HostValue for Function {
         true
     }
 
-    fn call(&self, _: &Value, args: &[Value]) -> BoxedLocal<Result<Value, ValueError>> {
-        Box::pin(ready(self.0(args.first().unwrap_or(&Value::Undefined))))
+    fn call(&self, _: &Value, args: &[Value]) -> Result<Value, ValueError> {
+        self.0(args.first().unwrap_or(&Value::Undefined))
     }
 
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
