@@ -83,7 +83,7 @@ impl ServiceCore {
     }
 
     pub fn follow(&self, file_name: Option<String>, is_append: bool) {
-        if self.0.chat.must_follow(file_name.as_deref(), is_append) {
+        if self.0.chat.hear_of_change(file_name.as_deref(), is_append) {
             self.0.follow();
         }
     }

@@ -8,6 +8,7 @@ use std::{
 use super::{
     Chat, Decide, Entry, News, State, Tree,
     entry::{Row, VERSION, header},
+    generations::Generations,
     is_question,
 };
 use crate::{
@@ -31,8 +32,12 @@ pub struct File {
     io: Queue,
     cursor: RefCell<Cursor>,
     has_header: Cell<bool>,
+    pub(super) generations: Generations,
+    is_writing: Cell<bool>,
     lease: RefCell<Weak<Lease>>,
     lingering: RefCell<Option<Rc<Lease>>>,
+    /// Counts the pauses, so that only the newest one ends the lingering.
+    lingers: Cell<u32>,
     is_watching: Cell<bool>,
     last_failure: RefCell<Option<Error>>,
 }
@@ -43,6 +48,8 @@ pub struct Lease {
     _lock: Guard,
     /// The file that it was taken on is gone.
     is_void: Cell<bool>,
+    /// A send has it, and not only a write.
+    is_for_turn: Cell<bool>,
 }
 
 /// Rows that were read, each with its line and the offset of its end.
@@ -61,10 +68,20 @@ impl File {
             io: Queue::default(),
             cursor: RefCell::default(),
             has_header: Cell::new(false),
+            generations: Generations::default(),
+            is_writing: Cell::new(false),
             lease: RefCell::default(),
             lingering: RefCell::default(),
+            lingers: Cell::new(0),
             is_watching: Cell::new(false),
             last_failure: RefCell::default(),
+        }
+    }
+
+    fn check_current(&self, lease: &Lease, generation: u32) -> Result<()> {
+        match !lease.is_void() && self.generations.is_valid(generation) {
+            true => Ok(()),
+            false => Err(replaced(&self.name)),
         }
     }
 
@@ -110,13 +127,37 @@ impl State {
 }
 
 impl Chat {
-    /// For a change to the chat `name`, or to all chats. While this tab has the turn, appends are its own.
-    pub fn must_follow(&self, name: Option<&str>, is_append: bool) -> bool {
-        let concerns = |file: &File| {
-            name.is_none_or(|name| *name == *file.name)
-                && !(is_append && file.lease.borrow().strong_count() > 0)
+    /// Takes word of a change to the chat `name`, or to all chats. True if [`Self::follow`] is due.
+    pub fn hear_of_change(&self, name: Option<&str>, is_append: bool) -> bool {
+        let concerns = |file: &&File| name.is_none_or(|name| *name == *file.name);
+        let Some(file) = self.file.as_ref().filter(concerns) else {
+            return false;
         };
-        self.file.as_ref().is_some_and(concerns)
+        if is_append {
+            // While this tab has the turn, appends are its own.
+            return file.lease.borrow().strong_count() == 0;
+        }
+        // An app's own store may append by replacing the value.
+        if !file.is_writing.get() {
+            file.generations.announce();
+            file.lingering.take();
+            // With no file before, no read could tell.
+            if file.cursor.borrow().offset() == 0 {
+                self.forget_file(file);
+            }
+        }
+        true
+    }
+
+    /// Runs the hooks of a question, however long they take, without another tab's turn coming between
+    /// it and its `send`.
+    pub async fn lingering_through(self: &Rc<Self>, hooks: impl Future<Output = ()>) {
+        let file = self.file.as_ref();
+        let lease = file.and_then(|file| file.lingering.borrow().clone());
+        hooks.await;
+        if let Some((file, lease)) = file.zip(lease) {
+            self.linger(file, lease);
+        }
     }
 
     /// Reads what other tabs wrote. If a turn is unfinished, finds out whether one is still running
@@ -141,16 +182,18 @@ impl Chat {
     pub fn begin_turn(self: &Rc<Self>) -> Task<'static, Option<Rc<Lease>>> {
         let place = self.file.as_ref().map(|file| {
             file.last_failure.take();
-            file.order.join()
+            (file.order.join(), file.generations.current())
         });
         let chat = self.clone();
         Box::pin(async move {
-            let (Some(file), Some(place)) = (&chat.file, place) else {
+            let (Some(file), Some((place, generation))) = (&chat.file, place) else {
                 return Ok(None);
             };
             let place = place.served().await;
             file.last_failure.take().map_or(Ok(()), Err)?;
             let lease = chat.lease(file).await?;
+            file.check_current(&lease, generation)?;
+            lease.is_for_turn.set(true);
             file.lingering.take();
             drop(place);
             if !chat.state.borrow().leftovers.is_empty() {
@@ -160,11 +203,15 @@ impl Chat {
         })
     }
 
-    pub(super) async fn write_to_file(self: &Rc<Self>, decide: Decide) -> Result<bool> {
+    pub(super) async fn write_to_file(
+        self: &Rc<Self>,
+        decide: Decide,
+        generation: u32,
+    ) -> Result<bool> {
         let Some(file) = &self.file else {
             return Ok(false);
         };
-        let outcome = self.append(file, decide).await;
+        let outcome = self.append(file, decide, generation).await;
         if let Err(error) = &outcome {
             file.last_failure.replace(Some(error.clone()));
             if error.kind() == Some(Kind::TransactionSettled) {
@@ -174,12 +221,10 @@ impl Chat {
         outcome
     }
 
-    async fn append(self: &Rc<Self>, file: &File, decide: Decide) -> Result<bool> {
+    async fn append(self: &Rc<Self>, file: &File, decide: Decide, generation: u32) -> Result<bool> {
         let lease = self.lease(file).await?;
         let _io = file.io.join().served().await;
-        if lease.is_void.get() {
-            return Err(replaced(&file.name));
-        }
+        file.check_current(&lease, generation)?;
         let (entries, is_needed) = self.entries_for(decide)?;
         // Clearing a chat that has no file must not make one.
         let changes_something =
@@ -193,10 +238,13 @@ impl Chat {
             .chain(encode(&self.tree(), &entries))
             .collect();
         let (mut news, cursor) = (Vec::new(), file.cursor.borrow().clone());
-        let cursor = file
+        file.is_writing.set(true);
+        let appended = file
             .store
             .append(&file.name, Some(&cursor), &lines, &mut collect(&mut news))
-            .await?;
+            .await;
+        file.is_writing.set(false);
+        let cursor = appended?;
 
         let head = self.tree().head();
         let mut state = self.state.borrow_mut();
@@ -204,7 +252,7 @@ impl Chat {
         state.add_rows(news);
         state.tree.move_head(head.as_deref());
         drop(state);
-        if entries.iter().any(is_question) && Rc::strong_count(&lease) == 1 {
+        if entries.iter().any(is_question) {
             self.linger(file, lease);
         }
         self.apply(entries, cursor.offset());
@@ -223,6 +271,7 @@ impl Chat {
         let lease = Rc::new(Lease {
             _lock: self.take_over(file, lock).await?,
             is_void: Cell::new(false),
+            is_for_turn: Cell::new(false),
         });
         file.lease.replace(Rc::downgrade(&lease));
         (self.tell)(News::Changed);
@@ -273,18 +322,18 @@ impl Chat {
     }
 
     fn linger(self: &Rc<Self>, file: &File, lease: Rc<Lease>) {
-        let (chat, lingering, pause) = (
-            self.clone(),
-            Rc::downgrade(&lease),
-            self.runtime.sleep(LINGER_MS),
-        );
+        let is_in_turn = lease.is_for_turn.get() && Rc::strong_count(&lease) > 1;
+        if is_in_turn || lease.is_void() {
+            return;
+        }
+        let (chat, pause) = (self.clone(), self.runtime.sleep(LINGER_MS));
+        let number = file.lingers.get().wrapping_add(1);
+        file.lingers.set(number);
         file.lingering.replace(Some(lease));
         self.runtime.spawn(Box::pin(async move {
             pause.await;
-            if let Some(file) = &chat.file {
-                file.lingering
-                    .borrow_mut()
-                    .take_if(|lease| Rc::as_ptr(lease) == lingering.as_ptr());
+            if let Some(file) = chat.file.as_ref().filter(|f| f.lingers.get() == number) {
+                file.lingering.take();
             }
         }));
     }
@@ -293,6 +342,7 @@ impl Chat {
         open_store(file.store.as_ref()).await?;
         let _io = file.io.join().served().await;
         let (mut rows, cursor) = (Vec::new(), file.cursor.borrow().clone());
+        let generation = file.generations.current();
         let read = file
             .store
             .read(&file.name, Some(&cursor), &mut collect(&mut rows))
@@ -300,6 +350,7 @@ impl Chat {
         if read.restarted {
             self.forget_file(file);
         }
+        file.generations.mark_checked(generation);
         if !file.has_header.get() {
             file.check_format(&rows)?;
             file.has_header
@@ -318,14 +369,17 @@ impl Chat {
         file.cursor.take();
         file.has_header.set(false);
         file.lingering.take();
-        if let Some(lease) = file.lease.borrow().upgrade() {
+        file.generations.retire();
+        let lease = file.lease.borrow().upgrade();
+        let ends_turn = lease.is_some_and(|lease| {
             lease.is_void.set(true);
-        }
+            lease.is_for_turn.get()
+        });
         let mut state = self.state.borrow_mut();
         (state.tree, state.leftovers, state.damage) = Default::default();
         drop(state);
         self.epoch.set(self.epoch.get() + 1);
-        (self.tell)(News::Gone);
+        (self.tell)(if ends_turn { News::Gone } else { News::Changed });
     }
 }
 

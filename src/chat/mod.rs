@@ -2,6 +2,7 @@
 
 mod entry;
 mod file;
+mod generations;
 mod message;
 mod settling;
 mod tree;
@@ -30,7 +31,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum News {
     Changed,
-    /// The file was deleted or replaced.
+    /// The file was deleted or replaced during this tab's turn.
     Gone,
 }
 
@@ -233,9 +234,10 @@ impl Chat {
             }
             Some(file) => {
                 let (chat, place) = (self.clone(), file.order.join());
+                let generation = file.generations.current();
                 self.runtime.spawn(Box::pin(async move {
                     let _place = place.served().await;
-                    let outcome = chat.write_to_file(decide).await;
+                    let outcome = chat.write_to_file(decide, generation).await;
                     if is_shown {
                         chat.state.borrow_mut().unwritten.pop_front();
                     }

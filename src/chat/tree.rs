@@ -130,7 +130,11 @@ impl Tree {
     pub fn apply(&mut self, entry: Entry, end: u64) -> bool {
         match entry {
             Entry::Message(message) => self.add(message, end),
-            Entry::Head(id) => return self.move_head(id.as_deref()),
+            Entry::Head(id) => {
+                // The reply under way answers the branch that is left.
+                self.draft = None;
+                return self.move_head(id.as_deref());
+            }
             Entry::Draft {
                 id,
                 content,
@@ -187,18 +191,28 @@ impl Tree {
         let start = self.start_of(asked);
         let parent = self.nodes.get(start)?.parent;
         let is_reasoning = self.nodes.get(asked)?.message.role == Role::Reasoning;
-        let mut siblings: BTreeMap<usize, usize> = BTreeMap::new();
-        for at in 0..self.nodes.len() {
-            let first = self.start_of(at);
-            if self.nodes.get(first)?.parent == parent && (first == at || !is_reasoning) {
-                siblings.insert(first, at);
+        let mut siblings = self.children(parent, is_reasoning);
+        siblings.insert(start, asked);
+        Some(self.ids(siblings.into_values()).collect())
+    }
+
+    /// As [`Self::siblings`], if `id` is the reply that has only been checkpointed.
+    pub fn siblings_of_draft(&self, id: &str) -> Option<Vec<Rc<str>>> {
+        let draft = self.draft.as_ref().filter(|draft| *draft.id == *id)?;
+        let others = self.children(self.path.last().copied(), false);
+        let others = self.ids(others.into_values());
+        Some(others.chain([draft.id.clone()]).collect())
+    }
+
+    /// The end of the run of tool results that `id` is in.
+    pub fn last_result_after(&self, id: &str) -> Option<Rc<str>> {
+        let mut last = *self.by_id.get(id)?;
+        for (at, node) in self.nodes.iter().enumerate().skip(last) {
+            if node.parent == Some(last) && node.message.role == Role::Tool {
+                last = at;
             }
         }
-        siblings.insert(start, asked);
-        siblings
-            .values()
-            .map(|at| Some(self.nodes.get(*at)?.message.id.clone()))
-            .collect()
+        self.ids([last]).next()
     }
 
     /// What a new alternative to this reply goes after.
@@ -223,6 +237,20 @@ impl Tree {
 
     fn node(&self, id: &str) -> Option<&Node> {
         self.nodes.get(*self.by_id.get(id)?)
+    }
+
+    fn ids(&self, nodes: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Rc<str>> {
+        let id = |at| Some(self.nodes.get::<usize>(at)?.message.id.clone());
+        nodes.into_iter().filter_map(id)
+    }
+
+    /// Each child, with the node that names it: for reasoning its reply, unless `by_reasoning`.
+    fn children(&self, parent: Option<usize>, by_reasoning: bool) -> BTreeMap<usize, usize> {
+        let is_child = |at: usize| self.nodes.get(at).is_some_and(|node| node.parent == parent);
+        (0..self.nodes.len())
+            .map(|at| (self.start_of(at), at))
+            .filter(|(first, at)| is_child(*first) && (first == at || !by_reasoning))
+            .collect()
     }
 
     /// The reasoning that goes with an assistant message, or else the message itself.
@@ -250,13 +278,15 @@ impl Tree {
                 calls: (0..calls).collect(),
             })),
             (Some(id), Some(open)) => {
-                let answered = self.position_of_call(open.node, id);
-                let calls: Vec<usize> = open
-                    .calls
-                    .iter()
-                    .copied()
-                    .filter(|call| Some(*call) != answered)
-                    .collect();
+                // All with that id, or one that an edited file repeats would be run without end.
+                let is_open = |at: &usize| {
+                    let call = self
+                        .nodes
+                        .get(open.node)
+                        .and_then(|node| node.message.calls.get(*at));
+                    call.is_some_and(|call| call.field("id").as_str() != Some(id))
+                };
+                let calls: Vec<usize> = open.calls.iter().copied().filter(is_open).collect();
                 (!calls.is_empty()).then(|| {
                     Rc::new(Unanswered {
                         node: open.node,

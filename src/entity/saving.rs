@@ -31,8 +31,9 @@ impl News {
     }
 
     fn check_format(&self) -> Result<()> {
-        match self.0.first() {
-            Some((_, StoredRow::ServiceHeader)) => Err(service_file()),
+        let mut rows = self.0.iter().map(|(_, row)| row);
+        match rows.find(|row| !matches!(row, StoredRow::Damaged(_))) {
+            Some(StoredRow::ServiceHeader) => Err(service_file()),
             _ => Ok(()),
         }
     }
@@ -90,10 +91,12 @@ impl ChatEntity {
     /// Catches up with a change to the file, in the background. If the file was replaced or deleted,
     /// the work that was begun on the old one is void.
     pub fn follow(self: &Rc<Self>, is_append: bool, is_remote: bool) {
-        if is_append && !is_remote && self.is_writing.get() {
+        // An app's own store may append by replacing the value, so a read must tell.
+        let may_be_own = !is_remote && self.is_writing.get();
+        if is_append && may_be_own {
             return;
         }
-        if !is_append {
+        if !is_append && !may_be_own {
             let mut state = self.state.borrow_mut();
             state.renew();
             state.restart(News::default());

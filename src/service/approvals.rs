@@ -61,15 +61,22 @@ impl Operation {
         let id = id
             .text()
             .ok_or_else(|| Kind::BadInput.error("an approval's id must be a string"))?;
-        if self.current_run().is_none() {
-            return self.start(Some(Box::new(|service| {
-                service.record_decision(id, refusal)
-            })));
-        }
+        let (verdict, must_send) = Latch::new();
+        let rested = match self.current_run() {
+            None => Some(self.start(Some(Box::new(|_| must_send)))?),
+            Some(_) => None,
+        };
+        // Now, so that decisions are written in the order in which they were made.
         let (service, recorded) = (self.clone(), self.record_decision(id, refusal));
         let is_from_hook = self.hooks_awaited.get() > 0;
         Ok(Box::pin(async move {
-            let is_new = recorded.await?;
+            let recorded = recorded.await;
+            if let Some(rested) = rested {
+                // Its failure is this caller's alone: other decisions may have joined the loop.
+                verdict.settle(Ok(recorded.as_ref().is_ok_and(|is_new| *is_new)));
+                return recorded.and(rested.await);
+            }
+            let is_new = recorded?;
             let Some(run) = service.current_run() else {
                 return match is_new && service.can_resume() {
                     true => service.start(None)?.await,

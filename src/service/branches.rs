@@ -30,7 +30,8 @@ fn regeneration_point(tree: &Tree, id: Option<&str>) -> Result<Option<Rc<str>>> 
     };
     Ok(match message.role {
         Role::Assistant | Role::Reasoning => tree.before_reply(&message.id),
-        // The tools of that round are not run again.
+        // The tools of that round are not run again, and keep their results.
+        Role::Tool => tree.last_result_after(&message.id),
         _ => Some(message.id.clone()),
     })
 }
@@ -39,6 +40,7 @@ impl Service {
     pub fn branches(&self, id: &Value) -> Result<Vec<Rc<str>>> {
         let id = id_of(id)?;
         let siblings = self.chat.tree().siblings(&id);
+        let siblings = siblings.or_else(|| self.chat.tree().siblings_of_draft(&id));
         // A prompt file, or a message that is not written yet, has none.
         let alone = || {
             self.chat
@@ -53,21 +55,26 @@ impl Service {
     pub fn switch_branch(&self, id: &Value) -> Result<Task<'static, bool>> {
         let id = id_of(id)?;
         self.check_idle()?;
+        // What a crash left is stored first, since the branch may end in it. If that fails, so does this.
+        drop(self.chat.write(Vec::new()));
         Ok(self.chat.write_with(move |tree| {
             let head = tree.newest_below(&id).ok_or_else(|| unknown(&id))?;
             Ok(vec![Entry::Head(Some(head))])
         }))
     }
 
-    /// A regeneration that wrote nothing leaves the old reply in view.
-    pub(super) fn return_if_barren(
+    /// A regeneration that gave no message leaves the old reply in view.
+    pub(super) async fn return_if_barren(
         &self,
         branch_point: Option<Rc<str>>,
         old_head: Option<Rc<str>>,
-    ) {
-        if self.moved_unwritten.replace(false) && self.chat.tree().head() == branch_point {
-            self.chat.look_from(old_head.as_deref());
+    ) -> Result<()> {
+        if !self.is_regenerating.replace(false) || self.chat.tree().head() != branch_point {
+            return Ok(());
         }
+        self.chat.look_from(old_head.as_deref());
+        // A checkpoint may have moved the head in the file too.
+        self.chat.write(vec![Entry::Head(old_head)]).await
     }
 
     fn check_idle(&self) -> Result<()> {
@@ -115,7 +122,7 @@ impl Operation {
         self.start(Some(Box::new(move |service| {
             Box::pin(async move {
                 let point = regeneration_point(&service.chat.tree(), id.as_deref())?;
-                service.moved_unwritten.set(true);
+                service.is_regenerating.set(true);
                 service.chat.look_from(point.as_deref());
                 Ok(true)
             })

@@ -55,8 +55,8 @@ pub struct Service {
     /// How many hooks and tools that send is waiting for. They must never wait for it.
     hooks_awaited: Cell<u32>,
     tools_awaited: Cell<u32>,
-    /// A regeneration has moved the head, and the file does not know yet.
-    moved_unwritten: Cell<bool>,
+    /// A regeneration has moved the head.
+    is_regenerating: Cell<bool>,
     window: RefCell<WindowState>,
     /// The injected provider has passed on a reply of our own transport.
     provider_relays: Cell<bool>,
@@ -108,7 +108,7 @@ impl Service {
                 run: RefCell::default(),
                 hooks_awaited: Cell::new(0),
                 tools_awaited: Cell::new(0),
-                moved_unwritten: Cell::new(false),
+                is_regenerating: Cell::new(false),
                 window: RefCell::default(),
                 provider_relays: Cell::new(false),
             }
@@ -163,7 +163,7 @@ impl Service {
     fn hear(&self, news: News) {
         let run = self.run.borrow().clone();
         match run {
-            Some(run) if news == News::Gone => run.stop(),
+            Some(run) if news == News::Gone => run.give_up(),
             Some(_) => {}
             None => {
                 let tree = self.chat.tree();

@@ -116,6 +116,12 @@ impl Run {
         self.sent_again.set(!self.next.borrow().is_empty());
         self.attempt().abort();
     }
+
+    /// Its chat is gone, so those who wait for the next attempt fail with this one.
+    pub fn give_up(&self) {
+        self.served.borrow_mut().append(&mut self.next.take());
+        self.stop();
+    }
 }
 
 impl Service {

@@ -73,8 +73,7 @@ impl Operation {
         }
         let branch_point = self.chat.tree().head();
         let outcome = self.send_loop(run, lease.as_deref()).await;
-        self.return_if_barren(branch_point, head);
-        outcome
+        outcome.and(self.return_if_barren(branch_point, head).await)
     }
 
     async fn send_loop(&self, run: &Run, lease: Option<&Lease>) -> Result<()> {

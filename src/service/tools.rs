@@ -83,6 +83,11 @@ impl Operation {
             Ok(arguments) => arguments,
             Err(problem) => return Ok(self.report(&call, vec![self.failure(&problem)]).await),
         };
+        let idempotent = tool.member("idempotent")?.is_true();
+        // It was safe to repeat when it started, but the app has changed since.
+        if call.facts.started.is_some() && !idempotent {
+            return Ok(self.abandon(&call));
+        }
         if !call.facts.is_approved && call.facts.started.is_none() {
             let calling = self.calling_tool();
             let subject = [tool.clone(), arguments.clone()];
@@ -104,7 +109,6 @@ impl Operation {
         self.fire_tool(Target::ToolBefore, &call.name, &arguments)
             .await;
         if !attempt.is_aborted() {
-            let idempotent = tool.member("idempotent")?.is_true();
             self.chat
                 .write(vec![call.entry(CallEvent::Started { idempotent })])
                 .await?;

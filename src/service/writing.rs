@@ -124,9 +124,12 @@ impl Operation {
         );
         Box::pin(async move {
             written.await?;
-            for message in &messages {
-                service.fire_message(message).await;
-            }
+            let hooks = async {
+                for message in &messages {
+                    service.fire_message(message).await;
+                }
+            };
+            service.chat.lingering_through(hooks).await;
             Ok(())
         })
     }

@@ -149,7 +149,9 @@ impl Tables {
             self.remove(&Location::of(table, &key)?).await?;
         }
         self.files.backend.remove(&table.records(), true).await?;
-        if self.files.backend.remove(table.directory(), true).await? {
+        let existed = self.files.backend.remove(table.directory(), true).await?;
+        // As in `delete`, a chat may be in its first turn.
+        if existed || *table == Table::chats() {
             self.table_deleted(table);
         }
         Ok(())
@@ -170,7 +172,11 @@ impl Tables {
     }
 
     pub async fn delete_all(&self) -> Result<()> {
-        for table in self.stored_tables().await? {
+        let mut tables = self.stored_tables().await?;
+        if !tables.contains(&Table::chats()) {
+            tables.push(Table::chats());
+        }
+        for table in tables {
             self.delete_table(&table).await?;
         }
         self.files.backend.remove(RECORDS, true).await?;

@@ -309,6 +309,10 @@ impl Backend for IndexedDb {
                 entry.delete_pages_from(0, store)
             })
             .await?;
+            // No lock covers a folder, so another tab may have just put a file in it.
+            if entry.id.is_none() && !self.entries_in(path).await?.is_empty() {
+                self.create_directory(path).await?;
+            }
             Ok(true)
         })
     }
