@@ -43,6 +43,9 @@ pub mod chat;
 
 pub mod service;
 
+#[cfg(feature = "library")]
+pub mod library;
+
 #[cfg(target_arch = "wasm32")]
 pub mod host;
 

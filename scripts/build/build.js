@@ -4,7 +4,7 @@ import { inProject } from '../paths.js';
 import { report } from '../report.js';
 import { bundleFacade, ENTRIES } from './bundle.js';
 import { filesAt, unlessFresh } from './fingerprint.js';
-import { compileWasm, wasmOutput } from './wasm.js';
+import { compileWasm, FEATURES, wasmOutput } from './wasm.js';
 
 /** Builds beside dist/ and then swaps, so that nobody reads half a package. */
 async function assemblePackage() {
@@ -28,14 +28,15 @@ export async function build() {
     // TypeScript cannot reach the wasm, but a .js file can, as a wasm-bindgen snippet.
     const crate = filesAt('src').filter((file) => !file.endsWith('.ts'));
     const recipe = ['Cargo.toml', 'Cargo.lock', 'wasm-pack.toml', 'scripts/build/wasm.js', 'scripts/setup/versions.js'];
-    await unlessFresh(
-      { stamp: 'target/wasm.stamp', inputs: [...crate, ...recipe], output: wasmOutput.directory },
-      compileWasm,
-    );
+    for (const feature of FEATURES) {
+      const paths = { stamp: `target/${feature}.stamp`, inputs: [...crate, ...recipe], output: wasmOutput(feature).directory };
+      await unlessFresh(paths, () => compileWasm(feature));
+    }
+    const glue = FEATURES.map((feature) => wasmOutput(feature).directory);
     await unlessFresh(
       {
         stamp: 'target/dist.stamp',
-        inputs: ['src/js', wasmOutput.directory, 'tsconfig.json', 'package-lock.json', 'scripts/build'],
+        inputs: ['src/js', ...glue, 'tsconfig.json', 'package-lock.json', 'scripts/build'],
         output: 'dist',
       },
       assemblePackage,

@@ -6,10 +6,10 @@ import { Failure } from '../report.js';
 import { wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
-export const ENTRIES = ['index', 'slim'];
+export const ENTRIES = ['index', 'slim', 'library'];
 
 /**
- * Gives the facade `#wasm`, and each of `texts` as a module whose default export is that text.
+ * Gives the facade `#wasm` and `#library-wasm`, and each of `texts` as a module whose default export is that text.
  * @param {Record<string, string>} texts
  * @returns {import('esbuild').Plugin}
  */
@@ -17,7 +17,8 @@ function buildInputs(texts) {
   return {
     name: 'build-inputs',
     setup(bundler) {
-      bundler.onResolve({ filter: /^#wasm$/ }, () => ({ path: wasmOutput.glue }));
+      bundler.onResolve({ filter: /^#wasm$/ }, () => ({ path: wasmOutput('engine').glue }));
+      bundler.onResolve({ filter: /^#library-wasm$/ }, () => ({ path: wasmOutput('library').glue }));
       bundler.onResolve({ filter: /^#/ }, ({ path }) =>
         path in texts ? { path: path.slice(1), namespace: 'text' } : undefined,
       );
@@ -42,12 +43,12 @@ async function bundle(options) {
 }
 
 /**
- * Writes the package's scripts and its wasm file.
+ * Writes the package's scripts and the engine's wasm file.
  * @param {string} directory
  */
 export async function bundleFacade(directory) {
-  const worker = join(directory, 'worker.js');
-  await bundle({ entryPoints: ['src/js/worker.ts'], outfile: worker, format: 'iife', plugins: [buildInputs({})] });
+  const workers = ['src/js/worker.ts', 'src/js/library-worker.ts'];
+  await bundle({ entryPoints: workers, outdir: directory, format: 'iife', plugins: [buildInputs({})] });
   await bundle({
     entryPoints: ENTRIES.map((name) => `src/js/${name}.ts`),
     outdir: directory,
@@ -56,10 +57,12 @@ export async function bundleFacade(directory) {
     keepNames: true,
     plugins: [
       buildInputs({
-        '#wasm-base64': readFileSync(wasmOutput.binary, 'base64'),
-        '#worker-source': readFileSync(worker, 'utf8'),
+        '#wasm-base64': readFileSync(wasmOutput('engine').binary, 'base64'),
+        '#library-wasm-base64': readFileSync(wasmOutput('library').binary, 'base64'),
+        '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
+        '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),
       }),
     ],
   });
-  copyFileSync(wasmOutput.binary, join(directory, 'chatkeep.wasm'));
+  copyFileSync(wasmOutput('engine').binary, join(directory, 'chatkeep.wasm'));
 }

@@ -4,16 +4,24 @@ import { outputOf, run } from '../command.js';
 import { cargoHome, inProject } from '../paths.js';
 import { toolchainEnv } from '../setup/toolchain.js';
 
-const settings = /** @type {{ 'out-dir': string, 'out-name': string } & Record<string, string | boolean>} */ (
-  parse(readFileSync(inProject('wasm-pack.toml'), 'utf8')).build
-);
+/** @typedef {'engine' | 'library'} Feature */
 
-/** What wasm-pack writes. */
-export const wasmOutput = {
-  directory: settings['out-dir'],
-  glue: inProject(settings['out-dir'], `${settings['out-name']}.js`),
-  binary: inProject(settings['out-dir'], `${settings['out-name']}_bg.wasm`),
-};
+const { build: settings, features } =
+  /** @type {{ build: Record<string, string | boolean>, features: Record<Feature, { 'out-dir': string }> }} */ (
+    parse(readFileSync(inProject('wasm-pack.toml'), 'utf8'))
+  );
+
+export const FEATURES = /** @type {Feature[]} */ (Object.keys(features));
+
+/**
+ * What wasm-pack writes.
+ * @param {Feature} feature
+ */
+export function wasmOutput(feature) {
+  const directory = features[feature]['out-dir'];
+  const stem = inProject(directory, String(settings['out-name']));
+  return { directory, glue: `${stem}.js`, binary: `${stem}_bg.wasm` };
+}
 
 /**
  * Source paths end up in the binary's panic locations. The crate's own are relative already.
@@ -28,12 +36,14 @@ function rustFlagsHidingPaths(env) {
   ].join('\x1f');
 }
 
-export async function compileWasm() {
+/** @param {Feature} feature */
+export async function compileWasm(feature) {
   const env = await toolchainEnv();
-  const flags = Object.entries(settings)
+  const flags = Object.entries({ ...settings, ...features[feature] })
     .filter(([, value]) => value !== false)
     .map(([key, value]) => (value === true ? `--${key}` : `--${key}=${value}`));
   // wasm-pack leaves old snippets behind.
-  rmSync(inProject(wasmOutput.directory), { recursive: true, force: true });
-  await run('wasm-pack', ['build', ...flags], { env: { ...env, CARGO_ENCODED_RUSTFLAGS: rustFlagsHidingPaths(env) } });
+  rmSync(inProject(wasmOutput(feature).directory), { recursive: true, force: true });
+  const cargoFlags = ['--', '--no-default-features', '--features', feature];
+  await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env: { ...env, CARGO_ENCODED_RUSTFLAGS: rustFlagsHidingPaths(env) } });
 }

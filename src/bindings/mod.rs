@@ -4,14 +4,27 @@
 //! unchecked. None is an `async fn`, which would start a microtask late: each reads its input at
 //! once and hands the rest to [`promise`].
 
+#[cfg(feature = "engine")]
+mod backend;
+#[cfg(feature = "engine")]
 mod draft;
+#[cfg(feature = "engine")]
 mod entity;
+#[cfg(feature = "library")]
+mod library;
+#[cfg(feature = "engine")]
 mod router;
+#[cfg(feature = "engine")]
 mod service;
+#[cfg(feature = "engine")]
 mod session;
+#[cfg(feature = "engine")]
 mod snapshot;
+#[cfg(feature = "engine")]
 mod storage;
+#[cfg(feature = "engine")]
 mod stored_value;
+#[cfg(feature = "engine")]
 mod transport;
 
 use js_sys::Promise;
@@ -37,6 +50,7 @@ fn arg(value: JsValue) -> Result<Value> {
     Ok(from_js(value)?)
 }
 
+#[cfg(feature = "engine")]
 fn js(value: impl Into<Value>) -> JsValue {
     to_js(&value.into())
 }

@@ -6,7 +6,7 @@ use js_sys::{Array, Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, File, FilePropertyBag};
 
-use super::{arg, js, promise, stored_value};
+use super::{arg, backend::BackendHandle, js, promise, stored_value};
 use crate::{
     error::{Error, Kind, Result},
     host::{
@@ -132,6 +132,12 @@ impl StorageCore {
 
     pub fn handle(&self) -> StoreHandle {
         StoreHandle(self.store.tables.clone())
+    }
+
+    /// Only once it is ready.
+    #[wasm_bindgen(js_name = lendBackend)]
+    pub fn lend_backend(&self) -> BackendHandle {
+        BackendHandle::of(self.store.tables.clone())
     }
 
     pub fn ready(&self) -> Promise {

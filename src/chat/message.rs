@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::Attachment;
 use crate::{
     message::{check_call_count, plain},
     ports::Runtime,
@@ -67,6 +68,7 @@ pub struct Message {
     pub origin: Origin,
     pub calls: Vec<Value>,
     pub call_id: Option<Rc<str>>,
+    pub attachments: Vec<Attachment>,
     pub outcome: Option<Outcome>,
     /// Its calls are the service's to run. Those that an app writes are only history.
     pub runs_calls: bool,
@@ -106,6 +108,7 @@ impl Message {
             origin: role.usual_origin(),
             calls: Vec::new(),
             call_id: None,
+            attachments: Vec::new(),
             outcome: None,
             runs_calls: false,
             interrupted: None,
@@ -144,10 +147,17 @@ impl Message {
         if check_call_count(calls.len()).is_err() || !calls.iter().all(is_call) {
             return Err("its tool_calls are not valid");
         }
+        let attachments = record
+            .get("attachments")
+            .items()
+            .iter()
+            .map(Attachment::read)
+            .collect::<Result<_, _>>();
         let reasoning = record.get("reasoning").as_str().unwrap_or_default();
         Ok(Self {
             origin: Origin::named(record.get("origin")).unwrap_or(role.usual_origin()),
             calls: calls.to_vec(),
+            attachments: attachments.map_err(|_| "one of its attachments is not valid")?,
             call_id: record.get("tool_call_id").as_str().map(Into::into),
             outcome: Outcome::named(record.get("outcome")),
             interrupted: record
@@ -170,6 +180,15 @@ impl Message {
             )
             .with_some("tool_call_id", self.call_id.clone())
             .with("id", self.id.clone())
+            .with_some(
+                "attachments",
+                (!self.attachments.is_empty()).then(|| {
+                    self.attachments
+                        .iter()
+                        .map(Attachment::describe)
+                        .collect::<Vec<_>>()
+                }),
+            )
             .with_some("outcome", self.outcome.map(Outcome::as_str))
             .with_some("interrupted", self.interrupted.as_ref().map(|_| true))
             .with_some(

@@ -1,5 +1,6 @@
 //! A service's chat: a tree of messages, kept in memory alone or also in an append-only file.
 
+mod attachment;
 mod entry;
 mod file;
 mod generations;
@@ -13,7 +14,8 @@ use std::{
     rc::Rc,
 };
 
-pub use entry::{CallEvent, Entry, Link};
+pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, from_base64, media_type_of};
+pub use entry::{CallEvent, Entry, Link, Row, VERSION, header};
 pub use file::{File, Lease};
 pub(crate) use message::named;
 pub use message::{Message, Origin, Outcome, Role, new_id};
@@ -293,7 +295,7 @@ fn is_question(entry: &Entry) -> bool {
     matches!(entry, Entry::Message(message) if message.is_question())
 }
 
-fn uuid(runtime: &dyn Runtime) -> Rc<str> {
+pub fn uuid(runtime: &dyn Runtime) -> Rc<str> {
     let [a, b, c, d] = [(); 4].map(|()| runtime.random());
     let (version, variant) = (b & 0xfff | 0x4000, c >> 16 & 0x3fff | 0x8000);
     format!(

@@ -37,6 +37,16 @@ pub struct RawResult {
 }
 
 impl StoredRow {
+    /// Its part of the transcript, which does not depend on the rows around it.
+    pub fn into_shown(self) -> Vec<Row> {
+        match self {
+            Self::Text(row) => vec![row],
+            Self::Calls(calls) => calls.rows,
+            Self::Result(result) => result.summary.into_iter().filter(|row| row.shown).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// `value` holds no references: it was parsed, or copied with [`Value::snapshot`].
     pub fn read(value: Result<Value, String>) -> Self {
         match value {

@@ -89,11 +89,15 @@ impl State {
     }
 }
 
+pub fn new_file_name(runtime: &dyn Runtime) -> Rc<str> {
+    let [a, b, c, d] = [(); 4].map(|()| runtime.random());
+    format!("chat-{}-{a}-{b}-{c}-{d}.jsonl", runtime.now() as u64).into()
+}
+
 impl ChatEntity {
     pub fn new(prompt: &str, runtime: Rc<dyn Runtime>, default_store: DefaultStore) -> Rc<Self> {
-        let [a, b, c, d] = [(); 4].map(|()| runtime.random());
         let state = State {
-            file_name: format!("chat-{}-{a}-{b}-{c}-{d}.jsonl", runtime.now() as u64).into(),
+            file_name: new_file_name(runtime.as_ref()),
             persist: true.into(),
             prompt: is_text(prompt).then(|| prompt.into()),
             ..State::default()

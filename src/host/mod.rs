@@ -8,6 +8,7 @@ pub mod locks;
 pub mod opfs;
 pub mod platform;
 pub mod provider;
+pub mod remote;
 pub mod runtime;
 pub mod store;
 pub mod value;

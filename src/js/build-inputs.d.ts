@@ -9,3 +9,13 @@ declare module '#worker-source' {
   const source: string;
   export default source;
 }
+
+declare module '#library-wasm-base64' {
+  const base64: string;
+  export default base64;
+}
+
+declare module '#library-worker-source' {
+  const source: string;
+  export default source;
+}

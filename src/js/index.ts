@@ -1,12 +1,8 @@
 import base64 from '#wasm-base64';
+import { fromBase64 } from './base64.js';
 import { embed } from './wasm.js';
 
-embed(() => {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
-});
+embed(() => fromBase64(base64));
 
 export * from './api.js';
 export { PersistentAIChatSession as default } from './session.js';

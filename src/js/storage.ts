@@ -13,7 +13,12 @@ import type {
 import { ensureStarted } from './wasm.js';
 import { startWorker } from './worker-client.js';
 
-let coreOf: (storage: object) => StorageCore | undefined;
+/**
+ * Undefined for any other store. That includes a `DBOPFS` whose `get` or `set` was overridden, to
+ * encrypt say, which must not be passed by.
+ * @internal
+ */
+export let coreOf: (storage: object) => StorageCore | undefined;
 let shared: DBOPFS | undefined;
 
 /** One app's tables of keys and values. Its calls take effect in the order in which they are made. */
@@ -26,7 +31,10 @@ export class DBOPFS {
   readonly readyPromise: Promise<this>;
 
   static {
-    coreOf = (storage) => (#core in storage ? storage.#core : undefined);
+    coreOf = (storage) => {
+      const { get, set } = storage as HostStorage;
+      return get === DBOPFS.prototype.get && set === DBOPFS.prototype.set && #core in storage ? storage.#core : undefined;
+    };
   }
 
   constructor(options?: StorageOptions) {
@@ -197,11 +205,7 @@ export function chosenStorage(storage?: DBOPFS | HostStorage): DBOPFS | HostStor
   return storage ?? (globalThis as { dbopfs?: HostStorage }).dbopfs ?? (shared ??= new DBOPFS());
 }
 
-/**
- * A `DBOPFS` whose `get` or `set` was overridden, to encrypt say, must not be passed by.
- * @internal
- */
+/** @internal */
 export function storeHandle(storage: DBOPFS | HostStorage): StoreHandle {
-  const isPlain = storage.get === DBOPFS.prototype.get && storage.set === DBOPFS.prototype.set;
-  return (isPlain && coreOf(storage)?.handle()) || StoreHandle.ofHost(storage);
+  return coreOf(storage)?.handle() ?? StoreHandle.ofHost(storage);
 }

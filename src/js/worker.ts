@@ -1,16 +1,10 @@
-// The storage worker. Its first message brings the compiled module; each later one is a write.
+// The storage worker. It is started with the page's compiled module, and then does the writes.
 
 import instantiate, { writeDurably } from '#wasm';
-import type { WorkerReply, WorkerRequest } from './worker-protocol.js';
+import { connect } from './remote-calls.js';
 
-addEventListener('message', async ({ data: { id, task } }: MessageEvent<WorkerRequest>) => {
-  const reply: WorkerReply = { id };
-  try {
-    if ('module' in task) await instantiate({ module_or_path: task.module });
-    else await writeDurably(task.path, task.at, task.bytes);
-  } catch (error) {
-    const { name, message } = error as Error;
-    reply.failure = { name, message };
-  }
-  postMessage(reply);
+const { receive } = connect((envelope) => postMessage(envelope), {
+  start: async (module: WebAssembly.Module) => void (await instantiate({ module_or_path: module })),
+  write: writeDurably,
 });
+addEventListener('message', ({ data }) => receive(data));

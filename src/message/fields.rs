@@ -71,6 +71,14 @@ impl Fields {
         text.ok_or_else(|| self.must_be(key, "a string that is not blank"))
     }
 
+    pub fn positive(&mut self, key: &str) -> Result<Option<u64>> {
+        match self.take(key) {
+            Value::Undefined => Ok(None),
+            count if count.count() > Some(0) => Ok(count.count()),
+            _ => Err(self.must_be(key, "a whole number above 0")),
+        }
+    }
+
     pub fn function(&mut self, key: &str) -> Result<Option<Value>> {
         match self.take(key) {
             Value::Undefined => Ok(None),

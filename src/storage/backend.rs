@@ -52,6 +52,27 @@ pub trait Backend: Locks {
     /// `None` if there is no such folder.
     fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>>;
 
+    /// The files in a folder, with their sizes and times.
+    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
+        Box::pin(async move {
+            let mut infos = Vec::new();
+            for entry in self
+                .list(path)
+                .await?
+                .into_iter()
+                .flatten()
+                .filter(|entry| !entry.is_directory)
+            {
+                infos.extend(
+                    self.open(&format!("{path}/{}", entry.name))
+                        .await?
+                        .map(|file| (entry.name, file.info())),
+                );
+            }
+            Ok(infos)
+        })
+    }
+
     fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()>;
 }
 

@@ -81,6 +81,23 @@ pub trait ChatStore: Any {
         sink: &'a mut dyn FnMut(Line),
     ) -> Task<'a, Cursor>;
 
+    /// Notes that `chat` uses the attachment, and stores `content` unless it is there already.
+    fn keep_attachment<'a>(
+        &'a self,
+        _chat: &'a str,
+        _id: &'a str,
+        _content: Option<&'a [u8]>,
+    ) -> Task<'a, ()> {
+        Box::pin(async {
+            Err(Kind::BadInput
+                .error("a durable chat's attachments need a plain DBOPFS as its storage"))
+        })
+    }
+
+    fn attachment<'a>(&'a self, _id: &'a str) -> Task<'a, Option<Vec<u8>>> {
+        Box::pin(async { Ok(None) })
+    }
+
     fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>>;
 
     /// Gives what the store's `set` does, or false if the chat is no longer the one read up to `of`.

@@ -4,7 +4,7 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    FileReader, Guard, Path, Table,
+    FileInfo, FileReader, Guard, Path, Table,
     backend::BackendSlot,
     commit::{Committed, find_committed},
     layout::{KEY_SUFFIX, Location},
@@ -76,6 +76,10 @@ impl Files {
             committed,
             unswitched,
         }))
+    }
+
+    pub async fn info(&self, at: &Location) -> Result<Option<FileInfo>> {
+        Ok(self.locate(at).await?.map(|(reader, _)| reader.info()))
     }
 
     pub async fn exists(&self, at: &Location) -> Result<bool> {
@@ -155,16 +159,22 @@ impl Files {
         let Some(mut keys) = self.file_names(table.directory()).await? else {
             return Ok(None);
         };
-        keys.extend(self.file_names(&table.staging()).await?.unwrap_or_default());
+        keys.extend(self.keys_elsewhere(table).await?);
+        keys.sort_unstable();
+        keys.dedup();
+        Ok(Some(keys))
+    }
+
+    /// The keys whose values are, or may be, outside the table's folder.
+    pub async fn keys_elsewhere(&self, table: &Table) -> Result<Vec<String>> {
+        let mut keys = self.file_names(&table.staging()).await?.unwrap_or_default();
         let records = table.records();
         for name in self.file_names(&records).await?.unwrap_or_default() {
             if name.ends_with(KEY_SUFFIX) {
                 keys.extend(self.mapped_key(table, &format!("{records}/{name}")).await?);
             }
         }
-        keys.sort_unstable();
-        keys.dedup();
-        Ok(Some(keys))
+        Ok(keys)
     }
 
     /// `None` if a crash came between writing the key and its value.

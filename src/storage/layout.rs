@@ -1,6 +1,6 @@
 //! Where a table and key live among an app's files.
 
-use std::{fmt::Write, rc::Rc};
+use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
@@ -42,6 +42,21 @@ impl Table {
         Self("memory".into())
     }
 
+    /// By chat: its title, and where it was imported from.
+    pub fn about() -> Self {
+        Self(".chatkeep/chats/about".into())
+    }
+
+    /// By the digest of their content.
+    pub fn attachments() -> Self {
+        Self(".chatkeep/chats/attachments".into())
+    }
+
+    /// Whether it is one of ours, which no caller can name.
+    pub(super) fn is_internal(&self) -> bool {
+        self.0.contains('/')
+    }
+
     pub fn name(&self) -> &str {
         match self.directory() {
             "memory" => "memories",
@@ -54,7 +69,10 @@ impl Table {
     }
 
     pub(super) fn records(&self) -> String {
-        format!("{RECORDS}/{}", self.0)
+        match self.is_internal() {
+            true => format!("{}-records", self.0),
+            false => format!("{RECORDS}/{}", self.0),
+        }
     }
 
     /// Holds the `next` files of keys that are their own file name.
@@ -63,8 +81,18 @@ impl Table {
     }
 }
 
+/// SHA-256.
+pub fn hex_digest(bytes: &[u8]) -> String {
+    let digits = Sha256::digest(bytes)
+        .into_iter()
+        .flat_map(|byte| [byte >> 4, byte & 15]);
+    digits
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
 /// The key of a chat's memory note.
-pub(super) fn note_key(chat: &str) -> String {
+pub fn note_key(chat: &str) -> String {
     format!("memory-{chat}")
 }
 
@@ -88,11 +116,7 @@ impl Location {
         if key.is_empty() {
             return Err(Kind::BadInput.error("a key must not be empty"));
         }
-        let mut base = table.records() + "/";
-        for byte in Sha256::digest(key) {
-            // Writing to a string cannot fail.
-            let _ = write!(base, "{byte:02x}");
-        }
+        let base = format!("{}/{}", table.records(), hex_digest(key.as_bytes()));
         let (value, next, key_file) = match is_portable(key) {
             true => (
                 format!("{}/{key}", table.directory()),

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{
-    Action, ChatLock, ChatRead, ChatStore, Cursor, Format, Guard, Line, Table, Tables,
+    Action, ChatLock, ChatRead, ChatStore, Cursor, FileReader, Format, Guard, Line, Table, Tables,
     chat_store::{refuse_service_file, replaced},
     commit::encode_turn,
     files::OpenFile,
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A chat's file under its I/O lock.
-struct OpenLog {
+pub struct OpenLog {
     at: Location,
     file: Option<OpenFile>,
     stamp: Vec<u8>,
@@ -25,7 +25,17 @@ struct OpenLog {
 }
 
 impl OpenLog {
-    fn length(&self) -> u64 {
+    /// `None` if the chat has no file.
+    pub fn reader(&self) -> Option<&dyn FileReader> {
+        self.file.as_ref().map(|file| file.reader.as_ref())
+    }
+
+    pub fn stamp(&self) -> &[u8] {
+        &self.stamp
+    }
+
+    /// Of its whole turns.
+    pub fn length(&self) -> u64 {
         self.file.as_ref().map_or(0, |file| file.committed.length)
     }
 
@@ -60,7 +70,7 @@ impl OpenLog {
 }
 
 impl Tables {
-    async fn open_log(&self, chat: &str) -> Result<OpenLog> {
+    pub async fn open_log(&self, chat: &str) -> Result<OpenLog> {
         let at = Location::of(&Table::chats(), chat)?;
         let opened = async {
             Ok(OpenLog {
@@ -130,15 +140,25 @@ impl ChatStore for Tables {
         })
     }
 
+    fn keep_attachment<'a>(
+        &'a self,
+        chat: &'a str,
+        id: &'a str,
+        content: Option<&'a [u8]>,
+    ) -> Task<'a, ()> {
+        Box::pin(Tables::keep_attachment(self, chat, id, content))
+    }
+
+    fn attachment<'a>(&'a self, id: &'a str) -> Task<'a, Option<Vec<u8>>> {
+        Box::pin(async { self.read_all(&Table::attachments(), id).await })
+    }
+
     fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>> {
         Box::pin(async move {
-            let mut bytes = Vec::new();
-            let mut collect = |slice: &[u8]| {
-                bytes.extend_from_slice(slice);
-                Ok(())
-            };
-            let (table, key) = (Table::memories(), note_key(chat));
-            Tables::read(self, &table, &key, Some(&mut collect)).await?;
+            let bytes = self
+                .read_all(&Table::memories(), &note_key(chat))
+                .await?
+                .unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let note = json::parse(crate::value::trim(&text)).unwrap_or_default();
             Ok(note.into_record()?)

@@ -2,6 +2,7 @@
 
 mod app_id;
 mod backend;
+mod belongings;
 mod chat_store;
 mod choice;
 mod commit;
@@ -16,6 +17,7 @@ mod tables;
 
 pub use app_id::choose_app_id;
 pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path};
+pub use belongings::{Derived, SHARDS, is_attachment_id, shard_of};
 pub use chat_store::{
     ChatLock, ChatRead, ChatStore, Cursor, SERVICE_FORMAT, open_store, replaced, service_file,
 };
@@ -23,8 +25,9 @@ pub use choice::{Engine, Holding, bound_engine};
 pub use commit::MARKER;
 pub use files::{MAX_FILE_BYTES, check_size};
 pub use host_store::HostStore;
-pub use layout::{Format, RECORDS, Table};
-pub use lines::{Line, MAX_LINES};
+pub use layout::{Format, RECORDS, Table, hex_digest, note_key};
+pub use lines::{BOM, Line, LineReader, MAX_LINES, check_lines};
 pub use locks::{Guard, LocalLocks, Locks};
+pub use log::OpenLog;
 pub use memory::MemoryBackend;
 pub use tables::{Action, Change, Removal, Tables};

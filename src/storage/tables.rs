@@ -8,7 +8,7 @@ use super::{
     Backend, FileInfo, Table,
     backend::BackendSlot,
     files::{ByteSink, Files},
-    layout::{Location, RECORDS, note_key},
+    layout::{Location, RECORDS},
 };
 use crate::{
     error::Result,
@@ -40,6 +40,9 @@ pub enum Removal {
     Absent,
     NotEmpty,
 }
+
+/// Ends the scope of a change to a title, which only the library hears.
+const ABOUT_SCOPE: &str = "#about";
 
 pub struct Tables {
     pub(super) files: Files,
@@ -98,6 +101,11 @@ impl Tables {
 
     pub async fn write(&self, table: &Table, key: &str, bytes: &[u8], append: bool) -> Result<()> {
         let at = Location::of(table, key)?;
+        let _derived = if append {
+            None
+        } else {
+            self.forget_derived(&at).await?
+        };
         let _lock = self.files.lock(&at).await?;
         if append {
             let file = self.files.open(&at).await?;
@@ -114,6 +122,46 @@ impl Tables {
             },
         );
         Ok(())
+    }
+
+    /// Writes it whole, unless the key has a value. Gives whether it did.
+    pub async fn create(&self, table: &Table, key: &str, bytes: &[u8]) -> Result<bool> {
+        let at = Location::of(table, key)?;
+        let _lock = self.files.lock(&at).await?;
+        if self.files.exists(&at).await? {
+            return Ok(false);
+        }
+        self.files.replace(&at, bytes).await?;
+        self.changed(&at, Action::Write);
+        Ok(true)
+    }
+
+    pub async fn read_all(&self, table: &Table, key: &str) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let mut collect = |slice: &[u8]| {
+            bytes.extend_from_slice(slice);
+            Ok(())
+        };
+        let found = self.read(table, key, Some(&mut collect)).await?;
+        Ok(found.map(|_| bytes))
+    }
+
+    /// The size and time of a key's file as it is on disk, without reading it or waiting for its lock.
+    pub async fn file_info(&self, table: &Table, key: &str) -> Result<Option<FileInfo>> {
+        self.files.info(&Location::of(table, key)?).await
+    }
+
+    /// As [`Self::file_info`], for every key.
+    pub async fn file_infos(&self, table: &Table) -> Result<Vec<(String, FileInfo)>> {
+        let mut infos = self.files.backend.file_infos(table.directory()).await?;
+        for key in self.files.keys_elsewhere(table).await? {
+            infos.extend(self.file_info(table, &key).await?.map(|info| (key, info)));
+        }
+        Ok(infos)
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.files.backend
     }
 
     pub async fn delete(&self, table: &Table, key: &str) -> Result<()> {
@@ -198,9 +246,14 @@ impl Tables {
     }
 
     pub(super) fn changed(&self, at: &Location, action: Action) {
+        let scope = match &at.table {
+            table if *table == Table::about() => self.scope() + ABOUT_SCOPE,
+            table if table.is_internal() => return,
+            _ => self.scope(),
+        };
         self.mark_opened(&at.table);
         (self.on_change)(
-            self.scope(),
+            scope,
             Change {
                 table_name: at.table.name(),
                 file_name: Some(&at.key),
@@ -210,17 +263,17 @@ impl Tables {
     }
 
     async fn remove(&self, at: &Location) -> Result<bool> {
+        let _derived = self.forget_derived(at).await?;
         let _lock = self.files.lock(at).await?;
         if at.is_chat() {
-            // A note is made of the chat's words, so it goes too.
-            Box::pin(self.delete(&Table::memories(), &note_key(&at.key))).await?;
+            Box::pin(self.remove_belongings(&at.key)).await?;
         }
         self.files.remove(at).await
     }
 
     fn mark_opened(&self, table: &Table) {
         let mut opened = self.opened.borrow_mut();
-        if !opened.contains(table) {
+        if !opened.contains(table) && !table.is_internal() {
             opened.push(table.clone());
         }
     }

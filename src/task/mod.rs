@@ -1,5 +1,6 @@
 //! Ordering of asynchronous work on one thread.
 
+mod all;
 mod event;
 mod jobs;
 mod latch;
@@ -8,6 +9,7 @@ mod queue;
 
 use std::pin::Pin;
 
+pub use all::all;
 pub use event::Event;
 pub use jobs::Jobs;
 pub use latch::Latch;

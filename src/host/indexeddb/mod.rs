@@ -331,6 +331,19 @@ impl Backend for IndexedDb {
         })
     }
 
+    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
+        Box::pin(async move {
+            let files = self
+                .entries_in(path)
+                .await?
+                .into_iter()
+                .filter(|entry| entry.id.is_some());
+            Ok(files
+                .map(|file| (file.name.clone(), OpenFile(self.clone(), file).info()))
+                .collect())
+        })
+    }
+
     fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
         Box::pin(self.change(move |store| Entry::folder("").put(path, store)))
     }

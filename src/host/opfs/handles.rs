@@ -1,12 +1,12 @@
 //! Finding files and folders in the origin private file system.
 
 use gloo_utils::errors::JsError;
-use js_sys::Promise;
+use js_sys::{IteratorNext, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
     FileSystemDirectoryHandle, FileSystemFileHandle, FileSystemGetDirectoryOptions,
-    FileSystemGetFileOptions,
+    FileSystemGetFileOptions, FileSystemHandle,
 };
 
 #[wasm_bindgen]
@@ -44,6 +44,21 @@ pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsVa
     let options = FileSystemGetFileOptions::new();
     options.set_create(create);
     resolved(folder.get_file_handle_with_options(name, &options)).await
+}
+
+/// `None` if there is no such folder.
+pub async fn children(path: &str) -> Result<Option<Vec<FileSystemHandle>>, JsValue> {
+    let Some(folder) = found(directory(path, false).await)? else {
+        return Ok(None);
+    };
+    let (values, mut handles) = (folder.values(), Vec::new());
+    loop {
+        let next: IteratorNext = resolved(values.next()?).await?;
+        if next.done() {
+            return Ok(Some(handles));
+        }
+        handles.push(next.value().unchecked_into());
+    }
 }
 
 /// Only "not found" means missing. Any other failure must not pass for an empty store.

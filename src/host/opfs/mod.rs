@@ -5,14 +5,15 @@ mod write;
 
 use std::{cell::RefCell, ops::Range, rc::Rc};
 
-use js_sys::{IteratorNext, Promise, Uint8Array};
+use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{
-    File, FileSystemDirectoryHandle, FileSystemHandle, FileSystemHandleKind,
+    File, FileSystemDirectoryHandle, FileSystemFileHandle, FileSystemHandle, FileSystemHandleKind,
     FileSystemRemoveOptions,
 };
 
-use handles::{directory, file, found, parent, resolved};
+use handles::{children, directory, file, found, parent, resolved};
+use wasm_bindgen_futures::JsFuture;
 pub use write::write_durably;
 
 use super::{
@@ -158,21 +159,35 @@ impl Backend for Opfs {
 
     fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>> {
         Box::pin(async move {
-            let Some(folder) = found(directory(&self.absolute(path), false).await)? else {
-                return Ok(None);
+            let listed = |handle: FileSystemHandle| DirEntry {
+                name: handle.name(),
+                is_directory: handle.kind() == FileSystemHandleKind::Directory,
             };
-            let (handles, mut entries) = (folder.values(), Vec::new());
-            loop {
-                let next: IteratorNext = resolved(handles.next()?).await?;
-                if next.done() {
-                    return Ok(Some(entries));
-                }
-                let handle: FileSystemHandle = next.value().unchecked_into();
-                entries.push(DirEntry {
-                    name: handle.name(),
-                    is_directory: handle.kind() == FileSystemHandleKind::Directory,
-                });
+            Ok(children(&self.absolute(path))
+                .await?
+                .map(|handles| handles.into_iter().map(listed).collect()))
+        })
+    }
+
+    /// All are asked for at once, which is several times quicker than one after another.
+    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
+        Box::pin(async move {
+            let handles = children(&self.absolute(path)).await?.into_iter().flatten();
+            let files = handles.filter(|handle| handle.kind() == FileSystemHandleKind::File);
+            let opening: Vec<_> = files
+                .map(|file| {
+                    JsFuture::from(file.unchecked_into::<FileSystemFileHandle>().get_file())
+                })
+                .collect();
+            let mut infos = Vec::new();
+            for file in opening {
+                infos.extend(
+                    found(file.await)?
+                        .map(File::unchecked_from_js)
+                        .map(|file| (file.name(), file.info())),
+                );
             }
+            Ok(infos)
         })
     }
 

@@ -1,0 +1,92 @@
+// Loads the library's wasm on first use, and lends it the back ends of the page's stores.
+
+import type { BackendHandle } from '#wasm';
+import { fromBase64 } from '../base64.js';
+import { publish } from '../changes.js';
+import { type Call, type Methods, connect } from '../remote-calls.js';
+import { type DBOPFS, coreOf } from '../storage.js';
+import { launchWorker } from '../worker-launch.js';
+
+type AnyMethod = (...args: unknown[]) => unknown;
+
+/** What the library's wasm may ask for, by the number of a library or of a restore. */
+const stores = new Map<number, { storage: DBOPFS; backend?: BackendHandle }>();
+export const attachmentReaders = new Map<number, (id: string) => Promise<Uint8Array | undefined>>();
+
+let issued = 0;
+let running: Promise<Call> | undefined;
+
+export const newNumber = (): number => ++issued;
+
+const methods: Methods = {
+  backend(id: number, method: keyof BackendHandle, ...args: unknown[]) {
+    const store = stores.get(id);
+    const backend = store && (store.backend ??= coreOf(store.storage)?.lendBackend());
+    // A lock may be let go after its library was closed.
+    if (!backend && method !== 'release') throw new Error('the library was closed');
+    return backend && (backend[method] as AnyMethod)(...args);
+  },
+  publish(id: number, scopeEnd: string, change: Parameters<typeof publish>[1]) {
+    const storage = stores.get(id)?.storage;
+    if (storage) publish(coreOf(storage)?.scope + scopeEnd, change, storage.backend !== 'memory');
+  },
+  attachment: (job: number, id: string) => attachmentReaders.get(job)?.(id),
+};
+
+function takeBack(store: { backend?: BackendHandle } | undefined): void {
+  store?.backend?.free();
+  delete store?.backend;
+}
+
+export function openLibrary(storage: DBOPFS): number {
+  const id = newNumber();
+  stores.set(id, { storage });
+  return id;
+}
+
+export function closeLibrary(id: number): void {
+  tell('close', id);
+  takeBack(stores.get(id));
+  stores.delete(id);
+}
+
+/** Does nothing unless the wasm is running already. */
+export function tell(method: string, ...args: unknown[]): void {
+  running?.then((call) => call(method, ...args)).catch(() => undefined);
+}
+
+export function connected(workerUrl: string | URL | undefined): Promise<Call> {
+  return (running ??= start(workerUrl).catch((error: unknown) => {
+    running = undefined;
+    throw error;
+  }));
+}
+
+async function start(workerUrl: string | URL | undefined): Promise<Call> {
+  const module = await WebAssembly.compile(fromBase64((await import('#library-wasm-base64')).default));
+  try {
+    return await launchWorker({
+      given: workerUrl,
+      beside: () => new URL('./library-worker.js', import.meta.url),
+      source: () => import('#library-worker-source'),
+      module,
+      methods,
+      onDeath() {
+        running = undefined;
+        stores.forEach(takeBack);
+      },
+    });
+  } catch (error) {
+    if (workerUrl !== undefined) throw error;
+    return startHere(module);
+  }
+}
+
+/** For Node, and for a policy that allows no worker. */
+async function startHere(module: WebAssembly.Module): Promise<Call> {
+  const { serve } = await import('./server.js');
+  const here = connect((envelope) => queueMicrotask(() => there(envelope)), methods);
+  const there = serve((envelope) => queueMicrotask(() => here.receive(envelope)));
+  await here.call('start', module);
+  return here.call;
+}

@@ -1,0 +1,92 @@
+// One import: its progress, its outcome, and feeding JSON to the wasm.
+
+import type { Call } from '../remote-calls.js';
+import type { ChatkeepError } from '../types/errors.js';
+import type { ImportOptions, ImportResult } from '../types/library.js';
+import { newNumber } from './client.js';
+
+const SLICE_BYTES = 1 << 20;
+
+type Outcome = { name: string } | { title: string; reason: string };
+
+export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
+  return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), { code: `AI_CHAT_${code}` as const });
+}
+
+/** Unlike a failure of storage, it is no reason to stop at. */
+export function isBadData(error: unknown): error is Error {
+  const { code } = error as Partial<ChatkeepError>;
+  return code === 'AI_CHAT_WRONG_FORMAT' || code === 'AI_CHAT_LIMIT_EXCEEDED';
+}
+
+export class Importing {
+  readonly result: ImportResult = { imported: [], skipped: [] };
+  total = 0;
+  #loaded = 0;
+
+  constructor(
+    readonly call: Call,
+    readonly library: number,
+    private readonly options: ImportOptions,
+  ) {}
+
+  async read(blob: Blob): Promise<ImportResult> {
+    this.#stopIfAborted();
+    if ((await blob.slice(0, 2).text()) === 'PK') {
+      await (await import('./archive.js')).importZip(blob, this);
+    } else {
+      this.total = blob.size;
+      await this.readJSON(async (take) => {
+        for (let at = 0; at < blob.size; at += SLICE_BYTES) await take(new Uint8Array(await blob.slice(at, at + SLICE_BYTES).arrayBuffer()));
+      });
+    }
+    this.#loaded = this.total;
+    this.#report();
+    return this.result;
+  }
+
+  /** `produce` awaits `take` for each piece of one file. */
+  async readJSON(produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>): Promise<void> {
+    const job = newNumber();
+    const feed = async (bytes?: Uint8Array): Promise<void> => {
+      for (const outcome of await this.call<Outcome[]>('feed', job, bytes)) this.record(outcome);
+    };
+    await this.call('startImport', this.library, job);
+    try {
+      await produce(async (bytes) => {
+        // Small enough that an abort is heard soon, even if it holds many short conversations.
+        for (let at = 0; at < bytes.length; at += SLICE_BYTES / 16) {
+          const piece = bytes.slice(at, at + SLICE_BYTES / 16);
+          await feed(piece);
+          this.advance(piece.length);
+        }
+      });
+      await feed();
+    } finally {
+      await this.call('endImport', job);
+    }
+  }
+
+  record(outcome: Outcome): void {
+    if ('name' in outcome) this.result.imported.push(outcome.name);
+    else this.result.skipped.push(outcome);
+  }
+
+  advance(bytes: number): void {
+    this.#loaded = Math.min(this.total, this.#loaded + bytes);
+    this.#report();
+    this.#stopIfAborted();
+  }
+
+  #report(): void {
+    const { imported, skipped } = this.result;
+    this.options.onProgress?.({ loaded: this.#loaded, total: this.total, imported: imported.length, skipped: skipped.length });
+  }
+
+  #stopIfAborted(): void {
+    const { signal } = this.options;
+    if (!signal?.aborted) return;
+    const error = new Error('the import was aborted; the chats that it had finished are kept', { cause: signal.reason });
+    throw Object.assign(error, { name: 'AbortError', code: 'AI_CHAT_ABORTED' });
+  }
+}

@@ -1,0 +1,40 @@
+// The library's wasm, behind calls that may come from another thread.
+
+import instantiate, { type ImportCore, LibraryCore } from '#library-wasm';
+import { type Connection, type Envelope, connect } from '../remote-calls.js';
+
+type AnyMethod = (...args: unknown[]) => unknown;
+
+export function serve(post: (envelope: Envelope) => void): Connection['receive'] {
+  const libraries = new Map<number, LibraryCore>();
+  const imports = new Map<number, ImportCore>();
+
+  function library(id: number): LibraryCore {
+    const core =
+      libraries.get(id) ??
+      new LibraryCore(
+        (...args: unknown[]) => call('backend', id, ...args),
+        (...args: unknown[]) => call('publish', id, ...args),
+      );
+    libraries.set(id, core);
+    return core;
+  }
+
+  function free(held: Map<number, { free(): void }>, id: number): void {
+    held.get(id)?.free();
+    held.delete(id);
+  }
+
+  const { call, receive } = connect(post, {
+    start: async (module: WebAssembly.Module) => void (await instantiate({ module_or_path: module })),
+    run: (id: number, method: keyof LibraryCore, ...args: unknown[]) => (library(id)[method] as AnyMethod)(...args),
+    close: (id: number) => free(libraries, id),
+
+    restore: (id: number, job: number, entry: unknown, bytes: Uint8Array) =>
+      library(id).restore(entry, bytes, (attachment: string) => call('attachment', job, attachment)),
+    startImport: (id: number, job: number) => void imports.set(job, library(id).startImport()),
+    feed: (job: number, bytes?: Uint8Array) => imports.get(job)?.feed(bytes),
+    endImport: (job: number) => free(imports, job),
+  });
+  return receive;
+}

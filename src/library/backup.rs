@@ -1,0 +1,139 @@
+//! What goes into a backup of one chat, and how it comes back. The facade does the zipping.
+
+use std::rc::Rc;
+
+use super::{Library, no_such_chat};
+use crate::{
+    error::{Kind, Result},
+    storage::{Table, hex_digest, note_key},
+    value::{Record, Value},
+};
+
+impl Library {
+    /// The chat's entry for the manifest, and its file.
+    pub async fn back_up(&self, name: &str) -> Result<(Record, Vec<u8>)> {
+        let bytes = self
+            .tables
+            .read_all(&Table::chats(), name)
+            .await?
+            .ok_or_else(|| no_such_chat(name))?;
+        let note = self
+            .tables
+            .read_all(&Table::memories(), &note_key(name))
+            .await?;
+        let attachments = self.tables.attachments_of(name).await?;
+        let entry = Record::new()
+            .with("name", name)
+            .with("sha256", hex_digest(&bytes).as_str())
+            .with("about", self.about(name).await?)
+            .with_some(
+                "note",
+                note.map(|note| Rc::<str>::from(String::from_utf8_lossy(&note))),
+            )
+            .with(
+                "attachments",
+                attachments
+                    .iter()
+                    .map(|(id, _)| id.as_str())
+                    .collect::<Vec<_>>(),
+            );
+        Ok((entry, bytes))
+    }
+
+    /// The name to restore it under: its own or, if another chat has that, one made from its content.
+    /// `None` if it is there already, perhaps with more turns since.
+    async fn place_for(&self, entry: &Value, bytes: &[u8]) -> Result<Option<Rc<str>>> {
+        let (name, digest) = (
+            entry.field("name").as_str().unwrap_or_default(),
+            hex_digest(bytes),
+        );
+        if entry.field("sha256").as_str() != Some(&digest) || name.is_empty() {
+            return Err(Kind::WrongFormat.error("its file in the backup is damaged"));
+        }
+        let (stem, extension) = name
+            .split_at_checked(name.rfind('.').unwrap_or(name.len()))
+            .unwrap_or((name, ""));
+        for name in [
+            name,
+            &format!(
+                "{stem}-restored-{}{extension}",
+                digest.get(..12).unwrap_or_default()
+            ),
+        ] {
+            match self.tables.read_all(&Table::chats(), name).await? {
+                None => return Ok(Some(name.into())),
+                Some(present) if present.starts_with(bytes) => return Ok(None),
+                Some(_) => {}
+            }
+        }
+        Err(Kind::WrongFormat.error("other chats have its name"))
+    }
+
+    /// Gives the chat's name, or `None` if it is there already. `read_attachment` gives `None` for one
+    /// that was missing when the backup was made.
+    pub async fn restore(
+        &self,
+        entry: &Value,
+        bytes: &[u8],
+        read_attachment: impl AsyncFn(&str) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Option<Rc<str>>> {
+        let Some(name) = self.place_for(entry, bytes).await? else {
+            return Ok(None);
+        };
+        let created = async {
+            for id in entry
+                .field("attachments")
+                .items()
+                .iter()
+                .filter_map(Value::as_str)
+            {
+                let content = read_attachment(id).await?;
+                if content
+                    .as_ref()
+                    .is_some_and(|content| hex_digest(content) != id)
+                {
+                    return Err(
+                        Kind::WrongFormat.error("one of its attachments in the backup is damaged")
+                    );
+                }
+                self.tables
+                    .keep_attachment(&name, id, content.as_deref())
+                    .await?;
+            }
+            self.tables.create(&Table::chats(), &name, bytes).await
+        };
+        match created.await {
+            Ok(true) => self
+                .restore_records(&name, entry)
+                .await
+                .map(|()| Some(name)),
+            Ok(false) => Ok(None),
+            Err(error) => self.abandon(&name).await.and(Err(error)),
+        }
+    }
+
+    async fn restore_records(&self, name: &str, entry: &Value) -> Result<()> {
+        if let Some(about) = entry
+            .field("about")
+            .as_record()
+            .filter(|about| !about.is_empty())
+        {
+            self.set_about(name, about.clone()).await?;
+        }
+        if let Some(note) = entry.field("note").as_str() {
+            self.tables
+                .create(&Table::memories(), &note_key(name), note.as_bytes())
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Takes back the attachments of a chat that could not be made.
+    pub(super) async fn abandon(&self, name: &str) -> Result<()> {
+        let log = self.tables.open_log(name).await?;
+        match log.reader() {
+            None => self.tables.remove_belongings(name).await,
+            Some(_) => Ok(()),
+        }
+    }
+}

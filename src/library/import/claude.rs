@@ -1,0 +1,141 @@
+//! A conversation of a Claude export: a tree in newer exports, and a list in older ones.
+
+use std::rc::Rc;
+
+use super::conversation::{Foreign, Node, call, message, paragraphs};
+use crate::{
+    chat::{Attachment, Message, Outcome, Role},
+    library::Library,
+    value::{Value, json},
+};
+
+pub fn read(conversation: &Value, library: &Library) -> Result<Foreign, String> {
+    let Value::Array(listed) = conversation.field("chat_messages") else {
+        return Err("its chat_messages are not a list".to_owned());
+    };
+    let mut nodes: Vec<Node> = Vec::new();
+    for (at, given) in listed.iter().enumerate() {
+        let id = given
+            .field("uuid")
+            .text()
+            .unwrap_or_else(|| at.to_string().into());
+        let messages = read_messages(&id, given, library.time_of(given.field("created_at")));
+        nodes.push(Node {
+            parent: given
+                .field("parent_message_uuid")
+                .text()
+                .or(nodes.last().map(|last| last.id.clone())),
+            messages: messages.map_err(|problem| format!("message {} {problem}", at + 1))?,
+            id,
+        });
+    }
+    Ok(Foreign {
+        source: "claude",
+        id: conversation.field("uuid").text(),
+        title: conversation.field("name").text(),
+        nodes,
+        head: conversation.field("current_leaf_message_uuid").text(),
+        time: library
+            .time_of(conversation.field("created_at"))
+            .unwrap_or(library.runtime.now()),
+    })
+}
+
+/// One of Claude's messages holds a whole turn: thinking, text, calls and their results.
+fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Message>, String> {
+    let role = match given.field("sender").as_str() {
+        Some("human") => Role::User,
+        Some("assistant") => Role::Assistant,
+        _ => return Err("has an unknown sender".to_owned()),
+    };
+    let mut messages: Vec<Message> = Vec::new();
+    let mut last_call: Rc<str> = id.into();
+    for (at, part) in given.field("content").items().iter().enumerate() {
+        let open = messages.last_mut().filter(|last| last.role == role);
+        let text = |key| part.field(key).text();
+        match (part.field("type").as_str().unwrap_or_default(), open) {
+            ("thinking", _) => messages.extend(
+                text("thinking")
+                    .or(text("text"))
+                    .map(|text| message(Role::Reasoning, &text, time)),
+            ),
+            ("tool_use", open) => {
+                last_call = text("id").unwrap_or_else(|| format!("{id}-{at}").into());
+                let made = call(
+                    &last_call,
+                    &text("name").unwrap_or_default(),
+                    json::stringify(part.field("input")).into(),
+                );
+                match open {
+                    Some(open) => open.calls.push(made),
+                    None => messages.push(Message {
+                        calls: vec![made],
+                        ..message(role, "", time)
+                    }),
+                }
+            }
+            ("tool_result", _) => {
+                let content = part.field("content");
+                let words = paragraphs(
+                    content
+                        .items()
+                        .iter()
+                        .map(|part| part.field("text").as_str())
+                        .chain([content.as_str()]),
+                );
+                let outcome = part.field("is_error").is_true().then_some(Outcome::Error);
+                messages.push(
+                    message(Role::Tool, &words, time)
+                        .answering(text("tool_use_id").unwrap_or(last_call.clone()), outcome),
+                );
+            }
+            (_, Some(open)) => {
+                open.content = paragraphs([Some(&*open.content), text("text").as_deref()]).into()
+            }
+            (_, None) => messages.extend(text("text").map(|text| message(role, &text, time))),
+        }
+    }
+    if !messages.iter().any(|message| message.role == role) {
+        let files = given
+            .field("files")
+            .items()
+            .iter()
+            .filter_map(|file| file.field("file_name").as_str());
+        let files = files
+            .map(|name| format!("[{name}]"))
+            .collect::<Vec<_>>()
+            .join(" ");
+        messages.push(message(
+            role,
+            &given.field("text").text().unwrap_or(files.into()),
+            time,
+        ));
+    }
+    let extracted = |file: &Value| {
+        // Text taken from a PDF may have these, and an attachment may not.
+        let text = file.field("extracted_content").text()?.replace('\0', "");
+        Some(Attachment::new(
+            &file
+                .field("file_name")
+                .text()
+                .unwrap_or("pasted.txt".into()),
+            text.into_bytes(),
+        ))
+    };
+    let attachments = given
+        .field("attachments")
+        .items()
+        .iter()
+        .filter_map(extracted)
+        .collect::<Result<_, _>>();
+    if let Some(last) = messages.iter_mut().rfind(|message| message.role == role) {
+        last.attachments = attachments.map_err(|error| format!("cannot be read: {error}"))?;
+    }
+    messages.retain(|message| {
+        message.role != role
+            || !(message.content.is_empty()
+                && message.calls.is_empty()
+                && message.attachments.is_empty())
+    });
+    Ok(messages)
+}

@@ -1,0 +1,136 @@
+//! A list of messages as OpenAI's chat API takes them.
+
+use super::conversation::{Foreign, Node, call, message, paragraphs};
+use crate::{
+    chat::{Attachment, Message, Role, from_base64},
+    library::Library,
+    storage::MAX_LINES,
+    value::Value,
+};
+
+/// Earlier than this, a number is taken for seconds: as milliseconds it would be before 1974.
+const FIRST_MILLISECONDS: f64 = 1e11;
+
+#[derive(Default)]
+pub struct MessageList {
+    nodes: Vec<Node>,
+    /// The first. A conversation with a hole in it is not imported.
+    problem: Option<String>,
+}
+
+impl MessageList {
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty() && self.problem.is_none()
+    }
+
+    pub fn add(&mut self, given: Result<&Value, String>, library: &Library) {
+        let at = self.nodes.len();
+        match given.and_then(|given| read_messages(given, library)) {
+            _ if self.problem.is_some() => {}
+            _ if at >= MAX_LINES as usize => {
+                self.problem = Some(format!("it has more than {MAX_LINES} messages"))
+            }
+            Ok(messages) => self.nodes.push(Node {
+                id: format!("m{at}").into(),
+                parent: self.nodes.last().map(|last| last.id.clone()),
+                messages,
+            }),
+            Err(problem) => {
+                self.problem = Some(format!("message {} cannot be read: {problem}", at + 1))
+            }
+        }
+    }
+
+    pub fn finish(self, title: &Value, now: f64) -> Result<Foreign, String> {
+        let head = self.nodes.last().map(|last| last.id.clone());
+        self.problem.map_or(
+            Ok(Foreign {
+                source: "messages",
+                id: None,
+                title: title.text(),
+                nodes: self.nodes,
+                head,
+                time: now,
+            }),
+            Err,
+        )
+    }
+}
+
+fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, String> {
+    let is_older_result = given.field("role").as_str() == Some("function");
+    let role = Role::named(given.field("role"))
+        .or(is_older_result.then_some(Role::Tool))
+        .ok_or("its role is unknown")?;
+    let time = ["createdAt", "created_at", "timestamp"]
+        .iter()
+        .find_map(|key| library.time_of(given.field(key)));
+    let time = time.map(|time| {
+        if time < FIRST_MILLISECONDS {
+            time * 1000.0
+        } else {
+            time
+        }
+    });
+    let content = given.field("content");
+    if !matches!(
+        content,
+        Value::Undefined | Value::Null | Value::String(_) | Value::Array(_)
+    ) {
+        return Err("its content is not text or a list of parts".to_owned());
+    }
+    let (mut texts, mut attachments) = (
+        vec![content.as_str(), given.field("refusal").as_str()],
+        Vec::new(),
+    );
+    for part in content.items() {
+        let url = part
+            .field("image_url")
+            .field("url")
+            .as_str()
+            .or(part.field("image_url").as_str());
+        match url
+            .filter(|url| url.starts_with("data:"))
+            .and_then(|url| url.split_once(";base64,"))
+        {
+            Some((_, data)) => {
+                let image = from_base64(data).ok_or("an image is not valid base64")?;
+                attachments
+                    .push(Attachment::new("image", image).map_err(|error| error.to_string())?);
+            }
+            // A remote image is never fetched.
+            None => texts.push(part.as_str().or(part.field("text").as_str()).or(url)),
+        }
+    }
+    let read_call = |given: &Value| {
+        let (id, function) = (given.field("id").text()?, given.field("function"));
+        Some(call(
+            &id,
+            &function.field("name").text()?,
+            function.field("arguments").clone().into_text().ok()?,
+        ))
+    };
+    let calls = given
+        .field("tool_calls")
+        .items()
+        .iter()
+        .map(read_call)
+        .collect::<Option<Vec<_>>>();
+    let calls = calls
+        .filter(|calls| crate::message::check_call_count(calls.len()).is_ok())
+        .ok_or("its tool_calls are not valid")?;
+    let reasoning = given
+        .field("reasoning_content")
+        .text()
+        .map(|text| message(Role::Reasoning, &text, time));
+    let call_id = given.field("tool_call_id").text();
+    Ok(reasoning
+        .into_iter()
+        .chain([Message {
+            calls,
+            call_id,
+            attachments,
+            ..message(role, &paragraphs(texts), time)
+        }])
+        .collect())
+}

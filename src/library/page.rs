@@ -1,0 +1,202 @@
+//! Reads a chat from its end, at a cost that follows the page and not the chat.
+
+use std::rc::Rc;
+
+use super::{
+    Library,
+    chat_file::{ChatFile, ChatKind, Lines, Said, parse_line},
+};
+use crate::{
+    chat::{Entry, Link, Row},
+    error::{Error, Kind, Result},
+    message::Fields,
+    value::{Record, Value},
+};
+
+const DEFAULT_PAGE: u64 = 50;
+
+/// The messages of one branch, newest first.
+pub struct Walk<'a> {
+    file: &'a ChatFile,
+    lines: Lines<'a>,
+    /// Of a session: the rows of the latest line that are still to come.
+    rows: Vec<Said>,
+    /// Of a service: the message to look for, or `None` for the head.
+    wanted: Option<Link>,
+    /// The line of the latest message.
+    at: std::ops::Range<u64>,
+}
+
+pub fn unknown_message(id: &str) -> Error {
+    Kind::BadInput.error(format!("the chat has no message {id}"))
+}
+
+impl<'a> Walk<'a> {
+    pub fn from_end(file: &'a ChatFile) -> Self {
+        Self {
+            file,
+            lines: file.lines(0..file.length()),
+            rows: Vec::new(),
+            wanted: None,
+            at: file.length()..file.length(),
+        }
+    }
+
+    /// Starts after giving the message that `place` names: an id, or what [`Self::place`] gave.
+    pub async fn from(file: &'a ChatFile, place: &str) -> Result<(Self, Said)> {
+        let mut walk = Self::from_end(file);
+        let (id, end) = place
+            .rsplit_once('@')
+            .and_then(|(id, end)| Some((id, Some(end.parse().ok()?))))
+            .unwrap_or((place, None));
+        match file.kind {
+            ChatKind::Service => {
+                walk.wanted = Some(Link {
+                    id: Some(id.into()),
+                    before: end,
+                })
+            }
+            ChatKind::Session => {
+                let start = id
+                    .split('.')
+                    .next()
+                    .and_then(|start| start.parse().ok())
+                    .ok_or_else(|| unknown_message(id))?;
+                let (_, line) = file
+                    .lines(start..file.length())
+                    .next()
+                    .await?
+                    .unwrap_or_default();
+                walk.rows = file.said_in(start, &line);
+                walk.rows.truncate(
+                    walk.rows
+                        .iter()
+                        .position(|row| *row.id() == *id)
+                        .map_or(0, |at| at + 1),
+                );
+                (walk.lines, walk.at) = (file.lines(0..start), start..start + line.len() as u64);
+            }
+        }
+        let first = walk.next().await?.filter(|first| *first.id() == *id);
+        Ok((walk, first.ok_or_else(|| unknown_message(id))?))
+    }
+
+    /// Of the message that was given last.
+    pub fn place(&self, said: &Said) -> String {
+        format!("{}@{}", said.id(), self.at.end)
+    }
+
+    pub fn end_of_line(&self) -> u64 {
+        self.at.end
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Said>> {
+        if self.file.kind == ChatKind::Service {
+            return self.next_message().await;
+        }
+        while self.rows.is_empty() {
+            let Some((start, line)) = self.lines.previous().await? else {
+                return Ok(None);
+            };
+            (self.rows, self.at) = (
+                self.file.said_in(start, &line),
+                start..start + line.len() as u64,
+            );
+        }
+        Ok(self.rows.pop())
+    }
+
+    async fn next_message(&mut self) -> Result<Option<Said>> {
+        let Some(Link { id, before }) = self.wanted.clone() else {
+            return self.look_for(None).await;
+        };
+        let Some(id) = id else {
+            return Ok(None);
+        };
+        if let Some(before) = before {
+            self.lines = self.file.lines(0..before.min(self.at.start));
+        }
+        // The offset is wrong if an editor moved the rows. If the row is lost, the one above will do.
+        for (id, from_child) in [(Some(&id), false), (Some(&id), true), (None, true)] {
+            if from_child {
+                self.lines = self.file.lines(0..self.at.start);
+            }
+            if let Some(found) = self.look_for(id).await? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The message `id`, or without one whatever the rows above make the head.
+    async fn look_for(&mut self, id: Option<&Rc<str>>) -> Result<Option<Said>> {
+        while let Some((start, line)) = self.lines.previous().await? {
+            let Row::Entry(entry, link) = Row::read(parse_line(&line)) else {
+                continue;
+            };
+            let message = match entry {
+                Entry::Message(message) if id.is_none_or(|id| *id == message.id) => Some(message),
+                Entry::Head(_) | Entry::Draft { .. } if id.is_none() => None,
+                _ => continue,
+            };
+            let before = || parse_line(&line).ok()?.field("before").count();
+            let moved_to = || Link {
+                id: parse_line(&line).unwrap_or_default().field("id").text(),
+                before: before(),
+            };
+            (self.wanted, self.at) = (
+                Some(link.unwrap_or_else(moved_to)),
+                start..start + line.len() as u64,
+            );
+            return match message {
+                Some(message) => Ok(Some(Said::Message(message))),
+                None => Box::pin(self.next_message()).await,
+            };
+        }
+        Ok(None)
+    }
+
+    /// The rest, oldest first.
+    pub async fn collect(mut self) -> Result<Vec<Said>> {
+        let mut messages = Vec::new();
+        while let Some(said) = self.next().await? {
+            messages.push(said);
+        }
+        messages.reverse();
+        Ok(messages)
+    }
+}
+
+impl Library {
+    /// `{ messages, before }`: one page of the active branch, oldest first.
+    pub async fn read(&self, name: &str, options: Value) -> Result<Record> {
+        let mut options = Fields::optional("options", options)?;
+        let last = options.positive("last")?.unwrap_or(DEFAULT_PAGE);
+        let before = match options.take("before") {
+            Value::Undefined | Value::Null => None,
+            before => Some(before.text().ok_or_else(|| {
+                options.must_be("before", "what the last page gave, or a message's id")
+            })?),
+        };
+        options.finish()?;
+
+        let file = self.open(name).await?;
+        let mut walk = match before {
+            Some(place) => Walk::from(&file, &place).await?.0,
+            None => Walk::from_end(&file),
+        };
+        let (mut messages, mut oldest, mut has_more) = (Vec::new(), None, false);
+        while let Some(said) = walk.next().await? {
+            has_more = messages.len() as u64 == last;
+            if has_more {
+                break;
+            }
+            oldest = Some(walk.place(&said));
+            messages.push(said.to_record());
+        }
+        messages.reverse();
+        Ok(Record::new()
+            .with("messages", messages)
+            .with("before", oldest.as_deref().filter(|_| has_more)))
+    }
+}
