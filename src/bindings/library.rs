@@ -5,9 +5,8 @@ use std::{cell::Cell, rc::Rc};
 use js_sys::{Date, Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::{arg, promise};
+use super::{arg, attachment, promise};
 use crate::{
-    chat::media_type_of,
     error::{Kind, Result},
     host::{
         remote::Remote,
@@ -122,12 +121,7 @@ impl LibraryCore {
     /// Resolves `{ bytes, type }` or null.
     pub fn attachment(&self, id: JsValue) -> Result<Promise> {
         self.on_chat(id, async |library, id| {
-            let describe = |content: Vec<u8>| {
-                Record::new()
-                    .with("bytes", bytes(&content))
-                    .with_some("type", media_type_of(&content))
-            };
-            Ok(library.attachment(id).await?.map(describe))
+            Ok(library.attachment(id).await?.as_deref().map(attachment))
         })
     }
 
@@ -148,18 +142,25 @@ impl LibraryCore {
         })
     }
 
-    /// Resolves the chat's name, or null if it is there already. `attachment` resolves one's bytes, or
+    /// Resolves the chat's name, or null if it is there already. `read_attachment` resolves one's bytes, or
     /// nothing if the backup lacks it.
-    pub fn restore(&self, entry: JsValue, file: Vec<u8>, attachment: Function) -> Result<Promise> {
-        let (library, entry, attachment) = (
+    pub fn restore(
+        &self,
+        entry: JsValue,
+        file: Vec<u8>,
+        read_attachment: Function,
+    ) -> Result<Promise> {
+        let (library, entry, read_attachment) = (
             self.0.clone(),
             arg(entry)?.snapshot()?,
-            opaque(attachment.into()),
+            opaque(read_attachment.into()),
         );
         Ok(promise(async move {
             let read = async |id: &str| {
                 let content = crate::host::value::to_js(
-                    &attachment.call(&Value::Undefined, &[id.into()]).await?,
+                    &read_attachment
+                        .call(&Value::Undefined, &[id.into()])
+                        .await?,
                 );
                 Ok(content
                     .dyn_into::<Uint8Array>()

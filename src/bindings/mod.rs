@@ -27,15 +27,16 @@ mod stored_value;
 #[cfg(feature = "engine")]
 mod transport;
 
-use js_sys::Promise;
+use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::future_to_promise;
 
 use crate::{
+    chat::media_type_of,
     error::Result,
-    host::value::{from_js, to_js},
+    host::value::{from_js, opaque, to_js},
     task::Task,
-    value::Value,
+    value::{Record, Value},
 };
 
 fn promise<T: Into<Value>>(task: impl Future<Output = Result<T>> + 'static) -> Promise {
@@ -53,4 +54,11 @@ fn arg(value: JsValue) -> Result<Value> {
 #[cfg(feature = "engine")]
 fn js(value: impl Into<Value>) -> JsValue {
     to_js(&value.into())
+}
+
+/// `{ bytes, type }`, from which the facade makes a `Blob`.
+fn attachment(content: &[u8]) -> Record {
+    Record::new()
+        .with("bytes", opaque(Uint8Array::from(content).into()))
+        .with_some("type", media_type_of(content))
 }

@@ -6,13 +6,13 @@ use js_sys::{Function, Promise};
 use wasm_bindgen::prelude::*;
 
 use super::{
-    arg, js, promise,
+    arg, attachment, js, promise,
     snapshot::{MessageList, Snapshots, activity_for},
     storage::StoreHandle,
 };
 use crate::{
     activity::Status,
-    chat::File,
+    chat::{File, to_base64},
     error::{Kind, Result},
     host::{
         platform::JsPlatform,
@@ -31,6 +31,11 @@ pub fn render(node: JsValue) -> Result<String> {
 #[wasm_bindgen(js_name = settingsFrom)]
 pub fn settings(variables: JsValue, for_openai: bool) -> Result<JsValue> {
     settings_from(&arg(variables)?, for_openai).map(js)
+}
+
+#[wasm_bindgen(js_name = toBase64)]
+pub fn base64(bytes: &[u8]) -> String {
+    to_base64(bytes)
 }
 
 /// Throws if an option of `ChatService.create` that a session also has is bad.
@@ -86,6 +91,19 @@ impl ServiceCore {
         if self.0.chat.hear_of_change(file_name.as_deref(), is_append) {
             self.0.follow();
         }
+    }
+
+    pub fn attachment(&self, id: JsValue) -> Result<Promise> {
+        let (service, id) = (self.0.clone(), arg(id)?.text().unwrap_or_default());
+        Ok(promise(async move {
+            service.ready().await?;
+            Ok(service
+                .chat
+                .attachment(&id)
+                .await?
+                .as_deref()
+                .map(attachment))
+        }))
     }
 
     pub fn damage(&self) -> JsValue {

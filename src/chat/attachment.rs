@@ -54,6 +54,10 @@ pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(text).ok()
 }
 
+pub fn to_base64(content: &[u8]) -> String {
+    STANDARD.encode(content)
+}
+
 impl Attachment {
     pub fn new(name: &str, content: Vec<u8>) -> Result<Self> {
         if content.len() > MAX_ATTACHMENT_BYTES {
@@ -113,7 +117,7 @@ impl Attachment {
             .content
             .borrow()
             .as_ref()
-            .map(|content| STANDARD.encode(content));
+            .map(|content| to_base64(content));
         self.describe().with_some("data", data.as_deref())
     }
 
@@ -137,7 +141,7 @@ impl Attachment {
                 )
             }
             Some(image) => {
-                let url = format!("data:{};base64,{}", self.media_type, STANDARD.encode(image));
+                let url = format!("data:{};base64,{}", self.media_type, to_base64(image));
                 return Record::new()
                     .with("type", "image_url")
                     .with("image_url", Record::new().with("url", url.as_str()));

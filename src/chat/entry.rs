@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Message;
+use super::{Attachment, Message};
 use crate::{
     storage::SERVICE_FORMAT,
     value::{Record, Value},
@@ -74,6 +74,13 @@ impl From<Message> for Entry {
 }
 
 impl Entry {
+    pub fn attachments(&self) -> &[Attachment] {
+        match self {
+            Self::Message(message) => &message.attachments,
+            _ => &[],
+        }
+    }
+
     /// `link` is to the head that it follows or, for [`Entry::Head`], to the new one.
     pub fn to_row(&self, link: Link) -> Record {
         let of_type = |name| Record::new().with("type", name);

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Chat, Decide, Entry, News, State, Tree,
+    Chat, Decide, Entry, Message, News, State, Tree,
     entry::{Row, VERSION, header},
     generations::Generations,
     is_question,
@@ -160,6 +160,21 @@ impl Chat {
         }
     }
 
+    /// `None` if it is not there.
+    pub async fn attachment(&self, id: &str) -> Result<Option<Rc<[u8]>>> {
+        let in_memory = |message: &Rc<Message>| {
+            message
+                .attachments
+                .iter()
+                .filter(|file| *file.id == *id)
+                .find_map(|file| file.content.borrow().clone())
+        };
+        match (self.shown().iter().find_map(in_memory), &self.file) {
+            (None, Some(file)) => Ok(file.store.attachment(id).await?.map(Rc::from)),
+            (content, _) => Ok(content),
+        }
+    }
+
     /// Reads what other tabs wrote. If a turn is unfinished, finds out whether one is still running
     /// it. Never writes.
     pub async fn follow(self: &Rc<Self>) -> Result<()> {
@@ -232,6 +247,12 @@ impl Chat {
         if !entries.iter().any(changes_something) {
             return Ok(is_needed);
         }
+        for attachment in entries.iter().flat_map(Entry::attachments) {
+            let content = attachment.content.borrow().clone();
+            file.store
+                .keep_attachment(&file.name, &attachment.id, content.as_deref())
+                .await?;
+        }
         let header = (!file.has_header.get()).then(|| json::stringify(&header(self.session_id())));
         let lines: Vec<String> = header
             .into_iter()
@@ -255,6 +276,10 @@ impl Chat {
         if entries.iter().any(is_question) {
             self.linger(file, lease);
         }
+        entries
+            .iter()
+            .flat_map(Entry::attachments)
+            .for_each(|stored| drop(stored.content.take()));
         self.apply(entries, cursor.offset());
         file.has_header.set(true);
         file.cursor.replace(cursor);

@@ -14,7 +14,7 @@ use std::{
     rc::Rc,
 };
 
-pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, from_base64, media_type_of};
+pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, from_base64, media_type_of, to_base64};
 pub use entry::{CallEvent, Entry, Link, Row, VERSION, header};
 pub use file::{File, Lease};
 pub(crate) use message::named;

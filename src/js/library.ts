@@ -1,3 +1,4 @@
+import { attachmentBlob } from './attachment.js';
 import { subscribe } from './changes.js';
 import { closeLibrary, connected, openLibrary, tell } from './library/client.js';
 import type { Call } from './remote-calls.js';
@@ -89,8 +90,7 @@ export class ChatLibrary {
 
   /** Null if it is not there. */
   async attachment(id: string): Promise<Blob | null> {
-    const stored = await this.#run<{ bytes: Uint8Array<ArrayBuffer>; type?: string } | null>('attachment', id);
-    return stored && new Blob([stored.bytes], { type: stored.type });
+    return attachmentBlob(await this.#run('attachment', id));
   }
 
   async export({ names, format = 'backup' }: ExportOptions = {}): Promise<Blob> {

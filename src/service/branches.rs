@@ -96,7 +96,16 @@ impl Operation {
         self.check_idle()?;
         self.start(Some(Box::new(move |service| {
             Box::pin(async move {
-                let edited = Rc::new(Message::new(Role::User, text, service.runtime.as_ref()));
+                let attachments = service
+                    .chat
+                    .tree()
+                    .get(&id)
+                    .map(|old| old.attachments.clone())
+                    .unwrap_or_default();
+                let edited = Rc::new(Message {
+                    attachments,
+                    ..Message::new(Role::User, text, service.runtime.as_ref())
+                });
                 let entry = Entry::Message(edited.clone());
                 let branch =
                     move |tree: &Tree| match tree.get(&id).ok_or_else(|| unknown(&id))?.role {

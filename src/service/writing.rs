@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::{Operation, Service, run::Phase};
 use crate::{
-    chat::{Entry, Message, new_id},
+    chat::{Attachment, Entry, Message, new_id},
     error::{Kind, Result},
     task::Task,
     value::{Record, Value},
@@ -26,7 +26,17 @@ impl Service {
                 .text()
                 .unwrap_or_else(|| new_id(self.runtime.as_ref())),
         );
+        let attachments = record
+            .take("attachments")
+            .items()
+            .iter()
+            .map(Attachment::read)
+            .collect::<Result<_>>()?;
         Message::read(&record)
+            .map(|message| Message {
+                attachments,
+                ..message
+            })
             .map_err(|problem| Kind::BadInput.error(format!("a message cannot be used: {problem}")))
     }
 
@@ -43,6 +53,16 @@ impl Service {
                 "createdAt",
                 self.platform.iso_text(message.created_at).as_str(),
             );
+            if !message.attachments.is_empty() {
+                record.set(
+                    "attachments",
+                    message
+                        .attachments
+                        .iter()
+                        .map(Attachment::to_json)
+                        .collect::<Vec<_>>(),
+                );
+            }
             // An echo that only names its endpoint is not worth a field that the contract lacks.
             record.with_some(
                 "echo",

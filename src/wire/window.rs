@@ -227,7 +227,13 @@ impl ContextWindow {
         for part in message.get("content").items() {
             match part.field("text").as_str() {
                 Some(words) => text += words,
-                None => tokens += TOKENS_PER_MEDIA_PART,
+                // A text file that is not read yet says how long it is.
+                None => {
+                    tokens += part
+                        .field("bytes")
+                        .number()
+                        .map_or(TOKENS_PER_MEDIA_PART, |bytes| bytes / BYTES_PER_TOKEN)
+                }
             }
         }
         text += message

@@ -1,5 +1,5 @@
-import { ServiceCore } from '#wasm';
-import type { ChatJSON, ChatMessage, HookMessageWriter, SystemMessage } from '../types/chat.js';
+import { ServiceCore, toBase64 } from '#wasm';
+import type { ChatJSON, ChatMessage, HookMessageWriter, SystemMessage, UserOptions } from '../types/chat.js';
 import type { ToolCall } from '../types/messages.js';
 import { ensureStarted } from '../wasm.js';
 import type { ChatApp } from './app.js';
@@ -8,13 +8,28 @@ import type { ChatMessageOrigin } from './enums.js';
 import { ChatHookBuilder } from './hook.js';
 import type { ChatInterface } from './interfaces.js';
 import { PromptContainer, promptFromJSON } from './prompt.js';
+import { WriteOrder } from './write-order.js';
+
+/** More than an attachment may have, so that a huge file is refused without being read. */
+const MAX_READ_BYTES = 32 << 20;
+
+async function readAttachment(file: Blob): Promise<{ name: string; data: string }> {
+  if (!(file instanceof Blob)) throw new TypeError('an attachment must be a File or a Blob');
+  const bytes = await file.slice(0, MAX_READ_BYTES).arrayBuffer();
+  return { name: (file as Partial<File>).name ?? 'attachment', data: toBase64(new Uint8Array(bytes)) };
+}
 
 /** @internal */
 export class Writer implements HookMessageWriter {
-  constructor(private readonly write: (message: object) => unknown) {}
+  constructor(
+    private readonly order: WriteOrder,
+    private readonly accept: (message: object) => unknown,
+  ) {}
 
-  async user(content: string, origin?: ChatMessageOrigin): Promise<void> {
-    await this.write({ role: 'user', content, origin });
+  async user(content: string, options?: ChatMessageOrigin | UserOptions): Promise<void> {
+    const { origin, attachments: files = [] } = typeof options === 'string' ? { origin: options } : (options ?? {});
+    const reading = files.length > 0 ? Promise.all(Array.from(files, readAttachment)) : undefined;
+    await this.order.run((attachments) => this.accept({ role: 'user', content, origin, attachments }), reading);
   }
 
   async assistant(content: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void> {
@@ -28,6 +43,10 @@ export class Writer implements HookMessageWriter {
   async reasoning(content: string, origin?: ChatMessageOrigin): Promise<void> {
     await this.write({ role: 'reasoning', content, origin });
   }
+
+  private write(message: object): Promise<unknown> {
+    return this.order.run(() => this.accept(message));
+  }
 }
 
 /** @internal */
@@ -38,8 +57,9 @@ export class Chat extends Writer implements ChatInterface {
     private readonly core: ServiceCore,
     private readonly callbacks: Callbacks,
     app: ChatApp,
+    order = new WriteOrder(),
   ) {
-    super((message) => core.write(app, message));
+    super(order, (message) => core.write(app, message));
   }
 
   messages(): ChatMessage[] {

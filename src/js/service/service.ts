@@ -1,4 +1,5 @@
 import { ServiceCore, checkProviderOptions } from '#wasm';
+import { attachmentBlob } from '../attachment.js';
 import { followChats } from '../following.js';
 import { chosenStorage, storeHandle } from '../storage.js';
 import { Subscribers } from '../subscribers.js';
@@ -21,6 +22,7 @@ import type { ChatInterface, ChunkStreamInterface, ToolSuiteInterface } from './
 import { pulledEvents } from './pulled-events.js';
 import type { Tool, ToolPackage } from './tool.js';
 import { ToolSuite } from './tool-suite.js';
+import { WriteOrder } from './write-order.js';
 
 export interface ServiceOptions extends Partial<ChatServiceConfiguration> {
   /** A transport that may stream. Give this or `chat`. */
@@ -39,6 +41,7 @@ export class ChatService {
   readonly #core: ServiceCore;
   readonly #subscribers = new Subscribers();
   readonly #callbacks: Callbacks;
+  readonly #order = new WriteOrder();
   readonly #queue: Writer;
   readonly #stream: ChunkStream;
   readonly #fileName: string | undefined;
@@ -111,9 +114,9 @@ export class ChatService {
         return ownTransport(openAICompatible({ baseURL, apiKey: key, fetch: async () => response, maxRetries: 0 }));
       },
     };
-    this.chatImpl = new Chat(core, callbacks, this.#app);
+    this.chatImpl = new Chat(core, callbacks, this.#app, this.#order);
     const tools = (this._tools = new ToolSuite(this.chatImpl.system(), callbacks));
-    this.#queue = new Writer((message) => core.enqueue(message));
+    this.#queue = new Writer(this.#order, (message) => core.enqueue(message));
     this.#stream = new ChunkStream(core, callbacks);
   }
 
@@ -157,7 +160,7 @@ export class ChatService {
     if (this.config.chatFileName !== this.#fileName) {
       throw new TypeError('config.chatFileName was changed after the service was made; make a new service for another chat');
     }
-    return this.#core.send(this.#app);
+    return this.#order.run(() => this.#core.send(this.#app));
   }
 
   /** Ends the attempt under way and, with `resend`, starts another. It never starts a send. */
@@ -206,6 +209,11 @@ export class ChatService {
   /** Makes the newest branch through this message the active one. */
   async switchBranch(id: string): Promise<void> {
     await this.#core.switchBranch(id);
+  }
+
+  /** The content of one of a message's attachments, or null if it is not there. */
+  async attachment(id: string): Promise<Blob | null> {
+    return attachmentBlob(await this.#core.attachment(id));
   }
 
   /** The lines of a durable chat's file that could not be used. They stay on disk. */

@@ -17,6 +17,7 @@ export interface ChatMessage {
   origin: ChatMessageOrigin;
   tool_calls?: ToolCall[];
   tool_call_id?: string;
+  attachments?: Attachment[];
   /** On a tool message that the service wrote in the tool's place. After `unknown`, the tool may have taken effect. */
   outcome?: 'denied' | 'cancelled' | 'unknown';
 }
@@ -34,8 +35,23 @@ export type ServiceStatus = 'loading' | 'idle' | 'waiting' | 'streaming' | 'tool
 
 export type ServiceSnapshot = Snapshot<SnapshotMessage, ServiceStatus>;
 
+export interface Attachment {
+  /** For `attachment(id)`. Equal contents have equal ids. */
+  id: string;
+  name: string;
+  /** An image's type, or `text/plain`. */
+  type: string;
+  size: number;
+}
+
+export interface UserOptions {
+  /** PNG, JPEG, GIF and WebP images, and text files in UTF-8. The message shows once they are read. */
+  attachments?: readonly Blob[];
+  origin?: ChatMessageOrigin;
+}
+
 export interface MessageWriter {
-  user(text: string): Promise<void>;
+  user(text: string, options?: UserOptions): Promise<void>;
   assistant(text: string, calls?: readonly ToolCall[]): Promise<void>;
   tool(text: string, id: string): Promise<void>;
   reasoning(text: string): Promise<void>;
@@ -43,7 +59,7 @@ export interface MessageWriter {
 
 /** The same writers, with an origin other than the role's usual one. */
 export interface HookMessageWriter extends MessageWriter {
-  user(text: string, origin?: ChatMessageOrigin): Promise<void>;
+  user(text: string, options?: ChatMessageOrigin | UserOptions): Promise<void>;
   assistant(text: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void>;
   tool(text: string, id: string, origin?: ChatMessageOrigin): Promise<void>;
   reasoning(text: string, origin?: ChatMessageOrigin): Promise<void>;

@@ -1,5 +1,6 @@
 //! Where a service's replies come from: the app's own `createStream`, or a provider that we ask.
 
+mod attachments;
 mod client;
 mod events;
 mod injected;
@@ -174,7 +175,8 @@ impl<'a> Source<'a> {
         })
     }
 
-    async fn complete(&self, request: Request, hear: Hear) -> Result<Ending> {
+    async fn complete(&self, mut request: Request, hear: Hear) -> Result<Ending> {
+        attachments::load_attachments(&mut request.messages, &self.service.chat).await?;
         match &self.way {
             Way::Transport(transport) => {
                 let completion = transport.complete(request, Some(&Relay(hear))).await?;

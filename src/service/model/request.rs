@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::attachments::with_attachments;
 use crate::{
     chat::{Message, Role},
     error::Result,
@@ -166,7 +167,11 @@ impl Operation {
                 .echo
                 .as_ref()
                 .filter(|_| has_tools || !message.calls.is_empty());
-            with_echo(record, &message.calls, echo)
+            with_echo(
+                with_attachments(record, &message.attachments),
+                &message.calls,
+                echo,
+            )
         };
         let sent = chat
             .iter()
