@@ -6,7 +6,8 @@ export class WriteOrder {
   async run<Read, Result>(work: (read?: Read) => Result, reading?: Promise<Read>): Promise<Awaited<Result>> {
     if (!this.#last && !reading) return await work();
     // Wrapped, so that the next in line waits for `work` to be called and not for its result.
-    const called = (this.#last = Promise.all([this.#last, reading]).then(([, read]) => ({ result: work(read) })));
+    const called = Promise.all([this.#last, reading]).then(([, read]) => ({ result: work(read) }));
+    this.#last = called;
     const { result } = await called.finally(() => {
       if (this.#last === called) this.#last = undefined;
     });
