@@ -34,10 +34,13 @@ export function inspectDeclarations(directory, entries) {
   const place = (file, position) =>
     `${relative(directory, file.fileName)}:${file.getLineAndCharacterOfPosition(position).line + 1}`;
 
-  const errors = ts.getPreEmitDiagnostics(program).map(({ file, start = 0, messageText }) => {
-    return `${file ? place(file, start) : directory}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`;
-  });
-  const files = program.getSourceFiles().filter((file) => !program.isSourceFileDefaultLibrary(file));
+  // A peer's own declarations are not ours to judge.
+  const files = program.getSourceFiles().filter((file) => !relative(directory, file.fileName).startsWith('..'));
+  const errors = files.flatMap((file) =>
+    ts.getPreEmitDiagnostics(program, file).map(({ start = 0, messageText }) => {
+      return `${place(file, start)}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`;
+    }),
+  );
   const anys = files.flatMap((file) => usesOfAny(file).map((node) => `${place(file, node.getStart())}: uses \`any\``));
   return { reached: files.map((file) => file.fileName), faults: [...errors, ...anys] };
 }

@@ -1,0 +1,82 @@
+import { defineTool } from './service/define-tool.js';
+import type { Tool } from './service/tool.js';
+
+interface McpTool {
+  name: string;
+  description?: string | undefined;
+  inputSchema: object;
+}
+
+/** A connected `Client` of the official SDK, version 1 or 2. */
+export interface McpClient {
+  listTools(params?: { cursor: string }): Promise<{ tools: McpTool[]; nextCursor?: string | undefined }>;
+  callTool(params: { name: string; arguments: Record<string, unknown> }, ...options: never[]): Promise<object>;
+}
+
+export interface McpOptions {
+  /** By default true: a server's own word that a tool is harmless is not to be trusted. `name` is the server's. */
+  needsApproval?: boolean | ((name: string, args: Record<string, unknown>) => boolean | PromiseLike<boolean>);
+  /** Goes before each name, to keep two servers' tools apart. */
+  prefix?: string;
+}
+
+interface McpResult {
+  content?: { type: string; text?: string; uri?: string; mimeType?: string; resource?: { text?: string; uri: string } }[];
+  structuredContent?: unknown;
+  isError?: boolean;
+}
+
+/** The tools that the server has now, for a `ChatService`. */
+export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '' }: McpOptions = {}): Promise<Tool[]> {
+  const tools = await listAll(client);
+  const names = providerNames(tools.map(({ name }) => prefix + name));
+  return tools.map(({ name, description = '', inputSchema }, at) =>
+    defineTool({
+      name: names[at] ?? name,
+      description,
+      parameters: inputSchema,
+      needsApproval: typeof needsApproval === 'function' ? (args) => needsApproval(name, args) : needsApproval,
+      async execute(args, { signal }) {
+        // Version 1 has a result schema before the options, with a default that hides both from `length`.
+        const options = (client.callTool.length === 1 ? [undefined, { signal }] : [{ signal }]) as never[];
+        const result: McpResult = await client.callTool({ name, arguments: args }, ...options);
+        if (result.isError) throw new Error(textOf(result));
+        return textOf(result);
+      },
+    }),
+  );
+}
+
+async function listAll(client: McpClient): Promise<McpTool[]> {
+  const tools = new Map<string, McpTool>();
+  const cursors = new Set<string>();
+  for (let page = await client.listTools(); ; page = await client.listTools({ cursor: page.nextCursor })) {
+    for (const tool of page.tools) tools.set(tool.name, tool);
+    if (!page.nextCursor) return [...tools.values()];
+    if (cursors.has(page.nextCursor)) throw new Error("the MCP server's list of tools goes round in a circle");
+    cursors.add(page.nextCursor);
+  }
+}
+
+/** Distinct, and of at most 64 letters, digits, `_` and `-`. A name that is valid already keeps itself. */
+function providerNames(names: string[]): string[] {
+  const valid = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'tool';
+  const taken = new Set(names.filter((name) => valid(name) === name));
+  return names.map((name) => {
+    if (valid(name) === name) return name;
+    let made = valid(name);
+    for (let count = 2; taken.has(made); count++) made = `${valid(name).slice(0, 58)}_${count}`;
+    taken.add(made);
+    return made;
+  });
+}
+
+/** A tool message is text, so other content is only named. */
+function textOf({ content = [], structuredContent }: McpResult): string {
+  const pieces = content.map(
+    ({ type, text, resource, uri = resource?.uri, mimeType }) => text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]`,
+  );
+  const hasText = content.some(({ text }) => text);
+  if (!hasText && structuredContent !== undefined) pieces.push(JSON.stringify(structuredContent));
+  return pieces.join('\n') || '(no output)';
+}
