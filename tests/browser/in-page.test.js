@@ -8,6 +8,9 @@ import { projectPath, serveSiteFor } from '../support/site.js';
 
 const DIRECTORY = 'tests/browser/in-page';
 
+/** These depend on the back end, and run on IndexedDB too. */
+const OF_STORAGE = /^(damage|durable-|entity-saving|erasure|older-rows|released-|stored-|unfinished-)/;
+
 const words = (process.env.SUITES ?? '').split(',');
 const suites = readdirSync(projectPath(DIRECTORY)).filter(
   (name) => name.endsWith('.js') && words.some((word) => name.includes(word)),
@@ -18,9 +21,11 @@ describe('in one page', () => {
   const { openPage } = useChromium();
 
   for (const suite of suites) {
-    it(suite, { timeout: 300_000 }, async (test) => {
-      const page = await openPage(test, await serveSiteFor(test));
-      await runInPage(test, page, `/${DIRECTORY}/${suite}`);
-    });
+    for (const query of OF_STORAGE.test(suite) ? ['', '?backend=indexeddb'] : ['']) {
+      it(suite + query, { timeout: 300_000 }, async (test) => {
+        const page = await openPage(test, `${await serveSiteFor(test)}/${query}`);
+        await runInPage(test, page, `/${DIRECTORY}/${suite}`);
+      });
+    }
   }
 });

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { describe, it } from 'node:test';
+import { build } from 'esbuild';
 import { useChromium } from '../support/chromium.js';
 import { projectPath, serveSiteFor } from '../support/site.js';
 
-const WHOLE = { reopened: ['Hi', 'Ahoy'], onDisk: ['Hi', 'Ahoy'] };
+const kept = (...texts) => ({ reopened: texts, onDisk: texts });
+const WHOLE = { session: kept('Hi', 'Ahoy'), service: kept('Hi', '', 'Low', 'Ahoy') };
 
 const strictPolicy = (...sources) => ({
   'Content-Security-Policy': ["script-src 'self' 'wasm-unsafe-eval'", ...sources].join(' '),
@@ -83,6 +85,22 @@ describe('loading the package', { timeout: 300_000 }, () => {
   it('it works where a bundler has left the worker file behind', async (test) => {
     const site = await serveSiteFor(test, { routes: { '/dist/worker.js': (request, response) => response.writeHead(404).end() } });
     assert.deepEqual(await roundTrip(await openPage(test, site), 'chatkeep'), WHOLE);
+  });
+
+  it('it works from a minified esbuild bundle', async (test) => {
+    const { outputFiles } = await build({
+      stdin: { contents: "export * from 'chatkeep';", resolveDir: projectPath('') },
+      bundle: true,
+      format: 'esm',
+      minify: true,
+      write: false,
+      logLevel: 'error',
+    });
+    const sendBundle = (request, response) => response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(outputFiles[0].text);
+    const page = await openPage(test, await serveSiteFor(test, { routes: { '/app/bundle.js': sendBundle } }));
+    const paths = watchRequests(page);
+    assert.deepEqual(await roundTrip(page, '/app/bundle.js'), WHOLE);
+    assert.ok(!paths.some((path) => path.startsWith('/dist/')));
   });
 
   it("it works inside the app's own worker, from either origin", async (test) => {

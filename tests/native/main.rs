@@ -2,6 +2,7 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod backend_choice;
 mod call_fragments;
 mod chunk_shapes;
 mod context_window;
@@ -19,7 +20,9 @@ mod replies;
 mod reply_limits;
 mod request_options;
 mod retries;
+mod saving_cost;
 mod server_errors;
+mod service_crashes;
 mod stored_chats;
 mod support;
 mod valid_requests;

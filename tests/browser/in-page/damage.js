@@ -1,7 +1,7 @@
 import { assert } from 'chai';
 import { FILE_NAME, assertGoesOn, chatPath, openChat, openStoredChat, stateOf } from '../../support/page/chat.js';
 import { assistant, call, contents, jsonl, requested, toolResult, user } from '../../support/page/messages.js';
-import { writeText } from '../../support/page/opfs.js';
+import { writeText } from '../../support/page/disk.js';
 import { newStorage } from '../../support/page/storage.js';
 
 const hi = user('Hi');

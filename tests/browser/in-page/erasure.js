@@ -2,9 +2,9 @@ import { assert } from 'chai';
 import { openChat } from '../../support/page/chat.js';
 import { newGate } from '../../support/page/gate.js';
 import { answer, call, reply, say, toolResult } from '../../support/page/messages.js';
-import { filesMentioning } from '../../support/page/opfs.js';
+import { filesMentioning } from '../../support/page/disk.js';
 
-describe('no byte is left anywhere in OPFS', () => {
+describe('no byte is left anywhere in storage', () => {
   let secret;
 
   beforeEach(() => {

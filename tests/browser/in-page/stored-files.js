@@ -2,7 +2,8 @@ import { assert } from 'chai';
 import { assertGoesOn, chatPath, openChat, openStoredChat } from '../../support/page/chat.js';
 import { rejection } from '../../support/page/failures.js';
 import { answer, assistant, call, contents, jsonl, reply, say, toolResult, user } from '../../support/page/messages.js';
-import { directoryAt, filesMentioning } from '../../support/page/opfs.js';
+import { BACKEND, filesMentioning } from '../../support/page/disk.js';
+import { directoryAt } from '../../support/page/opfs.js';
 import { MARKER, newStorage } from '../../support/page/storage.js';
 import { stubClock } from '../../support/page/stubs.js';
 
@@ -65,19 +66,22 @@ describe("a chat's file", () => {
     assert.deepEqual(await session.history(), rows);
   });
 
-  it('is an error, not an empty chat, when it cannot be read', async () => {
-    const storage = newStorage();
-    await directoryAt(chatPath(storage.applicationId), { create: true });
-    const error = await rejection(openChat({ storage }));
-    assert.instanceOf(error, Error);
-  });
-
-  it('is not made on OPFS by the memory back end', async () => {
+  it("is not made in the browser's storage by the memory back end", async () => {
     const secret = crypto.randomUUID();
     const chat = await openChat({ storage: newStorage({ backend: 'memory' }) });
     await chat.session.send(say(secret));
     await assertGoesOn(chat);
     assert.isEmpty(await filesMentioning(secret));
+  });
+
+  // IndexedDB has no handles. indexeddb.js has its own unreadable file.
+  if (BACKEND !== 'opfs') return;
+
+  it('is an error, not an empty chat, when it cannot be read', async () => {
+    const storage = newStorage();
+    await directoryAt(chatPath(storage.applicationId), { create: true });
+    const error = await rejection(openChat({ storage }));
+    assert.instanceOf(error, Error);
   });
 
   it('stays as it was while something else holds it open for writing', async () => {

@@ -1,11 +1,15 @@
-//! The memory back end, able to fail or crash at its Nth call.
+//! The memory back end, able to count its work and to fail or crash at its Nth call.
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    ops::Range,
+    rc::Rc,
+};
 
 use chatkeep::{
     error::{Kind, Result},
     ports::Runtime,
-    storage::{Backend, DirEntry, FileReader, Guard, Locks, MemoryBackend, Path},
+    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, MemoryBackend, Path},
     task::Task,
 };
 use futures_lite::future::yield_now;
@@ -18,8 +22,31 @@ pub enum Fault {
     Crash(usize),
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Work {
+    pub calls: usize,
+    pub bytes_read: u64,
+    pub bytes_written: usize,
+}
+
+struct CountedFile(Box<dyn FileReader>, Rc<RefCell<Work>>);
+
+impl FileReader for CountedFile {
+    fn info(&self) -> FileInfo {
+        self.0.info()
+    }
+
+    fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
+        let mut work = self.1.borrow_mut();
+        work.calls += 1;
+        work.bytes_read += range.end - range.start;
+        self.0.read(range)
+    }
+}
+
 pub struct Disk {
     pub files: MemoryBackend,
+    pub work: Rc<RefCell<Work>>,
     calls_until_fault: Cell<Option<(usize, Fault)>>,
     crashed: Cell<bool>,
     struck: Cell<bool>,
@@ -29,6 +56,7 @@ impl Disk {
     pub fn new(runtime: Rc<dyn Runtime>) -> Self {
         Self {
             files: MemoryBackend::new(runtime),
+            work: Rc::default(),
             calls_until_fault: Cell::new(None),
             crashed: Cell::new(false),
             struck: Cell::new(false),
@@ -48,6 +76,7 @@ impl Disk {
 
     /// `Some` if this call is the one that crashes.
     async fn begin(&self) -> Result<Option<usize>> {
+        self.work.borrow_mut().calls += 1;
         // Real storage lets other tasks run.
         yield_now().await;
         match self.calls_until_fault.take() {
@@ -98,11 +127,15 @@ impl Backend for Disk {
     }
 
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
-        self.whole(|| self.files.open(path))
+        Box::pin(async {
+            let file = self.whole(|| self.files.open(path)).await?;
+            Ok(file.map(|file| Box::new(CountedFile(file, self.work.clone())) as _))
+        })
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
         Box::pin(async move {
+            self.work.borrow_mut().bytes_written += bytes.len();
             let Some(progress) = self.begin().await? else {
                 return self.files.write(path, at, bytes).await;
             };

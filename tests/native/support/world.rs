@@ -7,6 +7,7 @@ use std::{
 
 use chatkeep::{
     activity::Activity,
+    chat::{Chat, File},
     entity::ChatEntity,
     error::{Error, Result},
     ports::Runtime,
@@ -141,6 +142,14 @@ impl World {
         .unwrap();
         self.run(session.ready()).unwrap();
         session
+    }
+
+    /// Opens a service's chat as a new tab would.
+    pub fn service_chat(&self) -> Rc<Chat> {
+        let file = File::new(self.tables.clone(), CHAT.into());
+        let chat = Chat::new(self.runtime.clone(), Some(file), Box::new(drop));
+        self.run(chat.follow()).unwrap();
+        chat
     }
 
     pub fn send(&self, session: &Rc<Session>, input: Value) -> Result<Record> {

@@ -1,9 +1,10 @@
 import { assert } from 'chai';
 import { ChatEntity, PersistentAIChatSession } from 'chatkeep';
+import { readText, writeText } from './disk.js';
 import { rejects } from './failures.js';
 import { newGate } from './gate.js';
 import { contents, say } from './messages.js';
-import { readText, uniqueApplicationId, writeText } from './opfs.js';
+import { uniqueApplicationId } from './opfs.js';
 import { scriptedProvider } from './provider.js';
 import { newStorage } from './storage.js';
 
@@ -11,7 +12,7 @@ export const FILE_NAME = 'chat.jsonl';
 
 export const chatPath = (applicationId, name = FILE_NAME) => `apps/${applicationId}/chats/${name}`;
 
-/** Reads the file of `owner`, a session or an entity, straight from OPFS. */
+/** Reads the file of `owner`, a session or an entity, straight from the browser. */
 function diskOf(storage, owner) {
   const file = () => readText(chatPath(storage.applicationId, owner.fileName));
   async function rows() {

@@ -24,6 +24,7 @@ const CHAT_CODES = {
   TOOL_RESULT_REQUIRED: TypeError,
   TRANSACTION_SETTLED: Error,
   UNAVAILABLE: Error,
+  WRONG_FORMAT: Error,
 };
 
 /**

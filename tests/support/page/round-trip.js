@@ -1,23 +1,31 @@
 // No bare imports here: workers and pages under a strict CSP have no import map.
-import { contents, reply, say } from './messages.js';
+import { call, calling, contents, reply, say } from './messages.js';
 import { readText, uniqueApplicationId } from './opfs.js';
 
-/** Takes a turn with the package at `entry`. Resolves what a new session, and OPFS itself, then hold. */
+/** Takes a turn in each front end with the package at `entry`. Resolves what a new one, and OPFS itself, then hold. */
 export async function roundTrip(entry, storageOptions) {
-  const { DBOPFS, PersistentAIChatSession } = await import(entry);
+  const { ChatService, DBOPFS, PersistentAIChatSession, defineTool } = await import(entry);
   const applicationId = uniqueApplicationId();
-  const open = () =>
-    PersistentAIChatSession.create({
-      chat: () => reply('Ahoy'),
-      storage: new DBOPFS({ applicationId, ...storageOptions }),
-      chatFileName: 'chat.jsonl',
-      memory: false,
-    });
+  const where = (chatFileName) => ({ storage: new DBOPFS({ applicationId, ...storageOptions }), chatFileName });
+  async function onDisk(name) {
+    const lines = (await readText(`apps/${applicationId}/chats/${name}`)).trimEnd().split('\n');
+    return contents(lines.map((line) => JSON.parse(line)).filter(({ role }) => role));
+  }
 
-  await (await open()).send(say('Hi'));
-  const lines = (await readText(`apps/${applicationId}/chats/chat.jsonl`)).trimEnd().split('\n');
+  const openSession = () => PersistentAIChatSession.create({ chat: () => reply('Ahoy'), memory: false, ...where('session.jsonl') });
+  await (await openSession()).send(say('Hi'));
+
+  // With a schema, since most validators need `eval`.
+  const parameters = { type: 'object', properties: { message: { type: 'string' } }, required: ['message'] };
+  const tools = [defineTool({ name: 'tide', parameters, execute: ({ message }) => message })];
+  const chat = ({ messages }) => (messages.length > 1 ? reply('Ahoy') : calling(call('a', 'Low')));
+  const openService = () => ChatService.create({ chat, tools, ...where('service.jsonl') });
+  const service = await openService();
+  await service.chat().user('Hi');
+  await service.send();
+
   return {
-    reopened: contents(await (await open()).transcript()),
-    onDisk: contents(lines.map((line) => JSON.parse(line))),
+    session: { reopened: contents(await (await openSession()).transcript()), onDisk: await onDisk('session.jsonl') },
+    service: { reopened: contents((await openService()).chat().messages()), onDisk: await onDisk('service.jsonl') },
   };
 }

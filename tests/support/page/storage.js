@@ -1,14 +1,15 @@
 import { DBOPFS } from 'chatkeep';
+import { BACKEND } from './disk.js';
 import { newGate } from './gate.js';
 import { uniqueApplicationId } from './opfs.js';
 
-export const BACKENDS = ['opfs', 'memory'];
+export const BACKENDS = ['opfs', 'indexeddb', 'memory'];
 
 /** Starts every row of a turn but the last. */
 export const MARKER = ' \t \t';
 
 export function newStorage(options) {
-  return new DBOPFS({ applicationId: uniqueApplicationId(), ...options });
+  return new DBOPFS({ applicationId: uniqueApplicationId(), backend: BACKEND, ...options });
 }
 
 /** A real store whose next write can be failed or held. */
