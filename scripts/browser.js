@@ -1,3 +1,4 @@
+import { machine } from 'node:os';
 import { join } from 'node:path';
 import { run } from './command.js';
 import { findProgram } from './find-program.js';
@@ -59,6 +60,37 @@ export function findChromium() {
     ],
     debianPackage: 'chromium',
     advice: 'The tests need a browser. Install Chromium or Chrome',
+  });
+}
+
+/** The path of Firefox. */
+export function findFirefox() {
+  return findOrInstall({
+    setting: 'FIREFOX',
+    names: ['firefox-esr', 'firefox', '/Applications/Firefox.app/Contents/MacOS/firefox'],
+    debianPackage: 'firefox-esr',
+    advice: 'The torture tests need Firefox. Install it',
+  });
+}
+
+/** The path of WebKitGTK's own small browser, which distributions keep off PATH. */
+export function findMiniBrowser() {
+  const directories = [`/usr/lib/${machine()}-linux-gnu`, '/usr/libexec', '/usr/lib'];
+  return findOrInstall({
+    setting: 'MINIBROWSER',
+    names: directories.map((directory) => `${directory}/webkit2gtk-4.1/MiniBrowser`),
+    debianPackage: 'webkit2gtk-driver',
+    advice: "The torture tests need WebKitGTK's MiniBrowser. Install it",
+  });
+}
+
+/** The path of Xvfb, since WebKitGTK has no headless mode. */
+export function findXvfb() {
+  return findOrInstall({
+    setting: 'XVFB',
+    names: ['Xvfb'],
+    debianPackage: 'xvfb',
+    advice: 'WebKitGTK needs a display. Install Xvfb',
   });
 }
 

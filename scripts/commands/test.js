@@ -23,22 +23,25 @@ async function testInWasm() {
     WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities,
   };
   const browser = ['--headless', '--chrome', '--chromedriver', await findChromedriver()];
-  await run('wasm-pack', ['test', ...browser, '--mode', 'no-install', '--', '--test', 'opfs'], { env, stdio: 'inherit' });
+  await run('wasm-pack', ['test', ...browser, '--mode', 'no-install', '--', '--test', 'backends'], { env, stdio: 'inherit' });
 }
 
-/** @param {string} suite */
-async function testBuiltPackage(suite) {
+/**
+ * @param {string} suite
+ * @param {NodeJS.ProcessEnv} [env]
+ */
+export async function testBuiltPackage(suite, env) {
   const directory = inProject('tests', suite);
   const files = readdirSync(directory).filter((name) => name.endsWith('.test.js'));
   if (files.length === 0) throw new Failure(`tests/${suite} holds no *.test.js file.`);
   await build();
   const args = ['--test', '--test-reporter=spec', ...files.map((name) => join(directory, name))];
-  await run(process.execPath, args, { stdio: 'inherit' });
+  await run(process.execPath, args, { env, stdio: 'inherit' });
 }
 
 /** @param {string[]} chosen */
 export async function main(chosen) {
-  const scriptSuites = [...(existsSync(inProject('tests/node')) ? ['node'] : []), 'browser', 'package', 'model'];
+  const scriptSuites = [...(existsSync(inProject('tests/node')) ? ['node'] : []), 'browser', 'torture', 'package', 'model'];
   /** @type {import('../steps.js').Step[]} */
   const suites = [
     { name: 'native', run: testNatively },
