@@ -111,7 +111,7 @@ async function prepareWebKit(test) {
   const program = await findMiniBrowser();
   const screen = startGroup(await findXvfb(), ['-displayfd', '3', '-nolisten', 'tcp'], process.env);
   test.after(() => screen.kill('SIGTERM'));
-  const [display] = await Promise.race([once(screen.pipes[0], 'data'), screen.ended.then(assert.fail)]);
+  const [display] = await Promise.race([once(screen.pipes[0], 'data'), screen.died.then(assert.fail)]);
   return ({ profile, url }) => {
     const env = { ...confinedTo(profile), DISPLAY: `:${parseInt(display)}`, WEBKIT_DISABLE_COMPOSITING_MODE: '1' };
     return startGroup(program, ['--javascript-can-open-windows-automatically=true', url], env);

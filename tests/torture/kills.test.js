@@ -4,7 +4,7 @@ import { describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BROWSERS } from './browsers.js';
 import { Ledger } from './ledger.js';
-import { storedValue } from './page/script.js';
+import { formOf, storedValue } from './page/script.js';
 import { backendsOf, isLong, newRig, timeout } from './rig.js';
 
 const KILLS = isLong ? 40 : 2;
@@ -47,7 +47,7 @@ function figuresOf(ledgers, loads) {
   };
 }
 
-describe(`${KILLS} kills at random moments`, () => {
+describe(`${KILLS} kills at random moments, and one while a tool runs,`, () => {
   for (const browser of BROWSERS) {
     for (const backend of backendsOf(browser)) {
       it(`lose nothing and repeat nothing in ${browser.name} on ${backend}`, { timeout }, async (test) => {
@@ -56,22 +56,25 @@ describe(`${KILLS} kills at random moments`, () => {
         const lasting = LASTING.map((chat) => new Ledger(chat));
         const ledgers = [...lasting];
         let [value, tornWrites] = [0, 0];
-        let onWorking;
+        let onFact;
         rig.onFact((fact) => {
           for (const ledger of ledgers) ledger.hear(fact);
           value = Math.max(value, fact.value ?? 0);
-          if (fact.isWorking) onWorking();
+          onFact(fact);
         });
+        const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(browser.name, backend, life) * LATEST_KILL_MS).then(kill);
+        // The tool waits for this fact to be acknowledged, so its result is not stored yet.
+        const killInTool = (fact, kill) => fact.ran && formOf(fact.ran) === 'approval' && kill();
 
         let tab = await rig.launch();
-        for (let life = 0; life < KILLS; life += 1) {
+        for (let life = 0; life <= KILLS; life += 1) {
           const extra = life % 4 === 3 ? [new Ledger(bulky(life))] : [];
           const busy = [...lasting, ...extra];
           ledgers.push(...extra);
-          const working = new Promise((resolve) => (onWorking = resolve));
-          const failed = tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 });
-          await Promise.race([failed, working.then(() => sleep(random(browser.name, backend, life) * LATEST_KILL_MS))]);
-          await rig.kill();
+          const aim = life < KILLS ? killAtRandom(life) : killInTool;
+          const killed = new Promise((resolve) => (onFact = (fact) => aim(fact, () => resolve(rig.kill()))));
+          await Promise.race([killed, tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 })]);
+          onFact = () => undefined;
 
           tab = await rig.launch();
           value = checkValue(await tab.run('loadValue'), value);

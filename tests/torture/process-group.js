@@ -32,7 +32,8 @@ export function startGroup(program, args, env) {
 
   return {
     pipes: child.stdio.slice(3),
-    ended,
+    /** Resolves a report if it ends by itself. */
+    died: new Promise((resolve) => ended.then((report) => wasSignalled || resolve(report))),
     async kill(signal) {
       signalAll(signal);
       process.off('exit', onExit);

@@ -4,7 +4,8 @@ import { EventEmitter, once } from 'node:events';
 import { json } from 'node:stream/consumers';
 
 export function newRemote() {
-  const events = new EventEmitter();
+  // Each tab that is killed leaves a listener behind.
+  const events = new EventEmitter().setMaxListeners(0);
   /** By tab: its request for the next task, which is answered when there is one. */
   const idle = new Map();
   let tabs = 0;

@@ -34,8 +34,8 @@ export async function newRig(test, browser, backend) {
   });
 
   async function connect(tab) {
-    const ended = group.ended;
-    const run = (task, argument) => Promise.race([tab.run(task, argument), ended.then(assert.fail)]);
+    const { died } = group;
+    const run = (task, argument) => Promise.race([tab.run(task, argument), died.then(assert.fail)]);
     assert.equal(await run('openStorage', backend === browser.backends[0] ? 'auto' : backend), backend);
     async function openTab() {
       const next = remote.newTab();
@@ -53,7 +53,7 @@ export async function newRig(test, browser, backend) {
     async launch({ quota } = {}) {
       const tab = remote.newTab();
       group = start({ profile, url: site.url + tab.path, quota });
-      if (quota) await Promise.race([group.setQuota?.(quota), group.ended.then(assert.fail)]);
+      if (quota) await Promise.race([group.setQuota?.(quota), group.died.then(assert.fail)]);
       return connect(tab);
     },
   };
