@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { projectRoot } from '../paths.js';
+import { inProject, projectRoot } from '../paths.js';
 import { Failure } from '../report.js';
 import { wasmOutput } from './wasm.js';
 
@@ -43,7 +43,7 @@ async function bundle(options) {
 }
 
 /**
- * Writes the package's scripts and the engine's wasm file.
+ * Writes the package's scripts, its wasm file and the notices for what they include.
  * @param {string} directory
  */
 export async function bundleFacade(directory) {
@@ -66,4 +66,5 @@ export async function bundleFacade(directory) {
     ],
   });
   copyFileSync(wasmOutput('engine').binary, join(directory, 'chatkeep.wasm'));
+  copyFileSync(inProject('scripts/build/notices.txt'), join(directory, 'THIRD-PARTY-NOTICES.txt'));
 }

@@ -156,18 +156,10 @@ impl ServiceCore {
     }
 
     #[wasm_bindgen(js_name = streamEvents)]
-    pub fn stream_events(
-        &self,
-        app: JsValue,
-        signal: JsValue,
-        without_tools: bool,
-        emit: Function,
-    ) -> Result<Promise> {
+    pub fn stream_events(&self, app: JsValue, signal: JsValue, emit: Function) -> Result<Promise> {
         let (service, signal) = (self.with(app), arg(signal)?);
         Ok(promise(async move {
-            service
-                .stream_events(signal, without_tools, opaque(emit.into()))
-                .await
+            service.stream_events(signal, opaque(emit.into())).await
         }))
     }
 

@@ -1,17 +1,15 @@
 //! Dates, patterns, iteration and the console, for a service.
 
-use std::rc::Rc;
+use std::{ops::Range, rc::Rc};
 
-use js_sys::{Date, Function, Object, Reflect, RegExp, Symbol};
+use js_sys::{Date, Function, JsString, Object, Reflect, RegExp, Symbol};
 use wasm_bindgen::{convert::TryFromJsValue, prelude::*};
-use wasm_bindgen_futures::spawn_local;
 use web_sys::AbortController;
 
 use super::{
     http::TransportCore,
     provider::Injected,
-    runtime::runtime,
-    value::{global, opaque, settled, to_js},
+    value::{global, opaque, to_js},
 };
 use crate::{
     error::{Kind, Result},
@@ -31,34 +29,58 @@ extern "C" {
     fn new(source: &str, flags: &str) -> Result<Expression, JsValue>;
 
     #[wasm_bindgen(method, catch, js_class = "RegExp")]
-    fn exec(this: &Expression, text: &str) -> Result<JsValue, JsValue>;
+    fn exec(this: &Expression, text: &JsString) -> Result<JsValue, JsValue>;
 }
 
 pub struct JsPlatform;
 
-/// The offset in bytes of the one in UTF-16 units.
-fn byte_offset(text: &str, units: u64) -> usize {
-    let mut passed = 0;
-    let is_at_offset = |(_, next): &(usize, char)| {
-        passed += next.len_utf16() as u64;
-        passed > units
-    };
-    text.char_indices()
-        .find(is_at_offset)
-        .map_or(text.len(), |(at, _)| at)
+/// Turns rising offsets in UTF-16 units into offsets in bytes, in one pass over `text`.
+fn byte_offsets(text: &str) -> impl FnMut(u32) -> usize {
+    let (mut chars, mut units, mut bytes) = (text.chars().peekable(), 0, 0);
+    move |offset| {
+        while let Some(next) = chars.next_if(|next| units + next.len_utf16() <= offset as usize) {
+            units += next.len_utf16();
+            bytes += next.len_utf8();
+        }
+        bytes
+    }
+}
+
+impl Expression {
+    /// In UTF-16 units.
+    fn next_match(&self, text: &JsString, from: u32) -> Option<(Range<u32>, Value)> {
+        let regex = self.unchecked_ref::<RegExp>();
+        regex.set_last_index(from);
+        let array = opaque(self.exec(text).ok().filter(JsValue::is_object)?);
+        let start = array.member("index").ok()?.count()? as u32;
+        Some((start..regex.last_index(), array))
+    }
 }
 
 impl Pattern for Expression {
-    fn find(&self, text: &str, from: usize) -> Option<Match> {
-        self.unchecked_ref::<RegExp>()
-            .set_last_index(text.get(..from)?.encode_utf16().count() as u32);
-        let array = opaque(self.exec(text).ok().filter(JsValue::is_object)?);
-        let start = array.member("index").ok()?.count()?;
-        let end = self.unchecked_ref::<RegExp>().last_index().into();
+    fn first(&self, text: &str) -> Option<Match> {
+        let ((units, array), mut offset) = (self.next_match(&text.into(), 0)?, byte_offsets(text));
         Some(Match {
-            bytes: byte_offset(text, start)..byte_offset(text, end),
+            bytes: offset(units.start)..offset(units.end),
             array,
         })
+    }
+
+    fn all(&self, text: &str, from: usize) -> Vec<Range<usize>> {
+        let (shared, mut offset, mut found) = (text.into(), byte_offsets(text), Vec::new());
+        let mut next = text.get(..from).unwrap_or(text).encode_utf16().count() as u32;
+        while let Some((units, _)) = self.next_match(&shared, next) {
+            let bytes = offset(units.start)..offset(units.end);
+            // A whole character, or a pattern with the `u` flag would step back to where it was.
+            let after = text.get(bytes.end..).and_then(|rest| rest.chars().next());
+            let step = after.map_or(1, char::len_utf16) as u32;
+            next = match units.is_empty() {
+                true => units.end + step,
+                false => units.end,
+            };
+            found.extend(Some(bytes).filter(|bytes| !bytes.is_empty()));
+        }
+        found
     }
 }
 
@@ -132,14 +154,21 @@ impl Platform for JsPlatform {
         );
     }
 
+    /// Without a task of ours, which would leak if it never settled.
     fn detach(&self, promise: &Value, log: bool) {
+        let handle = || {
+            let handler = match log {
+                true => global().member("console")?.member("error")?,
+                // A function that does nothing.
+                false => global().member("Function")?.member("prototype")?,
+            };
+            let promise = global()
+                .member("Promise")?
+                .invoke("resolve", std::slice::from_ref(promise))?;
+            promise.invoke("catch", &[handler])
+        };
         if let Value::Host(_) = promise {
-            let outcome = settled(&to_js(promise));
-            spawn_local(async move {
-                if let (Err(error), true) = (outcome.await, log) {
-                    runtime().log_error(error.into());
-                }
-            });
+            drop(handle());
         }
     }
 

@@ -11,7 +11,10 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use crate::value::{Budget, Halves, HostValue, Record, Value, ValueError, json};
+use crate::{
+    task::OnDrop,
+    value::{Budget, Halves, HostValue, Record, Value, ValueError, json},
+};
 
 #[wasm_bindgen]
 extern "C" {
@@ -190,8 +193,15 @@ impl HostValue for JsRef {
     }
 
     fn awaited(&self) -> BoxedLocal<Result<Value, ValueError>> {
-        let outcome = settled(&self.0);
-        Box::pin(async { from_js(outcome.await.map_err(thrown)?) })
+        // What waits for a promise is freed only when that settles, and the caller's may never.
+        let mut give_up = JsValue::UNDEFINED.unchecked_into::<Function>();
+        let given_up = Promise::new(&mut |resolve, _| give_up = resolve);
+        let outcome = JsFuture::from(Promise::race(&Array::of2(&self.0, &given_up)));
+        let cleanup = OnDrop(move || drop(give_up.call0(&JsValue::UNDEFINED)));
+        Box::pin(async {
+            let _cleanup = cleanup;
+            from_js(outcome.await.map_err(thrown)?)
+        })
     }
 
     fn to_json(&self) -> Result<Value, ValueError> {

@@ -26,8 +26,8 @@ pub struct Init {
     /// Rises with each clear, so that an init which one overtook does not count.
     clears: Cell<u32>,
     running: Queue,
-    /// Hooks of the prompt files are running, and may themselves call `init` or `send`.
-    is_in_hooks: Cell<bool>,
+    /// How many loads are in the hooks of prompt files, which may themselves call `init` or `send`.
+    in_hooks: Cell<u32>,
 }
 
 impl Init {
@@ -50,7 +50,7 @@ fn stem<'a>(name: &'a str, extensions: &[&str]) -> Option<&'a str> {
 impl Operation {
     /// Calls the service's own two methods, which a subclass may have overridden.
     pub async fn init(&self) -> Result<()> {
-        if self.init.is_in_hooks.get() {
+        if self.init.in_hooks.get() > 0 {
             return Ok(());
         }
         let _running = self.init.running.join().served().await;
@@ -87,11 +87,11 @@ impl Operation {
                 )),
             }
         }
-        let was_in_hooks = self.init.is_in_hooks.replace(true);
+        self.init.in_hooks.update(|count| count + 1);
         for prompt in self.chat.set_preamble(texts) {
             self.holding_up_send().fire_message(&prompt).await;
         }
-        self.init.is_in_hooks.set(was_in_hooks);
+        self.init.in_hooks.update(|count| count - 1);
         Ok(())
     }
 
@@ -162,7 +162,16 @@ impl Operation {
             .iter()
             .filter_map(|file| Some((file, stem(file, &["md", "txt"])?)))
         {
-            let text = read(files, &format!("{directory}/{file}")).await?;
+            // Not skipped: the model would go on without rules that the app relies on.
+            let text = read(files, &format!("{directory}/{file}"))
+                .await
+                .map_err(|error| {
+                    let problem = format!(
+                        "the prompt file {file} cannot be read: {}",
+                        error.describe()
+                    );
+                    Kind::Plain.caused_by(problem, error)
+                })?;
             prompts.push(Record::new().with("name", name).with("text", text));
         }
         Ok(prompts)

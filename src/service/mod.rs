@@ -26,7 +26,7 @@ use std::{
 pub use app::App;
 pub use chunks::Chunks;
 pub use environment::settings_from;
-pub use hooks::Hooks;
+pub use hooks::{Hooks, Scanner, fill_template};
 pub use platform::{Match, Pattern, Platform};
 pub use prompt::render_prompt;
 
@@ -48,6 +48,8 @@ pub struct Service {
     pub hooks: Hooks,
     pub chunks: RefCell<Chunks>,
     queue: RefCell<Vec<Rc<Message>>>,
+    /// Rises with each `service.clear()`.
+    resets: Cell<u32>,
     loaded: Jobs<()>,
     init: files::Init,
     /// The send that is under way.
@@ -103,6 +105,7 @@ impl Service {
                 hooks: Hooks::default(),
                 chunks: RefCell::default(),
                 queue: RefCell::default(),
+                resets: Cell::new(0),
                 loaded: Jobs::new(()),
                 init: files::Init::default(),
                 run: RefCell::default(),

@@ -30,8 +30,9 @@ pub trait Platform {
 }
 
 pub trait Pattern {
-    /// The first match that starts at or after the byte `from`.
-    fn find(&self, text: &str, from: usize) -> Option<Match>;
+    fn first(&self, text: &str) -> Option<Match>;
+    /// The matches that are not empty and start at or after the byte `from`.
+    fn all(&self, text: &str, from: usize) -> Vec<Range<usize>>;
 }
 
 pub struct Match {

@@ -21,13 +21,15 @@ use crate::{
 const CHECKPOINT_MS: u32 = 1000;
 const ABORTED: &str = "aborted";
 
-/// A reply that ended in a way that the loop acts on.
+/// A reply that came to its end.
 pub struct Reply {
     pub id: Rc<str>,
     pub content: Rc<str>,
     pub reasoning: Rc<str>,
     pub calls: Vec<Value>,
     pub echo: Option<Record>,
+    /// What to keep instead, if it ended for a reason that the contract does not know.
+    pub unfinished: Option<Message>,
     reason: Rc<str>,
 }
 
@@ -96,13 +98,10 @@ fn is_abort(error: &Error) -> bool {
 }
 
 impl Operation {
-    /// `None` if it was interrupted, or ended for a reason that the contract does not know.
-    pub(super) async fn stream_reply(
-        &self,
-        attempt: &Rc<Attempt>,
-        without_tools: bool,
-    ) -> Result<Option<Reply>> {
+    /// `None` if it was interrupted.
+    pub(super) async fn stream_reply(&self, attempt: &Rc<Attempt>) -> Result<Option<Reply>> {
         let (id, epoch) = (new_id(self.runtime.as_ref()), self.chat.epoch());
+        let resets = self.resets.get();
         let calls = Calls::new(Source::Events, self.tool_names()?);
         let received = Rc::new(RefCell::new(Received {
             calls,
@@ -116,10 +115,14 @@ impl Operation {
             Rc::new(move |delta| service.hear_delta(&attempt, &received, delta))
         };
         let streamed = or(
-            self.ask_model(attempt, hear, without_tools),
+            self.ask_model(attempt, hear),
             self.checkpoint(&id, &received),
         );
         let outcome = attempt.until_aborted(Box::pin(streamed)).await;
+        // Not even its end may show in a service that was cleared.
+        if self.resets.get() != resets {
+            return self.discard_draft().await.map(|()| None);
+        }
         let mut received = received.take();
         received.content.end();
         received.reasoning.end();
@@ -132,9 +135,9 @@ impl Operation {
                 self.runtime.now(),
             )
         };
-        let keep_partial = async || match attempt.is_filtered.get() || self.chat.epoch() != epoch {
+        let keep_partial = async || match attempt.is_filtered.get() {
             true => self.discard_draft().await,
-            false => self.keep_interrupted(partial).await,
+            false => self.keep_interrupted(partial.clone(), epoch).await,
         };
 
         let ending = match outcome {
@@ -154,10 +157,15 @@ impl Operation {
                 ending.reason.as_deref(),
                 None | Some("stop" | "length" | "tool_calls" | "content_filter")
             );
-        let reply = self.finish_reply(id, received, ending);
-        if !is_understood {
+        let mut reply = self.finish_reply(id, received, ending);
+        if &*reply.reason == ABORTED {
             return keep_partial().await.map(|()| None);
         }
+        // Its reasoning becomes a message all the same.
+        reply.unfinished = (!is_understood).then(|| Message {
+            interrupted: Some("".into()),
+            ..partial
+        });
         Ok(Some(reply))
     }
 
@@ -211,7 +219,9 @@ impl Operation {
             self.emit(ChunkType::Finish, reason.clone(), details);
         }
         let (content, reasoning): (Rc<str>, Rc<str>) = (
-            received.content.as_str().into(),
+            ending
+                .content
+                .unwrap_or_else(|| received.content.as_str().into()),
             received.reasoning.as_str().into(),
         );
         self.chunks.borrow_mut().summaries.push(Summary {
@@ -232,6 +242,7 @@ impl Operation {
             reasoning,
             calls,
             echo: ending.echo,
+            unfinished: None,
             reason,
         }
     }
@@ -268,8 +279,9 @@ impl Operation {
         pending().await
     }
 
-    async fn keep_interrupted(&self, partial: Message) -> Result<()> {
-        if partial.content.is_empty() && partial.interrupted.as_deref() == Some("") {
+    pub(super) async fn keep_interrupted(&self, partial: Message, epoch: u32) -> Result<()> {
+        let is_empty = partial.content.is_empty() && partial.interrupted.as_deref() == Some("");
+        if is_empty || self.chat.epoch() != epoch {
             return self.discard_draft().await;
         }
         self.activity.enter_quietly(Status::Waiting);

@@ -18,14 +18,14 @@ impl Operation {
     pub(super) async fn rounds(&self, attempt: &Rc<Attempt>) -> Result<()> {
         // Calls that were approved, or may be repeated, since the loop last rested.
         self.run_open_calls(attempt, None).await?;
-        let (mut round, mut is_last) = (0.0, false);
+        let mut round = 0.0;
         while self.chat.tree().open_calls().is_empty() && (round == 0.0 || !attempt.is_aborted()) {
-            let epoch = self.chat.epoch();
-            let Some(reply) = self.stream_reply(attempt, is_last).await? else {
+            let (epoch, is_last) = (self.chat.epoch(), attempt.is_wrapping_up.get());
+            let Some(reply) = self.stream_reply(attempt).await? else {
                 break;
             };
             let is_over_limit = is_last || round >= self.app.max_rounds()?;
-            let has_calls = !reply.calls.is_empty();
+            let has_calls = !reply.calls.is_empty() && reply.unfinished.is_none();
             let is_cut = reply.is_cut();
             self.store_reply(reply, !is_over_limit, epoch).await?;
             if !has_calls || is_last || self.chat.epoch() != epoch {
@@ -38,7 +38,7 @@ impl Operation {
                     ..notice
                 }])
                 .await?;
-                is_last = true;
+                attempt.is_wrapping_up.set(true);
             } else {
                 self.run_open_calls(attempt, is_cut.then_some(CUT_OFF))
                     .await?;
@@ -69,6 +69,9 @@ impl Operation {
                 self.runtime.as_ref(),
             )])
             .await?;
+        }
+        if let Some(partial) = reply.unfinished {
+            return self.keep_interrupted(partial, epoch).await;
         }
         let calls = if with_calls { reply.calls } else { Vec::new() };
         // The message takes the draft's place in one step.

@@ -21,6 +21,8 @@ pub struct Attempt {
     pub interrupted: Event,
     /// A JSON hook interrupted it, so the reply under way is not kept.
     pub is_filtered: Cell<bool>,
+    /// The round limit was reached, so the one request that is left allows no tools.
+    pub is_wrapping_up: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +56,7 @@ impl Attempt {
             controller,
             interrupted: Event::default(),
             is_filtered: Cell::new(false),
+            is_wrapping_up: Cell::new(false),
         }))
     }
 

@@ -83,7 +83,7 @@ impl Operation {
             Ok(arguments) => arguments,
             Err(problem) => return Ok(self.report(&call, vec![self.failure(&problem)]).await),
         };
-        let idempotent = tool.member("idempotent")?.is_true();
+        let idempotent = tool.member("idempotent").is_ok_and(|flag| flag.is_true());
         // It was safe to repeat when it started, but the app has changed since.
         if call.facts.started.is_some() && !idempotent {
             return Ok(self.abandon(&call));
@@ -161,6 +161,7 @@ impl Operation {
         )
         .into();
         let signal = self.platform.abort_controller()?.member("signal")?;
+        let resets = self.resets.get();
         let outputs = self
             .execute(
                 &tool,
@@ -170,6 +171,9 @@ impl Operation {
                     .with("callId", id.clone()),
             )
             .await;
+        if self.resets.get() != resets {
+            return Ok(());
+        }
 
         let call = Record::new()
             .with("id", id.clone())

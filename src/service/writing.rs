@@ -109,8 +109,12 @@ impl Service {
             run.stop();
         }
         self.queue.take();
+        self.resets.set(self.resets.get() + 1);
         self.hooks.replace_json(Vec::new());
         self.chunks.borrow_mut().summaries.clear();
+        if self.activity.state().has_failed {
+            self.activity.end(None);
+        }
     }
 }
 

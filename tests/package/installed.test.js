@@ -56,6 +56,11 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
       assert.deepEqual(packages.filter((name) => !name.startsWith('.')), ['chatkeep']);
     });
 
+    it('holds the notice of the validator that it bundles', async () => {
+      const notices = await readFile(join(app, 'node_modules/chatkeep/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
+      assert.match(notices, /@cfworker\/json-schema[^]*Copyright[^]*Permission is hereby granted/);
+    });
+
     it('holds no path of the machine that built it', async () => {
       const dist = join(app, 'node_modules/chatkeep/dist');
       for (const file of ['chatkeep.wasm', ...(await readdir(dist)).filter((name) => name.endsWith('.js'))]) {

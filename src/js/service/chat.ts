@@ -1,5 +1,5 @@
 import { ServiceCore, toBase64 } from '#wasm';
-import type { ChatJSON, ChatMessage, HookMessageWriter, SystemMessage, UserOptions } from '../types/chat.js';
+import type { ChatJSON, HookMessageWriter, StoredMessage, SystemMessage, UserOptions } from '../types/chat.js';
 import type { ToolCall } from '../types/messages.js';
 import { ensureStarted } from '../wasm.js';
 import type { ChatApp } from './app.js';
@@ -62,8 +62,8 @@ export class Chat extends Writer implements ChatInterface {
     super(order, (message) => core.write(app, message));
   }
 
-  messages(): ChatMessage[] {
-    return this.core.messages() as ChatMessage[];
+  messages(): StoredMessage[] {
+    return this.core.messages() as StoredMessage[];
   }
 
   system(): PromptContainer {

@@ -10,6 +10,8 @@ interface Schema {
   check(args: unknown): Checked | Promise<Checked>;
 }
 
+const ANY_ARGUMENTS = { type: 'object', properties: {} };
+
 const problem = (path: string, message: string): string => `${path || 'the arguments'}: ${message}`;
 
 function fromJSONSchema(schema: object): Schema {
@@ -30,12 +32,15 @@ function fromJSONSchema(schema: object): Schema {
   };
 }
 
-function fromStandardSchema({ '~standard': standard }: StandardSchema, name: string): Schema {
-  if (!standard.jsonSchema) {
-    const advice = "use one that is also a Standard JSON Schema, such as Zod's, or Valibot's through toStandardJsonSchema";
-    throw new TypeError(`the parameters of ${name} cannot be described to a model: ${advice}`);
-  }
-  const json = { ...standard.jsonSchema.input({ target: 'draft-07' }) };
+/** Not every Standard Schema can describe itself: Zod's can from 4.2 on. */
+function describe({ '~standard': standard }: StandardSchema, name: string): object {
+  if (standard.jsonSchema) return standard.jsonSchema.input({ target: 'draft-07' });
+  console.warn(`chatkeep: the model is not told the parameters of ${name}, whose schema cannot describe itself. Pass jsonSchema too`);
+  return ANY_ARGUMENTS;
+}
+
+function fromStandardSchema({ '~standard': standard }: StandardSchema, described: object): Schema {
+  const json: Record<string, unknown> = { ...described };
   // Some providers refuse it.
   delete json.$schema;
   return {
@@ -84,8 +89,8 @@ class DefinedTool<Args> extends Tool {
 
 /** A tool whose `execute` gets only arguments that passed its schema. */
 export function defineTool<Args = Record<string, unknown>>(settings: ToolSettings<Args>): Tool {
-  const { name, parameters = { type: 'object', properties: {} }, execute } = settings;
-  const known = ['name', 'description', 'parameters', 'execute', 'needsApproval', 'idempotent'];
+  const { name, parameters = ANY_ARGUMENTS, jsonSchema, execute } = settings;
+  const known = ['name', 'description', 'parameters', 'jsonSchema', 'execute', 'needsApproval', 'idempotent'];
   // A mistyped needsApproval must not pass for "no approval needed".
   const unknown = Object.keys(settings).find((key) => !known.includes(key));
   if (unknown) throw new TypeError(`a tool has no setting "${unknown}"`);
@@ -95,7 +100,7 @@ export function defineTool<Args = Record<string, unknown>>(settings: ToolSetting
   if (typeof execute !== 'function') throw new TypeError(`the tool ${name} needs an execute function`);
   const schema =
     '~standard' in parameters
-      ? fromStandardSchema(parameters as StandardSchema, name)
+      ? fromStandardSchema(parameters as StandardSchema, jsonSchema ?? describe(parameters as StandardSchema, name))
       : fromJSONSchema(parameters instanceof ToolParameters ? parameters.toJSON() : parameters);
   return new DefinedTool(settings, schema);
 }

@@ -6,7 +6,6 @@ export class FilePrompts {
   readonly #loaded = new Map<Prompt, { before: string | undefined; text: string }>();
 
   replace(root: PromptContainer, files: { name: string; text: string }[]): void {
-    if (this.#loaded.size + files.length === 0) return;
     const general = root.child('general');
     const leaves = childrenOf(general);
     for (const [leaf, { before, text }] of this.#loaded) {

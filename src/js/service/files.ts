@@ -20,11 +20,16 @@ export function filesOf(config: ChatServiceConfiguration): Place {
     list: async (directory) => (await place.list(directory))?.sort((a, b) => a.localeCompare(b)) ?? null,
     async read(path) {
       const content = await place.read(path);
-      // Fatal, so that a file in another encoding is reported and not garbled.
-      return typeof content === 'string' || !content ? content : new TextDecoder('utf-8', { fatal: true }).decode(content);
+      return typeof content === 'string' || !content ? content : decode(new Uint8Array(content));
     },
     create: place.create,
   };
+}
+
+/** Windows PowerShell writes UTF-16. Fatal, so that any other encoding is reported and not garbled. */
+function decode(bytes: Uint8Array): string {
+  const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+  return new TextDecoder(isUtf16 ? 'utf-16le' : 'utf-8', { fatal: true }).decode(bytes);
 }
 
 function placeOf({ files, storage }: ChatServiceConfiguration): Place {

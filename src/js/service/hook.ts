@@ -1,4 +1,4 @@
-import type { ChatMessage } from '../types/chat.js';
+import type { StoredMessage } from '../types/chat.js';
 import type { Chunk } from '../types/chunks.js';
 import type { ToolResult } from '../types/tools.js';
 import type { ChatRole, ChunkType } from './enums.js';
@@ -18,14 +18,14 @@ export abstract class Hook {
     return this.#disposed;
   }
 
-  /** Logs what `action` throws. Does nothing once disposed. */
+  /** Logs what `action` throws. */
   protected safeInvoke(action: () => unknown): void {
     void this.asyncSafeInvoke(action);
   }
 
   protected async asyncSafeInvoke(action: () => unknown): Promise<void> {
     try {
-      if (!this.#disposed) await action();
+      await action();
     } catch (error) {
       console.error(error);
     }
@@ -66,7 +66,7 @@ export class FilteredHookBuilder<Callback extends (...args: never[]) => unknown>
 }
 
 /** Its hooks are awaited. With no role and no regex, they never fire. */
-export class MessageHookBuilder extends FilteredHookBuilder<(message: ChatMessage, matches: RegExpExecArray) => unknown> {
+export class MessageHookBuilder extends FilteredHookBuilder<(message: StoredMessage, matches: RegExpExecArray) => unknown> {
   regex(pattern: string | RegExp): this {
     this.spec.regex = pattern;
     return this;

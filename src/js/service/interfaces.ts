@@ -1,4 +1,4 @@
-import type { ChatJSON, ChatMessage, HookMessageWriter, SystemMessage } from '../types/chat.js';
+import type { ChatJSON, HookMessageWriter, StoredMessage, SystemMessage } from '../types/chat.js';
 import type { Chunk, StreamSummary } from '../types/chunks.js';
 import type { ToolDefinition } from '../types/provider.js';
 import type { FinishReason } from './enums.js';
@@ -9,7 +9,7 @@ import type { Tool, ToolPackage } from './tool.js';
 /** A write is in `messages()` at once, and resolves when it is stored and its hooks have run. */
 export interface ChatInterface extends HookMessageWriter, HasHooks<ChatHookBuilder> {
   /** Copies of the active branch, without the system message. */
-  messages(): ChatMessage[];
+  messages(): StoredMessage[];
   /** The root of the prompt tree. */
   system(): PromptContainer;
   /** Null if no leaf has text. */

@@ -14,7 +14,11 @@ export async function* pulledEvents(
   const waiting: StreamEvent[] = [];
   let wake = (): void => undefined;
   let hasEnded = false;
-  const ending = start(signal ? AbortSignal.any([signal, request.signal]) : request.signal, (event) => {
+  // Not AbortSignal.any, which WebViews before iOS 17.4 lack.
+  const abort = (): void => request.abort(signal?.reason);
+  if (signal?.aborted) abort();
+  signal?.addEventListener('abort', abort);
+  const ending = start(request.signal, (event) => {
     waiting.push(event);
     wake();
   });
@@ -32,6 +36,7 @@ export async function* pulledEvents(
     // Not enumerable: it is for the loop that reads this event, and no part of the contract.
     if (reason || echo) yield Object.defineProperty({ type: 'finish', reason: reason ?? 'stop' }, 'echo', { value: echo });
   } finally {
-    if (!hasEnded) request.abort();
+    signal?.removeEventListener('abort', abort);
+    if (!hasEnded) abort();
   }
 }

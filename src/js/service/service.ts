@@ -124,8 +124,9 @@ export class ChatService {
    * One reply, as events. With `toolChoice: 'none'`, the round limit has been reached. The built-in one
    * asks the provider, and can be called through `super`.
    */
-  protected createStream(signal?: AbortSignal, options?: { toolChoice?: 'none' }): AsyncIterable<StreamEvent> {
-    return pulledEvents((linked, emit) => this.#core.streamEvents(this.#app, linked, !!options?.toolChoice, emit), signal);
+  protected createStream(signal?: AbortSignal, options?: { toolChoice?: 'none' }): AsyncIterable<StreamEvent>;
+  protected createStream(signal?: AbortSignal): AsyncIterable<StreamEvent> {
+    return pulledEvents((linked, emit) => this.#core.streamEvents(this.#app, linked, emit), signal);
   }
 
   /** Resolves once a durable chat is loaded. */

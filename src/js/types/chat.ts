@@ -2,15 +2,7 @@ import type { ChatMessageOrigin, ChatRole } from '../service/enums.js';
 import type { ToolCall } from './messages.js';
 import type { Snapshot } from './snapshot.js';
 
-export interface SystemMessage {
-  role: 'system';
-  content: string;
-  createdAt: Date;
-  origin: 'system';
-}
-
 export interface ChatMessage {
-  id: string;
   role: ChatRole;
   content: string;
   createdAt: Date;
@@ -22,7 +14,17 @@ export interface ChatMessage {
   outcome?: 'denied' | 'cancelled' | 'unknown';
 }
 
-export interface SnapshotMessage extends Omit<ChatMessage, 'outcome'> {
+export interface SystemMessage extends ChatMessage {
+  role: 'system';
+  origin: 'system';
+}
+
+/** A message that is in a chat. */
+export interface StoredMessage extends ChatMessage {
+  id: string;
+}
+
+export interface SnapshotMessage extends Omit<StoredMessage, 'outcome'> {
   outcome?: ChatMessage['outcome'] | 'error';
   /** A reply that was cut short. It is not in `messages()`, and the model never sees it. */
   interrupted?: true;
@@ -69,7 +71,7 @@ export type PromptJSON =
   | { type: 'prompt'; title: string; content: string; id?: string }
   | { type: 'container'; title: string; components: PromptJSON[]; id?: string };
 
-export interface MessageJSON extends Omit<ChatMessage, 'id' | 'createdAt'> {
+export interface MessageJSON extends Omit<ChatMessage, 'createdAt'> {
   id?: string;
   createdAt: string;
   /** Reasoning and signatures that the endpoint which gave them may want back. */

@@ -38,6 +38,8 @@ export interface ToolSettings<Args> {
   description?: string;
   /** A Standard Schema, which also gives `execute` its types; a JSON Schema; or a `ToolParameters`. */
   parameters?: StandardSchema<Args> | (object & { '~standard'?: never });
+  /** What the model is told of a Standard Schema, for one that cannot describe itself. */
+  jsonSchema?: object;
   /** Returns text or any JSON value. What it throws goes to the model as an error. It may call back into the service. */
   execute(args: Args, context: ToolContext): unknown;
   needsApproval?: boolean | ((args: Args) => boolean | PromiseLike<boolean>);

@@ -94,24 +94,28 @@ impl Definition {
             .with("target", target.group())
     }
 
-    /// A step's message, with each `{{name}}` filled in. What is filled in is not looked at again.
     pub fn message(step: &Value, variables: &Record) -> String {
-        let Some(mut rest) = step.field("message").as_str() else {
-            return json::stringify(variables);
-        };
-        let mut message = String::new();
-        while let Some((before, after)) = rest.split_once("{{") {
-            message += before;
-            let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let named = end.and_then(|end| after.split_at_checked(end));
-            let known = named.and_then(|(name, after)| {
-                Some((variables.get(name).as_str()?, after.strip_prefix("}}")?))
-            });
-            let (text, after) =
-                known.unwrap_or(("{", rest.get(before.len() + 1..).unwrap_or_default()));
-            message += text;
-            rest = after;
+        match step.field("message").as_str() {
+            Some(template) => fill_template(template, variables),
+            None => json::stringify(variables),
         }
-        message + rest
     }
+}
+
+/// Fills in each `{{name}}` that is known. What is filled in is not looked at again.
+pub fn fill_template(mut rest: &str, variables: &Record) -> String {
+    let mut message = String::new();
+    while let Some((before, after)) = rest.split_once("{{") {
+        message += before;
+        let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let named = end.and_then(|end| after.split_at_checked(end));
+        let known = named.and_then(|(name, after)| {
+            Some((variables.get(name).as_str()?, after.strip_prefix("}}")?))
+        });
+        let (text, after) =
+            known.unwrap_or(("{", rest.get(before.len() + 1..).unwrap_or_default()));
+        message += text;
+        rest = after;
+    }
+    message + rest
 }

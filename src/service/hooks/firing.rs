@@ -26,7 +26,7 @@ impl Operation {
             let (array, whole) = match hook
                 .pattern
                 .as_ref()
-                .map(|pattern| pattern.find(&message.content, 0))
+                .map(|pattern| pattern.first(&message.content))
             {
                 Some(None) => continue,
                 Some(Some(found)) => (

@@ -10,8 +10,8 @@ use std::{
 };
 
 use definition::Definition;
-pub use definition::read_hook_file;
-use scanner::Scanner;
+pub use definition::{fill_template, read_hook_file};
+pub use scanner::Scanner;
 
 use super::{Pattern, Platform};
 use crate::{

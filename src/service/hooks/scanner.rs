@@ -22,24 +22,12 @@ impl Scanner {
     pub fn push(&mut self, more: &str, pattern: &dyn Pattern) -> Vec<Rc<str>> {
         self.forget_old_text();
         self.text += more;
-        let (mut matches, mut next) = (Vec::new(), self.from);
-        while let Some(found) = pattern.find(&self.text, next) {
-            let text = self.text.get(found.bytes.clone()).unwrap_or_default();
-            if text.is_empty() {
-                let Some(skipped) = self
-                    .text
-                    .get(found.bytes.end..)
-                    .and_then(|rest| rest.chars().next())
-                else {
-                    break;
-                };
-                next = found.bytes.end + skipped.len_utf8();
-                continue;
+        let mut matches = Vec::new();
+        for found in pattern.all(&self.text, self.from) {
+            if !(self.is_reported && found.start == self.from) {
+                matches.extend(self.text.get(found.clone()).map(Rc::from));
             }
-            if !(self.is_reported && found.bytes.start == self.from) {
-                matches.push(text.into());
-            }
-            (self.from, self.is_reported, next) = (found.bytes.start, true, found.bytes.end);
+            (self.from, self.is_reported) = (found.start, true);
         }
         matches
     }

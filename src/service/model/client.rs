@@ -1,6 +1,6 @@
 //! Asks through the `openai` client, or anything else with `chat.completions.create`.
 
-use super::{Ending, Hear, Relay, events::Iteration};
+use super::{Ending, Hear, Relay, events::Iteration, hear_all};
 use crate::{
     error::{Kind, Result},
     ports::Request,
@@ -19,10 +19,7 @@ pub fn assemble(assembler: &mut Assembler, reply: Value, hear: &Hear) -> Result<
         )));
     }
     match reply {
-        Value::Record(reply) => assembler
-            .add(reply)?
-            .into_iter()
-            .try_for_each(|delta| hear(delta)),
+        Value::Record(reply) => hear_all(assembler.add(reply)?, hear),
         _ => Err(Kind::InvalidResponse.error("the provider's reply is not a chat completion")),
     }
 }

@@ -77,9 +77,9 @@ impl Operation {
                     let echo = given.member("echo")?.snapshot()?;
                     return Ok(Ending {
                         reason: event.get("reason").text(),
-                        calls: None,
                         is_from_server: !echo.is_undefined(),
                         echo: echo.as_record().cloned(),
+                        ..Ending::default()
                     });
                 }
                 None => {}

@@ -28,7 +28,8 @@ pub type Hear = Rc<dyn Fn(Delta) -> Result<()>>;
 pub struct Ending {
     /// `None` if the stream just stopped.
     pub reason: Option<Rc<str>>,
-    /// `None` if they are to be put together from the pieces.
+    /// Each is `None` if it is to be put together from the pieces.
+    pub content: Option<Rc<str>>,
     pub calls: Option<Vec<AssembledCall>>,
     pub echo: Option<Record>,
     /// Servers have many words for a normal end, so a reason that we do not know counts as one.
@@ -54,8 +55,15 @@ struct Relay(Hear);
 
 impl Listener for Relay {
     fn hear<'a>(&'a self, _: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
-        Box::pin(async { deltas.into_iter().try_for_each(|delta| self.0(delta)) })
+        Box::pin(async { hear_all(deltas, &self.0) })
     }
+}
+
+/// The pieces of one chunk. The contract puts its content first, whatever order they are in.
+fn hear_all(mut deltas: Vec<Delta>, hear: &Hear) -> Result<()> {
+    let content = deltas.iter().position(|it| matches!(it, Delta::Content(_)));
+    let content = content.map(|at| deltas.remove(at));
+    content.into_iter().chain(deltas).try_for_each(&**hear)
 }
 
 impl Ending {
@@ -73,6 +81,8 @@ impl Ending {
         Self {
             echo: request::echo_of(endpoint.incoming(&choice)),
             reason: choice.finish_reason,
+            // As in a session, the reply has the last word: a wrapper may have edited what it streamed.
+            content: choice.message.get("content").text(),
             calls: Some(choice.calls),
             is_from_server: true,
         }
@@ -80,12 +90,8 @@ impl Ending {
 }
 
 impl Operation {
-    pub(super) async fn ask_model(
-        &self,
-        attempt: &Attempt,
-        hear: Hear,
-        without_tools: bool,
-    ) -> Result<Ending> {
+    pub(super) async fn ask_model(&self, attempt: &Attempt, hear: Hear) -> Result<Ending> {
+        let without_tools = attempt.is_wrapping_up.get();
         let options = Record::new().with_some("toolChoice", without_tools.then_some("none"));
         match self
             .app
@@ -103,12 +109,11 @@ impl Operation {
     }
 
     /// What the built-in `createStream` does, for a subclass that calls it through `super`.
-    pub async fn stream_events(
-        &self,
-        signal: Value,
-        without_tools: bool,
-        emit: Value,
-    ) -> Result<Record> {
+    pub async fn stream_events(&self, signal: Value, emit: Value) -> Result<Record> {
+        // Not an argument, since an override may pass on only the signal.
+        let without_tools = self
+            .current_run()
+            .is_some_and(|run| run.attempt().is_wrapping_up.get());
         let hear = move |delta| {
             Ok(emit
                 .call_now(&Value::Undefined, &[events::to_event(delta).into()])
