@@ -23,6 +23,7 @@ mod retries;
 mod saving_cost;
 mod server_errors;
 mod service_crashes;
+mod service_rules;
 mod stored_chats;
 mod support;
 mod valid_requests;
