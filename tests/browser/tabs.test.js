@@ -120,6 +120,21 @@ describe('across tabs', { timeout: 300_000 }, () => {
     });
   }
 
+  it("a session follows another tab's turn and deletion by itself", async (test) => {
+    const { first, second } = await openTabs(test);
+    const untilItShows = ({ session }, count) =>
+      new Promise((resolve) => {
+        const check = () => session.getSnapshot().messages.length === count && resolve(session.getSnapshot().messages);
+        session.subscribe(check);
+        check();
+      });
+    await second.send(say('One'));
+    assert.deepEqual(contents(await first.run(untilItShows, 2)), ['One', 'ok']);
+    await second.run(removeChat);
+    await first.run(untilItShows, 0);
+    assert.deepEqual(await first.transcript(), []);
+  });
+
   it('a deleted file is noticed, and its rows do not come back', async (test) => {
     const { first, second } = await openTabs(test);
     await first.send(say('One'));
@@ -146,8 +161,9 @@ describe('across tabs', { timeout: 300_000 }, () => {
       const turn = first.send(say('Lost'));
       await first.asked();
       await second.run(disrupt, text);
-      await first.release(reply('Lost too'));
+      // It does not wait for the provider.
       assert.deepEqual(await turn, { name: 'Error', code: 'AI_CHAT_TRANSACTION_SETTLED' });
+      await first.release(reply('Lost too'));
       assert.equal(await first.file(), text);
       assert.deepEqual(await first.send(say('Two')), RETAINED);
     });

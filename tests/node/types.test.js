@@ -20,5 +20,5 @@ function errorsIn(files, directory) {
 
 it("a program that compiles against llm-chat's types compiles against ours, as do the openai client and Zod", () => {
   assert.equal(errorsIn([IN_THEIR_STYLE], 'node_modules/@johannes.latzel/llm-chat'), '');
-  assert.equal(errorsIn([IN_THEIR_STYLE, 'tests/node/support/with-peers.ts'], '.'), '');
+  assert.equal(errorsIn([IN_THEIR_STYLE, 'tests/package/consumer/service.ts', 'tests/node/support/with-peers.ts'], '.'), '');
 });

@@ -33,11 +33,14 @@ export interface StandardSchema<Output = unknown> {
   };
 }
 
+/** The record is for a literal, and `object` for a class or an interface. */
+type PlainSchema = (Readonly<Record<string, unknown>> | object) & { '~standard'?: never };
+
 export interface ToolSettings<Args> {
   name: string;
   description?: string;
   /** A Standard Schema, which also gives `execute` its types; a JSON Schema; or a `ToolParameters`. */
-  parameters?: StandardSchema<Args> | (object & { '~standard'?: never });
+  parameters?: StandardSchema<Args> | PlainSchema;
   /** What the model is told of a Standard Schema, for one that cannot describe itself. */
   jsonSchema?: object;
   /** Returns text or any JSON value. What it throws goes to the model as an error. It may call back into the service. */

@@ -36,6 +36,13 @@ for (const backend of BACKENDS) {
       assert.deepEqual(summary(), ['write a.bin', `append ${FILE_NAME}`]);
     });
 
+    it('include the deletion of a missing chat, which may be in its first turn, but of no other missing key', async () => {
+      const { summary } = listen();
+      await storage.delete('notes', 'missing.txt');
+      await storage.delete('chats', 'missing.jsonl');
+      assert.deepEqual(summary(), ['delete missing.jsonl']);
+    });
+
     it('leave out a write that failed', async () => {
       const { summary } = listen();
       const outcomes = await storage.setMany('notes', { 'a.json': 1, 'b.json': 2n });

@@ -1,10 +1,11 @@
-import { ChatService, type HookMessageWriter, defineTool, openAICompatible } from 'chatkeep';
+import { ChatService, type HookMessageWriter, ToolParameters, defineTool, openAICompatible } from 'chatkeep';
 
 const tide = defineTool<{ port: string }>({
   name: 'tide',
   parameters: { type: 'object', properties: { port: { type: 'string' } }, required: ['port'] },
   execute: ({ port }, { signal }) => ({ port: port.trim(), late: signal.aborted }),
 });
+defineTool({ name: 'wind', parameters: new ToolParameters({}), execute: () => 'Calm' });
 const ai = openAICompatible({ baseURL: 'http://localhost/v1', model: 'm' });
 const service = await ChatService.create({ ai, tools: [tide], systemPrompt: 'Be brief', contextWindow: { maxTokens: 900 } });
 
