@@ -200,7 +200,8 @@ impl Calls {
             // Some servers count the index up with every fragment.
             .or_else(|| {
                 latest(&|call| {
-                    delta.is_continuation() && call.nesting.started && !call.nesting.is_closed()
+                    let is_open = call.nesting.started && !call.nesting.is_closed();
+                    is_open && delta.is_continuation() && !differs(&delta.name, &call.name)
                 })
             })
     }
