@@ -16,7 +16,7 @@ export default defineConfig(
   },
   { files: ['**/*.ts'], extends: [typescript.configs.strict] },
   { files: ['*.js', 'scripts/**'], languageOptions: { globals: globals.nodeBuiltin } },
-  { files: ['src/**', 'www/**'], languageOptions: { globals: globals.browser } },
+  { files: ['src/**', 'www/**', 'examples/**'], languageOptions: { globals: globals.browser } },
   // Tests mix Node code with functions that run in the page.
   { files: ['tests/**'], languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser, ...globals.mocha } } },
   {

@@ -1,12 +1,7 @@
 import { machine } from 'node:os';
-import { join } from 'node:path';
-import { run } from './command.js';
 import { findProgram } from './find-program.js';
-import { withLock } from './lock.js';
-import { cacheRoot } from './paths.js';
-import { Failure, report } from './report.js';
-
-const isRoot = process.getuid?.() === 0;
+import { Failure } from './report.js';
+import { isRoot, tryApt } from './setup/apt.js';
 
 /** Flags that keep Chromium off the network. As root it starts only without its sandbox. */
 export const chromiumArgs = [
@@ -32,15 +27,7 @@ async function findOrInstall({ setting, names, debianPackage, advice }) {
     if (!path) throw new Failure(`${setting} is set to ${chosen}, which is not a program.`);
     return path;
   }
-  if (!findProgram(names) && isRoot && findProgram(['apt-get'])) {
-    await withLock(join(cacheRoot, 'apt.lock'), async () => {
-      if (findProgram(names)) return;
-      report(`Installing ${debianPackage} with apt`);
-      const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-      await run('apt-get', ['update', '-qq'], { env });
-      await run('apt-get', ['install', '-y', '-q', '--no-install-recommends', debianPackage], { env });
-    });
-  }
+  await tryApt(debianPackage, () => findProgram(names));
   const path = findProgram(names);
   if (!path) throw new Failure(`${advice} (on Debian: apt-get install ${debianPackage}), or set ${setting} to its path.`);
   return path;

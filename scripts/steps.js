@@ -1,9 +1,9 @@
 import { Failure, report } from './report.js';
 
-/** @typedef {{ name: string, run: () => Promise<void> }} Step */
+/** @typedef {{ name: string, run: () => Promise<void>, onlyByName?: boolean }} Step */
 
 /**
- * Runs the chosen steps, or all if none is chosen. A failure does not hide the later steps' results.
+ * Runs the chosen steps, or the usual ones if none is chosen. A failure does not hide the later steps' results.
  * @param {Step[]} steps
  * @param {string[]} chosen
  */
@@ -12,7 +12,7 @@ export async function runEvery(steps, chosen) {
   const unknown = chosen.find((name) => !names.includes(name));
   if (unknown !== undefined) throw new Failure(`There is no "${unknown}". Choose from: ${names.join(', ')}.`);
 
-  const selected = steps.filter(({ name }) => chosen.length === 0 || chosen.includes(name));
+  const selected = steps.filter(({ name, onlyByName }) => (chosen.length === 0 ? !onlyByName : chosen.includes(name)));
   const failed = [];
   for (const { name, run } of selected) {
     report(`Running ${name}`);

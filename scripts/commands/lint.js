@@ -4,6 +4,7 @@ import { inProject } from '../paths.js';
 import { WASM_TARGET } from '../setup/rust.js';
 import { toolchainEnv } from '../setup/toolchain.js';
 import { runEvery } from '../steps.js';
+import { cargoOnWebView } from '../webview.js';
 
 /** @param {string[]} args */
 async function cargo(...args) {
@@ -16,7 +17,7 @@ const clippy = (...args) => cargo('clippy', '--locked', '--all-targets', ...args
 const FUZZ_TARGETS = ['--manifest-path', inProject('tests/fuzz/Cargo.toml')];
 
 async function checkFormat() {
-  for (const crate of [[], FUZZ_TARGETS]) await cargo('fmt', '--check', ...crate);
+  for (const crate of [[], FUZZ_TARGETS, ['--manifest-path', inProject('examples/webview/Cargo.toml')]]) await cargo('fmt', '--check', ...crate);
 }
 
 /** @type {(name: string, ...args: string[]) => Promise<void>} */
@@ -36,6 +37,7 @@ export async function main(chosen) {
       { name: 'clippy', run: () => clippy() },
       { name: 'clippy-wasm', run: () => clippy('--target', WASM_TARGET) },
       { name: 'clippy-fuzz', run: () => clippy(...FUZZ_TARGETS, '--no-default-features', '--target-dir', inProject('target')) },
+      { name: 'clippy-webview', run: () => cargoOnWebView('clippy', '--', '-D', 'warnings'), onlyByName: true },
       { name: 'eslint', run: () => npmTool('eslint', '--max-warnings', '0', '.') },
       { name: 'types', run: checkTypes },
     ],

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromiumArgs, findChromedriver, findChromium } from '../browser.js';
 import { build } from '../build/build.js';
@@ -41,12 +41,13 @@ export async function testBuiltPackage(suite, env) {
 
 /** @param {string[]} chosen */
 export async function main(chosen) {
-  const scriptSuites = [...(existsSync(inProject('tests/node')) ? ['node'] : []), 'browser', 'torture', 'package', 'model'];
+  const scriptSuites = ['node', 'browser', 'torture', 'package', 'model'];
   /** @type {import('../steps.js').Step[]} */
   const suites = [
     { name: 'native', run: testNatively },
     { name: 'wasm', run: testInWasm },
     ...scriptSuites.map((name) => ({ name, run: () => testBuiltPackage(name) })),
+    { name: 'webview', run: () => testBuiltPackage('webview'), onlyByName: true },
   ];
   await runEvery(suites, chosen);
 }

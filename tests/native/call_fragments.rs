@@ -137,6 +137,11 @@ fn arguments_under_the_wrong_index_go_to_the_call_that_waits_for_them() {
 }
 
 #[test]
+fn another_tool_s_arguments_never_complete_an_unclosed_call() {
+    assert!(assembled(&[(0, "a", "f", "{\"x\":"), (1, "b", "g", "1}")]).is_err());
+}
+
+#[test]
 fn a_name_in_pieces() {
     let request = json!({ "tools": [{ "type": "function", "function": { "name": "get_tide" } }] });
     for (first, again, rest) in [

@@ -30,10 +30,15 @@ async function installConsumer(scratch, specifier, env) {
   return app;
 }
 
-/** Resolves the directory of an app that depends on the tarball of `npm pack`. */
-export async function installFromTarball(scratch) {
+/** Resolves the path of the tarball. */
+export async function pack(scratch) {
   const [{ filename }] = JSON.parse(await runIn(projectRoot, ['npm', 'pack', '--json', '--pack-destination', scratch]));
-  return installConsumer(scratch, join(scratch, filename));
+  return join(scratch, filename);
+}
+
+/** Resolves the directory of an app that depends on the tarball. */
+export async function installFromTarball(scratch) {
+  return installConsumer(scratch, await pack(scratch));
 }
 
 /** A repository that holds the working tree, so that uncommitted changes are tested too. */
