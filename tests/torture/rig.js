@@ -25,7 +25,7 @@ export async function newRig(test, browser, backend) {
   }
   const remote = newRemote();
   const site = await serveSite({ routes: { '/remote': remote.handle } });
-  const profile = await mkdtemp(join(tmpdir(), 'chatkeep-'));
+  const profile = await mkdtemp(join(tmpdir(), 'chatkeep-torture-'));
   let group;
   test.after(async () => {
     await group?.kill();
