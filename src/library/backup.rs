@@ -5,9 +5,18 @@ use std::rc::Rc;
 use super::{Library, no_such_chat};
 use crate::{
     error::{Kind, Result},
-    storage::{Table, hex_digest, note_key},
+    storage::{Table, hex_digest, is_attachment_id, note_key},
     value::{Record, Value},
 };
+
+/// Where a backed-up chat belongs.
+enum Place {
+    Free(Rc<str>),
+    /// It is there, exactly as in the backup.
+    Same(Rc<str>),
+    /// It is there, with more turns.
+    Continued,
+}
 
 impl Library {
     /// The chat's entry for the manifest, and its file.
@@ -40,9 +49,8 @@ impl Library {
         Ok((entry, bytes))
     }
 
-    /// The name to restore it under: its own or, if another chat has that, one made from its content.
-    /// `None` if it is there already, perhaps with more turns since.
-    async fn place_for(&self, entry: &Value, bytes: &[u8]) -> Result<Option<Rc<str>>> {
+    /// Under its own name or, if another chat has that, one made from its content.
+    async fn place_for(&self, entry: &Value, bytes: &[u8]) -> Result<Place> {
         let (name, digest) = (
             entry.field("name").as_str().unwrap_or_default(),
             hex_digest(bytes),
@@ -61,8 +69,9 @@ impl Library {
             ),
         ] {
             match self.tables.read_all(&Table::chats(), name).await? {
-                None => return Ok(Some(name.into())),
-                Some(present) if present.starts_with(bytes) => return Ok(None),
+                None => return Ok(Place::Free(name.into())),
+                Some(present) if present == bytes => return Ok(Place::Same(name.into())),
+                Some(present) if present.starts_with(bytes) => return Ok(Place::Continued),
                 Some(_) => {}
             }
         }
@@ -77,8 +86,11 @@ impl Library {
         bytes: &[u8],
         read_attachment: impl AsyncFn(&str) -> Result<Option<Vec<u8>>>,
     ) -> Result<Option<Rc<str>>> {
-        let Some(name) = self.place_for(entry, bytes).await? else {
-            return Ok(None);
+        let name = match self.place_for(entry, bytes).await? {
+            Place::Free(name) => name,
+            // A crash may have come between the chat and its records.
+            Place::Same(name) => return self.restore_records(&name, entry).await.map(|()| None),
+            Place::Continued => return Ok(None),
         };
         let created = async {
             for id in entry
@@ -88,10 +100,10 @@ impl Library {
                 .filter_map(Value::as_str)
             {
                 let content = read_attachment(id).await?;
-                if content
+                let is_changed = content
                     .as_ref()
-                    .is_some_and(|content| hex_digest(content) != id)
-                {
+                    .is_some_and(|content| hex_digest(content) != id);
+                if is_changed || !is_attachment_id(id) {
                     return Err(
                         Kind::WrongFormat.error("one of its attachments in the backup is damaged")
                     );
@@ -112,11 +124,15 @@ impl Library {
         }
     }
 
+    /// Only those that are missing.
     async fn restore_records(&self, name: &str, entry: &Value) -> Result<()> {
-        if let Some(about) = entry
-            .field("about")
-            .as_record()
-            .filter(|about| !about.is_empty())
+        if let Some(about) = entry.field("about").as_record()
+            && !about.is_empty()
+            && self
+                .tables
+                .file_info(&Table::about(), name)
+                .await?
+                .is_none()
         {
             self.set_about(name, about.clone()).await?;
         }

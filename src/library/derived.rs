@@ -149,7 +149,13 @@ impl<T: Item> Cache<T> {
         let was_empty = cache.items.borrow().is_empty();
         let is_kept =
             |chat: &Rc<str>| versions.contains_key(chat) || !(must_scan || changed.contains(chat));
-        cache.items.borrow_mut().retain(|chat, _| is_kept(chat));
+        cache.items.borrow_mut().retain(|chat, _| {
+            // A program that removed the chat by itself has left its words in the shard.
+            if !is_kept(chat) {
+                cache.unsaved.borrow_mut().insert(shard_of(chat));
+            }
+            is_kept(chat)
+        });
         let mut stale = vec![Vec::new(); SHARDS];
         for (chat, version) in versions {
             let is_known = cache

@@ -13,7 +13,7 @@ use crate::{
     entity::new_file_name,
     error::Result,
     message::Fields,
-    storage::{MARKER, Table},
+    storage::{BOM, MARKER, Table},
     value::{Record, Value},
 };
 
@@ -21,7 +21,8 @@ use crate::{
 async fn session_up_to(file: &ChatFile, end: u64) -> Result<Vec<u8>> {
     let (mut bytes, mut lines) = (Vec::new(), file.lines(0..end));
     while let Some((_, line)) = lines.next().await? {
-        bytes.extend_from_slice(line.strip_prefix(MARKER.as_bytes()).unwrap_or(&line));
+        let line = line.strip_prefix(BOM).unwrap_or(&line);
+        bytes.extend_from_slice(line.strip_prefix(MARKER.as_bytes()).unwrap_or(line));
     }
     Ok(bytes)
 }
@@ -32,10 +33,19 @@ impl Library {
         let mut options = Fields::optional("options", options)?;
         let up_to = options.text("upTo")?;
         options.finish()?;
-        let (copy, title) = (
-            new_file_name(self.runtime.as_ref()),
-            self.about(name).await?.get("title").text(),
-        );
+        let copy = new_file_name(self.runtime.as_ref());
+        let title = self.about(name).await?.get("title").text();
+        if let Err(error) = self.copy_branch(name, up_to, &copy).await {
+            return self.abandon(&copy).await.and(Err(error));
+        }
+        if let Some(title) = title {
+            self.set_about(&copy, Record::new().with("title", title))
+                .await?;
+        }
+        Ok(copy)
+    }
+
+    async fn copy_branch(&self, name: &str, up_to: Option<Rc<str>>, copy: &str) -> Result<()> {
         let file = self.open(name).await?;
         let (walk, last) = match up_to {
             Some(id) => Walk::from(&file, &id)
@@ -59,16 +69,14 @@ impl Library {
                         );
                     }
                 }
-                writer.keep_attachments(self, &copy).await?;
+                writer.keep_attachments(self, copy).await?;
                 writer.to_bytes()?
             }
         };
         drop(file);
-        self.tables.create(&Table::chats(), &copy, &bytes).await?;
-        if let Some(title) = title {
-            self.set_about(&copy, Record::new().with("title", title))
-                .await?;
-        }
-        Ok(copy)
+        self.tables
+            .create(&Table::chats(), copy, &bytes)
+            .await
+            .map(drop)
     }
 }

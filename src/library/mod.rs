@@ -14,7 +14,7 @@ mod service_writer;
 
 use std::rc::Rc;
 
-pub use import::{Import, MAX_CONVERSATION_BYTES};
+pub use import::{Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES};
 
 use crate::{
     error::{Kind, Result},

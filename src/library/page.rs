@@ -1,13 +1,13 @@
 //! Reads a chat from its end, at a cost that follows the page and not the chat.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     Library,
     chat_file::{ChatFile, ChatKind, Lines, Said, parse_line},
 };
 use crate::{
-    chat::{Entry, Link, Row},
+    chat::{Entry, Link, Message, Row},
     error::{Error, Kind, Result},
     message::Fields,
     value::{Record, Value},
@@ -25,6 +25,14 @@ pub struct Walk<'a> {
     wanted: Option<Link>,
     /// The line of the latest message.
     at: std::ops::Range<u64>,
+    /// Where each message's line ends. It takes a scan, so it is only made once a link has failed.
+    ends: Option<BTreeMap<Rc<str>, u64>>,
+}
+
+/// A row that sets the head.
+enum Step {
+    Message(Rc<Message>),
+    Moved,
 }
 
 pub fn unknown_message(id: &str) -> Error {
@@ -39,6 +47,7 @@ impl<'a> Walk<'a> {
             rows: Vec::new(),
             wanted: None,
             at: file.length()..file.length(),
+            ends: None,
         }
     }
 
@@ -107,29 +116,55 @@ impl<'a> Walk<'a> {
     }
 
     async fn next_message(&mut self) -> Result<Option<Said>> {
-        let Some(Link { id, before }) = self.wanted.clone() else {
-            return self.look_for(None).await;
-        };
-        let Some(id) = id else {
-            return Ok(None);
-        };
-        if let Some(before) = before {
-            self.lines = self.file.lines(0..before.min(self.at.start));
-        }
-        // The offset is wrong if an editor moved the rows. If the row is lost, the one above will do.
-        for (id, from_child) in [(Some(&id), false), (Some(&id), true), (None, true)] {
-            if from_child {
-                self.lines = self.file.lines(0..self.at.start);
-            }
-            if let Some(found) = self.look_for(id).await? {
-                return Ok(Some(found));
+        loop {
+            let step = match self.wanted.clone() {
+                None => self.look_for(None).await?,
+                Some(Link { id: None, .. }) => None,
+                Some(Link {
+                    id: Some(id),
+                    before,
+                }) => self.follow(&id, before).await?,
+            };
+            match step {
+                Some(Step::Moved) => {}
+                Some(Step::Message(message)) => return Ok(Some(Said::Message(message))),
+                None => return Ok(None),
             }
         }
-        Ok(None)
     }
 
-    /// The message `id`, or without one whatever the rows above make the head.
-    async fn look_for(&mut self, id: Option<&Rc<str>>) -> Result<Option<Said>> {
+    /// The offset is wrong if an editor moved the rows. If the row is lost, the one above will do.
+    async fn follow(&mut self, id: &Rc<str>, before: Option<u64>) -> Result<Option<Step>> {
+        if self.ends.is_none() {
+            if let Some(before) = before {
+                self.lines = self.file.lines(0..before.min(self.at.start));
+            }
+            if let Some(found) = self.look_for(Some(id)).await? {
+                return Ok(Some(found));
+            }
+            self.ends = Some(self.ends_above().await?);
+            self.lines = self.file.lines(0..self.at.start);
+        }
+        let end = self.ends.as_ref().and_then(|ends| ends.get(id).copied());
+        let end = end.filter(|end| *end <= self.at.start);
+        if let (Some(end), Some(_)) = (end, before) {
+            self.lines = self.file.lines(0..end);
+        }
+        self.look_for(end.and(Some(id))).await
+    }
+
+    async fn ends_above(&self) -> Result<BTreeMap<Rc<str>, u64>> {
+        let (mut ends, mut lines) = (BTreeMap::new(), self.file.lines(0..self.at.start));
+        while let Some((start, line)) = lines.next().await? {
+            for said in self.file.said_in(start, &line) {
+                ends.entry(said.id()).or_insert(start + line.len() as u64);
+            }
+        }
+        Ok(ends)
+    }
+
+    /// The message `id`, or without one the nearest row above that sets the head.
+    async fn look_for(&mut self, id: Option<&Rc<str>>) -> Result<Option<Step>> {
         while let Some((start, line)) = self.lines.previous().await? {
             let Row::Entry(entry, link) = Row::read(parse_line(&line)) else {
                 continue;
@@ -148,10 +183,7 @@ impl<'a> Walk<'a> {
                 Some(link.unwrap_or_else(moved_to)),
                 start..start + line.len() as u64,
             );
-            return match message {
-                Some(message) => Ok(Some(Said::Message(message))),
-                None => Box::pin(self.next_message()).await,
-            };
+            return Ok(Some(message.map_or(Step::Moved, Step::Message)));
         }
         Ok(None)
     }

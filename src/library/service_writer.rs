@@ -46,7 +46,8 @@ impl ServiceWriter {
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         check_lines(self.lines.len() as u32)?;
-        Ok((self.lines.join("\n") + "\n").into_bytes())
+        let ended: Vec<&str> = self.lines.iter().flat_map(|line| [line, "\n"]).collect();
+        Ok(ended.concat().into_bytes())
     }
 
     /// Before the rows, so that no message is ever without its attachment.

@@ -9,6 +9,7 @@ mod context_window;
 mod crashes;
 mod framing;
 mod json;
+mod library;
 mod memory_notes;
 mod properties;
 mod queue;

@@ -9,11 +9,11 @@ use crate::support::{World, asks, plain_json, says, value};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stored");
 
-fn fixture(name: &str) -> String {
+pub fn fixture(name: &str) -> String {
     fs::read_to_string(format!("{FOLDER}/{name}")).unwrap()
 }
 
-fn as_saved(text: &str) -> Vec<(&'static str, String)> {
+pub fn as_saved(text: &str) -> Vec<(&'static str, String)> {
     let mut forms = vec![
         ("clean", text.to_owned()),
         ("BOM", format!("\u{feff}{text}")),

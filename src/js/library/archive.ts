@@ -67,14 +67,11 @@ export async function importZip(blob: Blob, importing: Importing): Promise<void>
   }
 }
 
+/** The limits go by the sizes that the zip states, and zip.js stops at the first byte past one. */
 async function unpack(entry: FileEntry, take: (bytes: Uint8Array) => unknown): Promise<void> {
-  let unpacked = 0;
   let ours: { error: unknown } | undefined;
   async function write(bytes: Uint8Array): Promise<void> {
     try {
-      // The limit goes by the sizes that the zip states, so they must be true.
-      unpacked += bytes.length;
-      if (unpacked > entry.uncompressedSize) throw failure('LIMIT_EXCEEDED', `${entry.filename} unpacks to more than the zip says`);
       await take(bytes);
     } catch (error) {
       ours = { error };

@@ -32,6 +32,7 @@ export class Importing {
 
   async read(blob: Blob): Promise<ImportResult> {
     this.#stopIfAborted();
+    if (blob.size === 0) throw failure('WRONG_FORMAT', 'the file is empty');
     if ((await blob.slice(0, 2).text()) === 'PK') {
       await (await import('./archive.js')).importZip(blob, this);
     } else {

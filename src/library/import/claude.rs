@@ -1,6 +1,6 @@
 //! A conversation of a Claude export: a tree in newer exports, and a list in older ones.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use super::conversation::{Foreign, Node, call, message, paragraphs};
 use crate::{
@@ -39,6 +39,20 @@ pub fn read(conversation: &Value, library: &Library) -> Result<Foreign, String> 
             .time_of(conversation.field("created_at"))
             .unwrap_or(library.runtime.now()),
     })
+}
+
+/// An export has only the names of images and other files that gave no text.
+fn files_left_out(given: &Value) -> String {
+    let names = |key| {
+        let files = given.field(key).items().iter();
+        files.filter_map(|file| file.field("file_name").as_str())
+    };
+    let attached: BTreeSet<_> = names("attachments").collect();
+    let left_out = names("files").filter(|name| !attached.contains(name));
+    left_out
+        .map(|name| format!("[{name}]"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// One of Claude's messages holds a whole turn: thinking, text, calls and their results.
@@ -96,20 +110,8 @@ fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Messa
         }
     }
     if !messages.iter().any(|message| message.role == role) {
-        let files = given
-            .field("files")
-            .items()
-            .iter()
-            .filter_map(|file| file.field("file_name").as_str());
-        let files = files
-            .map(|name| format!("[{name}]"))
-            .collect::<Vec<_>>()
-            .join(" ");
-        messages.push(message(
-            role,
-            &given.field("text").text().unwrap_or(files.into()),
-            time,
-        ));
+        let text = given.field("text").as_str().unwrap_or_default();
+        messages.push(message(role, text, time));
     }
     let extracted = |file: &Value| {
         // Text taken from a PDF may have these, and an attachment may not.
@@ -129,6 +131,7 @@ fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Messa
         .filter_map(extracted)
         .collect::<Result<_, _>>();
     if let Some(last) = messages.iter_mut().rfind(|message| message.role == role) {
+        last.content = paragraphs([Some(&*last.content), Some(&files_left_out(given))]).into();
         last.attachments = attachments.map_err(|error| format!("cannot be read: {error}"))?;
     }
     messages.retain(|message| {

@@ -4,8 +4,12 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use crate::{
     chat::{Message, Role},
-    value::{Record, Value},
+    library::one_line,
+    value::{Record, Value, json},
 };
+
+/// Earlier than this, a number is taken for seconds: as milliseconds it would be before 1974.
+const FIRST_MILLISECONDS: f64 = 1e11;
 
 /// One node of the source's tree. It may give us no message, or several in a row.
 pub struct Node {
@@ -40,6 +44,22 @@ pub fn message(role: Role, content: &str, time: Option<f64>) -> Message {
         role,
         content.into(),
         time.map_or(f64::NAN, f64::round),
+    )
+}
+
+/// From an epoch time in seconds or in milliseconds.
+pub fn milliseconds(time: f64) -> f64 {
+    if time < FIRST_MILLISECONDS {
+        time * 1000.0
+    } else {
+        time
+    }
+}
+
+pub fn unknown_role(role: &Value) -> String {
+    format!(
+        "its role is unknown: {}",
+        one_line(&json::stringify(role), 40)
     )
 }
 

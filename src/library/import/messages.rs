@@ -1,19 +1,20 @@
 //! A list of messages as OpenAI's chat API takes them.
 
-use super::conversation::{Foreign, Node, call, message, paragraphs};
+use super::conversation::{Foreign, Node, call, message, milliseconds, paragraphs, unknown_role};
 use crate::{
     chat::{Attachment, Message, Role, from_base64},
     library::Library,
-    storage::MAX_LINES,
     value::Value,
 };
 
-/// Earlier than this, a number is taken for seconds: as milliseconds it would be before 1974.
-const FIRST_MILLISECONDS: f64 = 1e11;
+/// A list is held whole, in several forms at once, and wasm memory never shrinks.
+pub const MAX_LIST_BYTES: usize = 64 << 20;
+pub const MAX_LIST_MESSAGES: usize = 250_000;
 
 #[derive(Default)]
 pub struct MessageList {
     nodes: Vec<Node>,
+    bytes: usize,
     /// The first. A conversation with a hole in it is not imported.
     problem: Option<String>,
 }
@@ -23,22 +24,35 @@ impl MessageList {
         self.nodes.is_empty() && self.problem.is_none()
     }
 
+    /// Counts the bytes that a message took in the file.
+    pub fn weigh(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > MAX_LIST_BYTES {
+            self.give_up(format!("it is larger than {MAX_LIST_BYTES} bytes"));
+        }
+    }
+
     pub fn add(&mut self, given: Result<&Value, String>, library: &Library) {
         let at = self.nodes.len();
+        if at >= MAX_LIST_MESSAGES {
+            self.give_up(format!("it has more than {MAX_LIST_MESSAGES} messages"));
+        }
+        if self.problem.is_some() {
+            return;
+        }
         match given.and_then(|given| read_messages(given, library)) {
-            _ if self.problem.is_some() => {}
-            _ if at >= MAX_LINES as usize => {
-                self.problem = Some(format!("it has more than {MAX_LINES} messages"))
-            }
             Ok(messages) => self.nodes.push(Node {
                 id: format!("m{at}").into(),
                 parent: self.nodes.last().map(|last| last.id.clone()),
                 messages,
             }),
-            Err(problem) => {
-                self.problem = Some(format!("message {} cannot be read: {problem}", at + 1))
-            }
+            Err(problem) => self.give_up(format!("message {} cannot be read: {problem}", at + 1)),
         }
+    }
+
+    fn give_up(&mut self, problem: String) {
+        self.problem.get_or_insert(problem);
+        self.nodes = Vec::new();
     }
 
     pub fn finish(self, title: &Value, now: f64) -> Result<Foreign, String> {
@@ -61,17 +75,11 @@ fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, Strin
     let is_older_result = given.field("role").as_str() == Some("function");
     let role = Role::named(given.field("role"))
         .or(is_older_result.then_some(Role::Tool))
-        .ok_or("its role is unknown")?;
+        .ok_or_else(|| unknown_role(given.field("role")))?;
     let time = ["createdAt", "created_at", "timestamp"]
         .iter()
         .find_map(|key| library.time_of(given.field(key)));
-    let time = time.map(|time| {
-        if time < FIRST_MILLISECONDS {
-            time * 1000.0
-        } else {
-            time
-        }
-    });
+    let time = time.map(milliseconds);
     let content = given.field("content");
     if !matches!(
         content,

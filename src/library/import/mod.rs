@@ -12,13 +12,14 @@ use std::rc::Rc;
 
 use conversation::Foreign;
 use messages::MessageList;
+pub use messages::{MAX_LIST_BYTES, MAX_LIST_MESSAGES};
 pub use splitter::MAX_CONVERSATION_BYTES;
 use splitter::{Piece, Splitter};
 
-use super::{Library, chat_file::parse_line, one_line};
+use super::{Library, one_line};
 use crate::{
     error::{Error, Kind, Result},
-    storage::{MAX_FILE_BYTES, SERVICE_FORMAT},
+    storage::SERVICE_FORMAT,
     value::{Record, Value, json},
 };
 
@@ -27,7 +28,6 @@ pub struct Import {
     splitter: Splitter,
     /// Items that are single messages, which together are one conversation.
     list: MessageList,
-    list_bytes: u64,
     /// An empty one is an account without chats, and not an error.
     has_had_array: bool,
     /// Whether any item was of a kind that we know.
@@ -55,7 +55,6 @@ impl Import {
             library,
             splitter: Splitter::default(),
             list: MessageList::default(),
-            list_bytes: 0,
             has_had_array: false,
             is_recognised: false,
             outcomes: Vec::new(),
@@ -124,41 +123,39 @@ impl Import {
             }
             Piece::End if self.list.is_empty() => return Ok(()),
             Piece::End => {
-                self.list_bytes = 0;
                 let list = std::mem::take(&mut self.list)
                     .finish(&Value::Undefined, self.library.runtime.now());
                 return self.store(list, None).await;
             }
         };
-        let (length, parsed) = (item.len() as u64, parse_line(&item));
-        let value = match parsed {
-            Ok(value) => value,
-            Err(problem) => {
-                self.refuse(
-                    title_in(&item),
-                    format!("it is not JSON in UTF-8 ({problem})"),
-                );
+        let value = match str::from_utf8(&item).map(json::parse) {
+            Ok(Ok(value)) => value,
+            failed => {
+                let reason = match failed {
+                    Ok(Err(error)) if error.is_data() => {
+                        self.is_recognised = true;
+                        format!("it is past a limit ({error})")
+                    }
+                    Ok(Err(error)) => format!("it is not JSON ({error})"),
+                    _ => "it is not saved as UTF-8".to_owned(),
+                };
+                self.refuse(title_in(&item), reason);
                 return Ok(());
             }
         };
+        let length = item.len();
         drop(item);
         if value.field("format").as_str() == Some(SERVICE_FORMAT) {
             return Err(Kind::WrongFormat.error(
                 "this is the bare file of a service's chat; import a backup that export() made",
             ));
         }
-        if value.field("role").as_str().is_some()
+        if !value.field("role").is_undefined()
             || (!self.list.is_empty() && value.field("messages").is_undefined())
         {
             self.is_recognised = true;
-            self.list_bytes += length;
-            let too_large = || format!("the list is larger than {MAX_FILE_BYTES} bytes");
-            self.list.add(
-                Some(&value)
-                    .filter(|_| self.list_bytes <= MAX_FILE_BYTES)
-                    .ok_or_else(too_large),
-                &self.library,
-            );
+            self.list.weigh(length);
+            self.list.add(Ok(&value), &self.library);
             return Ok(());
         }
         match value.field("conversations") {

@@ -86,8 +86,10 @@ impl Splitter {
             b'[' if !self.in_array => self.in_array = true,
             b'{' | b'[' => self.scan(byte),
             _ if !self.has_started => {
-                return Err(Kind::WrongFormat
-                    .error("the file is not a zip, nor JSON or JSONL saved as UTF-8"));
+                return Err(Kind::WrongFormat.error(format!(
+                    "the file is not a zip, nor JSON or JSONL saved as UTF-8: it starts with '{}'",
+                    byte.escape_ascii()
+                )));
             }
             b',' => {}
             b']' if self.in_array => {

@@ -2,7 +2,7 @@
 
 use super::{
     segment::{Document, Segment},
-    words::{Form, terms},
+    words::{Form, is_accent, terms},
 };
 use crate::{library::one_line, value::shortened};
 
@@ -35,7 +35,7 @@ impl Query {
         let mut wanted: Vec<Wanted> = Vec::new();
         terms(text, |term, form, bytes| {
             let is_prefix = match form {
-                Form::Word => bytes.end == text.len(),
+                Form::Word => bytes.end >= text.trim_end_matches(is_accent).len(),
                 Form::Pair => false,
                 Form::RunEnd { is_alone: true } => true,
                 // The pair before it covers it.

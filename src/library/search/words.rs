@@ -8,7 +8,7 @@ use unicode_normalization::char::{compose, decompose_compatible, is_combining_ma
 const MAX_TERM_BYTES: usize = 48;
 
 /// Marks that people leave out when they type. Others, as in Hindi or Japanese, make another letter.
-fn is_accent(c: char) -> bool {
+pub fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5c7}' | '\u{64b}'..='\u{65f}' | '\u{ad}' | '\u{fe00}'..='\u{fe0f}')
 }
 

@@ -29,24 +29,32 @@ pub struct Work {
     pub bytes_written: usize,
 }
 
-struct CountedFile(Box<dyn FileReader>, Rc<RefCell<Work>>);
+struct CountedFile {
+    file: Box<dyn FileReader>,
+    work: Rc<RefCell<Work>>,
+    chat_bytes_read: Option<Rc<Cell<u64>>>,
+}
 
 impl FileReader for CountedFile {
     fn info(&self) -> FileInfo {
-        self.0.info()
+        self.file.info()
     }
 
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
-        let mut work = self.1.borrow_mut();
+        let mut work = self.work.borrow_mut();
         work.calls += 1;
         work.bytes_read += range.end - range.start;
-        self.0.read(range)
+        if let Some(read) = &self.chat_bytes_read {
+            read.set(read.get() + range.end - range.start);
+        }
+        self.file.read(range)
     }
 }
 
 pub struct Disk {
     pub files: MemoryBackend,
     pub work: Rc<RefCell<Work>>,
+    pub chat_bytes_read: Rc<Cell<u64>>,
     calls_until_fault: Cell<Option<(usize, Fault)>>,
     crashed: Cell<bool>,
     struck: Cell<bool>,
@@ -57,6 +65,7 @@ impl Disk {
         Self {
             files: MemoryBackend::new(runtime),
             work: Rc::default(),
+            chat_bytes_read: Rc::default(),
             calls_until_fault: Cell::new(None),
             crashed: Cell::new(false),
             struck: Cell::new(false),
@@ -129,7 +138,8 @@ impl Backend for Disk {
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
         Box::pin(async {
             let file = self.whole(|| self.files.open(path)).await?;
-            Ok(file.map(|file| Box::new(CountedFile(file, self.work.clone())) as _))
+            let chat_bytes_read = path.starts_with("chats/").then(|| self.chat_bytes_read.clone());
+            Ok(file.map(|file| Box::new(CountedFile { file, work: self.work.clone(), chat_bytes_read }) as _))
         })
     }
 

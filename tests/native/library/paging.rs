@@ -1,0 +1,170 @@
+//! Pages, put together, are the transcript or the active branch.
+
+use std::rc::Rc;
+
+use chatkeep::{
+    chat::{Entry, Message, Role, Tree},
+    storage::MARKER,
+    value::json::stringify,
+};
+use fastrand::Rng;
+use serde_json::{Value as Json, json};
+
+use super::{samples::*, shelf::*};
+use crate::{
+    stored_chats::{as_saved, fixture},
+    support::{CHAT, plain_json},
+};
+
+fn assert_pages_are_transcript(text: &str, last: usize) {
+    let shelf = Shelf::new();
+    shelf.write(CHAT, text, false);
+    let mut paged = shelf.paged(CHAT, last);
+    for row in paged.as_array_mut().unwrap() {
+        row.as_object_mut().unwrap().remove("id").unwrap();
+    }
+    assert_eq!(
+        paged,
+        plain_json(&shelf.world.session().entity().transcript()),
+        "{text}"
+    );
+}
+
+#[test]
+fn of_every_fixture_however_it_was_saved() {
+    let expected: Json = serde_json::from_str(&fixture("expected.json")).unwrap();
+    for name in expected["files"].as_object().unwrap().keys() {
+        for (_, text) in as_saved(&fixture(name)) {
+            [1, 2, 50]
+                .into_iter()
+                .for_each(|last| assert_pages_are_transcript(&text, last));
+        }
+    }
+}
+
+#[test]
+fn of_random_sessions() {
+    for seed in 0..40 {
+        let (mut rng, mut text) = (Rng::with_seed(seed), String::new());
+        for at in 0..rng.u64(0..25) {
+            let length = if rng.u8(0..20) == 0 { 20_000 } else { 3 };
+            let role = rng
+                .choice(["user", "assistant", "system", "unknown"])
+                .unwrap();
+            text += rng.choice(["", MARKER]).unwrap();
+            text += &session_row(role, &format!("{at} {}", "é".repeat(length)), at);
+        }
+        assert_pages_are_transcript(&text, rng.usize(1..6));
+    }
+}
+
+/// A file as a service writes it, and the ids of its active branch.
+fn random_service(rng: &mut Rng, steps: usize, branches_one_in: u32) -> (String, Vec<String>) {
+    let (mut text, mut tree, mut ids) = (HEADER.to_owned(), Tree::default(), vec![None]);
+    for at in 0..steps {
+        let id: Rc<str> = format!("m{at}").into();
+        let (entry, link) = match rng.u32(0..branches_one_in) {
+            0 => {
+                let head = ids[rng.usize(..ids.len())].clone();
+                (Entry::Head(head.clone()), tree.link(head, true))
+            }
+            1 => {
+                let draft = Entry::Draft {
+                    id,
+                    content: "So".into(),
+                    reasoning: "".into(),
+                    at: 1.0,
+                };
+                (draft, tree.link(tree.head(), false))
+            }
+            _ => {
+                ids.push(Some(id.clone()));
+                let message =
+                    Message::with_id(id, Role::User, "é".repeat(rng.usize(..40)).into(), 1.0);
+                (message.into(), tree.link(tree.head(), false))
+            }
+        };
+        text += &(stringify(&entry.to_row(link)) + "\n");
+        tree.apply(entry, text.len() as u64);
+    }
+    (
+        text,
+        tree.path().map(|message| message.id.to_string()).collect(),
+    )
+}
+
+#[test]
+fn of_random_services_however_they_were_saved() {
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let (text, branch) = random_service(&mut rng, seed as usize, 6);
+        let forms = as_saved(&text).into_iter();
+        for (form, text) in forms.filter(|(form, _)| !form.contains("array")) {
+            let shelf = Shelf::new();
+            shelf.write(CHAT, &text, false);
+            assert_eq!(
+                column(&shelf.paged(CHAT, rng.usize(1..5)), "id"),
+                branch,
+                "seed {seed}, {form}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_message_whose_parent_is_lost_goes_on_from_the_one_above() {
+    let shelf = Shelf::new();
+    let rows = [
+        HEADER,
+        &service_row("a", None, "A"),
+        "{broken\n",
+        &service_row("c", Some("b"), "C"),
+    ];
+    shelf.write(CHAT, &rows.concat(), false);
+    assert_eq!(shelf.contents(CHAT), ["A", "C"]);
+}
+
+#[test]
+fn a_long_run_of_heads_that_name_nothing_is_passed_over() {
+    let shelf = Shelf::new();
+    let heads = "{\"type\":\"head\",\"id\":\"gone\"}\n".repeat(20_000);
+    shelf.write(
+        CHAT,
+        &[HEADER, &service_row("a", None, "A"), &heads].concat(),
+        false,
+    );
+    assert_eq!(shelf.contents(CHAT), ["A"]);
+}
+
+#[test]
+fn a_page_of_100_000_messages_reads_only_its_own_part() {
+    let (mut session, mut service) = (String::new(), HEADER.to_owned());
+    let mut early_end = 0;
+    for at in 0..100_000u64 {
+        let parent = at
+            .checked_sub(1)
+            .map_or("null".into(), |at| format!("\"m{at}\""));
+        session += &format!("{{\"role\":\"user\",\"content\":\"{at}\",\"timestamp\":1}}\n");
+        service += &format!(
+            "{{\"type\":\"message\",\"id\":\"m{at}\",\"parent\":{parent},\"role\":\"user\",\"content\":\"{at}\",\"createdAt\":1}}\n"
+        );
+        if at == 9999 {
+            early_end = service.len();
+        }
+    }
+    let switched = format!(
+        "{service}{}\n",
+        json!({ "type": "head", "id": "m9999", "before": early_end })
+    );
+    for (text, end) in [(session, 100_000), (service, 100_000), (switched, 10_000)] {
+        let (shelf, mut before) = (Shelf::new(), Json::Null);
+        shelf.write(CHAT, &text, false);
+        for end in [end, end - 50, end - 100] {
+            let page = shelf.page(CHAT, json!({ "before": before }));
+            let expected: Vec<_> = (end - 50..end).map(|at| at.to_string()).collect();
+            assert_eq!(column(&page["messages"], "content"), expected);
+            assert!((1..128 << 10).contains(&shelf.world.disk.chat_bytes_read.take()));
+            before = page["before"].clone();
+        }
+    }
+}
