@@ -43,7 +43,7 @@ async function bundle(options) {
 }
 
 /**
- * Writes the package's scripts, its wasm file and the notices for what they include.
+ * Writes the package's scripts, the engine's wasm file and the notices for what they include.
  * @param {string} directory
  */
 export async function bundleFacade(directory) {

@@ -11,6 +11,8 @@ import { installFromGit, installFromTarball, newScratchDirectory, runIn } from '
 
 const PAGES = ['embedded.html', 'slim.html'];
 
+const RESTORED = { titles: ['Hello'], snippets: ['I got 1'] };
+
 const twoTurnsOn = (backend) => [
   { backend, before: [], after: ['Hello', 'I got 1'] },
   { backend, before: ['Hello', 'I got 1'], after: ['Hello', 'I got 1', 'Hello', 'I got 3'] },
@@ -30,7 +32,7 @@ const HOSTS = {
 
   async 'a Vite build'(app) {
     // One build for each page, as an app has one entry: the slim one must not lean on the other.
-    for (const page of PAGES) {
+    for (const page of [...PAGES, 'library.html']) {
       await vite.build({ ...viteOptions(app), build: { emptyOutDir: false, rolldownOptions: { input: join(app, page) } } });
     }
     return serve({ routes: { '/': join(app, 'dist') } });
@@ -79,11 +81,25 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
       });
     }
 
+    it('backs up and searches in Node through chatkeep/library', async () => {
+      assert.deepEqual(JSON.parse(await runIn(app, [process.execPath, 'library-in-node.js'])), RESTORED);
+    });
+
+    it('ships the licence of the zip code', async () => {
+      const notices = await readFile(join(app, 'node_modules/chatkeep/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
+      assert.match(notices, /@zip\.js\/zip\.js[^]*Copyright[^]*Redistribution and use/);
+    });
+
     for (const [host, start] of Object.entries(HOSTS)) {
       describe(`in ${host}`, () => {
         let server;
         before(async () => (server = await start(app)));
         after(() => server?.close());
+
+        it('library.html backs up and searches', async (test) => {
+          const page = await openPage(test, `${server.url}/library.html`);
+          assert.deepEqual(JSON.parse(await page.locator('output').textContent()), RESTORED);
+        });
 
         for (const path of PAGES) {
           it(`${path} keeps a turn across a reload`, async (test) => {

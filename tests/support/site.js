@@ -10,7 +10,7 @@ function listWireFixtures(_, response) {
 
 /** Serves the built package, the tests and, at `/`, an empty page with their import map. */
 export function serveSite({ routes, headers } = {}) {
-  const directories = ['dist', 'tests', 'node_modules/chai', 'node_modules/mocha'];
+  const directories = ['dist', 'tests', 'node_modules/chai', 'node_modules/mocha', 'node_modules/@zip.js'];
   return serve({
     routes: {
       '/': projectPath('tests/support/page'),

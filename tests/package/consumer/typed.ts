@@ -1,4 +1,5 @@
 import Session, { ChatEntity, DBOPFS, PersistentAIChatSession, ToolCallRouter } from 'chatkeep';
+import { ChatLibrary, type ChatSummary } from 'chatkeep/library';
 import { DBOPFS as SlimDBOPFS, init } from 'chatkeep/slim';
 
 await init();
@@ -21,6 +22,12 @@ for (const call of result.message.tool_calls ?? []) {
   await session.send({ message: { role: 'tool', tool_call_id: call.id, content } });
 }
 
+const library = new ChatLibrary(storage);
+export const chats: ChatSummary[] = await library.list();
+export const restored: string[] = (await library.import(await library.export())).imported;
+
+// @ts-expect-error There is no such format.
+await library.export({ format: 'pdf' });
 // @ts-expect-error There is no such back end.
 new DBOPFS({ backend: 'floppy' });
 // @ts-expect-error Content is text.

@@ -1,0 +1,58 @@
+import { assert } from 'chai';
+import { placesMentioning } from '../../support/page/every-file.js';
+import { newLibrary, serviceTurn, sessionTurn } from '../../support/page/library.js';
+
+// In lower case, as the index has its words.
+const SECRETS = ['zqquestion', 'zqanswer', 'zqtitle', 'zqfile'];
+
+const DELETIONS = {
+  'the library': ({ library }, name) => library.delete(name),
+  DBOPFS: ({ storage }, name) => storage.delete('chats', name),
+};
+
+async function withSecrets(backend) {
+  const made = newLibrary(backend);
+  await sessionTurn(made.storage, 'kept.jsonl', 'Harmless', 'Quite');
+  await sessionTurn(made.storage, 'session.jsonl', 'zqquestion', 'zqanswer');
+  await serviceTurn(made.storage, 'service.jsonl', 'zqquestion', 'zqanswer', [new File(['zqfile'], 'a.txt')]);
+  await made.library.setTitle('service.jsonl', 'zqtitle');
+  return made;
+}
+
+const deleteBoth = (made, remove) => Promise.all(['session.jsonl', 'service.jsonl'].map((name) => remove(made, name)));
+
+async function assertErased({ storage, library }) {
+  assert.deepEqual(await placesMentioning(storage, 'zq'), []);
+  // Nor does it come back from what the library has in memory.
+  assert.deepEqual([await library.search('zq'), (await library.list()).length], [[], 1]);
+  assert.lengthOf(await library.search('harmless'), 1);
+  // A deletion waits for any derived file that is being written.
+  await library.delete('absent.jsonl');
+  assert.deepEqual(await placesMentioning(storage, 'zq'), []);
+}
+
+for (const backend of ['opfs', 'indexeddb']) {
+  for (const [route, remove] of Object.entries(DELETIONS)) {
+    describe(`deleting through ${route} on ${backend}`, () => {
+      it('leaves nothing in the catalogue, the index or any other file', async () => {
+        const made = await withSecrets(backend);
+        const count = async (text) => (await placesMentioning(made.storage, text)).length;
+        for (const secret of SECRETS) assert.isAbove(await count(secret), 0, secret);
+        await Promise.all([made.library.list(), made.library.search('zq')]);
+        assert.isAbove(await count('zqanswer'), 2, 'the index has it');
+        assert.isAbove(await count('zqtitle'), 1, 'the catalogue has it');
+        await deleteBoth(made, remove);
+        await assertErased(made);
+      });
+
+      it('leaves nothing while the first search is building them', async () => {
+        for (const delay of [0, 10, 40]) {
+          const made = await withSecrets(backend);
+          const deleted = new Promise((resolve) => setTimeout(resolve, delay)).then(() => deleteBoth(made, remove));
+          await Promise.all([made.library.search('zq'), made.library.list(), deleted]);
+          await assertErased(made);
+        }
+      });
+    });
+  }
+}

@@ -1,0 +1,3 @@
+import { restoreTurn } from './restore.js';
+
+console.log(JSON.stringify(await restoreTurn('memory')));
