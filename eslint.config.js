@@ -17,8 +17,8 @@ export default defineConfig(
   { files: ['**/*.ts'], extends: [typescript.configs.strict] },
   { files: ['*.js', 'scripts/**'], languageOptions: { globals: globals.nodeBuiltin } },
   { files: ['src/**', 'www/**', 'examples/**'], languageOptions: { globals: globals.browser } },
-  // Tests mix Node code with functions that run in the page.
-  { files: ['tests/**'], languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser, ...globals.mocha } } },
+  // Tests and benchmarks mix Node code with functions that run in the page.
+  { files: ['tests/**', 'benches/**'], languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser, ...globals.mocha } } },
   {
     files: ['www/**'],
     rules: {

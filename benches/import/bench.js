@@ -1,0 +1,58 @@
+// The wasm memory that importing a 500 MB export takes. It never shrinks, so its last size is its peak.
+import assert from 'node:assert/strict';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { inProject } from '../../scripts/paths.js';
+import { writeExport } from './export-file.js';
+
+/** Runs in the page and in each worker, before the package. */
+function watchMemories() {
+  const { instantiate, Instance } = WebAssembly;
+  const memories = [];
+  const note = (made) => (memories.push((made.instance ?? made).exports.memory), made);
+  WebAssembly.instantiate = (...args) => instantiate(...args).then(note);
+  WebAssembly.Instance = new Proxy(Instance, { construct: (_, args) => note(new Instance(...args)) });
+  globalThis.wasmBytes = () => memories.reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
+}
+
+async function sendWatchedWorker(request, response) {
+  const source = await readFile(inProject('dist', basename(request.url)), 'utf8');
+  response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(`(${watchMemories})();${source}`);
+}
+
+export const routes = { '/dist/worker.js': sendWatchedWorker, '/dist/library-worker.js': sendWatchedWorker };
+
+async function importChosenFile() {
+  const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('/dist/index.js'), import('/dist/library.js')]);
+  const library = new ChatLibrary(new DBOPFS({ applicationId: 'bench' }));
+  const start = performance.now();
+  const { imported, skipped } = await library.import(document.querySelector('input').files[0]);
+  const seconds = Math.round((performance.now() - start) / 1000);
+  const { messages } = await library.read(imported.at(-1), { last: 1 });
+  return { seconds, imported: imported.length, skipped, lastId: messages[0].id };
+}
+
+export async function measure(page) {
+  const folder = await mkdtemp(join(tmpdir(), 'chatkeep-bench-'));
+  try {
+    const path = join(folder, 'conversations.json');
+    const file = await writeExport(path, 500e6);
+    await page.setContent('<input type="file">');
+    await page.setInputFiles('input', path);
+    await page.evaluate(watchMemories);
+    const { seconds, imported, skipped, lastId } = await page.evaluate(importChosenFile);
+    assert.deepEqual([imported, skipped], [file.conversations, []]);
+    assert.ok(lastId.startsWith(`c${file.conversations - 1}-`));
+
+    const wasmBytes = {};
+    for (const thread of [page, ...page.workers()]) {
+      wasmBytes[thread === page ? 'page' : basename(thread.url())] = await thread.evaluate(() => globalThis.wasmBytes());
+    }
+    const sizes = Object.values(wasmBytes);
+    assert.equal(sizes.filter(Boolean).length, 3, 'the page and both workers are measured');
+    return { file, seconds, wasmBytes, totalWasmBytes: sizes.reduce((sum, size) => sum + size) };
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,41 @@
+// The list and the first search after a reload, against reading the same chats into MiniSearch.
+import assert from 'node:assert/strict';
+
+const CHATS = 1000;
+const MESSAGES_EACH = 100;
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+
+export async function measure(page) {
+  async function afterReload(name, ...args) {
+    await page.reload();
+    return page.evaluate(async ([name, args]) => (await import('/benches/library/page.js'))[name](...args), [name, args]);
+  }
+
+  const { bytes, queries } = await afterReload('fill', CHATS, MESSAGES_EACH);
+  const newestFirst = Array.from({ length: CHATS }, (_, at) => `chat-${CHATS - 1 - at}.jsonl`);
+  const firstList = await afterReload('list');
+  assert.equal(firstList.chatFilesRead, CHATS, 'the count of reads sees the catalogue being built');
+  const firstSearch = await afterReload('searchLibrary', queries[0]);
+
+  const rounds = [];
+  for (const query of queries) {
+    const list = await afterReload('list');
+    const ours = await afterReload('searchLibrary', query);
+    const theirs = await afterReload('searchMiniSearch', query);
+    assert.deepEqual(list.names, newestFirst);
+    assert.equal(list.chatFilesRead, 0);
+    assert.notEqual(ours.found.length, 0);
+    assert.deepEqual(ours.found, theirs.found);
+    assert.equal(ours.shown, Math.min(20, ours.found.length));
+    const [listMs, searchMs, miniSearchMs] = [list, ours, theirs].map(({ ms }) => Math.round(ms));
+    rounds.push({ query, matches: ours.found.length, chatFilesReadByList: list.chatFilesRead, listMs, searchMs, miniSearchMs });
+  }
+  return {
+    store: { chats: CHATS, messages: CHATS * MESSAGES_EACH, bytes },
+    buildCatalogueMs: Math.round(firstList.ms),
+    buildIndexMs: Math.round(firstSearch.ms),
+    rounds,
+    medianTimesSooner: Number(median(rounds.map(({ searchMs, miniSearchMs }) => miniSearchMs / searchMs)).toFixed(1)),
+  };
+}

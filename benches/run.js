@@ -1,0 +1,24 @@
+// Runs the named benchmarks, or all. Each is <name>/bench.js, whose `measure` resolves its figures.
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { inProject } from '../scripts/paths.js';
+import { withBrowser } from './support/browser.js';
+
+const known = readdirSync(inProject('benches')).filter((name) => existsSync(inProject('benches', name, 'bench.js')));
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
+const unknown = chosen.find((name) => !known.includes(name));
+if (unknown) {
+  console.error(`There is no benchmark named ${unknown}. Choose from: ${known.join(', ')}.`);
+  process.exit(2);
+}
+
+for (const name of chosen) {
+  const { measure, routes } = await import(`./${name}/bench.js`);
+  const result = await withBrowser(routes, async (page, browser) => {
+    const figures = await measure(page);
+    return { machine: { browser, cpu: cpus()[0]?.model, cores: availableParallelism(), load: loadavg()[0] }, ...figures };
+  });
+  const text = `${JSON.stringify(result, null, 2)}\n`;
+  writeFileSync(inProject('benches/results', `${name}.json`), text);
+  console.log(name, text);
+}
