@@ -1,10 +1,10 @@
+import { appRoutes } from '../app-routes.js';
 import { build } from '../build/build.js';
 import { startModel } from '../model/server.js';
-import { inProject } from '../paths.js';
 import { Failure, messageOf, report } from '../report.js';
 import { serve } from '../static-server.js';
 
-/** @typedef {import('../../www/offered-model.js').OfferedModel} OfferedModel */
+/** @typedef {import('../../www/model/offered-model.js').OfferedModel} OfferedModel */
 
 const USUAL_PORT = 4680;
 const PORTS_TO_TRY = 20;
@@ -67,14 +67,7 @@ export async function main() {
   const ports = portsToTry();
   let offered = configuredModel() ?? { state: 'loading', step: 'Starting' };
   await build();
-  const url = await serveOnFirstFree(ports, {
-    '/': inProject('www'),
-    '/chatkeep': inProject('dist'),
-    '/model.json': (_, response) => {
-      response.writeHead(200, { 'content-type': 'application/json', 'cache-control': 'no-store' });
-      response.end(JSON.stringify(offered));
-    },
-  });
+  const url = await serveOnFirstFree(ports, appRoutes(() => offered));
   console.log(`chatkeep is at ${url}/ (Ctrl-C stops it)`);
   if (offered.state === 'loading') await runSmallModel((model) => (offered = model));
 }

@@ -1,0 +1,17 @@
+import { defineTool } from 'chatkeep';
+import { clockTool, toolHandlers } from './clock-tool.js';
+
+export const agentTools = () => [
+  defineTool({ ...clockTool.function, execute: toolHandlers.get_time, idempotent: true }),
+  defineTool({
+    name: 'get_locale',
+    description: "Get the user's language and time zone. The user is asked first.",
+    parameters: {
+      type: 'object',
+      properties: { reason: { type: 'string', maxLength: 200, description: 'Tells the user why you need them.' } },
+      required: ['reason'],
+    },
+    needsApproval: true,
+    execute: () => ({ language: navigator.language, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone }),
+  }),
+];

@@ -1,0 +1,46 @@
+import { html } from 'htm/preact';
+import { useState } from 'preact/hooks';
+import { catalogue } from '../catalogue.js';
+import { exportChats } from '../downloads.js';
+import { importer } from '../importer.js';
+import { notices } from '../notices.js';
+import { IconButton, pickFiles } from './buttons.js';
+import { ChatList } from './chat-list.js';
+import { sizeText } from './size-text.js';
+
+function StorageUse() {
+  if (!catalogue.use) return null;
+  const { usage, quota, persisted } = catalogue.use;
+  return html`<p id="storage" class="hint">
+    ${usage !== null && `${sizeText(usage)}${quota ? ` of ${sizeText(quota)}` : ''} used. `}
+    ${persisted
+      ? 'The browser will keep it.'
+      : html`<button type="button" class="link" onClick=${() => catalogue.persist().catch(notices.report)}>Protect from clean-up</button>`}
+  </p>`;
+}
+
+/** @param {{ onOpen: (name?: string, messageId?: string) => void, onOptions: (name: string) => void, onClose: () => void }} props */
+export function Sidebar({ onOpen, onOptions, onClose }) {
+  const [query, setQuery] = useState('');
+  const isEmpty = !catalogue.chats?.length;
+  function pickImport() {
+    onClose();
+    pickFiles((files) => importer.add(files), '.zip,.json,.jsonl');
+  }
+  return html`<nav aria-label="Library" onKeyDown=${(/** @type {KeyboardEvent} */ { key }) => key === 'Escape' && onClose()}>
+    <div class="bar">
+      <span class="brand">chatkeep</span>
+      <button type="button" id="new-chat" class="primary" onClick=${() => onOpen()}>New chat</button>
+      <${IconButton} icon="close" label="Hide chats" tone="narrow" onClick=${onClose} />
+    </div>
+    <input id="search" type="search" aria-label="Search chats" placeholder="Search chats" maxlength="250" value=${query}
+      onInput=${(/** @type {{ target: HTMLInputElement }} */ { target }) => setQuery(target.value)} />
+    <${ChatList} query=${query} onOpen=${onOpen} onOptions=${onOptions} />
+    <div class="data">
+      <button type="button" onClick=${pickImport}>Import</button>
+      <button type="button" disabled=${isEmpty} title="Export every chat as a backup" onClick=${() => exportChats('backup').catch(notices.report)}>Back up</button>
+      <button type="button" disabled=${isEmpty} title="Export every chat as Markdown" onClick=${() => exportChats('markdown').catch(notices.report)}>Markdown</button>
+    </div>
+    <${StorageUse} />
+  </nav>`;
+}
