@@ -10,7 +10,7 @@ import { useChromium } from '../support/chromium.js';
 import { startDemo } from './demo-server.js';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
-const rowsOf = (page) => page.getByRole('log').locator('.content').allTextContents();
+const rowsOf = async (page) => (await page.getByRole('log').locator('.content').allTextContents()).map((text) => text.trim());
 const untilIdle = (page) => page.locator('#send:enabled').waitFor({ timeout: 0 });
 
 async function ask(page, question) {
@@ -39,12 +39,10 @@ describe('the demo with its small model', LIMIT, () => {
   });
   after(() => demo?.interrupt());
 
-  async function openNewChat(test) {
+  async function openNewChat(test, kind = 'Session') {
     const page = await openPage(test, demo.url);
     await untilIdle(page);
-    page.once('dialog', (dialog) => dialog.accept());
-    await button(page, 'New chat').click();
-    await untilIdle(page);
+    await page.getByRole('radio', { name: kind }).check();
     return page;
   }
 
@@ -59,46 +57,49 @@ describe('the demo with its small model', LIMIT, () => {
     await untilIdle(page);
   });
 
-  it('runs both examples, restores them on reload, and forgets them for a new chat', async (test) => {
-    const page = await openNewChat(test);
-    await clickExample(page, 'What is the capital of France?');
-    await clickExample(page, 'What time is it in Tokyo?');
+  for (const kind of ['Session', 'Agent']) {
+    it(`runs both examples, restores them on reload, and starts a new chat empty: ${kind}`, async (test) => {
+      const page = await openNewChat(test, kind);
+      await clickExample(page, 'What is the capital of France?');
+      await clickExample(page, 'What time is it in Tokyo?');
 
-    const rows = await rowsOf(page);
-    assert.match(rows[1], /Paris/);
-    const [toolResult, answer] = rows.slice(-2);
-    assert.match(toolResult, /^\d\d:\d\d in Tokyo$/);
-    assert.ok(answer.includes(toolResult.slice(0, 5)), `"${answer}" gives the tool's time`);
+      const rows = await rowsOf(page);
+      assert.match(rows[1], /Paris/);
+      const [toolResult, answer] = rows.slice(-2);
+      assert.match(toolResult, /^\d\d:\d\d in Tokyo$/);
+      assert.ok(answer.includes(toolResult.slice(0, 5)), `"${answer}" gives the tool's time`);
 
-    await page.reload();
-    await untilIdle(page);
-    assert.deepEqual(await rowsOf(page), rows);
+      await page.reload();
+      await untilIdle(page);
+      assert.deepEqual(await rowsOf(page), rows);
 
-    await openNewChat(test);
-    await page.reload();
-    await untilIdle(page);
-    assert.deepEqual(await rowsOf(page), []);
-  });
+      await button(page, 'New chat').click();
+      await page.reload();
+      await untilIdle(page);
+      assert.deepEqual(await rowsOf(page), []);
+    });
+  }
 
   it('stops in mid-answer, keeps nothing of that turn, and goes on', async (test) => {
     const question = 'Write a long story about a lighthouse keeper.';
     const page = await openNewChat(test);
     // Clicked from inside the page on the first words, so that a fast model cannot finish first.
     await page.evaluate(() => {
-      const draft = document.querySelector('#draft');
+      const turn = document.querySelector('#turn');
       const watcher = new MutationObserver(() => {
-        if (!draft.querySelector('.assistant .content')?.textContent) return;
+        if (!turn.querySelector('#draft .content')?.textContent) return;
         watcher.disconnect();
         document.querySelector('#stop').click();
       });
-      watcher.observe(draft, { childList: true, subtree: true });
+      watcher.observe(turn, { childList: true, subtree: true });
     });
     await ask(page, question);
     await untilIdle(page);
     assert.deepEqual(await rowsOf(page), []);
     assert.equal(await page.getByRole('textbox', { name: 'Message' }).inputValue(), question);
 
-    await clickExample(page, 'What is the capital of France?');
+    await ask(page, 'What is the capital of France?');
+    await untilIdle(page);
     assert.match((await rowsOf(page))[1], /Paris/);
   });
 
@@ -134,7 +135,7 @@ describe('the demo without its small model', LIMIT, () => {
 
     const page = await openPage(test, demo.url);
     assert.match(await page.locator('#model-failure:visible').textContent(), /llama\.cpp[^]*Install micromamba/);
-    assert.ok(await button(page, 'Send').isDisabled());
+    assert.ok(await page.locator('#send').isDisabled());
 
     const key = 'key-that-must-not-be-stored';
     await page.getByLabel('Base URL').fill(model.baseURL);

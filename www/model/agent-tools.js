@@ -1,16 +1,18 @@
 import { defineTool } from 'chatkeep';
 import { clockTool, toolHandlers } from './clock-tool.js';
 
+const LOCALE_PARAMETERS = {
+  type: 'object',
+  properties: { reason: { type: 'string', maxLength: 200, description: 'Tells the user why you need them.' } },
+  required: ['reason'],
+};
+
 export const agentTools = () => [
   defineTool({ ...clockTool.function, execute: toolHandlers.get_time, idempotent: true }),
   defineTool({
     name: 'get_locale',
     description: "Get the user's language and time zone. The user is asked first.",
-    parameters: {
-      type: 'object',
-      properties: { reason: { type: 'string', maxLength: 200, description: 'Tells the user why you need them.' } },
-      required: ['reason'],
-    },
+    parameters: LOCALE_PARAMETERS,
     needsApproval: true,
     execute: () => ({ language: navigator.language, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone }),
   }),

@@ -49,7 +49,7 @@ function htmlOf(block) {
 
 /** @param {import('marked').Token} block */
 export function safeFragment(block) {
-  const fragment = DOMPurify.sanitize(htmlOf(block), { ...ALLOWED, RETURN_DOM_FRAGMENT: true });
+  const fragment = DOMPurify.sanitize(htmlOf(block), { ...ALLOWED, RETURN_DOM_FRAGMENT: true }) ?? new DocumentFragment();
   for (const link of fragment.querySelectorAll('a')) Object.assign(link, { target: '_blank', rel: 'noopener noreferrer' });
   // It may scroll sideways, which a keyboard must be able to do.
   for (const table of fragment.querySelectorAll('table')) table.tabIndex = 0;
