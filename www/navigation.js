@@ -7,6 +7,9 @@ import { library } from './store.js';
 /** @param {string} name */
 export const linkTo = (name) => `#${new URLSearchParams({ chat: name })}`;
 
+/** Not `randomUUID`, which an insecure origin lacks: the page must get as far as saying why it cannot store. */
+const newName = () => `${[...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join('-')}.jsonl`;
+
 /** Which chat is in view. The address names it, so reloads, links and the back button work. */
 class Navigation extends Observable {
   /** @type {Map<string, Chat>} */
@@ -15,7 +18,7 @@ class Navigation extends Observable {
 
   #chatOfAddress() {
     const named = new URLSearchParams(location.hash.slice(1)).get('chat');
-    const name = named || `${crypto.randomUUID()}.jsonl`;
+    const name = named || newName();
     // Even a new chat is named, so that what was typed in it outlives a reload.
     if (!named) history.replaceState(null, '', linkTo(name));
     // A chat that is answering goes on out of view.

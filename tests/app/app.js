@@ -5,12 +5,14 @@ import { useChromium } from '../support/chromium.js';
 import { scriptedModel } from './scripted-model.js';
 
 /** Ends a test that waits for a request which never comes. */
-export const LIMIT = { timeout: 10 * 60_000 };
+export const LIMIT = { timeout: 20 * 60_000 };
 
 export const PNG = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64');
 
 /** What a user does and sees in one tab. */
 function tabOf(page, model) {
+  // Only to end a hang, however busy the machine is.
+  page.setDefaultTimeout(120_000);
   const tab = {
     page,
     log: page.getByRole('log'),

@@ -164,6 +164,8 @@ describe('a conversation in the app', LIMIT, () => {
     const app = await startApp(test);
     await app.exchange('Cats?', 'Meow');
     await app.button('Regenerate').click();
+    (await app.model.next()).refuse(400, 'Not now');
+    await app.button('Retry').click();
     await app.finish((await app.model.next()).think('Again'), 'Purr');
     await app.page.getByRole('group', { name: 'Version 2 of 2' }).waitFor();
     await app.button('Previous version').click();

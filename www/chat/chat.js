@@ -34,6 +34,8 @@ export class Chat extends Observable {
   #abort = new AbortController();
   #clockIsRequired = false;
   #wasReplaced = false;
+  /** @type {(() => Promise<void>) | null} Repeats the last action, if it failed and left no trace. */
+  #again = null;
   #turns;
   #loading;
 
@@ -82,6 +84,10 @@ export class Chat extends Observable {
     const last = this.messages.at(-1);
     if (!last || !('origin' in last) || !this.isAtRest) return false;
     return last.role !== 'assistant' || Boolean(last.interrupted);
+  }
+
+  get canRetry() {
+    return this.isUnanswered || (this.problem !== '' && this.#again !== null);
   }
 
   #refresh = coalesce(async () => {
@@ -156,7 +162,7 @@ export class Chat extends Observable {
     const { signal } = (this.#abort = new AbortController());
     this.busy = true;
     this.problem = '';
-    this.target = null;
+    this.target = this.#again = null;
     this.changed();
     notices.announce('Answering');
     try {
@@ -207,6 +213,7 @@ export class Chat extends Observable {
     }
     if (isStored) return;
     // Nothing of it is in the chat, so it goes back to its author.
+    this.#again = () => this.send();
     this.question = null;
     this.compose({ text: [text, this.text].filter(Boolean).join('\n'), files: [...files, ...this.files], requireClock });
   }
@@ -217,7 +224,7 @@ export class Chat extends Observable {
   }
 
   retry() {
-    if (!this.isUnanswered) return this.send();
+    if (this.problem && this.#again) return this.#again();
     return this.#runAgent((service) => (this.messages.at(-1)?.role === 'assistant' ? service.regenerate() : service.send()));
   }
 
@@ -225,7 +232,11 @@ export class Chat extends Observable {
   edit = (id, text) => this.#runAgent((service) => service.edit(id, text));
 
   /** @param {string} id */
-  regenerate = (id) => this.#runAgent((service) => service.regenerate(id));
+  async regenerate(id) {
+    await this.#runAgent((service) => service.regenerate(id));
+    if (!this.isUnanswered) this.#again = () => this.regenerate(id);
+    this.changed();
+  }
 
   /** @type {(id: string, isApproved: boolean) => Promise<void>} */
   decide = (id, isApproved) => this.#runAgent((service) => (isApproved ? service.approve(id) : service.deny(id)));

@@ -23,7 +23,7 @@ export function Turn({ chat }) {
       </div>
     <//>`,
   );
-  const canRetry = chat.isUnanswered || (chat.problem && chat.text);
+  const { canRetry } = chat;
   return html`<div id="turn">
     ${chat.question && html`<div class="row user"><p class="content">${chat.question}</p></div>`}
     ${(chat.busy || draft) && html`<div class="row assistant" id="draft">

@@ -9,7 +9,7 @@ const KINDS = [
 export function Welcome({ chat }) {
   return html`<div class="welcome">
     <h2>What is on your mind?</h2>
-    <p>Your chats stay in this browser. Drop a ChatGPT or Claude export here to bring your history along.</p>
+    <p>Your chats are stored in this browser. Drop a ChatGPT or Claude export here to bring your history along.</p>
     <div class="kinds" role="radiogroup" aria-label="Kind of chat">
       ${KINDS.map(
         ({ kind, name, about }) => html`<label>
