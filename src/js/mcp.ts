@@ -34,7 +34,8 @@ export async function mcpTools(client: McpClient, { needsApproval = true, prefix
     defineTool({
       name: names[at] ?? name,
       description,
-      parameters: inputSchema,
+      // Some providers refuse `$schema`.
+      parameters: Object.fromEntries(Object.entries(inputSchema).filter(([key]) => key !== '$schema')),
       needsApproval: typeof needsApproval === 'function' ? (args) => needsApproval(name, args) : needsApproval,
       async execute(args, { signal }) {
         // Version 1 has a result schema before the options, with a default that hides both from `length`.

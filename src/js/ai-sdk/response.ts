@@ -5,7 +5,7 @@ import type { APICallError, LanguageModelV4StreamPart, SharedV4ProviderMetadata 
 export type Part = LanguageModelV4StreamPart;
 type Finish = Extract<Part, { type: 'finish' }>;
 
-const REASONS: Record<string, string> = { 'tool-calls': 'tool_calls', 'content-filter': 'content_filter', interrupted: 'error' };
+const REASONS: Record<string, string> = { 'tool-calls': 'tool_calls', 'content-filter': 'content_filter' };
 
 const event = (chunk: object): string => `data: ${JSON.stringify(chunk)}\n\n`;
 const delta = (fields: object): string => event({ choices: [{ index: 0, delta: fields }] });
@@ -15,9 +15,10 @@ function errorOf(error: unknown): unknown {
 }
 
 export function asFailedResponse(error: unknown): Response {
-  const { name, statusCode, responseBody, responseHeaders } = Object(error) as Partial<APICallError>;
-  // The request never reached a server.
-  if (name === 'AI_APICallError' && !statusCode) throw error;
+  const { name, message = '', statusCode, responseBody, responseHeaders } = Object(error) as Partial<APICallError>;
+  // The request never reached a server. In a browser, the SDK passes on fetch's own error.
+  const isOffline = name === 'AI_APICallError' ? !statusCode : name === 'TypeError' && /fetch|network|load failed/i.test(message);
+  if (isOffline) throw error;
   const status = statusCode && statusCode >= 400 ? statusCode : name === 'AI_LoadAPIKeyError' ? 401 : 400;
   return new Response(responseBody || JSON.stringify({ error: errorOf(error) }), { status, headers: responseHeaders });
 }
@@ -99,7 +100,7 @@ class Translator {
 function finish({ finishReason, usage, providerMetadata }: Finish): string | undefined {
   const { unified, raw } = typeof finishReason === 'string' ? { unified: finishReason as string, raw: undefined } : finishReason;
   // Providers send this when their stream ends early.
-  if (unified === 'unknown' || (unified === 'other' && typeof finishReason !== 'string' && !raw)) return undefined;
+  if (unified === 'interrupted' || unified === 'unknown' || (unified === 'other' && typeof finishReason !== 'string' && !raw)) return undefined;
   const [input, output] = [usage.inputTokens, usage.outputTokens].map((count) => (typeof count === 'object' ? count.total : count));
   const total = input === undefined || output === undefined ? undefined : input + output;
   return `${event({

@@ -1,0 +1,114 @@
+// mcpTools with both generations of the official SDK.
+import assert from 'node:assert/strict';
+import { EventEmitter, once } from 'node:events';
+import { describe, it } from 'node:test';
+import { Client, InMemoryTransport } from '@modelcontextprotocol/client';
+import { Client as Client1 } from '@modelcontextprotocol/sdk/client/index.js';
+import { InMemoryTransport as InMemoryTransport1 } from '@modelcontextprotocol/sdk/inMemory.js';
+import { Server as Server1 } from '@modelcontextprotocol/sdk/server/index.js';
+import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { Server } from '@modelcontextprotocol/server';
+import { mcpTools } from 'chatkeep/mcp';
+import { resultIn, resultOfCall, serviceThatCalls } from './support/calling-model.js';
+
+const SDKS = {
+  1: { Client: Client1, Server: Server1, Transport: InMemoryTransport1, list: ListToolsRequestSchema, call: CallToolRequestSchema },
+  2: { Client, Server, Transport: InMemoryTransport, list: 'tools/list', call: 'tools/call' },
+};
+const PORT = { type: 'object', properties: { port: { type: 'string' } }, required: ['port'] };
+const TRUSTED = { needsApproval: false };
+
+const says = (text) => ({ content: [{ type: 'text', text }] });
+const namesOf = (tools) => tools.map((tool) => tool.toOpenAI().function.name);
+
+for (const [version, sdk] of Object.entries(SDKS)) {
+  /** A client of a server that lists two tools a page. */
+  async function connect(test, tools, answer = ({ name }) => says(`ran ${name}`)) {
+    const listed = tools.map((tool) => ({ inputSchema: { type: 'object' }, ...(typeof tool === 'string' ? { name: tool } : tool) }));
+    const server = new sdk.Server({ name: 'harbour', version: '1' }, { capabilities: { tools: {} } });
+    server.setRequestHandler(sdk.list, ({ params }) => {
+      const end = Number(params?.cursor ?? 0) + 2;
+      return { tools: listed.slice(end - 2, end), ...(end < listed.length && { nextCursor: String(end) }) };
+    });
+    server.setRequestHandler(sdk.call, ({ params }, context) => answer(params, context.signal ?? context.mcpReq.signal));
+    const client = new sdk.Client({ name: 'test', version: '1' });
+    const [near, far] = sdk.Transport.createLinkedPair();
+    await Promise.all([server.connect(far), client.connect(near)]);
+    test.after(() => client.close());
+    return client;
+  }
+
+  describe(`mcpTools with version ${version} of the SDK`, () => {
+    it('lists every page, with descriptions and schemas', async (test) => {
+      const tide = { name: 'tide', description: 'The tide', inputSchema: { $schema: 'http://json-schema.org/draft-07/schema#', ...PORT } };
+      const tools = await mcpTools(await connect(test, ['a', 'b', 'c', 'd', tide]));
+      assert.deepEqual(namesOf(tools), ['a', 'b', 'c', 'd', 'tide']);
+      assert.deepEqual(tools[4].toOpenAI().function, { name: 'tide', description: 'The tide', parameters: PORT });
+    });
+
+    it('waits for approval, even of a tool that calls itself read-only', async (test) => {
+      const answer = test.mock.fn(({ arguments: { port } }) => says(`High at ${port}`));
+      const client = await connect(test, [{ name: 'tide', inputSchema: PORT, annotations: { readOnlyHint: true } }], answer);
+      const service = await serviceThatCalls(await mcpTools(client), 'tide', { port: 'Kelp' });
+      await service.send();
+      assert.deepEqual([service.getSnapshot().status, answer.mock.callCount()], ['approval', 0]);
+      await service.approve(service.pendingApprovals()[0].id);
+      assert.deepEqual([resultIn(service).content, answer.mock.callCount()], ['High at Kelp', 1]);
+    });
+
+    it("asks needsApproval by the server's own name", async (test) => {
+      const needsApproval = test.mock.fn(() => false);
+      const tools = await mcpTools(await connect(test, ['sea.tide']), { prefix: 'port_', needsApproval });
+      assert.equal((await resultOfCall(tools, 'port_sea_tide', { at: 9 })).content, 'ran sea.tide');
+      assert.deepEqual(needsApproval.mock.calls[0].arguments, ['sea.tide', { at: 9 }]);
+    });
+
+    it('makes names valid and distinct, and calls each by its own', async (test) => {
+      const own = ['files.read', 'files_read', 'files/read', `${'x'.repeat(64)}1`, `${'x'.repeat(64)}2`];
+      const tools = await mcpTools(await connect(test, own), TRUSTED);
+      const names = namesOf(tools);
+      assert.deepEqual(names, ['files_read_2', 'files_read', 'files_read_3', 'x'.repeat(64), `${'x'.repeat(58)}_2`]);
+      for (const [at, name] of names.entries()) assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
+    });
+
+    it('tells the model of an error result, a protocol error and invalid arguments', async (test) => {
+      const answer = ({ name }) => (name === 'soft' ? { ...says('No such port'), isError: true } : Promise.reject(new Error('Gauge is down')));
+      const tools = await mcpTools(await connect(test, ['soft', 'hard', { name: 'tide', inputSchema: PORT }], answer), TRUSTED);
+      for (const [name, expected] of Object.entries({ soft: /No such port/, hard: /Gauge is down/, tide: /invalid arguments.*port/ })) {
+        const { content, outcome } = await resultOfCall(tools, name);
+        assert.match(content, expected);
+        assert.equal(outcome, 'error');
+      }
+    });
+
+    it('gives any content as text', async (test) => {
+      const mixed = [
+        { type: 'text', text: 'A chart' },
+        { type: 'image', data: 'AAAA', mimeType: 'image/png' },
+        { type: 'resource', resource: { uri: 'file:///log', text: 'The log' } },
+        { type: 'resource_link', uri: 'file:///map', name: 'map' },
+      ];
+      const results = { mixed: { content: mixed }, structured: { content: [], structuredContent: { metres: 2 } }, empty: { content: [] } };
+      const tools = await mcpTools(await connect(test, Object.keys(results), ({ name }) => results[name]), TRUSTED);
+      assert.equal((await resultOfCall(tools, 'mixed')).content, 'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map]');
+      assert.equal((await resultOfCall(tools, 'structured')).content, '{"metres":2}');
+      assert.equal((await resultOfCall(tools, 'empty')).content, '(no output)');
+    });
+
+    it('cancels the call on the server when the service is interrupted', { timeout: 30_000 }, async (test) => {
+      const calls = new EventEmitter();
+      const client = await connect(test, ['slow'], (_, signal) => new Promise(() => calls.emit('call', signal)));
+      const service = await serviceThatCalls(await mcpTools(client, TRUSTED), 'slow');
+      const sending = service.send();
+      const [signal] = await once(calls, 'call');
+      const cancelled = once(signal, 'abort');
+      service.interrupt();
+      await Promise.all([cancelled, sending]);
+      assert.equal(service.getSnapshot().status, 'idle');
+    });
+  });
+}
+
+it('mcpTools refuses a list of tools that never ends', async () => {
+  await assert.rejects(mcpTools({ listTools: async () => ({ tools: [], nextCursor: 'again' }) }), /circle/);
+});
