@@ -14,7 +14,7 @@ export default defineConfig(
       'prefer-const': 'error',
     },
   },
-  { files: ['**/*.ts'], extends: [typescript.configs.strict] },
+  { files: ['**/*.{ts,tsx}'], extends: [typescript.configs.strict] },
   { files: ['*.js', 'scripts/**'], languageOptions: { globals: globals.nodeBuiltin } },
   { files: ['src/**', 'www/**', 'examples/**'], languageOptions: { globals: globals.browser } },
   // Tests and benchmarks mix Node code with functions that run in the page.

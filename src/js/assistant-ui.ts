@@ -37,6 +37,8 @@ export function useChatkeepRuntime(options: RuntimeOptions): AssistantRuntime {
     messageRepository,
     isRunning,
     isLoading: !service && !unopened,
+    // Each thread has a composer of its own, so text typed before the first is chosen would be lost.
+    isDisabled: list.threadId === undefined,
     isSendDisabled: !service,
     hasEarlier: thread.hasEarlier,
     onLoadEarlier: async () => setEarlier({ service, count: count + PAGE }),

@@ -25,6 +25,8 @@ interface Threads {
 
 const newName = (): string => `chat-${Date.now()}-${crypto.getRandomValues(new Uint32Array(4)).join('-')}.jsonl`;
 
+const isAtWork = (service: ChatService): boolean => ['waiting', 'streaming', 'tools'].includes(service.getSnapshot().status);
+
 export function useThreads(options: RuntimeOptions): Threads {
   const { storage } = options;
   // Read when a thread is opened, so that options written inline do not reopen it on each render.
@@ -35,14 +37,14 @@ export function useThreads(options: RuntimeOptions): Threads {
   const [library, setLibrary] = useState<ChatLibrary>();
   const [name, setName] = useState(options.chatFileName);
   const [opened, setOpened] = useState<{ name: string | undefined; service?: ChatService; error?: unknown }>();
-  const [isListed, setListed] = useState(false);
+  // A turn in a thread that is left goes on. Only its own service can show its draft, or stop it.
+  const services = useMemo(() => new Map<string, ChatService>(), [storage]);
 
   useEffect(() => {
     const made = new ChatLibrary(storage);
     made.list().then(
       (chats) => {
         setLibrary(made);
-        setListed(true);
         setName((chosen) => chosen ?? chats.find(({ kind }) => kind === 'service')?.name ?? newName());
       },
       (error: unknown) => setOpened({ name: latest.current.chatFileName, error }),
@@ -54,29 +56,34 @@ export function useThreads(options: RuntimeOptions): Threads {
     let isCurrent = true;
     const { onThreadChange, ...settings } = latest.current;
     onThreadChange?.(name);
-    // A turn in the thread that is left goes on, and is stored.
-    ChatService.create({ ...settings, storage, chatFileName: name }).then(
-      (service) => isCurrent && setOpened({ name, service }),
+    for (const [left, service] of services) if (!isAtWork(service)) services.delete(left);
+    Promise.resolve(services.get(name) ?? ChatService.create({ ...settings, storage, chatFileName: name })).then(
+      (service) => {
+        if (!isCurrent) return;
+        services.set(name, service);
+        setOpened({ name, service });
+      },
       (error: unknown) => isCurrent && setOpened({ name, error }),
     );
     return () => void (isCurrent = false);
-  }, [storage, name]);
+  }, [storage, name, services]);
 
   const chats = useChatList(library);
   const list = useMemo(
     (): ExternalStoreThreadListAdapter => ({
       threadId: name,
-      isLoading: !isListed,
+      isLoading: !library,
       threads: chats.filter(({ kind }) => kind === 'service').map(({ name: id, title }) => ({ status: 'regular', id, title })),
       onSwitchToNewThread: () => setName(newName()),
       onSwitchToThread: setName,
       onRename: (id, title) => library?.setTitle(id, title),
       async onDelete(id) {
+        services.get(id)?.interrupt();
         await library?.delete(id);
         setName((open) => (open === id ? newName() : open));
       },
     }),
-    [name, isListed, chats, library],
+    [name, chats, library, services],
   );
   const current = opened?.name === name ? opened : undefined;
   return { service: current?.service, error: current?.error, list };

@@ -1,0 +1,152 @@
+// The hooks on a server, and under StrictMode in Chromium.
+/* global kit, model, chat, library, listeners, sent -- set in the page */
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { AssistantRuntimeProvider, ComposerPrimitive } from '@assistant-ui/react';
+import { ChatService } from 'chatkeep';
+import { useChatkeepRuntime } from 'chatkeep/assistant-ui';
+import { buildSync } from 'esbuild';
+import { createElement as h } from 'react';
+import { renderToString } from 'react-dom/server';
+import { inProject } from '../../scripts/paths.js';
+import { useChromium } from '../support/chromium.js';
+import { eventually } from './support/eventually.js';
+import { ChatView, List } from './support/react-views.js';
+
+const LOADING = '<div><h1>loading</h1><output></output></div>';
+
+function sendBundle() {
+  const options = { logLevel: 'error', bundle: true, format: 'esm', write: false, define: { 'process.env.NODE_ENV': '"development"' } };
+  const [{ contents }] = buildSync({ entryPoints: [inProject('tests/adapters/support/react-page.js')], ...options }).outputFiles;
+  return (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(contents);
+}
+
+describe('on a server', () => {
+  it('a chat is empty and loading, open or not', async () => {
+    const service = await ChatService.create({ chat: assert.fail });
+    await service.chat().user('Hello');
+    for (const given of [undefined, service]) assert.equal(renderToString(h(ChatView, { chat: given })), LOADING);
+  });
+
+  it('a list is empty, and is not read', () => {
+    assert.equal(renderToString(h(List, { library: { list: assert.fail, subscribe: assert.fail } })), '<ul></ul>');
+  });
+
+  it("assistant-ui's composer is disabled", () => {
+    const App = () => h(AssistantRuntimeProvider, { runtime: useChatkeepRuntime({ chat: assert.fail }) }, h(ComposerPrimitive.Input));
+    assert.match(renderToString(h(App)), /<textarea[^>]* disabled/);
+  });
+});
+
+describe('in a page', () => {
+  const { openPage } = useChromium({ routes: { '/kit.js': sendBundle() } });
+
+  async function open(test, kind) {
+    const page = await openPage(test);
+    await page.evaluate(async (className) => {
+      globalThis.kit = await import('/kit.js');
+      globalThis.model = kit.handFedModel(kit.openAICompatible);
+      globalThis.chat = await kit[className].create({ ai: model.ai, ...(className !== 'ChatService' && { memory: false }) });
+    }, kind);
+    const shows = (selector, ...texts) => eventually(() => page.locator(`main ${selector}`).allTextContents(), texts);
+    async function send(text) {
+      await shows('h1', 'idle');
+      const before = await page.evaluate((content) => ((globalThis.sent = kit.seen.chat.send(content)), model.requests), text);
+      await eventually(() => page.evaluate(() => model.requests), before + 1);
+    }
+    const write = (text) => page.evaluate((piece) => model.write(piece), text);
+    return { page, shows, send, write };
+  }
+
+  for (const kind of ['ChatService', 'PersistentAIChatSession']) {
+    it(`a token of a ${kind} renders only the reply under way`, async (test) => {
+      const { page, shows, send, write } = await open(test, kind);
+      await page.evaluate(() => kit.show('ChatView', { chat }));
+      await send('One');
+      await write('First');
+      assert.equal(await page.evaluate(() => (model.end(), sent)), true);
+      await shows('p', 'One', 'First');
+
+      await send('Two');
+      await write('a');
+      await shows('output', 'a');
+      await shows('h1', 'streaming');
+      const before = await page.evaluate(() => kit.seen.renders);
+      for (const text of ['ab', 'abc', 'abcd']) {
+        await write(text.at(-1));
+        await shows('output', text);
+      }
+      // StrictMode renders twice.
+      assert.deepEqual(await page.evaluate(() => kit.seen.renders), { ...before, draft: before.draft + 2 * 3 });
+
+      await page.evaluate(() => model.end());
+      await shows('p', 'One', 'First', 'Two', 'abcd');
+      await shows('output', '');
+      assert.equal(await page.evaluate(() => model.requests), 2);
+    });
+
+    it(`a ${kind} can be stopped, and a failure is shown and not thrown`, async (test) => {
+      const { page, shows, send, write } = await open(test, kind);
+      await page.evaluate(() => kit.show('ChatView', { chat }));
+      await send('One');
+      await write('a');
+      await shows('output', 'a');
+      await page.evaluate(() => (kit.seen.chat.stop(), sent));
+      await shows('h1', 'idle');
+      await shows('strong');
+
+      await page.evaluate(() => (model.refusal = 'Asleep'));
+      await send('Two');
+      assert.equal(await page.evaluate(() => sent), false);
+      assert.match(await page.locator('strong').textContent(), /Asleep/);
+    });
+  }
+
+  it('a component that starts to read the draft in mid-reply gets all of it', async (test) => {
+    const { page, shows, send, write } = await open(test, 'ChatService');
+    await page.evaluate(() => kit.show('ChatView', { chat }));
+    await send('One');
+    await write('a');
+    await shows('output', 'a');
+    await write('b');
+    await shows('output', 'ab');
+    await page.evaluate(() => kit.show('ChatView', { chat, readsDraft: true }));
+    await shows('q', 'ab');
+    await write('c');
+    await shows('q', 'abc');
+  });
+
+  it("hydrates the server's markup, and leaves no listener behind", async (test) => {
+    const { page, shows } = await open(test, 'ChatService');
+    await page.evaluate(async (html) => {
+      await chat.chat().user('Hello');
+      globalThis.listeners = kit.countListeners(chat);
+      kit.hydrate(html, { chat });
+    }, LOADING);
+    await shows('p', 'Hello');
+    await eventually(() => page.evaluate(() => listeners.count), 2);
+    await page.evaluate(() => kit.show(null));
+    await eventually(() => page.evaluate(() => listeners.count), 0);
+  });
+
+  it('a list follows new chats, titles and deletions, from any tab', async (test) => {
+    const [{ page, shows }, { page: other }] = [await open(test, 'ChatService'), await open(test, 'ChatService')];
+    const start = (tab, text) =>
+      tab.evaluate(async (title) => (await kit.ChatService.create({ ai: model.ai, chatFileName: `${title}.jsonl` })).chat().user(title), text);
+    await start(page, 'Tides');
+    await page.evaluate(() => {
+      globalThis.library = new kit.ChatLibrary();
+      globalThis.listeners = kit.countListeners(library);
+      kit.show('List', { library });
+    });
+    await shows('li', 'Tides');
+    await start(other, 'Winds');
+    await shows('li', 'Winds', 'Tides');
+    await other.evaluate(() => new kit.ChatLibrary().setTitle('Tides.jsonl', 'High water'));
+    await shows('li', 'Winds', 'High water');
+    await page.evaluate(() => library.delete('Winds.jsonl'));
+    await shows('li', 'High water');
+    await page.evaluate(() => kit.show(null));
+    await eventually(() => page.evaluate(() => listeners.count), 0);
+  });
+});
