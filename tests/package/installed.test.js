@@ -3,10 +3,9 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
-import * as vite from 'vite';
 import { inProject, projectRoot } from '../../scripts/paths.js';
-import { serve } from '../../scripts/static-server.js';
 import { useChromium } from '../support/chromium.js';
+import { HOSTS } from './hosts.js';
 import { installFromGit, installFromTarball, newScratchDirectory, runIn } from './install.js';
 
 const PAGES = ['embedded.html', 'slim.html'];
@@ -17,27 +16,6 @@ const twoTurnsOn = (backend) => [
   { backend, before: [], after: ['Hello', 'I got 1'] },
   { backend, before: ['Hello', 'I got 1'], after: ['Hello', 'I got 1', 'Hello', 'I got 3'] },
 ];
-
-const viteOptions = (root) => ({ root, configFile: false, logLevel: 'error' });
-
-/** Each serves the app and resolves `{ url, close }`. */
-const HOSTS = {
-  'a plain page with an import map': (app) => serve({ routes: { '/': app } }),
-
-  async "Vite's dev server"(app) {
-    const server = await vite.createServer({ ...viteOptions(app), server: { host: '127.0.0.1', port: 0 } });
-    await server.listen();
-    return { url: new URL(server.resolvedUrls.local[0]).origin, close: () => server.close() };
-  },
-
-  async 'a Vite build'(app) {
-    // One build for each page, as an app has one entry: the slim one must not lean on the other.
-    for (const page of [...PAGES, 'library.html']) {
-      await vite.build({ ...viteOptions(app), build: { emptyOutDir: false, rolldownOptions: { input: join(app, page) } } });
-    }
-    return serve({ routes: { '/': join(app, 'dist') } });
-  },
-};
 
 for (const [source, install] of Object.entries({ 'a tarball': installFromTarball, 'a git URL': installFromGit })) {
   describe(`installed from ${source}`, () => {
