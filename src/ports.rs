@@ -1,6 +1,6 @@
 //! What the core needs from the world, apart from storage. Tests pass their own.
 
-use std::rc::Rc;
+use std::{future::poll_fn, mem::replace, rc::Rc};
 
 use futures_lite::future::{BoxedLocal, or};
 
@@ -92,7 +92,7 @@ impl Signal {
 
     /// Runs `work` until the signal fires, even if `work` pays it no heed. A failure after the abort
     /// counts as the abort.
-    pub async fn guard<T>(&self, runtime: &dyn Runtime, work: Task<'_, T>) -> Result<T> {
+    pub async fn guard<T>(&self, runtime: &dyn Runtime, mut work: Task<'_, T>) -> Result<T> {
         let Some(signal) = &self.0 else {
             return work.await;
         };
@@ -101,7 +101,15 @@ impl Signal {
             runtime.abort_event(signal).await?;
             Err(aborted(signal))
         };
-        match or(work, fired).await {
+        // The abort event takes a few microtasks to get here, in which the work must not go on.
+        let mut has_begun = false;
+        let unless_aborted = poll_fn(|context| {
+            if replace(&mut has_begun, true) {
+                self.check()?;
+            }
+            work.as_mut().poll(context)
+        });
+        match or(unless_aborted, fired).await {
             Err(error) => self.check().and(Err(error)),
             done => done,
         }

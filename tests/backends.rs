@@ -100,7 +100,8 @@ async fn a_folder_with_files_goes_only_if_asked_for(files: Files) {
     files.write("table/file", 0, b"x").await.unwrap();
     assert!(files.remove("table", false).await.is_err());
     assert!(files.remove("table", true).await.unwrap());
-    assert!(files.list("").await.unwrap().unwrap().is_empty());
+    assert!(files.list("table").await.unwrap().is_none());
+    assert!(files.list("").await.unwrap().unwrap_or_default().is_empty());
 }
 
 async fn a_lock_excludes_others_and_a_wait_that_was_given_up_does_not_keep_it(files: Files) {

@@ -59,7 +59,7 @@ function Question() {
     <Message.Root asChild>
       <article className="user">
         <Message.Attachments>
-          {({ attachment: { name, content: [part] } }) => (part?.type === 'image' ? <img src={part.image} alt={name} /> : <cite>{name}</cite>)}
+          {({ attachment: { name, content: [part] = [] } }) => (part?.type === 'image' ? <img src={part.image} alt={name} /> : <cite>{name}</cite>)}
         </Message.Attachments>
         <Message.Parts />
         <footer>

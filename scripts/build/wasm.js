@@ -39,7 +39,9 @@ function rustFlagsHidingPaths(env) {
 /** @param {Feature} feature */
 export async function compileWasm(feature) {
   const env = await toolchainEnv();
-  const flags = Object.entries({ ...settings, ...features[feature] })
+  /** @type {Record<string, string | boolean>} */
+  const options = { ...settings, ...features[feature] };
+  const flags = Object.entries(options)
     .filter(([, value]) => value !== false)
     .map(([key, value]) => (value === true ? `--${key}` : `--${key}=${value}`));
   // wasm-pack leaves old snippets behind.

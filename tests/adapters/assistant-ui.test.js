@@ -93,7 +93,7 @@ describe('the assistant-ui example', () => {
   it('keeps a cancelled reply, and retries it as another branch', async (test) => {
     const { page, server } = await open(test);
     await send(page, 'Hold on');
-    await shows(page, 'Hold on', 'You said:●');
+    await shows(page, 'Hold on', 'You said: ●');
     await button(page, 'Stop').click();
     await rests(page);
     await shows(page, 'Hold on', 'You said:');
@@ -123,7 +123,7 @@ describe('the assistant-ui example', () => {
   it('keeps threads apart, returns to a reply under way, and deletes one in mid-reply', async (test) => {
     const { page, server } = await open(test);
     await send(page, 'Hold the line');
-    await shows(page, 'Hold the line', 'You said:●');
+    await shows(page, 'Hold the line', 'You said: ●');
     await button(page, 'New chat').click();
     await shows(page);
     await send(page, 'Second');
@@ -132,7 +132,7 @@ describe('the assistant-ui example', () => {
     await lists(page, 'Second', 'Hold the line');
 
     await button(page, 'Hold the line').click();
-    await shows(page, 'Hold the line', 'You said:●');
+    await shows(page, 'Hold the line', 'You said: ●');
     await button(page, 'Stop').click();
     await rests(page);
 

@@ -1,5 +1,5 @@
 // The hooks on a server, and under StrictMode in Chromium.
-/* global kit, model, chat, library, listeners, sent -- set in the page */
+/* global kit, chat, library, listeners, sent -- set in the page */
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { AssistantRuntimeProvider, ComposerPrimitive } from '@assistant-ui/react';
@@ -46,7 +46,7 @@ describe('in a page', () => {
     await page.evaluate(async (className) => {
       globalThis.kit = await import('/kit.js');
       globalThis.model = kit.handFedModel(kit.openAICompatible);
-      globalThis.chat = await kit[className].create({ ai: model.ai, ...(className !== 'ChatService' && { memory: false }) });
+      globalThis.chat = await kit[className].create({ ai: model.ai, ...(className !== 'ChatService' && { memory: false, storage: new kit.DBOPFS({ backend: 'memory' }) }) });
     }, kind);
     const shows = (selector, ...texts) => eventually(() => page.locator(`main ${selector}`).allTextContents(), texts);
     async function send(text) {

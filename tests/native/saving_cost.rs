@@ -39,7 +39,9 @@ fn in_a_service() {
         world.run(world.service_chat().write(earlier)).unwrap();
         let chat = world.service_chat();
         world.disk.work.take();
-        world.run(chat.write(vec![message(length, Role::User)])).unwrap();
+        world
+            .run(chat.write(vec![message(length, Role::User)]))
+            .unwrap();
         let _turn = world.run(chat.begin_turn()).unwrap();
         world
             .run(chat.write(vec![message(length + 1, Role::Assistant)]))

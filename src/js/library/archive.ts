@@ -2,6 +2,7 @@
 
 import { BlobReader, BlobWriter, type FileEntry, TextReader, Uint8ArrayReader, ZipReader, ZipWriter, configure } from '@zip.js/zip.js/lib/zip-core.js';
 import type { Call } from '../remote-calls.js';
+import type { ChatSummary } from '../types/library.js';
 import { attachmentReaders, newNumber } from './client.js';
 import { type Importing, failure, isBadData } from './importing.js';
 
@@ -17,7 +18,8 @@ const MAX_WHOLE_BYTES = 512 * 2 ** 20;
 interface BackedUpChat {
   name: string;
   file: string;
-  about?: { title?: string };
+  /** Only to name it in a report. */
+  title?: string | undefined;
   attachments: string[];
 }
 
@@ -25,12 +27,13 @@ export async function writeBackup(call: Call, library: number, names: readonly s
   const zip = new ZipWriter(new BlobWriter('application/zip'));
   const chats: BackedUpChat[] = [];
   const attachments = new Set<string>();
+  const titles = new Map((await call<ChatSummary[]>('run', library, 'list')).map(({ name, title }) => [name, title]));
   for (const name of names) {
     const { entry, bytes } = await call<{ entry: BackedUpChat; bytes: Uint8Array }>('run', library, 'backUp', name);
     // A chat's name may be anything, so it is never a path.
     const file = `chats/${chats.length + 1}.jsonl`;
     await zip.add(file, new Uint8ArrayReader(bytes));
-    chats.push({ ...entry, file });
+    chats.push({ ...entry, file, title: titles.get(name) });
     for (const id of entry.attachments) attachments.add(id);
   }
   for (const id of attachments) {
@@ -103,7 +106,7 @@ async function restore(find: (path: string) => FileEntry | undefined, importing:
   attachmentReaders.set(job, (id) => whole(`attachments/${id}`));
   try {
     for (const chat of chats) {
-      const title = String(chat?.about?.title ?? chat?.name);
+      const title = String(chat?.title || chat?.name);
       try {
         const bytes = await whole(chat?.file);
         if (!bytes) throw failure('WRONG_FORMAT', 'its file is not in the backup');

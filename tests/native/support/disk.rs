@@ -138,8 +138,16 @@ impl Backend for Disk {
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
         Box::pin(async {
             let file = self.whole(|| self.files.open(path)).await?;
-            let chat_bytes_read = path.starts_with("chats/").then(|| self.chat_bytes_read.clone());
-            Ok(file.map(|file| Box::new(CountedFile { file, work: self.work.clone(), chat_bytes_read }) as _))
+            let chat_bytes_read = path
+                .starts_with("chats/")
+                .then(|| self.chat_bytes_read.clone());
+            Ok(file.map(|file| {
+                Box::new(CountedFile {
+                    file,
+                    work: self.work.clone(),
+                    chat_bytes_read,
+                }) as _
+            }))
         })
     }
 
