@@ -27,6 +27,19 @@ function buildInputs(texts) {
   };
 }
 
+/**
+ * zip.js can import a codec from a URL. We register none, and an app's bundler would warn of that import.
+ * @type {import('esbuild').Plugin}
+ */
+const withoutCodecImport = {
+  name: 'without-codec-import',
+  setup(bundler) {
+    bundler.onLoad({ filter: /zip\.js.*codec-registry\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(/await import\([^)]*\)/, '{}'),
+    }));
+  },
+};
+
 /** @param {import('esbuild').BuildOptions} options */
 async function bundle(options) {
   await build({
@@ -57,6 +70,7 @@ export async function bundleFacade(directory) {
     external: ['react', '@assistant-ui/react'],
     keepNames: true,
     plugins: [
+      withoutCodecImport,
       buildInputs({
         '#wasm-base64': readFileSync(wasmOutput('engine').binary, 'base64'),
         '#library-wasm-base64': readFileSync(wasmOutput('library').binary, 'base64'),

@@ -130,6 +130,16 @@ impl Chat {
         messages
     }
 
+    /// The message that is shown right after the head, though it is not written yet.
+    pub fn next_message(&self) -> Option<Rc<Message>> {
+        let state = self.state.borrow();
+        let accepted = match state.unwritten.iter().find_map(|entries| entries.first()) {
+            Some(Entry::Message(message)) => Some(message),
+            _ => None,
+        };
+        state.leftovers.first().or(accepted).cloned()
+    }
+
     pub fn messages(&self) -> Vec<Rc<Message>> {
         let mut messages = self.shown();
         messages.retain(|message| message.interrupted.is_none());

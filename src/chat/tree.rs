@@ -196,12 +196,18 @@ impl Tree {
         Some(self.ids(siblings.into_values()).collect())
     }
 
-    /// As [`Self::siblings`], if `id` is the reply that has only been checkpointed.
-    pub fn siblings_of_draft(&self, id: &str) -> Option<Vec<Rc<str>>> {
-        let draft = self.draft.as_ref().filter(|draft| *draft.id == *id)?;
-        let others = self.children(self.path.last().copied(), false);
+    /// As [`Self::siblings`], for a message that is about to go after the head.
+    pub fn siblings_of_next(&self, next: &Message) -> Vec<Rc<str>> {
+        let head = self.path.last().copied();
+        let own_reasoning = head.filter(|at| {
+            let is_reasoning = |node: &Node| node.message.role == Role::Reasoning;
+            next.role == Role::Assistant && self.nodes.get(*at).is_some_and(is_reasoning)
+        });
+        let parent = own_reasoning.map_or(head, |at| self.nodes.get(at)?.parent);
+        let mut others = self.children(parent, next.role == Role::Reasoning);
+        others.retain(|start, _| Some(*start) != own_reasoning);
         let others = self.ids(others.into_values());
-        Some(others.chain([draft.id.clone()]).collect())
+        others.chain([next.id.clone()]).collect()
     }
 
     /// The end of the run of tool results that `id` is in.
@@ -247,7 +253,7 @@ impl Tree {
     /// Each child, with the node that names it: for reasoning its reply, unless `by_reasoning`.
     fn children(&self, parent: Option<usize>, by_reasoning: bool) -> BTreeMap<usize, usize> {
         let is_child = |at: usize| self.nodes.get(at).is_some_and(|node| node.parent == parent);
-        (0..self.nodes.len())
+        (parent.unwrap_or(0)..self.nodes.len())
             .map(|at| (self.start_of(at), at))
             .filter(|(first, at)| is_child(*first) && (first == at || !by_reasoning))
             .collect()

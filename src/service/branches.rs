@@ -40,8 +40,9 @@ impl Service {
     pub fn branches(&self, id: &Value) -> Result<Vec<Rc<str>>> {
         let id = id_of(id)?;
         let siblings = self.chat.tree().siblings(&id);
-        let siblings = siblings.or_else(|| self.chat.tree().siblings_of_draft(&id));
-        // A prompt file, or a message that is not written yet, has none.
+        let next = self.chat.next_message().filter(|next| next.id == id);
+        let siblings = siblings.or_else(|| Some(self.chat.tree().siblings_of_next(&*next?)));
+        // A prompt file, or a message after one that is not written yet, has none.
         let alone = || {
             self.chat
                 .shown()

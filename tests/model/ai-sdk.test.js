@@ -5,8 +5,8 @@ import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { ChatService, defineTool } from 'chatkeep';
 import { fromLanguageModel } from 'chatkeep/ai-sdk';
 import { startModel } from '../../scripts/model/server.js';
-import { clockTool } from '../../www/clock-tool.js';
-import { coachSmallModel } from '../../www/small-model.js';
+import { clockTool } from '../../www/model/clock-tool.js';
+import { coachSmallModel } from '../../www/model/small-model.js';
 
 const asking = (content) => ({ messages: [{ role: 'user', content }], temperature: 0 });
 

@@ -7,8 +7,8 @@ import { useChromium } from '../support/chromium.js';
 /** Runs in the page. */
 async function askForTheTime(endpoint) {
   const { ChatService, defineTool, openAICompatible } = await import('chatkeep');
-  const { clockTool } = await import('/www/clock-tool.js');
-  const { coachSmallModel } = await import('/www/small-model.js');
+  const { clockTool } = await import('/www/model/clock-tool.js');
+  const { coachSmallModel } = await import('/www/model/small-model.js');
   const coached = coachSmallModel(openAICompatible(endpoint));
   // This model calls a tool only when it must, and must not once it has the result.
   const steered = (request) => ({ ...request, tool_choice: request.messages.at(-1).role === 'user' ? 'required' : undefined });

@@ -12,8 +12,8 @@ import { serveSite } from '../support/site.js';
 /** Runs in the page. */
 async function openSession(endpoint) {
   const { DBOPFS, PersistentAIChatSession, openAICompatible } = await import('chatkeep');
-  const { clockTool } = await import('/www/clock-tool.js');
-  const { coachSmallModel } = await import('/www/small-model.js');
+  const { clockTool } = await import('/www/model/clock-tool.js');
+  const { coachSmallModel } = await import('/www/model/small-model.js');
   return PersistentAIChatSession.create({
     ai: coachSmallModel(openAICompatible(endpoint)),
     storage: new DBOPFS({ applicationId: 'real-model' }),

@@ -10,8 +10,8 @@ const CONTEXT = 768;
 /** Runs in the page. */
 async function openSession({ endpoint, coached, options }) {
   const { PersistentAIChatSession, openAICompatible } = await import('chatkeep');
-  const { clockTool } = await import('/www/clock-tool.js');
-  const { coachSmallModel } = await import('/www/small-model.js');
+  const { clockTool } = await import('/www/model/clock-tool.js');
+  const { coachSmallModel } = await import('/www/model/small-model.js');
   globalThis.statuses = [];
   async function countingFetch(url, init) {
     const response = await fetch(url, init);

@@ -4,6 +4,9 @@ import type * as libraries from 'chatkeep/library';
 
 declare global {
   const ChatService: typeof chatkeep.ChatService;
+  const defineTool: typeof chatkeep.defineTool;
+  const file: File;
+  const tools: chatkeep.Tool[];
   const ai: chatkeep.Transport;
   const library: libraries.ChatLibrary;
   const service: chatkeep.ChatService;

@@ -42,6 +42,18 @@ describe('branches', () => {
     assert.deepEqual((await chat.reopen()).texts(), ['Q1', 'A1', 'Q2', 'B2', 'Q3', 'ok']);
   });
 
+  it('are known from the first snapshot that shows a reply, before it is written', async () => {
+    const chat = await openTwoTurns(['B2', reply('C2', { reasoning_content: 'Hm' })]);
+    const counts = {};
+    chat.service.subscribe(() => {
+      const { id, content } = chat.service.getSnapshot().messages.at(-1);
+      counts[content] ??= chat.service.branches(id).length;
+    });
+    await chat.service.regenerate();
+    await chat.service.regenerate();
+    assert.include(counts, { B2: 2, Hm: 3, C2: 3 });
+  });
+
   it('work in a service with no file', async () => {
     const chat = await openTwoTurns(['B2'], { chatFileName: undefined });
     const a2 = chat.idOf('A2');
