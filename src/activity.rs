@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     error::{Error, Kind},
-    stream::{CallDelta, Draft},
+    stream::{Delta, Draft},
     value::Fragments,
 };
 
@@ -48,6 +48,50 @@ pub struct State {
     pub draft_number: u32,
     question: Option<Rc<str>>,
     is_held: bool,
+    is_gathering: bool,
+    /// The draft has grown, and subscribers have not been told.
+    has_gathered: bool,
+}
+
+/// How far a snapshot has come in a chat's messages, so that the next need not look at all of them.
+#[derive(Default)]
+pub struct Bookmark {
+    generation: u32,
+    /// Of the rows that are there to stay: how many were passed, and how many messages they gave.
+    passed: usize,
+    shown: usize,
+    /// An allocation that only the last of those rows has.
+    last: Option<Rc<str>>,
+}
+
+impl Bookmark {
+    /// The rows to pass over and their messages, or none if the chat did more than grow.
+    pub fn resume<'a>(
+        &mut self,
+        generation: u32,
+        text_at: impl Fn(usize) -> Option<&'a Rc<str>>,
+    ) -> (usize, usize) {
+        let is_same = std::mem::replace(&mut self.generation, generation) == generation;
+        match self
+            .passed
+            .checked_sub(1)
+            .and_then(text_at)
+            .zip(self.last.as_ref())
+        {
+            Some((now, then)) if is_same && Rc::ptr_eq(now, then) => (self.passed, self.shown),
+            _ => (0, 0),
+        }
+    }
+
+    pub fn advance<'a>(
+        &mut self,
+        passed: usize,
+        shown: usize,
+        text_at: impl Fn(usize) -> Option<&'a Rc<str>>,
+    ) {
+        (self.passed, self.shown) = (passed, shown);
+        self.last = passed.checked_sub(1).and_then(text_at).cloned();
+    }
 }
 
 pub struct Activity {
@@ -140,9 +184,28 @@ impl Activity {
         }
     }
 
-    /// Past the limit of calls, the draft stops growing and the reply is refused at its end.
-    pub fn add_call(&self, delta: &CallDelta) {
-        self.extend_draft(|draft| drop(draft.calls.add(delta)));
+    pub fn add(&self, delta: &Delta) {
+        match delta {
+            Delta::Content(text) => self.add_text(text, false),
+            Delta::Reasoning(text) => self.add_text(text, true),
+            // Past the limit of calls, the draft stops growing and the reply is refused at its end.
+            Delta::Call(call) => self.extend_draft(|draft| drop(draft.calls.add(call))),
+        }
+    }
+
+    /// What `work` adds to the draft is told of by [`Self::tell_gathered`]. Nothing could be painted
+    /// between the deltas of one network read, so they are one change.
+    pub fn gathering<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.state.borrow_mut().is_gathering = true;
+        let outcome = work();
+        self.state.borrow_mut().is_gathering = false;
+        outcome
+    }
+
+    pub fn tell_gathered(&self) {
+        if self.state().has_gathered {
+            self.tell();
+        }
     }
 
     pub fn messages_changed(&self) {
@@ -179,11 +242,15 @@ impl Activity {
     }
 
     fn extend_draft(&self, extend: impl FnOnce(&mut Draft)) {
-        self.change(|state| {
+        self.quietly(|state| {
+            state.has_gathered = true;
             state.status = Status::Streaming;
             state.draft_number += u32::from(state.draft.is_none());
             extend(state.draft.get_or_insert_default());
         });
+        if !self.state().is_gathering {
+            self.tell();
+        }
     }
 
     fn quietly(&self, change: impl FnOnce(&mut State)) {
@@ -194,6 +261,11 @@ impl Activity {
 
     fn change(&self, change: impl FnOnce(&mut State)) {
         self.quietly(change);
+        self.tell();
+    }
+
+    fn tell(&self) {
+        self.state.borrow_mut().has_gathered = false;
         if !self.state().is_held {
             (self.notify)();
         }

@@ -27,9 +27,9 @@ pub mod stream;
 
 pub mod wire;
 
-pub mod transport;
-
 pub mod activity;
+
+pub mod transport;
 
 pub mod storage;
 

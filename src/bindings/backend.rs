@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::BTreeMap,
+    collections::HashMap,
     rc::Rc,
 };
 
@@ -25,7 +25,7 @@ enum Held {
 #[derive(Default)]
 struct Holdings {
     issued: Cell<u32>,
-    held: RefCell<BTreeMap<u32, Held>>,
+    held: RefCell<HashMap<u32, Held>>,
 }
 
 /// Freeing it lets go of every lock that it took.

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use js_sys::{Function, Promise};
+use js_sys::{Array, Date, Function, Promise, Reflect};
 use wasm_bindgen::prelude::*;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     activity::Status,
-    chat::{File, to_base64},
+    chat::{File, Message, to_base64},
     error::{Kind, Result},
     host::{
         platform::JsPlatform,
@@ -42,6 +42,22 @@ pub fn base64(bytes: &[u8]) -> String {
 #[wasm_bindgen(js_name = checkProviderOptions)]
 pub fn check_provider_options(options: JsValue) -> Result<()> {
     crate::session::Options::read(arg(options)?).map(drop)
+}
+
+/// Without their dates the messages are JSON, which crosses over in one piece.
+fn with_dates(messages: &[Rc<Message>]) -> JsValue {
+    let records = messages
+        .iter()
+        .map(|message| message.to_record(Value::Null));
+    let (objects, key) = (js(records.collect::<Vec<_>>()), "createdAt".into());
+    for (object, message) in objects.unchecked_ref::<Array>().iter().zip(messages) {
+        drop(Reflect::set(
+            &object,
+            &key,
+            &Date::new(&message.created_at.into()),
+        ));
+    }
+    objects
 }
 
 /// Each method that may reach the app's code is lent `app`.
@@ -111,18 +127,10 @@ impl ServiceCore {
     }
 
     pub fn snapshot(&self) -> JsValue {
-        let Service {
-            chat,
-            activity,
-            platform,
-            ..
-        } = &*self.0;
+        let Service { chat, activity, .. } = &*self.0;
         let messages = |list: &mut MessageList| {
-            list.update(
-                &chat.shown(),
-                |message| (&message.id, 0),
-                |message| message.to_record(platform.date(message.created_at)),
-            );
+            let shown = chat.shown_since(&mut list.mark);
+            list.update(shown, |message| (&message.id, 0), with_dates);
         };
         let approvals = self.0.pending_approvals();
         let status = match activity.state().status {

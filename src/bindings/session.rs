@@ -14,10 +14,12 @@ use super::{
 use crate::{
     error::Result,
     host::{
+        platform::JsPlatform,
         provider::Injected,
         value::{opaque, serialized},
     },
     message::RequestOptions,
+    service::Platform,
     session::{Lent, Options, Session},
     value::{Record, Value},
     wire::ContextWindow,
@@ -61,7 +63,10 @@ fn lent(held: JsValue) -> Result<Lent> {
     let provider = given("ai")
         .map(Injected::Ai)
         .or(given("chat").map(Injected::Chat));
+    let transport = given("transport")
+        .map(|own| JsPlatform.transport(own.member("options")?, own.member("core")?));
     Ok(Lent {
+        transport: transport.transpose()?.map(Rc::new),
         provider: Rc::new(provider.unwrap_or(Injected::Global)),
         context_builder: given("contextBuilder"),
         context_window: ContextWindow::read(held.take("contextWindow"))?,
@@ -107,11 +112,16 @@ impl SessionCore {
         let (activity, entity) = (self.0.activity(), self.0.entity());
         let messages = |list: &mut MessageList| {
             entity.look(|chat| {
-                let rows: Vec<_> = chat.shown_rows().collect();
+                let rows = chat.shown_since(&mut list.mark, entity.generation());
                 list.update(
-                    &rows,
+                    rows,
                     |row| (&row.content, row.timestamp.is_undefined().into()),
-                    |row| row.to_transcript(),
+                    |rows| {
+                        js(rows
+                            .iter()
+                            .map(|row| row.to_transcript())
+                            .collect::<Vec<_>>())
+                    },
                 );
             });
         };

@@ -9,7 +9,17 @@ use js_sys::{Array, Function};
 use wasm_bindgen::prelude::*;
 
 use super::{draft::DraftView, js};
-use crate::{activity::Activity, host::value::opaque, value::Record};
+use crate::{
+    activity::{Activity, Bookmark},
+    host::value::opaque,
+    value::Record,
+};
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(variadic, js_namespace = ["Array", "prototype", "concat"], js_name = call)]
+    fn concat(first: &Array, more: Vec<JsValue>) -> Array;
+}
 
 /// `notify` must not refer to the front end strongly, or that could never be collected.
 ///
@@ -33,44 +43,41 @@ pub fn activity_for(notify: Function) -> Rc<Activity> {
 
 #[derive(Default)]
 pub struct MessageList {
+    pub mark: Bookmark,
     array: Array,
     /// For each message, the allocation of its text and a number that changes with its other fields.
     identities: Vec<(Rc<str>, u32)>,
 }
 
 impl MessageList {
-    /// Makes objects only for the messages after those that it already has.
+    /// `rest` follows the first `unchanged` messages. Objects are made only for those that it does not
+    /// have, by `convert`, which gives an array.
     pub fn update<T>(
         &mut self,
-        messages: &[T],
+        (unchanged, rest): (usize, Vec<T>),
         identify: impl Fn(&T) -> (&Rc<str>, u32),
-        convert: impl Fn(&T) -> Record,
+        convert: impl Fn(&[T]) -> JsValue,
     ) {
+        /// Converting a long chat in one piece would take several times its size in wasm memory, for good.
+        const BATCH: usize = 1000;
         let is_known = |(message, known): &(&T, &(Rc<str>, u32))| {
             let (text, revision) = identify(message);
             Rc::ptr_eq(text, &known.0) && revision == known.1
         };
-        let kept = messages
-            .iter()
-            .zip(&self.identities)
-            .take_while(is_known)
-            .count();
-        if kept == messages.len() && kept == self.identities.len() {
-            return;
+        let known = self.identities.iter().skip(unchanged);
+        let (known, added) = rest.split_at(rest.iter().zip(known).take_while(is_known).count());
+        let kept = unchanged + known.len();
+        if kept < self.identities.len() {
+            self.identities.truncate(kept);
+            self.array = self.array.slice(0, kept as u32);
         }
-        let added = messages.get(kept..).unwrap_or_default();
-        let objects = js(added.iter().map(convert).collect::<Vec<_>>());
-        self.array = self
-            .array
-            .slice(0, kept as u32)
-            .concat(objects.unchecked_ref::<Array>());
-        self.identities.truncate(kept);
-        self.identities.extend(
-            added
-                .iter()
-                .map(identify)
-                .map(|(text, revision)| (text.clone(), revision)),
-        );
+        if !added.is_empty() {
+            let batches: Vec<_> = added.chunks(BATCH).map(convert).collect();
+            self.array = concat(&self.array, batches);
+            let identities = added.iter().map(identify);
+            self.identities
+                .extend(identities.map(|(text, revision)| (text.clone(), revision)));
+        }
     }
 }
 

@@ -6,15 +6,12 @@ use std::{
 };
 
 use super::{
-    Chat, Decide, Entry, Message, News, State, Tree,
-    entry::{Row, VERSION, header},
-    generations::Generations,
-    is_question,
+    Chat, Decide, Entry, Message, News, Tree, entry::header, generations::Generations, is_question,
+    news::NewRows,
 };
 use crate::{
-    conversation::Damage,
     error::{Error, Kind, Result},
-    storage::{ChatLock, ChatStore, Cursor, Guard, Line, open_store, replaced},
+    storage::{ChatLock, ChatStore, Cursor, Guard, open_store, replaced},
     task::{Queue, Task},
     value::json,
 };
@@ -52,13 +49,6 @@ pub struct Lease {
     is_for_turn: Cell<bool>,
 }
 
-/// Rows that were read, each with its line and the offset of its end.
-type Rows = Vec<(u32, u64, Row)>;
-
-fn collect(rows: &mut Rows) -> impl FnMut(Line) {
-    |line| rows.push((line.number, line.end, Row::read(line.value)))
-}
-
 impl File {
     pub fn new(store: Rc<dyn ChatStore>, name: Rc<str>) -> Self {
         Self {
@@ -82,46 +72,6 @@ impl File {
         match !lease.is_void() && self.generations.is_valid(generation) {
             true => Ok(()),
             false => Err(replaced(&self.name)),
-        }
-    }
-
-    fn check_format(&self, rows: &Rows) -> Result<()> {
-        let problem = match rows
-            .iter()
-            .find(|(.., row)| !matches!(row, Row::Damaged(_)))
-        {
-            Some((.., Row::OfSession)) => {
-                "is a session's chat; open it with PersistentAIChatSession"
-            }
-            Some((.., Row::Header { version, .. })) if *version != Some(VERSION) => {
-                "was written by a newer version of chatkeep; update the app to open it"
-            }
-            _ => return Ok(()),
-        };
-        Err(Kind::WrongFormat.error(format!("{} {problem}", self.name)))
-    }
-}
-
-impl State {
-    fn add_rows(&mut self, rows: Rows) {
-        for (line, end, row) in rows {
-            let reason = match row {
-                Row::Header { session_id, .. } => {
-                    self.session_id = session_id.unwrap_or(self.session_id.clone());
-                    continue;
-                }
-                Row::Entry(entry, link) => {
-                    // If its parent's row is damaged, it goes on from the message before that one.
-                    let is_linked = link.is_none_or(|link| self.tree.move_head(link.id.as_deref()));
-                    if self.tree.apply(entry, end) && is_linked {
-                        continue;
-                    }
-                    "it refers to a message that is not in the file".to_owned()
-                }
-                Row::OfSession => "it is a row of a session".to_owned(),
-                Row::Damaged(reason) => reason,
-            };
-            self.damage.push(Damage { line, reason });
         }
     }
 }
@@ -258,11 +208,13 @@ impl Chat {
             .into_iter()
             .chain(encode(&self.tree(), &entries))
             .collect();
-        let (mut news, cursor) = (Vec::new(), file.cursor.borrow().clone());
+        let (mut news, cursor) = (NewRows::default(), file.cursor.borrow().clone());
         file.is_writing.set(true);
         let appended = file
             .store
-            .append(&file.name, Some(&cursor), &lines, &mut collect(&mut news))
+            .append(&file.name, Some(&cursor), &lines, &mut |line| {
+                news.add(line)
+            })
             .await;
         file.is_writing.set(false);
         let cursor = appended?;
@@ -270,7 +222,7 @@ impl Chat {
         let head = self.tree().head();
         let mut state = self.state.borrow_mut();
         // Only a program that ignores the turn lock adds any.
-        state.add_rows(news);
+        news.add_to(&mut state);
         state.tree.move_head(head.as_deref());
         drop(state);
         if entries.iter().any(is_question) {
@@ -366,27 +318,28 @@ impl Chat {
     async fn read_news(&self, file: &File) -> Result<()> {
         open_store(file.store.as_ref()).await?;
         let _io = file.io.join().served().await;
-        let (mut rows, cursor) = (Vec::new(), file.cursor.borrow().clone());
+        let (mut rows, cursor) = (
+            NewRows::for_chat(!file.has_header.get()),
+            file.cursor.borrow().clone(),
+        );
         let generation = file.generations.current();
         let read = file
             .store
-            .read(&file.name, Some(&cursor), &mut collect(&mut rows))
+            .read(&file.name, Some(&cursor), &mut |line| rows.add(line))
             .await?;
         if read.restarted {
             self.forget_file(file);
         }
         file.generations.mark_checked(generation);
         if !file.has_header.get() {
-            file.check_format(&rows)?;
-            file.has_header
-                .set(rows.iter().any(|(.., row)| !matches!(row, Row::Damaged(_))));
+            file.has_header.set(rows.check_format(&file.name)?);
         }
         file.cursor.replace(read.cursor);
+        let mut state = self.state.borrow_mut();
         if !rows.is_empty() {
-            let mut state = self.state.borrow_mut();
             state.leftovers.clear();
-            state.add_rows(rows);
         }
+        rows.add_to(&mut state);
         Ok(())
     }
 

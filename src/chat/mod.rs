@@ -5,6 +5,7 @@ mod entry;
 mod file;
 mod generations;
 mod message;
+mod news;
 mod settling;
 mod tree;
 
@@ -23,6 +24,7 @@ pub use settling::denial;
 pub use tree::{OpenCall, Tree};
 
 use crate::{
+    activity::Bookmark,
     conversation::Damage,
     error::Result,
     ports::Runtime,
@@ -52,6 +54,7 @@ struct State {
     session_id: Rc<str>,
     /// The app's prompt files. They come first, and are not stored.
     preamble: Vec<Rc<Message>>,
+    preamble_changes: u32,
     tree: Tree,
     /// From [`Tree::leftovers`], if no tab is running the turn. They go into the next write.
     leftovers: Vec<Rc<Message>>,
@@ -60,6 +63,22 @@ struct State {
     /// Accepted and not yet written. Readers already see them.
     unwritten: VecDeque<Rc<[Entry]>>,
     damage: Vec<Damage>,
+}
+
+impl State {
+    fn set_preamble(&mut self, preamble: Vec<Rc<Message>>) {
+        self.preamble = preamble;
+        self.preamble_changes += 1;
+    }
+
+    /// A chat that was restored from JSON has its prompt files in it already.
+    fn preamble_for(&self, messages: &[Rc<Message>]) -> Vec<Rc<Message>> {
+        let is_missing = |prompt: &&Rc<Message>| {
+            let mut start = messages.iter().take(self.preamble.len());
+            !start.any(|message| message.role == Role::User && message.content == prompt.content)
+        };
+        self.preamble.iter().filter(is_missing).cloned().collect()
+    }
 }
 
 /// Decides what to write, once the tree is up to date and no other write can come between.
@@ -106,28 +125,38 @@ impl Chat {
 
     /// The active branch, with the replies that were cut short.
     pub fn shown(&self) -> Vec<Rc<Message>> {
+        self.shown_since(&mut Bookmark::default()).1
+    }
+
+    /// How many of [`Self::shown`] are as they were at `mark`, and the rest. Moves the mark on.
+    pub fn shown_since(&self, mark: &mut Bookmark) -> (usize, Vec<Rc<Message>>) {
         let state = self.state.borrow();
-        let mut messages: Vec<_> = state.tree.path().chain(&state.leftovers).cloned().collect();
-        for entry in state.unwritten.iter().flat_map(|entries| entries.iter()) {
+        let unwritten = || state.unwritten.iter().flat_map(|entries| entries.iter());
+        let is_cleared = unwritten().any(|entry| matches!(entry, Entry::Head(None)));
+        let id_at = |at| {
+            let is_usable = !is_cleared && at >= state.preamble.len();
+            Some(&state.tree.path_from(at).next().filter(|_| is_usable)?.id)
+        };
+        let (passed, unchanged) = mark.resume(state.preamble_changes, id_at);
+        let written = state.tree.path_from(passed);
+        let mut messages: Vec<_> = written.cloned().collect();
+        let mut settled = messages.len();
+        messages.extend(state.leftovers.iter().cloned());
+        for entry in unwritten() {
             match entry {
                 Entry::Message(message) => messages.push(message.clone()),
                 Entry::Head(None) => messages.clear(),
                 _ => {}
             }
         }
-        // A chat that was restored from JSON has its prompt files in it already.
-        let starts_with = |prompt: &&Rc<Message>| {
-            let mut start = messages.iter().take(state.preamble.len());
-            start.any(|message| message.role == Role::User && message.content == prompt.content)
-        };
-        let preamble: Vec<_> = state
-            .preamble
-            .iter()
-            .filter(|prompt| !starts_with(prompt))
-            .cloned()
-            .collect();
-        messages.splice(..0, preamble);
-        messages
+        let depth = passed + settled;
+        if passed == 0 {
+            let preamble = state.preamble_for(&messages);
+            settled += preamble.len();
+            messages.splice(..0, preamble);
+        }
+        mark.advance(depth, unchanged + settled, id_at);
+        (unchanged, messages)
     }
 
     /// The message that is shown right after the head, though it is not written yet.
@@ -172,7 +201,7 @@ impl Chat {
                 })
         };
         let preamble = texts.into_iter().map(&mut message_for).collect();
-        self.state.borrow_mut().preamble = preamble;
+        self.state.borrow_mut().set_preamble(preamble);
         (self.tell)(News::Changed);
         added
     }
@@ -185,7 +214,7 @@ impl Chat {
     ) -> Task<'static, ()> {
         self.epoch.set(self.epoch.get() + 1);
         let mut state = self.state.borrow_mut();
-        state.preamble.clear();
+        state.set_preamble(Vec::new());
         if self.file.is_none() {
             state.tree = Tree::default();
             state.session_id = session_id.unwrap_or(state.session_id.clone());

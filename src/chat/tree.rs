@@ -1,7 +1,7 @@
 //! Every message that a chat ever had, as a tree. The active branch is the path to the head.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{HashMap, HashSet},
     rc::Rc,
 };
 
@@ -52,9 +52,9 @@ pub struct OpenDraft {
 pub struct Tree {
     /// In the order written, so a parent comes before its children.
     nodes: Vec<Node>,
-    by_id: BTreeMap<Rc<str>, usize>,
+    by_id: HashMap<Rc<str>, usize>,
     path: Vec<usize>,
-    approvals: BTreeSet<Rc<str>>,
+    approvals: HashSet<Rc<str>>,
     pub draft: Option<OpenDraft>,
 }
 
@@ -74,9 +74,12 @@ impl OpenCall {
 
 impl Tree {
     pub fn path(&self) -> impl DoubleEndedIterator<Item = &Rc<Message>> {
-        self.path
-            .iter()
-            .filter_map(|at| Some(&self.nodes.get(*at)?.message))
+        self.path_from(0)
+    }
+
+    pub fn path_from(&self, depth: usize) -> impl DoubleEndedIterator<Item = &Rc<Message>> {
+        let path = self.path.get(depth..).unwrap_or_default().iter();
+        path.filter_map(|at| Some(&self.nodes.get(*at)?.message))
     }
 
     pub fn head(&self) -> Option<Rc<str>> {
@@ -107,6 +110,9 @@ impl Tree {
 
     /// False, and nothing changes, if there is no such message.
     pub fn move_head(&mut self, id: Option<&str>) -> bool {
+        if id == self.path().next_back().map(|head| &*head.id) {
+            return true;
+        }
         let Some(mut next) = id.map_or(Some(None), |id| self.by_id.get(id).copied().map(Some))
         else {
             return false;
@@ -191,9 +197,9 @@ impl Tree {
         let start = self.start_of(asked);
         let parent = self.nodes.get(start)?.parent;
         let is_reasoning = self.nodes.get(asked)?.message.role == Role::Reasoning;
-        let mut siblings = self.children(parent, is_reasoning);
-        siblings.insert(start, asked);
-        Some(self.ids(siblings.into_values()).collect())
+        let siblings = self.children(parent, is_reasoning).into_iter();
+        let siblings = siblings.map(|(first, named)| if first == start { asked } else { named });
+        Some(self.ids(siblings).collect())
     }
 
     /// As [`Self::siblings`], for a message that is about to go after the head.
@@ -204,9 +210,14 @@ impl Tree {
             next.role == Role::Assistant && self.nodes.get(*at).is_some_and(is_reasoning)
         });
         let parent = own_reasoning.map_or(head, |at| self.nodes.get(at)?.parent);
-        let mut others = self.children(parent, next.role == Role::Reasoning);
-        others.retain(|start, _| Some(*start) != own_reasoning);
-        let others = self.ids(others.into_values());
+        let others = self
+            .children(parent, next.role == Role::Reasoning)
+            .into_iter();
+        let others = self.ids(
+            others
+                .filter(|(first, _)| Some(*first) != own_reasoning)
+                .map(|(_, named)| named),
+        );
         others.chain([next.id.clone()]).collect()
     }
 
@@ -251,12 +262,18 @@ impl Tree {
     }
 
     /// Each child, with the node that names it: for reasoning its reply, unless `by_reasoning`.
-    fn children(&self, parent: Option<usize>, by_reasoning: bool) -> BTreeMap<usize, usize> {
-        let is_child = |at: usize| self.nodes.get(at).is_some_and(|node| node.parent == parent);
-        (parent.unwrap_or(0)..self.nodes.len())
-            .map(|at| (self.start_of(at), at))
-            .filter(|(first, at)| is_child(*first) && (first == at || !by_reasoning))
-            .collect()
+    fn children(&self, parent: Option<usize>, by_reasoning: bool) -> Vec<(usize, usize)> {
+        let mut children: Vec<(usize, usize)> = Vec::new();
+        for (at, node) in self.nodes.iter().enumerate().skip(parent.unwrap_or(0)) {
+            let first = self.start_of(at);
+            let known = children.binary_search_by_key(&first, |(child, _)| *child);
+            match known.ok().and_then(|known| children.get_mut(known)) {
+                Some((_, named)) if !by_reasoning => *named = at,
+                None if first == at && node.parent == parent => children.push((at, at)),
+                _ => {}
+            }
+        }
+        children
     }
 
     /// The reasoning that goes with an assistant message, or else the message itself.

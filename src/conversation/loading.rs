@@ -27,6 +27,7 @@ impl Conversation {
             return;
         }
         let unsaved = self.rows.split_off(self.saved_count());
+        self.rows.reserve(rows.len());
         // Another tab knows nothing of our rounds, so its rows do not touch them.
         let ours: Vec<_> = self.rounds.extract_if(.., |r| r.line.is_none()).collect();
         for (line, row) in rows {

@@ -15,6 +15,7 @@ pub use stored::StoredRow;
 pub use turn::{Author, Turn};
 
 use crate::{
+    activity::Bookmark,
     error::{Kind, Result},
     message::plain,
     value::Record,
@@ -79,11 +80,25 @@ impl Conversation {
     }
 
     pub fn transcript(&self) -> Vec<Record> {
-        self.shown_rows().map(Row::to_transcript).collect()
+        let shown = self.rows.iter().filter(|row| row.shown);
+        shown.map(Row::to_transcript).collect()
     }
 
-    pub fn shown_rows(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.shown)
+    /// How many rows of the transcript are as they were at `mark`, and the rest. Moves the mark on.
+    pub fn shown_since(&self, mark: &mut Bookmark, generation: u32) -> (usize, Vec<&Row>) {
+        let saved = self.rows.get(..self.saved_count()).unwrap_or_default();
+        let text_at = |at| Some(&saved.get::<usize>(at)?.content);
+        let (passed, unchanged) = mark.resume(generation, text_at);
+        let settled = saved.iter().skip(passed).filter(|row| row.shown).count();
+        mark.advance(saved.len(), unchanged + settled, text_at);
+        (
+            unchanged,
+            self.rows
+                .iter()
+                .skip(passed)
+                .filter(|row| row.shown)
+                .collect(),
+        )
     }
 
     /// The model context, after a system message if `system` is given.

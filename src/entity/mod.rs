@@ -189,6 +189,11 @@ impl ChatEntity {
         self.look(Conversation::transcript)
     }
 
+    /// Rises when the rows or the file are swapped.
+    pub fn generation(&self) -> u32 {
+        self.state.borrow().generation
+    }
+
     pub fn is_empty(&self) -> bool {
         self.look(|conversation| conversation.rows().is_empty())
     }

@@ -12,3 +12,7 @@ pub mod remote;
 pub mod runtime;
 pub mod store;
 pub mod value;
+
+// Smaller and quicker than the standard one.
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

@@ -3,7 +3,7 @@
 //! Whatever can run a caller's getter or proxy trap is imported with `catch`: an exception that
 //! passed through Rust would skip its destructors.
 
-use std::{any::Any, fmt, rc::Rc};
+use std::{any::Any, cell::RefCell, fmt, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Array, Function, JSON, JsString, Object, Promise, Reflect};
@@ -83,6 +83,28 @@ fn text(string: &JsValue, budget: &mut Budget) -> Result<String, ValueError> {
     Ok(exact)
 }
 
+/// Making a JavaScript string costs more than most uses of one, and the same few keys come again and again.
+fn js_key(key: &str) -> JsValue {
+    const SLOTS: usize = 256;
+    const LONGEST: usize = 32;
+    thread_local!(static RECENT: RefCell<Vec<(String, JsValue)>> = RefCell::new(vec![(String::new(), "".into()); SLOTS]));
+    let hash = key
+        .bytes()
+        .take(LONGEST)
+        .fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % SLOTS);
+    RECENT.with_borrow_mut(
+        |recent| match recent.get_mut(hash).filter(|_| key.len() <= LONGEST) {
+            Some(slot) => {
+                if slot.0 != key {
+                    *slot = (key.to_owned(), key.into());
+                }
+                slot.1.clone()
+            }
+            None => key.into(),
+        },
+    )
+}
+
 pub fn to_js(value: &Value) -> JsValue {
     match value {
         Value::Undefined => JsValue::UNDEFINED,
@@ -99,7 +121,7 @@ pub fn to_js(value: &Value) -> JsValue {
         Value::Array(items) => items.iter().map(to_js).collect::<Array>().into(),
         Value::Record(record) => {
             // Unlike assignment, this makes `__proto__` a key like any other.
-            let entry = |(key, value): (&str, _)| Array::of2(&key.into(), &to_js(value));
+            let entry = |(key, value): (&str, _)| Array::of2(&js_key(key), &to_js(value));
             let entries: Array = record.iter().map(entry).collect();
             Object::from_entries(&entries).unwrap_or_default().into()
         }
@@ -175,7 +197,7 @@ impl HostValue for JsRef {
 
     fn member(&self, key: &str) -> Result<Value, ValueError> {
         match self.0.is_object() || self.0.is_function() {
-            true => self.get(&key.into(), &mut Budget::default()),
+            true => self.get(&js_key(key), &mut Budget::default()),
             false => Ok(Value::Undefined),
         }
     }

@@ -3,6 +3,7 @@ import { ChatEntity, entityCore, storageOf } from './entity.js';
 import { followChats } from './following.js';
 import type { DBOPFS } from './storage.js';
 import { Subscribers } from './subscribers.js';
+import { ownTransport } from './transport.js';
 import type { ModelMessage, TranscriptRow } from './types/messages.js';
 import type { AI, StreamHandlers } from './types/provider.js';
 import type {
@@ -93,16 +94,16 @@ export class PersistentAIChatSession {
 
   /** One turn. When it resolves with `retained: true`, it is on disk; when it rejects, nothing changed. */
   async send(input: SendInput): Promise<TurnResult> {
-    return this.#core.send(this.#held, input);
+    return this.#core.send(this.#lent(), input);
   }
 
   async stream(input: SendInput, handlers?: StreamHandlers): Promise<TurnResult> {
-    return this.#core.stream(this.#held, input, handlers);
+    return this.#core.stream(this.#lent(), input, handlers);
   }
 
   /** Has the model speak first in an empty chat. Only its reply is kept. */
   async open(input: OpenInput): Promise<OpenResult> {
-    return this.#core.open(this.#held, input);
+    return this.#core.open(this.#lent(), input);
   }
 
   /** A copy of what the model gets as context. */
@@ -128,6 +129,12 @@ export class PersistentAIChatSession {
   /** Waits for the memory jobs. Resolves the last one's `set` result or false, or rejects with its error. */
   settleMemory(): Promise<unknown> {
     return this.#core.settleMemory();
+  }
+
+  #lent(): object {
+    const { ai } = this.#held;
+    const own = ownTransport(ai ?? undefined);
+    return { ...this.#held, transport: own?.fetchRequest === ai?.fetchRequest ? own : undefined };
   }
 }
 

@@ -3,13 +3,20 @@ import type { AI } from './types/provider.js';
 import type { OpenAICompatibleOptions, Transport } from './types/transport.js';
 import { ensureStarted } from './wasm.js';
 
-const made = new WeakMap<object, { core: TransportCore; options: OpenAICompatibleOptions }>();
+interface OwnTransport {
+  core: TransportCore;
+  options: OpenAICompatibleOptions;
+  /** As it was made. */
+  fetchRequest: unknown;
+}
+
+const made = new WeakMap<object, OwnTransport>();
 
 /**
  * What the core needs to use one of our transports directly, unless its method was replaced.
  * @internal
  */
-export function ownTransport(ai?: Partial<AI>): { core: TransportCore; options: OpenAICompatibleOptions } | undefined {
+export function ownTransport(ai?: Partial<AI>): OwnTransport | undefined {
   return ai?.streamRequest && made.get(ai.streamRequest);
 }
 
@@ -23,6 +30,6 @@ export function openAICompatible(options: OpenAICompatibleOptions): Transport {
     fetchRequest: async (request) => core.request(held, request, false),
     streamRequest: async (request) => core.request(held, request, true),
   };
-  made.set(transport.streamRequest, { core, options: held });
+  made.set(transport.streamRequest, { core, options: held, fetchRequest: transport.fetchRequest });
   return transport;
 }

@@ -184,7 +184,7 @@ impl Operation {
         // After the hooks, so that text which one of them filters out is never shown.
         match &delta {
             _ if attempt.is_filtered.get() => {}
-            Delta::Call(call) => self.activity.add_call(call),
+            Delta::Call(_) => self.activity.add(&delta),
             _ => self.activity.add_text(&text, kind == ChunkType::Reasoning),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The app's writes to the chat and the queue, and the chat as JSON.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::HashSet, rc::Rc};
 
 use super::{Operation, Service, run::Phase};
 use crate::{
@@ -77,7 +77,7 @@ impl Service {
 
     /// Replaces the messages with those of `json`, or with none. Changes nothing if any is bad.
     pub fn restart_chat(&self, json: Option<Value>) -> Result<Task<'static, ()>> {
-        let (mut messages, mut ids, mut session_id) = (Vec::new(), BTreeSet::new(), None);
+        let (mut messages, mut ids, mut session_id) = (Vec::new(), HashSet::new(), None);
         if let Some(json) = json {
             let listed = json.member("messages")?.into_array()?;
             for message in Value::snapshot_all(

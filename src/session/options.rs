@@ -6,6 +6,7 @@ use crate::{
     error::{Kind, Result},
     message::{Fields, RequestOptions},
     ports::Provider,
+    transport::Transport,
     value::Value,
     wire::ContextWindow,
 };
@@ -31,6 +32,8 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Lent {
     pub provider: Rc<dyn Provider>,
+    /// If the provider is our own.
+    pub transport: Option<Rc<Transport>>,
     pub request: RequestOptions,
     /// Awaited before each user turn. It may call back into the session. A throw fails the turn.
     pub context_builder: Option<Value>,

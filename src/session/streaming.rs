@@ -5,9 +5,10 @@ use std::{cell::RefCell, rc::Rc};
 use crate::{
     activity::Activity,
     error::{Error, Kind, Result},
-    message::{Delivery, Reply, ToolCall, check_call_count, plain},
+    message::{Delivery, Fields, Reply, ToolCall, check_call_count, plain},
     ports::{Provider, Request, StreamHandlers, StreamObserver},
-    stream::Draft,
+    stream::{Delta, Draft},
+    transport::{Handlers, Transport},
     value::{Record, Value},
 };
 
@@ -61,6 +62,37 @@ impl Answer {
         });
         let returned = provider.stream(request, handlers, observed.clone()).await?;
         observed.conclude(returned)
+    }
+
+    /// As the two above, without turning the chat into the app's objects and back. With `handlers`, it streams.
+    pub async fn from_transport(
+        transport: &Transport,
+        Request {
+            mut options,
+            messages,
+        }: Request,
+        handlers: Option<&StreamHandlers>,
+        activity: &Rc<Activity>,
+    ) -> Result<Self> {
+        if let Some(handlers) = handlers {
+            options = options
+                .with_some("onChunk", handlers.on_chunk.clone())
+                .with_some("onDataChunk", handlers.on_data_chunk.clone())
+                .with_some("onDataResult", handlers.on_data_result.clone());
+        }
+        let mut fields = Fields::of("request", options.into())?;
+        let own = Handlers::read(&mut fields, transport, Some(activity.clone()))?;
+        let request = Request {
+            options: fields.rest(),
+            messages,
+        };
+        let mut answer = Self::whole(
+            transport
+                .answer_to(request, &own, handlers.is_some())
+                .await?,
+        )?;
+        answer.extra_arguments = vec![vec![own.display_id.clone()]; answer.reply.first.calls.len()];
+        Ok(answer)
     }
 
     fn whole(reply: Value) -> Result<Self> {
@@ -163,7 +195,7 @@ impl StreamObserver for Observed {
             .first()
             .and_then(|chunk| Draft::call_deltas(chunk).ok());
         for delta in deltas.unwrap_or_default() {
-            self.activity.add_call(&delta);
+            self.activity.add(&Delta::Call(delta));
         }
     }
 

@@ -194,9 +194,10 @@ impl Started {
         };
         let provider = self.lent.provider.as_ref();
         let activity = &session.activity;
-        let ask = async |request| match handlers {
-            Some(handlers) => Answer::stream(provider, request, handlers, activity).await,
-            None => Answer::fetch(provider, request).await,
+        let ask = async |request| match (&self.lent.transport, handlers) {
+            (Some(own), _) => Answer::from_transport(own, request, handlers, activity).await,
+            (None, Some(handlers)) => Answer::stream(provider, request, handlers, activity).await,
+            (None, None) => Answer::fetch(provider, request).await,
         };
         let window = Windowed {
             window: self.lent.context_window.as_ref(),

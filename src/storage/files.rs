@@ -1,7 +1,7 @@
 //! Reading, appending to, replacing and removing one key's value, so that a crash at any point leaves
 //! the old value or the new one. The caller holds the key's lock.
 
-use std::{ops::Range, rc::Rc};
+use std::rc::Rc;
 
 use super::{
     FileInfo, FileReader, Guard, Path, Table,
@@ -43,11 +43,22 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub async fn read_from(&self, mut start: u64, sink: ByteSink<'_>) -> Result<()> {
-        while start < self.committed.length {
-            let slice: Range<u64> = start..self.committed.length.min(start + SLICE_BYTES);
-            start = slice.end;
-            sink(&self.reader.read(slice).await?)?;
+    /// Each slice is asked for before the one before it is used, so that the two overlap.
+    pub async fn read_from(&self, start: u64, sink: ByteSink<'_>) -> Result<()> {
+        let end = self.committed.length;
+        let slice_at = |at: u64| {
+            (at < end).then(|| {
+                (
+                    at + SLICE_BYTES,
+                    self.reader.read(at..end.min(at + SLICE_BYTES)),
+                )
+            })
+        };
+        let mut next = slice_at(start);
+        while let Some((after, slice)) = next {
+            let bytes = slice.await?;
+            next = slice_at(after);
+            sink(&bytes)?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Splits a chat file into JSON values, however it was saved and however it is sliced.
 
+use memchr::{memchr, memrchr};
 use serde::de::IgnoredAny;
 
 use crate::{
@@ -54,19 +55,29 @@ impl<'a> LineReader<'a> {
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Result<()> {
-        self.unread.extend_from_slice(bytes);
-        let Some(after_break) = bytes.iter().rev().position(|byte| *byte == b'\n') else {
+        let (Some(first), Some(last)) = (memchr(b'\n', bytes), memrchr(b'\n', bytes)) else {
+            self.unread.extend_from_slice(bytes);
             return Ok(());
         };
         if self.at_start {
-            match without_bom(&self.unread).trim_ascii_start().first() {
-                None | Some(b'[') => return Ok(()),
-                Some(_) => self.at_start = false,
+            self.unread.extend_from_slice(bytes);
+            if matches!(
+                without_bom(&self.unread).trim_ascii_start().first(),
+                None | Some(b'[')
+            ) {
+                return Ok(());
             }
+            self.at_start = false;
+            let held = std::mem::take(&mut self.unread);
+            return self.feed(&held);
         }
-        let rest = self.unread.split_off(self.unread.len() - after_break);
-        let lines = std::mem::replace(&mut self.unread, rest);
-        self.read_lines(&lines)
+        // Only the lines that straddle two slices are copied.
+        let (ended, rest) = bytes.split_at(last + 1);
+        let (end_of_unread, whole) = ended.split_at(first + 1);
+        let mut line = std::mem::replace(&mut self.unread, rest.to_vec());
+        line.extend_from_slice(end_of_unread);
+        self.read_lines(&line)?;
+        self.read_lines(whole)
     }
 
     /// Reads what is left, and gives the count of line breaks.
@@ -82,8 +93,11 @@ impl<'a> LineReader<'a> {
         Ok(self.line_breaks)
     }
 
-    fn read_lines(&mut self, bytes: &[u8]) -> Result<()> {
-        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+    fn read_lines(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let (line, rest) =
+                bytes.split_at(memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1));
+            bytes = rest;
             self.offset += line.len() as u64;
             // Files joined end to end have a BOM on any line.
             let row = without_bom(line).trim_ascii();

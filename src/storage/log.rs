@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use futures_lite::future::zip;
+
 use super::{
     Action, ChatLock, ChatRead, ChatStore, Cursor, FileReader, Format, Guard, Line, Table, Tables,
     chat_store::{refuse_service_file, replaced},
@@ -73,10 +75,12 @@ impl Tables {
     pub async fn open_log(&self, chat: &str) -> Result<OpenLog> {
         let at = Location::of(&Table::chats(), chat)?;
         let opened = async {
+            let _lock = self.files.lock(&at).await?;
+            let (file, stamp) = zip(self.files.open(&at), self.files.stamp(&at)).await;
             Ok(OpenLog {
-                _lock: self.files.lock(&at).await?,
-                file: self.files.open(&at).await?,
-                stamp: self.files.stamp(&at).await?,
+                _lock,
+                file: file?,
+                stamp: stamp?,
                 at,
             })
         };

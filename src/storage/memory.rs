@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::BTreeMap,
+    collections::HashMap,
     future::ready,
     ops::Range,
     rc::Rc,
@@ -23,7 +23,7 @@ pub struct MemoryBackend {
     runtime: Rc<dyn Runtime>,
     locks: LocalLocks,
     /// A folder is `None`.
-    entries: RefCell<BTreeMap<String, Option<MemoryFile>>>,
+    entries: RefCell<HashMap<String, Option<MemoryFile>>>,
 }
 
 fn done<T: 'static>(value: T) -> Task<'static, T> {

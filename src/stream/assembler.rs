@@ -116,6 +116,29 @@ impl Assembler {
         Ok(deltas)
     }
 
+    /// For a chunk that is the last one but for its text. That one must have given one delta.
+    pub fn add_alike(&mut self, delta: Delta) -> Result<Option<Delta>> {
+        let Some(choice) = self.choices.first_mut() else {
+            return Ok(None);
+        };
+        // Unless half an emoji is held back or completed, the text is passed on as it is.
+        let whole = |text: &mut Fragments, piece: Rc<str>| match text.push(&piece) {
+            "" => None,
+            added if *added == *piece => Some(piece),
+            added => Some(added.into()),
+        };
+        Ok(match delta {
+            Delta::Content(piece) => whole(&mut choice.content, piece).map(Delta::Content),
+            Delta::Reasoning(piece) => {
+                whole(&mut choice.reasoning.text, piece).map(Delta::Reasoning)
+            }
+            Delta::Call(mut call) => {
+                call.index = Some(choice.calls.add(&call)? as i64);
+                Some(Delta::Call(call))
+            }
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.choices
             .iter()

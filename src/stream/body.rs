@@ -3,6 +3,7 @@
 
 use std::num::NonZeroUsize;
 
+use memchr::{memchr, memchr2};
 use sse_core::{SseDecoder, SseEvent};
 
 use crate::{
@@ -71,22 +72,27 @@ impl Body {
         if self.received > MAX_REPLY_BYTES {
             return Err(too_large("a reply", MAX_REPLY_BYTES));
         }
-        let bytes = self.find_form(bytes);
+        let mut bytes = self.find_form(bytes);
         let mut events = Vec::new();
         if self.form == Form::Document {
             self.unread.extend_from_slice(bytes);
             return Ok(events);
         }
-        for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+        while !bytes.is_empty() {
+            let end = memchr2(b'\n', b'\r', bytes);
+            let (piece, rest) = bytes.split_at(end.map_or(bytes.len(), |end| end + 1));
+            bytes = rest;
             if self.unread.len() + piece.len() > MAX_EVENT_BYTES {
                 return Err(too_large("an event", MAX_EVENT_BYTES));
             }
+            if end.is_some() && self.unread.is_empty() {
+                self.read_line(piece, &mut events)?;
+                continue;
+            }
             self.unread.extend_from_slice(piece);
-            if matches!(piece.last(), Some(b'\n' | b'\r')) {
-                let mut line = std::mem::take(&mut self.unread);
+            if end.is_some() {
+                let line = std::mem::take(&mut self.unread);
                 self.read_line(&line, &mut events)?;
-                line.clear();
-                self.unread = line;
             }
         }
         Ok(events)
@@ -143,11 +149,12 @@ impl Body {
         if let Some(error) = line.strip_prefix(b"error:") {
             events.push(Event::Error(String::from_utf8_lossy(error).into_owned()));
         }
-        let field = line.split(|byte| *byte == b':').next().unwrap_or_default();
-        let is_standard = matches!(
-            field.trim_ascii(),
-            b"" | b"data" | b"event" | b"id" | b"retry"
-        );
+        let field = || line.split(|byte| *byte == b':').next().unwrap_or_default();
+        let is_standard = matches!(line, [b'\n'] | [b'd', b'a', b't', b'a', b':', ..])
+            || matches!(
+                field().trim_ascii(),
+                b"" | b"data" | b"event" | b"id" | b"retry"
+            );
         if !is_standard {
             let room = MAX_STRAY_BYTES.saturating_sub(self.stray.len());
             self.stray.extend(line.iter().take(room));
@@ -178,7 +185,8 @@ fn sort(name: &str, data: String, events: &mut Vec<Event>) {
         (_, text) if text.starts_with(':') => {}
         // Some servers leave out the blank line between events.
         (_, text)
-            if text.contains('\n') && text.lines().next().is_some_and(json::is_well_formed) =>
+            if memchr(b'\n', text.as_bytes()).is_some()
+                && text.lines().next().is_some_and(json::is_well_formed) =>
         {
             text.lines()
                 .for_each(|line| sort(name, line.to_owned(), events));

@@ -7,6 +7,7 @@ mod complaint;
 mod draft;
 mod partial;
 mod reasoning;
+mod stencil;
 
 pub use assembler::{Assembled, Assembler, Delta, tool_names};
 pub use body::{Body, Event, MAX_EVENT_BYTES, MAX_REPLY_BYTES};
@@ -15,3 +16,4 @@ pub use complaint::Complaint;
 pub use draft::Draft;
 pub use partial::{Builder, PartialJson};
 pub use reasoning::TEXT_FIELDS;
+pub use stencil::Stencil;

@@ -5,10 +5,11 @@ use futures_lite::future::or;
 use super::{
     HttpRequest, HttpResponse, Transport,
     failure::{Failure, Head},
+    stall::Stall,
 };
 use crate::{
     error::{Kind, Result},
-    stream::{Assembled, Assembler, Body, Complaint, Delta, Event},
+    stream::{Assembled, Assembler, Body, Complaint, Delta, Event, Stencil},
     task::Task,
     value::{Record, Value, json},
     wire::Endpoint,
@@ -20,6 +21,9 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 pub trait Listener {
     /// `chunk` is the server's JSON, unless the reply came as one document.
     fn hear<'a>(&'a self, chunk: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()>;
+
+    /// It has heard all that has arrived so far.
+    fn caught_up(&self) {}
 }
 
 pub struct Completion {
@@ -36,10 +40,15 @@ pub struct Attempt<'a> {
     transport: &'a Transport,
     listener: Option<&'a dyn Listener>,
     headers: Record,
-    request: String,
+    request: &'a str,
+    stall: Stall<'a>,
     head: Head,
     body: Body,
     assembler: Assembler,
+    /// Of the last chunk that was parsed.
+    stencil: Option<Stencil>,
+    /// How many chunks in a row had to be.
+    parsed: u32,
     /// The last chunk, if it had no choices: it may say why nothing followed.
     odd_chunk: String,
     has_shown_output: bool,
@@ -50,17 +59,21 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub async fn new(
         transport: &'a Transport,
-        request: &Record,
+        request: &'a str,
+        options: &Record,
         listener: Option<&'a dyn Listener>,
     ) -> Result<Self> {
         Ok(Self {
             transport,
             listener,
             headers: transport.settings.headers(listener.is_some()).await?,
-            request: json::stringify(request),
+            request,
+            stall: Stall::new(transport.runtime.as_ref(), transport.settings.stall_ms),
             head: Head::default(),
             body: Body::default(),
-            assembler: Assembler::for_request(request),
+            assembler: Assembler::for_request(options),
+            stencil: None,
+            parsed: 0,
             odd_chunk: String::new(),
             has_shown_output: false,
             is_done: false,
@@ -77,7 +90,7 @@ impl<'a> Attempt<'a> {
         let request = HttpRequest {
             url: &settings.url,
             headers: &self.headers,
-            body: &self.request,
+            body: self.request,
         };
         let mut response = match self.unless_stalled(http.post(request), Kind::Network).await {
             Ok(response) => response,
@@ -106,6 +119,9 @@ impl<'a> Attempt<'a> {
                     return Ok(Err(failure));
                 }
             }
+            self.listener
+                .iter()
+                .for_each(|listener| listener.caught_up());
         }
         Ok(self.check_end())
     }
@@ -130,10 +146,7 @@ impl<'a> Attempt<'a> {
     /// Any byte starts the wait afresh, that of a keep-alive comment too.
     async fn unless_stalled<T>(&self, network: Task<'_, T>, kind: Kind) -> Result<T, Failure> {
         let stalled = async {
-            self.transport
-                .runtime
-                .sleep(self.transport.settings.stall_ms)
-                .await;
+            self.stall.elapsed().await;
             Err(self.head.failed(Kind::Stalled, ""))
         };
         let failed = |error: crate::error::Error| self.head.failed(kind, &error.describe());
@@ -162,7 +175,29 @@ impl<'a> Attempt<'a> {
             Event::Chunk(text) => (text, true),
             Event::Document(text) => (text, false),
         };
-        let reply = match json::parse_fragments(&text) {
+        let deltas = match self
+            .stencil
+            .as_ref()
+            .and_then(|stencil| stencil.read(&text))
+        {
+            Some(delta) => {
+                self.parsed = 0;
+                Vec::from_iter(self.assembler.add_alike(delta)?)
+            }
+            None => match self.parse(&text, is_chunk)? {
+                Ok(deltas) => deltas,
+                Err(failure) => return Ok(Err(failure)),
+            },
+        };
+        if let Some(listener) = self.listener {
+            self.has_shown_output |= !deltas.is_empty();
+            listener.hear(is_chunk.then_some(&text), deltas).await?;
+        }
+        Ok(Ok(()))
+    }
+
+    fn parse(&mut self, text: &str, is_chunk: bool) -> Outcome<Vec<Delta>> {
+        let reply = match json::parse_fragments(text) {
             Ok(reply) => reply,
             Err(error) if error.is_data() => {
                 return Err(Kind::LimitExceeded.error(format!("the server's reply: {error}")));
@@ -170,13 +205,13 @@ impl<'a> Attempt<'a> {
             Err(error) if error.is_eof() && !is_chunk => {
                 return Ok(Err(self.head.failed(Kind::StreamCut, "")));
             }
-            Err(_) => return Ok(Err(self.head.failed(Kind::InvalidResponse, &text))),
+            Err(_) => return Ok(Err(self.head.failed(Kind::InvalidResponse, text))),
         };
         if let Some(complaint) = Complaint::find(&reply) {
             return Ok(Err(self.head.refused(complaint)));
         }
         let Value::Record(reply) = reply else {
-            return Ok(Err(self.head.failed(Kind::InvalidResponse, &text)));
+            return Ok(Err(self.head.failed(Kind::InvalidResponse, text)));
         };
         let has_message = reply
             .get("choices")
@@ -184,7 +219,7 @@ impl<'a> Attempt<'a> {
             .iter()
             .any(|choice| choice.field("message").is_truthy());
         if !is_chunk && !has_message {
-            return Ok(Err(self.head.failed(Kind::InvalidResponse, &text)));
+            return Ok(Err(self.head.failed(Kind::InvalidResponse, text)));
         }
         self.is_done = !is_chunk;
         self.odd_chunk.clear();
@@ -192,14 +227,19 @@ impl<'a> Attempt<'a> {
             .iter()
             .all(|key| reply.get(key).is_nullish())
         {
-            self.odd_chunk += &text;
+            self.odd_chunk += text;
         }
+        // Where no two chunks are alike, a stencil is tried ever less often.
+        self.parsed += 1;
+        let stencil = self
+            .parsed
+            .is_power_of_two()
+            .then(|| Stencil::of(text, &reply))
+            .flatten();
         let deltas = self.assembler.add(reply)?;
-        if let Some(listener) = self.listener {
-            self.has_shown_output |= !deltas.is_empty();
-            listener.hear(is_chunk.then_some(&text), deltas).await?;
-        }
-        Ok(Ok(()))
+        // With none, it was of another choice than the first.
+        self.stencil = stencil.filter(|_| deltas.len() == 1);
+        Ok(Ok(deltas))
     }
 
     fn check_end(&self) -> Result<(), Failure> {

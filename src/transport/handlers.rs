@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{Http, Listener, Transport};
 use crate::{
+    activity::Activity,
     error::{Kind, Result},
     message::Fields,
     ports::{Request, Signal},
@@ -13,22 +14,52 @@ use crate::{
 };
 
 /// The callbacks of a streamed request, all optional and all awaited.
-struct Handlers {
+pub struct Handlers {
+    /// Shows the reply under way.
+    activity: Option<Rc<Activity>>,
     on_chunk: Option<Value>,
     on_data_chunk: Option<Value>,
     on_data_result: Option<Value>,
     on_response: Option<Value>,
     on_tool_call: Option<Value>,
     id: Value,
-    display_id: Value,
+    pub display_id: Value,
     signal: Signal,
     http: Rc<dyn Http>,
 }
 
 impl Handlers {
+    /// Takes its fields out of a request.
+    pub fn read(
+        fields: &mut Fields,
+        transport: &Transport,
+        activity: Option<Rc<Activity>>,
+    ) -> Result<Self> {
+        let id = Some(fields.take("id"))
+            .filter(|id| !id.is_nullish())
+            .unwrap_or_else(|| transport.runtime.now().into());
+        let shown_id = id
+            .as_str()
+            .map_or_else(|| json::stringify(&id), str::to_owned);
+        Ok(Self {
+            activity,
+            on_chunk: fields.function("onChunk")?,
+            on_data_chunk: fields.function("onDataChunk")?,
+            on_data_result: fields.function("onDataResult")?,
+            on_response: fields.function("onResponse")?,
+            on_tool_call: fields.function("onToolCall")?,
+            display_id: format!("M-{shown_id}").as_str().into(),
+            id,
+            signal: Signal::read(fields.take("signal"))?,
+            http: transport.http.clone(),
+        })
+    }
+
     /// A reply that has already arrived would otherwise go on calling after an abort.
     async fn call(&self, handler: &Option<Value>, args: &[Value]) -> Result<()> {
         if let Some(handler) = handler {
+            // The handler may take any time, and subscribers must not wait for it.
+            self.caught_up();
             self.signal.check()?;
             handler.call(&Value::Undefined, args).await?;
         }
@@ -65,7 +96,11 @@ impl Listener for Handlers {
                     .await?;
             }
             for delta in deltas {
+                if let Some(activity) = &self.activity {
+                    activity.gathering(|| activity.add(&delta));
+                }
                 let (text, is_thinking) = match delta {
+                    _ if self.on_chunk.is_none() => continue,
                     Delta::Content(text) => (text, false),
                     Delta::Reasoning(text) => (text, true),
                     Delta::Call(_) => continue,
@@ -78,6 +113,12 @@ impl Listener for Handlers {
             }
             Ok(())
         })
+    }
+
+    fn caught_up(&self) {
+        self.activity
+            .iter()
+            .for_each(|activity| activity.tell_gathered());
     }
 }
 
@@ -95,39 +136,33 @@ impl Transport {
         let messages: Vec<Record> = messages.ok_or_else(|| {
             Kind::BadInput.error("request.messages must be a list of plain objects")
         })?;
-        let id = Some(fields.take("id"))
-            .filter(|id| !id.is_nullish())
-            .unwrap_or_else(|| self.runtime.now().into());
-        let shown_id = id
-            .as_str()
-            .map_or_else(|| json::stringify(&id), str::to_owned);
-        let handlers = Handlers {
-            on_chunk: fields.function("onChunk")?,
-            on_data_chunk: fields.function("onDataChunk")?,
-            on_data_result: fields.function("onDataResult")?,
-            on_response: fields.function("onResponse")?,
-            on_tool_call: fields.function("onToolCall")?,
-            display_id: format!("M-{shown_id}").as_str().into(),
-            id,
-            signal: Signal::read(fields.take("signal"))?,
-            http: self.http.clone(),
-        };
+        let handlers = Handlers::read(&mut fields, &self, None)?;
         handlers.signal.check()?;
         let request = Request {
             options: fields.rest(),
             messages,
         };
         Ok(Box::pin(async move {
-            let work = Box::pin(async {
-                handlers.signal.check()?;
-                let listener = streaming.then_some(&handlers as &dyn Listener);
-                let completion = self.complete(request, listener).await?.to_record()?.into();
-                if streaming {
-                    handlers.conclude(&completion).await?;
-                }
-                Ok(completion)
-            });
+            let work = self.answer_to(request, &handlers, streaming);
             handlers.signal.guard(self.runtime.as_ref(), work).await
         }))
+    }
+
+    /// As [`Self::answer`], for a caller that watches the signal itself.
+    pub fn answer_to<'a>(
+        &'a self,
+        request: Request,
+        handlers: &'a Handlers,
+        streaming: bool,
+    ) -> Task<'a, Value> {
+        Box::pin(async move {
+            handlers.signal.check()?;
+            let listener = streaming.then_some(handlers as &dyn Listener);
+            let completion = self.complete(request, listener).await?.to_record()?.into();
+            if streaming {
+                handlers.conclude(&completion).await?;
+            }
+            Ok(completion)
+        })
     }
 }

@@ -5,10 +5,12 @@ mod failure;
 mod handlers;
 mod http;
 mod settings;
+mod stall;
 
 use std::{cell::Cell, rc::Rc};
 
 pub use attempt::{Completion, Listener};
+pub use handlers::Handlers;
 pub use http::{Http, HttpRequest, HttpResponse};
 pub use settings::Settings;
 
@@ -26,6 +28,13 @@ const RENAMED: [(&str, &str); 2] = [
     ("toolChoice", "tool_choice"),
     ("parallelToolCalls", "parallel_tool_calls"),
 ];
+
+const ASKING_FOR_USAGE: &str = r#","stream_options":{"include_usage":true}}"#;
+
+fn replace_end(text: &mut String, old: &str, new: &str) {
+    text.truncate(text.len() - old.len());
+    *text += new;
+}
 
 pub struct Transport {
     pub settings: Settings,
@@ -55,14 +64,17 @@ impl Transport {
         if listener.is_none() || body.get("stream_options").is_nullish() {
             body.take("stream_options");
         }
-        let usage = asks_for_usage.then(|| Record::new().with("include_usage", true));
-        body = body
-            .with_some("stream", listener.map(|_| true))
-            .with_some("stream_options", usage);
+        body = body.with_some("stream", listener.map(|_| true));
+        // Only the text is kept. Freeing a long chat's messages later would hold up saving the reply.
+        let mut text = json::stringify(&body);
+        body.take("messages");
+        if asks_for_usage {
+            replace_end(&mut text, "}", ASKING_FOR_USAGE);
+        }
 
         let (mut retries, mut was_refused) = (0, false);
         loop {
-            let mut attempt = Attempt::new(self, &body, listener).await?;
+            let mut attempt = Attempt::new(self, &text, &body, listener).await?;
             let failure = match attempt.run().await? {
                 Ok(()) => {
                     // Only now is it sure: a refusal may merely quote the whole request.
@@ -75,7 +87,8 @@ impl Transport {
             let is_unseen = !attempt.has_shown_output();
             if asks_for_usage && is_unseen && failure.refuses("stream_options") {
                 (asks_for_usage, was_refused) = (false, true);
-                body.take("stream_options");
+                drop(attempt);
+                replace_end(&mut text, ASKING_FOR_USAGE, "}");
                 continue;
             }
             let may_retry = retries < self.settings.max_retries && is_unseen;

@@ -37,7 +37,7 @@ impl Fragments {
     /// Gives the whole characters that this fragment added.
     pub fn push(&mut self, fragment: &str) -> &str {
         let start = self.text.len();
-        if self.waiting.is_none() && !fragment.contains(MARK) {
+        if self.waiting.is_none() && (fragment.is_ascii() || !fragment.contains(MARK)) {
             self.text += fragment;
             return self.since(start);
         }

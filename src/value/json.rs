@@ -1,6 +1,6 @@
 //! JSON text to and from [`Value`].
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::{
     Serialize, Serializer,
@@ -151,11 +151,55 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Value, A::Error> {
         self.check_depth()?;
-        let mut record = Record::new();
-        while let Some(key) = access.next_key()? {
+        let mut record = Record::with_room(if self.depth == 1 { 8 } else { 0 });
+        while let Some(key) = access.next_key_seed(Key)? {
             record.push(key, access.next_value_seed(self.child()?)?);
         }
         Ok(record.into())
+    }
+}
+
+/// Reads a key, with no allocation for those that every row or chunk has.
+struct Key;
+
+impl<'de> DeserializeSeed<'de> for Key {
+    type Value = Cow<'static, str>;
+
+    fn deserialize<D: de::Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key {
+    type Value = Cow<'static, str>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a key")
+    }
+
+    fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
+        const COMMON: [&str; 15] = [
+            "role",
+            "content",
+            "timestamp",
+            "id",
+            "type",
+            "parent",
+            "createdAt",
+            "origin",
+            "object",
+            "created",
+            "model",
+            "choices",
+            "index",
+            "delta",
+            "finish_reason",
+        ];
+        let common = COMMON.iter().find(|common| **common == key);
+        Ok(common.map_or_else(|| key.to_owned().into(), |common| (*common).into()))
     }
 }
 

@@ -83,6 +83,15 @@ impl Value {
         }
     }
 
+    /// As servers leave a field that says nothing.
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Self::String(text) => text.is_empty(),
+            Self::Array(items) => items.is_empty(),
+            value => value.is_nullish(),
+        }
+    }
+
     pub fn is_function(&self) -> bool {
         matches!(self, Self::Host(host) if host.is_function())
     }

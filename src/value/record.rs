@@ -16,6 +16,10 @@ impl Record {
         Self::default()
     }
 
+    pub(super) fn with_room(fields: usize) -> Self {
+        Self(Vec::with_capacity(fields))
+    }
+
     /// Adds a field that is not there yet.
     pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
         self.0.push((key.into(), value.into()));
@@ -30,7 +34,7 @@ impl Record {
     }
 
     /// Adds a field that was read from outside, without looking for an earlier one.
-    pub fn push(&mut self, key: String, value: Value) {
+    pub fn push(&mut self, key: impl Into<Cow<'static, str>>, value: Value) {
         self.0.push((key.into(), value));
     }
 
@@ -55,7 +59,9 @@ impl Record {
     /// Removes the field and gives its value, or `undefined`.
     pub fn take(&mut self, key: &str) -> Value {
         let value = self.get_mut(key).map(std::mem::take);
-        self.remove(&[key]);
+        if value.is_some() {
+            self.remove(&[key]);
+        }
         value.unwrap_or_default()
     }
 
@@ -75,14 +81,9 @@ impl Record {
         // More than any server sends. Without a bound, a reply could make this quadratic.
         const MAX_FIELDS: usize = 64;
         for (key, value) in &later.0 {
-            let is_blank = match value {
-                Value::String(text) => text.is_empty(),
-                Value::Array(items) => items.is_empty(),
-                value => value.is_nullish(),
-            };
             let has_room = self.0.len() < MAX_FIELDS;
             match self.get_mut(key) {
-                _ if is_blank => {}
+                _ if value.is_blank() => {}
                 Some(slot) => *slot = value.clone(),
                 None if has_room => self.0.push((key.clone(), value.clone())),
                 None => {}

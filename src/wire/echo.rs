@@ -2,7 +2,7 @@
 //! signatures come back, and others refuse it if anyone else's do.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{HashSet, VecDeque},
     rc::Rc,
 };
 
@@ -90,7 +90,7 @@ impl Endpoint {
 
     /// Leaves out every local field, and makes ids distinct. `paired` is from [`super::pair_calls`].
     pub fn outgoing(&self, paired: Vec<Record>) -> Vec<Record> {
-        let (mut taken, mut awaited) = (BTreeSet::new(), VecDeque::new());
+        let (mut taken, mut awaited) = (HashSet::new(), VecDeque::new());
         let convert = |mut message: Record| {
             let origin = message.take(ORIGIN);
             let is_ours = origin
@@ -143,7 +143,7 @@ impl Endpoint {
 
     /// A made-up id is the same in every request, so that the server's prompt cache keeps hitting.
     /// `is_ours` is `None` for a message of unknown origin.
-    fn id_for(&self, id: &str, is_ours: Option<bool>, taken: &mut BTreeSet<Rc<str>>) -> Rc<str> {
+    fn id_for(&self, id: &str, is_ours: Option<bool>, taken: &mut HashSet<Rc<str>>) -> Rc<str> {
         let is_short = id.len() == 9 && id.bytes().all(|b| b.is_ascii_alphanumeric());
         let is_common = id.len() <= MAX_ID_LENGTH && id.chars().all(is_plain);
         let will_do = is_ours.unwrap_or(is_common && !self.wants_short_ids) || is_short;

@@ -1,6 +1,6 @@
 //! Puts exactly one result right after each call.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::HashMap, rc::Rc};
 
 use crate::{
     error::{Kind, Result},
@@ -28,7 +28,7 @@ struct Entry {
 pub fn pair_calls(messages: Vec<Record>, orphans: Orphans) -> Result<Vec<Record>> {
     let mut entries: Vec<Entry> = Vec::new();
     // Ids repeat between rounds, so a result belongs to the latest message that has its id.
-    let mut owners: BTreeMap<Rc<str>, usize> = BTreeMap::new();
+    let mut owners: HashMap<Rc<str>, usize> = HashMap::new();
     for message in messages {
         let content = match message.get("content").clone() {
             Value::Undefined | Value::Null => "".into(),

@@ -2,7 +2,9 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod alike_chunks;
 mod backend_choice;
+mod bookmarks;
 mod call_fragments;
 mod chunk_shapes;
 mod context_window;

@@ -8,7 +8,7 @@ mod database;
 use std::{cell::RefCell, ops::Range, rc::Rc};
 
 use js_sys::{Array, Uint8Array};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use wasm_bindgen::JsValue;
 use web_sys::{IdbKeyRange, IdbObjectStore};
 
@@ -17,10 +17,10 @@ use database::{Database, Transaction};
 use super::{
     locks::WebLocks,
     runtime::runtime,
-    value::{serialized, to_js},
+    value::{opaque, serialized, to_js},
 };
 use crate::{
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
     task::Task,
     value::Value,
@@ -34,7 +34,7 @@ pub struct IndexedDb {
     database: Rc<Database>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize)]
 struct Entry {
     name: String,
     /// Names its pages. A folder has none.
@@ -78,7 +78,21 @@ impl Entry {
     }
 
     fn read(stored: JsValue) -> Result<Self> {
-        Ok(serde_wasm_bindgen::from_value(stored).map_err(JsValue::from)?)
+        let stored = opaque(stored);
+        let text = |key| Ok::<_, Error>(stored.member(key)?.as_str().map(str::to_owned));
+        let (Some(name), Some(size), Some(modified)) = (
+            text("name")?,
+            stored.member("size")?.count(),
+            stored.member("modified")?.number(),
+        ) else {
+            return Err(Kind::Plain.error("an entry in IndexedDB is damaged"));
+        };
+        Ok(Self {
+            name,
+            id: text("id")?,
+            size,
+            modified,
+        })
     }
 
     fn page(&self, number: u64) -> JsValue {

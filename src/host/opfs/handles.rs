@@ -1,5 +1,7 @@
 //! Finding files and folders in the origin private file system.
 
+use std::cell::RefCell;
+
 use gloo_utils::errors::JsError;
 use js_sys::{IteratorNext, Promise};
 use wasm_bindgen::prelude::*;
@@ -13,6 +15,14 @@ use web_sys::{
 extern "C" {
     #[wasm_bindgen(catch, js_namespace = ["navigator", "storage"], js_name = getDirectory)]
     fn get_directory() -> Result<Promise, JsValue>;
+}
+
+const MAX_RECENT_FOLDERS: usize = 16;
+
+thread_local! {
+    /// Each step of a path is a round trip to another process. A handle stands for a path, and not
+    /// for what was there when it was made.
+    static RECENT_FOLDERS: RefCell<Vec<(String, FileSystemDirectoryHandle)>> = RefCell::default();
 }
 
 pub async fn resolved<T: JsCast>(promise: Promise) -> Result<T, JsValue> {
@@ -40,10 +50,30 @@ pub async fn parent(
 }
 
 pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsValue> {
-    let (folder, name) = parent(path, create).await?;
+    let (folder_path, name) = path.rsplit_once('/').unwrap_or(("", path));
     let options = FileSystemGetFileOptions::new();
     options.set_create(create);
-    resolved(folder.get_file_handle_with_options(name, &options)).await
+    let file_in = |folder: &FileSystemDirectoryHandle| {
+        resolved(folder.get_file_handle_with_options(name, &options))
+    };
+    let known = RECENT_FOLDERS.with_borrow(|recent| {
+        let found = recent.iter().find(|(path, _)| path == folder_path);
+        found.map(|(_, folder)| file_in(folder))
+    });
+    // A failure may only mean that the folder was removed since, so it is never the last word.
+    if let Some(opening) = known
+        && let Ok(file) = opening.await
+    {
+        return Ok(file);
+    }
+    let folder = directory(folder_path, create).await?;
+    let opening = file_in(&folder);
+    RECENT_FOLDERS.with_borrow_mut(|recent| {
+        recent.retain(|(path, _)| path != folder_path);
+        recent.truncate(MAX_RECENT_FOLDERS - 1);
+        recent.insert(0, (folder_path.to_owned(), folder));
+    });
+    opening.await
 }
 
 /// `None` if there is no such folder.

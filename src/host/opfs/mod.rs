@@ -93,10 +93,14 @@ impl FileReader for File {
     }
 
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
-        Box::pin(async move {
-            let slice = self.slice_with_f64_and_f64(range.start as f64, range.end as f64)?;
-            Ok(Uint8Array::new(&resolved::<JsValue>(slice.array_buffer()).await?).to_vec())
-        })
+        // Begun now, so that the browser reads while the caller parses the slice before.
+        let slice = match range == (0..self.size() as u64) {
+            // Slicing is a round trip to another process.
+            true => Ok(self.clone().into()),
+            false => self.slice_with_f64_and_f64(range.start as f64, range.end as f64),
+        };
+        let reading = slice.map(|slice| JsFuture::from(slice.array_buffer()));
+        Box::pin(async { Ok(Uint8Array::new(&reading?.await?).to_vec()) })
     }
 }
 

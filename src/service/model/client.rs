@@ -64,7 +64,10 @@ impl Operation {
                 messages: Vec::new(),
             };
             return Ok(Ending::of(
-                reader.complete(unsent, Some(&Relay(hear))).await?.choices,
+                reader
+                    .complete(unsent, Some(&Relay(hear, &self.activity)))
+                    .await?
+                    .choices,
                 &endpoint,
             ));
         }

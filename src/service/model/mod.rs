@@ -10,6 +10,7 @@ use std::{cell::Cell, rc::Rc};
 
 use super::{Operation, run::Attempt};
 use crate::{
+    activity::Activity,
     error::{Kind, Result},
     message::plain,
     ports::{Provider, Request, StreamHandlers, StreamObserver},
@@ -51,11 +52,15 @@ struct Source<'a> {
     description: Value,
 }
 
-struct Relay(Hear);
+struct Relay<'a>(Hear, &'a Activity);
 
-impl Listener for Relay {
+impl Listener for Relay<'_> {
     fn hear<'a>(&'a self, _: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
-        Box::pin(async { hear_all(deltas, &self.0) })
+        Box::pin(async { self.1.gathering(|| hear_all(deltas, &self.0)) })
+    }
+
+    fn caught_up(&self) {
+        self.1.tell_gathered();
     }
 }
 
@@ -184,7 +189,9 @@ impl<'a> Source<'a> {
         attachments::load_attachments(&mut request.messages, &self.service.chat).await?;
         match &self.way {
             Way::Transport(transport) => {
-                let completion = transport.complete(request, Some(&Relay(hear))).await?;
+                let completion = transport
+                    .complete(request, Some(&Relay(hear, &self.service.activity)))
+                    .await?;
                 Ok(Ending::of(completion.choices, &completion.endpoint))
             }
             Way::Client(client) => self.service.ask_client(client, request, hear).await,

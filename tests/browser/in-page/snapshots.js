@@ -1,5 +1,5 @@
 import { assert } from 'chai';
-import { PersistentAIChatSession } from 'chatkeep';
+import { ChatService, PersistentAIChatSession } from 'chatkeep';
 import { openChat } from '../../support/page/chat.js';
 import { rejects, throws } from '../../support/page/failures.js';
 import { contents, say } from '../../support/page/messages.js';
@@ -41,6 +41,22 @@ describe('a snapshot', () => {
     await session.ready();
     assert.strictEqual(seen.at(-1), getSnapshot());
     assert.deepInclude(getSnapshot(), { status: 'idle', messages: await session.transcript() });
+  });
+
+  it('changes once for the deltas of one read, in both front ends', async () => {
+    const transport = () => mockTransport([inPieces([['a', 'b'], ['c', 'd']].map((read) => read.map((content) => event({ content })).join('')).concat(DONE))]).ai;
+    const [{ session }, service] = [await openChat({ ai: transport() }), await ChatService.create({ ai: transport() })];
+    const watched = [session, service].map(watch);
+    await session.stream(say('Hi'));
+    await service.chat().user('Hi').then(() => service.send());
+    for (const { seen } of watched) assert.deepEqual(seen.flatMap(({ draft }) => draft?.content ?? []), ['ab', 'abcd']);
+  });
+
+  it('has told of each delta by the time that onChunk hears it', async () => {
+    const { session } = await openChat({ ai: mockTransport([new Response(event({ content: 'a' }) + event({ content: 'b' }) + DONE)]).ai });
+    const [{ seen }, told] = [watch(session), []];
+    await session.stream(say('Hi'), { onChunk: () => void told.push(seen.at(-1).draft.content) });
+    assert.deepEqual(told, ['a', 'ab']);
   });
 
   it('follows a turn, and shares the messages that did not change', async () => {

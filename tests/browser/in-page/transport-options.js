@@ -1,8 +1,9 @@
 import { assert } from 'chai';
 import { openAICompatible } from 'chatkeep';
+import { openChat } from '../../support/page/chat.js';
 import { rejects, throws } from '../../support/page/failures.js';
 import { user } from '../../support/page/messages.js';
-import { event, leftOpen, mockTransport, says } from '../../support/page/wire.js';
+import { DONE, callEvent, event, leftOpen, mockTransport, says } from '../../support/page/wire.js';
 
 const messages = [user('Hi')];
 
@@ -56,5 +57,34 @@ describe('openAICompatible', () => {
     await rejects(ai.fetchRequest({ messages: [endless] }), 'LIMIT_EXCEEDED');
     await ai.fetchRequest({ messages: [user('cut \ud83c')], stop: ['\ud83c'] });
     assert.deepInclude(sent[0].body, { messages: [user('cut \ufffd')], stop: ['\ufffd'] });
+  });
+});
+
+describe('a session', () => {
+  async function turnsThrough(wrap) {
+    const calling = () => new Response(event({ reasoning: 'Hm' }) + callEvent('{"message":', { id: 'a', name: 'tide' }) + callEvent('"Looking"}') + DONE);
+    const { ai, sent } = mockTransport([calling, says('Low')]);
+    const { session } = await openChat({ ai: wrap(ai) });
+    const heard = [];
+    const handlers = Object.fromEntries(['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'].map((name) => [name, (...args) => void heard.push([name, ...args])]));
+    const results = [
+      await session.stream({ message: { content: 'Tide?' }, request: { id: 7, temperature: 0 } }, handlers),
+      await session.send({ messages: [{ role: 'tool', tool_call_id: 'a', content: 'Low' }] }),
+    ];
+    return JSON.stringify({ heard, results, sent: sent.map(({ body }) => body) }, (key, value) => (key === 'timestamp' ? 0 : value));
+  }
+
+  it('gives the same over the transport itself as over a wrapper of it', async () => {
+    const direct = await turnsThrough((ai) => ai);
+    assert.include(direct, '"M-7"');
+    assert.equal(direct, await turnsThrough((ai) => ({ fetchRequest: (r) => ai.fetchRequest(r), streamRequest: (r) => ai.streamRequest(r) })));
+  });
+
+  it('calls a method of the transport that the app has replaced', async () => {
+    const { ai, sent } = mockTransport([]);
+    const { session } = await openChat({ ai });
+    ai.fetchRequest = () => ({ message: { content: 'Mine' } });
+    assert.equal((await session.send({ message: { content: 'Hi' } })).message.content, 'Mine');
+    assert.isEmpty(sent);
   });
 });

@@ -116,6 +116,7 @@ impl World {
         Lent {
             provider: self.model.clone(),
             request: Default::default(),
+            transport: None,
             context_builder: None,
             context_window: None,
         }
