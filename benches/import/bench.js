@@ -1,20 +1,11 @@
-// The wasm memory that importing a 500 MB export takes. It never shrinks, so its last size is its peak.
+// The wasm memory that importing a 500 MB export takes.
 import assert from 'node:assert/strict';
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { inProject } from '../../scripts/paths.js';
+import { watchMemories } from '../support/wasm-memory.js';
 import { writeExport } from './export-file.js';
-
-/** Runs in the page and in each worker, before the package. */
-function watchMemories() {
-  const { instantiate, Instance } = WebAssembly;
-  const memories = [];
-  const note = (made) => (memories.push((made.instance ?? made).exports.memory), made);
-  WebAssembly.instantiate = (...args) => instantiate(...args).then(note);
-  WebAssembly.Instance = new Proxy(Instance, { construct: (_, args) => note(new Instance(...args)) });
-  globalThis.wasmBytes = () => memories.reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
-}
 
 async function sendWatchedWorker(request, response) {
   const source = await readFile(inProject('dist', basename(request.url)), 'utf8');
@@ -24,7 +15,7 @@ async function sendWatchedWorker(request, response) {
 export const routes = { '/dist/worker.js': sendWatchedWorker, '/dist/library-worker.js': sendWatchedWorker };
 
 async function importChosenFile() {
-  const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('/dist/index.js'), import('/dist/library.js')]);
+  const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('chatkeep'), import('chatkeep/library')]);
   const library = new ChatLibrary(new DBOPFS({ applicationId: 'bench' }));
   const start = performance.now();
   const { imported, skipped } = await library.import(document.querySelector('input').files[0]);
@@ -38,9 +29,8 @@ export async function measure(page) {
   try {
     const path = join(folder, 'conversations.json');
     const file = await writeExport(path, 500e6);
-    await page.setContent('<input type="file">');
+    await page.evaluate(() => (document.body.innerHTML = '<input type="file">'));
     await page.setInputFiles('input', path);
-    await page.evaluate(watchMemories);
     const { seconds, imported, skipped, lastId } = await page.evaluate(importChosenFile);
     assert.deepEqual([imported, skipped], [file.conversations, []]);
     assert.ok(lastId.startsWith(`c${file.conversations - 1}-`));

@@ -1,16 +1,13 @@
 // The list and the first search after a reload, against reading the same chats into MiniSearch.
 import assert from 'node:assert/strict';
+import { callerOf } from '../support/browser.js';
+import { median } from '../support/figures.js';
 
 const CHATS = 1000;
 const MESSAGES_EACH = 100;
 
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-
 export async function measure(page) {
-  async function afterReload(name, ...args) {
-    await page.reload();
-    return page.evaluate(async ([name, args]) => (await import('/benches/library/page.js'))[name](...args), [name, args]);
-  }
+  const afterReload = (...args) => page.reload().then(() => callerOf(page, 'library')(...args));
 
   const { bytes, queries } = await afterReload('fill', CHATS, MESSAGES_EACH);
   const newestFirst = Array.from({ length: CHATS }, (_, at) => `chat-${CHATS - 1 - at}.jsonl`);

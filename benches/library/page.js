@@ -1,26 +1,22 @@
 // Runs in the page. Each timing includes loading the code that it needs.
-
-const APP = 'bench';
+import { APP, chatFolder, fileOf } from '../support/history.js';
+import { newProse } from '../support/prose.js';
 
 async function openLibrary() {
-  const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('/dist/index.js'), import('/dist/library.js')]);
+  const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('chatkeep'), import('chatkeep/library')]);
   const storage = new DBOPFS({ applicationId: APP });
   return { storage, library: new ChatLibrary(storage) };
 }
 
 /** Half are sessions and half services. Resolves the size of their files, and three queries. */
 export async function fill(chats, messagesEach) {
-  const { newProse } = await import('../support/prose.js');
   const [{ storage }, prose] = [await openLibrary(), newProse(1)];
   let bytes = 0;
   const writes = Array.from({ length: chats }, (_, chat) => {
-    const rows = Array.from({ length: messagesEach }, (_, at) => {
-      const said = at % 2 ? { role: 'assistant', content: prose.text(prose.between(20, 80)) } : { role: 'user', content: prose.text(prose.between(5, 25)) };
-      const time = 1.7e12 + chat * 1e6 + at;
-      return chat % 2 ? { ...said, timestamp: time } : { type: 'message', id: `m${at}`, parent: at ? `m${at - 1}` : null, ...said, createdAt: time };
-    });
-    if (chat % 2 === 0) rows.unshift({ format: 'chatkeep-service', version: 1, sessionId: `s${chat}` });
-    const text = rows.map((row) => `${JSON.stringify(row)}\n`).join('');
+    const messages = Array.from({ length: messagesEach }, (_, at) =>
+      at % 2 ? { role: 'assistant', content: prose.text(prose.between(20, 80)) } : { role: 'user', content: prose.text(prose.between(5, 25)) },
+    );
+    const text = fileOf(chat % 2 ? 'session' : 'service', messages, 1.7e12 + chat * 1e6);
     bytes += text.length;
     return storage.writeFile('chats', `chat-${chat}.jsonl`, text);
   });
@@ -30,12 +26,14 @@ export async function fill(chats, messagesEach) {
 }
 
 export async function list() {
-  // The OPFS back end reads a file through `slice`, on this thread.
+  // The OPFS back end reads a file through one of these, on this thread.
   const read = new Set();
-  File.prototype.slice = function (...range) {
-    if (this.name.endsWith('.jsonl')) read.add(this.name);
-    return Blob.prototype.slice.apply(this, range);
-  };
+  for (const method of ['slice', 'arrayBuffer']) {
+    File.prototype[method] = function (...range) {
+      if (this.name.endsWith('.jsonl')) read.add(this.name);
+      return Blob.prototype[method].apply(this, range);
+    };
+  }
   const start = performance.now();
   const chats = await (await openLibrary()).library.list();
   return { ms: performance.now() - start, names: chats.map(({ name }) => name), chatFilesRead: read.size };
@@ -54,8 +52,7 @@ export async function searchLibrary(query) {
 export async function searchMiniSearch(query) {
   const start = performance.now();
   const { default: MiniSearch } = await import('../node_modules/minisearch/dist/es/index.js');
-  let folder = await navigator.storage.getDirectory();
-  for (const name of ['apps', APP, 'chats']) folder = await folder.getDirectoryHandle(name);
+  const folder = await chatFolder();
   const index = new MiniSearch({ fields: ['content'] });
   async function add(handle) {
     let offset = 0;

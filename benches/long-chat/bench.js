@@ -1,0 +1,20 @@
+// A chat of 100,000 messages: opening it, reading its last page, and saving a turn.
+import { callerOf } from '../support/browser.js';
+import { interleaved } from '../support/figures.js';
+
+const LENGTHS = { short: 100, long: 100_000 };
+
+export async function measure(page) {
+  const call = callerOf(page, 'long-chat');
+  const afterReload = (...args) => page.reload().then(() => call(...args));
+  const atEachLength = (work, kind) => Object.fromEntries(Object.entries(LENGTHS).map(([name, length]) => [name, () => call(work, kind, length)]));
+  const figures = {};
+  for (const kind of ['session', 'service']) {
+    await call('fill', kind, LENGTHS.short);
+    const fileBytes = await call('fill', kind, LENGTHS.long);
+    const opening = await interleaved({ ours: () => afterReload('open', kind, LENGTHS.long), parse: () => afterReload('parseLines', kind, LENGTHS.long) }, 9);
+    await page.reload();
+    figures[kind] = { fileBytes, opening, lastPage: await interleaved(atEachLength('lastPage', kind), 41), saving: await interleaved(atEachLength('saveTurn', kind), 31) };
+  }
+  return figures;
+}
