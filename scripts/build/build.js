@@ -4,6 +4,7 @@ import { inProject } from '../paths.js';
 import { report } from '../report.js';
 import { bundleFacade, ENTRIES } from './bundle.js';
 import { filesAt, unlessFresh } from './fingerprint.js';
+import { writeNotices } from './notices.js';
 import { compileWasm, FEATURES, wasmOutput } from './wasm.js';
 
 /** Builds beside dist/ and then swaps, so that nobody reads half a package. */
@@ -13,6 +14,7 @@ async function assemblePackage() {
   for (const leftover of [next, previous]) rmSync(leftover, { recursive: true, force: true });
 
   await bundleFacade(next);
+  await writeNotices(next);
   // TypeScript takes a second to load, which a build with nothing to do should not pay.
   const { emitDeclarations } = await import('./declarations.js');
   await emitDeclarations(next, ENTRIES);

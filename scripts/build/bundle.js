@@ -1,7 +1,7 @@
-import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { inProject, projectRoot } from '../paths.js';
+import { projectRoot } from '../paths.js';
 import { Failure } from '../report.js';
 import { wasmOutput } from './wasm.js';
 
@@ -56,7 +56,18 @@ async function bundle(options) {
 }
 
 /**
- * Writes the package's scripts, the engine's wasm file and the notices for what they include.
+ * esbuild imports each shared chunk for its side effects. They have none, and an app's esbuild would warn of it.
+ * @param {string} directory
+ */
+function dropBareImports(directory) {
+  for (const name of readdirSync(directory).filter((name) => name.endsWith('.js'))) {
+    const path = join(directory, name);
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/import"\.\/chunk-\w+\.js";/g, ''));
+  }
+}
+
+/**
+ * Writes the package's scripts and the engine's wasm file.
  * @param {string} directory
  */
 export async function bundleFacade(directory) {
@@ -79,6 +90,6 @@ export async function bundleFacade(directory) {
       }),
     ],
   });
+  dropBareImports(directory);
   copyFileSync(wasmOutput('engine').binary, join(directory, 'chatkeep.wasm'));
-  copyFileSync(inProject('scripts/build/notices.txt'), join(directory, 'THIRD-PARTY-NOTICES.txt'));
 }

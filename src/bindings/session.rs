@@ -63,10 +63,11 @@ fn lent(held: JsValue) -> Result<Lent> {
     let provider = given("ai")
         .map(Injected::Ai)
         .or(given("chat").map(Injected::Chat));
-    let transport = given("transport")
-        .map(|own| JsPlatform.transport(own.member("options")?, own.member("core")?));
+    let transport = given("transport").map(|own| {
+        Rc::new(move || JsPlatform.transport(own.member("options")?, own.member("core")?)) as _
+    });
     Ok(Lent {
-        transport: transport.transpose()?.map(Rc::new),
+        transport,
         provider: Rc::new(provider.unwrap_or(Injected::Global)),
         context_builder: given("contextBuilder"),
         context_window: ContextWindow::read(held.take("contextWindow"))?,

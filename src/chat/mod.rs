@@ -25,9 +25,9 @@ pub use tree::{OpenCall, Tree};
 
 use crate::{
     activity::Bookmark,
-    conversation::Damage,
     error::Result,
     ports::Runtime,
+    storage::Damage,
     task::{Latch, Task},
 };
 

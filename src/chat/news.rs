@@ -5,9 +5,8 @@ use super::{
     entry::{Row, VERSION},
 };
 use crate::{
-    conversation::Damage,
     error::{Kind, Result},
-    storage::Line,
+    storage::{Damage, Line},
 };
 
 /// Nothing of the chat changes until the whole read has succeeded.

@@ -1,17 +1,10 @@
 //! Adds rows from a file, or from the app, to a conversation. Damage is noted and never fatal.
 
-use serde::Serialize;
-
 use super::{
     Conversation, Role, Round, Row, StoredRow,
     stored::{RawCalls, RawResult},
 };
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Damage {
-    pub line: u32,
-    pub reason: String,
-}
+use crate::storage::Damage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {

@@ -9,7 +9,7 @@ mod turn;
 
 use std::rc::Rc;
 
-pub use loading::{Damage, Origin};
+pub use loading::Origin;
 pub use row::{Role, Row};
 pub use stored::StoredRow;
 pub use turn::{Author, Turn};
@@ -18,6 +18,7 @@ use crate::{
     activity::Bookmark,
     error::{Kind, Result},
     message::plain,
+    storage::Damage,
     value::Record,
 };
 

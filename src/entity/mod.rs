@@ -16,10 +16,10 @@ pub use saving::Binding;
 
 use crate::{
     activity::Activity,
-    conversation::{Conversation, Damage, Origin, StoredRow, Turn, View},
+    conversation::{Conversation, Origin, StoredRow, Turn, View},
     error::{Kind, Result},
     ports::Runtime,
-    storage::{ChatStore, Cursor},
+    storage::{ChatStore, Cursor, Damage},
     task::{Event, Jobs, Queue},
     value::{Record, Value, is_text},
 };

@@ -132,9 +132,7 @@ export class PersistentAIChatSession {
   }
 
   #lent(): object {
-    const { ai } = this.#held;
-    const own = ownTransport(ai ?? undefined);
-    return { ...this.#held, transport: own?.fetchRequest === ai?.fetchRequest ? own : undefined };
+    return { ...this.#held, transport: ownTransport(this.#held.ai ?? undefined) };
   }
 }
 

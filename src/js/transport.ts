@@ -13,11 +13,12 @@ interface OwnTransport {
 const made = new WeakMap<object, OwnTransport>();
 
 /**
- * What the core needs to use one of our transports directly, unless its method was replaced.
+ * What the core needs to use one of our transports directly, unless one of its methods was replaced.
  * @internal
  */
 export function ownTransport(ai?: Partial<AI>): OwnTransport | undefined {
-  return ai?.streamRequest && made.get(ai.streamRequest);
+  const own = ai?.streamRequest && made.get(ai.streamRequest);
+  return own?.fetchRequest === ai?.fetchRequest ? own : undefined;
 }
 
 /** An `ai` transport for any server with OpenAI's chat API. */

@@ -32,8 +32,8 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Lent {
     pub provider: Rc<dyn Provider>,
-    /// If the provider is our own.
-    pub transport: Option<Rc<Transport>>,
+    /// If the provider is our own. It reads its options, which the app may change, for each request.
+    pub transport: Option<Rc<dyn Fn() -> Result<Transport>>>,
     pub request: RequestOptions,
     /// Awaited before each user turn. It may call back into the session. A throw fails the turn.
     pub context_builder: Option<Value>,

@@ -5,11 +5,11 @@ use std::{cell::RefCell, rc::Rc};
 use crate::{
     activity::Activity,
     error::{Error, Kind, Result},
-    message::{Delivery, Fields, Reply, ToolCall, check_call_count, plain},
-    ports::{Provider, Request, StreamHandlers, StreamObserver},
-    stream::{Delta, Draft},
+    message::{Delivery, Fields, Reply, ToolCall, check_call_count},
+    ports::{Provider, Request, StreamHandlers},
+    stream::Observed,
     transport::{Handlers, Transport},
-    value::{Record, Value},
+    value::Value,
 };
 
 /// A checked reply, and the arguments for `onToolCall` that follow each call of its first choice.
@@ -25,13 +25,8 @@ struct ObservedCall {
     extra_arguments: Vec<Value>,
 }
 
-struct Observed {
-    activity: Rc<Activity>,
-    calls: RefCell<Vec<ObservedCall>>,
-    response: RefCell<Value>,
-    /// Kept rather than thrown at the provider, which might swallow it.
-    failure: RefCell<Option<Error>>,
-}
+#[derive(Default)]
+struct ObservedCalls(RefCell<Vec<ObservedCall>>);
 
 impl Answer {
     pub async fn fetch(provider: &dyn Provider, request: Request) -> Result<Self> {
@@ -54,14 +49,18 @@ impl Answer {
             }
             return Self::whole(reply);
         }
-        let observed = Rc::new(Observed {
-            activity: activity.clone(),
-            calls: RefCell::default(),
-            response: RefCell::default(),
-            failure: RefCell::default(),
-        });
+        let (calls, activity) = (Rc::new(ObservedCalls::default()), activity.clone());
+        let noted = calls.clone();
+        let show = move |delta| {
+            activity.add(&delta);
+            Ok(())
+        };
+        let observed = Rc::new(Observed::new(
+            Box::new(show),
+            Box::new(move |arguments| noted.observe(arguments)),
+        ));
         let returned = provider.stream(request, handlers, observed.clone()).await?;
-        observed.conclude(returned)
+        calls.match_with(Reply::read(observed.reply(returned)?, Delivery::Streamed)?)
     }
 
     /// As the two above, without turning the chat into the app's objects and back. With `handlers`, it streams.
@@ -116,7 +115,7 @@ fn mismatch(problem: &str) -> Error {
     Kind::StreamToolCallMismatch.error(format!("the provider's stream {problem}"))
 }
 
-impl Observed {
+impl ObservedCalls {
     fn observe(&self, arguments: Vec<Value>) -> Result<()> {
         let mut arguments = arguments.into_iter();
         let call = arguments.next().unwrap_or_default().snapshot()?;
@@ -126,7 +125,7 @@ impl Observed {
             Some(details) => details.member("choiceIndex")?.count().unwrap_or(0),
             None => 0,
         };
-        let mut calls = self.calls.borrow_mut();
+        let mut calls = self.0.borrow_mut();
         if calls
             .iter()
             .any(|seen| seen.choice == choice && seen.id == id)
@@ -143,19 +142,8 @@ impl Observed {
         Ok(())
     }
 
-    fn conclude(&self, returned: Value) -> Result<Answer> {
-        if let Some(error) = self.failure.take() {
-            return Err(error);
-        }
-        let terminal = Some(self.response.take()).filter(|value| !value.is_nullish());
-        let terminal = match terminal.unwrap_or(returned) {
-            Value::String(text) => Record::new()
-                .with("message", plain("assistant", text))
-                .into(),
-            terminal => terminal,
-        };
-        let reply = Reply::read(terminal, Delivery::Streamed)?;
-        let calls = self.calls.take();
+    fn match_with(&self, reply: Reply) -> Result<Answer> {
+        let calls = self.0.take();
         let of_choice = |choice| calls.iter().filter(move |seen| seen.choice == choice);
         let mut matched = 0;
         for (choice, message) in (0..).zip([&reply.first].into_iter().chain(&reply.others)) {
@@ -176,37 +164,5 @@ impl Observed {
             extra_arguments: extra_arguments.collect(),
             reply,
         })
-    }
-}
-
-impl StreamObserver for Observed {
-    fn chunk(&self, arguments: Vec<Value>) {
-        let text = arguments
-            .first()
-            .and_then(Value::as_str)
-            .unwrap_or_default();
-        self.activity
-            .add_text(text, arguments.get(2).is_some_and(Value::is_truthy));
-    }
-
-    fn data_chunk(&self, arguments: Vec<Value>) {
-        // A draft is only for show, so a chunk that it cannot use does not fail the turn.
-        let deltas = arguments
-            .first()
-            .and_then(|chunk| Draft::call_deltas(chunk).ok());
-        for delta in deltas.unwrap_or_default() {
-            self.activity.add(&Delta::Call(delta));
-        }
-    }
-
-    fn tool_call(&self, arguments: Vec<Value>) {
-        if let Err(error) = self.observe(arguments) {
-            self.failure.borrow_mut().get_or_insert(error);
-        }
-    }
-
-    fn response(&self, arguments: Vec<Value>) {
-        self.response
-            .replace(arguments.into_iter().next().unwrap_or_default());
     }
 }

@@ -195,7 +195,7 @@ impl Started {
         let provider = self.lent.provider.as_ref();
         let activity = &session.activity;
         let ask = async |request| match (&self.lent.transport, handlers) {
-            (Some(own), _) => Answer::from_transport(own, request, handlers, activity).await,
+            (Some(own), _) => Answer::from_transport(&own()?, request, handlers, activity).await,
             (None, Some(handlers)) => Answer::stream(provider, request, handlers, activity).await,
             (None, None) => Answer::fetch(provider, request).await,
         };

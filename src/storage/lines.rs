@@ -1,7 +1,7 @@
 //! Splits a chat file into JSON values, however it was saved and however it is sliced.
 
 use memchr::{memchr, memrchr};
-use serde::de::IgnoredAny;
+use serde::{Serialize, de::IgnoredAny};
 
 use crate::{
     error::{Kind, Result},
@@ -20,6 +20,13 @@ pub struct Line {
     pub end: u64,
     /// The row, or why the line is not JSON.
     pub value: Result<Value, String>,
+}
+
+/// A line of either front end's file that could not be used.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Damage {
+    pub line: u32,
+    pub reason: String,
 }
 
 pub fn check_lines(count: u32) -> Result<()> {

@@ -26,7 +26,7 @@ pub use commit::MARKER;
 pub use files::{MAX_FILE_BYTES, check_size};
 pub use host_store::HostStore;
 pub use layout::{Format, RECORDS, Table, hex_digest, note_key};
-pub use lines::{BOM, Line, LineReader, MAX_LINES, check_lines};
+pub use lines::{BOM, Damage, Line, LineReader, MAX_LINES, check_lines};
 pub use locks::{Guard, LocalLocks, Locks};
 pub use log::OpenLog;
 pub use memory::MemoryBackend;

@@ -114,14 +114,19 @@ impl<'a> Attempt<'a> {
                 Err(_) if self.assembler.is_finished() => break,
                 Err(failure) => return Ok(Err(failure)),
             };
+            let mut outcome = Ok(Ok(()));
             for event in events {
-                if let Err(failure) = self.read_event(event).await? {
-                    return Ok(Err(failure));
+                outcome = self.read_event(event).await;
+                if !matches!(outcome, Ok(Ok(()))) {
+                    break;
                 }
             }
             self.listener
                 .iter()
                 .for_each(|listener| listener.caught_up());
+            if let Err(failure) = outcome? {
+                return Ok(Err(failure));
+            }
         }
         Ok(self.check_end())
     }

@@ -55,6 +55,12 @@ impl Handlers {
         })
     }
 
+    fn show(&self, delta: &Delta) {
+        if let Some(activity) = &self.activity {
+            activity.gathering(|| activity.add(delta));
+        }
+    }
+
     /// A reply that has already arrived would otherwise go on calling after an abort.
     async fn call(&self, handler: &Option<Value>, args: &[Value]) -> Result<()> {
         if let Some(handler) = handler {
@@ -88,17 +94,20 @@ impl Handlers {
 }
 
 impl Listener for Handlers {
-    fn hear<'a>(&'a self, chunk: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
+    fn hear<'a>(&'a self, chunk: Option<&'a str>, mut deltas: Vec<Delta>) -> Task<'a, ()> {
         Box::pin(async move {
+            // A handler finds in the draft what it is told of: a call by its chunk, and text by itself.
+            let is_call = |delta: &mut Delta| matches!(delta, Delta::Call(_));
+            deltas
+                .extract_if(.., is_call)
+                .for_each(|call| self.show(&call));
             if let Some(chunk) = chunk.filter(|_| self.on_data_chunk.is_some()) {
                 let chunk = self.http.parse_chunk(chunk);
                 self.call(&self.on_data_chunk, &[chunk, self.id.clone()])
                     .await?;
             }
             for delta in deltas {
-                if let Some(activity) = &self.activity {
-                    activity.gathering(|| activity.add(&delta));
-                }
+                self.show(&delta);
                 let (text, is_thinking) = match delta {
                     _ if self.on_chunk.is_none() => continue,
                     Delta::Content(text) => (text, false),

@@ -11,9 +11,9 @@ const PAGES = ['embedded', 'slim', 'library'];
 const viteOptions = (root) => ({ root, configFile: false, logLevel: 'error' });
 
 /** Serves `out`, with a page for each bundle and no import map to fall back on. */
-async function serveBundles(out) {
+async function serveBundles(out, attribute) {
   for (const page of PAGES) {
-    await writeFile(join(out, `${page}.html`), `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${page}/main.js"></script>`);
+    await writeFile(join(out, `${page}.html`), `<!doctype html><link rel="icon" href="data:,"><script ${attribute} src="${page}/main.js"></script>`);
   }
   return serve({ routes: { '/': out } });
 }
@@ -41,17 +41,18 @@ export const HOSTS = {
       const stats = await promisify(webpack)({ mode: 'production', context: app, entry: `./${page}.js`, output: { path: join(out, page) }, performance: false });
       if (stats.hasErrors() || stats.hasWarnings()) throw new Error(stats.toString('errors-warnings'));
     }
-    return serveBundles(out);
+    return serveBundles(out, 'defer');
   },
 
   async 'an esbuild build'(app) {
     const out = join(app, 'by-esbuild');
     for (const page of PAGES) {
       const options = { absWorkingDir: app, entryPoints: { main: `${page}.js` }, outdir: join(out, page) };
-      await esbuild.build({ ...options, bundle: true, minify: true, splitting: true, format: 'esm' });
+      const { warnings } = await esbuild.build({ ...options, bundle: true, minify: true, splitting: true, format: 'esm' });
+      if (warnings.length > 0) throw new Error(warnings[0].text);
     }
     // esbuild does not follow `new URL(…, import.meta.url)`, so the manual says to copy this file.
     await copyFile(join(app, 'node_modules/chatkeep/dist/chatkeep.wasm'), join(out, 'slim/chatkeep.wasm'));
-    return serveBundles(out);
+    return serveBundles(out, 'type="module"');
   },
 };

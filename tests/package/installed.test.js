@@ -36,9 +36,11 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
       assert.deepEqual(packages.filter((name) => !name.startsWith('.')), ['chatkeep']);
     });
 
-    it('holds the notice of the validator that it bundles', async () => {
+    it('holds the notices of the packages and crates that it bundles', async () => {
       const notices = await readFile(join(app, 'node_modules/chatkeep/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
       assert.match(notices, /@cfworker\/json-schema[^]*Copyright[^]*Permission is hereby granted/);
+      assert.match(notices, /@zip\.js\/zip\.js[^]*Copyright[^]*Redistribution and use/);
+      assert.match(notices, /The wasm includes .*serde_json[^]*Permission is hereby granted/);
     });
 
     it('holds no path of the machine that built it', async () => {
@@ -61,11 +63,6 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
 
     it('backs up and searches in Node through chatkeep/library', async () => {
       assert.deepEqual(JSON.parse(await runIn(app, [process.execPath, 'library-in-node.js'])), RESTORED);
-    });
-
-    it('ships the licence of the zip code', async () => {
-      const notices = await readFile(join(app, 'node_modules/chatkeep/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-      assert.match(notices, /@zip\.js\/zip\.js[^]*Copyright[^]*Redistribution and use/);
     });
 
     for (const [host, start] of Object.entries(HOSTS)) {

@@ -6,6 +6,7 @@ use super::conversation::{Foreign, Node, call, message, paragraphs};
 use crate::{
     chat::{Attachment, Message, Outcome, Role},
     library::Library,
+    library::one_line,
     value::{Value, json},
 };
 
@@ -60,7 +61,12 @@ fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Messa
     let role = match given.field("sender").as_str() {
         Some("human") => Role::User,
         Some("assistant") => Role::Assistant,
-        _ => return Err("has an unknown sender".to_owned()),
+        _ => {
+            return Err(format!(
+                "has the unknown sender {}",
+                one_line(&json::stringify(given.field("sender")), 40)
+            ));
+        }
     };
     let mut messages: Vec<Message> = Vec::new();
     let mut last_call: Rc<str> = id.into();

@@ -1,15 +1,21 @@
 //! A list of messages as OpenAI's chat API takes them.
 
+use std::rc::Rc;
+
 use super::conversation::{Foreign, Node, call, message, milliseconds, paragraphs, unknown_role};
 use crate::{
     chat::{Attachment, Message, Role, from_base64},
-    library::Library,
-    value::Value,
+    library::{Library, one_line},
+    message::check_call_count,
+    value::{Value, json},
 };
 
 /// A list is held whole, in several forms at once, and wasm memory never shrinks.
 pub const MAX_LIST_BYTES: usize = 64 << 20;
 pub const MAX_LIST_MESSAGES: usize = 250_000;
+
+/// The field of a call from before calls had ids. It serves as the id too.
+const OLDER_CALL: &str = "function_call";
 
 #[derive(Default)]
 pub struct MessageList {
@@ -87,6 +93,9 @@ fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, Strin
     ) {
         return Err("its content is not text or a list of parts".to_owned());
     }
+    if content.is_nullish() && !given.field("parts").is_nullish() {
+        return Err("it has parts in place of content, so it is not in OpenAI's format".to_owned());
+    }
     let (mut texts, mut attachments) = (
         vec![content.as_str(), given.field("refusal").as_str()],
         Vec::new(),
@@ -107,31 +116,16 @@ fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, Strin
                     .push(Attachment::new("image", image).map_err(|error| error.to_string())?);
             }
             // A remote image is never fetched.
-            None => texts.push(part.as_str().or(part.field("text").as_str()).or(url)),
+            None => texts.push(Some(url.map_or_else(|| words_of(part), Ok)?)),
         }
     }
-    let read_call = |given: &Value| {
-        let (id, function) = (given.field("id").text()?, given.field("function"));
-        Some(call(
-            &id,
-            &function.field("name").text()?,
-            function.field("arguments").clone().into_text().ok()?,
-        ))
-    };
-    let calls = given
-        .field("tool_calls")
-        .items()
-        .iter()
-        .map(read_call)
-        .collect::<Option<Vec<_>>>();
-    let calls = calls
-        .filter(|calls| crate::message::check_call_count(calls.len()).is_ok())
-        .ok_or("its tool_calls are not valid")?;
+    let calls = read_calls(given)?;
     let reasoning = given
         .field("reasoning_content")
         .text()
         .map(|text| message(Role::Reasoning, &text, time));
     let call_id = given.field("tool_call_id").text();
+    let call_id = call_id.or(is_older_result.then(|| OLDER_CALL.into()));
     Ok(reasoning
         .into_iter()
         .chain([Message {
@@ -141,4 +135,47 @@ fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, Strin
             ..message(role, &paragraphs(texts), time)
         }])
         .collect())
+}
+
+fn words_of(part: &Value) -> Result<&str, String> {
+    let kind = part.field("type");
+    let stand_in = match kind.as_str() {
+        Some("file" | "input_file") => Some("[file]"),
+        Some("input_audio") => Some("[audio]"),
+        _ => None,
+    };
+    let words = [part, part.field("text"), part.field("refusal")]
+        .into_iter()
+        .find_map(Value::as_str);
+    let unknown = || {
+        format!(
+            "a part of its content has the unknown type {}",
+            one_line(&json::stringify(kind), 40)
+        )
+    };
+    words.or(stand_in).ok_or_else(unknown)
+}
+
+fn read_calls(given: &Value) -> Result<Vec<Value>, String> {
+    let listed = given.field("tool_calls").items();
+    check_call_count(listed.len()).map_err(|error| error.to_string())?;
+    let listed = listed
+        .iter()
+        .map(|call| (call.field("id").text(), call.field("function")));
+    let older = Some(given.field(OLDER_CALL)).filter(|function| !function.is_nullish());
+    let calls = listed.chain(older.map(|function| (Some(OLDER_CALL.into()), function)));
+    let read = |((id, function), number): ((Option<Rc<str>>, &Value), u32)| {
+        let lacking = |field| format!("its tool call {number} has no {field}");
+        let name = function
+            .field("name")
+            .text()
+            .ok_or_else(|| lacking("function.name"))?;
+        let arguments = function
+            .field("arguments")
+            .clone()
+            .into_text()
+            .unwrap_or_default();
+        Ok(call(&id.ok_or_else(|| lacking("id"))?, &name, arguments))
+    };
+    calls.zip(1..).map(read).collect()
 }

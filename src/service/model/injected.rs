@@ -7,11 +7,10 @@ use std::{
 
 use super::{Ending, Hear, client::assemble};
 use crate::{
-    error::{Error, Kind, Result},
-    message::plain,
-    ports::{Provider, Request, StreamHandlers, StreamObserver},
+    error::{Kind, Result},
+    ports::{Provider, Request, StreamHandlers},
     service::Operation,
-    stream::{Assembler, Delta, Draft},
+    stream::{Assembler, Delta, Observed},
     value::{Fragments, Record, Value},
     wire::{Endpoint, alternate},
 };
@@ -22,15 +21,16 @@ struct Streamed {
     content: RefCell<Fragments>,
     reasoning: RefCell<Fragments>,
     had_calls: Cell<bool>,
-    response: RefCell<Value>,
-    failure: RefCell<Option<Error>>,
 }
 
 impl Streamed {
-    fn pass_on(&self, delta: Delta) {
-        if let Err(error) = (self.hear)(delta) {
-            self.failure.borrow_mut().get_or_insert(error);
+    fn pass_on(&self, delta: Delta) -> Result<()> {
+        match &delta {
+            Delta::Content(text) => _ = self.content.borrow_mut().push(text),
+            Delta::Reasoning(text) => _ = self.reasoning.borrow_mut().push(text),
+            Delta::Call(_) => self.had_calls.set(true),
         }
+        (self.hear)(delta)
     }
 
     /// `delta` is from the final reply, and so has all of its text.
@@ -50,53 +50,12 @@ impl Streamed {
     }
 }
 
-impl StreamObserver for Streamed {
-    fn chunk(&self, arguments: Vec<Value>) {
-        let Some(Value::String(text)) = arguments.first() else {
-            return;
-        };
-        let is_reasoning = arguments.get(2).is_some_and(Value::is_truthy);
-        if is_reasoning {
-            &self.reasoning
-        } else {
-            &self.content
-        }
-        .borrow_mut()
-        .push(text);
-        self.pass_on(if is_reasoning {
-            Delta::Reasoning
-        } else {
-            Delta::Content
-        }(text.clone()));
-    }
-
-    fn data_chunk(&self, arguments: Vec<Value>) {
-        for call in arguments
-            .first()
-            .and_then(|chunk| Draft::call_deltas(chunk).ok())
-            .unwrap_or_default()
-        {
-            self.had_calls.set(true);
-            self.pass_on(Delta::Call(call));
-        }
-    }
-
-    /// Calls are run from the final reply alone, so that none can be run twice.
-    fn tool_call(&self, _: Vec<Value>) {}
-
-    fn response(&self, arguments: Vec<Value>) {
-        self.response
-            .replace(arguments.into_iter().next().unwrap_or_default());
-    }
-}
-
-/// A reply in either envelope, or plain text, as a completion of its first choice alone.
+/// A reply in either envelope, as a completion of its first choice alone.
 fn as_completion(reply: Value) -> Result<Value> {
     let choice = reply.member("choices")?.member("0")?;
-    let (message, reason) = match reply.as_str() {
-        Some(text) => (plain("assistant", text).into(), Value::Undefined),
-        None if choice.is_nullish() => (reply.member("message")?, reply.member("doneReason")?),
-        None => (choice.member("message")?, choice.member("finish_reason")?),
+    let (message, reason) = match choice.is_nullish() {
+        true => (reply.member("message")?, reply.member("doneReason")?),
+        false => (choice.member("message")?, choice.member("finish_reason")?),
     };
     let (message, error) = (message.snapshot()?, reply.member("error")?.snapshot()?);
     if message.as_record().is_none() && !error.is_truthy() {
@@ -131,21 +90,22 @@ impl Operation {
             content: RefCell::default(),
             reasoning: RefCell::default(),
             had_calls: Cell::new(false),
-            response: RefCell::default(),
-            failure: RefCell::default(),
         });
+        let passing = streamed.clone();
+        // Calls are run from the final reply alone, so that none can be run twice.
+        let observed = Rc::new(Observed::new(
+            Box::new(move |delta| passing.pass_on(delta)),
+            Box::new(|_| Ok(())),
+        ));
         let returned = match provider.can_stream()? {
             true => {
                 provider
-                    .stream(request, &StreamHandlers::default(), streamed.clone())
+                    .stream(request, &StreamHandlers::default(), observed.clone())
                     .await?
             }
             false => provider.fetch(request).await?,
         };
-        streamed.failure.take().map_or(Ok(()), Err)?;
-        let reply = Some(streamed.response.take())
-            .filter(|reply| !reply.is_nullish())
-            .unwrap_or(returned);
+        let reply = observed.reply(returned)?;
         assemble(
             &mut assembler,
             as_completion(reply)?,

@@ -63,15 +63,16 @@ describe('openAICompatible', () => {
 describe('a session', () => {
   async function turnsThrough(wrap) {
     const calling = () => new Response(event({ reasoning: 'Hm' }) + callEvent('{"message":', { id: 'a', name: 'tide' }) + callEvent('"Looking"}') + DONE);
-    const { ai, sent } = mockTransport([calling, says('Low')]);
-    const { session } = await openChat({ ai: wrap(ai) });
+    const headers = { 'x-token': 'old' };
+    const { ai, sent } = mockTransport([calling, says('Low')], { headers });
+    const { session } = await openChat({ ai: wrap(ai), contextBuilder: () => void (headers['x-token'] = 'new') });
     const heard = [];
-    const handlers = Object.fromEntries(['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'].map((name) => [name, (...args) => void heard.push([name, ...args])]));
+    const handlers = Object.fromEntries(['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'].map((name) => [name, (...args) => void heard.push([name, ...args, session.getSnapshot().draft])]));
     const results = [
       await session.stream({ message: { content: 'Tide?' }, request: { id: 7, temperature: 0 } }, handlers),
       await session.send({ messages: [{ role: 'tool', tool_call_id: 'a', content: 'Low' }] }),
     ];
-    return JSON.stringify({ heard, results, sent: sent.map(({ body }) => body) }, (key, value) => (key === 'timestamp' ? 0 : value));
+    return JSON.stringify({ heard, results, sent: sent.map(({ body, headers }) => [body, headers]) }, (key, value) => (key === 'timestamp' ? 0 : value));
   }
 
   it('gives the same over the transport itself as over a wrapper of it', async () => {

@@ -183,3 +183,47 @@ fn another_chat_with_its_name_is_left_alone() {
     );
     assert_eq!(shelf.file(&name), own);
 }
+
+#[test]
+fn older_calls_and_parts_without_text_leave_their_trace() {
+    let parts = json!([{ "type": "file", "file": {} }, { "type": "input_audio" }, { "type": "refusal", "refusal": "No" }]);
+    let shelf = Shelf::new();
+    let name = shelf.import_one(json!([
+        { "role": "user", "content": parts },
+        { "role": "assistant", "content": null, "function_call": { "name": "tide", "arguments": "{}" } },
+        { "role": "function", "name": "tide", "content": "Low" },
+    ]));
+    let messages = shelf.paged(&name, 9);
+    assert_eq!(
+        column(&messages, "content"),
+        ["[file]\n\n[audio]\n\nNo", "", "Low"]
+    );
+    assert_eq!(messages[1]["tool_calls"][0]["function"]["name"], "tide");
+    assert_eq!(
+        messages[1]["tool_calls"][0]["id"],
+        messages[2]["tool_call_id"]
+    );
+}
+
+#[test]
+fn messages_that_would_lose_their_words_are_skipped_with_the_cause() {
+    for (message, cause) in [
+        (
+            json!({ "role": "user", "parts": [{ "type": "text", "text": "Hi" }] }),
+            "parts in place of content",
+        ),
+        (
+            json!({ "role": "user", "content": [{ "type": "tool_result", "content": "Low" }] }),
+            "unknown type \"tool_result\"",
+        ),
+        (
+            json!({ "role": "assistant", "tool_calls": [{ "id": "c", "function": {} }] }),
+            "call 1 has no function.name",
+        ),
+    ] {
+        let shelf = Shelf::new();
+        let reasons = column(&shelf.import(&json!([message])), "reason");
+        assert!(reasons[0].contains(cause), "{reasons:?}");
+        assert_eq!(shelf.list(), json!([]));
+    }
+}

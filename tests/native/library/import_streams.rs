@@ -81,7 +81,7 @@ fn one_bad_conversation_is_skipped_with_its_reason() {
         (r#"{"title":"Bad"}"#, "it is not a conversation"),
         (
             r#"{"name":"Bad","chat_messages":[{"sender":"x"}]}"#,
-            "message 1 has an unknown sender",
+            "message 1 has the unknown sender \"x\"",
         ),
         (
             r#"{"title":"Bad","messages":[{"role":"x"}]}"#,
