@@ -74,6 +74,9 @@ const chats = {};
 export async function saveTurn(kind, length) {
   const chatFileName = nameOf(kind, length);
   const chat = (chats[chatFileName] ??= await (await contender(kind)).open({ settings: model.settings, chatFileName, show() {} }));
+  // The garbage of the turn before is not this one's.
+  globalThis.gc();
+  await new Promise((resolve) => setTimeout(resolve, 30));
   const [before, start] = [chat.length(), performance.now()];
   await chat.send('How are you?');
   const end = performance.now();

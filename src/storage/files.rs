@@ -3,6 +3,8 @@
 
 use std::rc::Rc;
 
+use futures_lite::future::zip;
+
 use super::{
     FileInfo, FileReader, Guard, Path, Table,
     backend::BackendSlot,
@@ -29,6 +31,9 @@ pub fn check_size(bytes: u64) -> Result<()> {
 
 /// Takes a file's bytes, a slice at a time.
 pub type ByteSink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
+/// A file, and whether it is the `next` one.
+type Found = (Box<dyn FileReader>, bool);
 
 pub struct Files {
     pub backend: BackendSlot,
@@ -70,12 +75,35 @@ impl Files {
     }
 
     pub async fn open(&self, at: &Location) -> Result<Option<OpenFile>> {
-        let Some((reader, unswitched)) = self.locate(at).await? else {
+        Self::opened(at, self.locate(at).await?, None).await
+    }
+
+    /// With its stamp. `known` is a stamp and a length at which a whole turn and its line ended. If the
+    /// file is still so, its end need not be read.
+    pub async fn open_chat(
+        &self,
+        at: &Location,
+        known: Option<(&[u8], u64)>,
+    ) -> Result<(Option<OpenFile>, Vec<u8>)> {
+        let (found, stamp) = zip(self.locate(at), self.stamp(at)).await;
+        let (found, stamp) = (found?, stamp?);
+        let whole = known
+            .filter(|(old, _)| *old == stamp)
+            .map(|(_, length)| length);
+        Ok((Self::opened(at, found, whole).await?, stamp))
+    }
+
+    async fn opened(
+        at: &Location,
+        found: Option<Found>,
+        whole: Option<u64>,
+    ) -> Result<Option<OpenFile>> {
+        let Some((reader, unswitched)) = found else {
             return Ok(None);
         };
         let length = reader.info().size;
         check_size(length)?;
-        let committed = match at.is_chat() {
+        let committed = match at.is_chat() && whole != Some(length) {
             true => find_committed(reader.as_ref()).await?,
             false => Committed {
                 length,
@@ -197,7 +225,7 @@ impl Files {
         })
     }
 
-    async fn locate(&self, at: &Location) -> Result<Option<(Box<dyn FileReader>, bool)>> {
+    async fn locate(&self, at: &Location) -> Result<Option<Found>> {
         Ok(match self.backend.open(&at.value).await? {
             Some(reader) => Some((reader, false)),
             None => self.backend.open(&at.next).await?.map(|next| (next, true)),

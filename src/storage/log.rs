@@ -2,8 +2,6 @@
 
 use std::any::Any;
 
-use futures_lite::future::zip;
-
 use super::{
     Action, ChatLock, ChatRead, ChatStore, Cursor, FileReader, Format, Guard, Line, Table, Tables,
     chat_store::{refuse_service_file, replaced},
@@ -65,7 +63,10 @@ impl OpenLog {
             stamp: self.stamp.clone(),
             offset: self.length(),
             line_breaks: lines.finish()?,
-            ..Cursor::default()
+            ends_line: self
+                .file
+                .as_ref()
+                .is_some_and(|file| !file.committed.mid_line),
         };
         Ok(ChatRead { cursor, restarted })
     }
@@ -73,14 +74,21 @@ impl OpenLog {
 
 impl Tables {
     pub async fn open_log(&self, chat: &str) -> Result<OpenLog> {
+        self.reopen_log(chat, None).await
+    }
+
+    async fn reopen_log(&self, chat: &str, from: Option<&Cursor>) -> Result<OpenLog> {
         let at = Location::of(&Table::chats(), chat)?;
+        let known = from
+            .filter(|cursor| cursor.ends_line)
+            .map(|cursor| (&cursor.stamp[..], cursor.offset));
         let opened = async {
             let _lock = self.files.lock(&at).await?;
-            let (file, stamp) = zip(self.files.open(&at), self.files.stamp(&at)).await;
+            let (file, stamp) = self.files.open_chat(&at, known).await?;
             Ok(OpenLog {
                 _lock,
-                file: file?,
-                stamp: stamp?,
+                file,
+                stamp,
                 at,
             })
         };
@@ -112,7 +120,7 @@ impl ChatStore for Tables {
         from: Option<&'a Cursor>,
         sink: &'a mut dyn FnMut(Line),
     ) -> Task<'a, ChatRead> {
-        Box::pin(async move { self.open_log(chat).await?.read(from, sink).await })
+        Box::pin(async move { self.reopen_log(chat, from).await?.read(from, sink).await })
     }
 
     fn append<'a>(
@@ -123,7 +131,7 @@ impl ChatStore for Tables {
         sink: &'a mut dyn FnMut(Line),
     ) -> Task<'a, Cursor> {
         Box::pin(async move {
-            let log = self.open_log(chat).await?;
+            let log = self.reopen_log(chat, from).await?;
             if from.is_some_and(|cursor| !log.continues(cursor)) {
                 return Err(replaced(chat));
             }
@@ -134,6 +142,7 @@ impl ChatStore for Tables {
             let after = log.file.as_ref().map(|f| f.committed).unwrap_or_default();
             let bytes = encode_turn(rows, after);
             cursor.offset += bytes.len() as u64;
+            cursor.ends_line = true;
             cursor.line_breaks += rows.len() as u32 + u32::from(after.mid_line);
             check_lines(cursor.line_breaks)?;
             if let Some(stamp) = self.files.append(&log.at, log.file, &bytes).await? {
