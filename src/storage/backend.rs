@@ -43,7 +43,7 @@ pub trait Backend: Locks {
     /// file and its folders. A failure leaves none of `bytes`; a crash may leave the start of them.
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()>;
 
-    /// Replaces `to`, creating its folders. A crash may leave `to` removed and `from` not yet moved.
+    /// Replaces `to`, creating its folders. A crash may leave `to` removed or empty, and `from` not yet moved.
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()>;
 
     /// Whether there was something to remove. Unless `recursive`, a folder must be empty.

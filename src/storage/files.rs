@@ -35,6 +35,11 @@ pub type ByteSink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 /// A file, and whether it is the `next` one.
 type Found = (Box<dyn FileReader>, bool);
 
+/// A crash while a file is replaced may leave it removed or, in Firefox, emptied.
+fn has_bytes(file: &Option<Box<dyn FileReader>>) -> bool {
+    file.as_ref().is_some_and(|file| file.info().size > 0)
+}
+
 pub struct Files {
     pub backend: BackendSlot,
     pub runtime: Rc<dyn Runtime>,
@@ -152,7 +157,7 @@ impl Files {
 
     pub async fn replace(&self, at: &Location, bytes: &[u8]) -> Result<()> {
         check_size(bytes.len() as u64)?;
-        let Some((_, unswitched)) = self.locate(at).await? else {
+        let Some((old, unswitched)) = self.locate(at).await? else {
             let created = async {
                 self.introduce(at).await?;
                 self.backend.write(&at.first, 0, bytes).await?;
@@ -160,17 +165,30 @@ impl Files {
             };
             return self.or_remove(at, created.await).await;
         };
+        let was_empty = old.info().size == 0;
         if unswitched {
             self.backend.rename(&at.next, &at.value).await?;
         }
         let replaced = async {
-            self.backend.write(&at.next, 0, bytes).await?;
+            // Beside an empty value the `next` file is read, so it must never be there in part.
+            if was_empty {
+                self.backend.write(&at.first, 0, bytes).await?;
+                self.backend.rename(&at.first, &at.next).await?;
+            } else {
+                self.backend.write(&at.next, 0, bytes).await?;
+            }
             self.restamp(at).await?;
             self.backend.rename(&at.next, &at.value).await
         };
         let outcome = replaced.await;
-        if outcome.is_err() && matches!(self.backend.open(&at.value).await, Ok(Some(_))) {
-            // The first failure is the one to report, and a stray `next` file is never read.
+        if outcome.is_err()
+            && self
+                .backend
+                .open(&at.value)
+                .await
+                .is_ok_and(|value| has_bytes(&value) || (was_empty && value.is_some()))
+        {
+            // The old value is intact. The first failure is the one to report.
             let _ = self.backend.remove(&at.next, false).await;
         }
         outcome
@@ -226,10 +244,14 @@ impl Files {
     }
 
     async fn locate(&self, at: &Location) -> Result<Option<Found>> {
-        Ok(match self.backend.open(&at.value).await? {
-            Some(reader) => Some((reader, false)),
-            None => self.backend.open(&at.next).await?.map(|next| (next, true)),
-        })
+        let value = self.backend.open(&at.value).await?;
+        let next = match has_bytes(&value) {
+            true => None,
+            false => self.backend.open(&at.next).await?,
+        };
+        Ok(next
+            .map(|next| (next, true))
+            .or(value.map(|value| (value, false))))
     }
 
     /// Writes the records that must be there before a key's first value.

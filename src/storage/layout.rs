@@ -101,9 +101,9 @@ pub(super) struct Location {
     pub table: Table,
     pub key: String,
     pub value: String,
-    /// A replacement for the value. It is whole if the value is missing.
+    /// A replacement for the value. It is whole if the value is missing or empty.
     pub next: String,
-    /// A first value, while it is written.
+    /// A first value, or one that follows an empty one, while it is written.
     pub first: String,
     /// Changes whenever a chat's file is created or replaced.
     pub stamp: String,

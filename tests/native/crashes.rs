@@ -2,7 +2,7 @@
 
 use chatkeep::{error::Kind, storage::Table};
 
-use crate::support::{CHAT, Fault, World, asks, call, plain_json, says, value};
+use crate::support::{CHAT, EMPTYING, Fault, World, asks, call, plain_json, says, value};
 
 /// A file of four turns, and after each its length and its count of rows.
 fn sample() -> (Vec<u8>, Vec<(usize, usize)>) {
@@ -72,8 +72,8 @@ fn an_unfinished_turn_longer_than_the_first_look_back_is_hidden() {
 fn a_replaced_value_is_the_old_or_the_new_one_wherever_it_stops() {
     let table = Table::chats();
     for key in ["plain.jsonl", "needs/mapping"] {
-        for old in [None, Some("old value")] {
-            for fault in [Fault::Failure, Fault::Crash(500)] {
+        for old in [None, Some(""), Some("old value")] {
+            for fault in [Fault::Failure, Fault::Crash(500), Fault::Crash(EMPTYING)] {
                 for good_calls in 0.. {
                     let world = World::new();
                     let set = |text: &str| {

@@ -8,7 +8,7 @@ const LENGTHS: [usize; 2] = [100, 100_000];
 
 fn assert_same([short, long]: [Work; 2]) {
     println!("{short:?}");
-    assert!(short.calls > 0 && short.bytes_read > 0 && short.bytes_written > 0);
+    assert!(short.calls > 0 && short.bytes_written > 0);
     assert_eq!(short, long);
 }
 
@@ -18,7 +18,7 @@ fn in_a_session() {
         let row = "{\"role\":\"user\",\"content\":\"Can I swim at Kelp Bay?\",\"timestamp\":1}\n";
         let world = World::with_chat(row.repeat(length).as_bytes());
         let session = world.session();
-        world.disk.work.take();
+        assert!(world.disk.work.take().bytes_read > 0, "reads are counted");
         world.model.will_reply(says("Yes"));
         world.send(&session, asks("And now?")).unwrap();
         assert_eq!(session.history().len(), length + 2);
@@ -38,7 +38,7 @@ fn in_a_service() {
         let earlier = (0..length).map(|n| message(n, Role::Assistant)).collect();
         world.run(world.service_chat().write(earlier)).unwrap();
         let chat = world.service_chat();
-        world.disk.work.take();
+        assert!(world.disk.work.take().bytes_read > 0, "reads are counted");
         world
             .run(chat.write(vec![message(length, Role::User)]))
             .unwrap();

@@ -26,7 +26,7 @@ const random = (...keys) => createHash('sha256').update([SEED, ...keys].join()).
 /** Gives the number of the value that is there. */
 function checkValue({ text, keys }, lastResolved) {
   const number = text === null ? 0 : parseInt(text);
-  assert.ok([lastResolved, lastResolved + 1].includes(number), `value ${number} is there after ${lastResolved} was set`);
+  assert.ok([lastResolved, lastResolved + 1].includes(number), `value ${number}, of ${text?.length} characters, is there after ${lastResolved} was set`);
   assert.ok(text === null || text === storedValue(number), `value ${number} is not whole`);
   assert.deepEqual(keys, text === null ? [] : ['value.txt']);
   return number;

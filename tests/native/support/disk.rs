@@ -51,6 +51,9 @@ impl FileReader for CountedFile {
     }
 }
 
+/// The progress at which a crash leaves the target of a rename empty, and not removed.
+pub const EMPTYING: usize = 300;
+
 pub struct Disk {
     pub files: MemoryBackend,
     pub work: Rc<RefCell<Work>>,
@@ -165,10 +168,14 @@ impl Backend for Disk {
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
         Box::pin(async move {
-            if self.begin().await?.is_none() {
-                return self.files.rename(from, to).await;
+            match self.begin().await? {
+                None => return self.files.rename(from, to).await,
+                // As Firefox does, which drops a file's bytes before its entry.
+                Some(EMPTYING) if self.files.open(to).await?.is_some() => {
+                    self.files.write(to, 0, b"").await?
+                }
+                Some(_) => drop(self.files.remove(to, false).await?),
             }
-            self.files.remove(to, false).await?;
             Err(broken())
         })
     }

@@ -8,7 +8,7 @@ mod world;
 
 use chatkeep::value::{Record, Value, json};
 
-pub use disk::{Disk, Fault, Work};
+pub use disk::{Disk, EMPTYING, Fault, Work};
 pub use objects::{Model, TestSignal, function};
 pub use server::{Reply, Server, Step, detail};
 pub use world::{CHAT, World};
