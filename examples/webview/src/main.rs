@@ -19,10 +19,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let setting =
         |name, default| env::var_os(name).map_or_else(|| example.join(default), PathBuf::from);
     let (page, package) = (setting("CHAT_PAGE", "page"), example.join("../../dist"));
-    let mut context = WebContext::new(Some(setting("CHAT_DATA", "data")));
 
     let events = EventLoopBuilder::<model::Report>::with_user_event().build();
     let window = WindowBuilder::new().with_title("chatkeep").build(&events)?;
+    let mut context = WebContext::new(Some(setting("CHAT_DATA", "data")));
     let proxy = events.create_proxy();
     let relay = model::Relay::from_env(move |report| drop(proxy.send_event(report)))?;
 
