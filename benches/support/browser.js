@@ -19,8 +19,8 @@ export async function withBrowser(routes, work) {
   let context;
   try {
     context = await chromium.launchPersistentContext('', { executablePath: await findChromium(), args: [...chromiumArgs, ...MEASURING] });
+    await context.addInitScript(watchMemories);
     const page = await context.newPage();
-    await page.addInitScript(watchMemories);
     await page.goto(site.url);
     return await work(page, context.browser().version());
   } finally {

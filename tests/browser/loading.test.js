@@ -103,7 +103,7 @@ describe('loading the package', { timeout: 300_000 }, () => {
     assert.ok(!paths.some((path) => path.startsWith('/dist/')));
   });
 
-  it("it works inside the app's own worker, from either origin", async (test) => {
+  it("it works inside the app's own worker, from either origin, however often garbage is collected", { timeout: 60_000 }, async (test) => {
     const page = await openPage(test);
     for (const origin of ['', await serveCdn(test)]) {
       assert.deepEqual(await roundTripInWorker(page, `${origin}/dist/index.js`), WHOLE);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { ChatService, DBOPFS, openAICompatible } from 'chatkeep';
+import { ChatService, openAICompatible } from 'chatkeep';
 import { ask, assertValidRequest, brief, calls, idle, lines, mockFetch, never, newGate, newTool, says, toolCall } from './support/service.js';
 
 const create = (options) => ChatService.create({ files: {}, ...options });
@@ -134,8 +134,4 @@ describe('contextWindow', () => {
     await ask(service);
     assert.equal(requests.at(-1).messages[0].content, 'Rules');
   });
-});
-
-it('refuses a storage without a chatFileName, with which nothing would be stored', async () => {
-  await assert.rejects(ChatService.create({ chat: assert.fail, storage: new DBOPFS({ backend: 'memory' }) }), /needs a chatFileName/);
 });

@@ -10,8 +10,9 @@ use super::handles::{file, resolved};
 
 /// Cuts the file to `at` bytes, adds `bytes` and flushes. A failed write is cut off again.
 pub async fn write_durably(path: &str, at: f64, bytes: &Uint8Array) -> Result<(), JsValue> {
-    let opened = file(path, true).await?.create_sync_access_handle();
-    let handle: FileSystemSyncAccessHandle = resolved(opened).await?;
+    // Held across the wait: if it is collected meanwhile, Chromium never settles the promise.
+    let file = file(path, true).await?;
+    let handle: FileSystemSyncAccessHandle = resolved(file.create_sync_access_handle()).await?;
     let outcome = write_at(&handle, at, bytes);
     if outcome.is_err() && handle.get_size().is_ok_and(|size| size > at) {
         // The write's own failure is the one to report.

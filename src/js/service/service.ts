@@ -68,7 +68,6 @@ export class ChatService {
     const config = new ChatServiceConfiguration();
     checkProviderOptions({ ai, chat, request, contextWindow: settings.contextWindow });
     if (!ai && !chat) throw new TypeError('ChatService.create needs the option ai or chat');
-    if (settings.storage && settings.chatFileName === undefined) throw new TypeError('options.storage needs a chatFileName, or nothing would be stored');
     for (const [key, value] of Object.entries(settings)) {
       if (!(key in config) || key in Object.prototype) throw new TypeError(`options has no field "${key}"`);
       if (value !== undefined) Object.assign(config, { [key]: value });

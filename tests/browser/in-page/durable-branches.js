@@ -55,11 +55,12 @@ describe('branches', () => {
   });
 
   it('work in a service with no file', async () => {
-    const chat = await openTwoTurns(['B2'], { chatFileName: undefined, storage: null });
+    const chat = await openTwoTurns(['B2'], { chatFileName: undefined });
     const a2 = chat.idOf('A2');
     await chat.service.regenerate();
     await chat.service.switchBranch(a2);
     assert.deepEqual([chat.texts(), chat.service.branches(a2).length], [['Q1', 'A1', 'Q2', 'A2'], 2]);
+    assert.isNull(await chat.file());
   });
 
   it('count a reply and its reasoning as one', async () => {
