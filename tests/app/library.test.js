@@ -75,6 +75,7 @@ describe("the app's library", LIMIT, () => {
 
     const elsewhere = await startApp(test);
     await elsewhere.pick('Import', backup);
+    await elsewhere.see('Imported 2 chats.');
     await elsewhere.chats.getByText('Sand?').click();
     await elsewhere.see('Yellow');
     await elsewhere.pick('Import', [...backup, { name: 'notes.json', content: 'Dear diary' }]);
