@@ -14,12 +14,11 @@ use super::{
 use crate::{
     error::Result,
     host::{
-        platform::JsPlatform,
+        http::TransportCore,
         provider::Injected,
         value::{opaque, serialized},
     },
     message::RequestOptions,
-    service::Platform,
     session::{Lent, Options, Session},
     value::{Record, Value},
     wire::ContextWindow,
@@ -64,7 +63,7 @@ fn lent(held: JsValue) -> Result<Lent> {
         .map(Injected::Ai)
         .or(given("chat").map(Injected::Chat));
     let transport = given("transport").map(|own| {
-        Rc::new(move || JsPlatform.transport(own.member("options")?, own.member("core")?)) as _
+        Rc::new(move || TransportCore::lent(&own.member("core")?, own.member("options")?)) as _
     });
     Ok(Lent {
         transport,

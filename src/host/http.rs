@@ -4,7 +4,7 @@
 use std::{cell::Cell, rc::Rc};
 
 use js_sys::{Date, Function, JSON, Reflect, Uint8Array};
-use wasm_bindgen::prelude::*;
+use wasm_bindgen::{convert::TryFromJsValue, prelude::*};
 use web_sys::AbortController;
 
 use super::runtime::runtime;
@@ -130,6 +130,11 @@ pub struct TransportCore {
 }
 
 impl TransportCore {
+    /// The transport of a `TransportCore` that the facade holds.
+    pub fn lent(core: &Value, options: Value) -> Result<Transport> {
+        Self::try_from_js_value(to_js(&core.invoke("share", &[])?))?.with(options)
+    }
+
     pub fn with(&self, options: Value) -> Result<Transport> {
         let settings = Settings::read(options)?;
         Ok(Transport {

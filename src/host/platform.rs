@@ -3,7 +3,7 @@
 use std::{ops::Range, rc::Rc};
 
 use js_sys::{Date, Function, JsString, Object, Reflect, RegExp, Symbol};
-use wasm_bindgen::{convert::TryFromJsValue, prelude::*};
+use wasm_bindgen::prelude::*;
 use web_sys::AbortController;
 
 use super::{
@@ -181,6 +181,6 @@ impl Platform for JsPlatform {
     }
 
     fn transport(&self, options: Value, core: Value) -> Result<Transport> {
-        TransportCore::try_from_js_value(to_js(&core.invoke("share", &[])?))?.with(options)
+        TransportCore::lent(&core, options)
     }
 }

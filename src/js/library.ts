@@ -96,8 +96,9 @@ export class ChatLibrary {
   async export({ names, format = 'backup' }: ExportOptions = {}): Promise<Blob> {
     if (format !== 'backup' && format !== 'markdown') throw new TypeError("format must be 'backup' or 'markdown'");
     if (names !== undefined && !Array.isArray(names)) throw new TypeError('names must be an array');
-    const chosen = [...new Set<string>(names ?? (await this.list()).map(({ name }) => name))];
-    if (format === 'backup') return this.#with(async (call) => (await import('./library/archive.js')).writeBackup(call, this.#id, chosen));
+    const listed = names && format === 'markdown' ? [] : await this.list();
+    const chosen = [...new Set<string>(names ?? listed.map(({ name }) => name))];
+    if (format === 'backup') return this.#with(async (call) => (await import('./library/archive.js')).writeBackup(call, this.#id, chosen, listed));
     const parts = [];
     for (const name of chosen) parts.push(new Blob([await this.#run<Uint8Array<ArrayBuffer>>('markdown', name)]));
     return new Blob(parts, { type: 'text/markdown' });

@@ -23,11 +23,11 @@ interface BackedUpChat {
   attachments: string[];
 }
 
-export async function writeBackup(call: Call, library: number, names: readonly string[]): Promise<Blob> {
+export async function writeBackup(call: Call, library: number, names: readonly string[], listed: readonly ChatSummary[]): Promise<Blob> {
   const zip = new ZipWriter(new BlobWriter('application/zip'));
   const chats: BackedUpChat[] = [];
   const attachments = new Set<string>();
-  const titles = new Map((await call<ChatSummary[]>('run', library, 'list')).map(({ name, title }) => [name, title]));
+  const titles = new Map(listed.map(({ name, title }) => [name, title]));
   for (const name of names) {
     const { entry, bytes } = await call<{ entry: BackedUpChat; bytes: Uint8Array }>('run', library, 'backUp', name);
     // A chat's name may be anything, so it is never a path.
