@@ -7,9 +7,11 @@ use std::{
 };
 
 use crate::{
-    error::{Error, Kind},
-    stream::{Delta, Draft},
-    value::Fragments,
+    base::{
+        error::{Error, Kind},
+        value::Fragments,
+    },
+    model::reply::{Delta, Draft},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,8 @@ use std::{cell::RefCell, rc::Rc};
 
 use chatkeep::{
     host::{indexeddb::IndexedDb, opfs::Opfs, runtime::runtime},
-    storage::{Backend, ChatStore, Cursor, Line, MARKER, Table, Tables},
+    log::{ChatStore, Chats, Cursor, Line, MARKER},
+    store::{Backend, Table, Tables},
 };
 use futures_lite::future::{or, zip};
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -61,6 +62,7 @@ fn tables(files: &Files) -> Tables {
     Tables::new(
         files.clone(),
         runtime(),
+        &Chats,
         Box::pin(async { Ok(None) }),
         Box::new(|_, _| {}),
     )
@@ -140,7 +142,9 @@ async fn two_writers_append_whole_turns_over_an_unfinished_one(files: Files) {
         let tables = tables(&files);
         for _ in 0..10 {
             let rows = [writer.to_string(), (writer * 10).to_string()];
-            tables.append("chat", None, &rows, &mut drop).await.unwrap();
+            let log = tables.open("chat", None, false).await.unwrap();
+            let end = log.read(None, &mut |_| {}).await.unwrap();
+            log.append(end, rows.into()).await.unwrap();
         }
     };
     zip(write(1), write(2)).await;
@@ -148,9 +152,8 @@ async fn two_writers_append_whole_turns_over_an_unfinished_one(files: Files) {
     let mut rows = Vec::new();
     let mut collect = |line: Line| rows.push(line.value.unwrap().count().unwrap());
     let (tables, start) = (tables(&files), Cursor::default());
-    ChatStore::read(&tables, "chat", Some(&start), &mut collect)
-        .await
-        .unwrap();
+    let log = tables.open("chat", None, false).await.unwrap();
+    log.read(Some(&start), &mut collect).await.unwrap();
     assert_eq!(rows.len(), 41);
     assert!(rows[1..].chunks(2).all(|turn| turn[1] == turn[0] * 10));
 }

@@ -10,9 +10,11 @@ use super::{
     value::global,
 };
 use crate::{
-    error::{Error, Kind, Result},
-    storage::{Backend, Engine, Holding, Locks, RECORDS, bound_engine},
-    value::Value,
+    base::{
+        error::{Error, Kind, Result},
+        value::Value,
+    },
+    store::{Backend, Engine, Holding, Locks, RECORDS, bound_engine},
 };
 
 /// The setting that says where the app's data is. It is in IndexedDB, which nearly always opens.

@@ -4,7 +4,7 @@ use js_sys::{Object, RangeError, Reflect, TypeError};
 use wasm_bindgen::prelude::*;
 
 use super::value::{opaque, to_js};
-use crate::{
+use crate::base::{
     error::{Class, Error, Fault, Kind},
     value::{Record, Value},
 };

@@ -10,11 +10,15 @@ use web_sys::AbortController;
 use super::runtime::runtime;
 use super::value::{global, opaque, to_js};
 use crate::{
-    error::{Kind, Result},
-    stream::MAX_REPLY_BYTES,
-    task::Task,
-    transport::{Http, HttpRequest, HttpResponse, Settings, Transport},
-    value::{Record, Value},
+    base::{
+        error::{Kind, Result},
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{
+        openai::{Http, HttpRequest, HttpResponse, Settings, Transport},
+        reply::MAX_REPLY_BYTES,
+    },
 };
 
 pub struct Fetch(pub Option<Value>);

@@ -10,10 +10,12 @@ use super::{
     value::{global, to_js},
 };
 use crate::{
-    error::{Kind, Result},
-    storage::{Guard, LocalLocks, Locks},
-    task::{OnDrop, Task},
-    value::Record,
+    base::{
+        error::{Kind, Result},
+        task::{OnDrop, Task},
+        value::Record,
+    },
+    store::{Guard, LocalLocks, Locks},
 };
 
 #[wasm_bindgen]

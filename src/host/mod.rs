@@ -1,5 +1,7 @@
 //! The core's ports, on JavaScript and the browser.
 
+mod bindings;
+pub mod buffer;
 pub mod engines;
 pub mod error;
 pub mod http;

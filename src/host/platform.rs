@@ -12,11 +12,12 @@ use super::{
     value::{global, opaque, to_js},
 };
 use crate::{
-    error::{Kind, Result},
-    ports::Provider,
+    base::{
+        error::{Kind, Result},
+        value::Value,
+    },
+    model::{Provider, openai::Transport},
     service::{Match, Pattern, Platform},
-    transport::Transport,
-    value::Value,
 };
 
 #[wasm_bindgen]
@@ -119,6 +120,10 @@ impl Platform for JsPlatform {
             .ok_or_else(|| Kind::BadInput.error("regex must be a string or a RegExp"))?;
         let flags = flags.as_str().unwrap_or_default().replace('g', "") + "g";
         Ok(Rc::new(Expression::new(source, &flags)?))
+    }
+
+    fn buffer(&self, data: &Value) -> Option<Rc<dyn crate::base::Buffer>> {
+        super::buffer::read(&to_js(data))
     }
 
     fn abort_controller(&self) -> Result<Value> {

@@ -7,11 +7,13 @@ use wasm_bindgen::prelude::*;
 
 use super::value::{fragment_from_js, from_js, global, opaque, to_js};
 use crate::{
-    entity::Extractor,
-    error::{Kind, Result},
-    ports::{Provider, Request, StreamHandlers, StreamObserver},
-    task::{OnDrop, Task},
-    value::{Value, ValueError},
+    base::{
+        error::{Kind, Result},
+        task::{OnDrop, Task},
+        value::{Value, ValueError},
+    },
+    model::{Provider, Request, StreamHandlers, StreamObserver},
+    session::entity::Extractor,
 };
 
 #[wasm_bindgen(module = "/src/host/callbacks.js")]

@@ -7,10 +7,8 @@ use wasm_bindgen::JsCast;
 
 use super::value::{opaque, to_js};
 use crate::{
-    error::Result,
-    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
-    task::Task,
-    value::Value,
+    base::{error::Result, task::Task, value::Value},
+    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
 };
 
 /// Holds `(method, ...arguments)`, which calls a method of the page's `BackendHandle`.

@@ -8,8 +8,9 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::EventTarget;
 
-use super::value::to_js;
-use crate::{
+use super::{buffer, value::to_js};
+use crate::base::{
+    Buffer,
     error::Error,
     ports::Runtime,
     task::{OnDrop, Task},
@@ -76,6 +77,14 @@ impl Runtime for JsRuntime {
 
     fn spawn(&self, task: BoxedLocal<()>) {
         spawn_local(task);
+    }
+
+    fn buffer(&self, parts: &[&dyn Buffer]) -> Rc<dyn Buffer> {
+        buffer::joined(parts)
+    }
+
+    fn base64(&self, prefix: &str, bytes: &dyn Buffer) -> Value {
+        buffer::base64(prefix, bytes)
     }
 
     fn log_error(&self, error: Error) {

@@ -5,6 +5,11 @@ use std::{
     rc::Rc,
 };
 
+use crate::{
+    base::{Fields, error::Result, value::Value},
+    log::Chats,
+    store::{Backend, Change, Engine, MemoryBackend, Tables, choose_app_id},
+};
 use wasm_bindgen::JsValue;
 use web_sys::Document;
 
@@ -12,12 +17,6 @@ use super::{
     engines::Engines,
     runtime::runtime,
     value::{global, serialized, to_js},
-};
-use crate::{
-    error::Result,
-    message::Fields,
-    storage::{Backend, Change, Engine, MemoryBackend, Tables, choose_app_id},
-    value::Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +122,7 @@ impl Store {
         let tables = Rc::new(Tables::new(
             backend,
             runtime(),
+            &Chats,
             Box::pin(start),
             Box::new(on_change),
         ));

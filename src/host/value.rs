@@ -11,7 +11,7 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-use crate::{
+use crate::base::{
     task::OnDrop,
     value::{Budget, Halves, HostValue, Record, Value, ValueError, json},
 };
@@ -45,7 +45,7 @@ pub fn from_js(value: JsValue) -> Result<Value, ValueError> {
     convert(value, &mut Budget::default())
 }
 
-/// As [`from_js`], for text that will go into [`crate::value::Fragments`].
+/// As [`from_js`], for text that will go into [`crate::base::value::Fragments`].
 pub fn fragment_from_js(value: JsValue) -> Result<Value, ValueError> {
     convert(value, &mut Budget::with(Halves::Keep))
 }

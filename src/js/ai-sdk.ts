@@ -1,6 +1,6 @@
-import { type Body, callOptions } from './ai-sdk/call-options.js';
-import { type Part, asEventStream, asFailedResponse } from './ai-sdk/response.js';
-import { openAICompatible } from './transport.js';
+import { type Body, callOptions } from './providers/ai-sdk/call-options.js';
+import { type Part, asEventStream, asFailedResponse } from './providers/ai-sdk/response.js';
+import { openAICompatible } from './providers/openai-compatible.js';
 import type { OpenAICompatibleOptions, Transport } from './types/transport.js';
 
 /** A language model of the AI SDK, of specification 2, 3 or 4. */

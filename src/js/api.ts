@@ -1,11 +1,11 @@
 // What both entries export.
 
-export { ChatEntity } from './entity.js';
-export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } from './router.js';
-export * from './service/api.js';
-export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './session.js';
-export { DBOPFS } from './storage.js';
-export { openAICompatible } from './transport.js';
+export { ChatEntity } from './core/entity.js';
+export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } from './core/router.js';
+export * from './core/service/api.js';
+export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './core/session.js';
+export { DBOPFS } from './core/storage.js';
+export { openAICompatible } from './providers/openai-compatible.js';
 
 export type * from './types/chat.js';
 export type * from './types/chunks.js';

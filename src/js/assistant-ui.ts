@@ -1,10 +1,10 @@
 import { type AppendMessage, type AssistantRuntime, type ThreadMessage, useExternalStoreRuntime } from '@assistant-ui/react';
 import { useMemo, useState } from 'react';
-import { attachments, usePreviews } from './assistant-ui/attachments.js';
-import { UNDER_WAY, repositoryOf, threadOf } from './assistant-ui/messages.js';
-import { type RuntimeOptions, useThreads } from './assistant-ui/threads.js';
+import { attachments, usePreviews } from './adapters/assistant-ui/attachments.js';
+import { UNDER_WAY, repositoryOf, threadOf } from './adapters/assistant-ui/messages.js';
+import { type RuntimeOptions, useThreads } from './adapters/assistant-ui/threads.js';
 import { useChat } from './react.js';
-import type { ChatService } from './service/service.js';
+import type { ChatService } from './core/service/service.js';
 
 export type { RuntimeOptions };
 

@@ -1,8 +1,8 @@
-import { attachmentBlob } from './attachment.js';
-import { subscribe } from './changes.js';
+import { attachmentBlob } from './core/attachment.js';
+import { subscribe } from './core/changes.js';
 import { closeLibrary, connected, openLibrary, tell } from './library/client.js';
-import type { Call } from './remote-calls.js';
-import { type DBOPFS, chosenStorage, coreOf } from './storage.js';
+import type { Call } from './core/remote-calls.js';
+import { type DBOPFS, chosenStorage, coreOf } from './core/storage.js';
 import type {
   ChatPage,
   ChatSummary,

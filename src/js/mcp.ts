@@ -1,5 +1,5 @@
-import { defineTool } from './service/define-tool.js';
-import type { Tool } from './service/tool.js';
+import { defineTool } from './core/service/define-tool.js';
+import type { Tool } from './core/service/tool.js';
 
 interface McpTool {
   name: string;

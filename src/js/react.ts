@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState, useSyncExternalStore } from 'react';
 import type { ChatLibrary } from './library.js';
-import type { ChatService } from './service/service.js';
-import type { PersistentAIChatSession } from './session.js';
+import type { ChatService } from './core/service/service.js';
+import type { PersistentAIChatSession } from './core/session.js';
 import type { ServiceSnapshot } from './types/chat.js';
 import type { ChatSummary } from './types/library.js';
 import type { SessionSnapshot } from './types/session.js';

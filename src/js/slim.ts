@@ -1,8 +1,8 @@
-import { nodeFileSystem } from './node.js';
-import { isStarted, start } from './wasm.js';
+import { nodeFileSystem } from './core/node.js';
+import { isStarted, start } from './core/wasm.js';
 
 export * from './api.js';
-export { PersistentAIChatSession as default } from './session.js';
+export { PersistentAIChatSession as default } from './core/session.js';
 
 /** The wasm file: where to fetch it, or its response, bytes or compiled module. */
 export type WasmSource = string | URL | Request | Response | BufferSource | WebAssembly.Module;

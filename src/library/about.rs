@@ -2,9 +2,12 @@
 
 use super::{Library, no_such_chat};
 use crate::{
-    error::{Kind, Result},
-    storage::Table,
-    value::{Record, json, trim},
+    base::{
+        error::{Kind, Result},
+        value::{Value, json, trim},
+    },
+    log::About,
+    store::Table,
 };
 
 const MAX_TITLE_BYTES: usize = 1000;
@@ -17,36 +20,49 @@ impl Library {
                 Kind::LimitExceeded.error(format!("a title has at most {MAX_TITLE_BYTES} bytes"))
             );
         }
-        let mut about = self.about(chat).await?;
-        about.take("title");
-        self.set_about(
-            chat,
-            about.with_some("title", Some(trim(title)).filter(|title| !title.is_empty())),
-        )
+        let title = Some(trim(title)).filter(|title| !title.is_empty());
+        self.change_about(chat, |about| {
+            about.set("title", title.into(), self.runtime.now())
+        })
         .await
     }
 
-    pub(super) async fn about(&self, chat: &str) -> Result<Record> {
+    pub(super) async fn about(&self, chat: &str) -> Result<About> {
         let bytes = self
             .tables
             .read_all(&Table::about(), chat)
             .await?
             .unwrap_or_default();
-        let about = json::parse(&String::from_utf8_lossy(&bytes)).unwrap_or_default();
-        Ok(about.as_record().cloned().unwrap_or_default())
+        Ok(About::read(
+            &json::parse(&String::from_utf8_lossy(&bytes)).unwrap_or_default(),
+        ))
     }
 
-    pub(super) async fn set_about(&self, chat: &str, about: Record) -> Result<()> {
+    /// Adds what another copy's record has that is newer.
+    pub(super) async fn join_about(&self, chat: &str, other: &Value) -> Result<()> {
+        self.change_about(chat, |about| about.join(About::read(other)))
+            .await
+    }
+
+    async fn change_about(&self, chat: &str, change: impl FnOnce(&mut About)) -> Result<()> {
         // Under the chat's lock, so that the record cannot outlive a chat that is being deleted.
         let log = self.tables.open_log(chat).await?;
         log.reader().ok_or_else(|| no_such_chat(chat))?;
-        self.tables
-            .write(
-                &Table::about(),
-                chat,
-                json::stringify(&about).as_bytes(),
-                false,
-            )
-            .await
+        let mut about = self.about(chat).await?;
+        let before = about.to_record();
+        change(&mut about);
+        match about.to_record() {
+            same if same == before => Ok(()),
+            changed => {
+                self.tables
+                    .write(
+                        &Table::about(),
+                        chat,
+                        json::stringify(&changed).as_bytes(),
+                        false,
+                    )
+                    .await
+            }
+        }
     }
 }

@@ -2,20 +2,22 @@
 
 use std::rc::Rc;
 
-use super::{Library, no_such_chat};
+use super::{ChatCopy, Library, no_such_chat};
 use crate::{
-    error::{Kind, Result},
-    storage::{Table, hex_digest, is_attachment_id, note_key},
-    value::{Record, Value},
+    base::{
+        error::{Kind, Result},
+        hex_digest,
+        value::{Record, Value},
+    },
+    log::{attachments_of, is_attachment_id, keep_attachment, note_key, remove_dependents},
+    store::{Bytes, Table},
 };
 
 /// Where a backed-up chat belongs.
 enum Place {
     Free(Rc<str>),
-    /// It is there, exactly as in the backup.
-    Same(Rc<str>),
-    /// It is there, with more turns.
-    Continued,
+    /// It is there, perhaps with more turns.
+    Present(Rc<str>),
 }
 
 impl Library {
@@ -30,11 +32,11 @@ impl Library {
             .tables
             .read_all(&Table::memories(), &note_key(name))
             .await?;
-        let attachments = self.tables.attachments_of(name).await?;
+        let attachments = attachments_of(&self.tables, name).await?;
         let entry = Record::new()
             .with("name", name)
             .with("sha256", hex_digest(&bytes).as_str())
-            .with("about", self.about(name).await?)
+            .with("about", self.about(name).await?.to_record())
             .with_some(
                 "note",
                 note.map(|note| Rc::<str>::from(String::from_utf8_lossy(&note))),
@@ -68,11 +70,15 @@ impl Library {
                 digest.get(..12).unwrap_or_default()
             ),
         ] {
-            match self.tables.read_all(&Table::chats(), name).await? {
-                None => return Ok(Place::Free(name.into())),
-                Some(present) if present == bytes => return Ok(Place::Same(name.into())),
-                Some(present) if present.starts_with(bytes) => return Ok(Place::Continued),
-                Some(_) => {}
+            let Some(present) = self.tables.read_all(&Table::chats(), name).await? else {
+                return Ok(Place::Free(name.into()));
+            };
+            let file = |copy: Result<ChatCopy>| Some(copy.ok()?.into_file("".into()).ok()?.0);
+            let (present, backed_up) = (|| ChatCopy::read(&present), || ChatCopy::read(bytes));
+            if file(present()).is_some_and(|alone| {
+                Some(alone) == file(present().and_then(|ours| ours.join(backed_up()?)))
+            }) {
+                return Ok(Place::Present(name.into()));
             }
         }
         Err(Kind::WrongFormat.error("other chats have its name"))
@@ -89,8 +95,7 @@ impl Library {
         let name = match self.place_for(entry, bytes).await? {
             Place::Free(name) => name,
             // A crash may have come between the chat and its records.
-            Place::Same(name) => return self.restore_records(&name, entry).await.map(|()| None),
-            Place::Continued => return Ok(None),
+            Place::Present(name) => return self.restore_records(&name, entry).await.map(|()| None),
         };
         let created = async {
             for id in entry
@@ -108,11 +113,15 @@ impl Library {
                         Kind::WrongFormat.error("one of its attachments in the backup is damaged")
                     );
                 }
-                self.tables
-                    .keep_attachment(&name, id, content.as_deref())
-                    .await?;
+                keep_attachment(
+                    &self.tables,
+                    &name,
+                    id,
+                    content.as_ref().map(|content| content as _),
+                )
+                .await?;
             }
-            self.tables.create(&Table::chats(), &name, bytes).await
+            self.join(&name, ChatCopy::read(bytes)?).await
         };
         match created.await {
             Ok(true) => self
@@ -124,21 +133,16 @@ impl Library {
         }
     }
 
-    /// Only those that are missing.
+    /// A note comes back only if there is none.
     async fn restore_records(&self, name: &str, entry: &Value) -> Result<()> {
-        if let Some(about) = entry.field("about").as_record()
-            && !about.is_empty()
-            && self
-                .tables
-                .file_info(&Table::about(), name)
-                .await?
-                .is_none()
-        {
-            self.set_about(name, about.clone()).await?;
-        }
+        self.join_about(name, entry.field("about")).await?;
         if let Some(note) = entry.field("note").as_str() {
             self.tables
-                .create(&Table::memories(), &note_key(name), note.as_bytes())
+                .create(
+                    &Table::memories(),
+                    &note_key(name),
+                    Bytes::Here(note.as_bytes()),
+                )
                 .await?;
         }
         Ok(())
@@ -148,7 +152,7 @@ impl Library {
     pub(super) async fn abandon(&self, name: &str) -> Result<()> {
         let log = self.tables.open_log(name).await?;
         match log.reader() {
-            None => self.tables.remove_belongings(name).await,
+            None => remove_dependents(&self.tables, name).await,
             Some(_) => Ok(()),
         }
     }

@@ -9,10 +9,13 @@ use super::{
     one_line,
 };
 use crate::{
-    error::{Kind, Result},
-    storage::{Derived, Table},
-    task::Task,
-    value::{Record, Value, json},
+    base::{
+        error::{Kind, Result},
+        task::Task,
+        value::{Record, Value, json},
+    },
+    log::Derived,
+    store::Table,
 };
 
 const TITLE_CHARS: usize = 80;
@@ -35,14 +38,14 @@ impl Entry {
 }
 
 /// The first question or, if there is none, whatever was said first.
-async fn default_title(file: &ChatFile) -> Result<Option<Rc<str>>> {
+async fn default_title(file: &ChatFile<'_>) -> Result<Option<Rc<str>>> {
     let (mut lines, mut fallback) = (file.lines(0..file.length()), None);
     for _ in 0..MAX_LINES {
         let Some((start, line)) = lines.next().await? else {
             break;
         };
-        for said in file.said_in(start, &line) {
-            match (said.role(), one_line(said.content(), TITLE_CHARS)) {
+        for item in file.readable_in(start, &line) {
+            match (item.role(), one_line(item.content(), TITLE_CHARS)) {
                 (_, title) if title.is_empty() => {}
                 ("user", title) => return Ok(Some(title.into())),
                 ("assistant", title) => fallback = fallback.or(Some(title.into())),
@@ -65,16 +68,16 @@ impl Library {
     }
 
     /// The time of the last message, so that an import or a restored backup keeps its place.
-    async fn last_time(&self, file: &ChatFile) -> Result<Option<f64>> {
+    async fn last_time(&self, file: &ChatFile<'_>) -> Result<Option<f64>> {
         let mut lines = file.lines(0..file.length());
         for _ in 0..MAX_LINES {
             let Some((start, line)) = lines.previous().await? else {
                 break;
             };
             if let Some(time) = file
-                .said_in(start, &line)
+                .readable_in(start, &line)
                 .iter()
-                .find_map(|said| self.time_of(&said.time()))
+                .find_map(|item| self.time_of(&item.time()))
             {
                 return Ok(Some(time));
             }

@@ -4,11 +4,15 @@ use std::{ops::Range, rc::Rc};
 
 use super::{Library, no_such_chat};
 use crate::{
-    chat::{self, Entry, Message, VERSION, named},
-    conversation::{self, StoredRow},
-    error::{Kind, Result},
-    storage::{BOM, Line, LineReader, OpenLog},
-    value::{Record, Value, json},
+    base::{
+        error::{Kind, Result},
+        named,
+        value::{Record, Value, json},
+    },
+    log::{BOM, Line, read_lines},
+    service::chat::{self, Entry, Message, VERSION},
+    session::rows::{self, StoredRow},
+    store::LogFile,
 };
 
 const FIRST_WINDOW: u64 = 32 << 10;
@@ -20,8 +24,8 @@ named!(pub ChatKind {
 });
 
 /// Holds the chat's I/O lock.
-pub struct ChatFile {
-    log: OpenLog,
+pub struct ChatFile<'a> {
+    log: LogFile<'a>,
     /// The lines of a file that was saved as one JSON array.
     rewritten: Option<Vec<u8>>,
     pub kind: ChatKind,
@@ -30,15 +34,15 @@ pub struct ChatFile {
 
 /// A message of either kind of chat.
 #[derive(Clone)]
-pub enum Said {
+pub enum Readable {
     /// With the start of its line, and its place among the rows which that line gives.
-    Row(conversation::Row, u64, usize),
+    Row(rows::Row, u64, usize),
     Message(Rc<Message>),
 }
 
 /// Lines with the offset of their start.
 pub struct Lines<'a> {
-    file: &'a ChatFile,
+    file: &'a ChatFile<'a>,
     /// What has not been read from the file yet.
     unread: Range<u64>,
     /// Read, and not handed out: it starts at `unread.end` backwards, and ends at `unread.start` forwards.
@@ -54,7 +58,7 @@ pub fn parse_line(line: &[u8]) -> Result<Value, String> {
     json::parse(text).map_err(|error| error.to_string())
 }
 
-impl Said {
+impl Readable {
     /// A session's rows have no ids, so each goes by its place in the file.
     pub fn id(&self) -> Rc<str> {
         match self {
@@ -95,7 +99,7 @@ impl Said {
 
 impl Library {
     /// `None` if it is not there.
-    pub(super) async fn look_at(&self, name: &str) -> Result<Option<ChatFile>> {
+    pub(super) async fn look_at(&self, name: &str) -> Result<Option<ChatFile<'_>>> {
         let log = self.tables.open_log(name).await?;
         if log.reader().is_none() {
             return Ok(None);
@@ -116,11 +120,9 @@ impl Library {
             is_array = is_array.or(text.first().map(|first| *first == b'['));
             match chat::Row::read(parse_line(&line)) {
                 _ if is_array == Some(true) => break (ChatKind::Session, false),
-                chat::Row::Damaged(_) => {}
+                chat::Row::Damaged(_) | chat::Row::Unknown => {}
                 chat::Row::OfSession => break (ChatKind::Session, false),
-                chat::Row::Header { version, .. } => {
-                    break (ChatKind::Service, version != Some(VERSION));
-                }
+                chat::Row::Header(header) => break (ChatKind::Service, header.version > VERSION),
                 chat::Row::Entry(..) => break (ChatKind::Service, false),
             }
         };
@@ -132,7 +134,7 @@ impl Library {
     }
 
     /// For an operation that needs to understand it.
-    pub(super) async fn open(&self, name: &str) -> Result<ChatFile> {
+    pub(super) async fn open(&self, name: &str) -> Result<ChatFile<'_>> {
         match self.look_at(name).await? {
             Some(file) if file.is_newer => Err(Kind::WrongFormat
                 .error(format!("{name} was written by a newer version of chatkeep"))),
@@ -144,21 +146,19 @@ impl Library {
 fn as_lines(array: &[u8]) -> Result<Vec<u8>> {
     let mut lines = String::new();
     let mut add = |line: Line| lines.extend(line.value.map(|row| json::stringify(&row) + "\n"));
-    let mut reader = LineReader::new(0, 0, &mut add);
-    reader.feed(array)?;
-    reader.finish()?;
+    read_lines(array, &mut add)?;
     Ok(lines.into_bytes())
 }
 
-impl ChatFile {
+impl ChatFile<'_> {
     pub fn length(&self) -> u64 {
         self.rewritten
             .as_ref()
-            .map_or(self.log.length(), |lines| lines.len() as u64)
+            .map_or(self.log.committed().length, |lines| lines.len() as u64)
     }
 
     pub fn stamp(&self) -> &[u8] {
-        self.log.stamp()
+        &self.log.stamp().0
     }
 
     pub async fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
@@ -184,7 +184,7 @@ impl ChatFile {
     }
 
     /// What people read of the line that starts at `start`.
-    pub fn said_in(&self, start: u64, line: &[u8]) -> Vec<Said> {
+    pub fn readable_in(&self, start: u64, line: &[u8]) -> Vec<Readable> {
         match self.kind {
             _ if self.is_newer => Vec::new(),
             ChatKind::Session => {
@@ -192,11 +192,11 @@ impl ChatFile {
                     .into_shown()
                     .into_iter()
                     .enumerate();
-                rows.map(|(place, row)| Said::Row(row, start, place))
+                rows.map(|(place, row)| Readable::Row(row, start, place))
                     .collect()
             }
             ChatKind::Service => match chat::Row::read(parse_line(line)) {
-                chat::Row::Entry(Entry::Message(message), _) => vec![Said::Message(message)],
+                chat::Row::Entry(Entry::Message(message), _) => vec![Readable::Message(message)],
                 _ => Vec::new(),
             },
         }

@@ -9,9 +9,12 @@ use std::{
 
 use super::Library;
 use crate::{
-    error::Result,
-    storage::{Derived, FileInfo, SHARDS, Table, shard_of},
-    task::{Queue, Task, all},
+    base::{
+        error::Result,
+        task::{Queue, Task, all},
+    },
+    log::{Derived, SHARDS, lock_derived, shard_of},
+    store::{FileInfo, Table},
 };
 
 /// Changes with the layout of a shard, or with what an item holds.
@@ -293,7 +296,7 @@ impl<T: Item> Cache<T> {
 
     /// Writes only what is still true while no chat can be deleted.
     async fn save(&self, library: &Library) -> Result<()> {
-        let _lock = library.tables.lock_derived().await?;
+        let _lock = lock_derived(&library.tables).await?;
         let versions = Self::versions(library, None).await?;
         for shard in self.unsaved.take() {
             let mut body = Vec::new();

@@ -4,21 +4,20 @@ use std::rc::Rc;
 
 use super::{
     Library,
-    chat_file::{ChatFile, ChatKind, Said},
+    chat_file::{ChatFile, ChatKind, Readable},
+    new_chat::NewChat,
     page::Walk,
-    service_writer::ServiceWriter,
 };
 use crate::{
-    chat::Message,
-    entity::new_file_name,
-    error::Result,
-    message::Fields,
-    storage::{BOM, MARKER, Table},
-    value::{Record, Value},
+    base::uuid,
+    base::{Fields, error::Result, value::Value},
+    log::{BOM, MARKER},
+    session::entity::new_file_name,
+    store::{Bytes, Table},
 };
 
 /// The file up to `end`, without the markers that would hide a turn which is cut there.
-async fn session_up_to(file: &ChatFile, end: u64) -> Result<Vec<u8>> {
+async fn session_up_to(file: &ChatFile<'_>, end: u64) -> Result<Vec<u8>> {
     let (mut bytes, mut lines) = (Vec::new(), file.lines(0..end));
     while let Some((_, line)) = lines.next().await? {
         let line = line.strip_prefix(BOM).unwrap_or(&line);
@@ -35,12 +34,9 @@ impl Library {
         options.finish()?;
         let copy = new_file_name(self.runtime.as_ref());
         let title = self.about(name).await?.get("title").text();
-        if let Err(error) = self.copy_branch(name, up_to, &copy).await {
-            return self.abandon(&copy).await.and(Err(error));
-        }
+        self.copy_branch(name, up_to, &copy).await?;
         if let Some(title) = title {
-            self.set_about(&copy, Record::new().with("title", title))
-                .await?;
+            self.set_title(&copy, &title).await?;
         }
         Ok(copy)
     }
@@ -53,29 +49,26 @@ impl Library {
                 .map(|(walk, last)| (walk, Some(last)))?,
             None => (Walk::from_end(&file), None),
         };
-        let bytes = match file.kind {
-            ChatKind::Session => session_up_to(&file, walk.end_of_line()).await?,
-            ChatKind::Service => {
-                let mut writer = ServiceWriter::new_file(self);
-                for said in walk.collect().await?.into_iter().chain(last) {
-                    // A call that is still open belongs to the original, which alone may run it.
-                    if let Said::Message(message) = said {
-                        writer.add(
-                            writer.tree.head(),
-                            Rc::new(Message {
-                                runs_calls: false,
-                                ..Message::clone(&message)
-                            }),
-                        );
-                    }
-                }
-                writer.keep_attachments(self, copy).await?;
-                writer.to_bytes()?
+        if file.kind == ChatKind::Session {
+            let bytes = session_up_to(&file, walk.end_of_line()).await?;
+            drop(file);
+            return self
+                .tables
+                .create(&Table::chats(), copy, Bytes::Here(&bytes))
+                .await
+                .map(drop);
+        }
+        let (mut chat, mut parent) = (NewChat::default(), None);
+        for item in walk.collect().await?.into_iter().chain(last) {
+            if let Readable::Message(message) = item {
+                chat.add(
+                    parent.replace(message.id.clone()),
+                    Rc::unwrap_or_clone(message),
+                );
             }
-        };
+        }
         drop(file);
-        self.tables
-            .create(&Table::chats(), copy, &bytes)
+        chat.store(self, copy, uuid(self.runtime.as_ref()))
             .await
             .map(drop)
     }

@@ -1,9 +1,10 @@
 //! A chat's active branch as Markdown, for people to read.
 
 use super::{
-    Library, catalogue::Entry, chat_file::Said, derived::Item, no_such_chat, one_line, page::Walk,
+    Library, catalogue::Entry, chat_file::Readable, derived::Item, no_such_chat, one_line,
+    page::Walk,
 };
-use crate::{chat::Outcome, error::Result};
+use crate::{base::error::Result, service::chat::Outcome};
 
 /// For a title or a name, which must stay text.
 fn escaped(text: &str) -> String {
@@ -46,14 +47,14 @@ fn closed(text: &str) -> String {
     open.map_or_else(|| text.to_owned(), |fence| format!("{text}\n{fence}"))
 }
 
-fn blocks_of(said: &Said) -> Vec<String> {
-    let Said::Message(message) = said else {
-        return vec![closed(said.content())];
+fn blocks_of(item: &Readable) -> Vec<String> {
+    let Readable::Message(message) = item else {
+        return vec![closed(item.content())];
     };
-    let mut blocks = vec![if said.role() == "tool" {
-        fenced(said.content())
+    let mut blocks = vec![if item.role() == "tool" {
+        fenced(item.content())
     } else {
-        closed(said.content())
+        closed(item.content())
     }];
     blocks.extend(
         message
@@ -61,10 +62,11 @@ fn blocks_of(said: &Said) -> Vec<String> {
             .iter()
             .map(|file| format!("*Attached: {}*", escaped(&file.name))),
     );
-    for function in message.calls.iter().map(|call| call.field("function")) {
-        let [name, arguments] =
-            ["name", "arguments"].map(|key| function.field(key).as_str().unwrap_or_default());
-        blocks.extend([format!("*Calls {}:*", escaped(name)), fenced(arguments)]);
+    for call in &message.calls {
+        blocks.extend([
+            format!("*Calls {}:*", escaped(&call.name)),
+            fenced(&call.arguments),
+        ]);
     }
     let note = message
         .outcome
@@ -81,20 +83,20 @@ impl Library {
             .ok_or_else(|| no_such_chat(name))?;
         let mut text = format!("# {}\n\n", escaped(&entry.title));
         let file = self.open(name).await?;
-        for said in Walk::from_end(&file).collect().await? {
-            let (first, rest) = said.role().split_at_checked(1).unwrap_or_default();
+        for item in Walk::from_end(&file).collect().await? {
+            let (first, rest) = item.role().split_at_checked(1).unwrap_or_default();
             text += &format!("## {}{rest}", first.to_ascii_uppercase());
             text.extend(
-                said.to_record()
+                item.to_record()
                     .get("name")
                     .as_str()
                     .map(|name| format!(" ({})", escaped(name))),
             );
             text.extend(
-                self.time_of(&said.time())
+                self.time_of(&item.time())
                     .map(|time| format!(", {}", self.calendar.iso_text(time))),
             );
-            for block in blocks_of(&said).iter().filter(|block| !block.is_empty()) {
+            for block in blocks_of(&item).iter().filter(|block| !block.is_empty()) {
                 text += "\n\n";
                 text += block;
             }

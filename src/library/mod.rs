@@ -7,21 +7,25 @@ mod chat_file;
 mod derived;
 mod fork;
 mod import;
+mod join;
 mod markdown;
+mod new_chat;
 mod page;
 mod search;
-mod service_writer;
 
+use crate::{
+    base::{
+        Buffer,
+        error::{Kind, Result},
+        ports::Runtime,
+        value::Value,
+    },
+    store::{Table, Tables},
+};
 use std::rc::Rc;
 
 pub use import::{Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES};
-
-use crate::{
-    error::{Kind, Result},
-    ports::Runtime,
-    storage::{Table, Tables},
-    value::Value,
-};
+pub use join::ChatCopy;
 
 /// Dates as text, which the host knows how to read and write.
 pub trait Calendar {
@@ -62,8 +66,8 @@ impl Library {
         self.tables.delete(&Table::chats(), chat).await
     }
 
-    pub async fn attachment(&self, id: &str) -> Result<Option<Vec<u8>>> {
-        self.tables.read_all(&Table::attachments(), id).await
+    pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {
+        self.tables.read_buffer(&Table::attachments(), id).await
     }
 
     /// Epoch milliseconds, from those or from a date as text.
@@ -73,7 +77,7 @@ impl Library {
     }
 }
 
-fn no_such_chat(name: &str) -> crate::error::Error {
+fn no_such_chat(name: &str) -> crate::base::error::Error {
     Kind::NotFound.error(format!("there is no chat named {name}"))
 }
 

@@ -4,23 +4,25 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     Library,
-    chat_file::{ChatFile, ChatKind, Lines, Said, parse_line},
+    chat_file::{ChatFile, ChatKind, Lines, Readable, parse_line},
 };
 use crate::{
-    chat::{Entry, Link, Message, Row},
-    error::{Error, Kind, Result},
-    message::Fields,
-    value::{Record, Value},
+    base::{
+        Fields,
+        error::{Error, Kind, Result},
+        value::{Record, Value},
+    },
+    service::chat::{Entry, Link, Message, Row},
 };
 
 const DEFAULT_PAGE: u64 = 50;
 
 /// The messages of one branch, newest first.
 pub struct Walk<'a> {
-    file: &'a ChatFile,
+    file: &'a ChatFile<'a>,
     lines: Lines<'a>,
     /// Of a session: the rows of the latest line that are still to come.
-    rows: Vec<Said>,
+    rows: Vec<Readable>,
     /// Of a service: the message to look for, or `None` for the head.
     wanted: Option<Link>,
     /// The line of the latest message.
@@ -40,7 +42,7 @@ pub fn unknown_message(id: &str) -> Error {
 }
 
 impl<'a> Walk<'a> {
-    pub fn from_end(file: &'a ChatFile) -> Self {
+    pub fn from_end(file: &'a ChatFile<'a>) -> Self {
         Self {
             file,
             lines: file.lines(0..file.length()),
@@ -52,7 +54,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Starts after giving the message that `place` names: an id, or what [`Self::place`] gave.
-    pub async fn from(file: &'a ChatFile, place: &str) -> Result<(Self, Said)> {
+    pub async fn from(file: &'a ChatFile<'a>, place: &str) -> Result<(Self, Readable)> {
         let mut walk = Self::from_end(file);
         let (id, end) = place
             .rsplit_once('@')
@@ -76,7 +78,7 @@ impl<'a> Walk<'a> {
                     .next()
                     .await?
                     .unwrap_or_default();
-                walk.rows = file.said_in(start, &line);
+                walk.rows = file.readable_in(start, &line);
                 walk.rows.truncate(
                     walk.rows
                         .iter()
@@ -91,15 +93,15 @@ impl<'a> Walk<'a> {
     }
 
     /// Of the message that was given last.
-    pub fn place(&self, said: &Said) -> String {
-        format!("{}@{}", said.id(), self.at.end)
+    pub fn place(&self, item: &Readable) -> String {
+        format!("{}@{}", item.id(), self.at.end)
     }
 
     pub fn end_of_line(&self) -> u64 {
         self.at.end
     }
 
-    pub async fn next(&mut self) -> Result<Option<Said>> {
+    pub async fn next(&mut self) -> Result<Option<Readable>> {
         if self.file.kind == ChatKind::Service {
             return self.next_message().await;
         }
@@ -108,14 +110,14 @@ impl<'a> Walk<'a> {
                 return Ok(None);
             };
             (self.rows, self.at) = (
-                self.file.said_in(start, &line),
+                self.file.readable_in(start, &line),
                 start..start + line.len() as u64,
             );
         }
         Ok(self.rows.pop())
     }
 
-    async fn next_message(&mut self) -> Result<Option<Said>> {
+    async fn next_message(&mut self) -> Result<Option<Readable>> {
         loop {
             let step = match self.wanted.clone() {
                 None => self.look_for(None).await?,
@@ -127,7 +129,7 @@ impl<'a> Walk<'a> {
             };
             match step {
                 Some(Step::Moved) => {}
-                Some(Step::Message(message)) => return Ok(Some(Said::Message(message))),
+                Some(Step::Message(message)) => return Ok(Some(Readable::Message(message))),
                 None => return Ok(None),
             }
         }
@@ -156,8 +158,11 @@ impl<'a> Walk<'a> {
     async fn ends_above(&self) -> Result<BTreeMap<Rc<str>, u64>> {
         let (mut ends, mut lines) = (BTreeMap::new(), self.file.lines(0..self.at.start));
         while let Some((start, line)) = lines.next().await? {
-            for said in self.file.said_in(start, &line) {
-                ends.entry(said.id()).or_insert(start + line.len() as u64);
+            if let Row::Entry(entry @ (Entry::Message(_) | Entry::Gap(_)), _) =
+                Row::read(parse_line(&line))
+                && let Some(Some(id)) = entry.new_head()
+            {
+                ends.entry(id).or_insert(start + line.len() as u64);
             }
         }
         Ok(ends)
@@ -171,28 +176,21 @@ impl<'a> Walk<'a> {
             };
             let message = match entry {
                 Entry::Message(message) if id.is_none_or(|id| *id == message.id) => Some(message),
+                Entry::Gap(own) if id.is_none_or(|id| *id == own) => None,
                 Entry::Head(_) | Entry::Draft { .. } if id.is_none() => None,
                 _ => continue,
             };
-            let before = || parse_line(&line).ok()?.field("before").count();
-            let moved_to = || Link {
-                id: parse_line(&line).unwrap_or_default().field("id").text(),
-                before: before(),
-            };
-            (self.wanted, self.at) = (
-                Some(link.unwrap_or_else(moved_to)),
-                start..start + line.len() as u64,
-            );
+            (self.wanted, self.at) = (link, start..start + line.len() as u64);
             return Ok(Some(message.map_or(Step::Moved, Step::Message)));
         }
         Ok(None)
     }
 
     /// The rest, oldest first.
-    pub async fn collect(mut self) -> Result<Vec<Said>> {
+    pub async fn collect(mut self) -> Result<Vec<Readable>> {
         let mut messages = Vec::new();
-        while let Some(said) = self.next().await? {
-            messages.push(said);
+        while let Some(item) = self.next().await? {
+            messages.push(item);
         }
         messages.reverse();
         Ok(messages)
@@ -218,13 +216,13 @@ impl Library {
             None => Walk::from_end(&file),
         };
         let (mut messages, mut oldest, mut has_more) = (Vec::new(), None, false);
-        while let Some(said) = walk.next().await? {
+        while let Some(item) = walk.next().await? {
             has_more = messages.len() as u64 == last;
             if has_more {
                 break;
             }
-            oldest = Some(walk.place(&said));
-            messages.push(said.to_record());
+            oldest = Some(walk.place(&item));
+            messages.push(item.to_record());
         }
         messages.reverse();
         Ok(Record::new()

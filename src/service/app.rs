@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use crate::{
+use crate::base::{
     error::{Kind, Result},
     value::Value,
 };

@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use super::{Operation, Service, tools::parse_arguments};
 use crate::{
-    chat::{CallEvent, Message, OpenCall, Outcome, Role, Tree, denial},
-    error::{Kind, Result},
-    task::{Latch, Task},
-    value::{Record, Value},
+    base::{
+        error::{Kind, Result},
+        task::{Latch, Task},
+        value::{Record, Value},
+    },
+    service::chat::{CallEvent, OpenCall, Role, Tree},
 };
 
 impl Service {
@@ -16,8 +18,11 @@ impl Service {
         let describe = |call: OpenCall| {
             Record::new()
                 .with("id", call.facts.approval)
-                .with("name", call.name)
-                .with("args", parse_arguments(&call.arguments).unwrap_or_default())
+                .with("name", call.call.name)
+                .with(
+                    "args",
+                    parse_arguments(&call.call.arguments).unwrap_or_default(),
+                )
         };
         self.chat
             .pending_approvals()
@@ -43,9 +48,9 @@ impl Operation {
     /// The approval goes by the call's id, unless an earlier one did: a late click on that one must
     /// not approve this.
     pub(super) async fn ask_approval(&self, call: &OpenCall) -> Result<()> {
-        let approval = match self.chat.tree().has_approval(&call.id) {
-            true => format!("{}-{}", call.id, call.message).into(),
-            false => call.id.clone(),
+        let approval = match self.chat.tree().has_approval(&call.call.id) {
+            true => format!("{}-{}", call.call.id, call.message).into(),
+            false => call.call.id.clone(),
         };
         self.chat
             .write(vec![call.entry(CallEvent::Asked { approval })])
@@ -100,9 +105,10 @@ impl Operation {
         id: Rc<str>,
         refusal: Option<Option<Rc<str>>>,
     ) -> Task<'static, bool> {
-        let denied = refusal.map(|reason| {
-            Message::new(Role::Tool, denial(reason.as_deref()), self.runtime.as_ref())
-        });
+        let (result_id, now) = (
+            crate::base::new_id(self.runtime.as_ref()),
+            self.runtime.now(),
+        );
         self.chat.write_with(move |tree: &Tree| {
             if !tree.has_approval(&id) {
                 return Err(Kind::BadInput.error(format!("no approval has the id {id}")));
@@ -110,8 +116,8 @@ impl Operation {
             let mut open = tree.open_calls().into_iter();
             let call = open
                 .find(|call| call.awaits_approval() && call.facts.approval.as_ref() == Some(&id));
-            Ok(Vec::from_iter(call.map(|call| match denied {
-                Some(denied) => denied.answering(call.id, Some(Outcome::Denied)).into(),
+            Ok(Vec::from_iter(call.map(|call| match refusal {
+                Some(reason) => call.denied(reason.as_deref(), result_id, now).into(),
                 None => call.entry(CallEvent::Approved),
             })))
         })

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use super::{Operation, Service};
 use crate::{
-    chat::{Entry, Message, Role, Tree},
-    error::{Error, Kind, Result},
-    task::Task,
-    value::Value,
+    base::{
+        error::{Error, Kind, Result},
+        task::Task,
+        value::Value,
+    },
+    service::chat::{Entry, Message, Role, Tree},
 };
 
 fn unknown(id: &str) -> Error {

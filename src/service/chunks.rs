@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use super::Platform;
-use crate::{chat::named, stream::CallDelta, value::Record};
+use crate::{
+    base::{named, value::Record},
+    model::reply::CallDelta,
+};
 
 named!(pub ChunkType {
     Content = "content",

@@ -1,6 +1,6 @@
 //! The `LLM_CHAT_*` variables. One that cannot be read leaves its field at the default.
 
-use crate::{
+use crate::base::{
     error::Result,
     value::{Record, Value, json, trim},
 };

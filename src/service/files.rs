@@ -3,7 +3,7 @@
 use std::{cell::Cell, rc::Rc};
 
 use super::{Operation, hooks::read_hook_file};
-use crate::{
+use crate::base::{
     error::{Kind, Result},
     task::Queue,
     value::{Record, Value, is_text},

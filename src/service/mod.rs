@@ -3,6 +3,7 @@
 mod app;
 mod approvals;
 mod branches;
+pub mod chat;
 mod chunks;
 mod environment;
 mod files;
@@ -32,12 +33,14 @@ pub use prompt::render_prompt;
 
 use crate::{
     activity::Activity,
-    chat::{Chat, File, Message, News, Outcome},
-    error::Result,
-    ports::Runtime,
-    task::{Jobs, OnDrop},
-    value::Record,
-    wire::WindowState,
+    base::{
+        error::Result,
+        ports::Runtime,
+        task::{Jobs, OnDrop},
+        value::Record,
+    },
+    model::request::WindowState,
+    service::chat::{Chat, ChatChange, File, Message, Outcome},
 };
 
 pub struct Service {
@@ -47,7 +50,7 @@ pub struct Service {
     pub activity: Rc<Activity>,
     pub hooks: Hooks,
     pub chunks: RefCell<Chunks>,
-    queue: RefCell<Vec<Rc<Message>>>,
+
     /// Rises with each `service.clear()`.
     resets: Cell<u32>,
     loaded: Jobs<()>,
@@ -104,7 +107,7 @@ impl Service {
                 activity,
                 hooks: Hooks::default(),
                 chunks: RefCell::default(),
-                queue: RefCell::default(),
+
                 resets: Cell::new(0),
                 loaded: Jobs::new(()),
                 init: files::Init::default(),
@@ -163,14 +166,14 @@ impl Service {
         record
     }
 
-    fn hear(&self, news: News) {
+    fn hear(&self, news: ChatChange) {
         let run = self.run.borrow().clone();
         match run {
-            Some(run) if news == News::Gone => run.give_up(),
+            Some(run) if news == ChatChange::Gone => run.give_up(),
             Some(_) => {}
             None => {
                 let tree = self.chat.tree();
-                let draft = tree.draft.as_ref().filter(|_| self.chat.is_elsewhere());
+                let draft = tree.draft().filter(|_| self.chat.is_elsewhere());
                 self.activity
                     .mirror(draft.map(|draft| (draft.content.as_str(), draft.reasoning.as_str())));
             }

@@ -2,7 +2,10 @@
 
 use std::{ops::Range, rc::Rc};
 
-use crate::{error::Result, ports::Provider, transport::Transport, value::Value};
+use crate::{
+    base::{error::Result, value::Value},
+    model::{Provider, openai::Transport},
+};
 
 pub trait Platform {
     /// A `Date`.
@@ -14,6 +17,9 @@ pub trait Platform {
     fn utc_offset(&self, time: f64) -> f64;
     /// From a `RegExp` or its source.
     fn pattern(&self, pattern: &Value) -> Result<Rc<dyn Pattern>>;
+    /// From a `Uint8Array`, or its base64.
+    fn buffer(&self, data: &Value) -> Option<Rc<dyn crate::base::Buffer>>;
+
     fn abort_controller(&self) -> Result<Value>;
     /// The iterator of an async or plain iterable.
     fn iterator(&self, iterable: &Value) -> Result<Option<Value>>;

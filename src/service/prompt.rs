@@ -1,6 +1,6 @@
 //! Renders a system prompt tree, given as its JSON.
 
-use crate::value::{Value, is_text};
+use crate::base::value::{Value, is_text};
 
 const INDENT: &str = "\n    ";
 

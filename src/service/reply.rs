@@ -12,10 +12,16 @@ use super::{
 };
 use crate::{
     activity::Status,
-    chat::{Entry, Message, Role, new_id},
-    error::{Error, Fault, Kind, Result},
-    stream::{AssembledCall, Calls, Delta, MAX_REPLY_BYTES, Source},
-    value::{Fragments, Record, Value},
+    base::{
+        error::{Error, Fault, Kind, Result},
+        new_id,
+        value::{Fragments, Record},
+    },
+    model::{
+        Call,
+        reply::{AssembledCall, Calls, Delta, MAX_REPLY_BYTES, Source},
+    },
+    service::chat::{Entry, Message, Role},
 };
 
 const CHECKPOINT_MS: u32 = 1000;
@@ -26,7 +32,7 @@ pub struct Reply {
     pub id: Rc<str>,
     pub content: Rc<str>,
     pub reasoning: Rc<str>,
-    pub calls: Vec<Value>,
+    pub calls: Vec<Call>,
     pub echo: Option<Record>,
     /// What to keep instead, if it ended for a reason that the contract does not know.
     pub unfinished: Option<Message>,
@@ -234,7 +240,7 @@ impl Operation {
         let calls = calls
             .iter()
             .map(AssembledCall::without_extras)
-            .map(Value::from)
+            .map(|call| Call::read(&call.into()))
             .collect();
         Reply {
             id,
@@ -291,9 +297,11 @@ impl Operation {
     /// Keeps any checkpoints of the reply from coming back as an interrupted one.
     pub(super) async fn discard_draft(&self) -> Result<()> {
         self.activity.enter(Status::Waiting);
-        self.chat
-            .write_with(|tree| Ok(tree.draft.iter().map(|_| Entry::Discard).collect()))
-            .await
-            .map(drop)
+        self.chat.settled().await;
+        let draft = self.chat.tree().draft().map(|draft| draft.id.clone());
+        match draft {
+            Some(id) => self.chat.erase(vec![id]).await,
+            None => Ok(()),
+        }
     }
 }

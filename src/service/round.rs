@@ -5,9 +5,8 @@ use std::rc::Rc;
 use super::{Operation, reply::Reply, run::Attempt};
 use crate::{
     activity::Status,
-    chat::{Message, Origin, Role},
-    error::Result,
-    value::trim,
+    base::{error::Result, value::trim},
+    service::chat::{Message, Origin, Role},
 };
 
 const WRAP_UP: &str = "The limit on tool rounds has been reached. Call no more tools: say what has \

@@ -8,7 +8,7 @@ use std::{
 use futures_lite::future::or;
 
 use super::{Platform, Service};
-use crate::{
+use crate::base::{
     error::Result,
     task::{Event, Latch, Task},
     value::Value,

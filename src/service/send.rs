@@ -1,7 +1,5 @@
 //! The send loop.
 
-use std::rc::Rc;
-
 use super::{
     Operation,
     hooks::Target,
@@ -9,9 +7,11 @@ use super::{
 };
 use crate::{
     activity::Status,
-    chat::Lease,
-    error::{Kind, Result},
-    task::{Latch, Task},
+    base::{
+        error::{Kind, Result},
+        task::{Latch, Task},
+    },
+    service::chat::Turn,
 };
 
 /// Runs with the turn lock held, before anything else of a send. False means that nothing is to be sent.
@@ -59,7 +59,7 @@ impl Operation {
     async fn take_turn(
         &self,
         run: &Run,
-        turn: Task<'static, Option<Rc<Lease>>>,
+        turn: Task<'static, Option<Turn>>,
         prelude: Option<Prelude>,
     ) -> Result<()> {
         let Some(lease) = run.attempt().until_aborted(turn).await? else {
@@ -72,11 +72,11 @@ impl Operation {
             return Ok(());
         }
         let branch_point = self.chat.tree().head();
-        let outcome = self.send_loop(run, lease.as_deref()).await;
+        let outcome = self.send_loop(run, lease.as_ref()).await;
         outcome.and(self.return_if_barren(branch_point, head).await)
     }
 
-    async fn send_loop(&self, run: &Run, lease: Option<&Lease>) -> Result<()> {
+    async fn send_loop(&self, run: &Run, lease: Option<&Turn>) -> Result<()> {
         self.app.wait_for("init", &[]).await?;
         self.drain().await?;
         self.fire(Target::BeforeSendLoop).await;
@@ -93,7 +93,7 @@ impl Operation {
             run.phase.set(Phase::Rounds);
             self.rounds(&attempt).await?;
             run.phase.set(Phase::Hooks);
-            if lease.is_some_and(Lease::is_void) {
+            if lease.is_some_and(Turn::is_void) {
                 return Err(Kind::TransactionSettled
                     .error("the chat was deleted or replaced during this turn"));
             }

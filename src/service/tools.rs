@@ -8,9 +8,12 @@ use futures_lite::future::or;
 use super::{Operation, hooks::Target, run::Attempt};
 use crate::{
     activity::Status,
-    chat::{CallEvent, Message, OpenCall, Outcome, Role, new_id},
-    error::{Error, Fault, Kind, Result},
-    value::{Record, Value, json, shortened, trim},
+    base::{
+        error::{Error, Fault, Kind, Result},
+        new_id,
+        value::{Record, Value, json, shortened, trim},
+    },
+    service::chat::{CallEvent, Message, OpenCall, Outcome, Role},
 };
 
 /// After an interrupt, how long a tool has to return. It may have made that interrupt itself.
@@ -74,10 +77,10 @@ impl Operation {
 
     /// Gives no results if it now waits for approval.
     async fn run_call(&self, mut call: OpenCall, attempt: &Attempt) -> Result<Vec<Message>> {
-        let tool = self.app.ask("tool", &[call.name.clone().into()])?;
+        let tool = self.app.ask("tool", &[call.call.name.clone().into()])?;
         let arguments = match tool.is_nullish() {
-            true => Err(format!("there is no tool named \"{}\"", call.name)),
-            false => parse_arguments(&call.arguments),
+            true => Err(format!("there is no tool named \"{}\"", call.call.name)),
+            false => parse_arguments(&call.call.arguments),
         };
         let arguments = match arguments {
             Ok(arguments) => arguments,
@@ -106,7 +109,7 @@ impl Operation {
         }
 
         let arguments = self.platform.share(&arguments);
-        self.fire_tool(Target::ToolBefore, &call.name, &arguments)
+        self.fire_tool(Target::ToolBefore, &call.call.name, &arguments)
             .await;
         if !attempt.is_aborted() {
             self.chat
@@ -119,7 +122,7 @@ impl Operation {
         call.facts.started = Some(false);
         let context = Record::new()
             .with("signal", attempt.signal.clone())
-            .with("callId", call.id.clone());
+            .with("callId", call.call.id.clone());
         let given_up = async {
             attempt.interrupted.fired().await;
             self.runtime.sleep(GRACE_MS).await;
@@ -180,15 +183,15 @@ impl Operation {
             .with("type", "function")
             .with("function", function);
         let message = Message {
-            calls: vec![call.into()],
+            calls: vec![crate::model::Call::read(&call.into())],
             ..Message::new(Role::Assistant, "", self.runtime.as_ref())
         };
         self.enqueue(
             [message]
                 .into_iter()
                 .chain(outputs.iter().map(|output| self.result(&id, output))),
-        );
-        Ok(())
+        )
+        .await
     }
 
     /// At least one output.
@@ -263,15 +266,19 @@ impl Operation {
         for mut output in outputs {
             match &output.subject {
                 Ok(result) => {
-                    self.fire_tool(Target::ToolAfter, &call.name, result).await;
+                    self.fire_tool(Target::ToolAfter, &call.call.name, result)
+                        .await;
                     output.text = result
                         .member("result")
                         .and_then(Value::into_text)
                         .unwrap_or(output.text);
                 }
-                Err(error) => self.fire_tool(Target::ToolError, &call.name, error).await,
+                Err(error) => {
+                    self.fire_tool(Target::ToolError, &call.call.name, error)
+                        .await
+                }
             }
-            results.push(self.result(&call.id, &output));
+            results.push(self.result(&call.call.id, &output));
         }
         results
     }
@@ -283,10 +290,6 @@ impl Operation {
     }
 
     fn abandon(&self, call: &OpenCall) -> Vec<Message> {
-        let (text, outcome) = call.abandoned();
-        vec![
-            Message::new(Role::Tool, text, self.runtime.as_ref())
-                .answering(call.id.clone(), Some(outcome)),
-        ]
+        vec![call.abandoned(new_id(self.runtime.as_ref()), self.runtime.now())]
     }
 }

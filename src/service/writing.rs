@@ -4,10 +4,13 @@ use std::{collections::HashSet, rc::Rc};
 
 use super::{Operation, Service, run::Phase};
 use crate::{
-    chat::{Attachment, Entry, Message, new_id},
-    error::{Kind, Result},
-    task::Task,
-    value::{Record, Value},
+    base::{
+        error::{Kind, Result},
+        new_id,
+        task::Task,
+        value::{Record, Value},
+    },
+    service::chat::{Attachment, Entry, Message},
 };
 
 impl Service {
@@ -30,19 +33,28 @@ impl Service {
             .take("attachments")
             .items()
             .iter()
-            .map(Attachment::read)
+            .map(|file| match self.platform.buffer(file.field("data")) {
+                Some(data) => {
+                    Attachment::new(file.field("name").as_str().unwrap_or_default(), data)
+                }
+                None => Attachment::read(file).ok_or_else(|| {
+                    Kind::BadInput
+                        .error("an attachment must be a Blob or an attachment's description")
+                }),
+            })
             .collect::<Result<_>>()?;
         Message::read(&record)
             .map(|message| Message {
                 attachments,
+                runs_calls: false,
+                details: Record::new(),
                 ..message
             })
             .map_err(|problem| Kind::BadInput.error(format!("a message cannot be used: {problem}")))
     }
 
-    pub fn enqueue(&self, messages: impl IntoIterator<Item = Message>) {
-        let messages: Vec<_> = messages.into_iter().map(Rc::new).collect();
-        self.queue.borrow_mut().extend(messages);
+    pub fn enqueue(&self, messages: impl IntoIterator<Item = Message>) -> Task<'static, ()> {
+        self.chat.enqueue(messages.into_iter().collect(), false)
     }
 
     /// Without the system prompt, which the facade adds.
@@ -59,7 +71,15 @@ impl Service {
                     message
                         .attachments
                         .iter()
-                        .map(Attachment::to_json)
+                        .map(|file| {
+                            file.describe().with_some(
+                                "data",
+                                file.content
+                                    .borrow()
+                                    .as_ref()
+                                    .map(|data| self.runtime.base64("", data.as_ref())),
+                            )
+                        })
                         .collect::<Vec<_>>(),
                 );
             }
@@ -108,7 +128,15 @@ impl Service {
         if let Some(run) = self.current_run() {
             run.stop();
         }
-        self.queue.take();
+        let queued: Vec<_> = self
+            .chat
+            .inbox()
+            .iter()
+            .map(|queued| queued.message.id.clone())
+            .collect();
+        if !queued.is_empty() {
+            drop(self.chat.erase(queued));
+        }
         self.resets.set(self.resets.get() + 1);
         self.hooks.replace_json(Vec::new());
         self.chunks.borrow_mut().summaries.clear();
@@ -124,17 +152,15 @@ impl Operation {
         self.add_shared(messages.into_iter().map(Rc::new).collect())
     }
 
-    /// If the write fails, the messages go back into the queue for the next send.
     pub(super) async fn drain(&self) -> Result<()> {
-        let queued = self.queue.take();
-        let outcome = self.add_shared(queued.clone()).await;
-        if outcome
-            .as_ref()
-            .is_err_and(|error| error.kind() != Some(Kind::TransactionSettled))
-        {
-            self.queue.borrow_mut().splice(..0, queued);
-        }
-        outcome
+        self.add_shared(
+            self.chat
+                .inbox()
+                .into_iter()
+                .map(|queued| queued.message)
+                .collect(),
+        )
+        .await
     }
 
     fn add_shared(&self, messages: Vec<Rc<Message>>) -> Task<'static, ()> {

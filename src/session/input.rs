@@ -1,10 +1,12 @@
 //! The arguments of `send`, `stream` and `open`.
 
 use crate::{
-    error::Result,
-    message::{Fields, Input, RequestOptions, agreed_persist, plain},
-    ports::{Signal, StreamHandlers},
-    value::Value,
+    base::{Fields, error::Result, ports::Signal, value::Value},
+    model::{
+        StreamHandlers,
+        request::{RequestOptions, plain},
+    },
+    session::message::{Input, agreed_persist},
 };
 
 pub struct TurnInput {

@@ -1,7 +1,10 @@
 //! `PersistentAIChatSession`: asks the app's model for one turn at a time, and keeps each whole.
 
+pub mod entity;
 mod input;
+pub mod message;
 mod options;
+pub mod rows;
 mod streaming;
 mod turn;
 
@@ -14,12 +17,13 @@ pub use options::{Lent, Options};
 
 use crate::{
     activity::Activity,
-    conversation::View,
-    entity::ChatEntity,
-    error::{Kind, Result},
-    task::{Jobs, Task},
-    value::{Record, Value},
-    wire::WindowState,
+    base::{
+        error::{Kind, Result},
+        task::{Jobs, Task},
+        value::{Record, Value},
+    },
+    model::request::WindowState,
+    session::{entity::ChatEntity, rows::View},
 };
 
 pub struct Session {

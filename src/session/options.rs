@@ -3,12 +3,16 @@
 use std::rc::Rc;
 
 use crate::{
-    error::{Kind, Result},
-    message::{Fields, RequestOptions},
-    ports::Provider,
-    transport::Transport,
-    value::Value,
-    wire::ContextWindow,
+    base::{
+        Fields,
+        error::{Kind, Result},
+        value::Value,
+    },
+    model::{
+        Provider,
+        openai::Transport,
+        request::{ContextWindow, RequestOptions},
+    },
 };
 
 pub struct Options {

@@ -4,12 +4,17 @@ use std::{cell::RefCell, rc::Rc};
 
 use crate::{
     activity::Activity,
-    error::{Error, Kind, Result},
-    message::{Delivery, Fields, Reply, ToolCall, check_call_count},
-    ports::{Provider, Request, StreamHandlers},
-    stream::Observed,
-    transport::{Handlers, Transport},
-    value::Value,
+    base::{
+        Fields,
+        error::{Error, Kind, Result},
+        value::Value,
+    },
+    model::{
+        Provider, Request, StreamHandlers, check_call_count,
+        openai::{Handlers, Transport},
+        reply::Observed,
+    },
+    session::message::{Delivery, Reply, ToolCall},
 };
 
 /// A checked reply, and the arguments for `onToolCall` that follow each call of its first choice.

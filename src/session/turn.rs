@@ -8,15 +8,21 @@ use super::{
     streaming::Answer,
 };
 use crate::{
-    conversation::{Author, Turn, check_answers, check_retention},
-    entity::{Binding, Extractor},
-    error::{Error, Kind, Result},
-    message::{Input, Reply, plain},
-    ports::{Request, StreamHandlers},
-    storage::Guard,
-    task::Task,
-    value::{Record, Value},
-    wire::{WindowState, Windowed},
+    base::{
+        error::{Error, Kind, Result},
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{
+        Request, StreamHandlers,
+        request::{WindowState, Windowed, plain},
+    },
+    session::{
+        entity::{Binding, Extractor},
+        message::{Input, Reply},
+        rows::{Author, Turn, check_answers, check_retention},
+    },
+    store::Guard,
 };
 
 /// What a turn takes from the session before its first await, since the app may change it after.

@@ -101,6 +101,7 @@ describe('a service across tabs', { timeout: 600_000 }, () => {
       const { first, second } = await openTabs(test, { held: 'reply' });
       const lost = assert.rejects(first.ask('One'), /closed/);
       await second.until('elsewhere', 1);
+      while (!(await second.run(({ service }) => service.getSnapshot().draft))) await second.page.waitForTimeout(50);
       assert.equal(await second.run(({ service }) => service.getSnapshot().draft.content), 'Ah');
       await first.page.close();
       await lost;

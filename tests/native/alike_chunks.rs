@@ -1,8 +1,8 @@
 //! A chunk that is compared with the one before it gives just what parsing it would.
 
 use chatkeep::{
-    stream::{Delta, Stencil},
-    value::json,
+    base::value::json,
+    model::reply::{Delta, Stencil},
 };
 use fastrand::Rng;
 

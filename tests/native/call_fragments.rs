@@ -1,6 +1,6 @@
 //! Odd ways to stream a call. random_replies.rs has the ones that combine.
 
-use chatkeep::error::{Kind, Result};
+use chatkeep::base::error::{Kind, Result};
 use serde_json::{Value as Json, json};
 
 use crate::support::{

@@ -3,10 +3,12 @@
 use std::{cell::RefCell, rc::Rc};
 
 use chatkeep::{
-    error::{Error, Kind, Result},
+    base::{
+        error::{Error, Kind, Result},
+        value::{Record, Value, ValueError},
+    },
+    model::request::ContextWindow,
     session::{Lent, Session},
-    value::{Record, Value, ValueError},
-    wire::ContextWindow,
 };
 
 use crate::support::{CHAT, TestSignal, World, asks, call, function, says, value};

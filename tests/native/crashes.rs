@@ -1,6 +1,6 @@
 //! What a crash or a failed call can leave behind, at every point where it can happen.
 
-use chatkeep::{error::Kind, storage::Table};
+use chatkeep::{base::error::Kind, store::Table};
 
 use crate::support::{CHAT, EMPTYING, Fault, World, asks, call, plain_json, says, value};
 

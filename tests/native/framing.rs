@@ -1,6 +1,6 @@
 //! How a body is cut into events, and where a reply ends.
 
-use chatkeep::error::Kind;
+use chatkeep::base::error::Kind;
 use serde_json::json;
 
 use crate::support::{

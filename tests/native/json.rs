@@ -1,4 +1,4 @@
-use chatkeep::value::{MAX_DEPTH, MAX_VALUES, Value, is_text, json};
+use chatkeep::base::value::{MAX_DEPTH, MAX_VALUES, Value, is_text, json};
 
 #[test]
 fn half_an_emoji_becomes_a_replacement_character() {

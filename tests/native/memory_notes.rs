@@ -1,6 +1,6 @@
 use std::rc::Rc;
 
-use chatkeep::{error::Kind, session::Session, storage::Table};
+use chatkeep::{base::error::Kind, session::Session, store::Table};
 use futures_lite::future::{yield_now, zip};
 
 use crate::support::{CHAT, World, asks, says, value};

@@ -1,4 +1,4 @@
-use chatkeep::task::Queue;
+use chatkeep::base::task::Queue;
 use futures_executor::block_on;
 use futures_lite::future::poll_once;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use chatkeep::value::MAX_DEPTH;
+use chatkeep::base::value::MAX_DEPTH;
 use fastrand::Rng;
 
 use crate::{

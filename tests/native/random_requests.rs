@@ -1,6 +1,6 @@
 //! Any conversation becomes a request that the strictest server takes, and loses nothing said.
 
-use chatkeep::wire::{Endpoint, valid_messages};
+use chatkeep::model::request::{Endpoint, valid_messages};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 

@@ -4,11 +4,13 @@
 use std::rc::Rc;
 
 use chatkeep::{
-    error::Kind,
-    ports::Runtime,
+    base::{
+        error::Kind,
+        ports::Runtime,
+        value::{Record, Value},
+    },
     session::Session,
-    storage::Table,
-    value::{Record, Value},
+    store::Table,
 };
 use fastrand::Rng;
 use futures_lite::future::{yield_now, zip};

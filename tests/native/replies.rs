@@ -1,9 +1,11 @@
 //! Which inputs and replies a turn refuses, and with which error.
 
 use chatkeep::{
-    error::Kind::{self, *},
-    message::MAX_CALLS,
-    value::Value,
+    base::{
+        error::Kind::{self, *},
+        value::Value,
+    },
+    model::MAX_CALLS,
 };
 use serde_json::json;
 

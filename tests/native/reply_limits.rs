@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use chatkeep::{
-    error::Kind,
-    message::MAX_CALLS,
-    stream::{MAX_EVENT_BYTES, MAX_REPLY_BYTES},
-    value::MAX_DEPTH,
+    base::{error::Kind, value::MAX_DEPTH},
+    model::{
+        MAX_CALLS,
+        reply::{MAX_EVENT_BYTES, MAX_REPLY_BYTES},
+    },
 };
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! When the transport tries again, how long it waits, and when it gives up waiting.
 
-use chatkeep::error::Kind;
+use chatkeep::base::error::Kind;
 use serde_json::json;
 
 use crate::support::{

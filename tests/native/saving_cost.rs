@@ -1,6 +1,6 @@
 //! Saving a turn does the same storage work however long the chat is.
 
-use chatkeep::chat::{Entry, Message, Role};
+use chatkeep::service::chat::{Entry, Message, Role};
 
 use crate::support::{Work, World, asks, says};
 
@@ -37,6 +37,8 @@ fn in_a_service() {
         };
         let earlier = (0..length).map(|n| message(n, Role::Assistant)).collect();
         world.run(world.service_chat().write(earlier)).unwrap();
+        // Past the clocks of those rows, so that the next have as many digits.
+        world.pass(1e6);
         let chat = world.service_chat();
         assert!(world.disk.work.take().bytes_read > 0, "reads are counted");
         world

@@ -1,6 +1,6 @@
 //! Failures in any status, shape and place: their code, the server's words, and never the key.
 
-use chatkeep::error::{
+use chatkeep::base::error::{
     Error,
     Kind::{self, *},
 };

@@ -1,13 +1,14 @@
 //! What a crash or a failed call can leave of a service's chat, at every point where it can happen.
 
+use chatkeep::{
+    base::error::Result,
+    log::ChatStore,
+    model::Call,
+    service::chat::{CallEvent, Chat, Entry, Message, Role},
+};
 use std::rc::Rc;
 
-use chatkeep::{
-    chat::{CallEvent, Chat, Entry, Message, Role},
-    error::Result,
-};
-
-use crate::support::{Fault, World, call, value};
+use crate::support::{Fault, World};
 
 fn message(id: &str, role: Role) -> Message {
     Message::with_id(id.into(), role, id.into(), 1000.0)
@@ -23,7 +24,9 @@ fn steps() -> Vec<(Vec<Entry>, &'static str)> {
         at: 1000.0,
     };
     let calls = Message {
-        calls: vec![value!(call("a", "Checking")), value!(call("b", "Booking"))],
+        calls: ["a", "b"]
+            .map(|id| Call::new(id, "tide", "{}".into()))
+            .into(),
         runs_calls: true,
         ..message("Wait", Role::Assistant)
     };
@@ -71,7 +74,7 @@ fn shown(chat: &Chat) -> String {
     let approvals = chat.pending_approvals().into_iter();
     let words = chat.shown().into_iter().map(word);
     let words: Vec<_> = words
-        .chain(approvals.map(|call| format!("[{}]", call.id)))
+        .chain(approvals.map(|call| format!("[{}]", call.call.id)))
         .collect();
     words.join(" ")
 }
@@ -111,11 +114,22 @@ fn a_file_cut_at_any_byte_loads_as_whole_steps_and_takes_the_next_turn() {
     let (world, mut ends) = (World::new(), vec![(0, "")]);
     let note_end = |expected| ends.push((world.raw_chat().unwrap().len(), expected));
     write_in_one_turn(&world, &world.service_chat(), note_end).unwrap();
-    let bytes = world.raw_chat().unwrap();
+    let (bytes, store_id) = (
+        world.raw_chat().unwrap(),
+        world.run(world.tables.id(false)).unwrap(),
+    );
     println!("{} bytes", bytes.len());
 
     for cut in 0..=bytes.len() {
         let (world, case) = (World::with_chat(&bytes[..cut]), format!("cut at {cut}"));
+        world
+            .run(
+                world
+                    .disk
+                    .files
+                    .write(".chatkeep/chats/store/id", 0, store_id.as_bytes()),
+            )
+            .unwrap();
         let chat = world.service_chat();
         // A write is whole at its closing brace, one byte before its line break.
         let (_, expected) = ends.iter().rfind(|(end, _)| *end <= cut + 1).unwrap();

@@ -1,8 +1,8 @@
 use std::ops::Range;
 
 use chatkeep::{
+    base::value::{Record, json},
     service::{Match, Pattern, Scanner, fill_template, render_prompt, settings_from},
-    value::{Record, json},
 };
 
 /// Stands for the pattern `tide\d*`.

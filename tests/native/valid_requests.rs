@@ -1,9 +1,8 @@
 //! Conversations that have killed chats elsewhere, and the request that each becomes.
 
 use chatkeep::{
-    error::Kind,
-    value::json,
-    wire::{Endpoint, valid_messages},
+    base::{error::Kind, value::json},
+    model::request::{Endpoint, valid_messages},
 };
 use serde_json::{Value as Json, json};
 

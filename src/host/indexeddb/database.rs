@@ -10,9 +10,8 @@ use web_sys::{
 };
 
 use crate::{
-    error::Result,
+    base::{error::Result, value::Record},
     host::{runtime::deferred, value::to_js},
-    value::Record,
 };
 
 const STORE: &str = "files";

@@ -20,10 +20,12 @@ use super::{
     value::{opaque, serialized, to_js},
 };
 use crate::{
-    error::{Error, Kind, Result},
-    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
-    task::Task,
-    value::Value,
+    base::{
+        error::{Error, Kind, Result},
+        task::Task,
+        value::Value,
+    },
+    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
 };
 
 const PAGE_BYTES: u64 = 16 << 10;

@@ -17,14 +17,19 @@ use wasm_bindgen_futures::JsFuture;
 pub use write::write_durably;
 
 use super::{
+    buffer::array_of,
     locks::WebLocks,
     value::{global, opaque},
 };
 use crate::{
-    error::{Kind, Result},
-    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
-    task::Task,
-    value::Value,
+    base::{
+        Buffer,
+        error::{Kind, Result},
+        ports::Runtime,
+        task::Task,
+        value::Value,
+    },
+    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
 };
 
 #[wasm_bindgen]
@@ -78,6 +83,15 @@ impl Opfs {
         Ok(directory(&self.absolute(path), false).await?.into())
     }
 
+    async fn write_array(&self, path: &Path, at: u64, bytes: Uint8Array) -> Result<()> {
+        let path = self.absolute(path);
+        let Some(writer) = self.writer.borrow().clone() else {
+            return Ok(write_durably(&path, at as f64, &bytes).await?);
+        };
+        let args = [path.as_str().into(), at.into(), opaque(bytes.into())];
+        Ok(writer.call(&Value::Undefined, &args).await.map(drop)?)
+    }
+
     fn absolute(&self, path: &Path) -> String {
         format!("{}/{path}", self.scope())
     }
@@ -101,6 +115,12 @@ impl FileReader for File {
         };
         let reading = slice.map(|slice| JsFuture::from(slice.array_buffer()));
         Box::pin(async { Ok(Uint8Array::new(&reading?.await?).to_vec()) })
+    }
+
+    fn read_buffer<'a>(&'a self, _: &'a dyn Runtime) -> Task<'a, Rc<dyn Buffer>> {
+        Box::pin(async {
+            Ok(Rc::new(Uint8Array::new(&JsFuture::from(self.array_buffer()).await?)) as _)
+        })
     }
 }
 
@@ -128,14 +148,11 @@ impl Backend for Opfs {
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(async move {
-            let (path, bytes) = (self.absolute(path), Uint8Array::from(bytes));
-            let Some(writer) = self.writer.borrow().clone() else {
-                return Ok(write_durably(&path, at as f64, &bytes).await?);
-            };
-            let args = [path.as_str().into(), at.into(), opaque(bytes.into())];
-            Ok(writer.call(&Value::Undefined, &args).await.map(drop)?)
-        })
+        Box::pin(self.write_array(path, at, bytes.into()))
+    }
+
+    fn write_buffer<'a>(&'a self, path: &'a Path, buffer: &'a dyn Buffer) -> Task<'a, ()> {
+        Box::pin(self.write_array(path, 0, array_of(buffer)))
     }
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {

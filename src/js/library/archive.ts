@@ -1,7 +1,7 @@
 // Zip files: our backups, and the exports that people download. Loaded only when one is met.
 
 import { BlobReader, BlobWriter, type FileEntry, TextReader, Uint8ArrayReader, ZipReader, ZipWriter, configure } from '@zip.js/zip.js/lib/zip-core-custom.js';
-import type { Call } from '../remote-calls.js';
+import type { Call } from '../core/remote-calls.js';
 import type { ChatSummary } from '../types/library.js';
 import { attachmentReaders, newNumber } from './client.js';
 import { type Importing, failure, isBadData } from './importing.js';

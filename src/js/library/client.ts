@@ -1,11 +1,11 @@
 // Loads the library's wasm on first use, and lends it the back ends of the page's stores.
 
 import type { BackendHandle } from '#wasm';
-import { fromBase64 } from '../base64.js';
-import { publish } from '../changes.js';
-import { type Call, type Methods, connect } from '../remote-calls.js';
-import { type DBOPFS, coreOf } from '../storage.js';
-import { launchWorker } from '../worker-launch.js';
+import { fromBase64 } from '../core/base64.js';
+import { publish } from '../core/changes.js';
+import { type Call, type Methods, connect } from '../core/remote-calls.js';
+import { type DBOPFS, coreOf } from '../core/storage.js';
+import { launchWorker } from '../core/worker-launch.js';
 
 type AnyMethod = (...args: unknown[]) => unknown;
 

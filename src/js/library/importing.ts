@@ -1,6 +1,6 @@
 // One import: its progress, its outcome, and feeding JSON to the wasm.
 
-import type { Call } from '../remote-calls.js';
+import type { Call } from '../core/remote-calls.js';
 import type { ChatkeepError } from '../types/errors.js';
 import type { ImportOptions, ImportResult } from '../types/library.js';
 import { newNumber } from './client.js';

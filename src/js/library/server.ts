@@ -1,7 +1,7 @@
 // The library's wasm, behind calls that may come from another thread.
 
 import instantiate, { type ImportCore, LibraryCore } from '#library-wasm';
-import { type Connection, type Envelope, connect } from '../remote-calls.js';
+import { type Connection, type Envelope, connect } from '../core/remote-calls.js';
 
 type AnyMethod = (...args: unknown[]) => unknown;
 

@@ -1,4 +1,4 @@
-import type { ChatMessageOrigin, ChatRole } from '../service/enums.js';
+import type { ChatMessageOrigin, ChatRole } from '../core/service/enums.js';
 import type { ToolCall } from './messages.js';
 import type { Snapshot } from './snapshot.js';
 

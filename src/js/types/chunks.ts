@@ -1,4 +1,4 @@
-import type { FinishReason } from '../service/enums.js';
+import type { FinishReason } from '../core/service/enums.js';
 
 /** What a `createStream` yields. A call's id, name and arguments may each come in pieces. */
 export type StreamEvent =

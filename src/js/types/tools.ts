@@ -1,4 +1,4 @@
-import type { ResultStatus } from '../service/enums.js';
+import type { ResultStatus } from '../core/service/enums.js';
 
 export interface PartialToolResult {
   result: string;

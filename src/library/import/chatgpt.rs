@@ -2,8 +2,8 @@
 
 use super::conversation::{Foreign, Node, message, milliseconds, paragraphs, unknown_role};
 use crate::{
-    chat::{Message, Role},
-    value::Value,
+    base::value::Value,
+    service::chat::{Message, Role},
 };
 
 fn time_of(item: &Value) -> Option<f64> {

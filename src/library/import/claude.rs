@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use super::conversation::{Foreign, Node, call, message, paragraphs};
+use super::conversation::{Foreign, Node, message, paragraphs};
 use crate::{
-    chat::{Attachment, Message, Outcome, Role},
-    library::Library,
-    library::one_line,
-    value::{Value, json},
+    base::value::{Value, json},
+    library::{Library, one_line},
+    model::Call,
+    service::chat::{Attachment, Message, Outcome, Role},
 };
 
 pub fn read(conversation: &Value, library: &Library) -> Result<Foreign, String> {
@@ -81,7 +81,7 @@ fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Messa
             ),
             ("tool_use", open) => {
                 last_call = text("id").unwrap_or_else(|| format!("{id}-{at}").into());
-                let made = call(
+                let made = Call::new(
                     &last_call,
                     &text("name").unwrap_or_default(),
                     json::stringify(part.field("input")).into(),
@@ -127,7 +127,7 @@ fn read_messages(id: &str, given: &Value, time: Option<f64>) -> Result<Vec<Messa
                 .field("file_name")
                 .text()
                 .unwrap_or("pasted.txt".into()),
-            text.into_bytes(),
+            Rc::new(text.into_bytes()),
         ))
     };
     let attachments = given

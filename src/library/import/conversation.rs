@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use crate::{
-    chat::{Message, Role},
+    base::value::{Value, json},
     library::one_line,
-    value::{Record, Value, json},
+    service::chat::{Message, Role},
 };
 
 /// Earlier than this, a number is taken for seconds: as milliseconds it would be before 1974.
@@ -61,17 +61,6 @@ pub fn unknown_role(role: &Value) -> String {
         "its role is unknown: {}",
         one_line(&json::stringify(role), 40)
     )
-}
-
-pub fn call(id: &str, name: &str, arguments: Rc<str>) -> Value {
-    let function = Record::new()
-        .with("name", name)
-        .with("arguments", arguments);
-    Record::new()
-        .with("id", id)
-        .with("type", "function")
-        .with("function", function)
-        .into()
 }
 
 /// The pieces that have any text, as paragraphs.

@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
-use super::conversation::{Foreign, Node, call, message, milliseconds, paragraphs, unknown_role};
+use base64::{Engine, engine::general_purpose::STANDARD};
+
+use super::conversation::{Foreign, Node, message, milliseconds, paragraphs, unknown_role};
 use crate::{
-    chat::{Attachment, Message, Role, from_base64},
+    base::value::{Value, json},
     library::{Library, one_line},
-    message::check_call_count,
-    value::{Value, json},
+    model::{Call, check_call_count},
+    service::chat::{Attachment, Message, Role},
 };
 
 /// A list is held whole, in several forms at once, and wasm memory never shrinks.
@@ -111,9 +113,12 @@ fn read_messages(given: &Value, library: &Library) -> Result<Vec<Message>, Strin
             .and_then(|url| url.split_once(";base64,"))
         {
             Some((_, data)) => {
-                let image = from_base64(data).ok_or("an image is not valid base64")?;
-                attachments
-                    .push(Attachment::new("image", image).map_err(|error| error.to_string())?);
+                let image = STANDARD
+                    .decode(data)
+                    .map_err(|_| "an image is not valid base64")?;
+                attachments.push(
+                    Attachment::new("image", Rc::new(image)).map_err(|error| error.to_string())?,
+                );
             }
             // A remote image is never fetched.
             None => texts.push(Some(url.map_or_else(|| words_of(part), Ok)?)),
@@ -156,7 +161,7 @@ fn words_of(part: &Value) -> Result<&str, String> {
     words.or(stand_in).ok_or_else(unknown)
 }
 
-fn read_calls(given: &Value) -> Result<Vec<Value>, String> {
+fn read_calls(given: &Value) -> Result<Vec<Call>, String> {
     let listed = given.field("tool_calls").items();
     check_call_count(listed.len()).map_err(|error| error.to_string())?;
     let listed = listed
@@ -175,7 +180,11 @@ fn read_calls(given: &Value) -> Result<Vec<Value>, String> {
             .clone()
             .into_text()
             .unwrap_or_default();
-        Ok(call(&id.ok_or_else(|| lacking("id"))?, &name, arguments))
+        Ok(Call::new(
+            &id.ok_or_else(|| lacking("id"))?,
+            &name,
+            arguments,
+        ))
     };
     calls.zip(1..).map(read).collect()
 }

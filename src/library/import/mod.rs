@@ -18,9 +18,11 @@ use splitter::{Piece, Splitter};
 
 use super::{Library, one_line};
 use crate::{
-    error::{Error, Kind, Result},
-    storage::SERVICE_FORMAT,
-    value::{Record, Value, json},
+    base::{
+        error::{Error, Kind, Result},
+        value::{Record, Value, json},
+    },
+    log::SERVICE_FORMAT,
 };
 
 pub struct Import {

@@ -2,8 +2,8 @@
 //! or one value after another as in JSONL. It finds only where they end, and holds one at a time.
 
 use crate::{
-    error::{Kind, Result},
-    storage::BOM,
+    base::error::{Kind, Result},
+    log::BOM,
 };
 
 pub const MAX_CONVERSATION_BYTES: usize = 32 << 20;

@@ -4,11 +4,15 @@ use std::rc::Rc;
 
 use super::conversation::{Flattened, Foreign};
 use crate::{
-    chat::{Message, Row},
-    error::{Kind, Result},
-    library::{Library, one_line, service_writer::ServiceWriter},
-    storage::{ChatLock, ChatStore, Cursor, Line, MARKER, Table, hex_digest},
-    value::{Record, Value, json},
+    base::{
+        error::{Kind, Result},
+        hex_digest, uuid,
+        value::{Record, Value, json},
+    },
+    library::{Library, new_chat::NewChat, one_line},
+    log::read_lines,
+    service::chat::{Contents, Message},
+    store::Table,
 };
 
 /// Goes by what was said, and not by times that the import itself may have filled in.
@@ -41,14 +45,13 @@ impl Library {
             is_added => is_added?,
         };
         // Also if nothing was added, since a crash may have come between the chat and its record.
-        let about = self.about(&name).await?;
-        if about.get("source").is_undefined() {
+        if self.about(&name).await?.get("source").is_nullish() {
             let title = title.map(|title| one_line(&title, 200));
             let given = Record::new()
                 .with_some("title", title.as_deref())
                 .with("source", source)
                 .with_some("sourceId", id);
-            self.set_about(&name, given.overlay(about)).await?;
+            self.join_about(&name, &given.into()).await?;
         }
         Ok(if is_added {
             Ok(name)
@@ -57,82 +60,36 @@ impl Library {
         })
     }
 
+    /// A newer export may have other times or another order, so only the messages that are new count.
     async fn add_messages(
         &self,
         name: &str,
-        Flattened { messages, mut head }: Flattened,
+        Flattened { messages, head }: Flattened,
     ) -> Result<bool> {
-        let _turn = self.tables.lock(name, ChatLock::Turn).await?;
-        let (mut writer, mut is_service) = (ServiceWriter::default(), true);
-        let mut know = |line: Line| match Row::read(line.value) {
-            Row::Entry(entry, link) => {
-                if let Some(link) = link {
-                    writer.tree.move_head(link.id.as_deref());
-                }
-                writer.tree.apply(entry, line.end);
-            }
-            Row::Header { version, .. } => is_service &= version == Some(crate::chat::VERSION),
-            Row::OfSession => is_service = false,
-            Row::Damaged(_) => {}
-        };
-        let cursor = ChatStore::read(
-            self.tables.as_ref(),
-            name,
-            Some(&Cursor::default()),
-            &mut know,
-        )
-        .await?
-        .cursor;
-        if !is_service {
-            return Err(
-                Kind::WrongFormat.error("a chat that this version cannot add to has its name")
-            );
-        }
-        let is_new = cursor.offset() == 0;
-        if is_new {
-            writer = ServiceWriter::new_file(self);
-        }
+        let mut known = Contents::default();
+        let present = self
+            .tables
+            .read_all(&Table::chats(), name)
+            .await?
+            .unwrap_or_default();
+        read_lines(&present, &mut |line| known.add_line(line))?;
+        known.check_format("a chat that has its name")?;
         // Where the user has gone on with the chat here, that stays the active branch.
-        let old_head = writer.tree.head();
-        if !is_new
-            && !messages
-                .iter()
-                .any(|(_, message)| Some(&message.id) == old_head.as_ref())
-        {
-            head = old_head;
-        }
-        let before = writer.lines.len();
-        writer.offset +=
-            cursor.offset() + (messages.len() * MARKER.len()) as u64 * u64::from(!is_new);
-        for (parent, message) in messages {
-            if writer.tree.get(&message.id).is_none() {
-                writer.add(parent, Rc::new(message));
-            }
-        }
-        if writer.lines.len() == before {
+        let is_imported = |id: &Rc<str>| messages.iter().any(|(_, message)| message.id == *id);
+        let head = known.tree.head().filter(|id| !is_imported(id)).or(head);
+        let mut chat = NewChat::after(known.latest);
+        let mut new = messages
+            .into_iter()
+            .filter(|(_, message)| !known.tree.knows(&message.id))
+            .peekable();
+        if new.peek().is_none() {
             return Ok(false);
         }
-        writer.move_head(head);
-        let bytes = if is_new {
-            Some(writer.to_bytes()?)
-        } else {
-            None
-        };
-        let stored = async {
-            writer.keep_attachments(self, name).await?;
-            match bytes {
-                Some(bytes) => self.tables.create(&Table::chats(), name, &bytes).await,
-                None => self
-                    .tables
-                    .append(name, Some(&cursor), &writer.lines, &mut drop)
-                    .await
-                    .map(|_| true),
-            }
-        };
-        let outcome = stored.await;
-        if outcome.is_err() {
-            self.abandon(name).await?;
-        }
-        outcome
+        new.for_each(|(parent, message)| chat.add(parent, message));
+        chat.move_head(head);
+        let session_id = known
+            .header
+            .map_or_else(|| uuid(self.runtime.as_ref()), |header| header.session_id);
+        chat.store(self, name, session_id).await
     }
 }

@@ -15,11 +15,13 @@ use super::{
     derived::{Cache, Item, put_bytes, take_bytes, take_u32},
 };
 use crate::{
-    error::{Kind, Result},
-    message::Fields,
-    storage::Derived,
-    task::{Task, all},
-    value::{Record, Value},
+    base::{
+        Fields,
+        error::{Kind, Result},
+        task::{Task, all},
+        value::{Record, Value},
+    },
+    log::Derived,
 };
 
 const DEFAULT_LIMIT: u64 = 20;
@@ -38,7 +40,7 @@ struct Stretch {
 
 pub struct ChatIndex(Vec<Stretch>);
 
-async fn check_up_to(file: &ChatFile, end: u64) -> Result<u32> {
+async fn check_up_to(file: &ChatFile<'_>, end: u64) -> Result<u32> {
     let last = file.read(end.saturating_sub(CHECKED_BYTES)..end).await?;
     Ok(crc32fast::hash(&[file.stamp(), &last].concat()))
 }
@@ -75,11 +77,11 @@ impl Item for ChatIndex {
                 let (mut builder, full) = (SegmentBuilder::default(), end + SEGMENT_BYTES);
                 while end < full.min(file.length()) {
                     let (start, line) = lines.next().await?.unwrap_or((file.length(), Vec::new()));
-                    let said = file.said_in(start, &line).into_iter().enumerate();
-                    for (place, said) in said
-                        .filter(|(_, said)| matches!(said.role(), "user" | "assistant" | "tool"))
+                    let item = file.readable_in(start, &line).into_iter().enumerate();
+                    for (place, item) in item
+                        .filter(|(_, item)| matches!(item.role(), "user" | "assistant" | "tool"))
                     {
-                        builder.add(start, place, said.content());
+                        builder.add(start, place, item.content());
                     }
                     end = start + line.len() as u64;
                 }
@@ -187,11 +189,11 @@ impl Library {
             .next()
             .await?
             .unwrap_or_default();
-        Ok(file.said_in(start, &line).get(place).and_then(|said| {
+        Ok(file.readable_in(start, &line).get(place).and_then(|item| {
             let hit = Record::new()
                 .with("name", chat)
-                .with("messageId", said.id());
-            Some(hit.with("snippet", query.snippet(said.content())?.as_str()))
+                .with("messageId", item.id());
+            Some(hit.with("snippet", query.snippet(item.content())?.as_str()))
         }))
     }
 }

@@ -4,7 +4,7 @@ use super::{
     segment::{Document, Segment},
     words::{Form, is_accent, terms},
 };
-use crate::{library::one_line, value::shortened};
+use crate::{base::value::shortened, library::one_line};
 
 /// The usual constants of BM25.
 const SATURATION: f32 = 1.2;

@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use super::{Action, Hook, Target};
 use crate::{
-    chat::Role,
-    service::{Platform, chunks::ChunkType},
-    value::{Record, Value, json},
+    base::value::{Record, Value, json},
+    service::{Platform, chat::Role, chunks::ChunkType},
 };
 
 pub struct Definition {

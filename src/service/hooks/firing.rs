@@ -4,10 +4,15 @@ use std::rc::Rc;
 
 use super::{Action, Definition, Hook, Target};
 use crate::{
-    chat::{Message, Origin, Role},
-    error::Result,
-    service::{Operation, chunks::Chunk},
-    value::{Record, Value, json},
+    base::{
+        error::Result,
+        value::{Record, Value, json},
+    },
+    service::{
+        Operation,
+        chat::{Message, Origin, Role},
+        chunks::Chunk,
+    },
 };
 
 impl Operation {
@@ -148,12 +153,17 @@ impl Operation {
                     let role = Role::named(step.field("role"))
                         .filter(|role| role.usual_origin() != Origin::System);
                     let role = role.unwrap_or(Role::Assistant);
-                    self.enqueue([Message {
-                        origin: Origin::Hook,
-                        call_id: (role == Role::Tool)
-                            .then(|| format!("inject-{}", self.runtime.now() as u64).into()),
-                        ..Message::new(role, message(), self.runtime.as_ref())
-                    }]);
+                    drop(self.enqueue(
+                        [
+                            Message {
+                                origin: Origin::Hook,
+                                call_id: (role == Role::Tool).then(|| {
+                                    format!("inject-{}", self.runtime.now() as u64).into()
+                                }),
+                                ..Message::new(role, message(), self.runtime.as_ref())
+                            },
+                        ],
+                    ));
                 }
                 _ => {
                     let (label, kind) = (

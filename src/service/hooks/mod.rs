@@ -14,9 +14,9 @@ pub use definition::{fill_template, read_hook_file};
 pub use scanner::Scanner;
 
 use super::{Pattern, Platform};
-use crate::{
-    chat::named,
+use crate::base::{
     error::{Kind, Result},
+    named,
     value::{Record, Value},
 };
 

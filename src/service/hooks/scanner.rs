@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{service::Pattern, value::shortened};
+use crate::{base::value::shortened, service::Pattern};
 
 /// How far back from the newest text a match may start. Searching all of it each time would be quadratic.
 const LOOKBACK_BYTES: usize = 4096;

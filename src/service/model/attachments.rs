@@ -2,9 +2,11 @@
 //! that only those which are sent are read.
 
 use crate::{
-    chat::{Attachment, Chat},
-    error::Result,
-    value::{Record, Value},
+    base::{
+        error::Result,
+        value::{Record, Value},
+    },
+    service::chat::{Attachment, Chat},
 };
 
 /// Of one request. Past it, the oldest are only mentioned, so that no chat becomes too heavy to go on.
@@ -31,7 +33,11 @@ pub fn with_attachments(mut message: Record, attachments: &[Attachment]) -> Reco
     message
 }
 
-pub async fn load_attachments(messages: &mut [Record], chat: &Chat) -> Result<()> {
+pub async fn load_attachments(
+    messages: &mut [Record],
+    chat: &Chat,
+    runtime: &dyn crate::base::ports::Runtime,
+) -> Result<()> {
     let mut room = MAX_SENT_BYTES;
     for message in messages.iter_mut().rev() {
         let Some(Value::Array(parts)) = message.get_mut("content") else {
@@ -41,14 +47,50 @@ pub async fn load_attachments(messages: &mut [Record], chat: &Chat) -> Result<()
             .iter_mut()
             .filter(|part| !part.field("attachment").is_undefined())
         {
-            let file = Attachment::read(part.field("attachment"))?;
+            let Some(file) = Attachment::read(part.field("attachment")) else {
+                continue;
+            };
             let content = if file.size <= room {
                 chat.attachment(&file.id).await?
             } else {
                 None
             };
-            room = room.saturating_sub(content.as_ref().map_or(0, |content| content.len() as u64));
-            *part = file.to_part(content.as_deref()).into();
+            room = room.saturating_sub(content.as_ref().map_or(0, |content| content.size() as u64));
+            let text = |text: String| {
+                Record::new()
+                    .with("type", "text")
+                    .with("text", text.as_str())
+            };
+            *part = match content {
+                None => text(format!(
+                    "[The file {} was attached here, and is not available.]",
+                    file.name
+                )),
+                Some(content) if file.is_text() => text(format!(
+                    "The file {}:\n{}",
+                    file.name,
+                    String::from_utf8_lossy(&content.slice(0..content.size()))
+                        .trim_start_matches('\u{feff}')
+                        .replace("\r\n", "\n")
+                )),
+                Some(content) => Record::new().with("type", "image_url").with(
+                    "image_url",
+                    Record::new().with(
+                        "url",
+                        runtime
+                            .base64(
+                                &format!("data:{};base64,", file.media_type),
+                                content.as_ref(),
+                            )
+                            .to_json()
+                            .map(|json| {
+                                crate::base::value::json::parse(json.as_str().unwrap_or_default())
+                                    .unwrap_or_default()
+                            })?,
+                    ),
+                ),
+            }
+            .into();
         }
     }
     Ok(())

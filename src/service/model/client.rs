@@ -2,12 +2,16 @@
 
 use super::{Ending, Hear, Relay, events::Iteration, hear_all};
 use crate::{
-    error::{Kind, Result},
-    ports::Request,
+    base::{
+        error::{Kind, Result},
+        value::{Record, Value},
+    },
+    model::{
+        Request,
+        reply::{Assembler, Complaint},
+        request::Endpoint,
+    },
     service::Operation,
-    stream::{Assembler, Complaint},
-    value::{Record, Value},
-    wire::Endpoint,
 };
 
 /// Gives a chunk or a whole completion to `assembler`, unless it reports a failure.

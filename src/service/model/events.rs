@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use super::{Ending, Hear};
 use crate::{
-    error::{Kind, Result},
+    base::{
+        error::{Kind, Result},
+        value::{Record, Value},
+    },
+    model::reply::{CallDelta, Delta},
     service::{Operation, Platform, chunks::ChunkType},
-    stream::{CallDelta, Delta},
-    value::{Record, Value},
 };
 
 /// A `for await` loop. If it is left early, the iterator is told so.

@@ -7,12 +7,16 @@ use std::{
 
 use super::{Ending, Hear, client::assemble};
 use crate::{
-    error::{Kind, Result},
-    ports::{Provider, Request, StreamHandlers},
+    base::{
+        error::{Kind, Result},
+        value::{Fragments, Record, Value},
+    },
+    model::{
+        Provider, Request, StreamHandlers,
+        reply::{Assembler, Delta, Observed},
+        request::{Endpoint, alternate},
+    },
     service::Operation,
-    stream::{Assembler, Delta, Observed},
-    value::{Fragments, Record, Value},
-    wire::{Endpoint, alternate},
 };
 
 /// Passes on what streams in, and keeps track of it, so that the rest can be taken from the reply.

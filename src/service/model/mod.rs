@@ -11,14 +11,17 @@ use std::{cell::Cell, rc::Rc};
 use super::{Operation, run::Attempt};
 use crate::{
     activity::Activity,
-    error::{Kind, Result},
-    message::plain,
-    ports::{Provider, Request, StreamHandlers, StreamObserver},
-    stream::{Assembled, AssembledCall, Delta},
-    task::Task,
-    transport::{Listener, Transport},
-    value::{Record, Value},
-    wire::{ContextWindow, Endpoint, Windowed},
+    base::{
+        error::{Kind, Result},
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{
+        Provider, Request, StreamHandlers, StreamObserver,
+        openai::{Listener, Transport},
+        reply::{Assembled, AssembledCall, Delta},
+        request::{ContextWindow, Endpoint, Windowed, plain},
+    },
 };
 
 /// Takes each piece of a reply. An error ends the reply.
@@ -125,7 +128,7 @@ impl Operation {
                 .map(drop)?)
         };
         let asked = Box::pin(self.ask_provider(signal.clone(), Rc::new(hear), without_tools));
-        let ending = crate::ports::Signal::read(signal)?
+        let ending = crate::base::ports::Signal::read(signal)?
             .guard(self.runtime.as_ref(), asked)
             .await?;
         Ok(Record::new()
@@ -186,7 +189,12 @@ impl<'a> Source<'a> {
     }
 
     async fn complete(&self, mut request: Request, hear: Hear) -> Result<Ending> {
-        attachments::load_attachments(&mut request.messages, &self.service.chat).await?;
+        attachments::load_attachments(
+            &mut request.messages,
+            &self.service.chat,
+            self.service.runtime.as_ref(),
+        )
+        .await?;
         match &self.way {
             Way::Transport(transport) => {
                 let completion = transport

@@ -4,13 +4,18 @@ use std::rc::Rc;
 
 use super::attachments::with_attachments;
 use crate::{
-    chat::{Message, Role},
-    error::Result,
-    message::{RequestOptions, plain},
-    ports::Request,
-    service::{Operation, Platform},
-    value::{Record, Value},
-    wire::{Orphans, pair_calls},
+    base::{
+        error::Result,
+        value::{Record, Value},
+    },
+    model::{
+        Request,
+        request::{Orphans, RequestOptions, pair_calls, plain},
+    },
+    service::{
+        Operation, Platform,
+        chat::{Message, Role},
+    },
 };
 
 /// The fields of `OpenAIChatServiceConfiguration`, by their names in the body.
@@ -46,7 +51,7 @@ pub fn echo_of(mut message: Record) -> Option<Record> {
     let extras: Vec<Record> = calls.items().iter().map(extras_of).collect();
     let has_extras = extras.iter().any(|extras| !extras.is_empty());
     Some(message.with_some("tool_calls", has_extras.then_some(extras)))
-        .filter(crate::wire::Endpoint::is_tagged)
+        .filter(crate::model::request::Endpoint::is_tagged)
 }
 
 fn with_echo(message: Record, calls: &[Value], echo: Option<&Record>) -> Record {
@@ -169,7 +174,11 @@ impl Operation {
                 .filter(|_| has_tools || !message.calls.is_empty());
             with_echo(
                 with_attachments(record, &message.attachments),
-                &message.calls,
+                &message
+                    .calls
+                    .iter()
+                    .map(|call| call.to_record().into())
+                    .collect::<Vec<_>>(),
                 echo,
             )
         };

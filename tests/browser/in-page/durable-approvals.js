@@ -30,7 +30,7 @@ describe('an approval', () => {
     const first = await openPending(['a']);
     await first.service.approve('a');
     const text = await first.file();
-    const chat = await openStoredService(text.slice(0, text.indexOf('{"type":"started"')), { tool: { needsApproval: true } });
+    const chat = await openStoredService(text.slice(0, text.indexOf('{"type":"started"')), { tool: { needsApproval: true } }, first.storage);
     assert.isEmpty(idsOf(chat));
     await chat.service.send();
     assert.deepEqual(chat.shown(), ['Book', '', 'Booked a', 'ok']);

@@ -37,7 +37,7 @@ describe("a service's file", () => {
   }
 
   const foreign = {
-    'a newer version': [sample.replace('"version":1', '"version":2'), /newer version/],
+    'a newer version': [sample.replace('"version":2', '"version":3'), /newer version/],
     'a session': [jsonl(user('Hi')), /PersistentAIChatSession/],
   };
   for (const [whose, [text, advice]] of Object.entries(foreign)) {
@@ -88,12 +88,14 @@ describe("a damaged row of a service's file", () => {
       assert.equal(await chat.file(), text);
       await assertServiceGoesOn(chat);
       assert.isEmpty(chat.runs);
-      assert.equal((await chat.file()).slice(0, text.length), text);
+      // Without a header it is rewritten, as a file of version 1 is.
+      if (row === 'header') assert.include(await chat.file(), text.slice(0, text.indexOf('\n')).trim());
+      else assert.equal((await chat.file()).slice(0, text.length), text);
     });
   }
 
   it('is reported whatever it holds', async () => {
-    const rows = [7, { type: 'song' }, { type: 'head', id: 'none' }, { type: 'approved', message: 'none', call: 'a' }, { type: 'message' }, user('Hi')];
+    const rows = [7, { song: true }, { type: 'head', id: 'none' }, { type: 'approved', message: 'none', call: 'a' }, { type: 'message' }, user('Hi')];
     const chat = await openStoredService(sample + jsonl(...rows));
     assert.deepEqual(chat.service.damage().map(({ line }) => line), rows.map((_, at) => lines.length + at + 1));
     assert.deepEqual(chat.shown(), SHOWN);

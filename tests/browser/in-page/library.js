@@ -52,7 +52,9 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
       const backup = await from.library.export();
       assert.sameMembers((await to.library.import(backup)).imported, names);
       for (const name of names) {
-        assert.deepEqual(await bytesOf(await to.storage.readFile('chats', name)), await bytesOf(await from.storage.readFile('chats', name)));
+        // A service's header names its copy.
+        const stored = async ({ storage }) => String.fromCharCode(...(await bytesOf(await storage.readFile('chats', name)))).replace(/"copy":"\w+"/, '');
+        assert.equal(await stored(to), await stored(from));
       }
       assert.sameMembers(await titlesOf(to.library), ['Hi', 'Photo']);
       const [{ attachments }] = (await to.library.read(names[1])).messages;

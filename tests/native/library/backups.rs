@@ -1,9 +1,13 @@
 //! Backing a chat up and restoring it, and attachments that chats share.
 
 use chatkeep::{
-    error::{Kind, Result},
-    storage::{Table, hex_digest, note_key},
-    value::{Record, Value},
+    base::{
+        error::{Kind, Result},
+        hex_digest,
+        value::{Record, Value},
+    },
+    log::note_key,
+    store::Table,
 };
 
 use super::{samples::*, shelf::*};
@@ -27,6 +31,19 @@ fn restore(
         .world
         .run(shelf.library.restore(&entry, bytes, read))?;
     Ok(name.map(|name| name.to_string()))
+}
+
+/// Without the header, which names the copy, and the digest that covers it.
+fn as_any_copy((entry, bytes): (Record, Vec<u8>)) -> (Record, String) {
+    (
+        entry.without(&["sha256"]),
+        String::from_utf8(bytes)
+            .unwrap()
+            .split_once('\n')
+            .unwrap()
+            .1
+            .into(),
+    )
 }
 
 fn full_chat() -> (Shelf, String) {
@@ -54,7 +71,11 @@ fn a_chat_comes_back_with_all_that_it_has_even_if_a_first_try_crashed() {
         let first = restore(&to, &backup, "Notes");
         let has_crashed = to.world.disk.repair();
         let second = restore(&to, &backup, "Notes").unwrap();
-        assert_eq!(back_up(&to, &name), backup, "call {good_calls}");
+        assert_eq!(
+            as_any_copy(back_up(&to, &name)),
+            as_any_copy(backup.clone()),
+            "call {good_calls}"
+        );
         assert_eq!(
             to.world
                 .get(&Table::attachments(), &hex_digest(b"Notes"))

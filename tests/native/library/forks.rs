@@ -1,6 +1,6 @@
 //! A fork is a copy of one branch, and owes nothing to the original.
 
-use chatkeep::storage::MARKER;
+use chatkeep::log::MARKER;
 use serde_json::{Value as Json, json};
 
 use super::{samples::*, shelf::*};

@@ -1,6 +1,6 @@
 //! Import files that are split, cut off or partly bad.
 
-use chatkeep::error::Kind;
+use chatkeep::base::error::Kind;
 use serde_json::{Value as Json, json};
 
 use super::{samples::*, shelf::*};

@@ -1,6 +1,6 @@
 //! The list, titles, and the derived files behind the list and the search.
 
-use chatkeep::{error::Kind, storage::Backend};
+use chatkeep::{base::error::Kind, store::Backend};
 use serde_json::json;
 
 use super::{samples::*, shelf::*};

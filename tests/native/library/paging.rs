@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use chatkeep::{
-    chat::{Entry, Message, Role, Tree},
-    storage::MARKER,
-    value::json::stringify,
+    base::value::json::stringify,
+    log::MARKER,
+    service::chat::{Entry, Message, Role, Tree},
 };
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
@@ -85,7 +85,7 @@ fn random_service(rng: &mut Rng, steps: usize, branches_one_in: u32) -> (String,
             }
         };
         text += &(stringify(&entry.to_row(link)) + "\n");
-        tree.apply(entry, text.len() as u64);
+        tree.apply(entry, &"".into(), text.len() as u64);
     }
     (
         text,

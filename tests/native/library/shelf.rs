@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use chatkeep::{
-    error::Result,
+    base::error::Result,
     library::{Calendar, Import, Library},
-    storage::{Backend, Table},
+    store::{Backend, Table},
 };
 use serde_json::{Value as Json, json};
 

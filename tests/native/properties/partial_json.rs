@@ -1,8 +1,8 @@
 //! The partial parser builds the same however its text is cut, and ends where a full parse does.
 
 use chatkeep::{
-    stream::{Builder, PartialJson},
-    value::{Value, json},
+    base::value::{Value, json},
+    model::reply::{Builder, PartialJson},
 };
 use fastrand::Rng;
 

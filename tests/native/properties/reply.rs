@@ -1,6 +1,6 @@
 //! Any body is a sound completion or a coded error, and the same one however it is cut.
 
-use chatkeep::value::{Record, Value, json};
+use chatkeep::base::value::{Record, Value, json};
 use fastrand::Rng;
 use serde_json::json;
 

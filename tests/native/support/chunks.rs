@@ -1,6 +1,6 @@
 //! Builds what servers send, cuts it up, and reads what the transport made of it.
 
-use chatkeep::{error::Result, value::Record};
+use chatkeep::base::{error::Result, value::Record};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 

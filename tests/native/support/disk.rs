@@ -7,10 +7,12 @@ use std::{
 };
 
 use chatkeep::{
-    error::{Kind, Result},
-    ports::Runtime,
-    storage::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, MemoryBackend, Path},
-    task::Task,
+    base::{
+        error::{Kind, Result},
+        ports::Runtime,
+        task::Task,
+    },
+    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, MemoryBackend, Path},
 };
 use futures_lite::future::yield_now;
 
@@ -119,7 +121,7 @@ impl Disk {
     }
 }
 
-fn broken() -> chatkeep::error::Error {
+fn broken() -> chatkeep::base::error::Error {
     Kind::Plain.error("the disk failed")
 }
 

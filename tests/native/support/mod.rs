@@ -6,7 +6,7 @@ mod objects;
 mod server;
 mod world;
 
-use chatkeep::value::{Record, Value, json};
+use chatkeep::base::value::{Record, Value, json};
 
 pub use disk::{Disk, EMPTYING, Fault, Work};
 pub use objects::{Model, TestSignal, function};
@@ -16,7 +16,7 @@ pub use world::{CHAT, World};
 /// A core value from `serde_json::json!` syntax.
 macro_rules! value {
     ($($json:tt)+) => {
-        chatkeep::value::json::parse(&serde_json::json!($($json)+).to_string()).unwrap()
+        chatkeep::base::value::json::parse(&serde_json::json!($($json)+).to_string()).unwrap()
     };
 }
 pub(crate) use value;

@@ -8,10 +8,12 @@ use std::{
 };
 
 use chatkeep::{
-    error::{Error, Kind, Result},
-    ports::{Provider, Request, StreamHandlers, StreamObserver},
-    task::Task,
-    value::{Budget, HostValue, Record, Value, ValueError},
+    base::{
+        error::{Error, Kind, Result},
+        task::Task,
+        value::{Budget, HostValue, Record, Value, ValueError},
+    },
+    model::{Provider, Request, StreamHandlers, StreamObserver},
 };
 use futures_lite::future::{BoxedLocal, yield_now};
 

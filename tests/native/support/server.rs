@@ -10,12 +10,18 @@ use std::{
 };
 
 use chatkeep::{
-    error::{Error, Fault, Kind, Result},
-    ports::{Request, Runtime},
-    stream::Delta,
-    task::Task,
-    transport::{Http, HttpRequest, HttpResponse, Listener, Settings, Transport},
-    value::{Record, Value},
+    base::{
+        Buffer,
+        error::{Error, Fault, Kind, Result},
+        ports::Runtime,
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{
+        Request,
+        openai::{Http, HttpRequest, HttpResponse, Listener, Settings, Transport},
+        reply::Delta,
+    },
 };
 use futures_lite::future::BoxedLocal;
 use serde_json::{Value as Json, json};
@@ -111,6 +117,14 @@ impl Runtime for Clock {
 
     fn spawn(&self, _: BoxedLocal<()>) {
         panic!("the transport starts no task");
+    }
+
+    fn buffer(&self, _: &[&dyn Buffer]) -> Rc<dyn Buffer> {
+        panic!("the transport holds no bytes");
+    }
+
+    fn base64(&self, _: &str, _: &dyn Buffer) -> Value {
+        panic!("the transport holds no bytes");
     }
 
     fn log_error(&self, error: Error) {

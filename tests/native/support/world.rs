@@ -7,14 +7,17 @@ use std::{
 
 use chatkeep::{
     activity::Activity,
-    chat::{Chat, File},
-    entity::ChatEntity,
-    error::{Error, Result},
-    ports::Runtime,
-    session::{Lent, Options, Session},
-    storage::{Backend, ChatStore, Table, Tables},
-    task::Task,
-    value::{Record, Value},
+    base::{
+        Buffer,
+        error::{Error, Result},
+        ports::Runtime,
+        task::Task,
+        value::{Record, Value},
+    },
+    log::ChatStore,
+    service::chat::{Chat, File},
+    session::{Lent, Options, Session, entity::ChatEntity},
+    store::{Backend, Table, Tables},
 };
 use futures_executor::{LocalPool, LocalSpawner};
 use futures_lite::future::{BoxedLocal, yield_now};
@@ -53,6 +56,20 @@ impl Runtime for TestRuntime {
         self.spawner.spawn_local_obj(task.into()).unwrap();
     }
 
+    fn buffer(&self, parts: &[&dyn Buffer]) -> Rc<dyn Buffer> {
+        Rc::new(
+            parts
+                .iter()
+                .flat_map(|part| part.slice(0..part.size()))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Only the size, which is all that the tests tell attachments by.
+    fn base64(&self, prefix: &str, bytes: &dyn Buffer) -> Value {
+        format!("{prefix}{}", bytes.size()).as_str().into()
+    }
+
     fn log_error(&self, error: Error) {
         self.logged.borrow_mut().push(error);
     }
@@ -87,7 +104,13 @@ impl World {
         });
         let disk = Rc::new(Disk::new(runtime.clone()));
         let started = Box::pin(async { Ok(None) });
-        let tables = Tables::new(disk.clone(), runtime.clone(), started, Box::new(|_, _| {}));
+        let tables = Tables::new(
+            disk.clone(),
+            runtime.clone(),
+            &chatkeep::log::Chats,
+            started,
+            Box::new(|_, _| {}),
+        );
         Self {
             pool: RefCell::new(pool),
             runtime,

@@ -10,6 +10,8 @@ import { newStorage } from './storage.js';
 /** A call to the tool that `openService` offers. */
 export const booking = (id, room = id) => ({ id, type: 'function', function: { name: 'book', arguments: JSON.stringify({ room }) } });
 
+const storeIdPath = (applicationId) => `apps/${applicationId}/.chatkeep/chats/store/id`;
+
 /** A step for the provider that streams `text`, and then waits for `gate`. */
 export const streaming = (text, gate) => (request) => {
   request.onChunk(text);
@@ -65,13 +67,15 @@ export async function openService({ replies, tool, storage = newStorage(), ...op
     /** A second service on the same file. */
     reopen: (more) => openService({ storage, tool, ...options, ...more }),
     /** What the next load would find if the browser were killed now. */
-    afterCrash: async (more) => openStoredService(await file(), { tool, ...options, ...more }),
+    afterCrash: async (more) => openStoredService(await file(), { tool, ...options, ...more }, storage),
   };
 }
 
-/** Like `openService`, on a file that already holds `text`. */
-export async function openStoredService(text, options) {
+/** Like `openService`, on a file that already holds `text`. With `original`, its store counts as that one. */
+export async function openStoredService(text, options, original) {
   const applicationId = uniqueApplicationId();
+  const storeId = original && (await readText(storeIdPath(original.applicationId)));
+  if (storeId) await writeText(storeIdPath(applicationId), storeId);
   await writeText(chatPath(applicationId), text);
   return openService({ storage: newStorage({ applicationId }), ...options });
 }

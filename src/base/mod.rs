@@ -1,0 +1,15 @@
+//! Values, errors, tasks, and the ports that every layer needs.
+
+mod buffer;
+pub mod error;
+mod fields;
+mod ids;
+mod named;
+pub mod ports;
+pub mod task;
+pub mod value;
+
+pub use buffer::{Buffer, SLICE};
+pub use fields::Fields;
+pub use ids::{hex, hex_digest, new_id, random_short_id, short_digest, short_id, uuid};
+pub(crate) use named::named;

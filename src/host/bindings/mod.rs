@@ -1,0 +1,69 @@
+//! Everything that the wasm module exports. Only the facade in src/js calls these.
+//!
+//! Exports take `&self` and `JsValue`s, so that callbacks may call back in and no argument goes
+//! unchecked. None is an `async fn`, which would start a microtask late: each reads its input at
+//! once and hands the rest to [`promise`].
+
+#[cfg(feature = "engine")]
+mod backend;
+#[cfg(feature = "engine")]
+mod draft;
+#[cfg(feature = "engine")]
+mod entity;
+#[cfg(feature = "library")]
+mod library;
+#[cfg(feature = "engine")]
+mod router;
+#[cfg(feature = "engine")]
+mod service;
+#[cfg(feature = "engine")]
+mod session;
+#[cfg(feature = "engine")]
+mod snapshot;
+#[cfg(feature = "engine")]
+mod storage;
+#[cfg(feature = "engine")]
+mod stored_value;
+#[cfg(feature = "engine")]
+mod transport;
+
+use crate::{
+    base::{
+        Buffer,
+        error::Result,
+        task::Task,
+        value::{Record, Value},
+    },
+    host::{
+        buffer::array_of,
+        value::{from_js, opaque, to_js},
+    },
+    service::chat::media_type_of,
+};
+use js_sys::Promise;
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::future_to_promise;
+
+fn promise<T: Into<Value>>(task: impl Future<Output = Result<T>> + 'static) -> Promise {
+    // Boxed, so that the module holds one copy of the promise machinery.
+    fn run(task: Task<'static, Value>) -> Promise {
+        future_to_promise(async { Ok(to_js(&task.await?)) })
+    }
+    run(Box::pin(async { task.await.map(Into::into) }))
+}
+
+fn arg(value: JsValue) -> Result<Value> {
+    Ok(from_js(value)?)
+}
+
+#[cfg(feature = "engine")]
+fn js(value: impl Into<Value>) -> JsValue {
+    to_js(&value.into())
+}
+
+/// `{ bytes, type }`, from which the facade makes a `Blob`.
+fn attachment(content: &dyn Buffer) -> Record {
+    Record::new()
+        .with("bytes", opaque(array_of(content).into()))
+        .with_some("type", media_type_of(content))
+}

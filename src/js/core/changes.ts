@@ -1,0 +1,63 @@
+// Holds the listeners for storage changes, and carries the changes between tabs.
+
+import type { ChangeListener, StorageChange, SubscribeOptions } from '../types/storage.js';
+
+type Change = Omit<StorageChange, 'remote'>;
+
+interface Subscription {
+  /** Asked at each change, since a store may learn its app's id late. */
+  scope: () => string;
+  hear: ChangeListener;
+}
+
+const subscriptions = new Set<Subscription>();
+let channel: BroadcastChannel | undefined;
+
+function openChannel(): BroadcastChannel {
+  channel ??= new BroadcastChannel('chatkeep');
+  channel.onmessage = ({ data }: MessageEvent<[string, Change]>) => deliver(...data, true);
+  return channel;
+}
+
+function deliver(scope: string, change: Change, remote: boolean): void {
+  for (const subscription of [...subscriptions]) {
+    if (!subscriptions.has(subscription) || subscription.scope() !== scope) continue;
+    try {
+      subscription.hear(new CustomEvent('change', { detail: { ...change, remote } }));
+    } catch (error) {
+      console.error(error);
+    }
+  }
+}
+
+export function publish(scope: string, change: Change, toOtherTabs: boolean): void {
+  if (toOtherTabs) openChannel().postMessage([scope, change]);
+  deliver(scope, change, false);
+}
+
+export function subscribe(
+  scope: () => string,
+  fromOtherTabs: boolean,
+  listener: ChangeListener,
+  { signal, once }: SubscribeOptions,
+): () => void {
+  if (typeof listener !== 'function') throw new TypeError('the listener must be a function');
+  const subscription: Subscription = {
+    scope,
+    hear(event) {
+      if (once) unsubscribe();
+      listener(event);
+    },
+  };
+  function unsubscribe(): void {
+    subscriptions.delete(subscription);
+    signal?.removeEventListener('abort', unsubscribe);
+  }
+  if (!signal?.aborted) {
+    signal?.addEventListener('abort', unsubscribe);
+    subscriptions.add(subscription);
+    // Node has channels too, and an open one would keep it from exiting.
+    if (fromOtherTabs && 'location' in globalThis) openChannel();
+  }
+  return unsubscribe;
+}

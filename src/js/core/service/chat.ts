@@ -1,0 +1,110 @@
+import { ServiceCore } from '#wasm';
+import type { ChatJSON, HookMessageWriter, StoredMessage, SystemMessage, UserOptions } from '../../types/chat.js';
+import type { ToolCall } from '../../types/messages.js';
+import { ensureStarted } from '../wasm.js';
+import type { ChatApp } from './app.js';
+import { Callbacks } from './callbacks.js';
+import type { ChatMessageOrigin } from './enums.js';
+import { ChatHookBuilder } from './hook.js';
+import type { ChatInterface } from './interfaces.js';
+import { PromptContainer, promptFromJSON } from '../../compat/prompt.js';
+import { WriteOrder } from './write-order.js';
+
+/** More than an attachment may have, so that a huge file is refused without being read. */
+const MAX_READ_BYTES = 32 << 20;
+
+async function readAttachment(file: Blob): Promise<{ name: string; data: Uint8Array }> {
+  if (!(file instanceof Blob)) throw new TypeError('an attachment must be a File or a Blob');
+  const bytes = await file.slice(0, MAX_READ_BYTES).arrayBuffer();
+  return { name: (file as Partial<File>).name ?? 'attachment', data: new Uint8Array(bytes) };
+}
+
+/** @internal */
+export class Writer implements HookMessageWriter {
+  constructor(
+    private readonly order: WriteOrder,
+    private readonly accept: (message: object) => unknown,
+  ) {}
+
+  async user(content: string, options?: ChatMessageOrigin | UserOptions): Promise<void> {
+    const { origin, attachments: files = [] } = typeof options === 'string' ? { origin: options } : (options ?? {});
+    const reading = files.length > 0 ? Promise.all(Array.from(files, readAttachment)) : undefined;
+    await this.order.run((attachments) => this.accept({ role: 'user', content, origin, attachments }), reading);
+  }
+
+  async assistant(content: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void> {
+    await this.write({ role: 'assistant', content, tool_calls: calls, origin });
+  }
+
+  async tool(content: string, id: string, origin?: ChatMessageOrigin): Promise<void> {
+    await this.write({ role: 'tool', content, tool_call_id: id, origin });
+  }
+
+  async reasoning(content: string, origin?: ChatMessageOrigin): Promise<void> {
+    await this.write({ role: 'reasoning', content, origin });
+  }
+
+  private write(message: object): Promise<unknown> {
+    return this.order.run(() => this.accept(message));
+  }
+}
+
+/** @internal */
+export class Chat extends Writer implements ChatInterface {
+  readonly #root = new PromptContainer('');
+
+  constructor(
+    private readonly core: ServiceCore,
+    private readonly callbacks: Callbacks,
+    app: ChatApp,
+    order = new WriteOrder(),
+  ) {
+    super(order, (message) => core.write(app, message));
+  }
+
+  messages(): StoredMessage[] {
+    return this.core.messages() as StoredMessage[];
+  }
+
+  system(): PromptContainer {
+    return this.#root;
+  }
+
+  getSystem(): SystemMessage | null {
+    const message = this.#root.message();
+    return message.content ? message : null;
+  }
+
+  hook(): ChatHookBuilder {
+    return new ChatHookBuilder(this.callbacks.adder('chat'));
+  }
+
+  clear(retainHooks = false): void {
+    this.#root.clear();
+    if (!retainHooks) this.callbacks.remove('chat');
+    // Nobody can await it. A send that follows fails if this does.
+    this.core.restartChat(undefined).catch(console.error);
+  }
+
+  toJSON(): ChatJSON {
+    const { sessionId, messages } = this.core.toJSON() as ChatJSON;
+    return { sessionId, systemPrompt: this.#root.hasContent() ? this.#root.toJSON() : null, messages };
+  }
+
+  restore(json: ChatJSON): Promise<void> {
+    const prompt = json.systemPrompt ? promptFromJSON(json.systemPrompt) : undefined;
+    const stored = this.core.restartChat(json);
+    this.#root.become(prompt);
+    return stored;
+  }
+}
+
+/** A chat of its own, with no service and no hooks. */
+export function chatFromJSON(json: ChatJSON): ChatInterface {
+  ensureStarted();
+  const core = new ServiceCore(() => undefined, undefined, undefined);
+  const callbacks = new Callbacks(core);
+  const chat = new Chat(core, callbacks, { callHook: (number, args) => callbacks.call(number, args) });
+  void chat.restore(json);
+  return chat;
+}

@@ -1,0 +1,85 @@
+//! A service's chat that is put together without a service: a fork, or an import.
+
+use std::rc::Rc;
+
+use super::{ChatCopy, Library};
+use crate::{
+    base::{error::Result, value::Record},
+    log::{Clock, RowSet, keep_attachment},
+    service::chat::{Attachment, Entry, Header, Link, Message},
+};
+
+/// Its rows are signed by no copy, so the same messages give the same rows on every device, and none of
+/// its calls is ever run.
+#[derive(Default)]
+pub struct NewChat {
+    rows: RowSet,
+    latest: Clock,
+    head: Option<Rc<str>>,
+    attachments: Vec<Attachment>,
+}
+
+impl NewChat {
+    /// For more of a chat whose last row has this clock.
+    pub fn after(latest: Clock) -> Self {
+        Self {
+            latest,
+            ..Self::default()
+        }
+    }
+
+    pub fn add(&mut self, parent: Option<Rc<str>>, message: Message) {
+        self.attachments.extend(message.attachments.iter().cloned());
+        self.head = Some(message.id.clone());
+        let (time, entry) = (
+            message.created_at,
+            Entry::from(Message {
+                runs_calls: false,
+                ..message
+            }),
+        );
+        self.push(
+            entry.to_row(Link {
+                id: parent,
+                before: None,
+            }),
+            time,
+        );
+    }
+
+    pub fn move_head(&mut self, id: Option<Rc<str>>) {
+        if self.head != id {
+            self.head.clone_from(&id);
+            self.push(Entry::Head(None).to_row(Link { id, before: None }), 0.0);
+        }
+    }
+
+    /// Makes the chat `name`, or joins it with the one that is there. Tells whether that changed anything.
+    pub async fn store(
+        mut self,
+        library: &Library,
+        name: &str,
+        session_id: Rc<str>,
+    ) -> Result<bool> {
+        self.rows
+            .headers
+            .push(Header::new(session_id, "".into()).to_record());
+        let stored = async {
+            // Before the rows, so that no message is ever without its attachment.
+            for attachment in &self.attachments {
+                let content = attachment.content.take();
+                keep_attachment(&library.tables, name, &attachment.id, content.as_deref()).await?;
+            }
+            library.join(name, ChatCopy::Service(self.rows)).await
+        };
+        match stored.await {
+            Err(error) => library.abandon(name).await.and(Err(error)),
+            stored => stored,
+        }
+    }
+
+    fn push(&mut self, row: Record, time: f64) {
+        self.latest = self.latest.next(time, "".into());
+        self.rows.add(self.latest.stamp(row));
+    }
+}

@@ -1,0 +1,91 @@
+//! A session's log as whole turns in one order. Its rows have no ids, so a turn goes by its text and
+//! its time.
+
+use std::collections::BTreeMap;
+
+use super::{BOM, Line, MARKER, read_lines};
+use crate::base::error::Result;
+
+/// The rows of one append.
+type Turn = Vec<Vec<u8>>;
+
+/// The latest time so far in the file, and then the turn's own if that is earlier. So a turn from a
+/// device whose clock is behind stays after the turns that it had seen.
+type Place = (u64, Option<u64>);
+
+/// At each place, the turns that have the same millisecond.
+#[derive(Default)]
+struct Turns(BTreeMap<Place, Vec<Turn>>);
+
+/// Gives `ours` itself if it has every turn of `theirs`.
+pub fn join_turns(ours: Vec<u8>, theirs: &[u8]) -> Result<Vec<u8>> {
+    let (mut turns, mut has_grown) = (Turns::read(&ours)?, false);
+    for (place, more) in Turns::read(theirs)?.0 {
+        let own = turns.0.entry(place).or_default();
+        let count = own.len();
+        join_simultaneous(own, more);
+        has_grown |= own.len() > count;
+    }
+    Ok(if has_grown { turns.into_file() } else { ours })
+}
+
+impl Turns {
+    fn read(file: &[u8]) -> Result<Self> {
+        let (mut turns, mut turn) = (Self::default(), Turn::new());
+        let (mut latest, mut time, mut start) = (0, 0, 0);
+        read_lines(file, &mut |line: Line| {
+            let whole = file.get(start..line.end as usize).unwrap_or_default();
+            let whole = whole
+                .trim_ascii_end()
+                .rsplit(|byte| *byte == b'\n')
+                .next()
+                .unwrap_or_default();
+            start = line.end as usize;
+            let stamped = line
+                .value
+                .ok()
+                .and_then(|row| row.field("timestamp").count());
+            time = stamped.unwrap_or(time);
+            turn.push(line.text.to_vec());
+            if !whole
+                .strip_prefix(BOM)
+                .unwrap_or(whole)
+                .starts_with(MARKER.as_bytes())
+            {
+                latest = time.max(latest);
+                let place = (latest, Some(time).filter(|time| *time < latest));
+                turns
+                    .0
+                    .entry(place)
+                    .or_default()
+                    .push(std::mem::take(&mut turn));
+            }
+        })?;
+        Ok(turns)
+    }
+
+    fn into_file(self) -> Vec<u8> {
+        let mut file = Vec::new();
+        for turn in self.0.into_values().flatten() {
+            for (left, row) in (0..turn.len()).rev().zip(turn) {
+                file.extend(MARKER.bytes().filter(|_| left > 0));
+                file.extend(row);
+                file.push(b'\n');
+            }
+        }
+        file
+    }
+}
+
+/// What both have keeps its order. If each has more, their text decides the order of the rest.
+fn join_simultaneous(ours: &mut Vec<Turn>, mut theirs: Vec<Turn>) {
+    let shared = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
+    let (mut rest, mut more) = (ours.split_off(shared), theirs.split_off(shared));
+    if !rest.is_empty() && !more.is_empty() {
+        rest.sort_unstable();
+        more.retain(|turn| rest.binary_search(turn).is_err());
+        rest.append(&mut more);
+        rest.sort_unstable();
+    }
+    ours.extend(rest.into_iter().chain(more));
+}

@@ -1,0 +1,117 @@
+//! A file on a message. The log holds its description, and storage its content.
+
+use std::{cell::RefCell, rc::Rc};
+
+use sha2::{Digest, Sha256};
+
+use crate::{
+    base::{
+        Buffer,
+        error::{Kind, Result},
+        hex,
+        value::{Record, Value, shortened},
+    },
+    log::is_attachment_id,
+};
+
+/// OpenAI's limit for an image.
+pub const MAX_ATTACHMENT_BYTES: usize = 20 << 20;
+const TEXT: &str = "text/plain";
+
+#[derive(Clone, Debug)]
+pub struct Attachment {
+    pub id: Rc<str>,
+    pub name: Rc<str>,
+    pub media_type: Rc<str>,
+    pub size: u64,
+    /// Until it is stored, which for a chat that is not durable is never.
+    pub content: RefCell<Option<Rc<dyn Buffer>>>,
+}
+
+/// Goes by the content, since a name or a type can lie. Anything that could run as a page is text.
+pub fn media_type_of(content: &dyn Buffer) -> Option<&'static str> {
+    let start = content.slice(0..12);
+    let has = |at: usize, signature: &[u8]| {
+        start
+            .get(at..)
+            .is_some_and(|rest| rest.starts_with(signature))
+    };
+    Some(match () {
+        () if has(0, b"\x89PNG") => "image/png",
+        () if has(0, b"\xff\xd8\xff") => "image/jpeg",
+        () if has(0, b"GIF87a") || has(0, b"GIF89a") => "image/gif",
+        () if has(0, b"RIFF") && has(8, b"WEBP") => "image/webp",
+        () if is_text(content) => TEXT,
+        () => return None,
+    })
+}
+
+fn is_text(content: &dyn Buffer) -> bool {
+    // The start of a character that a slice cut in two.
+    let mut carried = Vec::new();
+    for slice in content.slices() {
+        carried.extend(slice);
+        let whole = match str::from_utf8(&carried) {
+            _ if carried.contains(&0) => return false,
+            Ok(text) => text.len(),
+            Err(error) if error.error_len().is_none() => error.valid_up_to(),
+            Err(_) => return false,
+        };
+        carried.drain(..whole);
+    }
+    carried.is_empty()
+}
+
+impl Attachment {
+    pub fn new(name: &str, content: Rc<dyn Buffer>) -> Result<Self> {
+        if content.size() > MAX_ATTACHMENT_BYTES {
+            return Err(Kind::LimitExceeded.error(format!(
+                "the attachment {name} is larger than {MAX_ATTACHMENT_BYTES} bytes"
+            )));
+        }
+        let unusable = || {
+            Kind::BadInput.error(format!(
+                "the attachment {name} is not a PNG, JPEG, GIF or WebP image, nor text in UTF-8"
+            ))
+        };
+        let media_type = media_type_of(content.as_ref()).ok_or_else(unusable)?;
+        let digest = content.slices().fold(Sha256::new(), Sha256::chain_update);
+        Ok(Self {
+            id: hex(&digest.finalize()).into(),
+            name: shortened(name, 255).into(),
+            media_type: media_type.into(),
+            size: content.size() as u64,
+            content: RefCell::new(Some(content)),
+        })
+    }
+
+    /// From what [`Self::describe`] gave.
+    pub fn read(description: &Value) -> Option<Self> {
+        Some(Self {
+            id: description
+                .field("id")
+                .text()
+                .filter(|id| is_attachment_id(id))?,
+            name: description
+                .field("name")
+                .as_str()
+                .unwrap_or_default()
+                .into(),
+            media_type: description.field("type").text()?,
+            size: description.field("size").count()?,
+            content: RefCell::default(),
+        })
+    }
+
+    pub fn describe(&self) -> Record {
+        Record::new()
+            .with("id", self.id.clone())
+            .with("name", self.name.clone())
+            .with("type", self.media_type.clone())
+            .with("size", self.size)
+    }
+
+    pub fn is_text(&self) -> bool {
+        &*self.media_type == TEXT
+    }
+}

@@ -1,0 +1,90 @@
+//! What is known of a call that has no result, and the result that it gets if its tool gives none.
+
+use std::rc::Rc;
+
+use super::{CallEvent, Entry, Message, Outcome, Role};
+use crate::model::Call;
+
+const UNKNOWN: &str = "Error: the tool was started but its result never came, so the outcome is \
+    unknown. It may have taken effect. Check before calling it again.";
+const ELSEWHERE: &str = "Error: this call was made in another copy of the chat, so the outcome is \
+    unknown. It may have taken effect. Check before calling it again.";
+const CANCELLED: &str = "Error: the call was cancelled before it ran.";
+
+#[derive(Clone, Debug, Default)]
+pub struct CallFacts {
+    pub approval: Option<Rc<str>>,
+    pub is_approved: bool,
+    /// Once it has started: whether its tool is idempotent.
+    pub started: Option<bool>,
+    /// The copy that may start it: the one that made it, or that claimed it.
+    pub owner: Rc<str>,
+}
+
+/// A call that has no result.
+#[derive(Clone, Debug)]
+pub struct OpenCall {
+    pub message: Rc<str>,
+    pub call: Call,
+    pub facts: CallFacts,
+    /// It belongs to another copy of the chat, where it may have run.
+    pub is_foreign: bool,
+}
+
+impl CallFacts {
+    pub(super) fn note(&mut self, event: CallEvent, by: &Rc<str>) {
+        match event {
+            CallEvent::Asked { approval } => self.approval = Some(approval),
+            CallEvent::Approved => self.is_approved = true,
+            CallEvent::Started { idempotent } => self.started = Some(idempotent),
+            CallEvent::Claimed => self.owner = by.clone(),
+        }
+    }
+}
+
+impl OpenCall {
+    pub fn awaits_approval(&self) -> bool {
+        self.facts.approval.is_some() && !self.facts.is_approved && !self.is_foreign
+    }
+
+    pub fn entry(&self, event: CallEvent) -> Entry {
+        Entry::Call {
+            message: self.message.clone(),
+            call: self.call.id.clone(),
+            event,
+        }
+    }
+
+    /// Whether it is meant to go on after a reload.
+    pub(super) fn outlives_its_turn(&self) -> bool {
+        !self.is_foreign && self.facts.started.unwrap_or(self.facts.approval.is_some())
+    }
+
+    pub fn result(
+        &self,
+        id: Rc<str>,
+        text: Rc<str>,
+        outcome: Option<Outcome>,
+        time: f64,
+    ) -> Message {
+        Message::with_id(id, Role::Tool, text, time).answering(self.call.id.clone(), outcome)
+    }
+
+    /// Its result if it will not be run, or not again.
+    pub fn abandoned(&self, id: Rc<str>, time: f64) -> Message {
+        let (text, outcome) = match self.facts.started {
+            Some(_) => (UNKNOWN, Outcome::Unknown),
+            None if self.is_foreign => (ELSEWHERE, Outcome::Unknown),
+            None => (CANCELLED, Outcome::Cancelled),
+        };
+        self.result(id, text.into(), Some(outcome), time)
+    }
+
+    pub fn denied(&self, reason: Option<&str>, id: Rc<str>, time: f64) -> Message {
+        let reason = reason
+            .map(|reason| format!(" Reason: {reason}"))
+            .unwrap_or_default();
+        let text = format!("Error: the user denied this call, so it was not run.{reason}");
+        self.result(id, text.into(), Some(Outcome::Denied), time)
+    }
+}

@@ -1,0 +1,198 @@
+//! A service's chat: a tree of messages and an inbox, kept in memory alone or also in a file.
+
+mod attachment;
+mod calls;
+mod contents;
+mod entry;
+mod file;
+pub mod join;
+mod message;
+mod state;
+mod tree;
+mod turn_lock;
+mod writes;
+
+use std::{
+    cell::{Cell, Ref, RefCell},
+    rc::Rc,
+};
+
+pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, media_type_of};
+pub use calls::{CallFacts, OpenCall};
+pub use contents::Contents;
+pub use entry::{CallEvent, Entry, Header, Link, Queued, Row, VERSION};
+pub use file::{File, owner_id};
+pub use message::{DETAILS, Message, Origin, Outcome, Role};
+use state::State;
+pub use tree::Tree;
+pub use turn_lock::Turn;
+
+use crate::{
+    activity::Bookmark,
+    base::{Buffer, error::Result, ports::Runtime, uuid},
+    log::Damage,
+};
+
+/// What the chat's owner is told.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ChatChange {
+    Updated,
+    /// The file was deleted or replaced during this tab's turn.
+    Gone,
+}
+
+pub struct Chat {
+    runtime: Rc<dyn Runtime>,
+    file: Option<File>,
+    /// Never borrowed across an await or a call into the app.
+    state: RefCell<State>,
+    /// Rises when the chat starts afresh, which voids a reply that was begun before.
+    epoch: Cell<u32>,
+    /// Where this tab's last write left the head.
+    own_head: RefCell<Option<Rc<str>>>,
+    tell: Box<dyn Fn(ChatChange)>,
+}
+
+impl Chat {
+    pub fn new(
+        runtime: Rc<dyn Runtime>,
+        file: Option<File>,
+        tell: Box<dyn Fn(ChatChange)>,
+    ) -> Rc<Self> {
+        let state = State {
+            session_id: uuid(runtime.as_ref()),
+            ..State::default()
+        };
+        Rc::new(Self {
+            runtime,
+            file,
+            state: RefCell::new(state),
+            epoch: Cell::new(0),
+            own_head: RefCell::default(),
+            tell,
+        })
+    }
+
+    pub fn tree(&self) -> Ref<'_, Tree> {
+        Ref::map(self.state.borrow(), |state| &state.contents.tree)
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        self.state.borrow().is_elsewhere
+    }
+
+    pub fn epoch(&self) -> u32 {
+        self.epoch.get()
+    }
+
+    pub fn session_id(&self) -> Rc<str> {
+        let state = self.state.borrow();
+        let stored = state
+            .contents
+            .header
+            .as_ref()
+            .map(|header| &header.session_id);
+        stored
+            .filter(|id| !id.is_empty())
+            .unwrap_or(&state.session_id)
+            .clone()
+    }
+
+    pub fn damage(&self) -> Vec<Damage> {
+        self.state.borrow().contents.damage.clone()
+    }
+
+    /// The active branch, with the replies that were cut short.
+    pub fn shown(&self) -> Vec<Rc<Message>> {
+        self.shown_since(&mut Bookmark::default()).1
+    }
+
+    /// How many of [`Self::shown`] are as they were at `mark`, and the rest. Moves the mark on.
+    pub fn shown_since(&self, mark: &mut Bookmark) -> (usize, Vec<Rc<Message>>) {
+        self.state.borrow().shown_since(mark)
+    }
+
+    pub fn messages(&self) -> Vec<Rc<Message>> {
+        let mut messages = self.shown();
+        messages.retain(|message| message.interrupted.is_none());
+        messages
+    }
+
+    pub fn inbox(&self) -> Vec<Queued> {
+        self.state.borrow().inbox()
+    }
+
+    /// The message that is shown right after the head, though it is not written yet.
+    pub fn next_message(&self) -> Option<Rc<Message>> {
+        let state = self.state.borrow();
+        let accepted = match state
+            .accepted()
+            .find(|entry| !matches!(entry, Entry::Queued(_)))
+        {
+            Some(Entry::Message(message)) => Some(message),
+            _ => None,
+        };
+        state.leftovers.first().or(accepted).cloned()
+    }
+
+    /// Whether the chat ends with a whole answer that another tab wrote.
+    pub fn was_answered_elsewhere(&self) -> bool {
+        self.tree().path().next_back().is_some_and(|last| {
+            let is_answer =
+                last.role == Role::Assistant && last.calls.is_empty() && last.interrupted.is_none();
+            is_answer && self.own_head.borrow().as_ref() != Some(&last.id)
+        })
+    }
+
+    pub fn pending_approvals(&self) -> Vec<OpenCall> {
+        let mut calls = self.state.borrow().open_calls();
+        calls.retain(OpenCall::awaits_approval);
+        calls
+    }
+
+    /// Gives the prompts that were not there before.
+    pub fn set_preamble(&self, texts: Vec<Rc<str>>) -> Vec<Rc<Message>> {
+        let old = std::mem::take(&mut self.state.borrow_mut().preamble);
+        let mut added = Vec::new();
+        let message_for = |text: Rc<str>| {
+            old.iter()
+                .find(|prompt| prompt.content == text)
+                .cloned()
+                .unwrap_or_else(|| {
+                    let prompt = Rc::new(Message::new(Role::User, text, self.runtime.as_ref()));
+                    added.push(prompt.clone());
+                    prompt
+                })
+        };
+        let preamble = texts.into_iter().map(message_for).collect();
+        self.state.borrow_mut().set_preamble(preamble);
+        (self.tell)(ChatChange::Updated);
+        added
+    }
+
+    /// Moves the head without a write. The next message that is written makes it last.
+    pub fn look_from(&self, id: Option<&str>) {
+        self.state.borrow_mut().contents.tree.move_head(id);
+        (self.tell)(ChatChange::Updated);
+    }
+
+    /// `None` if it is not there.
+    pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {
+        let in_memory = |message: Rc<Message>| {
+            let mut files = message.attachments.iter().filter(|file| *file.id == *id);
+            files.find_map(|file| file.content.borrow().clone())
+        };
+        let queued = self.inbox().into_iter().map(|queued| queued.message);
+        match (
+            self.shown().into_iter().chain(queued).find_map(in_memory),
+            &self.file,
+        ) {
+            (None, Some(file)) => file.follower.store().attachment(id).await,
+            (content, _) => Ok(content),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A chat as its readers see it: what is written, what a crash left, and what is about to be written.
+
+use std::{collections::VecDeque, rc::Rc};
+
+use super::{Contents, Entry, Message, OpenCall, Queued, Role, file::owner_id};
+use crate::activity::Bookmark;
+
+#[derive(Default)]
+pub(super) struct State {
+    /// Until the file has one.
+    pub session_id: Rc<str>,
+    pub contents: Contents,
+    /// The app's prompt files. They come first, and are not stored.
+    pub preamble: Vec<Rc<Message>>,
+    /// Rises with any change but to the end of the chat.
+    pub revision: u32,
+    /// From [`super::Tree::leftovers`], if no tab is running the turn. They go into the next write.
+    pub leftovers: Vec<Rc<Message>>,
+    /// Another tab is in the middle of a turn.
+    pub is_elsewhere: bool,
+    /// Accepted and not yet written.
+    pub unwritten: VecDeque<Rc<[Entry]>>,
+}
+
+impl State {
+    pub fn set_contents(&mut self, contents: Contents) {
+        self.contents = contents;
+        self.leftovers.clear();
+    }
+
+    pub fn set_preamble(&mut self, preamble: Vec<Rc<Message>>) {
+        self.preamble = preamble;
+        self.revision += 1;
+    }
+
+    /// After a read.
+    pub fn refresh(&mut self, store_id: &str, is_abandoned: bool) {
+        let owner = self.contents.copy().map(|copy| owner_id(store_id, &copy));
+        self.contents.tree.owner = owner.unwrap_or_default();
+        self.leftovers = if is_abandoned {
+            self.contents.tree.leftovers()
+        } else {
+            Vec::new()
+        };
+    }
+
+    /// No tab is in a turn, so whatever is unfinished has nobody to finish it.
+    pub fn take_over(&mut self) {
+        if self.leftovers.is_empty() {
+            self.leftovers = self.contents.tree.leftovers();
+        }
+        self.is_elsewhere = false;
+    }
+
+    pub fn accepted(&self) -> impl Iterator<Item = &Entry> {
+        self.unwritten.iter().flat_map(|entries| entries.iter())
+    }
+
+    /// How many messages of the active branch are as they were at `mark`, and the rest. Moves the mark on.
+    pub fn shown_since(&self, mark: &mut Bookmark) -> (usize, Vec<Rc<Message>>) {
+        let tree = &self.contents.tree;
+        let is_cleared = self
+            .accepted()
+            .any(|entry| matches!(entry, Entry::Head(None)));
+        let id_at = |at| {
+            let is_usable = !is_cleared && at >= self.preamble.len();
+            Some(&tree.path_from(at).next().filter(|_| is_usable)?.id)
+        };
+        let (passed, unchanged) = mark.resume(self.revision, id_at);
+        let mut messages: Vec<_> = tree.path_from(passed).cloned().collect();
+        let mut settled = messages.len();
+        messages.extend(self.leftovers.iter().cloned());
+        for entry in self.accepted() {
+            match entry {
+                Entry::Message(message) => messages.push(message.clone()),
+                Entry::Head(None) => messages.clear(),
+                _ => {}
+            }
+        }
+        let depth = passed + settled;
+        if passed == 0 {
+            let preamble = self.preamble_for(&messages);
+            settled += preamble.len();
+            messages.splice(..0, preamble);
+        }
+        mark.advance(depth, unchanged + settled, id_at);
+        (unchanged, messages)
+    }
+
+    pub fn inbox(&self) -> Vec<Queued> {
+        let mut inbox = self.contents.tree.inbox.clone();
+        for entry in self.accepted() {
+            match entry {
+                Entry::Queued(queued) => inbox.push(queued.clone()),
+                Entry::Message(message) => inbox.retain(|queued| queued.message.id != message.id),
+                Entry::Erased(id) => inbox.retain(|queued| queued.message.id != *id),
+                _ => {}
+            }
+        }
+        inbox
+    }
+
+    /// None if a question that will deny them is on its way.
+    pub fn open_calls(&self) -> Vec<OpenCall> {
+        match self
+            .accepted()
+            .any(|entry| entry.is_question() || matches!(entry, Entry::Head(None)))
+        {
+            true => Vec::new(),
+            false => self.contents.tree.open_calls(),
+        }
+    }
+
+    /// A chat that was restored from JSON has its prompt files in it already.
+    fn preamble_for(&self, messages: &[Rc<Message>]) -> Vec<Rc<Message>> {
+        let is_missing = |prompt: &&Rc<Message>| {
+            let mut start = messages.iter().take(self.preamble.len());
+            !start.any(|message| message.role == Role::User && message.content == prompt.content)
+        };
+        self.preamble.iter().filter(is_missing).cloned().collect()
+    }
+}

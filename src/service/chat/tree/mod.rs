@@ -1,0 +1,257 @@
+//! Every message that a chat ever had, as a tree. The active branch is the path to the head.
+
+mod branches;
+mod unfinished;
+
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
+
+use unfinished::{OpenDraft, Unanswered};
+
+use super::{CallEvent, CallFacts, Entry, Link, Message, Queued};
+
+struct Node {
+    message: Rc<Message>,
+    parent: Option<usize>,
+    /// Its row ends at or before this offset.
+    end: u64,
+    /// One for each call that is the service's to run.
+    facts: Vec<CallFacts>,
+    unanswered: Option<Rc<Unanswered>>,
+}
+
+#[derive(Default)]
+pub struct Tree {
+    /// In the order written, so a parent comes before its children.
+    nodes: Vec<Node>,
+    by_id: HashMap<Rc<str>, usize>,
+    path: Vec<usize>,
+    /// For each erased id, the message that its children go after instead.
+    gaps: HashMap<Rc<str>, Option<usize>>,
+    approvals: HashSet<Rc<str>>,
+    drafts: Vec<OpenDraft>,
+    pub inbox: Vec<Queued>,
+    /// What this copy signs its rows with.
+    pub owner: Rc<str>,
+}
+
+impl Tree {
+    pub fn path(&self) -> impl DoubleEndedIterator<Item = &Rc<Message>> {
+        self.path_from(0)
+    }
+
+    pub fn path_from(&self, depth: usize) -> impl DoubleEndedIterator<Item = &Rc<Message>> {
+        let path = self.path.get(depth..).unwrap_or_default().iter();
+        path.filter_map(|at| Some(&self.nodes.get(*at)?.message))
+    }
+
+    pub fn head(&self) -> Option<Rc<str>> {
+        self.path().next_back().map(|message| message.id.clone())
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Rc<Message>> {
+        Some(&self.node(id)?.message)
+    }
+
+    /// Whether a message has this id, or had it.
+    pub fn knows(&self, id: &str) -> bool {
+        self.by_id.contains_key(id) || self.gaps.contains_key(id)
+    }
+
+    pub fn parent_of(&self, id: &str) -> Option<&Rc<Message>> {
+        Some(&self.nodes.get(self.node(id)?.parent?)?.message)
+    }
+
+    pub fn has_approval(&self, id: &str) -> bool {
+        self.approvals.contains(id)
+    }
+
+    /// With `always`, it has an offset even if the message is the newest.
+    pub fn link(&self, id: Option<Rc<str>>, always: bool) -> Link {
+        let at = id.as_deref().and_then(|id| self.position(id));
+        let far = at.filter(|at| always || *at + 1 < self.nodes.len());
+        Link {
+            before: far.and_then(|at| Some(self.nodes.get(at)?.end)),
+            id,
+        }
+    }
+
+    /// False, and nothing changes, if there is no such message.
+    pub fn move_head(&mut self, id: Option<&str>) -> bool {
+        if id == self.path().next_back().map(|head| &*head.id) {
+            return true;
+        }
+        let find = |id| self.position(id).map(Some).or(self.gaps.get(id).copied());
+        id.map_or(Some(None), find)
+            .map(|at| self.move_to(at))
+            .is_some()
+    }
+
+    /// `by` wrote it. False if it names a message or call that is not there.
+    pub fn apply(&mut self, entry: Entry, by: &Rc<str>, end: u64) -> bool {
+        match entry {
+            Entry::Message(message) => self.add(message, by, end),
+            Entry::Gap(id) => {
+                let parent = *self.gaps.entry(id).or_insert(self.path.last().copied());
+                self.move_to(parent);
+            }
+            Entry::Head(id) => {
+                // The reply under way answers the branch that is left.
+                self.drafts.retain(|draft| draft.by != *by);
+                return self.move_head(id.as_deref());
+            }
+            Entry::Draft { id, .. } if self.knows(&id) => {}
+            Entry::Draft {
+                id,
+                content,
+                reasoning,
+                at,
+            } => self.extend_draft(id, by, at, (&content, &reasoning)),
+            Entry::Discard => self.drafts.retain(|draft| draft.by != *by),
+            Entry::Call {
+                message,
+                call,
+                event,
+            } => {
+                if let CallEvent::Asked { approval } = &event {
+                    self.approvals.insert(approval.clone());
+                }
+                let is_noted = self
+                    .facts_of(&message, &call)
+                    .map(|facts| facts.note(event, by))
+                    .is_some();
+                return is_noted || self.gaps.contains_key(&message);
+            }
+            Entry::Queued(queued) if self.knows(&queued.message.id) => {}
+            Entry::Queued(queued) => self.inbox.push(queued),
+            Entry::Erased(id) => self.erase(id),
+        }
+        true
+    }
+
+    /// Whether a file that has `entry` after the rows so far holds something that was erased.
+    pub fn would_leave_erased_text(&self, entry: &Entry) -> bool {
+        match entry {
+            Entry::Erased(id) => self.position(id).is_some() || self.is_unwritten(id),
+            entry => entry
+                .message()
+                .is_some_and(|message| self.gaps.contains_key(&message.id)),
+        }
+    }
+
+    /// Whether it is a message of the inbox, or a reply that has checkpoints and no end.
+    pub fn is_unwritten(&self, id: &str) -> bool {
+        let queued = self.inbox.iter().map(|queued| &queued.message.id);
+        queued
+            .chain(self.drafts.iter().map(|draft| &draft.id))
+            .any(|own| **own == *id)
+    }
+
+    fn position(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
+    fn node(&self, id: &str) -> Option<&Node> {
+        self.nodes.get(self.position(id)?)
+    }
+
+    /// Only the part that differs is walked. A path's positions rise, so it can be searched.
+    fn move_to(&mut self, mut next: Option<usize>) {
+        let mut new_part = Vec::new();
+        let shared = loop {
+            let Some(at) = next else { break 0 };
+            if let Ok(depth) = self.path.binary_search(&at) {
+                break depth + 1;
+            }
+            new_part.push(at);
+            next = self.nodes.get(at).and_then(|node| node.parent);
+        };
+        self.path.truncate(shared);
+        self.path.extend(new_part.into_iter().rev());
+    }
+
+    fn add(&mut self, message: Rc<Message>, by: &Rc<str>, end: u64) {
+        self.forget_unwritten(&message.id);
+        // Two copies may each have settled one call, or drained one inbox. The first counts.
+        if self.knows(&message.id) {
+            self.move_head(Some(&message.id));
+            return;
+        }
+        let (at, parent) = (self.nodes.len(), self.path.last().copied());
+        for draft in self
+            .drafts
+            .iter_mut()
+            .filter(|draft| draft.by == *by && draft.after == parent)
+        {
+            draft.after = Some(at);
+        }
+        let calls = if message.runs_calls {
+            message.calls.len()
+        } else {
+            0
+        };
+        let facts = (0..calls)
+            .map(|_| CallFacts {
+                owner: by.clone(),
+                ..CallFacts::default()
+            })
+            .collect();
+        self.push(Node {
+            message,
+            parent,
+            end,
+            facts,
+            unanswered: None,
+        });
+        self.path.push(at);
+    }
+
+    fn push(&mut self, mut node: Node) {
+        node.unanswered = self.unanswered_after(&node);
+        self.by_id.insert(node.message.id.clone(), self.nodes.len());
+        self.nodes.push(node);
+    }
+
+    fn forget_unwritten(&mut self, id: &str) {
+        self.drafts.retain(|draft| *draft.id != *id);
+        self.inbox.retain(|queued| *queued.message.id != *id);
+    }
+
+    /// Its children go after its parent.
+    fn erase(&mut self, id: Rc<str>) {
+        self.forget_unwritten(&id);
+        let erased = self.by_id.remove(&id);
+        let parent = erased.map_or(self.path.last().copied(), |at| self.nodes.get(at)?.parent);
+        self.gaps.entry(id).or_insert(parent);
+        let Some(erased) = erased else {
+            return;
+        };
+        let moved = |at: Option<usize>| match at? {
+            at if at == erased => parent,
+            at => Some(at - usize::from(at > erased)),
+        };
+        for node in self.nodes.split_off(erased).into_iter().skip(1) {
+            self.push(Node {
+                parent: moved(node.parent),
+                ..node
+            });
+        }
+        let others = self.drafts.iter_mut().map(|draft| &mut draft.after);
+        self.gaps
+            .values_mut()
+            .chain(others)
+            .for_each(|at| *at = moved(*at));
+        let head = moved(self.path.last().copied());
+        self.path.clear();
+        self.move_to(head);
+    }
+
+    fn facts_of(&mut self, message: &str, call: &str) -> Option<&mut CallFacts> {
+        let at = self.position(message)?;
+        let node = self.nodes.get_mut(at)?;
+        node.facts
+            .get_mut(node.message.calls.iter().position(|own| *own.id == *call)?)
+    }
+}

@@ -1,0 +1,160 @@
+//! What a turn has begun and not ended: calls without a result, and a reply without its message.
+
+use std::rc::Rc;
+
+use super::{Node, Tree};
+use crate::service::chat::{Message, OpenCall, Role};
+
+/// The calls of one message that have no result on some path, by position.
+pub(super) struct Unanswered {
+    node: usize,
+    calls: Vec<usize>,
+}
+
+/// What was checkpointed of a reply that has not ended.
+pub struct OpenDraft {
+    pub id: Rc<str>,
+    pub content: String,
+    pub reasoning: String,
+    created_at: f64,
+    pub(super) by: Rc<str>,
+    /// The message that it will go after.
+    pub(super) after: Option<usize>,
+}
+
+impl Tree {
+    /// Of the active branch.
+    pub fn open_calls(&self) -> Vec<OpenCall> {
+        self.path
+            .last()
+            .map(|at| self.open_calls_at(*at))
+            .unwrap_or_default()
+    }
+
+    /// Of every branch.
+    pub fn all_open_calls(&self) -> Vec<OpenCall> {
+        let mut is_end = vec![true; self.nodes.len()];
+        for parent in self.nodes.iter().filter_map(|node| node.parent) {
+            is_end
+                .get_mut(parent)
+                .into_iter()
+                .for_each(|is_end| *is_end = false);
+        }
+        let ends = is_end
+            .into_iter()
+            .enumerate()
+            .filter(|(at, is_end)| *is_end || self.path.last() == Some(at));
+        ends.flat_map(|(at, _)| self.open_calls_at(at)).collect()
+    }
+
+    /// The one that goes after the head.
+    pub fn draft(&self) -> Option<&OpenDraft> {
+        self.drafts
+            .iter()
+            .rfind(|draft| draft.after == self.path.last().copied())
+    }
+
+    /// The messages that end a turn which nobody is running any more. They are the same in every tab,
+    /// so they can be shown before they are written.
+    pub fn leftovers(&self) -> Vec<Rc<Message>> {
+        let (head, time) = match self.path().next_back() {
+            Some(head) => (head.id.clone(), head.created_at),
+            None => Default::default(),
+        };
+        let dead = self
+            .open_calls()
+            .into_iter()
+            .filter(|call| !call.outlives_its_turn());
+        // An id that another branch has would lead there.
+        let ids = (0..)
+            .map(|at| format!("{head}-{at}"))
+            .filter(|id| !self.knows(id));
+        let results = dead
+            .zip(ids)
+            .map(|(call, id)| call.abandoned(id.into(), time));
+        let reply = self.draft().map(|draft| Message {
+            interrupted: Some(draft.reasoning.as_str().into()),
+            ..Message::with_id(
+                draft.id.clone(),
+                Role::Assistant,
+                draft.content.as_str().into(),
+                draft.created_at,
+            )
+        });
+        results.chain(reply).map(Rc::new).collect()
+    }
+
+    /// A copy has one reply under way at a time.
+    pub(super) fn extend_draft(
+        &mut self,
+        id: Rc<str>,
+        by: &Rc<str>,
+        created_at: f64,
+        more: (&str, &str),
+    ) {
+        let own = self
+            .drafts
+            .extract_if(.., |draft| draft.by == *by)
+            .last()
+            .filter(|draft| draft.id == id);
+        let (content, reasoning) = own
+            .map(|draft| (draft.content, draft.reasoning))
+            .unwrap_or_default();
+        let (content, reasoning, after) = (
+            content + more.0,
+            reasoning + more.1,
+            self.path.last().copied(),
+        );
+        self.drafts.push(OpenDraft {
+            id,
+            content,
+            reasoning,
+            created_at,
+            by: by.clone(),
+            after,
+        });
+    }
+
+    /// For a node that is about to be added.
+    pub(super) fn unanswered_after(&self, node: &Node) -> Option<Rc<Unanswered>> {
+        if !node.facts.is_empty() {
+            let calls = (0..node.facts.len()).collect();
+            return Some(Rc::new(Unanswered {
+                node: self.nodes.len(),
+                calls,
+            }));
+        }
+        let open = self.nodes.get(node.parent?)?.unanswered.as_ref()?;
+        let Some(id) = &node.message.call_id else {
+            return Some(open.clone());
+        };
+        // All with that id, or one that an edited file repeats would be run without end.
+        let all = &self.nodes.get(open.node)?.message.calls;
+        let is_open = |at: &usize| all.get(*at).is_some_and(|call| call.id != *id);
+        let calls: Vec<usize> = open.calls.iter().copied().filter(is_open).collect();
+        (!calls.is_empty()).then(|| {
+            Rc::new(Unanswered {
+                node: open.node,
+                calls,
+            })
+        })
+    }
+
+    fn open_calls_at(&self, at: usize) -> Vec<OpenCall> {
+        let open = self.nodes.get(at).and_then(|node| node.unanswered.as_ref());
+        let Some((open, node)) = open.and_then(|open| Some((open, self.nodes.get(open.node)?)))
+        else {
+            return Vec::new();
+        };
+        let read = |at: &usize| {
+            let facts = node.facts.get(*at)?.clone();
+            Some(OpenCall {
+                message: node.message.id.clone(),
+                call: node.message.calls.get(*at)?.clone(),
+                is_foreign: facts.owner != self.owner,
+                facts,
+            })
+        };
+        open.calls.iter().filter_map(read).collect()
+    }
+}
