@@ -78,6 +78,8 @@ pub enum Kind {
     ScopeInvalid,
     ScopeMismatch,
     StorageUnavailable,
+    /// For a layer with codes of its own, which an app that does not use it need not download.
+    Coded(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +151,7 @@ impl Kind {
             Self::ScopeInvalid => (Error, "APP_DATA_SCOPE_INVALID"),
             Self::ScopeMismatch => (Error, "APP_DATA_SCOPE_MISMATCH"),
             Self::StorageUnavailable => (Error, "APP_DATA_STORAGE_UNAVAILABLE"),
+            Self::Coded(code) => (Error, code),
         };
         (class, Some(code))
     }

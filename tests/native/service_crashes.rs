@@ -5,6 +5,7 @@ use chatkeep::{
     log::ChatStore,
     model::Call,
     service::chat::{CallEvent, Chat, Entry, Message, Role},
+    store::Backend,
 };
 use std::rc::Rc;
 

@@ -19,6 +19,11 @@ pub struct CallFacts {
     pub started: Option<bool>,
     /// The copy that may start it: the one that made it, or that claimed it.
     pub owner: Rc<str>,
+    /// Any copy may decide on it, and none may start it yet.
+    pub needs_claim: bool,
+    /// The copies that wait for a claim.
+    pub wanted_by: Vec<Rc<str>>,
+    is_shared: bool,
 }
 
 /// A call that has no result.
@@ -32,12 +37,23 @@ pub struct OpenCall {
 }
 
 impl CallFacts {
+    pub(super) fn made_by(owner: Rc<str>) -> Self {
+        Self {
+            owner,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn note(&mut self, event: CallEvent, by: &Rc<str>) {
         match event {
             CallEvent::Asked { approval } => self.approval = Some(approval),
             CallEvent::Approved => self.is_approved = true,
             CallEvent::Started { idempotent } => self.started = Some(idempotent),
-            CallEvent::Claimed => self.owner = by.clone(),
+            CallEvent::Shared => {
+                (self.needs_claim, self.is_shared) = (self.needs_claim || !self.is_shared, true)
+            }
+            CallEvent::Wanted => self.wanted_by.push(by.clone()),
+            CallEvent::Claimed => (self.owner, self.needs_claim) = (by.clone(), false),
         }
     }
 }

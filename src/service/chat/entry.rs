@@ -47,7 +47,11 @@ pub enum CallEvent {
     Started {
         idempotent: bool,
     },
-    /// The copy that wrote this row may start it, though it did not make it.
+    /// It has left its device, so no copy may start it without a claim.
+    Shared,
+    /// The copy that wrote this row is ready to start it, and waits for a claim.
+    Wanted,
+    /// The copy that wrote this row alone may start it.
     Claimed,
 }
 
@@ -189,6 +193,8 @@ impl Entry {
                     CallEvent::Started { idempotent } => {
                         about("started").with("idempotent", *idempotent)
                     }
+                    CallEvent::Shared => about("shared"),
+                    CallEvent::Wanted => about("wanted"),
                     CallEvent::Claimed => about("claimed"),
                 }
             }
@@ -261,6 +267,8 @@ impl Row {
             Some("started") => call(CallEvent::Started {
                 idempotent: row.get("idempotent").is_true(),
             })?,
+            Some("shared") => call(CallEvent::Shared)?,
+            Some("wanted") => call(CallEvent::Wanted)?,
             Some("claimed") => call(CallEvent::Claimed)?,
             Some("queued") => {
                 let (message, is_held) = (Rc::new(Message::read(row)?), row.get("held").is_true());

@@ -192,12 +192,7 @@ impl Tree {
         } else {
             0
         };
-        let facts = (0..calls)
-            .map(|_| CallFacts {
-                owner: by.clone(),
-                ..CallFacts::default()
-            })
-            .collect();
+        let facts = (0..calls).map(|_| CallFacts::made_by(by.clone())).collect();
         self.push(Node {
             message,
             parent,
