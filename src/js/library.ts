@@ -5,20 +5,21 @@ import type { Call } from './core/remote-calls.js';
 import { type DBOPFS, chosenStorage, coreOf } from './core/storage.js';
 import type {
   ChatPage,
-  ChatSummary,
   ExportOptions,
   ImportOptions,
   ImportResult,
   LibraryChange,
   SearchHit,
 } from './types/library.js';
+import type { ChatChanges, ListedChat } from './types/listing.js';
 import type { ChangeListener } from './types/storage.js';
 
 export type * from './types/library.js';
+export type * from './types/listing.js';
 
 const dropped = /* @__PURE__ */ new FinalizationRegistry<() => void>((close) => close());
 /** Keeps a library from being collected in the middle of a call. */
-const working = new Set<{ library: ChatLibrary }>();
+const working = new Set<{ library: object }>();
 
 function listen(storage: DBOPFS, listener: (change: LibraryChange) => void): () => void {
   const hear: ChangeListener = ({ detail: { tableName, fileName: name, action, remote } }) => {
@@ -42,7 +43,7 @@ function track(storage: DBOPFS, id: number): () => void {
 }
 
 /** Every chat of an app, sessions and services alike. Its wasm is loaded on first use, and runs in a worker. */
-export class ChatLibrary {
+export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   readonly #storage: DBOPFS;
   readonly #id: number;
   readonly #workerUrl: string | URL | undefined;
@@ -57,7 +58,7 @@ export class ChatLibrary {
   }
 
   /** Newest first. */
-  list(): Promise<ChatSummary[]> {
+  list(): Promise<ListedChat<Metadata>[]> {
     return this.#run('list');
   }
 
@@ -76,6 +77,11 @@ export class ChatLibrary {
   /** A blank title goes back to the default, which is the first question. */
   setTitle(name: string, title: string): Promise<void> {
     return this.#run('setTitle', name, title);
+  }
+
+  /** Merges into the chat's metadata. A chat that has no message yet is made. */
+  update(name: string, changes: ChatChanges<Metadata>): Promise<void> {
+    return this.#run('update', name, changes);
   }
 
   /** Copies the branch that ends at the message `upTo`, by default the active one. Resolves the new name. */

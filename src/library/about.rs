@@ -1,8 +1,9 @@
-//! The small record beside a chat: its title, and where it was imported from.
+//! The small record beside a chat: its title, its metadata, and where it was imported from.
 
 use super::{Library, no_such_chat};
 use crate::{
     base::{
+        Fields,
         error::{Kind, Result},
         value::{Value, json, trim},
     },
@@ -11,20 +12,68 @@ use crate::{
 };
 
 const MAX_TITLE_BYTES: usize = 1000;
+/// Every chat's metadata is in each `list()`.
+const MAX_METADATA_BYTES: usize = 64 << 10;
+
+/// Null for a blank one, which goes back to the default.
+fn checked_title(title: &str) -> Result<Value> {
+    if title.len() > MAX_TITLE_BYTES {
+        return Err(
+            Kind::LimitExceeded.error(format!("a title has at most {MAX_TITLE_BYTES} bytes"))
+        );
+    }
+    Ok(Some(trim(title)).filter(|title| !title.is_empty()).into())
+}
+
+fn check_metadata(about: &About) -> Result<()> {
+    if json::stringify(&about.metadata()).len() > MAX_METADATA_BYTES {
+        return Err(Kind::LimitExceeded.error(format!(
+            "a chat's metadata has at most {MAX_METADATA_BYTES} bytes as JSON"
+        )));
+    }
+    Ok(())
+}
 
 impl Library {
-    /// A blank title goes back to the default.
     pub async fn set_title(&self, chat: &str, title: &str) -> Result<()> {
-        if title.len() > MAX_TITLE_BYTES {
-            return Err(
-                Kind::LimitExceeded.error(format!("a title has at most {MAX_TITLE_BYTES} bytes"))
-            );
-        }
-        let title = Some(trim(title)).filter(|title| !title.is_empty());
-        self.change_about(chat, |about| {
-            about.set("title", title.into(), self.runtime.now())
+        let title = checked_title(title)?;
+        self.change_about(chat, false, &|about| {
+            about.set("title", title.clone(), self.runtime.now());
+            Ok(())
         })
         .await
+    }
+
+    /// Takes `{ title, metadata }`, and makes the chat if it is not there.
+    pub async fn update(&self, chat: &str, changes: Value) -> Result<()> {
+        let mut changes = Fields::of("changes", changes)?;
+        let title = match changes.take("title") {
+            Value::Undefined => None,
+            Value::Null => Some(Value::Null),
+            Value::String(title) => Some(checked_title(&title)?),
+            _ => return Err(changes.must_be("title", "a string")),
+        };
+        let metadata = match changes.take("metadata").snapshot()? {
+            Value::Undefined => Default::default(),
+            Value::Record(metadata) => metadata,
+            _ => return Err(changes.must_be("metadata", "a plain object")),
+        };
+        changes.finish()?;
+        self.change_about(chat, true, &|about| {
+            if let Some(title) = &title {
+                about.set("title", title.clone(), self.runtime.now());
+            }
+            about.set_metadata(&metadata, self.runtime.now());
+            check_metadata(about)
+        })
+        .await
+    }
+
+    /// Gives `copy` the title and metadata of `chat`.
+    pub(super) async fn copy_about(&self, chat: &str, copy: &str) -> Result<()> {
+        let about = self.about(chat).await?.to_record();
+        self.join_about(copy, &about.only(&["title", "metadata"]).into())
+            .await
     }
 
     pub(super) async fn about(&self, chat: &str) -> Result<About> {
@@ -40,28 +89,37 @@ impl Library {
 
     /// Adds what another copy's record has that is newer.
     pub(super) async fn join_about(&self, chat: &str, other: &Value) -> Result<()> {
-        self.change_about(chat, |about| about.join(About::read(other)))
-            .await
+        self.change_about(chat, false, &|about| {
+            about.join(About::read(other));
+            Ok(())
+        })
+        .await
     }
 
-    async fn change_about(&self, chat: &str, change: impl FnOnce(&mut About)) -> Result<()> {
-        // Under the chat's lock, so that the record cannot outlive a chat that is being deleted.
-        let log = self.tables.open_log(chat).await?;
-        log.reader().ok_or_else(|| no_such_chat(chat))?;
-        let mut about = self.about(chat).await?;
-        let before = about.to_record();
-        change(&mut about);
-        match about.to_record() {
-            same if same == before => Ok(()),
-            changed => {
-                self.tables
-                    .write(
-                        &Table::about(),
-                        chat,
-                        json::stringify(&changed).as_bytes(),
-                        false,
-                    )
-                    .await
+    async fn change_about(
+        &self,
+        chat: &str,
+        creates: bool,
+        change: &dyn Fn(&mut About) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            // Under the chat's lock, so that the record cannot outlive a chat that is being deleted.
+            let log = self.tables.reopen_log(chat, None, false).await?;
+            let mut about = self.about(chat).await?;
+            let before = about.to_record();
+            change(&mut about)?;
+            match (log.reader(), about.to_record()) {
+                // As an append, which does not end a first turn that is under way.
+                (None, _) if creates => drop(log.append(&[]).await?),
+                (None, _) => return Err(no_such_chat(chat)),
+                (_, same) if same == before => return Ok(()),
+                (_, changed) => {
+                    let (table, text) = (Table::about(), json::stringify(&changed));
+                    return self
+                        .tables
+                        .write(&table, chat, text.as_bytes(), false)
+                        .await;
+                }
             }
         }
     }

@@ -2,11 +2,14 @@
 
 use std::rc::Rc;
 
+use memchr::memmem;
+
 use super::{
     Library,
-    chat_file::{ChatFile, ChatKind},
+    chat_file::{ChatFile, ChatKind, Readable},
     derived::{Cache, Item},
     one_line,
+    page::Walk,
 };
 use crate::{
     base::{
@@ -26,6 +29,40 @@ pub struct Entry {
     kind: ChatKind,
     pub title: Rc<str>,
     updated_at: f64,
+    metadata: Record,
+    starts: Starts,
+}
+
+/// How often a service's chat may have started from nothing, as far as its file has been looked through.
+#[derive(Clone, Default)]
+struct Starts {
+    stamp: Rc<str>,
+    length: u64,
+    count: u64,
+}
+
+impl Starts {
+    /// Reads only what was added since.
+    async fn updated(self, file: &ChatFile<'_>) -> Result<Self> {
+        let stamp = String::from_utf8_lossy(file.stamp()).into();
+        let (from, mut count) = match self.stamp == stamp && self.length <= file.length() {
+            true => (self.length, self.count),
+            false => (0, 0),
+        };
+        // Within a string, these quotes would be escaped.
+        let signs = ["\"parent\":null", "\"id\":null"].map(memmem::Finder::new);
+        let mut lines = file.lines(from..file.length());
+        while count < 2
+            && let Some((_, line)) = lines.next().await?
+        {
+            count += u64::from(signs.iter().any(|sign| sign.find(&line).is_some()));
+        }
+        Ok(Self {
+            stamp,
+            length: file.length(),
+            count,
+        })
+    }
 }
 
 impl Entry {
@@ -34,7 +71,26 @@ impl Entry {
             .with("kind", self.kind.as_str())
             .with("title", self.title.clone())
             .with("updatedAt", self.updated_at)
+            .with("metadata", self.metadata.clone())
     }
+}
+
+fn as_title(item: &Readable) -> Option<(&'static str, Rc<str>)> {
+    let title = Some(one_line(item.content(), TITLE_CHARS)).filter(|title| !title.is_empty())?;
+    Some((item.role(), title.into()))
+}
+
+/// As [`default_title`], where the active branch may not be the one that the file starts with.
+async fn title_of_branch(file: &ChatFile<'_>) -> Result<Option<Rc<str>>> {
+    let (mut walk, mut question, mut fallback) = (Walk::from_end(file), None, None);
+    while let Some(item) = walk.next().await? {
+        match as_title(&item) {
+            Some(("user", title)) => question = Some(title),
+            Some(("assistant", title)) => fallback = Some(title),
+            _ => {}
+        }
+    }
+    Ok(question.or(fallback))
 }
 
 /// The first question or, if there is none, whatever was said first.
@@ -45,10 +101,9 @@ async fn default_title(file: &ChatFile<'_>) -> Result<Option<Rc<str>>> {
             break;
         };
         for item in file.readable_in(start, &line) {
-            match (item.role(), one_line(item.content(), TITLE_CHARS)) {
-                (_, title) if title.is_empty() => {}
-                ("user", title) => return Ok(Some(title.into())),
-                ("assistant", title) => fallback = fallback.or(Some(title.into())),
+            match as_title(&item) {
+                Some(("user", title)) => return Ok(Some(title)),
+                Some(("assistant", title)) => fallback = fallback.or(Some(title)),
                 _ => {}
             }
         }
@@ -92,20 +147,27 @@ impl Item for Entry {
     fn derive<'a>(
         library: &'a Library,
         chat: &'a str,
-        _: Option<Rc<Self>>,
+        old: Option<Rc<Self>>,
     ) -> Task<'a, Option<Self>> {
         Box::pin(async move {
-            let (mut kind, mut time, mut title) = (
-                ChatKind::Session,
-                None,
-                library.about(chat).await?.get("title").text(),
-            );
+            let about = library.about(chat).await?;
+            let (mut kind, mut time, mut title) =
+                (ChatKind::Session, None, about.get("title").text());
+            let mut starts = old.map(|old| old.starts.clone()).unwrap_or_default();
             match library.look_at(chat).await {
                 Ok(None) => return Ok(None),
+                // Either front end can open it.
+                Ok(Some(file)) if file.length() == 0 => kind = ChatKind::Service,
                 Ok(Some(file)) => {
                     (kind, time) = (file.kind, library.last_time(&file).await?);
                     if title.is_none() {
-                        title = default_title(&file).await?;
+                        if kind == ChatKind::Service {
+                            starts = starts.updated(&file).await?;
+                        }
+                        title = match kind == ChatKind::Service && starts.count > 1 {
+                            true => title_of_branch(&file).await?,
+                            false => default_title(&file).await?,
+                        };
                     }
                 }
                 // It is still listed, so that it can be deleted.
@@ -123,12 +185,24 @@ impl Item for Entry {
                 kind,
                 title: title.unwrap_or_else(|| chat.into()),
                 updated_at,
+                metadata: about.metadata(),
+                starts,
             }))
         })
     }
 
     fn encode(&self, out: &mut Vec<u8>) {
-        out.extend(json::stringify(&self.to_record()).bytes());
+        let Starts {
+            stamp,
+            length,
+            count,
+        } = self.starts.clone();
+        let record = self
+            .to_record()
+            .with("stamp", stamp)
+            .with("length", length)
+            .with("starts", count);
+        out.extend(json::stringify(&record).bytes());
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
@@ -137,6 +211,12 @@ impl Item for Entry {
             kind: ChatKind::named(entry.field("kind"))?,
             title: entry.field("title").as_str()?.into(),
             updated_at: entry.field("updatedAt").number()?,
+            metadata: entry.field("metadata").as_record()?.clone(),
+            starts: Starts {
+                stamp: entry.field("stamp").string()?,
+                length: entry.field("length").count()?,
+                count: entry.field("starts").count()?,
+            },
         })
     }
 }

@@ -33,11 +33,9 @@ impl Library {
         let up_to = options.text("upTo")?;
         options.finish()?;
         let copy = new_file_name(self.runtime.as_ref());
-        let title = self.about(name).await?.get("title").text();
+
         self.copy_branch(name, up_to, &copy).await?;
-        if let Some(title) = title {
-            self.set_title(&copy, &title).await?;
-        }
+        self.copy_about(name, &copy).await?;
         Ok(copy)
     }
 

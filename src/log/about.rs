@@ -60,7 +60,8 @@ impl About {
     }
 
     pub fn set_metadata(&mut self, changes: &Record, now: f64) {
-        for (key, value) in changes.iter() {
+        let given = changes.iter();
+        for (key, value) in given.filter(|(_, value)| !matches!(value, Value::Undefined)) {
             self.set(&format!("{METADATA}.{key}"), value.clone(), now);
         }
     }

@@ -112,6 +112,12 @@ impl LibraryCore {
         })
     }
 
+    pub fn update(&self, name: JsValue, changes: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| {
+            library.update(name, arg(changes)?).await
+        })
+    }
+
     pub fn fork(&self, name: JsValue, options: JsValue) -> Result<Promise> {
         self.on_chat(name, async |library, name| {
             library.fork(name, arg(options)?).await

@@ -1,11 +1,22 @@
 import { assert } from 'chai';
-import { ChatService } from 'chatkeep';
+import { ChatService, PersistentAIChatSession } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { EVERY_BACKEND, PNG, bytesOf, contentsOf, failureOf, newLibrary, serviceTurn, sessionTurn, titlesOf } from '../../support/page/library.js';
 import { scriptedProvider } from '../../support/page/provider.js';
 
 for (const [at, backend] of EVERY_BACKEND.entries()) {
   describe(`the library on ${backend}`, () => {
+    it('takes a title and metadata while a first turn is under way', async () => {
+      const { storage, library } = newLibrary(backend);
+      const chat = async () => {
+        await library.update('new.jsonl', { title: 'Soon', metadata: { pinned: true } });
+        return { message: { content: 'Hello' } };
+      };
+      await (await PersistentAIChatSession.create({ chat, storage, chatFileName: 'new.jsonl', memory: false })).send({ message: { content: 'Hi' } });
+      assert.deepInclude((await library.list())[0], { kind: 'session', title: 'Soon', metadata: { pinned: true } });
+      assert.deepEqual(await contentsOf(library, 'new.jsonl'), ['Hi', 'Hello']);
+    });
+
     it('lists, pages, searches, titles, forks and deletes both kinds of chat', async () => {
       const { storage, library } = newLibrary(backend);
       assert.deepEqual(await library.list(), []);
@@ -100,7 +111,7 @@ describe('the library', () => {
       { uuid: 'a', sender: 'assistant', content, created_at: '2025-03-01T11:00:05+01:00' },
     ];
     const { imported } = await library.import(new Blob([JSON.stringify([{ uuid: 'c', name: 'Tides', chat_messages }])]));
-    assert.deepEqual(await library.list(), [{ name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5) }]);
+    assert.deepEqual(await library.list(), [{ name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5), metadata: {} }]);
 
     const { provider, requests } = scriptedProvider();
     const service = await ChatService.create({ chat: provider, storage, chatFileName: imported[0] });

@@ -33,8 +33,8 @@ fn read(shelf: &Shelf, path: &str) -> Vec<u8> {
 fn it_is_newest_first_and_titled_by_the_first_question() {
     let shelf = two_chats();
     let expected = json!([
-        { "name": "a", "kind": "session", "title": "High tide?", "updatedAt": 9 },
-        { "name": "b", "kind": "service", "title": "Low tide?", "updatedAt": 5 },
+        { "name": "a", "kind": "session", "title": "High tide?", "updatedAt": 9, "metadata": {} },
+        { "name": "b", "kind": "service", "title": "Low tide?", "updatedAt": 5, "metadata": {} },
     ]);
     assert_eq!(shelf.list(), expected);
     shelf.set_title("b", "Mine");

@@ -6,6 +6,7 @@ mod forks;
 mod import_limits;
 mod import_streams;
 mod listing;
+mod metadata;
 mod paging;
 mod samples;
 mod search;
