@@ -104,7 +104,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     if (names !== undefined && !Array.isArray(names)) throw new TypeError('names must be an array');
     const listed = names && format === 'markdown' ? [] : await this.list();
     const chosen = [...new Set<string>(names ?? listed.map(({ name }) => name))];
-    if (format === 'backup') return this.#with(async (call) => (await import('./library/archive.js')).writeBackup(call, this.#id, chosen, listed));
+    if (format === 'backup') return this.#with(async (call) => (await import('./library/backup.js')).writeBackup(call, this.#id, chosen, listed));
     const parts = [];
     for (const name of chosen) parts.push(new Blob([await this.#run<Uint8Array<ArrayBuffer>>('markdown', name)]));
     return new Blob(parts, { type: 'text/markdown' });
@@ -113,8 +113,8 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   /** Takes a backup, a ChatGPT or Claude export, or a list of OpenAI messages. It never overwrites a chat. */
   async import(blob: Blob, options: ImportOptions = {}): Promise<ImportResult> {
     if (!(blob instanceof Blob)) throw new TypeError('import takes a Blob or a File');
-    const { Importing } = await import('./library/importing.js');
-    return this.#with((call) => new Importing(call, this.#id, options).read(blob));
+    const { importFile } = await import('./library/import-file.js');
+    return this.#with((call) => importFile(blob, call, this.#id, options));
   }
 
   /** Hears changes to chats and titles from any tab, until the returned function is called. */

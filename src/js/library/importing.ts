@@ -5,9 +5,10 @@ import type { ChatkeepError } from '../types/errors.js';
 import type { ImportOptions, ImportResult } from '../types/library.js';
 import { newNumber } from './client.js';
 
-const SLICE_BYTES = 1 << 20;
+/** Small enough that an abort is heard soon, even if it holds many short conversations. */
+const PIECE_BYTES = 1 << 16;
 
-type Outcome = { name: string } | { title: string; reason: string };
+type Outcome = { name: string } | { title: string; reason: string; kind?: 'duplicate' };
 
 export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
   return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), { code: `AI_CHAT_${code}` as const });
@@ -30,17 +31,10 @@ export class Importing {
     private readonly options: ImportOptions,
   ) {}
 
-  async read(blob: Blob): Promise<ImportResult> {
+  /** Runs the whole import, which `work` does. */
+  async run(work: () => Promise<void>): Promise<ImportResult> {
     this.#stopIfAborted();
-    if (blob.size === 0) throw failure('WRONG_FORMAT', 'the file is empty');
-    if ((await blob.slice(0, 2).text()) === 'PK') {
-      await (await import('./archive.js')).importZip(blob, this);
-    } else {
-      this.total = blob.size;
-      await this.readJSON(async (take) => {
-        for (let at = 0; at < blob.size; at += SLICE_BYTES) await take(new Uint8Array(await blob.slice(at, at + SLICE_BYTES).arrayBuffer()));
-      });
-    }
+    await work();
     this.#loaded = this.total;
     this.#report();
     return this.result;
@@ -55,9 +49,8 @@ export class Importing {
     await this.call('startImport', this.library, job);
     try {
       await produce(async (bytes) => {
-        // Small enough that an abort is heard soon, even if it holds many short conversations.
-        for (let at = 0; at < bytes.length; at += SLICE_BYTES / 16) {
-          const piece = bytes.slice(at, at + SLICE_BYTES / 16);
+        for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+          const piece = bytes.slice(at, at + PIECE_BYTES);
           await feed(piece);
           this.advance(piece.length);
         }
@@ -70,7 +63,7 @@ export class Importing {
 
   record(outcome: Outcome): void {
     if ('name' in outcome) this.result.imported.push(outcome.name);
-    else this.result.skipped.push(outcome);
+    else this.result.skipped.push({ kind: 'failed', ...outcome });
   }
 
   advance(bytes: number): void {

@@ -60,5 +60,6 @@ export interface ImportOptions {
 
 export interface ImportResult {
   imported: string[];
-  skipped: { title: string; reason: string }[];
+  /** A `duplicate` is here already, and nothing is wrong with it. */
+  skipped: { title: string; reason: string; kind: 'duplicate' | 'failed' }[];
 }

@@ -52,7 +52,7 @@ describe('importing a zip', () => {
     const { library } = newLibrary();
     assert.deepEqual(await library.import(await zipOf({ ...(await backupFiles()), 'chats/1.jsonl': 'other' })), {
       imported: ['b.jsonl'],
-      skipped: [{ title: 'Question a', reason: 'its file in the backup is damaged' }],
+      skipped: [{ title: 'Question a', reason: 'its file in the backup is damaged', kind: 'failed' }],
     });
     const { imported, skipped } = await library.import(await zipOf({ ...DOWNLOAD, 'conversations-000.json': '<html>' }));
     assert.deepEqual([imported.length, skipped.map(({ title }) => title)], [1, ['conversations-000.json']]);
