@@ -10,6 +10,7 @@ import type {
   ImportResult,
   LibraryChange,
   SearchHit,
+  SearchOptions,
 } from './types/library.js';
 import type { ChatChanges, ListedChat } from './types/listing.js';
 import type { ChangeListener } from './types/storage.js';
@@ -70,7 +71,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   }
 
   /** The messages that have every word, best first. The last word may be unfinished. */
-  search(query: string, options?: { limit?: number }): Promise<SearchHit[]> {
+  search(query: string, options?: SearchOptions): Promise<SearchHit[]> {
     return this.#run('search', query, options);
   }
 
@@ -110,7 +111,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     return new Blob(parts, { type: 'text/markdown' });
   }
 
-  /** Takes a backup, a ChatGPT or Claude export, or a list of OpenAI messages. It never overwrites a chat. */
+  /** Takes a backup, another app's export, or a list of messages. It never overwrites a chat. */
   async import(blob: Blob, options: ImportOptions = {}): Promise<ImportResult> {
     if (!(blob instanceof Blob)) throw new TypeError('import takes a Blob or a File');
     const { importFile } = await import('./library/import-file.js');

@@ -1,6 +1,6 @@
 //! The list of chats.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use memchr::memmem;
 
@@ -122,6 +122,16 @@ impl Library {
             .collect())
     }
 
+    /// By the chat's name.
+    pub(super) async fn titles(self: &Rc<Self>) -> Result<BTreeMap<Rc<str>, Rc<str>>> {
+        let entries = Cache::current(self, |library| &library.catalogue)
+            .await?
+            .into_iter();
+        Ok(entries
+            .map(|(name, entry)| (name, entry.title.clone()))
+            .collect())
+    }
+
     /// The time of the last message, so that an import or a restored backup keeps its place.
     async fn last_time(&self, file: &ChatFile<'_>) -> Result<Option<f64>> {
         let mut lines = file.lines(0..file.length());
@@ -181,6 +191,9 @@ impl Item for Entry {
                     .await?
                     .map(|info| info.last_modified);
             }
+            // A fork is new, though its messages are old.
+            let forked_at = about.get("forkedAt").number().unwrap_or(f64::MIN);
+            let time = time.map(|time| time.max(forked_at));
             Ok(time.map(|updated_at| Self {
                 kind,
                 title: title.unwrap_or_else(|| chat.into()),

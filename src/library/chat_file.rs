@@ -111,13 +111,31 @@ impl Library {
             is_newer: false,
         };
         let mut lines = file.lines(0..file.length());
-        let mut is_array = None;
+        let first_byte = |bytes: &[u8]| {
+            bytes
+                .strip_prefix(BOM)
+                .unwrap_or(bytes)
+                .trim_ascii()
+                .first()
+                .copied()
+        };
+        let start = lines.peek().await?;
+        let mut is_array = first_byte(start).map(|first| first == b'[');
+        // A long first line is no header. Any row then tells the kind, so that one need not be read.
+        let is_long =
+            is_array.is_some() && start.len() as u64 == FIRST_WINDOW && !start.contains(&b'\n');
+        if is_long {
+            lines = file.lines(0..file.length());
+        }
         let (kind, is_newer) = loop {
-            let Some((_, line)) = lines.next().await? else {
+            let line = match is_long {
+                true => lines.previous().await?,
+                false => lines.next().await?,
+            };
+            let Some((_, line)) = line else {
                 break (ChatKind::Session, false);
             };
-            let text = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii();
-            is_array = is_array.or(text.first().map(|first| *first == b'['));
+            is_array = is_array.or(first_byte(&line).map(|first| first == b'['));
             match chat::Row::read(parse_line(&line)) {
                 _ if is_array == Some(true) => break (ChatKind::Session, false),
                 chat::Row::Damaged(_) | chat::Row::Unknown => {}
@@ -204,6 +222,20 @@ impl ChatFile<'_> {
 }
 
 impl Lines<'_> {
+    /// The first window, which `next` then goes through.
+    async fn peek(&mut self) -> Result<&[u8]> {
+        self.read_on().await?;
+        Ok(&self.buffer)
+    }
+
+    async fn read_on(&mut self) -> Result<()> {
+        let end = self.unread.end.min(self.unread.start + self.widen());
+        self.buffer
+            .extend(self.file.read(self.unread.start..end).await?);
+        self.unread.start = end;
+        Ok(())
+    }
+
     /// With its line break.
     pub async fn next(&mut self) -> Result<Option<(u64, Vec<u8>)>> {
         let mut searched = 0;
@@ -224,10 +256,7 @@ impl Lines<'_> {
             }
             searched = rest.len();
             self.buffer.drain(..std::mem::take(&mut self.taken));
-            let end = self.unread.end.min(self.unread.start + self.widen());
-            self.buffer
-                .extend(self.file.read(self.unread.start..end).await?);
-            self.unread.start = end;
+            self.read_on().await?;
         }
     }
 

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Changes with the layout of a shard, or with what an item holds.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 
 /// Changes are told as they happen, so a look at every file is only for what other programs did. It is
 /// made each time if it is quick, and otherwise now and then.

@@ -6,11 +6,16 @@ use super::{
     Library,
     chat_file::{ChatFile, ChatKind, Readable},
     new_chat::NewChat,
+    one_line,
     page::Walk,
 };
 use crate::{
     base::uuid,
-    base::{Fields, error::Result, value::Value},
+    base::{
+        Fields,
+        error::Result,
+        value::{Record, Value},
+    },
     log::{BOM, MARKER},
     session::entity::new_file_name,
     store::{Bytes, Table},
@@ -28,7 +33,7 @@ async fn session_up_to(file: &ChatFile<'_>, end: u64) -> Result<Vec<u8>> {
 
 impl Library {
     /// Copies the branch that ends at `upTo`, by default the active one. Gives the new name.
-    pub async fn fork(&self, name: &str, options: Value) -> Result<Rc<str>> {
+    pub async fn fork(self: &Rc<Self>, name: &str, options: Value) -> Result<Rc<str>> {
         let mut options = Fields::optional("options", options)?;
         let up_to = options.text("upTo")?;
         options.finish()?;
@@ -36,7 +41,33 @@ impl Library {
 
         self.copy_branch(name, up_to, &copy).await?;
         self.copy_about(name, &copy).await?;
+        let title = self.title_for_fork(&copy).await?;
+        self.set_title(&copy, &title).await?;
+        let made = Record::new().with("forkedAt", self.runtime.now());
+        self.join_about(&copy, &made.into()).await?;
         Ok(copy)
+    }
+
+    /// As in "Tides (fork)", and then "Tides (fork 2)".
+    async fn title_for_fork(self: &Rc<Self>, copy: &str) -> Result<String> {
+        let titles = self.titles().await?;
+        let own = titles.get(copy).map_or("", |title| title);
+        let is_mark = |end: &str| {
+            end.strip_suffix(')')
+                .is_some_and(|number| number.trim().bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        let base = own
+            .rsplit_once(" (fork")
+            .filter(|(_, end)| is_mark(end))
+            .map_or(own, |(base, _)| base);
+        let base = one_line(base, 200);
+        let mut titles_to_try = (1..).map(|number| match number {
+            1 => format!("{base} (fork)"),
+            _ => format!("{base} (fork {number})"),
+        });
+        Ok(titles_to_try
+            .find(|title| titles.values().all(|taken| **taken != **title))
+            .unwrap_or_default())
     }
 
     async fn copy_branch(&self, name: &str, up_to: Option<Rc<str>>, copy: &str) -> Result<()> {

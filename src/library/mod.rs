@@ -24,7 +24,9 @@ use crate::{
 };
 use std::rc::Rc;
 
-pub use import::{Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES};
+pub use import::{
+    ExportFile, ExportFiles, Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES,
+};
 pub use join::ChatCopy;
 
 /// Dates as text, which the host knows how to read and write.

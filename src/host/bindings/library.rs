@@ -5,6 +5,7 @@ use std::{cell::Cell, rc::Rc};
 use crate::{
     base::{
         error::{Kind, Result},
+        task::Task,
         value::{Record, Value},
     },
     host::{
@@ -12,7 +13,7 @@ use crate::{
         runtime::runtime,
         value::{opaque, serialized},
     },
-    library::{Calendar, Import, Library},
+    library::{Calendar, ExportFile, ExportFiles, Import, Library},
     log::Chats,
     store::{Change, Tables},
 };
@@ -182,8 +183,30 @@ impl LibraryCore {
     }
 
     #[wasm_bindgen(js_name = startImport)]
-    pub fn start_import(&self) -> ImportCore {
-        ImportCore(Rc::new(Cell::new(Some(Import::new(self.0.clone())))))
+    pub fn start_import(&self, read_file: Function) -> ImportCore {
+        let files = Rc::new(ZipFiles(opaque(read_file.into())));
+        ImportCore(Rc::new(Cell::new(Some(Import::new(self.0.clone(), files)))))
+    }
+}
+
+/// A function that resolves a file's bytes, why they cannot be had, or nothing if it is not there.
+struct ZipFiles(Value);
+
+impl ExportFiles for ZipFiles {
+    fn read<'a>(&'a self, start: &'a str) -> Task<'a, ExportFile> {
+        Box::pin(async move {
+            let found = self.0.call(&Value::Undefined, &[start.into()]).await?;
+            Ok(
+                match (
+                    found.as_str(),
+                    crate::host::value::to_js(&found).dyn_into::<Uint8Array>(),
+                ) {
+                    (Some(cause), _) => ExportFile::Unusable(cause.to_owned()),
+                    (_, Ok(bytes)) => ExportFile::Found(Rc::new(bytes)),
+                    _ => ExportFile::Missing,
+                },
+            )
+        })
     }
 }
 

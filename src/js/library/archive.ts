@@ -2,14 +2,31 @@
 
 import type { FileEntry } from '@zip.js/zip.js/lib/zip-core-custom.js';
 import { MANIFEST, restore } from './backup.js';
-import { type Importing, failure, isBadData } from './importing.js';
-import { filesOf, unpack } from './zip.js';
+import { type Importing, type ReadFile, failure, isBadData } from './importing.js';
+import { filesOf, unpack, unpackWhole } from './zip.js';
 
-/** Of all the files that are read. */
+/** Of an export's conversations. A backup has no limit, since whatever was exported must be restored. */
 const MAX_UNPACKED_BYTES = 4 * 2 ** 30;
+/** The most that an attachment may have. A larger file is not even unpacked. */
+const MAX_FILE_MIB = 20;
+
+/** Finds a file by the start of its name, in any folder. */
+function readerOf(files: Map<string, FileEntry>, importing: Importing): ReadFile {
+  const named = Array.from(files, ([path, entry]) => ({ name: path.slice(path.lastIndexOf('/') + 1), entry }));
+  return async (start) => {
+    const entry = named.find(({ name }) => name.startsWith(start))?.entry;
+    if (!entry) return undefined;
+    if (entry.uncompressedSize > MAX_FILE_MIB * 2 ** 20) return `is larger than ${MAX_FILE_MIB} MiB`;
+    // Progress goes by the conversations alone, but an abort is heard here too.
+    return unpackWhole(entry, () => importing.advance(0)).catch((error: unknown) => {
+      if (isBadData(error)) return 'is damaged in the zip';
+      throw error;
+    });
+  };
+}
 
 export async function importZip(blob: Blob, importing: Importing): Promise<void> {
-  const files: Map<string, FileEntry> = await filesOf(blob);
+  const files = await filesOf(blob);
   const paths = [...files.keys()].sort();
   const manifest = paths.find((path) => `/${path}`.endsWith(`/${MANIFEST}`));
   const shards = paths.filter((path) => /(^|\/)conversations[^/]*\.jsonl?$/i.test(path));
@@ -19,11 +36,12 @@ export async function importZip(blob: Blob, importing: Importing): Promise<void>
   }
   const used = (manifest ? paths : shards).flatMap((path) => files.get(path) ?? []);
   importing.total = used.reduce((sum, entry) => sum + entry.uncompressedSize, 0);
-  if (importing.total > MAX_UNPACKED_BYTES) throw failure('LIMIT_EXCEEDED', `the zip unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
+  if (!manifest && importing.total > MAX_UNPACKED_BYTES) throw failure('LIMIT_EXCEEDED', `the zip unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
 
   if (manifest) return restore((path) => files.get(manifest.slice(0, -MANIFEST.length) + path), importing);
+  const readFile = readerOf(files, importing);
   for (const entry of used) {
-    await importing.readJSON((take) => unpack(entry, take)).catch((error: unknown) => {
+    await importing.readJSON((take) => unpack(entry, take), readFile).catch((error: unknown) => {
       if (used.length === 1 || !isBadData(error)) throw error;
       importing.record({ title: entry.filename, reason: error.message });
     });

@@ -12,6 +12,7 @@ type AnyMethod = (...args: unknown[]) => unknown;
 /** What the library's wasm may ask for, by the number of a library or of a restore. */
 const stores = new Map<number, { storage: DBOPFS; backend?: BackendHandle }>();
 export const attachmentReaders = new Map<number, (id: string) => Promise<Uint8Array | undefined>>();
+export const exportReaders = new Map<number, (start: string) => Promise<Uint8Array | string | undefined>>();
 
 let issued = 0;
 let running: Promise<Call> | undefined;
@@ -31,6 +32,7 @@ const methods: Methods = {
     if (storage) publish(coreOf(storage)?.scope + scopeEnd, change, storage.backend !== 'memory');
   },
   attachment: (job: number, id: string) => attachmentReaders.get(job)?.(id),
+  exportFile: (job: number, start: string) => exportReaders.get(job)?.(start),
 };
 
 function takeBack(store: { backend?: BackendHandle } | undefined): void {

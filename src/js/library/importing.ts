@@ -3,12 +3,15 @@
 import type { Call } from '../core/remote-calls.js';
 import type { ChatkeepError } from '../types/errors.js';
 import type { ImportOptions, ImportResult } from '../types/library.js';
-import { newNumber } from './client.js';
+import { exportReaders, newNumber } from './client.js';
 
 /** Small enough that an abort is heard soon, even if it holds many short conversations. */
 const PIECE_BYTES = 1 << 16;
 
-type Outcome = { name: string } | { title: string; reason: string; kind?: 'duplicate' };
+type Outcome = { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
+
+/** Resolves the file whose name starts this way, or why it cannot be had. */
+export type ReadFile = (start: string) => Promise<Uint8Array | string | undefined>;
 
 export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
   return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), { code: `AI_CHAT_${code}` as const });
@@ -21,7 +24,7 @@ export function isBadData(error: unknown): error is Error {
 }
 
 export class Importing {
-  readonly result: ImportResult = { imported: [], skipped: [] };
+  readonly result: ImportResult = { imported: [], skipped: [], incomplete: [] };
   total = 0;
   #loaded = 0;
 
@@ -40,13 +43,14 @@ export class Importing {
     return this.result;
   }
 
-  /** `produce` awaits `take` for each piece of one file. */
-  async readJSON(produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>): Promise<void> {
+  /** `produce` awaits `take` for each piece of one file. `readFile` gives the files beside it. */
+  async readJSON(produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>, readFile?: ReadFile): Promise<void> {
     const job = newNumber();
     const feed = async (bytes?: Uint8Array): Promise<void> => {
       for (const outcome of await this.call<Outcome[]>('feed', job, bytes)) this.record(outcome);
     };
     await this.call('startImport', this.library, job);
+    if (readFile) exportReaders.set(job, readFile);
     try {
       await produce(async (bytes) => {
         for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
@@ -57,13 +61,16 @@ export class Importing {
       });
       await feed();
     } finally {
+      exportReaders.delete(job);
       await this.call('endImport', job);
     }
   }
 
   record(outcome: Outcome): void {
-    if ('name' in outcome) this.result.imported.push(outcome.name);
-    else this.result.skipped.push({ kind: 'failed', ...outcome });
+    if (!('name' in outcome)) return void this.result.skipped.push({ kind: 'failed', ...outcome });
+    const { name, title = name, lost = [] } = outcome;
+    this.result.imported.push(name);
+    if (lost.length > 0) this.result.incomplete.push({ name, title, lost });
   }
 
   advance(bytes: number): void {

@@ -21,10 +21,25 @@ export interface ChatPage {
 
 export interface SearchHit {
   name: string;
+  /** The chat's. */
+  title: string;
   /** In a service's chat, it may be on a branch that is not the active one. */
   messageId: string;
   /** Plain text from around the match. */
   snippet: string;
+  /** Where the words are in `snippet`, for `slice`. */
+  matches: { start: number; end: number }[];
+  /** The message's time, in epoch milliseconds. An old session's row may have none. */
+  createdAt?: number;
+  /** The file's name, if the snippet is from an attachment. */
+  attachment?: string;
+}
+
+export interface SearchOptions {
+  /** By default 20. */
+  limit?: number;
+  /** How many of the best hits to pass over. */
+  offset?: number;
 }
 
 export interface LibraryChange {
@@ -62,4 +77,6 @@ export interface ImportResult {
   imported: string[];
   /** A `duplicate` is here already, and nothing is wrong with it. */
   skipped: { title: string; reason: string; kind: 'duplicate' | 'failed' }[];
+  /** The imported chats that lack something which their owner saw, with a sentence for each such thing. */
+  incomplete: { name: string; title: string; lost: string[] }[];
 }

@@ -1,20 +1,30 @@
 //! Imports one JSON or JSONL file as it streams in. Each conversation becomes a service's chat, whole or
 //! not at all, under a name made from its id or content: so importing it again adds nothing twice.
 
+mod ai_sdk;
 mod chatgpt;
 mod claude;
 mod conversation;
+mod deepseek;
+mod librechat;
 mod messages;
+mod open_webui;
+mod openai;
 mod splitter;
 mod storing;
+mod tags;
+mod turn;
 
 use std::rc::Rc;
 
-use conversation::Foreign;
+use chatgpt::FileIndex;
+use conversation::{Foreign, Times, either, text_in};
 use messages::MessageList;
 pub use messages::{MAX_LIST_BYTES, MAX_LIST_MESSAGES};
 pub use splitter::MAX_CONVERSATION_BYTES;
 use splitter::{Piece, Splitter};
+use storing::Stored;
+pub use storing::{ExportFile, ExportFiles};
 
 use super::{Library, one_line};
 use crate::{
@@ -27,14 +37,19 @@ use crate::{
 
 pub struct Import {
     library: Rc<Library>,
+    files: Rc<dyn ExportFiles>,
+    /// Read when the first conversation from ChatGPT comes.
+    file_index: Option<FileIndex>,
     splitter: Splitter,
     /// Items that are single messages, which together are one conversation.
     list: MessageList,
+    /// Where the latest item is in the file, as the end of a reason.
+    place: String,
     /// An empty one is an account without chats, and not an error.
     has_had_array: bool,
     /// Whether any item was of a kind that we know.
     is_recognised: bool,
-    /// `{ name }` for each that was imported, and `{ title, reason }` for each that was not.
+    /// `{ name, title, lost }` for each that was imported, and `{ title, reason, kind }` for each that was not.
     outcomes: Vec<Record>,
 }
 
@@ -51,12 +66,56 @@ fn title_in(item: &[u8]) -> Option<String> {
         .ok()
 }
 
+/// The parser counts lines within the item, which starts on the file's line `first`.
+fn parse_problem(error: &serde_json::Error, first: u64) -> String {
+    let text = error.to_string();
+    let cause = text.split(" at line ").next().unwrap_or_default();
+    let line = first + error.line().saturating_sub(1) as u64;
+    match error.is_data() {
+        true => format!("it is past a limit ({cause}) (line {line})"),
+        false => format!("it is not JSON ({cause}) (line {line})"),
+    }
+}
+
+/// For a file that is not an export, and is easily taken for one.
+fn refusal_of(item: &Value) -> Option<Error> {
+    let advice = match item.field("data_files") {
+        _ if text_in(item, "format") == SERVICE_FORMAT => {
+            "this is the bare file of a service's chat; import a backup that export() made"
+                .to_owned()
+        }
+        Value::Array(files) => {
+            let values = files
+                .iter()
+                .flat_map(Value::fields)
+                .filter_map(|(_, value)| value.as_str());
+            let names: Vec<_> = values
+                .filter(|name| name.starts_with("conversations") && name.ends_with(".zip"))
+                .collect();
+            let names = Some(one_line(&names.join(", "), 200)).filter(|names| !names.is_empty());
+            format!(
+                "this is Claude's list of download links, and has no chats. Download {} from its link in this file, and import that",
+                names.as_deref().unwrap_or("conversations-000.zip")
+            )
+        }
+        _ => return None,
+    };
+    Some(Kind::WrongFormat.error(advice))
+}
+
+fn shown_title(title: Option<&str>) -> Rc<str> {
+    title.map_or("Untitled".into(), |title| one_line(title, 200).into())
+}
+
 impl Import {
-    pub fn new(library: Rc<Library>) -> Self {
+    pub fn new(library: Rc<Library>, files: Rc<dyn ExportFiles>) -> Self {
         Self {
             library,
+            files,
+            file_index: None,
             splitter: Splitter::default(),
             list: MessageList::default(),
+            place: String::new(),
             has_had_array: false,
             is_recognised: false,
             outcomes: Vec::new(),
@@ -74,17 +133,23 @@ impl Import {
 
     pub async fn finish(&mut self) -> Result<Vec<Record>> {
         let (rest, is_open) = std::mem::take(&mut self.splitter).finish();
-        if rest.is_some() || is_open {
-            let title = match &rest {
-                Some(Piece::Item(item) | Piece::TooLarge(item)) => title_in(item),
-                _ => None,
-            };
-            self.refuse(title, "the file ends in the middle of it".to_owned());
+        const CUT: &str = "the file ends in the middle of it";
+        match rest {
+            Some(Piece::Item(item, line) | Piece::TooLarge(item, line)) => {
+                self.refuse(title_in(&item).as_deref(), format!("{CUT} (line {line})"))
+            }
+            _ if is_open => self.refuse(None, CUT.to_owned()),
+            _ => {}
         }
         self.take(Piece::End).await?;
-        let is_empty_account = self.has_had_array && self.outcomes.is_empty();
-        if !self.is_recognised && !is_empty_account {
-            return Err(self.unrecognised());
+        match self.is_recognised {
+            false if self.has_had_array && self.outcomes.is_empty() => self.skip(
+                Some("The file"),
+                "it is an empty list, with no chats",
+                "failed",
+            ),
+            false => return Err(self.unrecognised()),
+            true => {}
         }
         Ok(std::mem::take(&mut self.outcomes))
     }
@@ -108,128 +173,152 @@ impl Import {
             .map(|reason| format!(". Of the first item: {reason}"))
             .unwrap_or_default();
         Kind::WrongFormat.error(format!(
-            "the file holds no ChatGPT or Claude conversations, and no OpenAI messages{reason}"
+            "the file holds no chats from ChatGPT, Claude, DeepSeek, LibreChat or Open WebUI, and no messages of OpenAI or the AI SDK{reason}"
         ))
     }
 
     async fn take(&mut self, piece: Piece) -> Result<()> {
-        let item = match piece {
-            Piece::Item(item) => item,
-            Piece::TooLarge(start) => {
+        let calendar = self.library.calendar.clone();
+        let times = Times(calendar.as_ref());
+        let (item, line) = match piece {
+            Piece::Item(item, line) => (item, line),
+            Piece::TooLarge(start, _) => {
                 self.is_recognised = true;
                 self.refuse(
-                    title_in(&start),
+                    title_in(&start).as_deref(),
                     format!("it is larger than {MAX_CONVERSATION_BYTES} bytes"),
                 );
                 return Ok(());
             }
             Piece::End if self.list.is_empty() => return Ok(()),
             Piece::End => {
-                let list = std::mem::take(&mut self.list)
-                    .finish(&Value::Undefined, self.library.runtime.now());
+                // The list's problem has its own place.
+                self.place.clear();
+                let list = std::mem::take(&mut self.list).finish(&Value::Undefined, times);
                 return self.store(list, None).await;
             }
+        };
+        // Most exports are one line.
+        self.place = match line {
+            1 => String::new(),
+            _ => format!(" (line {line})"),
         };
         let value = match str::from_utf8(&item).map(json::parse) {
             Ok(Ok(value)) => value,
             failed => {
                 let reason = match failed {
-                    Ok(Err(error)) if error.is_data() => {
-                        self.is_recognised = true;
-                        format!("it is past a limit ({error})")
+                    Ok(Err(error)) => {
+                        self.is_recognised |= error.is_data();
+                        parse_problem(&error, line)
                     }
-                    Ok(Err(error)) => format!("it is not JSON ({error})"),
-                    _ => "it is not saved as UTF-8".to_owned(),
+                    _ => format!("it is not saved as UTF-8{}", self.place),
                 };
-                self.refuse(title_in(&item), reason);
+                self.refuse(title_in(&item).as_deref(), reason);
                 return Ok(());
             }
         };
         let length = item.len();
         drop(item);
-        if value.field("format").as_str() == Some(SERVICE_FORMAT) {
-            return Err(Kind::WrongFormat.error(
-                "this is the bare file of a service's chat; import a backup that export() made",
-            ));
+        if let Some(refusal) = refusal_of(&value) {
+            return Err(refusal);
         }
         if !value.field("role").is_undefined()
             || (!self.list.is_empty() && value.field("messages").is_undefined())
         {
             self.is_recognised = true;
             self.list.weigh(length);
-            self.list.add(Ok(&value), &self.library);
+            self.list.add(Ok(&value), &self.place, times);
             return Ok(());
         }
         match value.field("conversations") {
             Value::Array(all) => {
+                self.has_had_array = true;
                 for one in all {
-                    self.take_conversation(one).await?;
+                    self.take_conversation(one, times).await?;
                 }
                 Ok(())
             }
-            _ => self.take_conversation(&value).await,
+            _ => self.take_conversation(&value, times).await,
         }
     }
 
-    async fn take_conversation(&mut self, value: &Value) -> Result<()> {
-        let (library, now) = (self.library.clone(), self.library.runtime.now());
-        let title = value
-            .field("title")
-            .text()
-            .or(value.field("name").text())
-            .map(|title| title.to_string());
+    async fn take_conversation(&mut self, value: &Value, times: Times<'_>) -> Result<()> {
+        let title = either(value, &["title", "name"]).as_str();
         let has = |key| !value.field(key).is_undefined();
         let foreign = match (value, value.field("messages")) {
-            _ if has("mapping") => chatgpt::read(value, now),
-            _ if has("chat_messages") => claude::read(value, &library),
+            _ if deepseek::is_own(value) => Ok(deepseek::read(value, times)),
+            _ if has("mapping") => chatgpt::read(value, times, self.file_index().await?),
+            _ if has("chat_messages") => claude::read(value, times),
+            _ if open_webui::is_own(value) => open_webui::read(value, times),
+            _ if librechat::is_own(value) => librechat::read(value, times),
             (Value::Array(listed), _) | (_, Value::Array(listed)) => {
                 let mut list = MessageList::default();
                 listed
                     .iter()
-                    .for_each(|given| list.add(Ok(given), &library));
-                list.finish(value.field("title"), now)
+                    .for_each(|given| list.add(Ok(given), "", times));
+                list.finish(value, times)
             }
             _ => {
                 let start = one_line(&json::stringify(value), 60);
-                self.refuse(title, format!("it is not a conversation: {start}"));
+                self.refuse(
+                    title,
+                    format!("it is not a conversation: {start}{}", self.place),
+                );
                 return Ok(());
             }
         };
         self.store(foreign, title).await
     }
 
+    async fn file_index(&mut self) -> Result<&FileIndex> {
+        let index = match self.file_index.take() {
+            Some(index) => index,
+            None => FileIndex {
+                names: self.files.json(FileIndex::NAMES).await?,
+                library: self.files.json(FileIndex::LIBRARY).await?,
+            },
+        };
+        Ok(self.file_index.insert(index))
+    }
+
     /// A failure of storage ends the import, since it would fail the next conversation too.
-    async fn store(
-        &mut self,
-        foreign: Result<Foreign, String>,
-        title: Option<String>,
-    ) -> Result<()> {
+    async fn store(&mut self, foreign: Result<Foreign, String>, title: Option<&str>) -> Result<()> {
         self.is_recognised = true;
         let stored = match foreign {
-            Ok(foreign) => self.library.store_foreign(foreign).await?,
-            Err(reason) => Err(reason),
+            Ok(foreign) => {
+                self.library
+                    .store_foreign(foreign, self.files.as_ref())
+                    .await?
+            }
+            Err(reason) => Stored::Refused(reason),
         };
         match stored {
-            Ok(name) => self.outcomes.push(Record::new().with("name", name)),
-            Err(reason) => self.skip(title, reason),
+            Stored::Added { name, lost } => {
+                let lost: Vec<Value> = lost.iter().map(|loss| loss.as_str().into()).collect();
+                let outcome = Record::new()
+                    .with("name", name)
+                    .with("title", shown_title(title));
+                self.outcomes.push(outcome.with("lost", lost));
+            }
+            Stored::Known => self.skip(title, "it was imported before", "duplicate"),
+            Stored::Refused(reason) => self.skip(title, &(reason + &self.place), "failed"),
         }
         Ok(())
     }
 
     /// For an item that cannot be used. In a list of messages, that is the list's problem.
-    fn refuse(&mut self, title: Option<String>, reason: String) {
+    fn refuse(&mut self, title: Option<&str>, reason: String) {
         match self.list.is_empty() {
-            true => self.skip(title, reason),
-            false => self.list.add(Err(reason), &self.library),
+            true => self.skip(title, &reason, "failed"),
+            false => self
+                .list
+                .add(Err(reason), "", Times(self.library.calendar.as_ref())),
         }
     }
 
-    fn skip(&mut self, title: Option<String>, reason: String) {
-        let title = title.map_or_else(|| "Untitled".to_owned(), |title| one_line(&title, 200));
-        self.outcomes.push(
-            Record::new()
-                .with("title", title.as_str())
-                .with("reason", reason.as_str()),
-        );
+    fn skip(&mut self, title: Option<&str>, reason: &str, kind: &str) {
+        let outcome = Record::new().with("title", shown_title(title));
+        self.outcomes
+            .push(outcome.with("reason", reason).with("kind", kind));
     }
 }

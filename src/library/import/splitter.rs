@@ -10,9 +10,10 @@ pub const MAX_CONVERSATION_BYTES: usize = 32 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece {
-    Item(Vec<u8>),
+    /// With the line of the file on which it starts.
+    Item(Vec<u8>, u64),
     /// With its first bytes.
-    TooLarge(Vec<u8>),
+    TooLarge(Vec<u8>, u64),
     /// Of a top-level array.
     End,
 }
@@ -29,6 +30,9 @@ pub struct Splitter {
     /// The last byte that was not whitespace, and whether a line has just begun.
     previous: u8,
     at_line_start: bool,
+    /// The line breaks so far, and those before the item.
+    breaks: u64,
+    breaks_before_item: u64,
 }
 
 impl Splitter {
@@ -49,6 +53,7 @@ impl Splitter {
             }
             self.step(*byte, &mut pieces)?;
             self.at_line_start = *byte == b'\n';
+            self.breaks += u64::from(self.at_line_start);
             bytes = rest;
         }
         Ok(pieces)
@@ -81,6 +86,7 @@ impl Splitter {
     }
 
     fn between_items(&mut self, byte: u8, pieces: &mut Vec<Piece>) -> Result<()> {
+        self.breaks_before_item = self.breaks;
         match byte {
             _ if byte.is_ascii_whitespace() || BOM.contains(&byte) => return Ok(()),
             b'[' if !self.in_array => self.in_array = true,
@@ -128,9 +134,9 @@ impl Splitter {
         (self.depth, self.in_string, self.escaped) = (0, false, false);
         let item = std::mem::take(&mut self.item);
         if std::mem::take(&mut self.is_too_large) {
-            Piece::TooLarge(item)
+            Piece::TooLarge(item, self.breaks_before_item + 1)
         } else {
-            Piece::Item(item)
+            Piece::Item(item, self.breaks_before_item + 1)
         }
     }
 }

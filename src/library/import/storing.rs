@@ -1,12 +1,21 @@
 //! Stores an imported conversation. A chat that is there already only ever gains messages.
 
-use std::rc::Rc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
-use super::conversation::{Flattened, Foreign};
+use super::{
+    conversation::{Flattened, Foreign},
+    turn::{NOT_IN_EXPORT, Part},
+};
 use crate::{
     base::{
+        Buffer,
         error::{Kind, Result},
-        hex_digest, uuid,
+        hex_digest,
+        task::Task,
+        uuid,
         value::{Record, Value, json},
     },
     library::{Library, new_chat::NewChat, one_line},
@@ -15,34 +24,100 @@ use crate::{
     store::Table,
 };
 
-/// Goes by what was said, and not by times that the import itself may have filled in.
-fn digest_of(messages: &[(Option<Rc<str>>, Message)]) -> String {
-    let add = |digest: String, (_, message): &(_, Message)| {
-        hex_digest((digest + &json::stringify(&message.to_record(Value::Null))).as_bytes())
+/// The most losses that are named for one chat.
+const MAX_LOSSES: usize = 100;
+
+pub enum ExportFile {
+    Found(Rc<dyn Buffer>),
+    Missing,
+    /// Why, as the rest of a sentence that starts with its name.
+    Unusable(String),
+}
+
+/// The other files of the zip that is imported.
+pub trait ExportFiles {
+    /// The one whose name, without its folder, starts this way.
+    fn read<'a>(&'a self, start: &'a str) -> Task<'a, ExportFile>;
+}
+
+impl dyn ExportFiles {
+    /// Undefined if it is missing or damaged.
+    pub(super) async fn json(&self, name: &str) -> Result<Value> {
+        let ExportFile::Found(file) = self.read(name).await? else {
+            return Ok(Value::Undefined);
+        };
+        Ok(json::parse(&String::from_utf8_lossy(&file.slice(0..file.size()))).unwrap_or_default())
+    }
+}
+
+pub enum Stored {
+    Added { name: Rc<str>, lost: Vec<String> },
+    Known,
+    Refused(String),
+}
+
+/// Goes by what was said, and not by details or times that depend on the import itself.
+fn digest_of(parts: &[(Option<Rc<str>>, Part)]) -> String {
+    let add = |digest: String, (_, part): &(_, Part)| {
+        let said = Message {
+            details: Record::new(),
+            ..part.message.clone()
+        };
+        hex_digest((digest + &json::stringify(&said.to_record(Value::Null))).as_bytes())
     };
-    messages.iter().fold(String::new(), add)
+    parts.iter().fold(String::new(), add)
+}
+
+/// Each once, with how often it came.
+fn counted(lost: Vec<String>) -> Vec<String> {
+    let (mut counts, mut more) = (Vec::<(String, usize)>::new(), 0);
+    for loss in lost {
+        let is_full = counts.len() == MAX_LOSSES;
+        match counts.iter_mut().find(|(own, _)| *own == loss) {
+            Some((_, count)) => *count += 1,
+            None if is_full => more += 1,
+            None => counts.push((loss, 1)),
+        }
+    }
+    let named = counts.into_iter().map(|(loss, count)| match count {
+        1 => loss,
+        _ => format!("{loss} ({count} times)"),
+    });
+    named
+        .chain((more > 0).then(|| format!("and {more} more")))
+        .collect()
 }
 
 impl Library {
-    /// The chat's name, or why it was not imported.
-    pub(super) async fn store_foreign(&self, foreign: Foreign) -> Result<Result<Rc<str>, String>> {
+    pub(super) async fn store_foreign(
+        &self,
+        foreign: Foreign,
+        files: &dyn ExportFiles,
+    ) -> Result<Stored> {
         let (source, id, title) = (foreign.source, foreign.id.clone(), foreign.title.clone());
-        let flattened = foreign.flatten();
-        if flattened.messages.is_empty() {
-            return Ok(Err("it has no messages".to_owned()));
+        let flattened = foreign.flatten(self.runtime.now());
+        if flattened.parts.is_empty() {
+            let cause = flattened
+                .lost
+                .first()
+                .map(|loss| format!(" that can be kept: {loss}"));
+            return Ok(Stored::Refused(format!(
+                "it has no messages{}",
+                cause.unwrap_or_default()
+            )));
         }
         // An id from a file is never itself a name.
         let digest = id.as_ref().map_or_else(
-            || digest_of(&flattened.messages),
+            || digest_of(&flattened.parts),
             |id| hex_digest(id.as_bytes()),
         );
         let name: Rc<str> =
             format!("{source}-{}.jsonl", digest.get(..32).unwrap_or_default()).into();
-        let is_added = match self.add_messages(&name, flattened).await {
+        let lost = match self.add_messages(&name, flattened, files).await {
             Err(error) if matches!(error.kind(), Some(Kind::LimitExceeded | Kind::WrongFormat)) => {
-                return Ok(Err(error.describe()));
+                return Ok(Stored::Refused(error.describe()));
             }
-            is_added => is_added?,
+            lost => lost?,
         };
         // Also if nothing was added, since a crash may have come between the chat and its record.
         if self.about(&name).await?.get("source").is_nullish() {
@@ -53,19 +128,24 @@ impl Library {
                 .with_some("sourceId", id);
             self.join_about(&name, &given.into()).await?;
         }
-        Ok(if is_added {
-            Ok(name)
-        } else {
-            Err("it was imported before".to_owned())
-        })
+        Ok(lost.map_or(Stored::Known, |lost| Stored::Added {
+            name,
+            lost: counted(lost),
+        }))
     }
 
-    /// A newer export may have other times or another order, so only the messages that are new count.
+    /// Gives what was lost, or `None` if nothing was new. A newer export may have other times or another
+    /// order, so only the messages that are new count.
     async fn add_messages(
         &self,
         name: &str,
-        Flattened { messages, head }: Flattened,
-    ) -> Result<bool> {
+        Flattened {
+            mut parts,
+            head,
+            mut lost,
+        }: Flattened,
+        files: &dyn ExportFiles,
+    ) -> Result<Option<Vec<String>>> {
         let mut known = Contents::default();
         let present = self
             .tables
@@ -75,21 +155,46 @@ impl Library {
         read_lines(&present, &mut |line| known.add_line(line))?;
         known.check_format("a chat that has its name")?;
         // Where the user has gone on with the chat here, that stays the active branch.
-        let is_imported = |id: &Rc<str>| messages.iter().any(|(_, message)| message.id == *id);
+        let is_imported = |id: &Rc<str>| parts.iter().any(|(_, part)| part.message.id == *id);
         let head = known.tree.head().filter(|id| !is_imported(id)).or(head);
-        let mut chat = NewChat::after(known.latest);
-        let mut new = messages
-            .into_iter()
-            .filter(|(_, message)| !known.tree.knows(&message.id))
-            .peekable();
-        if new.peek().is_none() {
-            return Ok(false);
+        // An earlier release may have cut a turn into other messages. What is above a known one is not new.
+        let mut covered = BTreeSet::new();
+        for (parent, Part { message, .. }) in parts.iter().rev() {
+            if known.tree.knows(&message.id) || covered.contains(&message.id) {
+                covered.extend(parent.iter().chain([&message.id]).cloned());
+            }
         }
-        new.for_each(|(parent, message)| chat.add(parent, message));
-        chat.move_head(head);
+        let mut stand_ins = BTreeMap::<Rc<str>, Option<Rc<str>>>::new();
+        let mut chat = NewChat::after(known.latest);
+        if parts
+            .iter()
+            .all(|(_, part)| covered.contains(&part.message.id))
+        {
+            return Ok(None);
+        }
+        for (parent, mut part) in parts.drain(..) {
+            let parent =
+                parent.and_then(|parent| stand_ins.get(&parent).cloned().unwrap_or(Some(parent)));
+            if covered.contains(&part.message.id) {
+                if !known.tree.knows(&part.message.id) {
+                    stand_ins.insert(part.message.id, parent);
+                }
+                continue;
+            }
+            for asset in std::mem::take(&mut part.assets) {
+                let content = match files.read(&asset.id).await? {
+                    ExportFile::Found(content) => Ok(content),
+                    ExportFile::Missing => Err(NOT_IN_EXPORT.to_owned()),
+                    ExportFile::Unusable(cause) => Err(cause),
+                };
+                lost.extend(part.attach(&asset.name, content));
+            }
+            chat.add(parent, part.message);
+        }
+        chat.move_head(head.and_then(|head| stand_ins.get(&head).cloned().unwrap_or(Some(head))));
         let session_id = known
             .header
             .map_or_else(|| uuid(self.runtime.as_ref()), |header| header.session_id);
-        chat.store(self, name, session_id).await
+        Ok(chat.store(self, name, session_id).await?.then_some(lost))
     }
 }

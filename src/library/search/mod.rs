@@ -11,7 +11,7 @@ use segment::{Segment, SegmentBuilder};
 
 use super::{
     Library,
-    chat_file::ChatFile,
+    chat_file::{ChatFile, Readable},
     derived::{Cache, Item, put_bytes, take_bytes, take_u32},
 };
 use crate::{
@@ -28,6 +28,8 @@ const DEFAULT_LIMIT: u64 = 20;
 const MAX_QUERY_BYTES: usize = 1000;
 /// A segment covers about this much of a file. The last one is made again when the file grows.
 const SEGMENT_BYTES: u64 = 1 << 20;
+/// Of a longer attachment, the start is searched.
+const MAX_INDEXED_BYTES: usize = 4 << 20;
 const CHECKED_BYTES: u64 = 256;
 
 #[derive(Clone)]
@@ -74,14 +76,19 @@ impl Item for ChatIndex {
             let mut end = stretches.last().map_or(0, |last| last.end.into());
             let mut lines = file.lines(end..file.length());
             while end < file.length() {
-                let (mut builder, full) = (SegmentBuilder::default(), end + SEGMENT_BYTES);
+                let (mut builder, mut full) = (SegmentBuilder::default(), end + SEGMENT_BYTES);
                 while end < full.min(file.length()) {
                     let (start, line) = lines.next().await?.unwrap_or((file.length(), Vec::new()));
-                    let item = file.readable_in(start, &line).into_iter().enumerate();
-                    for (place, item) in item
+                    let items = file.readable_in(start, &line).into_iter().enumerate();
+                    for (place, item) in items
                         .filter(|(_, item)| matches!(item.role(), "user" | "assistant" | "tool"))
                     {
-                        builder.add(start, place, item.content());
+                        let files = library.attached_texts(&item).await?;
+                        // They fill a segment too, or each new turn would index them again.
+                        full = full
+                            .saturating_sub(files.iter().map(|(_, text)| text.len() as u64).sum());
+                        let texts = files.iter().map(|(_, text)| &**text);
+                        builder.add(start, place, texts.chain([item.content()]));
                     }
                     end = start + line.len() as u64;
                 }
@@ -126,10 +133,16 @@ impl Item for ChatIndex {
 }
 
 impl Library {
-    /// `{ name, messageId, snippet }`, best first.
+    /// `{ name, title, messageId, createdAt, snippet, matches, attachment }`, best first.
     pub async fn search(self: &Rc<Self>, text: &str, options: Value) -> Result<Vec<Record>> {
         let mut options = Fields::optional("options", options)?;
         let limit = options.positive("limit")?.unwrap_or(DEFAULT_LIMIT);
+        let offset = match options.take("offset") {
+            Value::Undefined => 0,
+            offset => offset
+                .count()
+                .ok_or_else(|| options.must_be("offset", "a whole number, 0 or more"))?,
+        };
         options.finish()?;
         if text.len() > MAX_QUERY_BYTES {
             return Err(
@@ -148,8 +161,10 @@ impl Library {
             .filter_map(|(chat, stretch)| Some((chat, Segment::read(&stretch.segment)?)))
             .unzip();
 
-        let hits = query.rank(&segments, usize::try_from(limit).unwrap_or(usize::MAX));
-        let shown = hits.into_iter().filter_map(|hit| {
+        let [offset, end] = [offset, offset.saturating_add(limit)]
+            .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
+        let hits = query.rank(&segments, end);
+        let shown = hits.into_iter().skip(offset).filter_map(|hit| {
             let (library, query, chat) = (
                 self.clone(),
                 query.clone(),
@@ -166,11 +181,30 @@ impl Library {
                     .await
             }) as Task<_>)
         });
-        Ok(all(|task| self.runtime.spawn(task), shown.collect())
-            .await?
-            .into_iter()
-            .flatten()
-            .collect())
+        let hits = all(|task| self.runtime.spawn(task), shown.collect()).await?;
+        let titles = self.titles().await?;
+        let titled = |hit: Record| {
+            let title = titles.get(hit.get("name").as_str()?)?.clone();
+            Some(hit.with("title", title))
+        };
+        Ok(hits.into_iter().flatten().filter_map(titled).collect())
+    }
+
+    /// Each attachment's name, and what of it is searched: that name, and its content if it is text.
+    async fn attached_texts(&self, item: &Readable) -> Result<Vec<(Rc<str>, String)>> {
+        let (Readable::Message(message), mut texts) = (item, Vec::new()) else {
+            return Ok(Vec::new());
+        };
+        for file in &message.attachments {
+            let mut text = format!("{}\n", file.name);
+            if file.media_type.starts_with("text/")
+                && let Some(content) = self.attachment(&file.id).await?
+            {
+                text += &String::from_utf8_lossy(&content.slice(0..MAX_INDEXED_BYTES));
+            }
+            texts.push((file.name.clone(), text));
+        }
+        Ok(texts)
     }
 
     /// The index has no text, so the snippet comes from the chat.
@@ -189,11 +223,19 @@ impl Library {
             .next()
             .await?
             .unwrap_or_default();
-        Ok(file.readable_in(start, &line).get(place).and_then(|item| {
-            let hit = Record::new()
-                .with("name", chat)
-                .with("messageId", item.id());
-            Some(hit.with("snippet", query.snippet(item.content())?.as_str()))
-        }))
+        let Some(item) = file.readable_in(start, &line).into_iter().nth(place) else {
+            return Ok(None);
+        };
+        let mut found = query.snippet(item.content());
+        if found.is_none() {
+            let mut files = self.attached_texts(&item).await?.into_iter();
+            found =
+                files.find_map(|(name, text)| Some(query.snippet(&text)?.with("attachment", name)));
+        }
+        let hit = Record::new()
+            .with("name", chat)
+            .with("messageId", item.id())
+            .with_some("createdAt", self.time_of(&item.time()));
+        Ok(found.map(|found| hit.overlay(found)))
     }
 }

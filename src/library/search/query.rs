@@ -1,10 +1,15 @@
 //! What is searched for, how the messages that have it are ranked, and the snippet that shows it.
 
+use std::ops::Range;
+
 use super::{
     segment::{Document, Segment},
     words::{Form, is_accent, terms},
 };
-use crate::{base::value::shortened, library::one_line};
+use crate::{
+    base::value::{Record, shortened},
+    library::one_line,
+};
 
 /// The usual constants of BM25.
 const SATURATION: f32 = 1.2;
@@ -110,22 +115,51 @@ impl Query {
         hits
     }
 
-    /// Plain text from around the first match. `None` if `text` has none, as when it has just changed.
-    pub fn snippet(&self, text: &str) -> Option<String> {
-        let mut first = None;
-        terms(text, |term, _, bytes| {
-            let is_wanted = |wanted: &Wanted| {
+    /// The bytes of each match, with those that overlap as one.
+    fn matches(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        terms(text, |term, form, mut bytes| {
+            let is_wanted = |wanted: &&Wanted| {
                 term == wanted.term || (wanted.is_prefix && term.starts_with(&wanted.term))
             };
-            if first.is_none() && self.0.iter().any(is_wanted) {
-                first = Some(bytes.start);
+            let Some(wanted) = self.0.iter().find(is_wanted) else {
+                return;
+            };
+            // A pair that was found by its first character.
+            if form == Form::Pair && term != wanted.term {
+                let first = text.get(bytes.clone()).and_then(|pair| pair.chars().next());
+                bytes.end = bytes.start + first.map_or(0, char::len_utf8);
+            }
+            match found.last_mut() {
+                Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
+                _ => found.push(bytes),
             }
         });
-        let before = shortened(text, first?);
-        let Some((cut, _)) = before.char_indices().nth_back(CHARS_BEFORE_MATCH) else {
-            return Some(one_line(text, SNIPPET_CHARS));
+        found
+    }
+
+    /// `{ snippet, matches }`: plain text from around the first match, and where the matches are in it, as
+    /// JavaScript counts. `None` if `text` has none, as when it has just changed.
+    pub fn snippet(&self, text: &str) -> Option<Record> {
+        let before = shortened(text, self.matches(text).first()?.start);
+        let snippet = match before.char_indices().nth_back(CHARS_BEFORE_MATCH) {
+            None => one_line(text, SNIPPET_CHARS),
+            Some((cut, _)) => {
+                let word = cut + before.get(cut..)?.find(char::is_whitespace).unwrap_or(0);
+                format!("…{}", one_line(text.get(word..)?, SNIPPET_CHARS))
+            }
         };
-        let word = cut + before.get(cut..)?.find(char::is_whitespace).unwrap_or(0);
-        Some(format!("…{}", one_line(text.get(word..)?, SNIPPET_CHARS)))
+        let index = |bytes| shortened(&snippet, bytes).encode_utf16().count() as u64;
+        let matches = self.matches(&snippet).into_iter();
+        let matches = matches.map(|bytes| {
+            Record::new()
+                .with("start", index(bytes.start))
+                .with("end", index(bytes.end))
+        });
+        Some(
+            Record::new()
+                .with("snippet", snippet.as_str())
+                .with("matches", matches.collect::<Vec<_>>()),
+        )
     }
 }

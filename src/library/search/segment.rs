@@ -62,9 +62,10 @@ fn take_term<'a>(bytes: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
 }
 
 impl SegmentBuilder {
-    pub fn add(&mut self, start: u64, place: usize, text: &str) {
+    /// One message, with all of its texts.
+    pub fn add<'a>(&mut self, start: u64, place: usize, texts: impl Iterator<Item = &'a str>) {
         let mut length = 0u16;
-        terms(text, |term, _, _| {
+        let mut add = |term: &str| {
             length = length.saturating_add(1);
             match self.postings.get_mut(term) {
                 None => drop(self.postings.insert(term.into(), vec![(self.count, 1)])),
@@ -73,7 +74,8 @@ impl SegmentBuilder {
                     _ => postings.push((self.count, 1)),
                 },
             }
-        });
+        };
+        texts.for_each(|text| terms(text, |term, _, _| add(term)));
         self.documents.extend((start as u32).to_le_bytes());
         self.documents
             .extend([place as u16, length].map(u16::to_le_bytes).as_flattened());

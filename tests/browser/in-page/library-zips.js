@@ -44,7 +44,7 @@ describe('importing a zip', () => {
 
   it('takes a backup that was zipped again on a Mac', async () => {
     const { library } = newLibrary();
-    assert.deepEqual(await library.import(await zipOf(inFolder(await backupFiles()))), { imported: ['a.jsonl', 'b.jsonl'], skipped: [] });
+    assert.deepEqual(await library.import(await zipOf(inFolder(await backupFiles()))), { imported: ['a.jsonl', 'b.jsonl'], skipped: [], incomplete: [] });
     assert.deepEqual(await contentsOf(library, 'b.jsonl'), ['Question b', 'Answer']);
   });
 
@@ -53,6 +53,7 @@ describe('importing a zip', () => {
     assert.deepEqual(await library.import(await zipOf({ ...(await backupFiles()), 'chats/1.jsonl': 'other' })), {
       imported: ['b.jsonl'],
       skipped: [{ title: 'Question a', reason: 'its file in the backup is damaged', kind: 'failed' }],
+      incomplete: [],
     });
     const { imported, skipped } = await library.import(await zipOf({ ...DOWNLOAD, 'conversations-000.json': '<html>' }));
     assert.deepEqual([imported.length, skipped.map(({ title }) => title)], [1, ['conversations-000.json']]);

@@ -31,7 +31,9 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         const last = await library.read(name, { last: 1 });
         const first = await library.read(name, { before: last.before });
         assert.deepEqual([first.messages[0].content, last.messages[0].content, first.before], [question, answer, null]);
-        assert.deepEqual(await library.search(query), [{ name, messageId: last.messages[0].id, snippet: answer }]);
+        const hits = await library.search(query);
+        assert.lengthOf(hits, 1);
+        assert.include(hits[0], { name, title: question, messageId: last.messages[0].id, snippet: answer });
 
         await library.setTitle(name, 'Mine');
         const copy = await library.fork(name, { upTo: first.messages[0].id });
@@ -39,9 +41,9 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         assert.deepEqual(await contentsOf(library, copy), [question]);
         assert.deepEqual(await library.search(query), []);
         assert.equal((await failureOf(library.read(name))).name, 'NotFoundError');
-        assert.include(await (await library.export({ names: [copy], format: 'markdown' })).text(), '# Mine\n\n## User');
+        assert.include(await (await library.export({ names: [copy], format: 'markdown' })).text(), '# Mine (fork)\n\n## User');
       }
-      assert.deepEqual(await titlesOf(library), ['Mine', 'Mine']);
+      assert.deepEqual(await titlesOf(library), ['Mine (fork)', 'Mine (fork)']);
     });
 
     it('finds a turn as soon as it has resolved', async () => {

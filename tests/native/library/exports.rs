@@ -27,7 +27,7 @@ fn chatgpt_keeps_branches_titles_and_times_and_leaves_out_what_is_hidden() {
     let messages = shelf.paged(&name, 2);
     assert_eq!(
         column(&messages, "content"),
-        ["[image]\n\nWhat?", "Hm", "A gull"]
+        ["What?\n\n[image]", "Hm", "A gull"]
     );
     assert_eq!(
         column(&messages, "role"),
@@ -74,7 +74,7 @@ fn claude_is_a_list_or_a_tree_whose_newest_leaf_is_active() {
     ];
     let shelf = Shelf::new();
     let list = shelf.import_one(json!({ "uuid": "list", "name": "", "chat_messages": messages }));
-    assert_eq!(shelf.contents(&list), ["q", "new", "old"]);
+    assert_eq!(shelf.contents(&list), ["q", "old", "new"]);
     assert_eq!(shelf.list()[0]["title"], "q");
 
     for (message, parent) in
@@ -102,7 +102,7 @@ fn claude_names_the_files_whose_content_the_export_lacks() {
     let shelf = Shelf::new();
     assert_eq!(
         shelf.contents(&shelf.import_one(conversation)),
-        ["Read it\n\n[gull.png]", "[gull.png] [notes.txt]"]
+        ["Read it\n\n[gull.png]", "[gull.png]\n\n[notes.txt]"]
     );
 }
 
@@ -155,7 +155,7 @@ fn a_newer_export_adds_only_what_is_new() {
     let again = shelf.import(&json!([chatgpt("c", &["Q", "Changed"])]));
     assert_eq!(
         again,
-        json!([{ "title": "Title c", "reason": "it was imported before" }])
+        json!([{ "title": "Title c", "reason": "it was imported before", "kind": "duplicate" }])
     );
     assert_eq!(shelf.file(&name), first);
 
@@ -209,8 +209,8 @@ fn older_calls_and_parts_without_text_leave_their_trace() {
 fn messages_that_would_lose_their_words_are_skipped_with_the_cause() {
     for (message, cause) in [
         (
-            json!({ "role": "user", "parts": [{ "type": "text", "text": "Hi" }] }),
-            "parts in place of content",
+            json!({ "role": "user", "parts": [{ "text": "Hi" }] }),
+            "one of its parts has no type",
         ),
         (
             json!({ "role": "user", "content": [{ "type": "tool_result", "content": "Low" }] }),

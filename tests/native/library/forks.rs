@@ -79,3 +79,18 @@ fn a_fork_that_fails_does_not_keep_attachments_alive() {
         );
     }
 }
+
+#[test]
+fn a_fork_is_titled_as_one_and_listed_as_new() {
+    let shelf = Shelf::new();
+    shelf.write(CHAT, &session_row("user", "Tides", 1), false);
+    shelf.write("later.jsonl", &session_row("user", "Later", 2), false);
+    shelf.world.pass(1000.0);
+    let first = fork(&shelf, CHAT, json!({}));
+    shelf.world.pass(1000.0);
+    fork(&shelf, &first, json!({}));
+    assert_eq!(
+        column(&shelf.list(), "title"),
+        ["Tides (fork 2)", "Tides (fork)", "Later", "Tides"]
+    );
+}

@@ -51,7 +51,10 @@ fn a_list_has_a_limit_of_bytes_and_of_messages() {
         reason_for(repeat_n(&*long, MAX_LIST_BYTES >> 20)),
         format!("it is larger than {MAX_LIST_BYTES} bytes")
     );
-    let many = repeat_n("{\"role\":\"user\"}\n", MAX_LIST_MESSAGES + 1);
+    let many = repeat_n(
+        "{\"role\":\"user\",\"content\":\"\"}\n",
+        MAX_LIST_MESSAGES + 1,
+    );
     assert_eq!(
         reason_for(many),
         format!("it has more than {MAX_LIST_MESSAGES} messages")

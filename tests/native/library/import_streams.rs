@@ -121,7 +121,11 @@ fn other_files_are_refused_but_an_empty_account_is_not() {
             Some(Kind::WrongFormat)
         );
     }
-    assert_eq!([shelf.import(&"[]"), shelf.list()], [json!([]), json!([])]);
+    assert_eq!(
+        column(&shelf.import(&"[]"), "reason"),
+        ["it is an empty list, with no chats"]
+    );
+    assert_eq!(shelf.list(), json!([]));
 }
 
 #[test]

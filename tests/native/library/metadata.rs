@@ -40,7 +40,7 @@ fn metadata_merges_by_key_follows_a_fork_and_goes_with_a_delete() {
     shelf.list();
     shelf.reload();
     let list = shelf.list();
-    assert_eq!(column(&list, "title"), ["Trip", "Trip"]);
+    assert_eq!(column(&list, "title"), ["Trip (fork)", "Trip"]);
     for chat in list.as_array().unwrap() {
         assert_eq!(chat["metadata"], json!({ "a.b": [1], "model": "m" }));
     }

@@ -3,7 +3,11 @@
 mod backups;
 mod exports;
 mod forks;
+mod from_chatgpt;
+mod from_claude;
+mod from_others;
 mod import_limits;
+mod import_reports;
 mod import_streams;
 mod listing;
 mod metadata;

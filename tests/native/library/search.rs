@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use serde_json::json;
 
 use super::{samples::*, shelf::*};
-use crate::support::CHAT;
+use crate::support::{CHAT, plain_json, value};
 
 fn shelf_with(texts: &[&str]) -> Shelf {
     let shelf = Shelf::new();
@@ -146,4 +147,56 @@ fn it_finds_what_a_plain_scan_does_while_chats_change() {
             assert_eq!(found, expected, "seed {seed}, step {step}");
         }
     }
+}
+
+#[test]
+fn a_hit_has_its_title_its_time_and_where_to_mark() {
+    for (text, query, marked) in [
+        ("🌊 High   TIDES, low tide", "tide", vec!["TIDES", "tide"]),
+        ("Crème brûlée", "brulee creme", vec!["Crème", "brûlée"]),
+        ("我想去北京旅游", "北京旅", vec!["北京旅"]),
+        ("我想去北京旅游", "京", vec!["京"]),
+    ] {
+        let shelf = shelf_with(&[text]);
+        shelf.set_title(CHAT, "Mine");
+        let hit = &shelf.search(query)[0];
+        assert_eq!(
+            [&hit["title"], &hit["createdAt"]],
+            [&json!("Mine"), &json!(1)]
+        );
+        let units: Vec<u16> = hit["snippet"].as_str().unwrap().encode_utf16().collect();
+        let words = hit["matches"].as_array().unwrap().iter().map(|found| {
+            let [start, end] = ["start", "end"].map(|key| found[key].as_u64().unwrap() as usize);
+            String::from_utf16(&units[start..end]).unwrap()
+        });
+        assert_eq!(words.collect::<Vec<_>>(), marked);
+    }
+}
+
+#[test]
+fn pages_of_hits_make_up_the_whole_list() {
+    let shelf = shelf_with(&["tide"; 7]);
+    let page = |offset: u32| {
+        let hits = shelf
+            .library
+            .search("tide", value!({ "limit": 3, "offset": offset }));
+        column(&plain_json(&shelf.world.run(hits).unwrap()), "messageId")
+    };
+    assert_eq!([0, 3, 6, 9].map(|offset| page(offset).len()), [3, 3, 1, 0]);
+    assert_eq!(
+        [0, 3, 6].map(page).concat(),
+        column(&shelf.search("tide"), "messageId")
+    );
+}
+
+#[test]
+fn the_names_and_the_text_of_attachments_are_searched() {
+    let shelf = Shelf::new();
+    shelf.import_one(with_attachment("a", "Pack the oilskins"));
+    for query in ["oilskins", "notes.txt"] {
+        let hits = shelf.search(query);
+        assert_eq!(column(&hits, "snippet"), ["notes.txt Pack the oilskins"]);
+        assert_eq!(column(&hits, "attachment"), ["notes.txt"]);
+    }
+    assert!(shelf.search("read")[0]["attachment"].is_null());
 }

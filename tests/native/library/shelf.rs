@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use chatkeep::{
-    base::error::Result,
-    library::{Calendar, Import, Library},
+    base::{error::Result, task::Task},
+    library::{Calendar, ExportFile, ExportFiles, Import, Library},
     store::{Backend, Table},
 };
 use serde_json::{Value as Json, json};
@@ -24,7 +24,22 @@ impl Calendar for TestCalendar {
     }
 }
 
+/// The names and contents of the files beside the conversations.
+#[derive(Clone, Default)]
+pub struct Zip(pub Vec<(&'static str, Vec<u8>)>);
+
+impl ExportFiles for Zip {
+    fn read<'a>(&'a self, start: &'a str) -> Task<'a, ExportFile> {
+        let file = self.0.iter().find(|(name, _)| name.starts_with(start));
+        let file = file.map_or(ExportFile::Missing, |(_, bytes)| {
+            ExportFile::Found(Rc::new(bytes.clone()))
+        });
+        Box::pin(async { Ok(file) })
+    }
+}
+
 pub struct Shelf {
+    pub zip: Zip,
     pub world: World,
     pub library: Rc<Library>,
 }
@@ -43,10 +58,39 @@ pub fn column(rows: &Json, key: &str) -> Vec<String> {
         .collect()
 }
 
+/// Each message as its role, its text, its calls and the names of its files.
+pub fn lines(messages: &Json) -> Vec<String> {
+    let line = |message: &Json| {
+        let text = |value: &Json| value.as_str().unwrap().to_owned();
+        let list = |key: &str| message[key].as_array().cloned().unwrap_or_default();
+        let mut line = format!("{}: {}", text(&message["role"]), text(&message["content"]));
+        for call in list("tool_calls") {
+            line += &format!(
+                "<{} {}>",
+                text(&call["function"]["name"]),
+                text(&call["function"]["arguments"])
+            );
+        }
+        line.extend(
+            list("attachments")
+                .iter()
+                .map(|file| format!("<{}>", text(&file["name"]))),
+        );
+        line.extend(
+            message["outcome"]
+                .as_str()
+                .map(|outcome| format!("<{outcome}>")),
+        );
+        line
+    };
+    messages.as_array().unwrap().iter().map(line).collect()
+}
+
 impl Shelf {
     pub fn new() -> Self {
         let world = World::new();
         Self {
+            zip: Zip::default(),
             library: library_of(&world),
             world,
         }
@@ -130,7 +174,10 @@ impl Shelf {
 
     pub fn import_pieces<'a>(&self, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Json> {
         self.world.run(async {
-            let (mut import, mut outcomes) = (Import::new(self.library.clone()), Vec::new());
+            let (mut import, mut outcomes) = (
+                Import::new(self.library.clone(), Rc::new(self.zip.clone())),
+                Vec::new(),
+            );
             for piece in pieces {
                 outcomes.extend(import.feed(piece).await?);
             }
@@ -142,6 +189,15 @@ impl Shelf {
     pub fn import(&self, file: &impl ToString) -> Json {
         self.import_pieces(file.to_string().as_bytes().chunks(1 << 16))
             .unwrap()
+    }
+
+    /// The active branch of the one chat in `file`, and what was lost of it.
+    pub fn imported(&self, file: Json) -> (Json, Json) {
+        let outcomes = self.import(&file);
+        let name = outcomes[0]["name"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{outcomes}"));
+        (self.paged(name, 50), outcomes[0]["lost"].clone())
     }
 
     /// Gives the chat's name.

@@ -1,0 +1,134 @@
+//! A model's Markdown, changed just enough that it cannot hide or forge the rest of a file: its HTML
+//! becomes text, its images links, its headings rank below a turn's, and an open code block is closed.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag};
+
+use super::text::{fenced, is_web_url};
+
+/// What follows a reply in the file.
+const NEXT_TURN: &str = "\n\n## Next\n";
+
+/// What stays as it is after a `<`: a line break, which tables need, and a link.
+fn is_harmless(rest: &str) -> bool {
+    let inner = rest.split(['<', ' ', '\n', '`']).next().unwrap_or_default();
+    ["br>", "br/>", "br />"]
+        .iter()
+        .any(|tag| rest.starts_with(tag))
+        || (is_web_url(inner) && inner.contains('>'))
+}
+
+/// Each edit replaces some bytes.
+fn edits_for(text: &str) -> Vec<(Range<usize>, String)> {
+    // Without its `<` and `![`, the text has the structure that it will have once they are escaped.
+    let masked = text.replace('<', "%").replace("![", "%[") + NEXT_TURN;
+    let (mut edits, mut code) = (Vec::new(), Vec::new());
+    for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
+        let (source, start) = (masked.get(range.clone()).unwrap_or_default(), range.start);
+        match event {
+            _ if start >= text.len() => {}
+            Event::Code(_) => {
+                // A renderer that finds addresses in text would take the backtick for part of one.
+                let word = masked
+                    .get(..start)
+                    .and_then(|before| before.rsplit([' ', '\n']).next());
+                if word.is_some_and(|word| word.contains("://") || word.contains("www.")) {
+                    edits.push((start..start, " ".to_owned()));
+                }
+                code.push(range);
+            }
+            Event::Start(Tag::CodeBlock(kind)) => {
+                if matches!(kind, CodeBlockKind::Fenced(_)) && range.end == masked.len() {
+                    let fence = source.trim_start();
+                    let fence = fence.chars().take_while(|c| fence.starts_with(*c));
+                    edits.push((
+                        text.len()..text.len(),
+                        ['\n'].into_iter().chain(fence).collect(),
+                    ));
+                }
+                code.push(range);
+            }
+            Event::Start(Tag::Heading { level, .. }) if level <= HeadingLevel::H4 => {
+                match source.trim_end().rfind('\n') {
+                    None => edits.push((start..start, "##".to_owned())),
+                    Some(underline) => {
+                        edits.push((start..start, "#".repeat(level as usize + 2) + " "));
+                        edits.push((
+                            start + underline..start + source.trim_end().len(),
+                            "\n".to_owned(),
+                        ));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut code = code.into_iter().peekable();
+    for (at, sign) in text.match_indices(['<', '!']) {
+        while code.next_if(|range| range.end <= at).is_some() {}
+        let (before, rest) = (
+            text.get(..at).unwrap_or_default(),
+            text.get(at + 1..).unwrap_or_default(),
+        );
+        let is_escaped = (before.len() - before.trim_end_matches('\\').len()) % 2 == 1;
+        let starts_line = before.trim_end_matches(' ').ends_with('\n') || at == 0;
+        // A line that is only a tag starts a block of HTML.
+        let stays = is_harmless(rest) && !(starts_line && rest.starts_with("br"));
+        let (stays, entity) = match sign {
+            "!" => (!rest.starts_with('['), "&#33;"),
+            _ => (stays && !is_escaped, "&lt;"),
+        };
+        if !stays && code.peek().is_none_or(|range| range.start > at) {
+            // Not a backslash, which an address before it would swallow.
+            edits.push((at - usize::from(is_escaped)..at + 1, entity.to_owned()));
+        }
+    }
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    edits
+}
+
+/// Renderers differ on tables, so it must hold with and without them.
+fn is_contained(text: &str) -> bool {
+    let text = text.to_owned() + NEXT_TURN;
+    [Options::empty(), Options::ENABLE_TABLES]
+        .into_iter()
+        .all(|options| {
+            let mut turns = Vec::new();
+            let mut events = Parser::new_ext(&text, options).into_offset_iter();
+            let is_plain = events.all(|(event, range)| match event {
+                Event::Start(Tag::Heading { level, .. }) if level <= HeadingLevel::H2 => {
+                    turns.push(range.end);
+                    true
+                }
+                // Some renderers let a link end within a code span.
+                Event::Code(code) => !(code.contains("](") && code.contains('<')),
+                Event::InlineHtml(tag) => tag.get(1..).is_some_and(is_harmless),
+                Event::Start(Tag::Link {
+                    link_type: LinkType::Autolink,
+                    dest_url,
+                    ..
+                }) => is_web_url(&dest_url),
+                Event::Start(Tag::HtmlBlock | Tag::Image { .. }) => false,
+                _ => true,
+            });
+            is_plain && turns == [text.len()]
+        })
+}
+
+/// What cannot be made safe as Markdown is shown as code.
+pub fn contained(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.trim_end();
+    let (mut edited, mut done) = (String::new(), 0);
+    for (range, new) in edits_for(text) {
+        edited.extend([text.get(done..range.start).unwrap_or_default(), &new]);
+        done = range.end.max(done);
+    }
+    edited += text.get(done..).unwrap_or_default();
+    if is_contained(&edited) {
+        edited
+    } else {
+        fenced("", text)
+    }
+}
