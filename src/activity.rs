@@ -8,10 +8,10 @@ use std::{
 
 use crate::{
     base::{
-        error::{Error, Kind},
-        value::Fragments,
+        error::{Error, Kind, Result},
+        value::{Record, Value},
     },
-    model::reply::{Delta, Draft},
+    model::reply::{Event, Observer, Reply, Retry},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,22 +37,46 @@ impl Status {
     }
 }
 
+/// The reply under way.
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub reply: Rc<RefCell<Reply>>,
+    /// The text that it goes on from.
+    pub start: Rc<str>,
+    /// Its text is JSON, to be shown as it arrives.
+    pub is_structured: bool,
+    /// How much of its reasoning has become a message.
+    pub reasoning_from: usize,
+}
+
 #[derive(Default)]
 pub struct State {
     pub status: Status,
     pub draft: Option<Draft>,
+    /// It becomes the draft with its first words.
+    awaited: Option<Draft>,
+    pub retry: Option<Retry>,
+    /// Of the running tools, by the id of their call.
+    pub progress: Record,
     /// Why the last turn failed, unless it was aborted or [`Activity::take_error`] has it.
     pub error: Option<Error>,
     pub has_failed: bool,
-    /// Each rises with a change: to anything, to the messages, and to another draft.
+    /// Each rises with a change: to the rest, to the draft's length, to the messages, and to another draft.
     pub version: u32,
+    pub draft_version: u32,
     pub messages_version: u32,
     pub draft_number: u32,
     question: Option<Rc<str>>,
     is_held: bool,
-    is_gathering: bool,
+
     /// The draft has grown, and subscribers have not been told.
-    has_gathered: bool,
+    has_grown: bool,
+}
+
+impl State {
+    fn enter(&mut self, status: Status) {
+        (self.status, self.draft, self.awaited, self.retry) = (status, None, None, None);
+    }
 }
 
 /// How far a snapshot has come in a chat's messages, so that the next need not look at all of them.
@@ -124,10 +148,6 @@ impl Activity {
         self.state.borrow_mut().error.take()
     }
 
-    pub fn has_draft(&self) -> bool {
-        self.state().draft.is_some()
-    }
-
     pub fn begin(&self, question: Option<Rc<str>>) {
         self.change(|state| {
             state.status = Status::Waiting;
@@ -138,76 +158,63 @@ impl Activity {
 
     /// Ends the draft, if there is one.
     pub fn enter(&self, status: Status) {
-        self.change(|state| (state.status, state.draft) = (status, None));
+        self.enter_quietly(status);
+        self.tell();
     }
 
     /// As [`Self::enter`], when the change that follows at once will tell of it.
     pub fn enter_quietly(&self, status: Status) {
-        self.quietly(|state| (state.status, state.draft) = (status, None));
+        self.quietly(|state| state.enter(status));
+    }
+
+    /// The reply that the observer's events are about.
+    pub fn await_reply(&self, draft: Draft) {
+        self.quietly(|state| {
+            state.draft_number += 1;
+            state.draft = Some(draft.clone()).filter(|draft| !draft.start.is_empty());
+            state.awaited = Some(draft);
+        });
     }
 
     /// Quietly, since the reasoning is about to become a message.
     pub fn clear_reasoning(&self) {
         self.quietly(|state| {
             state.draft_number += 1;
-            state
-                .draft
-                .iter_mut()
-                .for_each(|draft| draft.reasoning = Fragments::default());
+            if let Some(draft) = &mut state.draft {
+                draft.reasoning_from = draft.reply.borrow().reasoning.as_str().len();
+            }
         });
     }
 
     /// Quietly shows the content and reasoning that another tab has saved of its reply, or none.
     pub fn mirror(&self, saved: Option<(&str, &str)>) {
-        if saved.is_none() && !self.has_draft() {
+        if saved.is_none() && self.state().draft.is_none() {
             return;
         }
         self.quietly(|state| {
             state.draft_number += 1;
             state.draft = saved.map(|(content, reasoning)| {
-                let mut draft = Draft::default();
-                draft.content.push(content);
-                draft.reasoning.push(reasoning);
+                let draft = Draft {
+                    start: content.into(),
+                    ..Draft::default()
+                };
+                draft.reply.borrow_mut().reasoning.push(reasoning);
                 draft
             });
         });
     }
 
-    pub fn add_text(&self, text: &str, is_reasoning: bool) {
-        if !text.is_empty() {
-            self.extend_draft(|draft| {
-                if is_reasoning {
-                    &mut draft.reasoning
-                } else {
-                    &mut draft.content
-                }
-                .push(text);
-            });
+    /// `undefined` when the tool has ended.
+    pub fn set_progress(&self, call_id: &str, progress: Value) {
+        if self.state().progress.get(call_id).is_undefined() && progress.is_undefined() {
+            return;
         }
-    }
-
-    pub fn add(&self, delta: &Delta) {
-        match delta {
-            Delta::Content(text) => self.add_text(text, false),
-            Delta::Reasoning(text) => self.add_text(text, true),
-            // Past the limit of calls, the draft stops growing and the reply is refused at its end.
-            Delta::Call(call) => self.extend_draft(|draft| drop(draft.calls.add(call))),
-        }
-    }
-
-    /// What `work` adds to the draft is told of by [`Self::tell_gathered`]. Nothing could be painted
-    /// between the deltas of one network read, so they are one change.
-    pub fn gathering<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.state.borrow_mut().is_gathering = true;
-        let outcome = work();
-        self.state.borrow_mut().is_gathering = false;
-        outcome
-    }
-
-    pub fn tell_gathered(&self) {
-        if self.state().has_gathered {
-            self.tell();
-        }
+        self.change(|state| {
+            state.progress.take(call_id);
+            if !progress.is_undefined() {
+                state.progress.push(call_id.to_owned(), progress);
+            }
+        });
     }
 
     pub fn messages_changed(&self) {
@@ -227,12 +234,12 @@ impl Activity {
 
     pub fn end(&self, error: Option<&Error>) {
         self.change(|state| {
-            state.status = Status::Idle;
+            state.enter(Status::Idle);
             state.error = error
                 .filter(|error| error.kind() != Some(Kind::Aborted))
                 .cloned();
             state.has_failed = state.error.is_some();
-            (state.draft, state.question, state.is_held) = (None, None, false);
+            (state.question, state.is_held) = (None, false);
         });
     }
 
@@ -240,18 +247,6 @@ impl Activity {
     pub fn loaded(&self, error: Option<&Error>) {
         if self.state().status == Status::Loading {
             self.end(error);
-        }
-    }
-
-    fn extend_draft(&self, extend: impl FnOnce(&mut Draft)) {
-        self.quietly(|state| {
-            state.has_gathered = true;
-            state.status = Status::Streaming;
-            state.draft_number += u32::from(state.draft.is_none());
-            extend(state.draft.get_or_insert_default());
-        });
-        if !self.state().is_gathering {
-            self.tell();
         }
     }
 
@@ -267,9 +262,32 @@ impl Activity {
     }
 
     fn tell(&self) {
-        self.state.borrow_mut().has_gathered = false;
+        self.state.borrow_mut().has_grown = false;
         if !self.state().is_held {
             (self.notify)();
         }
+    }
+}
+
+impl Observer for Activity {
+    fn added(&self, _: &Event) -> Result<()> {
+        let state = &mut *self.state.borrow_mut();
+        if let Some(draft) = state.awaited.take() {
+            (state.status, state.draft) = (Status::Streaming, Some(draft));
+            state.version = state.version.wrapping_add(1);
+        }
+        (state.draft_version, state.has_grown) = (state.draft_version.wrapping_add(1), true);
+        Ok(())
+    }
+
+    /// Nothing could be painted between the deltas of one network read, so they are one change.
+    fn caught_up(&self) {
+        if self.state().has_grown {
+            self.tell();
+        }
+    }
+
+    fn retrying(&self, retry: Option<Retry>) {
+        self.change(|state| state.retry = retry);
     }
 }

@@ -1,34 +1,42 @@
-import { AssistantRuntimeProvider } from '@assistant-ui/react';
-import { defineTool, openAICompatible } from 'chatkeep';
-import { useChatkeepRuntime } from 'chatkeep/assistant-ui';
-import { StrictMode } from 'react';
+import { ChatLibrary } from 'chatkeep/library';
+import { useChatList } from 'chatkeep/react';
+import { StrictMode, useState } from 'react';
 import { createRoot } from 'react-dom/client';
-import { Thread, ThreadList } from './components.js';
+import { DEFAULTS, type ThreadData } from './assistant.js';
+import { Thread } from './thread.js';
 
-// The development server passes /v1 on to your model: see vite.config.js.
-const ai = openAICompatible({
-  baseURL: new URL('/v1', location.href),
-  model: new URLSearchParams(location.search).get('model') ?? 'llama3.2',
-});
-
-const saveNote = defineTool<{ text: string }>({
-  name: 'save_note',
-  description: 'Saves a note for the user',
-  parameters: { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] },
-  needsApproval: true,
-  execute({ text }) {
-    localStorage.setItem('notes', `${localStorage.getItem('notes') ?? ''}${text}\n`);
-    return 'Saved';
-  },
-});
+const library = new ChatLibrary<ThreadData>();
 
 function App() {
-  const runtime = useChatkeepRuntime({ ai, tools: [saveNote] });
+  const threads = useChatList(library);
+  const [name, setName] = useState(decodeURIComponent(location.hash.slice(1)));
+  const current = threads.find((thread) => thread.name === name);
+
+  function open(next: string) {
+    history.replaceState(null, '', `#${encodeURIComponent(next)}`);
+    setName(next);
+  }
+
+  async function create() {
+    const next = `${crypto.randomUUID()}.jsonl`;
+    await library.update(next, { metadata: DEFAULTS });
+    open(next);
+  }
+
   return (
-    <AssistantRuntimeProvider runtime={runtime}>
-      <ThreadList />
-      <Thread />
-    </AssistantRuntimeProvider>
+    <>
+      <nav>
+        <button onClick={create}>New thread</button>
+        {threads
+          .toSorted((a, b) => Number(!!b.metadata.pinned) - Number(!!a.metadata.pinned))
+          .map((thread) => (
+            <button key={thread.name} aria-current={thread === current} onClick={() => open(thread.name)}>
+              {`${thread.metadata.pinned ? '📌 ' : ''}${thread.title || 'Untitled'}`}
+            </button>
+          ))}
+      </nav>
+      {current && <Thread key={name} name={name} settings={{ ...DEFAULTS, ...current.metadata }} update={(metadata) => library.update(name, { metadata })} />}
+    </>
   );
 }
 

@@ -6,7 +6,7 @@ import { Failure } from '../report.js';
 import { wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
-export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'mcp'];
+export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp'];
 
 /**
  * Gives the facade `#wasm` and `#library-wasm`, and each of `texts` as a module whose default export is that text.
@@ -78,7 +78,7 @@ export async function bundleFacade(directory) {
     outdir: directory,
     format: 'esm',
     splitting: true,
-    external: ['react', '@assistant-ui/react'],
+    external: ['react', '@assistant-ui/react', 'ai', '@ag-ui/client'],
     keepNames: true,
     plugins: [
       withoutCodecImport,

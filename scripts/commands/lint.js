@@ -26,7 +26,7 @@ const npmTool = (name, ...args) => run(inProject('node_modules/.bin', name), arg
 async function checkTypes() {
   // The facade is checked against the generated glue, and the page against the published types.
   await build();
-  for (const project of ['.', 'scripts', 'www', 'examples/react']) await npmTool('tsc', '--project', project);
+  for (const project of ['.', 'scripts', 'www', 'examples/react', 'examples/assistant-ui']) await npmTool('tsc', '--project', project);
 }
 
 /** @param {string[]} chosen */

@@ -37,6 +37,14 @@ pub enum Fault {
     Read(Error),
 }
 
+/// What errors usually say of themselves.
+pub struct Facts {
+    pub name: String,
+    pub message: String,
+    pub code: String,
+    pub status: Option<u16>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     BadInput,
@@ -72,7 +80,10 @@ pub enum Kind {
     Network,
     Stalled,
     StreamCut,
-
+    EmptyReply,
+    InvalidOutput,
+    AttachmentMissing,
+    Disposed,
     RouterMessageRequired,
 
     ScopeInvalid,
@@ -147,6 +158,10 @@ impl Kind {
             Self::Network => (Error, "AI_CHAT_NETWORK"),
             Self::Stalled => (Error, "AI_CHAT_STALLED"),
             Self::StreamCut => (Error, "AI_CHAT_STREAM_CUT"),
+            Self::EmptyReply => (Error, "AI_CHAT_EMPTY_REPLY"),
+            Self::InvalidOutput => (Error, "AI_CHAT_INVALID_OUTPUT"),
+            Self::AttachmentMissing => (Error, "AI_CHAT_ATTACHMENT_MISSING"),
+            Self::Disposed => (Error, "AI_CHAT_DISPOSED"),
             Self::RouterMessageRequired => (Error, "AI_TOOL_MESSAGE_REQUIRED"),
             Self::ScopeInvalid => (Error, "APP_DATA_SCOPE_INVALID"),
             Self::ScopeMismatch => (Error, "APP_DATA_SCOPE_MISMATCH"),
@@ -195,11 +210,30 @@ impl Error {
 
     /// Its message, for use in that of an error that it causes.
     pub fn describe(&self) -> String {
-        let message = match self.fault() {
-            Fault::Thrown(thrown) => thrown.member("message").unwrap_or_default().text(),
-            _ => None,
+        self.facts().message
+    }
+
+    /// The one place where the core looks into what was thrown.
+    pub fn facts(&self) -> Facts {
+        let field = |key| match self.fault() {
+            Fault::Thrown(thrown) => thrown.member(key).unwrap_or_default(),
+            Fault::Ours { details, .. } => details.get(key).clone(),
+            Fault::Read(_) => Value::Undefined,
         };
-        message.map_or_else(|| self.to_string(), |message| message.to_string())
+        let text = |key| field(key).text().map(|text| text.to_string());
+        Facts {
+            name: text("name").unwrap_or_default(),
+            message: text("message").unwrap_or_else(|| self.to_string()),
+            code: ["code", "type"]
+                .into_iter()
+                .filter_map(text)
+                .collect::<Vec<_>>()
+                .join(" "),
+            status: field("status")
+                .count()
+                .or(field("statusCode").count())
+                .map(|status| status as u16),
+        }
     }
 
     pub fn while_reading(self) -> Self {

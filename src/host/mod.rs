@@ -2,10 +2,12 @@
 
 mod bindings;
 pub mod buffer;
+pub mod callbacks;
+pub mod connection;
 pub mod engines;
 pub mod error;
-pub mod http;
 pub mod indexeddb;
+pub mod iteration;
 pub mod locks;
 pub mod opfs;
 pub mod platform;

@@ -1,23 +1,18 @@
-//! Dates, patterns, iteration and the console, for a service.
+//! Dates, patterns, aborts and the console, for a service.
 
 use std::{ops::Range, rc::Rc};
 
-use js_sys::{Date, Function, JsString, Object, Reflect, RegExp, Symbol};
+use js_sys::{Date, JsString, Object, RegExp};
 use wasm_bindgen::prelude::*;
 use web_sys::AbortController;
 
-use super::{
-    http::TransportCore,
-    provider::Injected,
-    value::{global, opaque, to_js},
-};
+use super::value::{global, opaque, to_js};
 use crate::{
     base::{
         error::{Kind, Result},
         value::Value,
     },
-    model::{Provider, openai::Transport},
-    service::{Match, Pattern, Platform},
+    service::{Abort, Match, Pattern, Platform},
 };
 
 #[wasm_bindgen]
@@ -90,14 +85,6 @@ impl Platform for JsPlatform {
         opaque(Date::new(&time.into()).into())
     }
 
-    fn time_of(&self, date: &Value) -> Option<f64> {
-        let time = match date {
-            Value::String(_) | Value::Number(_) => Date::new(&to_js(date)).get_time(),
-            date => date.invoke("getTime", &[]).ok()?.number()?,
-        };
-        Some(time).filter(|time| time.is_finite())
-    }
-
     fn iso_text(&self, time: f64) -> String {
         // Unlike `toISOString`, this does not throw for a time that is out of range.
         JsValue::from(Date::new(&time.into()).to_json())
@@ -122,25 +109,8 @@ impl Platform for JsPlatform {
         Ok(Rc::new(Expression::new(source, &flags)?))
     }
 
-    fn buffer(&self, data: &Value) -> Option<Rc<dyn crate::base::Buffer>> {
-        super::buffer::read(&to_js(data))
-    }
-
-    fn abort_controller(&self) -> Result<Value> {
-        Ok(opaque(AbortController::new()?.into()))
-    }
-
-    fn iterator(&self, iterable: &Value) -> Result<Option<Value>> {
-        let iterable = to_js(iterable);
-        for key in [Symbol::async_iterator(), Symbol::iterator()]
-            .iter()
-            .filter(|_| iterable.is_object())
-        {
-            if let Ok(method) = Reflect::get(&iterable, key)?.dyn_into::<Function>() {
-                return Ok(Some(opaque(method.call0(&iterable)?)));
-            }
-        }
-        Ok(None)
+    fn abort_controller(&self) -> Result<Box<dyn Abort>> {
+        Ok(Box::new(AbortController::new()?))
     }
 
     fn share(&self, data: &Value) -> Value {
@@ -158,34 +128,14 @@ impl Platform for JsPlatform {
                 .and_then(|console| console.invoke(method, &[text.into()])),
         );
     }
+}
 
-    /// Without a task of ours, which would leak if it never settled.
-    fn detach(&self, promise: &Value, log: bool) {
-        let handle = || {
-            let handler = match log {
-                true => global().member("console")?.member("error")?,
-                // A function that does nothing.
-                false => global().member("Function")?.member("prototype")?,
-            };
-            let promise = global()
-                .member("Promise")?
-                .invoke("resolve", std::slice::from_ref(promise))?;
-            promise.invoke("catch", &[handler])
-        };
-        if let Value::Host(_) = promise {
-            drop(handle());
-        }
+impl Abort for AbortController {
+    fn signal(&self) -> Value {
+        opaque(self.signal().into())
     }
 
-    fn injected(&self, ai: Value, chat: Value) -> Rc<dyn Provider> {
-        Rc::new(if ai.is_truthy() {
-            Injected::Ai(ai)
-        } else {
-            Injected::Chat(chat)
-        })
-    }
-
-    fn transport(&self, options: Value, core: Value) -> Result<Transport> {
-        TransportCore::lent(&core, options)
+    fn abort(&self) {
+        self.abort();
     }
 }

@@ -1,132 +1,262 @@
-//! The `ai` object or `chat` function that the app injected.
+//! The `ai` object or function that the app injected.
 
-use std::rc::Rc;
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
-use js_sys::{Array, Object, Reflect};
+use js_sys::Array;
 use wasm_bindgen::prelude::*;
 
-use super::value::{fragment_from_js, from_js, global, opaque, to_js};
+use super::{
+    callbacks::Gate,
+    connection::TransportCore,
+    runtime::runtime,
+    value::{fragment_from_js, from_js, global, opaque},
+};
 use crate::{
     base::{
         error::{Kind, Result},
-        task::{OnDrop, Task},
-        value::{Value, ValueError},
+        task::Task,
+        value::{Record, Value},
     },
-    model::{Provider, Request, StreamHandlers, StreamObserver},
+    model::{Callback, Injected, Model, Provider, ProviderReply, plain, reply::Handlers},
     session::entity::Extractor,
 };
 
-#[wasm_bindgen(module = "/src/host/callbacks.js")]
-extern "C" {
-    fn gated(gate: &Object, observer: &JsValue, handler: &JsValue) -> JsValue;
-}
-
-pub enum Injected {
+enum JsProvider {
     Ai(Value),
-    Chat(Value),
-    /// `globalThis.Arcane.ai.chat`, whatever it is at the time of each request.
-    Global,
+    /// Without one, `globalThis.Arcane.ai.chat`, whatever it is at the time of each request.
+    Chat(Option<Value>),
+    /// It takes only the messages. Without one, `globalThis.ai.fetch`.
+    Memory(Option<Value>),
 }
 
-async fn call_method(object: &Value, method: &str, argument: Value) -> Result<Value> {
-    Ok(object.invoke(method, &[argument])?.awaited().await?)
-}
-
-async fn call_global(object: Value, method: &str, argument: Value, advice: &str) -> Result<Value> {
-    match object.member(method)?.is_function() {
-        true => call_method(&object, method, argument).await,
-        false => Err(Kind::Unavailable.error(format!("there is no model to ask: {advice}"))),
+/// From the `{ transport, ai, chat }` that the facade lends. See [`Injected::relays`].
+pub fn model_of(lent: &Value, relays: Option<Rc<Cell<bool>>>) -> Result<Rc<dyn Model>> {
+    let given = |key| {
+        lent.member(key)
+            .map(|value| Some(value).filter(Value::is_truthy))
+    };
+    if let Some(transport) = given("transport")? {
+        return Ok(Rc::new(TransportCore::lent(&transport)?));
     }
-}
-
-/// Asks `globalThis.ai.fetch`, for an entity that was given no function.
-pub fn global_extractor() -> Extractor {
-    Extractor(Box::new(|messages| {
-        Box::pin(async {
-            let advice = "pass a request function, or set globalThis.ai.fetch";
-            call_global(global().member("ai")?, "fetch", messages.into(), advice).await
-        })
+    let ai = given("ai")?;
+    // An `ai` object is often a wrapper around a transport of ours.
+    relays
+        .iter()
+        .for_each(|relays| relays.set(relays.get() || ai.is_some()));
+    let provider = Rc::new(ai.map_or(JsProvider::Chat(given("chat")?), JsProvider::Ai));
+    Ok(Rc::new(Injected {
+        provider,
+        runtime: runtime(),
+        relays,
     }))
 }
 
-type Read = fn(JsValue) -> Result<Value, ValueError>;
+/// For an entity, from the app's `request(messages)` function.
+pub fn extractor(request: Option<Value>) -> Extractor {
+    let model = Injected {
+        provider: Rc::new(JsProvider::Memory(request)),
+        runtime: runtime(),
+        relays: None,
+    };
+    Extractor {
+        model: Ok(Rc::new(model)),
+        options: Record::new(),
+    }
+}
 
-fn listener(read: Read, hear: impl Fn(Vec<Value>) + 'static) -> Closure<dyn Fn(Array)> {
-    Closure::new(move |arguments: Array| {
-        // A string too long to copy is passed by reference, for the reply's checks to refuse.
-        let convert = |value: JsValue| read(value.clone()).unwrap_or_else(|_| opaque(value));
-        hear(arguments.iter().map(convert).collect());
+pub fn check_ai(ai: &Value) -> Result<()> {
+    let stream = ai.member("streamRequest")?;
+    let is_client = || {
+        ai.member("chat")?
+            .member("completions")?
+            .member("create")
+            .map(|create| create.is_function())
+    };
+    match (ai.member("fetchRequest")?.is_function() && (stream.is_nullish() || stream.is_function())) || is_client()? {
+        true => Ok(()),
+        false => Err(Kind::BadInput.error("options.ai must be a client with chat.completions.create, or an object with a fetchRequest and, if it streams, a streamRequest method")),
+    }
+}
+
+/// Whether it is usable is for the core to say.
+fn read_reply(original: Value) -> Result<ProviderReply> {
+    let choice = original.member("choices")?.member("0")?;
+    let (message, reason, usage) = match choice.is_nullish() {
+        false => (
+            choice.member("message")?,
+            choice.member("finish_reason")?,
+            original.member("usage")?,
+        ),
+        true => {
+            let usage = Record::new()
+                .with("prompt_tokens", original.member("promptEvalCount")?)
+                .with("completion_tokens", original.member("evalCount")?);
+            (
+                original.member("message")?,
+                original.member("doneReason")?,
+                usage.into(),
+            )
+        }
+    };
+    let mut completion = Record::new()
+        .with(
+            "choices",
+            vec![
+                Record::new()
+                    .with("message", message)
+                    .with("finish_reason", reason),
+            ],
+        )
+        .with("usage", usage);
+    for key in ["error", "model", "citations", "search_results"] {
+        completion.set(key, original.member(key)?);
+    }
+    let completion = Value::from(completion)
+        .snapshot()?
+        .into_record()?
+        .unwrap_or_default();
+    Ok(ProviderReply {
+        original,
+        completion,
     })
 }
 
-impl Provider for Injected {
-    fn fetch(&self, request: Request) -> Task<'_, Value> {
-        let request = request.options.with("messages", request.messages).into();
-        Box::pin(async move {
-            match self {
-                Self::Ai(ai) => call_method(ai, "fetchRequest", request).await,
-                Self::Chat(chat) => Ok(chat.call(&Value::Undefined, &[request]).await?),
-                Self::Global => {
-                    let ai = global().member("Arcane")?.member("ai")?;
-                    call_global(ai, "chat", request, "pass the chat or ai option").await
-                }
-            }
-        })
-    }
+fn read_text(arguments: &Array) -> Option<Callback> {
+    let text = fragment_from_js(arguments.get(0)).ok()?.string()?;
+    Some(if arguments.get(2).is_truthy() {
+        Callback::Reasoning(text)
+    } else {
+        Callback::Text(text)
+    })
+}
 
+/// The final reply has the calls, so a chunk that cannot be used does not fail the turn.
+fn read_fragments(arguments: &Array) -> Option<Callback> {
+    let member = |value: &Value, key| value.member(key).ok();
+    let choice = member(&member(&opaque(arguments.get(0)), "choices")?, "0")?;
+    let calls =
+        member(&member(&choice, "delta")?, "tool_calls").filter(|calls| !calls.is_nullish())?;
+    let is_first = member(&choice, "index")?.count() <= Some(0);
+    Some(Callback::Fragments(
+        calls.snapshot_fragments().ok()?.into_array().ok()??,
+    ))
+    .filter(|_| is_first)
+}
+
+fn read_call(arguments: &Array) -> Option<Callback> {
+    let read = || {
+        let call = from_js(arguments.get(0))?.snapshot()?;
+        let choice = opaque(arguments.get(2))
+            .member("choiceIndex")?
+            .count()
+            .unwrap_or(0);
+        Ok((
+            [call]
+                .into_iter()
+                .chain(arguments.iter().skip(1).map(opaque))
+                .collect(),
+            choice,
+        ))
+    };
+    Some(Callback::Call(read()))
+}
+
+impl Provider for JsProvider {
     fn can_stream(&self) -> Result<bool> {
         Ok(matches!(self, Self::Ai(ai) if ai.member("streamRequest")?.is_function()))
     }
 
+    fn fetch(&self, mut request: Record) -> Task<'_, ProviderReply> {
+        Box::pin(async move {
+            let argument = if let Self::Memory(_) = self {
+                request.take("messages")
+            } else {
+                request.into()
+            };
+            let (this, method, advice) = match self {
+                Self::Chat(Some(function)) | Self::Memory(Some(function)) => {
+                    return read_reply(function.call(&Value::Undefined, &[argument]).await?);
+                }
+                Self::Ai(ai) => (ai.clone(), "fetchRequest", "ai has no fetchRequest"),
+                Self::Chat(None) => (
+                    global().member("Arcane")?.member("ai")?,
+                    "chat",
+                    "pass the chat or ai option",
+                ),
+                Self::Memory(None) => (
+                    global().member("ai")?,
+                    "fetch",
+                    "pass a request function, or set globalThis.ai.fetch",
+                ),
+            };
+            match this.member(method)? {
+                function if function.is_function() => {
+                    read_reply(function.call(&this, &[argument]).await?)
+                }
+                _ => Err(Kind::Unavailable.error(format!("there is no model to ask: {advice}"))),
+            }
+        })
+    }
+
     fn stream<'a>(
         &'a self,
-        request: Request,
-        handlers: &'a StreamHandlers,
-        observer: Rc<dyn StreamObserver>,
-    ) -> Task<'a, Value> {
+        mut request: Record,
+        handlers: &'a Handlers,
+        hear: Rc<dyn Fn(Callback)>,
+    ) -> Task<'a, ProviderReply> {
         let Self::Ai(ai) = self else {
             return self.fetch(request);
         };
         Box::pin(async move {
-            let observe = |read: Read, hear: fn(&dyn StreamObserver, Vec<Value>)| {
-                let observer = observer.clone();
-                Some(listener(read, move |arguments| {
-                    hear(observer.as_ref(), arguments)
-                }))
+            let observe = |read: fn(&Array) -> Option<Callback>| {
+                let hear = hear.clone();
+                Some(
+                    Box::new(move |arguments| read(&arguments).into_iter().for_each(&*hear))
+                        as Box<dyn Fn(Array)>,
+                )
             };
+            let response = Rc::new(RefCell::new(JsValue::UNDEFINED));
+            let last_response = response.clone();
             let callbacks = [
-                (
-                    "onChunk",
-                    observe(fragment_from_js, |o, args| o.chunk(args)),
-                    &handlers.on_chunk,
-                ),
+                ("onChunk", observe(read_text), &handlers.on_chunk),
                 (
                     "onDataChunk",
-                    observe(from_js, |o, args| o.data_chunk(args)),
+                    observe(read_fragments),
                     &handlers.on_data_chunk,
                 ),
                 ("onDataResult", None, &handlers.on_data_result),
-                (
-                    "onToolCall",
-                    observe(from_js, |o, args| o.tool_call(args)),
-                    &None,
-                ),
+                ("onToolCall", observe(read_call), &None),
                 (
                     "onResponse",
-                    observe(from_js, |o, args| o.response(args)),
+                    Some(Box::new(move |arguments: Array| {
+                        drop(last_response.replace(arguments.get(0)))
+                    })),
                     &None,
                 ),
             ];
-            // Declared after the closures, so that it closes before they are freed.
-            let gate = Object::new();
-            let _close = OnDrop(|| drop(Reflect::set(&gate, &"closed".into(), &JsValue::TRUE)));
-            let mut request = request.options.with("messages", request.messages);
-            for (name, closure, handler) in &callbacks {
-                let closure = closure.as_ref().map(|closure| closure.as_ref().clone());
-                let handler = handler.as_ref().map(to_js);
-                request.set(name, opaque(gated(&gate, &closure.into(), &handler.into())));
+            let mut gate = Gate::default();
+            for (name, observer, handler) in callbacks {
+                request.set(name, gate.function(observer, handler));
             }
-            call_method(ai, "streamRequest", request.into()).await
+            let returned = ai
+                .invoke("streamRequest", &[request.into()])?
+                .awaited()
+                .await?;
+            // The last `onResponse` comes before what was returned. A string is the reply's text.
+            read_reply(
+                match Some(from_js(response.take())?)
+                    .filter(|reply| !reply.is_nullish())
+                    .unwrap_or(returned)
+                {
+                    Value::String(text) => Record::new()
+                        .with("message", plain("assistant", text))
+                        .into(),
+                    reply => reply,
+                },
+            )
         })
     }
 }

@@ -128,6 +128,14 @@ pub fn to_js(value: &Value) -> JsValue {
     }
 }
 
+/// Strings of the host's, such as an image in base64, never pass through wasm.
+pub fn json_text(value: &Value) -> Result<JsValue, JsValue> {
+    match is_json(value) {
+        true => Ok(json::stringify(value).into()),
+        false => JSON::stringify(&to_js(value)).map(Into::into),
+    }
+}
+
 /// For structs of a fixed shape only: serde would follow a caller's cycle for ever.
 pub fn serialized(value: &impl Serialize) -> JsValue {
     let serializer = serde_wasm_bindgen::Serializer::json_compatible();

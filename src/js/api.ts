@@ -5,7 +5,7 @@ export { ToolCallRouter, handleResponse, handleStreamedCalls, parseArguments } f
 export * from './core/service/api.js';
 export { PersistentAIChatSession, type SessionOptions, createPersistentAIChatSession } from './core/session.js';
 export { DBOPFS } from './core/storage.js';
-export { openAICompatible } from './providers/openai-compatible.js';
+export { openAICompatible } from './providers/transport.js';
 
 export type * from './types/chat.js';
 export type * from './types/chunks.js';
@@ -14,6 +14,7 @@ export type * from './types/errors.js';
 export type * from './types/messages.js';
 export type * from './types/provider.js';
 export type * from './types/router.js';
+export type * from './types/send.js';
 export type * from './types/session.js';
 export type * from './types/snapshot.js';
 export type * from './types/storage.js';

@@ -1,60 +1,96 @@
-import { type AppendMessage, type AssistantRuntime, type ThreadMessage, useExternalStoreRuntime } from '@assistant-ui/react';
-import { useMemo, useState } from 'react';
+import { type AppendMessage, type AssistantRuntime, MessageNotSentError, type ModelContext, type ThreadMessage, useExternalStoreRuntime } from '@assistant-ui/react';
+import { useEffect, useMemo, useState } from 'react';
 import { attachments, usePreviews } from './adapters/assistant-ui/attachments.js';
+import { filesOf, textOf, toolsOf } from './adapters/assistant-ui/input.js';
 import { UNDER_WAY, repositoryOf, threadOf } from './adapters/assistant-ui/messages.js';
-import { type RuntimeOptions, useThreads } from './adapters/assistant-ui/threads.js';
-import { useChat } from './react.js';
-import type { ChatService } from './core/service/service.js';
+import { type ThreadOptions, useThreads } from './adapters/assistant-ui/threads.js';
+import { checkAttachment } from './core/service/attachments.js';
+import type { ChatService, ServiceOptions } from './core/service/service.js';
+import { useChat, useChatService } from './react.js';
 
-export type { RuntimeOptions };
+export interface RuntimeOptions extends Omit<ServiceOptions, keyof ThreadOptions>, ThreadOptions {}
 
 const PAGE = 100;
 
-const textOf = ({ content }: AppendMessage): string => content.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n\n');
-
 /** A runtime whose threads are the app's durable `ChatService` chats. It takes the options of `ChatService.create`. */
-export function useChatkeepRuntime(options: RuntimeOptions): AssistantRuntime {
-  const { service, error: unopened, list } = useThreads(options);
-  const { messages, pendingApprovals, status, draft, error } = useChat(service);
+export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt, tools = [], ...options }: RuntimeOptions): AssistantRuntime {
+  const { error: unlisted, list } = useThreads({ storage: options.storage, chatFileName, onThreadChange });
+  const [context, setContext] = useState<ModelContext>({});
+  const service = useChatService(list.threadId, { ...options, tools: [...tools, ...useMemo(() => toolsOf(context), [context])] });
+  useEffect(() => {
+    const leaf = service?.chat().system().prompt('instructions');
+    leaf?.setTitle('');
+    leaf?.setContent([systemPrompt, context.system].filter(Boolean).join('\n\n'));
+  }, [service, systemPrompt, context]);
+
+  const { messages, pendingApprovals, pendingCalls, status, draft, error } = useChat(service);
   const [earlier, setEarlier] = useState({ service, count: PAGE });
   const [refusal, setRefusal] = useState<{ service: ChatService | undefined; error: unknown }>();
-
   const count = earlier.service === service ? earlier.count : PAGE;
   const previews = usePreviews(service, useMemo(() => messages.slice(-3 * count), [messages, count]));
-  const thread = useMemo(() => threadOf(service, { messages, pendingApprovals }, count, previews), [service, messages, pendingApprovals, count, previews]);
+  const thread = useMemo(
+    () => threadOf(service, { messages, pendingApprovals, pendingCalls }, count, previews),
+    [service, messages, pendingApprovals, pendingCalls, count, previews],
+  );
   const isRunning = ['waiting', 'streaming', 'tools', 'elsewhere'].includes(status);
-  const failure = unopened ?? error ?? (refusal?.service === service ? refusal?.error : null);
+  const failure = unlisted ?? error ?? (refusal?.service === service ? refusal?.error : null);
   const messageRepository = useMemo(() => repositoryOf(thread, draft, isRunning, failure), [thread, draft, isRunning, failure]);
 
-  /** assistant-ui does not catch, so a failure is shown in the thread instead. */
-  async function act(action: (service: ChatService) => Promise<void>): Promise<void> {
+  /** assistant-ui does not catch, so a failure is shown in the thread instead. Resolves whether there was none. */
+  async function attempt(action: (service: ChatService) => Promise<unknown>): Promise<boolean> {
     setRefusal(undefined);
-    if (service) await action(service).catch((error: unknown) => setRefusal({ service, error }));
+    return !!service && action(service).then(() => true, (error: unknown) => (setRefusal({ service, error }), false));
   }
+  const act = async (action: (service: ChatService) => Promise<unknown>): Promise<void> => void (await attempt(action));
   const ourId = (id: string | null): string => thread.ids.get(id ?? '') ?? '';
+  const readFiles = (message: AppendMessage, chat: ChatService): Promise<File[]> => filesOf(message, (id) => chat.attachment(id));
 
-  return useExternalStoreRuntime<ThreadMessage>({
+  async function onNew(message: AppendMessage): Promise<void> {
+    const isStored = await attempt(async (chat) => {
+      if (message.role === 'system') throw new TypeError('a thread has no system messages. Use useAssistantInstructions');
+      await (message.role === 'user' ? chat.chat().user(textOf(message), { attachments: await readFiles(message, chat) }) : chat.chat().assistant(textOf(message)));
+    });
+    // This gives the composer its text back.
+    if (!isStored) throw new MessageNotSentError();
+    if (message.startRun ?? message.role === 'user') await act((chat) => chat.send());
+  }
+
+  async function onEdit(message: AppendMessage): Promise<void> {
+    let files: File[] = [];
+    const isUsable = await attempt(async (chat) => Promise.all((files = await readFiles(message, chat)).map(checkAttachment)));
+    if (!isUsable) throw new MessageNotSentError();
+    await act((chat) => chat.edit(ourId(message.sourceId), textOf(message), { attachments: files }));
+  }
+
+  const runtime = useExternalStoreRuntime<ThreadMessage>({
     messageRepository,
     isRunning,
-    isLoading: !service && !unopened,
+    isLoading: status === 'loading' && !unlisted,
     // Each thread has a composer of its own, so text typed before the first is chosen would be lost.
     isDisabled: list.threadId === undefined,
-    isSendDisabled: !service,
+    isSendDisabled: status === 'loading',
     hasEarlier: thread.hasEarlier,
     onLoadEarlier: async () => setEarlier({ service, count: count + PAGE }),
-
-    onNew: (message) =>
-      act(async (chat) => {
-        await chat.chat().user(textOf(message), { attachments: message.attachments?.flatMap(({ file }) => file ?? []) });
-        await chat.send();
-      }),
-    onEdit: (message) => act((chat) => chat.edit(ourId(message.sourceId), textOf(message))),
+    onNew,
+    onEdit,
+    onDelete: (id) => act((chat) => chat.erase(ourId(id))),
     onReload: (parentId, { sourceId }) => act((chat) => (sourceId === UNDER_WAY ? chat.send() : chat.regenerate(ourId(sourceId ?? parentId)))),
     onCancel: async () => service?.interrupt(),
     onRespondToToolApproval: ({ approvalId, approved, reason }) => act((chat) => (approved ? chat.approve(approvalId) : chat.deny(approvalId, reason))),
+    onAddToolResult: ({ toolCallId, result }) => act((chat) => chat.respond(thread.pending.get(toolCallId) ?? toolCallId, result)),
     // Its presence turns the branch picker on. The switch itself comes to the next one.
     setMessages: () => undefined,
     unstable_onBranchChange: ({ headId }) => void act((chat) => chat.switchBranch(ourId(headId))),
-    adapters: { attachments, threadList: list },
+    adapters: {
+      attachments,
+      threadList: list,
+      feedback: { submit: ({ message, ...feedback }) => void act((chat) => chat.annotate(ourId(message.id), { feedback })) },
+    },
   });
+  useEffect(() => {
+    const read = (): void => setContext(runtime.thread.getModelContext());
+    read();
+    return runtime.thread.unstable_on('modelContextUpdate', read);
+  }, [runtime]);
+  return runtime;
 }

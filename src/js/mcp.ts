@@ -1,5 +1,10 @@
-import { defineTool } from './core/service/define-tool.js';
+import { fromBase64 } from './core/base64.js';
+import { checkAttachment } from './core/service/attachments.js';
+import { DefinedTool } from './core/service/define-tool.js';
+import { forProviders } from './core/service/schema.js';
 import type { Tool } from './core/service/tool.js';
+import { toolResult } from './core/service/tool-result.js';
+import type { ToolSettings } from './types/tools.js';
 
 interface McpTool {
   name: string;
@@ -18,34 +23,39 @@ export interface McpOptions {
   needsApproval?: boolean | ((name: string, args: Record<string, unknown>) => boolean | PromiseLike<boolean>);
   /** Goes before each name, to keep two servers' tools apart. */
   prefix?: string;
+  /** How many milliseconds a call may go without progress. By default it ends only with an interrupt. */
+  timeout?: number;
 }
 
+/** The longest that a timer can wait. The SDK's own default is a minute. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+
 interface McpResult {
-  content?: { type: string; text?: string; uri?: string; mimeType?: string; resource?: { text?: string; uri: string } }[];
+  content?: { type: string; text?: string; data?: string; uri?: string; mimeType?: string; resource?: { text?: string; uri: string } }[];
   structuredContent?: unknown;
   isError?: boolean;
 }
 
 /** The tools that the server has now, for a `ChatService`. */
-export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '' }: McpOptions = {}): Promise<Tool[]> {
+export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '', timeout = NO_TIMEOUT }: McpOptions = {}): Promise<Tool[]> {
   const tools = await listAll(client);
   const names = providerNames(tools.map(({ name }) => prefix + name));
-  return tools.map(({ name, description = '', inputSchema }, at) =>
-    defineTool({
+  return tools.map(({ name, description = '', inputSchema }, at) => {
+    const settings: ToolSettings<Record<string, unknown>> = {
       name: names[at] ?? name,
       description,
-      // Some providers refuse `$schema`.
-      parameters: Object.fromEntries(Object.entries(inputSchema).filter(([key]) => key !== '$schema')),
       needsApproval: typeof needsApproval === 'function' ? (args) => needsApproval(name, args) : needsApproval,
-      async execute(args, { signal }) {
+      async execute(args, { signal, progress }) {
+        const options = { signal, timeout, resetTimeoutOnProgress: true, onprogress: progress };
         // Version 1 has a result schema before the options, with a default that hides both from `length`.
-        const options = (client.callTool.length === 1 ? [undefined, { signal }] : [{ signal }]) as never[];
-        const result: McpResult = await client.callTool({ name, arguments: args }, ...options);
+        const result: McpResult = await client.callTool({ name, arguments: args }, ...((client.callTool.length === 1 ? [undefined, options] : [options]) as never[]));
         if (result.isError) throw new Error(textOf(result));
-        return textOf(result);
+        return toolResult({ text: textOf(result), data: result.structuredContent, attachments: await imagesOf(result) });
       },
-    }),
-  );
+    };
+    // The server checks the arguments, since only it knows the dialect of its schema.
+    return new DefinedTool(settings, { toJSON: () => forProviders({ type: 'object', ...inputSchema }), check: (value) => ({ value }) });
+  });
 }
 
 async function listAll(client: McpClient): Promise<McpTool[]> {
@@ -53,7 +63,7 @@ async function listAll(client: McpClient): Promise<McpTool[]> {
   const cursors = new Set<string>();
   for (let page = await client.listTools(); ; page = await client.listTools({ cursor: page.nextCursor })) {
     for (const tool of page.tools) tools.set(tool.name, tool);
-    if (!page.nextCursor) return [...tools.values()];
+    if (typeof page.nextCursor !== 'string') return [...tools.values()];
     if (cursors.has(page.nextCursor)) throw new Error("the MCP server's list of tools goes round in a circle");
     cursors.add(page.nextCursor);
   }
@@ -72,7 +82,16 @@ function providerNames(names: string[]): string[] {
   });
 }
 
-/** A tool message is text, so other content is only named. */
+/** One that cannot be attached is only named, and does not fail the call. */
+async function imagesOf({ content = [] }: McpResult): Promise<File[]> {
+  const images = content.filter(({ type }) => type === 'image').map(async ({ data = '', mimeType = 'image' }) => {
+    const file = new File([fromBase64(data)], mimeType.replace('/', '.'));
+    return (await checkAttachment(file)).type.startsWith('image/') ? [file] : [];
+  });
+  return (await Promise.all(images.map((image) => image.catch(() => [])))).flat();
+}
+
+/** Other content is only named. */
 function textOf({ content = [], structuredContent }: McpResult): string {
   const pieces = content.map(
     ({ type, text, resource, uri = resource?.uri, mimeType }) => text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]`,

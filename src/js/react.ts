@@ -3,12 +3,15 @@ import type { ChatLibrary } from './library.js';
 import type { ChatService } from './core/service/service.js';
 import type { PersistentAIChatSession } from './core/session.js';
 import type { ServiceSnapshot } from './types/chat.js';
-import type { ChatSummary } from './types/library.js';
-import type { SessionSnapshot } from './types/session.js';
+import type { ListedChat } from './types/listing.js';
+import type { SendOptions, SendResult } from './types/send.js';
+import type { SendInput, SessionSnapshot, TurnResult } from './types/session.js';
 import type { Draft } from './types/snapshot.js';
 
-type Chat = PersistentAIChatSession | ChatService;
-type AnySnapshot = SessionSnapshot | ServiceSnapshot;
+export { useChatService } from './adapters/react/services.js';
+
+type Chat = PersistentAIChatSession | ChatService<object>;
+type AnySnapshot = SessionSnapshot | ServiceSnapshot<object>;
 
 export interface ChatActions {
   /** Streams one turn. It never rejects: a failure is in `error`. Resolves whether there was none. */
@@ -16,8 +19,31 @@ export interface ChatActions {
   stop(): void;
 }
 
-const LOADING: SessionSnapshot = { messages: [], status: 'loading', draft: null, pendingApprovals: [], error: null, question: null };
-const NO_CHATS: readonly ChatSummary[] = [];
+export interface ServiceActions<Metadata extends object> extends ChatActions {
+  send(text: string): Promise<boolean>;
+  /** Takes what the service's `send` does, and resolves its result, or false after a failure. */
+  send<Output = unknown>(options: SendOptions<Metadata, Output>): Promise<SendResult<Metadata, Output> | false>;
+}
+
+export interface SessionActions extends ChatActions {
+  send(text: string): Promise<boolean>;
+  /** Takes what the session's `stream` does, and resolves its result, or false after a failure. */
+  send(input: SendInput): Promise<TurnResult | false>;
+}
+
+const NONE: readonly never[] = [];
+const LOADING = {
+  messages: NONE,
+  status: 'loading',
+  draft: null,
+  pendingApprovals: NONE,
+  retry: null,
+  error: null,
+  question: null,
+  queued: NONE,
+  pendingCalls: NONE,
+  progress: {},
+} as const;
 const never = () => (): void => undefined;
 
 /** So that `stop` works from any component that shows the session. */
@@ -29,8 +55,8 @@ const turns = new WeakMap<Chat, AbortController>();
  * A component renders for each token only if it reads `draft`. So show the reply under way in a
  * component of its own, with `useDraft`.
  */
-export function useChat(chat: PersistentAIChatSession | null | undefined): SessionSnapshot & ChatActions;
-export function useChat(chat: ChatService | null | undefined): ServiceSnapshot & ChatActions;
+export function useChat(chat: PersistentAIChatSession | null | undefined): SessionSnapshot & SessionActions;
+export function useChat<Metadata extends object>(chat: ChatService<Metadata> | null | undefined): ServiceSnapshot<Metadata> & ServiceActions<Metadata>;
 export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatActions;
 export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatActions {
   const view = useMemo(() => new View(chat), [chat]);
@@ -57,14 +83,14 @@ export function useDraft(chat: Chat | null | undefined): Draft | null {
 }
 
 /** Newest first, and live across tabs. It is empty until it has loaded. A failure goes to the nearest error boundary. */
-export function useChatList(library: ChatLibrary | null | undefined): readonly ChatSummary[] {
-  const [listed, setListed] = useState<{ library: ChatLibrary; chats?: ChatSummary[]; error?: unknown }>();
+export function useChatList<Metadata extends object>(library: ChatLibrary<Metadata> | null | undefined): readonly ListedChat<Metadata>[] {
+  const [listed, setListed] = useState<{ library: ChatLibrary<Metadata>; chats?: ListedChat<Metadata>[]; error?: unknown }>();
   useEffect(() => {
     if (!library) return undefined;
     let isMounted = true;
     let wanted = 0;
     // Changes that come during one listing are served by one more.
-    async function refresh(from: ChatLibrary): Promise<void> {
+    async function refresh(from: ChatLibrary<Metadata>): Promise<void> {
       if (wanted++ > 0) return;
       for (; wanted > 0 && isMounted; wanted = wanted > 1 ? 1 : 0) {
         const outcome = await from.list().then((chats) => ({ chats }), (error: unknown) => ({ error }));
@@ -78,7 +104,7 @@ export function useChatList(library: ChatLibrary | null | undefined): readonly C
       unsubscribe();
     };
   }, [library]);
-  if (!listed || listed.library !== library) return NO_CHATS;
+  if (!listed || listed.library !== library) return NONE;
   if (!listed.chats) throw listed.error;
   return listed.chats;
 }
@@ -98,25 +124,26 @@ class View {
 }
 
 function actionsFor(chat: Chat | null | undefined, onFailure: (error: unknown) => void): ChatActions {
-  async function turn(content: string): Promise<void> {
+  async function turn(input: string | object): Promise<unknown> {
     if (!chat) throw new Error('the chat is not open yet');
-    if ('queue' in chat) {
-      // Through the queue, so that it cannot come between a reply under way and its question.
-      await chat.queue().user(content);
-      return chat.send();
-    }
+    if ('queue' in chat) return chat.send(typeof input === 'string' ? { text: input } : input);
+    const { signal, ...given } = typeof input === 'string' ? ({ message: { content: input } } as SendInput) : (input as SendInput);
     const controller = new AbortController();
+    const abort = (): void => controller.abort(signal?.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
     if (!turns.has(chat)) turns.set(chat, controller);
     try {
-      await chat.stream({ message: { content }, signal: controller.signal });
+      return await chat.stream({ ...given, signal: controller.signal });
     } finally {
+      signal?.removeEventListener('abort', abort);
       if (turns.get(chat) === controller) turns.delete(chat);
     }
   }
   return {
-    send: (text) =>
-      turn(text).then(
-        () => true,
+    send: (input) =>
+      turn(input).then(
+        (result) => (typeof input === 'string' || result) as boolean,
         (error: unknown) => {
           if ((error as Error | undefined)?.name !== 'AbortError') onFailure(error);
           return false;

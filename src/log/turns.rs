@@ -17,16 +17,16 @@ type Place = (u64, Option<u64>);
 #[derive(Default)]
 struct Turns(BTreeMap<Place, Vec<Turn>>);
 
-/// Gives `ours` itself if it has every turn of `theirs`.
+/// Gives `ours` itself if `theirs` changes nothing.
 pub fn join_turns(ours: Vec<u8>, theirs: &[u8]) -> Result<Vec<u8>> {
-    let (mut turns, mut has_grown) = (Turns::read(&ours)?, false);
+    let (mut turns, mut has_changed) = (Turns::read(&ours)?, false);
     for (place, more) in Turns::read(theirs)?.0 {
         let own = turns.0.entry(place).or_default();
-        let count = own.len();
+        let before = own.clone();
         join_simultaneous(own, more);
-        has_grown |= own.len() > count;
+        has_changed |= *own != before;
     }
-    Ok(if has_grown { turns.into_file() } else { ours })
+    Ok(if has_changed { turns.into_file() } else { ours })
 }
 
 impl Turns {

@@ -1,6 +1,10 @@
-//! The way to a model.
+//! The way to a model: a typed request goes in, and typed events come out. Each kind of provider is an
+//! adapter to [`Model`].
 
 mod call;
+mod events;
+mod injected;
+mod message;
 pub mod openai;
 pub mod reply;
 pub mod request;
@@ -8,47 +12,30 @@ pub mod request;
 use std::rc::Rc;
 
 pub use call::{Call, MAX_CALLS, call_records, check_call_count};
+pub use events::{Items, read_event, to_event};
+pub use injected::{Callback, Injected, Provider, ProviderReply};
+pub use message::{File, Message, Role, plain};
+use reply::Receiver;
 
-use crate::base::{
-    error::Result,
-    task::Task,
-    value::{Record, Value},
-};
+use crate::base::{ports::Signal, task::Task, value::Record};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Request {
+    /// Their files have been read into their content.
+    pub messages: Vec<Message>,
+    /// For the provider, tools included. The values are the app's own objects.
     pub options: Record,
-    pub messages: Vec<Record>,
+    /// For the provider. The caller watches it too.
+    pub signal: Signal,
+    pub streams: bool,
+    /// It tries out whether less will do, so a server's failure is its answer and is not retried.
+    pub is_probe: bool,
 }
 
-/// The model, as the app injected it.
-pub trait Provider {
-    fn fetch(&self, request: Request) -> Task<'_, Value>;
-    fn can_stream(&self) -> Result<bool>;
-    /// Gives the provider's return value. Once the future ends or is dropped, neither `handlers`
-    /// nor `observer` is called again.
-    fn stream<'a>(
-        &'a self,
-        request: Request,
-        handlers: &'a StreamHandlers,
-        observer: Rc<dyn StreamObserver>,
-    ) -> Task<'a, Value>;
-}
+pub trait Model {
+    /// Tells apart the servers and models that a request with these options may reach.
+    fn name(&self, options: &Record) -> Rc<str>;
 
-/// The app's callbacks for a streamed turn. All may call back into the session.
-#[derive(Default)]
-pub struct StreamHandlers {
-    pub on_chunk: Option<Value>,
-    pub on_data_chunk: Option<Value>,
-    pub on_data_result: Option<Value>,
-    /// Awaited once per call, after the whole reply was checked. A throw fails the turn.
-    pub on_tool_call: Option<Value>,
-}
-
-/// Hears a provider's callbacks with all their arguments, before any handler does.
-pub trait StreamObserver {
-    fn chunk(&self, arguments: Vec<Value>);
-    fn data_chunk(&self, arguments: Vec<Value>);
-    fn tool_call(&self, arguments: Vec<Value>);
-    fn response(&self, arguments: Vec<Value>);
+    /// Sends the events of one reply to `receiver`. Dropping the task cancels the request.
+    fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()>;
 }

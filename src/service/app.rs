@@ -1,55 +1,82 @@
-//! What the facade holds for a service, and lends to it for each operation: the app's objects may
-//! refer back to the service, and the garbage collector cannot see a cycle through wasm.
+//! What a service asks of the app. Every method may call back into the service.
 
 use std::rc::Rc;
 
-use crate::base::{
-    error::{Kind, Result},
-    value::Value,
+use super::{
+    compat::{PromptFiles, Style},
+    tools::Tool,
+};
+use crate::{
+    base::{
+        error::Result,
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{Items, Model, request::ContextWindow},
 };
 
-const DEFAULT_ROUNDS: f64 = 10.0;
-const DEFAULT_RESENDS: f64 = 25.0;
+pub trait App {
+    /// They are read at each use.
+    fn settings(&self) -> Result<Settings>;
 
-/// src/js/service/app.ts has its members.
-#[derive(Clone)]
-pub struct App(pub Value);
+    fn system_prompt(&self) -> Result<Option<Rc<str>>>;
 
-impl App {
-    /// Calls a member, which may call back into the service.
-    pub fn ask(&self, member: &str, args: &[Value]) -> Result<Value> {
-        Ok(self.0.invoke(member, args)?)
-    }
+    fn source(&self) -> Result<Source>;
 
-    pub async fn wait_for(&self, member: &str, args: &[Value]) -> Result<Value> {
-        Ok(self.ask(member, args)?.awaited().await?)
-    }
+    /// `None` unless a subclass has its own `createStream`.
+    fn own_stream(
+        &self,
+        signal: &Value,
+        without_tools: bool,
+    ) -> Result<Option<Task<'static, Box<dyn Items>>>>;
 
-    /// A field of the configuration, which is read at each use.
-    pub fn setting(&self, name: &str) -> Result<Value> {
-        Ok(self.ask("config", &[])?.member(name)?)
-    }
+    fn has_own_stream(&self) -> bool;
 
-    pub fn max_rounds(&self) -> Result<f64> {
-        self.limit("maxToolCallRounds", DEFAULT_ROUNDS)
-    }
+    /// `messages` is asked only if the app has a `prepare`.
+    fn prepare(
+        &self,
+        messages: &dyn Fn() -> Vec<Record>,
+        signal: &Value,
+    ) -> Task<'static, Prepared>;
 
-    pub fn max_resends(&self) -> Result<f64> {
-        self.limit("maxResends", DEFAULT_RESENDS)
-    }
+    fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>>;
 
-    pub fn system_prompt(&self) -> Result<Option<Rc<str>>> {
-        match self.setting("systemPrompt")? {
-            Value::String(prompt) if !prompt.is_empty() => Ok(Some(prompt)),
-            _ => Ok(self.ask("systemText", &[])?.text()),
-        }
-    }
+    /// As a request's `tools`.
+    fn tool_definitions(&self) -> Result<Value>;
 
-    fn limit(&self, name: &str, default: f64) -> Result<f64> {
-        match self.setting(name)? {
-            Value::Undefined => Ok(default),
-            Value::Number(limit) if limit >= 0.0 => Ok(limit),
-            _ => Err(Kind::BadInput.error(format!("config.{name} must be a number, 0 or more"))),
-        }
-    }
+    /// Calls the hook at once. The task waits for it.
+    fn call_hook(&self, number: u32, arguments: Vec<Value>) -> Task<'static, ()>;
+
+    /// For a hook that is not waited for. It logs its own failure.
+    fn notify_hook(&self, number: u32, argument: Value);
+
+    /// The service's own `init`, which a subclass may have overridden.
+    fn init(&self) -> Task<'_, ()>;
+
+    fn prompt_files(&self) -> &dyn PromptFiles;
+}
+
+pub struct Settings {
+    pub max_rounds: f64,
+    pub max_resends: f64,
+    pub trims_messages: bool,
+    pub runs_tools_in_parallel: bool,
+    pub window: Option<ContextWindow>,
+}
+
+/// Where replies come from.
+pub struct Source {
+    pub model: Rc<dyn Model>,
+    pub options: Record,
+    pub style: Style,
+    /// A back end with tools of its own.
+    pub is_agent: bool,
+}
+
+/// What the app's `prepare` gave for one attempt.
+#[derive(Default)]
+pub struct Prepared {
+    pub context: Option<Rc<str>>,
+    pub sources: Vec<Value>,
+    pub request: Record,
 }

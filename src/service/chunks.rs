@@ -44,12 +44,12 @@ pub struct Chunks {
     batch: u32,
 }
 
-pub fn call_details(call: &CallDelta) -> Record {
+pub fn call_details(delta: &CallDelta) -> Record {
     let given = |label: &Rc<str>| Some(label.clone()).filter(|label| !label.is_empty());
     Record::new()
-        .with("toolCallIndex", call.index.unwrap_or_default() as f64)
-        .with_some("toolCallId", given(&call.id))
-        .with_some("toolCallName", given(&call.name))
+        .with("toolCallIndex", delta.index.unwrap_or_default() as f64)
+        .with_some("toolCallId", given(&delta.call.id))
+        .with_some("toolCallName", given(&delta.call.name))
 }
 
 impl Chunks {

@@ -1,46 +1,43 @@
 //! `ChatService`: asks the model and runs its tools, in a loop that hooks can steer.
 
 mod app;
-mod approvals;
-mod branches;
+pub mod branches;
 pub mod chat;
 mod chunks;
-mod environment;
-mod files;
-mod hooks;
-mod model;
+pub mod compat;
+pub mod editing;
+pub mod hooks;
+pub mod inbox;
 mod platform;
-mod prompt;
 mod reply;
-mod round;
+mod request;
+mod rounds;
 mod run;
-mod send;
-mod tools;
-mod writing;
+pub mod send;
+mod send_loop;
+pub mod tools;
 
 use std::{
     cell::{Cell, RefCell},
-    ops::Deref,
     rc::{Rc, Weak},
 };
 
-pub use app::App;
+pub use app::{App, Prepared, Settings, Source};
+use chat::{Chat, ChatChange, File, Message, Outcome};
 pub use chunks::Chunks;
-pub use environment::settings_from;
-pub use hooks::{Hooks, Scanner, fill_template};
-pub use platform::{Match, Pattern, Platform};
-pub use prompt::render_prompt;
+use hooks::Hooks;
+pub use platform::{Abort, Match, Pattern, Platform};
+use run::Run;
 
 use crate::{
     activity::Activity,
     base::{
-        error::Result,
+        error::{Kind, Result},
         ports::Runtime,
         task::{Jobs, OnDrop},
         value::Record,
     },
-    model::request::WindowState,
-    service::chat::{Chat, ChatChange, File, Message, Outcome},
+    model::request::Lessons,
 };
 
 pub struct Service {
@@ -50,38 +47,31 @@ pub struct Service {
     pub activity: Rc<Activity>,
     pub hooks: Hooks,
     pub chunks: RefCell<Chunks>,
-
     /// Rises with each `service.clear()`.
     resets: Cell<u32>,
+    is_disposed: Cell<bool>,
     loaded: Jobs<()>,
-    init: files::Init,
+    init: compat::Init,
     /// The send that is under way.
-    run: RefCell<Option<Rc<run::Run>>>,
+    run: RefCell<Option<Rc<Run>>>,
     /// How many hooks and tools that send is waiting for. They must never wait for it.
     hooks_awaited: Cell<u32>,
     tools_awaited: Cell<u32>,
-    /// A regeneration has moved the head.
-    is_regenerating: Cell<bool>,
-    window: RefCell<WindowState>,
-    /// The injected provider has passed on a reply of our own transport.
-    provider_relays: Cell<bool>,
+    /// The app has written a question since the model was last asked.
+    has_new_question: Cell<bool>,
+    /// The options of the last send, for the rest of its turn after a decision.
+    turn_request: RefCell<Record>,
+    lessons: RefCell<Lessons>,
 }
 
-/// A service with the app's objects, for the length of one call.
+/// A service with the app's objects, for the length of one call. They may refer back to the service, and
+/// the garbage collector cannot see a cycle through wasm.
 #[derive(Clone)]
-pub struct Operation {
-    service: Rc<Service>,
-    app: App,
-    /// The send loop, or something else that a send waits for.
+pub struct Context {
+    pub service: Rc<Service>,
+    pub app: Rc<dyn App>,
+    /// It is the send loop's, or that of something else that a send waits for.
     holds_up_send: bool,
-}
-
-impl Deref for Operation {
-    type Target = Service;
-
-    fn deref(&self) -> &Service {
-        &self.service
-    }
 }
 
 impl Service {
@@ -94,11 +84,11 @@ impl Service {
     ) -> Rc<Self> {
         let service = Rc::new_cyclic(|service: &Weak<Self>| {
             let service = service.clone();
-            let tell = move |news| {
+            let tell = move |change| {
                 service
                     .upgrade()
                     .iter()
-                    .for_each(|service| service.hear(news))
+                    .for_each(|service| service.hear(change))
             };
             Self {
                 chat: Chat::new(runtime.clone(), file, Box::new(tell)),
@@ -107,16 +97,16 @@ impl Service {
                 activity,
                 hooks: Hooks::default(),
                 chunks: RefCell::default(),
-
                 resets: Cell::new(0),
+                is_disposed: Cell::new(false),
                 loaded: Jobs::new(()),
-                init: files::Init::default(),
+                init: compat::Init::default(),
                 run: RefCell::default(),
                 hooks_awaited: Cell::new(0),
                 tools_awaited: Cell::new(0),
-                is_regenerating: Cell::new(false),
-                window: RefCell::default(),
-                provider_relays: Cell::new(false),
+                has_new_question: Cell::new(false),
+                turn_request: RefCell::default(),
+                lessons: RefCell::default(),
             }
         });
         let (chat, activity) = (service.chat.clone(), service.activity.clone());
@@ -134,8 +124,8 @@ impl Service {
         service
     }
 
-    pub fn with(self: &Rc<Self>, app: App) -> Operation {
-        Operation {
+    pub fn with(self: &Rc<Self>, app: Rc<dyn App>) -> Context {
+        Context {
             service: self.clone(),
             app,
             holds_up_send: false,
@@ -146,14 +136,23 @@ impl Service {
         self.loaded.settled().await
     }
 
-    /// Catches up with a change to the file, in the background.
-    pub fn follow(&self) {
-        let (chat, runtime) = (self.chat.clone(), self.runtime.clone());
-        self.runtime.spawn(Box::pin(async move {
-            if let Err(error) = chat.follow().await {
-                runtime.log_error(error);
-            }
-        }));
+    /// Outside a send the flag would be reset before it was read.
+    pub fn set_needs_resend(&self) {
+        self.run().iter().for_each(|run| run.resend.set(true));
+    }
+
+    pub fn interrupt(&self, resend: bool) {
+        if !resend {
+            self.chat.stop_waiting();
+        }
+        self.run().iter().for_each(|run| run.interrupt(resend));
+    }
+
+    /// Ends any send, and refuses all later work.
+    pub fn dispose(&self) {
+        self.is_disposed.set(true);
+        self.chat.stop_waiting();
+        self.run().iter().for_each(|run| run.give_up());
     }
 
     /// As `chat().messages()` gives it.
@@ -166,10 +165,31 @@ impl Service {
         record
     }
 
-    fn hear(&self, news: ChatChange) {
-        let run = self.run.borrow().clone();
-        match run {
-            Some(run) if news == ChatChange::Gone => run.give_up(),
+    fn run(&self) -> Option<Rc<Run>> {
+        self.run.borrow().clone()
+    }
+
+    fn check_alive(&self) -> Result<()> {
+        match self.is_disposed.get() {
+            true => {
+                Err(Kind::Disposed.error("this service was disposed; make a new one for the chat"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn check_idle(&self) -> Result<()> {
+        match self.run() {
+            Some(_) => {
+                Err(Kind::Busy.error("a send is under way; interrupt it and wait for it first"))
+            }
+            None => self.check_alive(),
+        }
+    }
+
+    fn hear(&self, change: ChatChange) {
+        match self.run() {
+            Some(run) if change == ChatChange::Gone => run.give_up(),
             Some(_) => {}
             None => {
                 let tree = self.chat.tree();
@@ -186,7 +206,34 @@ impl Service {
     }
 }
 
-impl Operation {
+impl Context {
+    /// Catches up with a change to the file, in the background. A call whose claim has come goes on.
+    pub fn follow(&self) {
+        let context = self.clone();
+        self.service.runtime.spawn(Box::pin(async move {
+            let service = &context.service;
+            let followed = async {
+                service.chat.follow().await?;
+                let is_claimed = |call: &chat::OpenCall| {
+                    call.is_wanted
+                        && !call.is_waiting()
+                        && !call.is_foreign
+                        && call.facts.started.is_none()
+                };
+                match service.check_idle().is_ok()
+                    && !service.chat.is_elsewhere()
+                    && service.chat.open_calls().iter().any(is_claimed)
+                {
+                    true => send::resume(&context, None)?.await,
+                    false => Ok(()),
+                }
+            };
+            followed
+                .await
+                .unwrap_or_else(|error| service.runtime.log_error(error));
+        }));
+    }
+
     fn holding_up_send(&self) -> Self {
         Self {
             holds_up_send: true,
@@ -195,11 +242,11 @@ impl Operation {
     }
 
     fn calling_hook(&self) -> impl Drop + '_ {
-        self.counting(&self.hooks_awaited)
+        self.counting(&self.service.hooks_awaited)
     }
 
     fn calling_tool(&self) -> impl Drop + '_ {
-        self.counting(&self.tools_awaited)
+        self.counting(&self.service.tools_awaited)
     }
 
     fn counting<'a>(&self, count: &'a Cell<u32>) -> impl Drop + 'a {

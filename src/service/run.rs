@@ -2,27 +2,48 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::VecDeque,
     rc::Rc,
 };
 
 use futures_lite::future::or;
 
-use super::{Platform, Service};
+use super::{Abort, Platform, Prepared, chat::Message};
 use crate::base::{
     error::Result,
     task::{Event, Latch, Task},
-    value::Value,
+    value::{Record, Value},
 };
 
 /// One pass from `beforeSend` to `afterSend`, which can be interrupted.
 pub struct Attempt {
-    controller: Value,
-    pub signal: Value,
+    controller: Box<dyn Abort>,
     pub interrupted: Event,
     /// A JSON hook interrupted it, so the reply under way is not kept.
     pub is_filtered: Cell<bool>,
     /// The round limit was reached, so the one request that is left allows no tools.
     pub is_wrapping_up: Cell<bool>,
+    pub prepared: RefCell<Prepared>,
+}
+
+/// What one `send` asks for beyond a bare one. It gets attempts of its own.
+#[derive(Default)]
+pub struct Order {
+    /// The id of its message, which stays in the inbox until its turn.
+    pub question: Option<Rc<str>>,
+    pub request: Record,
+    pub is_structured: bool,
+    /// The reply that the next one extends.
+    pub extends: RefCell<Option<Rc<Message>>>,
+    /// The last one that its attempts stored.
+    pub reply: RefCell<Option<Rc<Message>>>,
+}
+
+/// Someone who waits for an attempt.
+pub struct Caller {
+    /// `None` if it may be a hook, which the loop is waiting for.
+    pub latch: Option<Latch<()>>,
+    pub order: Option<Rc<Order>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,29 +56,56 @@ pub enum Phase {
 
 pub struct Run {
     pub attempt: RefCell<Rc<Attempt>>,
+    pub order: RefCell<Rc<Order>>,
     pub phase: Cell<Phase>,
     /// The flag that `setNeedsResend` and `interrupt` set.
     pub resend: Cell<bool>,
-    /// `send` was called since this attempt began.
+    /// A bare `send` was called since this attempt began.
     pub sent_again: Cell<bool>,
-    /// An approval was decided since this attempt began.
+    /// A call was decided or answered since this attempt began.
     pub decided: Cell<bool>,
-    /// Callers who wait for the next attempt, for this one, and for the loop to rest.
-    pub next: RefCell<Vec<Latch<()>>>,
-    pub served: RefCell<Vec<Latch<()>>>,
-    pub at_rest: RefCell<Vec<Latch<()>>>,
+    /// How many attempts the hooks and tools have asked for.
+    pub resends: Cell<f64>,
+    /// The head has moved to where an alternative will go, from this one.
+    pub left_head: RefCell<Option<Option<Rc<str>>>>,
+    /// Callers who wait for a later attempt, for this one, and for the loop to rest.
+    pub next: RefCell<VecDeque<Caller>>,
+    pub served: RefCell<Vec<Caller>>,
+    pub at_rest: RefCell<Vec<Caller>>,
+}
+
+impl Caller {
+    pub fn waiting(order: Option<Rc<Order>>) -> (Self, Task<'static, ()>) {
+        let (latch, outcome) = Latch::new();
+        (
+            Self {
+                latch: Some(latch),
+                order,
+            },
+            outcome,
+        )
+    }
+
+    pub fn settle(self, outcome: Result<()>) {
+        self.latch
+            .into_iter()
+            .for_each(|latch| latch.settle(outcome.clone()));
+    }
 }
 
 impl Attempt {
     pub fn new(platform: &dyn Platform) -> Result<Rc<Self>> {
-        let controller = platform.abort_controller()?;
         Ok(Rc::new(Self {
-            signal: controller.member("signal")?,
-            controller,
+            controller: platform.abort_controller()?,
             interrupted: Event::default(),
             is_filtered: Cell::new(false),
             is_wrapping_up: Cell::new(false),
+            prepared: RefCell::default(),
         }))
+    }
+
+    pub fn signal(&self) -> Value {
+        self.controller.signal()
     }
 
     pub fn is_aborted(&self) -> bool {
@@ -66,8 +114,7 @@ impl Attempt {
 
     pub fn abort(&self) {
         if self.interrupted.fire() {
-            // The signal reports its listeners' errors itself.
-            drop(self.controller.invoke("abort", &[]));
+            self.controller.abort();
         }
     }
 
@@ -82,16 +129,27 @@ impl Attempt {
 }
 
 impl Run {
-    pub fn new(platform: &dyn Platform, waiting: Vec<Latch<()>>) -> Result<Rc<Self>> {
+    /// The bare callers at the front wait for the loop to rest.
+    pub fn new(platform: &dyn Platform, mut callers: VecDeque<Caller>) -> Result<Rc<Self>> {
+        let at_rest = take_bare(&mut callers);
+        let served = Vec::from_iter(at_rest.is_empty().then(|| callers.pop_front()).flatten());
         Ok(Rc::new(Self {
             attempt: RefCell::new(Attempt::new(platform)?),
+            order: RefCell::new(
+                served
+                    .first()
+                    .and_then(|caller| caller.order.clone())
+                    .unwrap_or_default(),
+            ),
             phase: Cell::new(Phase::Starting),
             resend: Cell::new(false),
             sent_again: Cell::new(false),
             decided: Cell::new(false),
-            next: RefCell::default(),
-            served: RefCell::default(),
-            at_rest: RefCell::new(waiting),
+            resends: Cell::new(0.0),
+            left_head: RefCell::default(),
+            next: RefCell::new(callers),
+            served: RefCell::new(served),
+            at_rest: RefCell::new(at_rest),
         }))
     }
 
@@ -99,62 +157,87 @@ impl Run {
         self.attempt.borrow().clone()
     }
 
+    pub fn order(&self) -> Rc<Order> {
+        self.order.borrow().clone()
+    }
+
+    /// Whether it is the question of a send that has yet to have its turn.
+    pub fn is_reserved(&self, id: &Rc<str>) -> bool {
+        self.next
+            .borrow()
+            .iter()
+            .filter_map(|caller| caller.order.as_ref())
+            .any(|order| order.question.as_ref() == Some(id))
+    }
+
     /// The first attempt keeps its signal, so that an interrupt that came before it counts.
     pub fn begin_attempt(&self, platform: &dyn Platform) -> Result<Rc<Attempt>> {
-        if self.phase.replace(Phase::Hooks) != Phase::Starting {
-            self.attempt.replace(Attempt::new(platform)?);
-        }
         for request in [&self.resend, &self.sent_again, &self.decided] {
             request.set(false);
         }
-        let served = self.served.replace(self.next.take());
-        served.into_iter().for_each(|caller| caller.settle(Ok(())));
-        Ok(self.attempt())
-    }
-
-    /// Ends the attempt, and drops the requests for another that nobody waits for.
-    pub fn stop(&self) {
-        self.resend.set(false);
-        self.decided.set(false);
-        self.sent_again.set(!self.next.borrow().is_empty());
-        self.attempt().abort();
-    }
-
-    /// Its chat is gone, so those who wait for the next attempt fail with this one.
-    pub fn give_up(&self) {
-        self.served.borrow_mut().append(&mut self.next.take());
-        self.stop();
-    }
-}
-
-impl Service {
-    pub(super) fn current_run(&self) -> Option<Rc<Run>> {
-        self.run.borrow().clone()
-    }
-
-    /// Outside a send the flag would be reset before it was read.
-    pub fn set_needs_resend(&self) {
-        if let Some(run) = self.current_run() {
-            run.resend.set(true);
+        let mut taken = take_bare(&mut self.next.borrow_mut());
+        if self.phase.replace(Phase::Hooks) != Phase::Starting {
+            self.attempt.replace(Attempt::new(platform)?);
+            taken.extend(
+                taken
+                    .is_empty()
+                    .then(|| self.next.borrow_mut().pop_front())
+                    .flatten(),
+            );
+            if let Some(caller) = taken.first() {
+                self.order.replace(caller.order.clone().unwrap_or_default());
+            }
+            // An order goes on through the resends that hooks ask for.
+            let is_over = |caller: &mut Caller| caller.order.is_none() || !taken.is_empty();
+            let over: Vec<_> = self.served.borrow_mut().extract_if(.., is_over).collect();
+            over.into_iter().for_each(|caller| caller.settle(Ok(())));
         }
+        self.served.borrow_mut().append(&mut taken);
+        Ok(self.attempt())
     }
 
     pub fn interrupt(&self, resend: bool) {
         // Before the first attempt, that attempt is the resend.
-        if let Some(run) = self
-            .current_run()
-            .filter(|run| !resend || run.phase.get() != Phase::Starting)
-        {
-            run.resend.set(resend);
-            run.attempt().abort();
+        if !resend || self.phase.get() != Phase::Starting {
+            self.resend.set(resend);
+            self.attempt().abort();
         }
     }
 
-    /// A JSON hook's interrupt.
-    pub(super) fn filter_out(&self, resend: bool) {
-        if let Some(run) = self.current_run() {
-            run.attempt().is_filtered.set(true);
+    /// Its caller's signal has fired. Tells whether it had yet to have its turn.
+    pub fn cancel(&self, order: &Rc<Order>) -> bool {
+        if Rc::ptr_eq(&self.order(), order) {
+            self.interrupt(false);
         }
-        self.interrupt(resend);
+        let mut next = self.next.borrow_mut();
+        let at = next.iter().position(|caller| {
+            caller
+                .order
+                .as_ref()
+                .is_some_and(|own| Rc::ptr_eq(own, order))
+        });
+        at.and_then(|at| next.remove(at)).is_some()
     }
+
+    /// Ends the attempt, and drops the requests for another that nobody waits for.
+    pub fn stop(&self) {
+        for request in [&self.resend, &self.sent_again, &self.decided] {
+            request.set(false);
+        }
+        self.attempt().abort();
+    }
+
+    /// Its chat is gone, so those who wait for the next attempt end with this one.
+    pub fn give_up(&self) {
+        self.served.borrow_mut().extend(self.next.take());
+        self.stop();
+    }
+}
+
+fn take_bare(callers: &mut VecDeque<Caller>) -> Vec<Caller> {
+    let bare = callers
+        .iter()
+        .take_while(|caller| caller.order.is_none())
+        .count();
+    callers.drain(..bare).collect()
 }

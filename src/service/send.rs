@@ -1,151 +1,232 @@
-//! The send loop.
+//! The ways to start the loop, or to join the one that is under way.
+
+use std::rc::Rc;
 
 use super::{
-    Operation,
-    hooks::Target,
-    run::{Attempt, Phase, Run},
+    Context,
+    chat::{Message, Role},
+    inbox,
+    run::{Attempt, Caller, Order, Phase},
+    send_loop::{Prelude, launch},
 };
-use crate::{
-    activity::Status,
-    base::{
-        error::{Kind, Result},
-        task::{Latch, Task},
-    },
-    service::chat::Turn,
+use crate::base::{
+    error::{Kind, Result},
+    ports::Signal,
+    task::Task,
+    value::{Record, Value, json, trim},
 };
 
-/// Runs with the turn lock held, before anything else of a send. False means that nothing is to be sent.
-pub type Prelude = Box<dyn FnOnce(Operation) -> Task<'static, bool>>;
+/// The argument of `send`.
+#[derive(Default)]
+pub struct SendOptions {
+    pub question: Option<Message>,
+    pub request: Record,
+    pub output: Option<Rc<dyn OutputSchema>>,
+    pub signal: Signal,
+}
 
-impl Operation {
-    pub fn send(&self) -> Result<Task<'static, ()>> {
-        let Some(run) = self.current_run() else {
-            return self.start(None);
-        };
-        if run.phase.get() == Phase::Starting && run.attempt().is_aborted() {
-            run.attempt.replace(Attempt::new(self.platform.as_ref())?);
-        }
-        run.sent_again.set(true);
-        // The caller may be that very hook or tool.
-        if self.hooks_awaited.get() + self.tools_awaited.get() > 0 {
-            return Ok(Box::pin(async { Ok(()) }));
-        }
-        let (caller, served) = Latch::new();
-        run.next.borrow_mut().push(caller);
-        Ok(served)
+pub trait OutputSchema {
+    /// As a JSON Schema.
+    fn describe(&self) -> Value;
+
+    /// Gives the value as the schema makes it, or its problems.
+    fn check(&self, value: Value) -> Task<'_, Result<Value, String>>;
+}
+
+/// What `send` resolves.
+#[derive(Default)]
+pub struct Sent {
+    pub message: Option<Rc<Message>>,
+    pub output: Option<Value>,
+}
+
+/// A bare `send`.
+pub fn send(context: &Context) -> Result<Task<'static, ()>> {
+    let service = &context.service;
+    // The caller may be that very hook or tool.
+    enter(
+        context,
+        None,
+        service.hooks_awaited.get() + service.tools_awaited.get() == 0,
+    )
+}
+
+pub fn send_with(context: &Context, options: SendOptions) -> Result<Task<'static, Sent>> {
+    let (
+        service,
+        SendOptions {
+            question,
+            mut request,
+            output,
+            signal,
+        },
+    ) = (context.service.clone(), options);
+    signal.check()?;
+    if let Some(schema) = &output {
+        let format = Record::new()
+            .with("name", "output")
+            .with("schema", schema.describe());
+        request.set(
+            "response_format",
+            Record::new()
+                .with("type", "json_schema")
+                .with("json_schema", format),
+        );
     }
-
-    /// The task ends when the loop rests.
-    pub(super) fn start(&self, prelude: Option<Prelude>) -> Result<Task<'static, ()>> {
-        let (caller, rested) = Latch::new();
-        self.launch(vec![caller], prelude)?;
-        Ok(rested)
-    }
-
-    fn launch(&self, waiting: Vec<Latch<()>>, prelude: Option<Prelude>) -> Result<()> {
-        let run = Run::new(self.platform.as_ref(), waiting)?;
-        self.run.replace(Some(run.clone()));
-        // Now, so that it comes after the writes made so far and before any later ones.
-        let turn = self.chat.begin_turn();
-        let service = self.holding_up_send();
-        self.runtime.spawn(Box::pin(async move {
-            let outcome = service.take_turn(&run, turn, prelude).await;
-            service.rest(&run, outcome);
-        }));
-        self.activity.begin(None);
-        Ok(())
-    }
-
-    async fn take_turn(
-        &self,
-        run: &Run,
-        turn: Task<'static, Option<Turn>>,
-        prelude: Option<Prelude>,
-    ) -> Result<()> {
-        let Some(lease) = run.attempt().until_aborted(turn).await? else {
-            return Ok(());
-        };
-        let head = self.chat.tree().head();
-        if let Some(prelude) = prelude
-            && !prelude(self.clone()).await?
-        {
-            return Ok(());
-        }
-        let branch_point = self.chat.tree().head();
-        let outcome = self.send_loop(run, lease.as_ref()).await;
-        outcome.and(self.return_if_barren(branch_point, head).await)
-    }
-
-    async fn send_loop(&self, run: &Run, lease: Option<&Turn>) -> Result<()> {
-        self.app.wait_for("init", &[]).await?;
-        self.drain().await?;
-        self.fire(Target::BeforeSendLoop).await;
-        let mut resends = 0.0;
-        loop {
-            let attempt = run.begin_attempt(self.platform.as_ref())?;
-            self.drain().await?;
-            self.fire(Target::BeforeSend).await;
-            self.drain().await?;
-
-            self.chunks.borrow_mut().clear();
-            // A hook may have cleared the chat.
-            self.init().await?;
-            run.phase.set(Phase::Rounds);
-            self.rounds(&attempt).await?;
-            run.phase.set(Phase::Hooks);
-            if lease.is_some_and(Turn::is_void) {
-                return Err(Kind::TransactionSettled
-                    .error("the chat was deleted or replaced during this turn"));
+    let order = Rc::new(Order {
+        question: question.as_ref().map(|question| question.id.clone()),
+        request,
+        is_structured: output.is_some(),
+        ..Order::default()
+    });
+    let written = question
+        .map(|question| inbox::ask(context, question, service.run().is_some(), false))
+        .transpose()?;
+    // A hook would wait for itself for ever. A tool's wait ends with an interrupt, and tools take long enough
+    // that the caller is most likely a person.
+    let served = enter(
+        context,
+        Some(order.clone()),
+        service.hooks_awaited.get() == 0 || output.is_some(),
+    )?;
+    let context = context.clone();
+    Ok(Box::pin(async move {
+        let mut served = served;
+        let outcome = signal.guard(
+            service.runtime.as_ref(),
+            Box::pin(async {
+                if let Some(written) = written {
+                    written.await?;
+                }
+                Ok(served.as_mut().await)
+            }),
+        );
+        match outcome.await {
+            Ok(outcome) => outcome?,
+            Err(error) => {
+                // Its question stays, as after an interrupt.
+                if service.run().is_some_and(|run| !run.cancel(&order)) {
+                    drop(served.await);
+                }
+                return Err(error);
             }
-
-            self.fire(Target::AfterSend).await;
-            if !self.wants_another_attempt(run, &mut resends)? {
-                break;
+        }
+        let message = order.reply.take();
+        let is_answer =
+            |message: &&Rc<Message>| message.calls.is_empty() && message.interrupted.is_none();
+        let output = match (message.as_ref().filter(is_answer), output) {
+            (Some(message), Some(schema)) => {
+                Some(read_output(&context, message, schema.as_ref()).await?)
             }
-        }
-        self.fire(Target::AfterSendLoop).await;
-        self.drain().await
-    }
-
-    fn wants_another_attempt(&self, run: &Run, resends: &mut f64) -> Result<bool> {
-        // These two come from outside the loop, and so cannot run away.
-        if !run.next.borrow().is_empty() || (run.decided.get() && self.can_resume()) {
-            return Ok(true);
-        }
-        if !run.resend.get() && !run.sent_again.get() {
-            return Ok(false);
-        }
-        *resends += 1.0;
-        if *resends > self.app.max_resends()? {
-            let problem = "hooks or tools asked for more resends than config.maxResends allows";
-            return Err(Kind::ResendLimit.error(problem));
-        }
-        Ok(true)
-    }
-
-    fn rest(&self, run: &Run, outcome: Result<()>) {
-        self.run.take();
-        let (mut ended, mut next) = (run.at_rest.take(), run.next.take());
-        ended.append(&mut run.served.take());
-        let must_resume = outcome.is_ok() && run.decided.get() && self.can_resume();
-        if must_resume {
-            next.append(&mut ended);
-        }
-        ended
-            .into_iter()
-            .for_each(|caller| caller.settle(outcome.clone()));
-        if outcome.is_err() && self.chat.is_durable() {
-            // A failed write may have left calls that nobody will answer.
-            self.follow();
-        }
-        let outcome = match must_resume || !next.is_empty() {
-            true => self
-                .launch(next, None)
-                .map(|()| self.activity.enter(Status::Waiting)),
-            false => outcome.map(|()| self.activity.end(None)),
+            _ => None,
         };
-        if let Err(error) = outcome {
-            self.activity.end(Some(&error));
-        }
+        Ok(Sent { message, output })
+    }))
+}
+
+/// Extends the last reply.
+pub fn continue_reply(context: &Context) -> Result<Task<'static, Sent>> {
+    context.service.check_idle()?;
+    if context.app.has_own_stream() {
+        return Err(
+            Kind::Unavailable.error("a service with its own createStream cannot continue a reply")
+        );
     }
+    let order = Rc::new(Order {
+        request: context.service.turn_request.take(),
+        ..Order::default()
+    });
+    let own = order.clone();
+    let prelude: Prelude = Box::new(move |context, run| {
+        Box::pin(async move {
+            let last = context.service.chat.tree().path().next_back().cloned();
+            let last = last.filter(|last| last.role == Role::Assistant && last.calls.is_empty());
+            let last = last.ok_or_else(|| Kind::BadInput.error("there is no reply to continue"))?;
+            let parent = context
+                .service
+                .chat
+                .tree()
+                .parent_of(&last.id)
+                .map(|parent| parent.id.clone());
+            run.left_head.replace(Some(Some(last.id.clone())));
+            own.extends.replace(Some(last));
+            context.service.chat.look_from(parent.as_deref());
+            Ok(true)
+        })
+    });
+    let (caller, served) = Caller::waiting(Some(order.clone()));
+    launch(context, [caller].into(), Some(prelude), 0.0)?;
+    Ok(Box::pin(async move {
+        served.await.map(|()| Sent {
+            message: order.reply.take(),
+            output: None,
+        })
+    }))
+}
+
+/// Goes on with the turn that rested, after `prelude`. The task ends when the loop rests again.
+pub(super) fn resume(context: &Context, prelude: Option<Prelude>) -> Result<Task<'static, ()>> {
+    let request = context.service.turn_request.borrow().clone();
+    let (caller, rested) = Caller::waiting(Some(Rc::new(Order {
+        request,
+        ..Order::default()
+    })));
+    launch(context, [caller].into(), prelude, 0.0).map(|()| rested)
+}
+
+pub(super) fn start(context: &Context, prelude: Prelude) -> Result<Task<'static, ()>> {
+    context.service.check_idle()?;
+    let (caller, rested) = Caller::waiting(None);
+    launch(context, [caller].into(), Some(prelude), 0.0).map(|()| rested)
+}
+
+fn enter(context: &Context, order: Option<Rc<Order>>, may_wait: bool) -> Result<Task<'static, ()>> {
+    let service = &context.service;
+    service.check_alive()?;
+    let is_bare = order.is_none();
+    let (caller, served) = Caller::waiting(order);
+    let Some(run) = service.run() else {
+        return launch(context, [caller].into(), None, 0.0).map(|()| served);
+    };
+    if is_bare && run.phase.get() == Phase::Starting && run.attempt().is_aborted() {
+        run.attempt
+            .replace(Attempt::new(service.platform.as_ref())?);
+    }
+    run.sent_again.update(|sent_again| sent_again || is_bare);
+    if may_wait {
+        run.next.borrow_mut().push_back(caller);
+        return Ok(served);
+    }
+    run.next.borrow_mut().extend((!is_bare).then_some(Caller {
+        latch: None,
+        ..caller
+    }));
+    Ok(Box::pin(async { Ok(()) }))
+}
+
+async fn read_output(
+    context: &Context,
+    message: &Message,
+    schema: &dyn OutputSchema,
+) -> Result<Value> {
+    // Models put JSON in a code block even when they are told not to.
+    let text = trim(&message.content);
+    let fenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    let problem = match json::parse(fenced.map_or(text, |(_, inside)| inside)) {
+        Ok(value) => match schema.check(value).await? {
+            Ok(output) => return Ok(output),
+            Err(problems) => problems,
+        },
+        Err(error) => format!("it is not JSON ({error})"),
+    };
+    let error = Kind::InvalidOutput.detailed(
+        format!("the reply does not fit the output schema: {problem}"),
+        Record::new().with("reply", context.service.message_record(message)),
+    );
+    if context.service.run().is_none() {
+        context.service.activity.end(Some(&error));
+    }
+    Err(error)
 }

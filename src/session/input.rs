@@ -2,10 +2,7 @@
 
 use crate::{
     base::{Fields, error::Result, ports::Signal, value::Value},
-    model::{
-        StreamHandlers,
-        request::{RequestOptions, plain},
-    },
+    model::{plain, reply::Handlers, request::RequestOptions},
     session::message::{Input, agreed_persist},
 };
 
@@ -59,14 +56,8 @@ impl TurnInput {
     }
 }
 
-pub fn read_handlers(value: Value) -> Result<StreamHandlers> {
+pub fn read_handlers(value: Value) -> Result<Handlers> {
     let mut fields = Fields::optional("handlers", value)?;
-    let handlers = StreamHandlers {
-        on_chunk: fields.function("onChunk")?,
-        on_data_chunk: fields.function("onDataChunk")?,
-        on_data_result: fields.function("onDataResult")?,
-        on_tool_call: fields.function("onToolCall")?,
-    };
-    fields.finish()?;
-    Ok(handlers)
+    let handlers = Handlers::read(&mut fields)?;
+    fields.finish().map(|()| handlers)
 }

@@ -4,6 +4,7 @@ pub mod entity;
 mod input;
 pub mod message;
 mod options;
+mod request;
 pub mod rows;
 mod streaming;
 mod turn;
@@ -22,7 +23,7 @@ use crate::{
         task::{Jobs, Task},
         value::{Record, Value},
     },
-    model::request::WindowState,
+    model::request::Lessons,
     session::{entity::ChatEntity, rows::View},
 };
 
@@ -34,7 +35,7 @@ pub struct Session {
     startup: Jobs<()>,
     busy: Cell<bool>,
     activity: Rc<Activity>,
-    window: RefCell<WindowState>,
+    lessons: RefCell<Lessons>,
 }
 
 /// Frees the session when its turn ends, however that happens.
@@ -80,7 +81,7 @@ impl Session {
             startup,
             busy: Cell::new(false),
             activity,
-            window: RefCell::default(),
+            lessons: RefCell::default(),
         }))
     }
 
@@ -97,11 +98,14 @@ impl Session {
     }
 
     pub fn history(&self) -> Vec<Record> {
-        let prompt = match self.system_prompt.is_empty() {
+        self.entity.messages(self.prompt(), View::Session)
+    }
+
+    fn prompt(&self) -> Option<Rc<str>> {
+        match self.system_prompt.is_empty() {
             true => self.entity.system_prompt(),
             false => Value::from(self.system_prompt.clone()).text(),
-        };
-        self.entity.messages(prompt, View::Session)
+        }
     }
 
     fn claim(self: &Rc<Self>) -> Result<Claim> {

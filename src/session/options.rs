@@ -9,13 +9,13 @@ use crate::{
         value::Value,
     },
     model::{
-        Provider,
-        openai::Transport,
+        Model,
         request::{ContextWindow, RequestOptions},
     },
 };
 
 pub struct Options {
+    /// The bindings check its shape.
     pub ai: Option<Value>,
     pub chat: Option<Value>,
     pub ai_name: Option<Rc<str>>,
@@ -35,9 +35,8 @@ pub struct Options {
 /// back to the session, and the garbage collector cannot see a cycle that runs through wasm.
 #[derive(Clone)]
 pub struct Lent {
-    pub provider: Rc<dyn Provider>,
-    /// If the provider is our own. It reads its options, which the app may change, for each request.
-    pub transport: Option<Rc<dyn Fn() -> Result<Transport>>>,
+    /// It reads the transport's options, which the app may change, for each request.
+    pub model: Rc<dyn Fn() -> Result<Rc<dyn Model>>>,
     pub request: RequestOptions,
     /// Awaited before each user turn. It may call back into the session. A throw fails the turn.
     pub context_builder: Option<Value>,
@@ -54,15 +53,6 @@ impl Options {
 
         if ai.is_some() && !fields.peek("chat").is_undefined() {
             return Err(Kind::AmbiguousProvider.error("give either ai or chat, not both"));
-        }
-        if let Some(ai) = &ai {
-            let stream = ai.member("streamRequest")?;
-            let can_fetch = ai.member("fetchRequest")?.is_function();
-            if !can_fetch || !(stream.is_nullish() || stream.is_function()) {
-                let shape =
-                    "an object with a fetchRequest and, if it streams, a streamRequest method";
-                return Err(fields.must_be("ai", shape));
-            }
         }
         let file_name = fields.string("chatFileName")?;
         if file_name.as_deref() == Some("") {

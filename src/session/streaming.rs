@@ -1,108 +1,88 @@
-//! A streamed request: what the provider reports on the way must match what it ends with.
+//! A reply, checked. What a provider reported on the way must match what it ends with.
 
-use std::{cell::RefCell, rc::Rc};
-
+use super::message::{Delivery, Reply, ToolCall};
 use crate::{
-    activity::Activity,
     base::{
-        Fields,
         error::{Error, Kind, Result},
-        value::Value,
+        value::{Record, Value},
     },
-    model::{
-        Provider, Request, StreamHandlers, check_call_count,
-        openai::{Handlers, Transport},
-        reply::Observed,
-    },
-    session::message::{Delivery, Reply, ToolCall},
+    model::reply::{Answer, Handlers},
 };
 
-/// A checked reply, and the arguments for `onToolCall` that follow each call of its first choice.
-pub struct Answer {
+/// A reply, and the arguments for `onToolCall` that follow each call of its first choice.
+pub struct Checked {
     pub reply: Reply,
     extra_arguments: Vec<Vec<Value>>,
 }
 
-struct ObservedCall {
-    choice: u64,
-    id: Rc<str>,
-    call: Value,
-    extra_arguments: Vec<Value>,
+fn mismatch(problem: &str) -> Error {
+    Kind::StreamToolCallMismatch.error(format!("the provider's stream {problem}"))
 }
 
-#[derive(Default)]
-struct ObservedCalls(RefCell<Vec<ObservedCall>>);
-
-impl Answer {
-    pub async fn fetch(provider: &dyn Provider, request: Request) -> Result<Self> {
-        Self::whole(provider.fetch(request).await?)
-    }
-
-    pub async fn stream(
-        provider: &dyn Provider,
-        request: Request,
-        handlers: &StreamHandlers,
-        activity: &Rc<Activity>,
+impl Checked {
+    /// With `handlers`, it was streamed.
+    pub async fn read(
+        mut answer: Answer,
+        handlers: Option<&Handlers>,
+        omitted: Option<Record>,
     ) -> Result<Self> {
-        if !provider.can_stream()? {
-            let id = Some(request.options.get("id").clone()).filter(|id| !id.is_undefined());
-            let reply = provider.fetch(request).await?;
-            if let Some(handler) = &handlers.on_data_result {
-                handler
-                    .call(&Value::Undefined, &[reply.clone(), id.into()])
-                    .await?;
+        let Some(response) = answer.finish.response.take() else {
+            // Our own transport leaves the end of the provider protocol to its caller.
+            let completion = answer.to_completion()?;
+            if let Some(handlers) = handlers {
+                handlers.conclude(&completion).await?;
             }
-            return Self::whole(reply);
-        }
-        let (calls, activity) = (Rc::new(ObservedCalls::default()), activity.clone());
-        let noted = calls.clone();
-        let show = move |delta| {
-            activity.add(&delta);
-            Ok(())
+            let reply = Reply::read(completion, Delivery::Whole)?.omitting(omitted);
+            let display_id = handlers
+                .map(|handlers| handlers.display_id.clone())
+                .unwrap_or_default();
+            return Ok(Self {
+                extra_arguments: vec![vec![display_id]; reply.first.calls.len()],
+                reply,
+            });
         };
-        let observed = Rc::new(Observed::new(
-            Box::new(show),
-            Box::new(move |arguments| noted.observe(arguments)),
-        ));
-        let returned = provider.stream(request, handlers, observed.clone()).await?;
-        calls.match_with(Reply::read(observed.reply(returned)?, Delivery::Streamed)?)
-    }
-
-    /// As the two above, without turning the chat into the app's objects and back. With `handlers`, it streams.
-    pub async fn from_transport(
-        transport: &Transport,
-        Request {
-            mut options,
-            messages,
-        }: Request,
-        handlers: Option<&StreamHandlers>,
-        activity: &Rc<Activity>,
-    ) -> Result<Self> {
-        if let Some(handlers) = handlers {
-            options = options
-                .with_some("onChunk", handlers.on_chunk.clone())
-                .with_some("onDataChunk", handlers.on_data_chunk.clone())
-                .with_some("onDataResult", handlers.on_data_result.clone());
-        }
-        let mut fields = Fields::of("request", options.into())?;
-        let own = Handlers::read(&mut fields, transport, Some(activity.clone()))?;
-        let request = Request {
-            options: fields.rest(),
-            messages,
+        let reported = answer.finish.reported_calls.take();
+        let delivery = if reported.is_some() {
+            Delivery::Streamed
+        } else {
+            Delivery::Whole
         };
-        let mut answer = Self::whole(
-            transport
-                .answer_to(request, &own, handlers.is_some())
-                .await?,
-        )?;
-        answer.extra_arguments = vec![vec![own.display_id.clone()]; answer.reply.first.calls.len()];
-        Ok(answer)
-    }
-
-    fn whole(reply: Value) -> Result<Self> {
+        let (reported, mut seen) = (reported.unwrap_or_default(), Vec::new());
+        for (arguments, choice) in &reported {
+            let call = (
+                ToolCall::read(arguments.first().unwrap_or(&Value::Undefined))?.id,
+                choice,
+            );
+            if seen.contains(&call) {
+                return Err(mismatch(&format!("reported the call {} twice", call.0)));
+            }
+            seen.push(call);
+        }
+        let reply = Reply::read(response, delivery)?.omitting(omitted);
+        let of_choice = |choice| {
+            reported
+                .iter()
+                .filter(move |(_, own)| *own == choice)
+                .filter_map(|(arguments, _)| arguments.split_first())
+        };
+        let choices = (0..).zip([&reply.first].into_iter().chain(&reply.others));
+        let matching = choices.filter(|(choice, message)| {
+            of_choice(*choice)
+                .map(|(call, _)| call)
+                .eq(message.raw_calls())
+        });
+        if matching
+            .map(|(_, message)| message.calls.len())
+            .sum::<usize>()
+            != reported.len()
+        {
+            return Err(mismatch(
+                "reported other tool calls than its final reply holds",
+            ));
+        }
         Ok(Self {
-            reply: Reply::read(reply, Delivery::Whole)?,
-            extra_arguments: Vec::new(),
+            extra_arguments: of_choice(0).map(|(_, rest)| rest.to_vec()).collect(),
+            reply,
         })
     }
 
@@ -113,61 +93,5 @@ impl Answer {
             on_tool_call.call(&Value::Undefined, &arguments).await?;
         }
         Ok(())
-    }
-}
-
-fn mismatch(problem: &str) -> Error {
-    Kind::StreamToolCallMismatch.error(format!("the provider's stream {problem}"))
-}
-
-impl ObservedCalls {
-    fn observe(&self, arguments: Vec<Value>) -> Result<()> {
-        let mut arguments = arguments.into_iter();
-        let call = arguments.next().unwrap_or_default().snapshot()?;
-        let id = ToolCall::read(&call)?.id;
-        let extra_arguments: Vec<Value> = arguments.collect();
-        let choice = match extra_arguments.get(1) {
-            Some(details) => details.member("choiceIndex")?.count().unwrap_or(0),
-            None => 0,
-        };
-        let mut calls = self.0.borrow_mut();
-        if calls
-            .iter()
-            .any(|seen| seen.choice == choice && seen.id == id)
-        {
-            return Err(mismatch(&format!("reported the call {id} twice")));
-        }
-        check_call_count(calls.len() + 1)?;
-        calls.push(ObservedCall {
-            choice,
-            id,
-            call,
-            extra_arguments,
-        });
-        Ok(())
-    }
-
-    fn match_with(&self, reply: Reply) -> Result<Answer> {
-        let calls = self.0.take();
-        let of_choice = |choice| calls.iter().filter(move |seen| seen.choice == choice);
-        let mut matched = 0;
-        for (choice, message) in (0..).zip([&reply.first].into_iter().chain(&reply.others)) {
-            if of_choice(choice)
-                .map(|seen| &seen.call)
-                .eq(message.raw_calls())
-            {
-                matched += message.calls.len();
-            }
-        }
-        if matched != calls.len() {
-            return Err(mismatch(
-                "reported other tool calls than its final reply holds",
-            ));
-        }
-        let extra_arguments = of_choice(0).map(|seen| seen.extra_arguments.clone());
-        Ok(Answer {
-            extra_arguments: extra_arguments.collect(),
-            reply,
-        })
     }
 }

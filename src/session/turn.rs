@@ -1,26 +1,27 @@
 //! A turn from input to commit. Any failure before the commit changes nothing.
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use super::{
     Claim, Lent, Session,
+    entity::{Binding, Extractor},
     input::{TurnInput, read_handlers},
-    streaming::Answer,
+    message::{Input, Reply},
+    request::TurnHistory,
+    rows::{Author, Turn, check_answers, check_retention},
+    streaming::Checked,
 };
 use crate::{
+    activity::Draft,
     base::{
         error::{Error, Kind, Result},
         task::Task,
         value::{Record, Value},
     },
     model::{
-        Request, StreamHandlers,
-        request::{WindowState, Windowed, plain},
-    },
-    session::{
-        entity::{Binding, Extractor},
-        message::{Input, Reply},
-        rows::{Author, Turn, check_answers, check_retention},
+        Message, Request, Role,
+        reply::{self, Handlers, Labels, Receiver},
+        request::{Asking, Lessons, tool_names},
     },
     store::Guard,
 };
@@ -73,7 +74,7 @@ impl Session {
 }
 
 impl Started {
-    async fn send(&self, handlers: Option<StreamHandlers>) -> Result<Record> {
+    async fn send(&self, handlers: Option<Handlers>) -> Result<Record> {
         let (session, entity) = (&self.claim.0, &self.claim.0.entity);
         self.abortable(Box::pin(session.ready())).await?;
         // Pending calls are reported before an abort.
@@ -89,7 +90,7 @@ impl Started {
         let (binding, _turn_lock) = chat?;
         self.asked.signal.check()?;
 
-        let (answer, window) = entity
+        let (answer, lessons) = entity
             .unless_swapped(&binding, Box::pin(self.ask(handlers.as_ref())))
             .await?;
         if let Some(on_tool_call) = handlers.and_then(|handlers| handlers.on_tool_call) {
@@ -104,11 +105,12 @@ impl Started {
         }
 
         let result = self.commit(&binding, &self.asked.input, reply).await?;
-        if let Some(window) = window {
-            session.window.replace(window);
-        }
+        session.lessons.replace(lessons);
         if session.memory && reply.first.calls.is_empty() {
-            entity.remember_later(self.extractor());
+            entity.remember_later(Extractor {
+                model: (self.lent.model)(),
+                options: self.options(),
+            });
         }
         Ok(result.with("retained", true))
     }
@@ -169,10 +171,7 @@ impl Started {
         .await
     }
 
-    async fn ask(
-        &self,
-        handlers: Option<&StreamHandlers>,
-    ) -> Result<(Answer, Option<WindowState>)> {
+    async fn ask(&self, handlers: Option<&Handlers>) -> Result<(Checked, Lessons)> {
         let TurnInput {
             input,
             request,
@@ -183,38 +182,64 @@ impl Started {
         let context = self.abortable(Box::pin(self.context())).await?;
         signal.check()?;
 
-        let session = &self.claim.0;
-        let mut messages = session.history();
-        // Results go on with the turn that the last question began.
-        let is_question = |message: &Record| message.get("role").as_str() == Some("user");
-        let current = match input.question {
-            Some(_) => messages.len(),
-            None => messages.iter().rposition(is_question).unwrap_or(0),
-        };
-        messages.extend(context.map(|context| plain("user", context)));
-        messages.extend(input.outgoing.iter().cloned());
-        let options = self.lent.request.0.clone().overlay(request.0.clone());
-        let request = Request {
-            options: options.with_some("signal", signal.value()),
-            messages,
-        };
-        let provider = self.lent.provider.as_ref();
-        let activity = &session.activity;
-        let ask = async |request| match (&self.lent.transport, handlers) {
-            (Some(own), _) => Answer::from_transport(&own()?, request, handlers, activity).await,
-            (None, Some(handlers)) => Answer::stream(provider, request, handlers, activity).await,
-            (None, None) => Answer::fetch(provider, request).await,
-        };
-        let window = Windowed {
+        let (session, model, options) = (&self.claim.0, (self.lent.model)()?, self.options());
+        let runtime = session.entity.runtime();
+
+        let reply = Rc::new(RefCell::new(reply::Reply::new(
+            Labels::Whole,
+            tool_names(&options),
+        )));
+        session.activity.await_reply(Draft {
+            reply: reply.clone(),
+            ..Draft::default()
+        });
+        // The calls are delivered only once the reply is checked.
+        let handlers = handlers.map(|given| {
+            Handlers {
+                on_tool_call: None,
+                ..given.clone()
+            }
+            .for_request(options.get("id"), signal.clone(), runtime)
+        });
+        let receiver = Receiver::new(
+            reply,
+            handlers.clone().unwrap_or_default(),
+            Some(session.activity.clone()),
+        );
+        let system = session
+            .prompt()
+            .map(|prompt| Message::new(Role::System, prompt));
+        let asking = Asking {
+            model: model.as_ref(),
+            runtime,
+            history: &TurnHistory::new(&session.entity, context, input)?,
             window: self.lent.context_window.as_ref(),
-            state: session.window.borrow().clone(),
-            provider,
-            runtime: session.entity.runtime(),
+            request: Request {
+                messages: Vec::from_iter(system),
+                options,
+                signal: signal.clone(),
+                streams: handlers.is_some(),
+                is_probe: false,
+            },
+            orphans: None,
+            tells_rounds_as_text: false,
         };
-        let asked = window.ask(request, current, ask, || activity.has_draft());
-        let answer = self.abortable(Box::pin(asked)).await?;
-        signal.check()?;
-        Ok(answer)
+        let mut lessons = session.lessons.borrow().clone();
+        let checked = self
+            .abortable(Box::pin(async {
+                let (answer, omitted) = asking.ask(&mut lessons, &receiver).await?;
+                Checked::read(answer, handlers.as_ref(), omitted.to_record()).await
+            }))
+            .await?;
+        signal.check().map(|()| (checked, lessons))
+    }
+
+    fn options(&self) -> Record {
+        self.lent
+            .request
+            .0
+            .clone()
+            .overlay(self.asked.request.0.clone())
     }
 
     async fn context(&self) -> Result<Option<Rc<str>>> {
@@ -246,15 +271,5 @@ impl Started {
         entity.commit(binding, turn).await?;
         let stored_at = reply.first.text.as_ref().map(|_| timestamp);
         Ok(reply.result(self.ai_name.clone(), stored_at))
-    }
-
-    fn extractor(&self) -> Extractor {
-        let (provider, options) = (
-            self.lent.provider.clone(),
-            self.lent.request.without_tools(),
-        );
-        Extractor(Box::new(|messages| {
-            Box::pin(async move { provider.fetch(Request { options, messages }).await })
-        }))
     }
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
+import { createOpenAI } from '@ai-sdk/openai';
 import { ChatService, defineTool } from 'chatkeep';
 import { fromLanguageModel } from 'chatkeep/ai-sdk';
 import { claude, events, redacted, refusal, streamOf, text, thinking, toolUse } from './support/anthropic.js';
@@ -18,7 +19,7 @@ describe('fromLanguageModel with @ai-sdk/anthropic', () => {
     assert.deepEqual(pieces, ['High ', 'water']);
     assert.deepEqual([completion.id, completion.model], ['msg_1', 'claude-sonnet-4-5-20250929']);
     assert.deepEqual([completion.choices[0].message.content, completion.choices[0].finish_reason], ['High water', 'stop']);
-    assert.deepEqual(completion.usage, { prompt_tokens: 100, completion_tokens: 7, total_tokens: 107 });
+    assert.deepEqual(completion.usage, { prompt_tokens: 100, completion_tokens: 7, total_tokens: 107, prompt_tokens_details: { cached_tokens: 90 } });
     assert.equal(completion.providerMetadata.anthropic.usage.cache_read_input_tokens, 90);
   });
 
@@ -73,6 +74,25 @@ describe('fromLanguageModel with @ai-sdk/anthropic', () => {
     const messages = service.chat().messages();
     assert.match(messages.find(({ role }) => role === 'reasoning').content, /^Check the tide\.\s*And the wind\.$/);
     assert.equal(messages.at(-1).content, 'Swim at nine.');
+  });
+
+  it('sends thinking back only while all that came before it is the same', async () => {
+    const { model, requests } = claude([events('tool_use', thinking('sig-a', 'Hm.'), toolUse('toolu_1', 'wind')), FINE, FINE, FINE]);
+    const service = await ChatService.create({ ai: fromLanguageModel(model), systemPrompt: 'It is Monday', tools: [defineTool({ name: 'wind', execute: () => 'Calm' })] });
+    await service.send({ text: 'One' });
+    await service.send({ text: 'Two' });
+    service.config.systemPrompt = 'It is Tuesday';
+    await service.send({ text: 'Three' });
+    assert.deepEqual(requests.map((request) => JSON.stringify(request).includes('sig-a')), [false, true, true, false]);
+  });
+
+  it("sends a PDF as a document, and stores the reply's model and usage", async () => {
+    const { model, requests } = claude([FINE]);
+    const service = await ChatService.create({ ai: fromLanguageModel(model) });
+    const { message } = await service.send({ text: 'Read', attachments: [new File(['%PDF-1.7'], 'tides.pdf')] });
+    const { type, source } = requests[0].messages[0].content[1];
+    assert.deepEqual([type, source], ['document', { type: 'base64', media_type: 'application/pdf', data: btoa('%PDF-1.7') }]);
+    assert.deepEqual([message.model, message.usage], ['claude-sonnet-4-5-20250929', { inputTokens: 100, outputTokens: 7, cachedTokens: 90 }]);
   });
 
   it("keeps one model's signatures from another", async () => {
@@ -130,6 +150,38 @@ describe('fromLanguageModel', () => {
     assert.deepEqual(prompt[0].content, [{ type: 'file', mediaType: 'image/png', data: 'AAAA' }]);
     assert.deepEqual(prompt[1].content[0].providerOptions, { google: { thoughtSignature: 'sig' } });
     assert.equal(prompt[2].content[0].toolName, 'tide');
+  });
+
+  const stub = (doStream, specificationVersion = 'v4') => fromLanguageModel({ specificationVersion, provider: 'own.chat', modelId: 'm', doStream });
+  const HI = [{ type: 'text-delta', id: 't', delta: 'Hi' }, { type: 'finish', finishReason: 'stop', usage: {} }];
+
+  it('does not abort after a whole reply, which would end the session of a model in the browser', async () => {
+    let signal;
+    await stub(async ({ abortSignal }) => ((signal = abortSignal), { stream: ReadableStream.from(HI) })).fetchRequest(HELLO);
+    assert.equal(signal.aborted, false);
+  });
+
+  it('knows an overflow that an engine on the device reports through its stream', async () => {
+    const stream = new ReadableStream({ start: (made) => made.error(new Error('Prompt tokens exceed context window size')) });
+    await assert.rejects(stub(async () => ({ stream })).fetchRequest(HELLO), { code: 'AI_CHAT_CONTEXT_OVERFLOW' });
+  });
+
+  it("passes on a provider's own tool, its sources, and the options that specification 3 has no name for", async () => {
+    let given;
+    const source = { type: 'source', sourceType: 'url', id: 's', url: 'https://tides.test/' };
+    const ai = stub(async (options) => ((given = options), { stream: ReadableStream.from([source, ...HI]) }), 'v3');
+    const search = { type: 'provider', id: 'own.search', name: 'search', args: {} };
+    const service = await ChatService.create({ ai, request: { tools: [search], reasoning_effort: 'none', parallel_tool_calls: false } });
+    assert.deepEqual((await service.send({ text: 'Hi' })).message.sources, [{ id: 's', url: source.url }]);
+    assert.deepEqual([given.tools, given.providerOptions], [[search], { own: { reasoningEffort: 'none', parallelToolCalls: false } }]);
+  });
+
+  it("sends OpenAI's Responses API the text of the history, and no item that can expire", async () => {
+    let sent;
+    const fetch = async (_, { body }) => ((sent = JSON.parse(body)), new Response('', { status: 401 }));
+    const ai = fromLanguageModel(createOpenAI({ apiKey: 'test-key', fetch }).responses('gpt-5'));
+    await assert.rejects(ai.fetchRequest(HELLO), { code: 'AI_CHAT_AUTHENTICATION' });
+    assert.equal(sent.store, false);
   });
 
   it('refuses what is not a language model', () => {

@@ -1,50 +1,16 @@
-// examples/react, as Vite builds it, in Chromium.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { after, before, describe, it } from 'node:test';
-import { build } from 'vite';
-import { inProject } from '../../scripts/paths.js';
-import { useChromium } from '../support/chromium.js';
-import { serveSiteFor } from '../support/site.js';
+import { describe, it } from 'node:test';
 import { eventually } from './support/eventually.js';
-import { scriptedServer } from './support/scripted-server.js';
+import { button, rests, send, shows, texts, useExample } from './support/example.js';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
-const button = (page, name) => page.getByRole('button', { name, exact: true });
-const shows = (page, ...texts) => eventually(() => page.locator('article > p').allTextContents(), texts);
-const lists = (page, ...titles) => eventually(() => page.locator('nav div > button:first-child').allTextContents(), titles);
-const branches = (page, ...labels) => eventually(() => page.locator('output').allTextContents(), labels);
+const lists = (page, ...titles) => texts(page, 'nav div > button:first-child', ...titles);
+const branches = (page, ...labels) => texts(page, 'output', ...labels);
 const notes = (page) => page.evaluate(() => localStorage.getItem('notes'));
-const rests = (page) => button(page, 'Stop').waitFor({ state: 'detached' });
-
-async function send(page, text) {
-  await page.getByLabel('Message', { exact: true }).fill(text);
-  await button(page, 'Send').click();
-}
 
 describe('the assistant-ui example', () => {
-  const outDir = mkdtempSync(join(tmpdir(), 'chatkeep-react-'));
-  const { openPage } = useChromium();
-
-  before(() => {
-    // React's development build, in which StrictMode repeats effects and mistakes are logged.
-    process.env.NODE_ENV = 'development';
-    return build({ root: inProject('examples/react'), logLevel: 'error', build: { outDir, minify: false, reportCompressedSize: false } });
-  });
-  after(() => rmSync(outDir, { recursive: true }));
-
-  async function open(test) {
-    const server = scriptedServer();
-    const url = await serveSiteFor(test, { routes: { '/': outDir, '/v1': server.handle } });
-    const page = await openPage(test, url);
-    const logged = [];
-    page.on('console', (line) => line.type() === 'error' && !line.text().startsWith('Failed to load resource') && logged.push(line.text()));
-    test.after(() => assert.deepEqual(logged, []));
-    return { page, server, url };
-  }
+  const { open, openPage } = useExample('assistant-ui');
 
   it('sends, approves after a reload, edits and switches branch', async (test) => {
     const { page, server } = await open(test);
@@ -163,6 +129,25 @@ describe('the assistant-ui example', () => {
     await page.reload();
     await eventually(() => page.getByAltText('dot.png').evaluate((image) => image.naturalWidth), 1);
     assert.deepEqual(await page.locator('cite').allTextContents(), ['tides.txt']);
+  });
+
+  it('keeps feedback and an archived thread through a reload', async (test) => {
+    const { page } = await open(test);
+    await send(page, 'Kept');
+    await shows(page, 'Kept', 'You said: Kept');
+    await rests(page);
+    await button(page, 'Good').click();
+    await button(page, 'New chat').click();
+    await shows(page);
+    await send(page, 'Archived');
+    await lists(page, 'Archived', 'Kept');
+    await rests(page);
+    await button(page, 'Archive').first().click();
+    await lists(page, 'Kept');
+    await page.reload();
+    await shows(page, 'Kept', 'You said: Kept');
+    await lists(page, 'Kept');
+    assert.equal(await button(page, 'Good').getAttribute('data-submitted'), 'true');
   });
 
   it('follows another tab, and runs a tool once when both approve', async (test) => {

@@ -71,27 +71,48 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       for (const [at, name] of names.entries()) assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
     });
 
-    it('tells the model of an error result, a protocol error and invalid arguments', async (test) => {
+    it('tells the model of an error result and a protocol error', async (test) => {
       const answer = ({ name }) => (name === 'soft' ? { ...says('No such port'), isError: true } : Promise.reject(new Error('Gauge is down')));
-      const tools = await mcpTools(await connect(test, ['soft', 'hard', { name: 'tide', inputSchema: PORT }], answer), TRUSTED);
-      for (const [name, expected] of Object.entries({ soft: /No such port/, hard: /Gauge is down/, tide: /invalid arguments.*port/ })) {
+      const tools = await mcpTools(await connect(test, ['soft', 'hard'], answer), TRUSTED);
+      for (const [name, expected] of Object.entries({ soft: /No such port/, hard: /Gauge is down/ })) {
         const { content, outcome } = await resultOfCall(tools, name);
         assert.match(content, expected);
         assert.equal(outcome, 'error');
       }
     });
 
+    it('offers a schema in the form that providers take, and leaves the checking to the server', async (test) => {
+      const odd = { type: 'object', properties: { x: { $id: 'A', type: 'string', pattern: '^[\\w-.]+$', format: 'uuid' }, y: { $id: 'A', items: [{ type: 'string' }] } } };
+      const tools = await mcpTools(await connect(test, ['bare', { name: 'odd', inputSchema: odd }]), TRUSTED);
+      const [bare, offered] = tools.map((tool) => tool.toOpenAI().function.parameters);
+      assert.deepEqual([bare, offered.properties.y.prefixItems], [{ type: 'object', properties: {} }, [{ type: 'string' }]]);
+      assert.equal((await resultOfCall(tools, 'odd', { x: 'a.b' })).content, 'ran odd');
+    });
+
+    it('lets a call take longer than a minute', async (test) => {
+      const calls = new EventEmitter();
+      const [slow] = await mcpTools(await connect(test, ['slow'], () => new Promise((resolve) => calls.emit('call', resolve))), TRUSTED);
+      test.mock.timers.enable({ apis: ['setTimeout'] });
+      const running = slow.execute({});
+      const [resolve] = await once(calls, 'call');
+      test.mock.timers.tick(3_600_000);
+      resolve(says('At last'));
+      assert.equal((await running)[0].result, 'At last');
+    });
+
     it('gives any content as text', async (test) => {
       const mixed = [
         { type: 'text', text: 'A chart' },
-        { type: 'image', data: 'AAAA', mimeType: 'image/png' },
+        { type: 'image', data: 'iVBORw0KGgo=', mimeType: 'image/png' },
         { type: 'resource', resource: { uri: 'file:///log', text: 'The log' } },
         { type: 'resource_link', uri: 'file:///map', name: 'map' },
       ];
       const results = { mixed: { content: mixed }, structured: { content: [], structuredContent: { metres: 2 } }, empty: { content: [] } };
       const tools = await mcpTools(await connect(test, Object.keys(results), ({ name }) => results[name]), TRUSTED);
       assert.equal((await resultOfCall(tools, 'mixed')).content, 'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map]');
-      assert.equal((await resultOfCall(tools, 'structured')).content, '{"metres":2}');
+      assert.equal((await resultOfCall(tools, 'mixed')).attachments[0].type, 'image/png');
+      const { content, data } = await resultOfCall(tools, 'structured');
+      assert.deepEqual([content, data], ['{"metres":2}', { metres: 2 }]);
       assert.equal((await resultOfCall(tools, 'empty')).content, '(no output)');
     });
 
@@ -111,4 +132,9 @@ for (const [version, sdk] of Object.entries(SDKS)) {
 
 it('mcpTools refuses a list of tools that never ends', async () => {
   await assert.rejects(mcpTools({ listTools: async () => ({ tools: [], nextCursor: 'again' }) }), /circle/);
+});
+
+it('mcpTools follows an empty cursor', async () => {
+  const listTools = async (params) => ({ tools: [{ name: params ? 'second' : 'first', inputSchema: PORT }], ...(!params && { nextCursor: '' }) });
+  assert.deepEqual(namesOf(await mcpTools({ listTools })), ['first', 'second']);
 });

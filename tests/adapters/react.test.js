@@ -129,6 +129,60 @@ describe('in a page', () => {
     await eventually(() => page.evaluate(() => listeners.count), 0);
   });
 
+  /** assistant-ui's runtime, with a model that calls `pick` when it is told to. */
+  async function openRuntime(test) {
+    const { page } = await open(test, 'ChatService');
+    await page.evaluate(() => {
+      globalThis.sent = [];
+      const pick = { tool_calls: [{ id: 'c', type: 'function', function: { name: 'pick', arguments: '{}' } }] };
+      const answer = async ({ messages }) => (sent.push(messages), { message: messages.at(-1).content === 'Pick' ? pick : { content: 'ok' } });
+      kit.show('Runtime', { chat: answer, storage: new kit.DBOPFS({ backend: 'memory' }), systemPrompt: 'Be brief' });
+    });
+    await page.waitForFunction(() => kit.seen.runtime?.thread.getState().isLoading === false);
+    const state = () => page.evaluate(() => kit.seen.runtime.thread.getState());
+    const shows = (...texts) => eventually(async () => (await state()).messages.map(({ content }) => content.map((part) => part.text ?? part.result ?? part.toolName).join()), texts);
+    return { page, shows, lastSent: () => page.evaluate(() => sent.at(-1)) };
+  }
+
+  it("assistant-ui's quotes, instructions, image parts and appended replies reach the model", async (test) => {
+    const { page, shows, lastSent } = await openRuntime(test);
+    await page.evaluate(() => kit.seen.runtime.thread.append({ role: 'assistant', content: [{ type: 'text', text: 'Welcome' }], startRun: false }));
+    await shows('Welcome');
+    assert.equal(await lastSent(), undefined);
+    await page.evaluate(({ composer } = kit.seen.runtime.thread) => (composer.setText('Explain'), composer.setQuote({ text: 'A line', messageId: 'x' }), composer.send()));
+    await shows('Welcome', '> A line\n\nExplain', 'ok');
+    assert.equal((await lastSent())[0].content, 'Be brief\n\nAnswer in Welsh');
+
+    const image = 'data:image/png;base64,iVBORw0KGgo=';
+    await page.evaluate((url) => kit.seen.runtime.thread.append({ role: 'user', content: [{ type: 'text', text: 'See' }, { type: 'image', image: url }] }), image);
+    await eventually(async () => (await lastSent()).at(-1).content, [{ type: 'text', text: 'See' }, { type: 'image_url', image_url: { url: image } }]);
+  });
+
+  it("assistant-ui's composer keeps its text when a file is refused", async (test) => {
+    const { page } = await openRuntime(test);
+    const refusal = await page.evaluate(async ({ composer } = kit.seen.runtime.thread) => {
+      composer.setText('A long question');
+      const picked = await composer.addAttachment(new File([new Uint8Array(4)], 'zeros.bin')).catch(({ message }) => message);
+      // An attachment that was not picked as a file is checked only when it is sent.
+      await composer.addAttachment({ name: 'link', type: 'image', content: [{ type: 'image', image: 'data:image/png;base64,AAAA' }] });
+      composer.send();
+      return picked;
+    });
+    assert.match(refusal, /zeros.bin is not/);
+    await page.waitForFunction(() => kit.seen.runtime.thread.getState().messages.at(-1)?.status.reason === 'error');
+    await eventually(() => page.evaluate(() => kit.seen.runtime.thread.composer.getState().text), 'A long question');
+  });
+
+  it("assistant-ui answers a tool's call, and deletes one message", async (test) => {
+    const { page, shows } = await openRuntime(test);
+    await page.evaluate(() => kit.seen.runtime.thread.append('Pick'));
+    await shows('Pick', 'pick');
+    await page.evaluate(() => kit.seen.runtime.thread.getMessageByIndex(1).getMessagePartByIndex(0).addToolResult('red'));
+    await shows('Pick', 'red', 'ok');
+    await page.evaluate(({ thread } = kit.seen.runtime) => thread.deleteMessage(thread.getState().messages[1].id));
+    await shows('Pick', 'ok');
+  });
+
   it('a list follows new chats, titles and deletions, from any tab', async (test) => {
     const [{ page, shows }, { page: other }] = [await open(test, 'ChatService'), await open(test, 'ChatService')];
     const start = (tab, text) =>

@@ -2,7 +2,7 @@
 
 use chatkeep::{
     base::value::json,
-    model::reply::{Delta, Stencil},
+    model::{openai::Stencil, reply::Event},
 };
 use fastrand::Rng;
 
@@ -91,10 +91,11 @@ fn and_the_usual_shapes_are_not_parsed() {
         let with = |piece| SHAPES[shape].replace(['@', '#'], piece);
         let parsed = json::parse(&with("a")).unwrap();
         let stencil = Stencil::of(&with("a"), parsed.as_record().unwrap()).unwrap();
-        let read = match stencil.read(&with("other")).unwrap() {
-            Delta::Content(text) => ("content", text),
-            Delta::Reasoning(text) => ("reasoning", text),
-            Delta::Call(call) => ("call", call.arguments),
+        let read = match stencil.read(&with("other")).unwrap().unwrap() {
+            Event::Text(text) => ("content", text),
+            Event::Reasoning(text) => ("reasoning", text),
+            Event::Call(delta) => ("call", delta.call.arguments),
+            _ => panic!("a stencil gives only deltas"),
         };
         assert_eq!(read, (kind, "other".into()));
     }

@@ -7,7 +7,7 @@ use chatkeep::{
         error::{Error, Kind, Result},
         value::{Record, Value, ValueError},
     },
-    model::request::ContextWindow,
+    model::request::{ContextWindow, MAX_EXTRA_REQUESTS},
     session::{Lent, Session},
 };
 
@@ -122,8 +122,12 @@ fn a_call_stays_with_its_results_and_its_question() {
         .iter()
         .map(|message| message.get("role").as_str().unwrap())
         .collect();
-    assert_eq!(roles, ["system", "user", "assistant", "tool"]);
-    assert_eq!(text(&request[1]), "Tide?");
+    assert_eq!(
+        roles,
+        ["system", "user", "assistant", "user", "assistant", "tool"]
+    );
+    assert_eq!(text(&request[3]), "Tide?");
+    assert!(tokens(&request) <= MAX_TOKENS && text(&request[5]).ends_with("left out.]"));
 }
 
 #[test]
@@ -190,15 +194,31 @@ fn the_servers_own_counts_set_the_new_limit() {
 }
 
 #[test]
-fn a_second_overflow_fails_the_turn() {
+fn overflows_that_go_on_fail_the_turn_once_the_question_stands_alone() {
     let chat = Chat::new(false);
     chat.turns(8);
-    (0..3).for_each(|_| chat.world.model.will_fail_with(overflow("too long")));
+    (0..=MAX_EXTRA_REQUESTS).for_each(|_| chat.world.model.will_fail_with(overflow("too long")));
     assert_eq!(
         chat.send(asks("q")).unwrap_err().kind(),
         Some(Kind::ContextOverflow)
     );
-    assert_eq!(chat.requests().len(), 2);
+    let sizes: Vec<_> = chat.requests().iter().map(Vec::len).collect();
+    assert!(
+        sizes.is_sorted_by(|a, b| a > b) && sizes.last() == Some(&2),
+        "{sizes:?}"
+    );
+}
+
+#[test]
+fn without_a_window_or_token_counts_an_overflow_is_not_repeated() {
+    let mut chat = Chat::new(false);
+    chat.lent.context_window = None;
+    chat.turns(8);
+    chat.world
+        .model
+        .will_fail_with(Error::thrown(value!({ "status": 413 })));
+    let (taken, refused) = (chat.turn(), chat.requests().remove(0));
+    assert!(taken.len() < refused.len() && chat.turn().len() < refused.len());
 }
 
 #[test]

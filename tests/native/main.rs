@@ -25,6 +25,7 @@ mod request_options;
 mod retries;
 mod saving_cost;
 mod server_errors;
+mod service;
 mod service_crashes;
 mod service_rules;
 mod stored_chats;

@@ -109,3 +109,42 @@ fn a_note_never_outlives_its_chat_wherever_the_deletion_falls() {
         );
     }
 }
+
+#[test]
+fn a_note_is_asked_for_where_its_turn_went_and_in_no_special_form() {
+    let world = World::new();
+    let session = remembering(&world);
+    (0..2).for_each(|_| world.model.will_reply(says("Fine")));
+    let request = serde_json::json!({ "model": "private", "store": false, "provider": { "zdr": true }, "response_format": {}, "max_tokens": 5 });
+    world
+        .send(
+            &session,
+            value!({ "message": { "content": "I sail" }, "request": request }),
+        )
+        .unwrap();
+    world.run(session.entity().settle_memory()).unwrap();
+    assert_eq!(
+        value!(world.model.options.borrow()[1]),
+        value!({ "model": "private", "store": false, "provider": { "zdr": true } })
+    );
+}
+
+#[test]
+fn a_refusal_or_a_cut_answer_leaves_the_note_as_it_was() {
+    for answer in [
+        value!({ "message": { "content": "Sai" }, "doneReason": "length" }),
+        value!({ "message": { "refusal": "I cannot help" } }),
+    ] {
+        let world = World::new();
+        let session = remembering(&world);
+        turn_and_job(&world, &session, "I sail", "Sails.");
+        world.model.will_reply(says("Fine"));
+        world.model.will_reply(answer);
+        world.send(&session, asks("I bake")).unwrap();
+        world.run(session.entity().settle_memory()).unwrap();
+        assert_eq!(
+            world.run(session.entity().memory()).unwrap().as_deref(),
+            Some("Sails.")
+        );
+    }
+}

@@ -1,10 +1,28 @@
 //! Any conversation becomes a request that the strictest server takes, and loses nothing said.
 
-use chatkeep::model::request::{Endpoint, valid_messages};
+use chatkeep::{
+    base::{error::Result, value::Record},
+    model::{Message, request::Endpoint},
+};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
 use crate::support::{plain_json, records};
+
+pub fn made_valid(messages: Vec<Record>) -> Result<Json> {
+    let messages = messages
+        .into_iter()
+        .map(Message::read)
+        .collect::<Result<_>>()?;
+    let valid =
+        Endpoint::new("http://model.test/v1 m", &Record::new()).valid_messages(messages, true);
+    Ok(plain_json(
+        &valid
+            .into_iter()
+            .map(Message::into_record)
+            .collect::<Vec<_>>(),
+    ))
+}
 
 fn says_something(content: &Json) -> bool {
     match content {
@@ -125,9 +143,7 @@ fn random_message(rng: &mut Rng, words: &str) -> Json {
 
 #[test]
 fn any_conversation_comes_out_valid() {
-    let endpoint = Endpoint::new("http://model.test/v1", "m");
-    let made_valid =
-        |messages: Json| plain_json(&valid_messages(records(messages), &endpoint).unwrap());
+    let made_valid = |messages: Json| made_valid(records(messages)).unwrap();
     for seed in 0..2000 {
         println!("seed {seed}");
         let rng = &mut Rng::with_seed(seed);

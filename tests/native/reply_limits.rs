@@ -4,10 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::{
     base::{error::Kind, value::MAX_DEPTH},
-    model::{
-        MAX_CALLS,
-        reply::{MAX_EVENT_BYTES, MAX_REPLY_BYTES},
-    },
+    model::{MAX_CALLS, openai::MAX_EVENT_BYTES, reply::MAX_REPLY_BYTES},
 };
 use serde_json::json;
 

@@ -205,7 +205,43 @@ fn each_kind_of_failure_has_its_code() {
         (
             413,
             json!({ "error": { "message": "Reduce the length", "code": "rate_limit_exceeded" } }),
-            RateLimited,
+            ContextOverflow,
+        ),
+        (413, says(""), ContextOverflow),
+        (
+            429,
+            says("Request too large for m on tokens per min (TPM): Limit 30000, Requested 41000"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("prompt too long; exceeded max context length by 1200 tokens"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("Range of input length should be [1, 32000]"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("Input length 33000 exceeds the maximum length 32000"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("Your request exceeded model token limit: 32000"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("prompt token count of 33000 exceeds the limit of 32000"),
+            ContextOverflow,
+        ),
+        (
+            400,
+            says("input length and max_tokens exceed context limit: 30000 + 4000 > 32000"),
+            ContextOverflow,
         ),
         (
             200,
@@ -244,7 +280,7 @@ fn a_message_says_what_to_do() {
         (
             Reply::new(400, "maximum context length"),
             ContextOverflow,
-            "contextWindow",
+            "Send less",
         ),
         (Reply::new(429, ""), RateLimited, "Wait"),
         (
@@ -253,9 +289,9 @@ fn a_message_says_what_to_do() {
             "API key",
         ),
         (Reply::none(Step::Break("Failed to fetch")), Network, "CORS"),
-        (Reply::none(Step::Hang), Stalled, "stallTimeout"),
+        (Reply::none(Step::Hang), Stalled, "Try again"),
         (Reply::ok(DONE), ServerError, "empty"),
-        (Reply::ok("{\"choices\":[]}"), InvalidResponse, "baseURL"),
+        (Reply::ok("{\"choices\":[]}"), InvalidResponse, "address"),
     ] {
         let error = failure(reply);
         assert_eq!(error.kind(), Some(kind));

@@ -72,7 +72,10 @@ fn shown(chat: &Chat) -> String {
         (_, Some(_)) => format!("{}…", message.content),
         _ => message.content.to_string(),
     };
-    let approvals = chat.pending_approvals().into_iter();
+    let approvals = chat
+        .open_calls()
+        .into_iter()
+        .filter(|call| call.awaits_approval());
     let words = chat.shown().into_iter().map(word);
     let words: Vec<_> = words
         .chain(approvals.map(|call| format!("[{}]", call.call.id)))
@@ -101,7 +104,9 @@ fn assert_goes_on(world: &World, chat: &Rc<Chat>, before: &str, case: &str) {
             .unwrap();
     }
     drop(turn);
-    let expected = format!("{} Again Here", before.replace("[b]", "denied"));
+    // A question settles the call that was asked about or approved.
+    let expected = format!("{} Again Here", before.replace("[b]", "denied"))
+        .replace("Calm Again", "Calm cancelled Again");
     assert_eq!(shown(chat), expected.trim_start(), "{case}");
     assert_eq!(
         shown(&world.service_chat()),

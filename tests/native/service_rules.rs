@@ -2,7 +2,10 @@ use std::ops::Range;
 
 use chatkeep::{
     base::value::{Record, json},
-    service::{Match, Pattern, Scanner, fill_template, render_prompt, settings_from},
+    service::{
+        Match, Pattern,
+        compat::{Scanner, fill_template, render_prompt, settings_from},
+    },
 };
 
 /// Stands for the pattern `tide\d*`.
@@ -74,9 +77,12 @@ fn variables_set_only_the_fields_that_can_be_read() {
         .with("LLM_CHAT_OPENAI_TEMPERATURE", " .5 ")
         .with("LLM_CHAT_OPENAI_TOP_P", "most")
         .with("LLM_CHAT_OPENAI_MAX_TOKENS", "0")
-        .with("LLM_CHAT_OPENAI_VERBOSITY", "LOW")
-        .into();
-    let read = |for_openai| json::stringify(&settings_from(&variables, for_openai).unwrap());
+        .with("LLM_CHAT_OPENAI_VERBOSITY", "LOW");
+    let read = |for_openai| {
+        json::stringify(
+            &settings_from(&|name| Ok(variables.get(name).clone()), for_openai).unwrap(),
+        )
+    };
     assert_eq!(
         read(false),
         r#"{"maxToolCallRounds":1,"userPromptPaths":["a","b"]}"#

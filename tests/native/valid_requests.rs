@@ -1,17 +1,14 @@
 //! Conversations that have killed chats elsewhere, and the request that each becomes.
 
-use chatkeep::{
-    base::{error::Kind, value::json},
-    model::request::{Endpoint, valid_messages},
-};
+use chatkeep::base::{error::Kind, value::json};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    random_requests::assert_valid,
+    random_requests::{assert_valid, made_valid},
     support::{
         Reply, Server, call,
         chunks::{answer, chunk, events, finish, message_of},
-        json_of, plain_json, records,
+        json_of, records,
     },
 };
 
@@ -273,16 +270,12 @@ fn half_an_emoji_is_replaced() {
     let half = json::parse(r#"{"role":"tool","tool_call_id":"a","content":"cut \ud83c"}"#).unwrap();
     let mut messages = records(json!([user("q"), calling(&["a"])]));
     messages.extend(half.into_record().unwrap());
-    let sent = valid_messages(messages, &Endpoint::new("", "")).unwrap();
-    assert_eq!(plain_json(&sent)[2]["content"], "cut \u{fffd}");
+    let sent = made_valid(messages).unwrap();
+    assert_eq!(sent[2]["content"], "cut \u{fffd}");
 }
 
 #[test]
 fn an_unknown_role_is_refused() {
-    let error = valid_messages(
-        records(json!([{ "role": "robot" }])),
-        &Endpoint::new("", ""),
-    )
-    .unwrap_err();
+    let error = made_valid(records(json!([{ "role": "robot" }]))).unwrap_err();
     assert_eq!(error.kind(), Some(Kind::BadInput));
 }

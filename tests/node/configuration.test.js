@@ -38,7 +38,7 @@ describe('the exports', () => {
 describe('the configuration', () => {
   it('has defaults', () => {
     const config = new Config({});
-    assert.deepEqual(setFields(config), { maxToolCallRounds: 10, maxResends: 25, userPromptPaths: [], trimMessages: false });
+    assert.deepEqual(setFields(config), { maxToolCallRounds: 10, maxResends: 25, userPromptPaths: [], trimMessages: false, toolExecution: 'sequential' });
     assert.deepEqual([config.systemPromptDir, config.hooksDir], ['./prompts/', undefined]);
     assert.deepEqual(openAIFrom({}), OPENAI_DEFAULTS);
   });

@@ -64,7 +64,7 @@ describe("an app's own streaming ai", () => {
   });
 
   it('has its reply stored, if that differs from what it streamed', async () => {
-    const service = await ask(await streaming(async ({ onChunk }) => (onChunk('<think>hm</think> Low'), reply('Low'))));
+    const service = await ask(await streaming(async ({ onChunk }) => (onChunk('Lo, er, low'), reply('Low'))));
     assert.equal(lines(service)[1], 'assistant: Low');
   });
 

@@ -3,7 +3,7 @@ import { describe, it } from 'node:test';
 import { ToolParameterProperty as Property, ToolParameters, defineTool } from 'chatkeep';
 import { z as olderZod } from 'zod';
 import { z } from 'zod4';
-import { Scripted, ask, call, logged, results } from './support/service.js';
+import { Scripted, ask, call, results } from './support/service.js';
 
 const JSON_SCHEMA = {
   type: 'object',
@@ -70,10 +70,9 @@ describe('defineTool', () => {
     assert.match(await answer({ parameters }, { port: 'Atlantis' }), /port: sunk/);
   });
 
-  it('warns of a Standard Schema that cannot describe itself, and checks with it all the same', async (test) => {
-    const warnings = logged(test, 'warn');
-    assert.match(await answer({ parameters: inZod(olderZod) }, {}), /^Error: .*port/);
-    assert.match(warnings().join(), /tide.*jsonSchema/);
+  it('refuses a Standard Schema that cannot describe itself, unless a JSON Schema comes with it', async () => {
+    assert.throws(() => defineTool({ name: 'tide', parameters: inZod(olderZod), execute() {} }), /tide.*jsonSchema/);
+    assert.match(await answer({ parameters: inZod(olderZod), jsonSchema: { type: 'object' } }, {}), /^Error: .*port/);
   });
 
   it('checks what a before hook made of the arguments', async () => {

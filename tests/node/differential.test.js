@@ -13,6 +13,9 @@ import { runScript } from './support/script.js';
 const INTENDED = {
   'our messages have an id': (value) => (value?.origin && value.id ? { ...value, id: undefined } : value),
 
+  "ours have a reply's model and finish reason, and a result's tool": (value) =>
+    value?.origin && value.role ? { ...value, finishReason: undefined, model: undefined, name: undefined } : value,
+
   'the error for an unknown tool has our wording': (value) =>
     typeof value === 'string' && /^(?!\{).*\bmissing\b./.test(`${value} `) && value !== 'missing' ? 'unknown tool' : value,
 

@@ -23,14 +23,14 @@ describe('an interrupt', () => {
     }
   }
 
-  it('keeps the partial reply in snapshots, marked, and out of messages and requests', async () => {
+  it('keeps the partial reply in snapshots, marked, out of messages, and in the request for a follow-up', async () => {
     const { service, bodies } = overClient([[thought('hm'), text('Half'), text(' unread')]]);
     const hook = service.stream().hook().chunks('content').do(() => (hook.dispose(), service.interrupt()));
     await ask(service);
     const { content, reasoning, interrupted } = service.getSnapshot().messages[1];
     assert.deepEqual([content, reasoning, interrupted, service.getSnapshot().error], ['Half', 'hm', true, null]);
     await ask(service, 'Again');
-    assert.deepEqual(brief(bodies[1].messages), ['user: Hi', 'user: Again']);
+    assert.deepEqual(brief(bodies[1].messages), ['user: Hi', 'assistant: Half', 'user: Again']);
     assert.deepEqual(brief(service.chat().toJSON().messages), ['user: Hi', 'user: Again', 'assistant: ok']);
   });
 

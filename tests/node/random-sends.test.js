@@ -30,7 +30,9 @@ async function runScenario(seed, timers, counts) {
     // Ids repeat between rounds, as on some servers; `n` tells the calls apart.
     const calls = random.upTo(2, (at) => call(`c${at}`, random.pick(['t', 't', 'gone']), random.pick([`{"n":${(made += 1)}}`, '{"n":']), at));
     fuel -= calls.length / 2;
-    return [...random.some([thought('hm'), text('a'), text('b')]), ...calls, finish(random.pick(['stop', 'tool_calls', 'tool_calls', 'length']))];
+    const reason = random.pick(['stop', 'tool_calls', 'tool_calls', 'length']);
+    // A reply that is cut before it has said anything is an error.
+    return [...random.some([thought('hm'), text('a'), text('b')]), ...(reason === 'length' ? [text('c')] : []), ...calls, finish(reason)];
   }
 
   async function* create(body) {

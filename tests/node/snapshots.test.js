@@ -10,7 +10,7 @@ function recorded({ subscribe, getSnapshot }) {
 describe("a service's snapshot", () => {
   it('is the same object until something changes, and shares what did not', async () => {
     const service = new Scripted();
-    assert.deepEqual(service.getSnapshot(), { messages: [], status: 'idle', draft: null, pendingApprovals: [], error: null });
+    assert.deepEqual(service.getSnapshot(), { messages: [], queued: [], status: 'idle', draft: null, pendingApprovals: [], pendingCalls: [], progress: {}, retry: null, error: null });
     await service.chat().user('Hi');
     const before = service.getSnapshot();
     assert.equal(service.getSnapshot(), before);

@@ -123,7 +123,8 @@ describe('on the wire', () => {
     await Promise.all([service.injectToolCall('slow', {}), service.queue().user('Racing')]);
     await service.send();
     assert.deepEqual(service.chat().messages().slice(0, 3).map(({ role }) => role), ['user', 'assistant', 'tool']);
-    assert.deepEqual(brief(bodies[1].messages.slice(3)), ['assistant: ', 'tool: written', 'user: Meanwhile']);
+    assert.deepEqual(brief(bodies[1].messages.slice(3)), ['assistant: ', 'tool: written']);
+    assert.deepEqual(lines(service).slice(-2), ['assistant: ok', 'user: Meanwhile']);
     assertValidRequest(bodies[1]);
   });
 });

@@ -1,44 +1,31 @@
-//! The draft as JavaScript objects. Each update converts only what is new: engines join strings
-//! without copying them, and finished parts of the arguments are shared between snapshots.
+//! The draft as JavaScript objects. Each update converts only what is new, and finished parts of JSON are
+//! shared between snapshots.
 
 use js_sys::{Array, JsString, Object, Reflect};
 use wasm_bindgen::prelude::*;
 
 use super::js;
 use crate::{
-    base::value::{Fragments, Record, Value},
+    activity::Draft,
+    base::value::{Record, Value},
     host::value::{opaque, to_js},
-    model::reply::{Builder, Draft, PartialJson},
+    model::reply::{Builder, PartialCall, PartialJson},
 };
+
+#[wasm_bindgen(module = "/src/host/bindings/snapshot.js")]
+extern "C" {
+    fn grown(
+        draft: &JsValue,
+        content: &str,
+        reasoning: &str,
+        calls: &Array,
+        output: &JsValue,
+    ) -> JsValue;
+}
 
 /// An open array or object is copied for each snapshot up to this size. Past it, it grows in place,
 /// since copying it each time would be quadratic.
 const MAX_COPIED_ENTRIES: u32 = 256;
-
-struct GrowingText {
-    text: JsString,
-    converted: usize,
-}
-
-impl Default for GrowingText {
-    fn default() -> Self {
-        Self {
-            text: "".into(),
-            converted: 0,
-        }
-    }
-}
-
-impl GrowingText {
-    fn update(&mut self, source: &Fragments) -> Value {
-        let more = source.since(self.converted);
-        if !more.is_empty() {
-            self.text = self.text.concat(&JsString::from(more));
-            self.converted += more.len();
-        }
-        opaque(self.text.clone().into())
-    }
-}
 
 /// An array or object that is still open.
 struct Container {
@@ -76,18 +63,18 @@ impl Container {
 }
 
 #[derive(Default)]
-struct Arguments {
-    root: Option<JsValue>,
+struct Growing {
+    root: JsValue,
     open: Vec<Container>,
     /// The string that is being extended.
     string: JsValue,
 }
 
-impl Arguments {
+impl Growing {
     fn put(&mut self, value: JsValue) {
         match self.open.last() {
             Some(container) => container.put(&value),
-            None => self.root = Some(value),
+            None => self.root = value,
         }
     }
 
@@ -101,7 +88,7 @@ impl Arguments {
     }
 }
 
-impl Builder for Arguments {
+impl Builder for Growing {
     fn start(&mut self, key: Option<&str>, value: Value) {
         if let Some(container) = self.open.last_mut() {
             container.key = key.map_or(container.entries.into(), JsValue::from);
@@ -135,57 +122,115 @@ impl Builder for Arguments {
 }
 
 #[derive(Default)]
+struct JsonView(PartialJson, Growing);
+
+impl JsonView {
+    fn feed(&mut self, more: &str) -> &JsValue {
+        if !more.is_empty() {
+            self.1.detach();
+            self.0.feed(more, &mut self.1);
+        }
+        &self.1.root
+    }
+}
+
+#[derive(Default)]
 struct CallView {
-    parser: PartialJson,
-    arguments: Arguments,
+    arguments: JsonView,
     /// The lengths of the id, name and arguments that `object` shows.
     shown: Option<[usize; 3]>,
     object: JsValue,
 }
 
+impl CallView {
+    /// Tells whether it has changed.
+    fn update(&mut self, call: &PartialCall) -> bool {
+        let lengths = [
+            call.id.len(),
+            call.name.len(),
+            call.arguments.as_str().len(),
+        ];
+        let shown = self.shown.replace(lengths);
+        if shown != Some(lengths) {
+            let [.., parsed] = shown.unwrap_or_default();
+            let root = Some(self.arguments.feed(call.arguments.since(parsed)).clone());
+            let args = root
+                .filter(|root| root.is_object() && !Array::is_array(root))
+                .map_or(Record::new().into(), opaque);
+            self.object = js(Record::new()
+                .with("id", &*call.id)
+                .with("name", &*call.name)
+                .with("args", args));
+        }
+        shown != Some(lengths)
+    }
+}
+
 #[derive(Default)]
 pub struct DraftView {
-    content: GrowingText,
-    reasoning: GrowingText,
+    object: JsValue,
+    /// How much of the content and of the reasoning `object` has.
+    shown: (usize, usize),
     calls: Vec<CallView>,
+    call_objects: Array,
+    /// From where the JSON begins, which may be after the start of a code block.
+    output: Option<JsonView>,
 }
 
 impl DraftView {
-    pub fn update(&mut self, draft: &Draft) -> JsValue {
+    pub fn new(draft: &Draft) -> Self {
+        let view = Self {
+            shown: (0, draft.reasoning_from),
+            ..Self::default()
+        };
+        Self {
+            object: grown(
+                &view.object,
+                &draft.start,
+                "",
+                &view.call_objects,
+                &view.object,
+            ),
+            ..view
+        }
+    }
+
+    pub fn update(&mut self, draft: &Draft) -> &JsValue {
+        let reply = draft.reply.borrow();
+        let (content, reasoning) = (
+            reply.content.since(self.shown.0),
+            reply.reasoning.since(self.shown.1),
+        );
+        self.shown = (self.shown.0 + content.len(), self.shown.1 + reasoning.len());
         self.calls
-            .resize_with(draft.calls.so_far().len(), CallView::default);
-        let calls = self
+            .resize_with(reply.calls.so_far().len(), CallView::default);
+        let changed_calls = self
             .calls
             .iter_mut()
-            .zip(draft.calls.so_far())
-            .map(|(view, call)| {
-                let lengths = [
-                    call.id.len(),
-                    call.name.len(),
-                    call.arguments.as_str().len(),
-                ];
-                let shown = view.shown.replace(lengths);
-                if shown != Some(lengths) {
-                    let [.., parsed] = shown.unwrap_or_default();
-                    view.arguments.detach();
-                    view.parser
-                        .feed(call.arguments.since(parsed), &mut view.arguments);
-                    let args = view
-                        .arguments
-                        .root
-                        .clone()
-                        .filter(|root| root.is_object() && !Array::is_array(root))
-                        .map_or(Record::new().into(), opaque);
-                    view.object = js(Record::new()
-                        .with("id", &*call.id)
-                        .with("name", &*call.name)
-                        .with("args", args));
-                }
-                opaque(view.object.clone())
-            });
-        js(Record::new()
-            .with("content", self.content.update(&draft.content))
-            .with("reasoning", self.reasoning.update(&draft.reasoning))
-            .with("toolCalls", calls.collect::<Vec<_>>()))
+            .zip(reply.calls.so_far())
+            .map(|(view, call)| usize::from(view.update(call)))
+            .sum::<usize>();
+        if changed_calls > 0 {
+            self.call_objects = self.calls.iter().map(|view| &view.object).collect();
+        }
+        let json = if self.output.is_some() {
+            content
+        } else {
+            content.trim_start_matches(|c| !draft.is_structured || !matches!(c, '{' | '['))
+        };
+        if !json.is_empty() {
+            self.output.get_or_insert_default().feed(json);
+        }
+        if changed_calls + content.len() + reasoning.len() > 0 {
+            let output = self.output.as_ref().map(|output| output.1.root.clone());
+            self.object = grown(
+                &self.object,
+                content,
+                reasoning,
+                &self.call_objects,
+                &output.unwrap_or_default(),
+            );
+        }
+        &self.object
     }
 }

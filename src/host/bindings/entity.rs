@@ -11,11 +11,8 @@ use crate::{
         Fields,
         error::{Kind, Result},
     },
-    host::{provider::global_extractor, runtime::runtime},
-    session::{
-        entity::{ChatEntity, Extractor},
-        rows::View,
-    },
+    host::{provider::extractor, runtime::runtime},
+    session::{entity::ChatEntity, rows::View},
 };
 
 #[wasm_bindgen]
@@ -114,7 +111,7 @@ impl EntityCore {
         Ok(promise(self.0.add_ai_message(
             arg(text)?,
             arg(options)?,
-            global_extractor(),
+            extractor(None),
         )?))
     }
 
@@ -125,7 +122,7 @@ impl EntityCore {
 
     #[wasm_bindgen(js_name = addTurn)]
     pub fn add_turn(&self, turn: JsValue) -> Result<Promise> {
-        Ok(promise(self.0.add_turn(arg(turn)?, global_extractor())?))
+        Ok(promise(self.0.add_turn(arg(turn)?, &extractor)?))
     }
 
     pub fn load(&self) -> Promise {
@@ -139,8 +136,7 @@ impl EntityCore {
     #[wasm_bindgen(js_name = getMemoriesAboutUser)]
     pub fn remember_now(&self, options: JsValue) -> Result<Promise> {
         let request = Fields::optional("options", arg(options)?)?.function("request")?;
-        let extractor = request.map_or_else(global_extractor, Extractor::from);
-        Ok(promise(self.0.remember_now(extractor)))
+        Ok(promise(self.0.remember_now(extractor(request))))
     }
 
     #[wasm_bindgen(js_name = settleMemory)]

@@ -11,7 +11,6 @@ use crate::{
         value::Value,
     },
     host::value::{is_record, opaque, own_keys, settled, to_js},
-    session::message::public_message,
 };
 
 #[wasm_bindgen(js_name = parseArguments)]
@@ -25,7 +24,12 @@ pub fn parse_arguments(value: JsValue, name: JsValue) -> Result<JsValue> {
         })?,
         None => value,
     };
-    if !is_record(&arguments)? || public_message(&opaque(arguments.clone()))?.is_none() {
+    if !is_record(&arguments)?
+        || opaque(arguments.clone())
+            .member("message")?
+            .text()
+            .is_none()
+    {
         return Err(Kind::RouterMessageRequired.error(format!(
             "the arguments for {tool} must be an object whose \"message\" is text"
         )));

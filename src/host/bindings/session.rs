@@ -8,8 +8,7 @@ use crate::{
         value::{Record, Value},
     },
     host::{
-        http::TransportCore,
-        provider::Injected,
+        provider::{check_ai, model_of},
         value::{opaque, serialized},
     },
     model::request::{ContextWindow, RequestOptions},
@@ -34,7 +33,9 @@ pub struct SessionOptions(Options);
 impl SessionOptions {
     #[wasm_bindgen(constructor)]
     pub fn new(options: JsValue) -> Result<Self> {
-        Options::read(arg(options)?).map(Self)
+        let options = Options::read(arg(options)?)?;
+        options.ai.iter().try_for_each(check_ai)?;
+        Ok(Self(options))
     }
 
     /// The app's objects. The facade keeps these, and passes them back with each turn.
@@ -59,20 +60,13 @@ impl SessionOptions {
 }
 
 fn lent(held: JsValue) -> Result<Lent> {
-    let mut held = arg(held)?.into_record()?.unwrap_or_default();
-    let mut given = |key| Some(held.take(key)).filter(|value| !value.is_nullish());
-    let provider = given("ai")
-        .map(Injected::Ai)
-        .or(given("chat").map(Injected::Chat));
-    let transport = given("transport").map(|own| {
-        Rc::new(move || TransportCore::lent(&own.member("core")?, own.member("options")?)) as _
-    });
+    let held = arg(held)?;
     Ok(Lent {
-        transport,
-        provider: Rc::new(provider.unwrap_or(Injected::Global)),
-        context_builder: given("contextBuilder"),
-        context_window: ContextWindow::read(held.take("contextWindow"))?,
-        request: RequestOptions::read(held.take("request"))?,
+        context_builder: Some(held.member("contextBuilder")?)
+            .filter(|builder| !builder.is_nullish()),
+        context_window: ContextWindow::read(held.member("contextWindow")?)?,
+        request: RequestOptions::read(held.member("request")?)?,
+        model: Rc::new(move || model_of(&held, None)),
     })
 }
 
@@ -110,9 +104,9 @@ impl SessionCore {
         Ok(Self(session, RefCell::default()))
     }
 
-    pub fn snapshot(&self) -> JsValue {
+    pub fn snapshot(&self) -> Result<JsValue> {
         let (activity, entity) = (self.0.activity(), self.0.entity());
-        let messages = |list: &mut MessageList| {
+        let update = |list: &mut MessageList| {
             entity.look(|chat| {
                 let rows = chat.shown_since(&mut list.mark, entity.generation());
                 list.update(
@@ -127,12 +121,12 @@ impl SessionCore {
                 );
             });
         };
-        self.1.borrow_mut().take(
-            activity,
-            messages,
-            Vec::new(),
-            Record::new().with("question", activity.question()),
-        )
+        let fields = || {
+            Record::new()
+                .with("pendingApprovals", Vec::<Value>::new())
+                .with("question", activity.question())
+        };
+        Ok(self.1.borrow_mut().take(activity, &update, &fields))
     }
 
     pub fn follow(&self, file_name: Option<String>, action: &str, is_remote: bool) {

@@ -11,14 +11,16 @@ use wasm_bindgen::prelude::*;
 use super::{draft::DraftView, js};
 use crate::{
     activity::{Activity, Bookmark},
-    base::value::Record,
+    base::value::{Record, Value},
     host::value::opaque,
 };
 
-#[wasm_bindgen]
+#[wasm_bindgen(module = "/src/host/bindings/snapshot.js")]
 extern "C" {
-    #[wasm_bindgen(variadic, js_namespace = ["Array", "prototype", "concat"], js_name = call)]
-    fn concat(first: &Array, more: Vec<JsValue>) -> Array;
+    fn spliced(array: &Array, start: usize, end: usize, batches: Vec<JsValue>) -> Array;
+
+    #[wasm_bindgen(js_name = withDraft)]
+    fn with_draft(snapshot: &JsValue, draft: &JsValue) -> JsValue;
 }
 
 /// `notify` must not refer to the front end strongly, or that could never be collected.
@@ -44,7 +46,7 @@ pub fn activity_for(notify: Function) -> Rc<Activity> {
 #[derive(Default)]
 pub struct MessageList {
     pub mark: Bookmark,
-    array: Array,
+    pub array: Array,
     /// For each message, the allocation of its text and a number that changes with its other fields.
     identities: Vec<(Rc<str>, u32)>,
 }
@@ -64,84 +66,115 @@ impl MessageList {
             let (text, revision) = identify(message);
             Rc::ptr_eq(text, &known.0) && revision == known.1
         };
-        let known = self.identities.iter().skip(unchanged);
-        let (known, added) = rest.split_at(rest.iter().zip(known).take_while(is_known).count());
-        let kept = unchanged + known.len();
-        if kept < self.identities.len() {
-            self.identities.truncate(kept);
-            self.array = self.array.slice(0, kept as u32);
-        }
-        if !added.is_empty() {
-            let batches: Vec<_> = added.chunks(BATCH).map(convert).collect();
-            self.array = concat(&self.array, batches);
-            let identities = added.iter().map(identify);
-            self.identities
-                .extend(identities.map(|(text, revision)| (text.clone(), revision)));
+        let known = self.identities.get(unchanged..).unwrap_or_default();
+        let (same, rest) = rest.split_at(rest.iter().zip(known).take_while(is_known).count());
+        let start = unchanged + same.len();
+        // After a message that was annotated or erased, the others are the same too.
+        let same_end = rest
+            .iter()
+            .rev()
+            .zip(known.iter().skip(same.len()).rev())
+            .take_while(is_known)
+            .count();
+        let ((added, _), end) = (
+            rest.split_at(rest.len() - same_end),
+            self.identities.len() - same_end,
+        );
+        if start < end || !added.is_empty() {
+            self.array = spliced(
+                &self.array,
+                start,
+                end,
+                added.chunks(BATCH).map(convert).collect(),
+            );
+            let tail = self.identities.split_off(end);
+            self.identities.truncate(start);
+            self.identities.extend(
+                added
+                    .iter()
+                    .map(identify)
+                    .map(|(text, revision)| (text.clone(), revision))
+                    .chain(tail),
+            );
         }
     }
 }
 
 #[derive(Default)]
 pub struct Snapshots {
-    latest: Option<((u32, Record), JsValue)>,
+    latest: JsValue,
+    /// Of the activity, its messages and its draft, when `latest` was made.
+    versions: Option<[u32; 3]>,
     messages: MessageList,
-    messages_version: Option<u32>,
     draft: Option<(u32, DraftView)>,
-    approvals: Option<(Vec<Record>, JsValue)>,
+    /// The fields of `latest` but the draft, as the core gave them and as objects.
+    fields: Record,
+    objects: Record,
 }
 
 impl Snapshots {
-    /// `own` has the front end's own fields. `error` is null or true: the facade has the error.
+    /// `own` gives the front end's own fields. `error` is null or true: the facade has the error.
     pub fn take(
         &mut self,
         activity: &Activity,
-        update_messages: impl FnOnce(&mut MessageList),
-        approvals: Vec<Record>,
-        own: Record,
+        update_messages: &dyn Fn(&mut MessageList),
+        own: &dyn Fn() -> Record,
     ) -> JsValue {
         let state = activity.state();
-        let messages = self.messages.array.clone();
-        if self.messages_version.replace(state.messages_version) != Some(state.messages_version) {
+        let versions = [state.version, state.messages_version, state.draft_version];
+        let [version, messages_version, draft_version] = self
+            .versions
+            .replace(versions)
+            .unwrap_or(versions.map(|version| !version));
+        let mut has_changed = draft_version != state.draft_version;
+        if messages_version != state.messages_version {
             update_messages(&mut self.messages);
         }
-        // News of the messages may turn out to be none, as when no other tab has added any.
-        let version = (
-            state.version.wrapping_sub(state.messages_version),
-            own.clone(),
-        );
-        if self
-            .approvals
-            .take_if(|(known, _)| *known != approvals)
-            .is_some()
-        {
-            self.latest = None;
+        if version != state.version {
+            let retry = state.retry.as_ref().map(|retry| {
+                Record::new()
+                    .with("cause", opaque(retry.cause.clone().into()))
+                    .with("at", retry.at)
+                    .with("attempt", u64::from(retry.number))
+            });
+            let fields = Record::new()
+                .with("messages", opaque(self.messages.array.clone().into()))
+                .with("status", state.status.as_str())
+                .with("error", state.has_failed.then_some(true))
+                .with("retry", retry)
+                .overlay(own());
+            // News of the messages may turn out to be none, as when no other tab has added any.
+            let is_only_news = version.wrapping_sub(messages_version)
+                == state.version.wrapping_sub(state.messages_version);
+            if !is_only_news || fields != self.fields {
+                has_changed = true;
+                self.convert(fields);
+            }
         }
-        if let Some((_, latest)) = self
-            .latest
-            .as_ref()
-            .filter(|(known, _)| *known == version && messages == self.messages.array)
-        {
-            return latest.clone();
+        if has_changed {
+            self.draft
+                .take_if(|(number, _)| *number != state.draft_number || state.draft.is_none());
+            let draft = state.draft.as_ref().map(|draft| {
+                self.draft
+                    .get_or_insert_with(|| (state.draft_number, DraftView::new(draft)))
+                    .1
+                    .update(draft)
+            });
+            self.latest = with_draft(&self.latest, draft.unwrap_or(&JsValue::NULL));
         }
-        self.draft
-            .take_if(|(number, _)| *number != state.draft_number || state.draft.is_none());
-        let draft = state.draft.as_ref().map(|draft| {
-            let (_, view) = self
-                .draft
-                .get_or_insert_with(|| (state.draft_number, DraftView::default()));
-            opaque(view.update(draft))
-        });
-        let (_, approvals) = self
-            .approvals
-            .get_or_insert_with(|| (approvals.clone(), js(approvals)));
-        let snapshot = js(Record::new()
-            .with("messages", opaque(self.messages.array.clone().into()))
-            .with("status", state.status.as_str())
-            .with("draft", draft)
-            .with("pendingApprovals", opaque(approvals.clone()))
-            .with("error", state.has_failed.then_some(true))
-            .overlay(own));
-        self.latest = Some((version, snapshot.clone()));
-        snapshot
+        self.latest.clone()
+    }
+
+    fn convert(&mut self, fields: Record) {
+        let mut objects = Record::new();
+        for (key, value) in fields.iter() {
+            let object: Value = if value == self.fields.get(key) {
+                self.objects.take(key)
+            } else {
+                opaque(js(value.clone()))
+            };
+            objects.push(key.to_owned(), object);
+        }
+        (self.latest, self.objects, self.fields) = (js(objects.clone()), objects, fields);
     }
 }

@@ -1,16 +1,24 @@
-//! `openAICompatible`.
+//! `openAICompatible`, and the transports that clients and adapters are made into.
+
+use std::rc::Rc;
 
 use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 
 use super::{arg, promise};
-use crate::{base::error::Result, host::http::TransportCore};
+use crate::{
+    base::error::Result,
+    host::connection::{TransportCore, Way},
+};
 
 #[wasm_bindgen]
 impl TransportCore {
     #[wasm_bindgen(constructor)]
-    pub fn new(options: JsValue) -> Result<Self> {
-        let core = Self::default();
+    pub fn new(options: JsValue, way: JsValue) -> Result<Self> {
+        let core = Self {
+            way: Way::named(&arg(way)?).unwrap_or(Way::Fetch),
+            adjustments: Rc::default(),
+        };
         core.with(arg(options)?)?;
         Ok(core)
     }

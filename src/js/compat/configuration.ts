@@ -1,5 +1,6 @@
 import { settingsFrom } from '#wasm';
 import type { DBOPFS } from '../core/storage.js';
+import type { Prepare } from '../types/send.js';
 import type { HostStorage } from '../types/storage.js';
 import type { ContextWindow } from '../types/window.js';
 import { ensureStarted } from '../core/wasm.js';
@@ -48,6 +49,9 @@ export class ChatServiceConfiguration {
   /** Where paths are looked up. By default the file system in Node, and the app's storage elsewhere. */
   files?: FileSource;
   contextWindow?: ContextWindow;
+  /** How the calls of one reply are run. */
+  toolExecution: 'sequential' | 'parallel' = 'sequential';
+  prepare?: Prepare;
   /** Makes the chat durable. */
   chatFileName?: string;
   storage?: DBOPFS | HostStorage;

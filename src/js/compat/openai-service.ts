@@ -1,12 +1,8 @@
-import { openAICompatible, ownTransport } from '../providers/openai-compatible.js';
+import { fromClient, openAICompatible, ownTransport } from '../providers/transport.js';
+import type { CompletionsClient } from '../types/provider.js';
 import type { OpenAICompatibleOptions } from '../types/transport.js';
 import { ChatServiceConfiguration, OpenAIChatServiceConfiguration, variable } from './configuration.js';
 import { ChatService, useProvider } from '../core/service/service.js';
-
-/** The `openai` client, WebLLM's engine, or anything else of this shape. */
-export interface CompletionsClient {
-  chat: { completions: { create(body: never, options: never): unknown } };
-}
 
 /** A `ChatService` for OpenAI's chat API, through a client of yours or our own. */
 export class OpenAIChatService extends ChatService {
@@ -19,10 +15,10 @@ export class OpenAIChatService extends ChatService {
     config = new ChatServiceConfiguration(),
   ) {
     if (!openAIConfig.model) throw new Error('a model is needed: set openAIConfig.model or LLM_CHAT_OPENAI_DEFAULT_MODEL');
-    const way = api && 'chat' in api ? { client: api } : ownTransport(openAICompatible(api ?? fromVariables(openAIConfig, config)));
+    const transport = ownTransport(api && 'chat' in api ? fromClient(api, 'verbatim') : openAICompatible(api ?? fromVariables(openAIConfig, config)));
     super(config);
     this.openAIConfig = openAIConfig;
-    useProvider(this, () => ({ ...way, openAI: this.openAIConfig }));
+    useProvider(this, () => ({ transport, openAI: this.openAIConfig }));
   }
 }
 

@@ -2,7 +2,20 @@ import type { StreamEvent } from '../types/chunks.js';
 
 export interface Ending {
   reason: string | null;
-  echo: object | null;
+  details: object;
+}
+
+const endings = new WeakMap<object, object>();
+
+/** The events of a subclass's `createStream`, with what the built-in one knew of any finish that it passed on. */
+export async function withDetails(stream: unknown): Promise<AsyncIterable<unknown>> {
+  const events = Object(await stream) as AsyncIterable<object> & Iterable<object>;
+  const iterator = (events[Symbol.asyncIterator] ?? events[Symbol.iterator])?.call(events);
+  if (!iterator) throw new TypeError('createStream must return an async iterable');
+  const detailed = (step: IteratorResult<object>): IteratorResult<object> =>
+    endings.has(step.value) ? { value: { ...step.value, details: endings.get(step.value) } } : step;
+  const own = { next: async () => detailed(await iterator.next()), return: () => iterator.return?.() };
+  return { [Symbol.asyncIterator]: () => own as AsyncIterator<object> };
 }
 
 /** The events that `start` pushes, for a `for await` loop. Leaving the loop ends the request. */
@@ -32,9 +45,11 @@ export async function* pulledEvents(
       if (waiting.length === 0) await new Promise<void>((resolve) => (wake = resolve));
       yield* waiting.splice(0);
     }
-    const { reason, echo } = await ending;
-    // Not enumerable: it is for the loop that reads this event, and no part of the contract.
-    if (reason || echo) yield Object.defineProperty({ type: 'finish', reason: reason ?? 'stop' }, 'echo', { value: echo });
+    const { reason, details } = await ending;
+    // It is for the loop that reads this event, and no part of the contract.
+    const finish = { type: 'finish', reason: reason ?? 'stop' } as const;
+    endings.set(finish, details);
+    yield finish;
   } finally {
     signal?.removeEventListener('abort', abort);
     if (!hasEnded) abort();

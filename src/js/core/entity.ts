@@ -42,7 +42,7 @@ export class ChatEntity {
     if (options.storage !== undefined) storageOf(this, options.storage);
   }
 
-  /** After a change, the next write saves all the rows to the new file. */
+  /** After a change, the next write saves all the rows to the new file. If that holds a chat, the entity goes on with that one. */
   get fileName(): string {
     return this.#core.fileName() as string;
   }

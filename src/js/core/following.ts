@@ -4,7 +4,7 @@ import { subscribe } from './changes.js';
 import { type DBOPFS, coreOf } from './storage.js';
 import type { ChangeListener, HostStorage } from '../types/storage.js';
 
-interface Follower {
+export interface Follower {
   /** A null name stands for every chat. */
   follow(fileName: string | null, action: string, remote: boolean): void;
 }
@@ -12,13 +12,18 @@ interface Follower {
 const subscriptions = /* @__PURE__ */ new FinalizationRegistry<() => void>((unsubscribe) => unsubscribe());
 
 /** It does not keep `follower` alive. An app's own store is followed only if it has `subscribeChanges`. */
-export function followChats(storage: DBOPFS | HostStorage, follower: Follower): void {
-  if (!('subscribeChanges' in storage) || typeof storage.subscribeChanges !== 'function') return;
+export function followChats(storage: DBOPFS | HostStorage, follower: Follower): () => void {
+  if (!('subscribeChanges' in storage) || typeof storage.subscribeChanges !== 'function') return () => undefined;
   const [listener, core] = [listenerFor(new WeakRef(follower)), coreOf(storage)];
-  subscriptions.register(follower, storage.subscribeChanges(listener));
   // A turn that begins is no change to the app's tables, so it is told in a scope of its own.
-  if (core) subscriptions.register(follower, subscribe(() => `${core.scope}#turns`, false, listener, {}));
+  const stop = all(storage.subscribeChanges(listener), core && subscribe(turnsOf(core), false, listener, {}));
+  subscriptions.register(follower, stop);
+  return stop;
 }
+
+// These are not closures of the function above, which would keep the follower alive.
+const turnsOf = (core: { scope: string }) => () => `${core.scope}#turns`;
+const all = (...stops: ((() => void) | undefined)[]) => () => stops.forEach((stop) => stop?.());
 
 function listenerFor(follower: WeakRef<Follower>): ChangeListener {
   return ({ detail: { tableName, fileName, action, remote } }) => {

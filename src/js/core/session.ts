@@ -3,9 +3,9 @@ import { ChatEntity, entityCore, storageOf } from './entity.js';
 import { followChats } from './following.js';
 import type { DBOPFS } from './storage.js';
 import { Subscribers } from './subscribers.js';
-import { ownTransport } from '../providers/openai-compatible.js';
+import { ownTransport } from '../providers/transport.js';
 import type { ModelMessage, TranscriptRow } from '../types/messages.js';
-import type { AI, StreamHandlers } from '../types/provider.js';
+import type { AI, CompletionsClient, StreamHandlers } from '../types/provider.js';
 import type {
   Damage,
   OpenInput,
@@ -26,7 +26,7 @@ export interface SessionOptions extends SessionSettings {
 }
 
 interface Held extends Pick<SessionOptions, 'chatEntity' | 'storage' | 'systemPrompt'> {
-  ai: AI | null;
+  ai: AI | CompletionsClient | null;
 }
 
 /** A stored conversation with a model. The app runs the tools, from each turn's result. */
@@ -66,7 +66,7 @@ export class PersistentAIChatSession {
     }
   }
 
-  get ai(): AI | null {
+  get ai(): AI | CompletionsClient | null {
     return this.#held.ai;
   }
 
@@ -132,7 +132,7 @@ export class PersistentAIChatSession {
   }
 
   #lent(): object {
-    return { ...this.#held, transport: ownTransport(this.#held.ai ?? undefined) };
+    return { ...this.#held, transport: ownTransport(this.#held.ai) };
   }
 }
 

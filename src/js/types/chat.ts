@@ -1,6 +1,46 @@
-import type { ChatMessageOrigin, ChatRole } from '../core/service/enums.js';
+import type { ChatMessageOrigin, ChatRole, FinishReason } from '../core/service/enums.js';
 import type { ToolCall } from './messages.js';
-import type { Snapshot } from './snapshot.js';
+import type { PendingCall, Snapshot } from './snapshot.js';
+import type { Omitted } from './window.js';
+
+/** The app's own JSON object, if it gives no type for it. */
+export type AnyMetadata = Record<string, unknown>;
+
+export interface TokenUsage {
+  inputTokens: number;
+  outputTokens: number;
+  /** Of the input. */
+  cachedTokens?: number;
+  /** Of the output. */
+  reasoningTokens?: number;
+}
+
+export interface Source {
+  url?: string;
+  title?: string;
+  [field: string]: unknown;
+}
+
+/** What a remote agent sent for the UI. */
+export interface DataPart {
+  type: string;
+  id?: string;
+  data: unknown;
+}
+
+/** Each is there only where it applies. The model sees none of them. */
+export interface MessageDetails<Metadata extends object = AnyMetadata> {
+  model?: string;
+  finishReason?: FinishReason;
+  usage?: TokenUsage;
+  sources?: Source[];
+  parts?: DataPart[];
+  omitted?: Omitted;
+  /** On a tool's result: the tool, and the JSON value that it returned. */
+  name?: string;
+  data?: unknown;
+  metadata?: Partial<Metadata>;
+}
 
 export interface ChatMessage {
   role: ChatRole;
@@ -20,36 +60,43 @@ export interface SystemMessage extends ChatMessage {
 }
 
 /** A message that is in a chat. */
-export interface StoredMessage extends ChatMessage {
+export interface StoredMessage<Metadata extends object = AnyMetadata> extends ChatMessage, MessageDetails<Metadata> {
   id: string;
 }
 
-export interface SnapshotMessage extends Omit<StoredMessage, 'outcome'> {
+export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends Omit<StoredMessage<Metadata>, 'outcome'> {
   outcome?: ChatMessage['outcome'] | 'error';
-  /** A reply that was cut short. It is not in `messages()`, and the model never sees it. */
+  /** A reply that was cut short. It is not in `messages()`, and the model sees it only if a question follows it. */
   interrupted?: true;
   /** Of an interrupted reply. */
   reasoning?: string;
 }
 
-/** `approval`: a call waits for a decision. `elsewhere`: another tab is in the middle of a turn. */
-export type ServiceStatus = 'loading' | 'idle' | 'waiting' | 'streaming' | 'tools' | 'approval' | 'elsewhere';
+/** `approval`: a call waits for a decision. `pending`: one waits for `respond`, or for sync. `elsewhere`: another tab is in a turn. */
+export type ServiceStatus = 'loading' | 'idle' | 'waiting' | 'streaming' | 'tools' | 'approval' | 'pending' | 'elsewhere';
 
-export type ServiceSnapshot = Snapshot<SnapshotMessage, ServiceStatus>;
+export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends Snapshot<SnapshotMessage<Metadata>, ServiceStatus> {
+  /** They join `messages` after the turn under way, or with the next send. */
+  queued: readonly SnapshotMessage<Metadata>[];
+  pendingCalls: readonly PendingCall[];
+  /** What each running tool last reported, by the id of its call. */
+  progress: Readonly<Record<string, unknown>>;
+}
 
 export interface Attachment {
   /** For `attachment(id)`. Equal contents have equal ids. */
   id: string;
   name: string;
-  /** An image's type, or `text/plain`. */
+  /** An image's type, `application/pdf` or `text/plain`. */
   type: string;
   size: number;
 }
 
 export interface UserOptions {
-  /** PNG, JPEG, GIF and WebP images, and text files in UTF-8. The message shows once they are read. */
+  /** PNG, JPEG, GIF and WebP images, PDFs, and text files in UTF-8. The message shows once they are read. */
   attachments?: readonly Blob[];
   origin?: ChatMessageOrigin;
+  metadata?: object;
 }
 
 export interface MessageWriter {
@@ -71,7 +118,7 @@ export type PromptJSON =
   | { type: 'prompt'; title: string; content: string; id?: string }
   | { type: 'container'; title: string; components: PromptJSON[]; id?: string };
 
-export interface MessageJSON extends Omit<ChatMessage, 'createdAt'> {
+export interface MessageJSON extends Omit<ChatMessage, 'createdAt'>, MessageDetails {
   id?: string;
   createdAt: string;
   /** Reasoning and signatures that the endpoint which gave them may want back. */

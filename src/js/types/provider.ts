@@ -73,3 +73,9 @@ export interface AI {
   fetchRequest(request: ChatRequest): ProviderReply | PromiseLike<ProviderReply>;
   streamRequest?(request: StreamRequest): unknown;
 }
+
+/** The `openai` client, WebLLM's engine, or anything else of this shape. */
+export interface CompletionsClient {
+  chat: { completions: { create(body: never, options: never): unknown } };
+  interruptGenerate?(): unknown;
+}

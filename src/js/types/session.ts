@@ -1,7 +1,7 @@
 import type { AssistantMessage, ModelMessage, ToolResultInput, TranscriptRow, UserInput } from './messages.js';
-import type { AI, ChatFunction, ProviderReply, RequestOptions } from './provider.js';
+import type { AI, ChatFunction, CompletionsClient, ProviderReply, RequestOptions } from './provider.js';
 import type { Snapshot } from './snapshot.js';
-import type { ContextWindow } from './window.js';
+import type { ContextWindow, Omitted } from './window.js';
 
 /**
  * Awaited before each user turn. Its text goes before the input as a user message, in that request
@@ -14,8 +14,8 @@ export type ContextBuilder = (turn: {
 }) => string | null | undefined | PromiseLike<string | null | undefined>;
 
 export interface SessionSettings {
-  /** A transport that may stream. Give this or `chat`. */
-  ai?: AI;
+  /** A transport that may stream, or a client. Give this or `chat`. */
+  ai?: AI | CompletionsClient;
   chat?: ChatFunction;
   aiName?: string;
   /** Any nonempty string. By default a new one. */
@@ -59,6 +59,7 @@ export interface OpenResult {
   doneReason: string | null;
   promptEvalCount: number | null;
   evalCount: number | null;
+  omitted?: Omitted;
 }
 
 export interface TurnResult extends OpenResult {

@@ -6,6 +6,9 @@ export interface PartialToolResult {
   /** Another result for the same call. */
   next?: PartialToolResult;
   error?: unknown;
+  /** JSON for the UI. The model gets only `result` and `attachments`. */
+  data?: unknown;
+  attachments?: readonly Blob[];
 }
 
 export interface ToolResult extends PartialToolResult {
@@ -16,6 +19,17 @@ export interface ToolContext {
   /** Fires when the send is interrupted. */
   signal: AbortSignal;
   callId: string;
+  /** Shows this JSON value in the snapshot's `progress`, until the tool ends. */
+  progress(value: unknown): void;
+}
+
+export interface ToolOutput {
+  /** For the UI. */
+  data?: unknown;
+  /** For the model. By default `data`, as JSON. */
+  text?: string;
+  /** For the model too: images, PDFs and text files. */
+  attachments?: readonly Blob[];
 }
 
 interface SchemaIssue {
@@ -29,12 +43,12 @@ type Validation<Output> = { readonly value: Output; readonly issues?: undefined 
 export interface StandardSchema<Output = unknown> {
   readonly '~standard': {
     readonly validate: (value: unknown) => Validation<Output> | Promise<Validation<Output>>;
-    readonly jsonSchema?: { readonly input: (options: { readonly target: 'draft-07' }) => Record<string, unknown> };
+    readonly jsonSchema?: { readonly input: (options: { readonly target: 'draft-2020-12' }) => Record<string, unknown> };
   };
 }
 
 /** The record is for a literal, and `object` for a class or an interface. */
-type PlainSchema = (Readonly<Record<string, unknown>> | object) & { '~standard'?: never };
+export type PlainSchema = (Readonly<Record<string, unknown>> | object) & { '~standard'?: never };
 
 export interface ToolSettings<Args> {
   name: string;
@@ -43,8 +57,13 @@ export interface ToolSettings<Args> {
   parameters?: StandardSchema<Args> | PlainSchema;
   /** What the model is told of a Standard Schema, for one that cannot describe itself. */
   jsonSchema?: object;
-  /** Returns text or any JSON value. What it throws goes to the model as an error. It may call back into the service. */
-  execute(args: Args, context: ToolContext): unknown;
+  /**
+   * Returns text, any JSON value or a `toolResult`. An async generator's yields are progress, and its last value is
+   * the result. What it throws goes to the model as an error. It may call back into the service.
+   *
+   * Without it, a call waits for `respond`.
+   */
+  execute?(args: Args, context: ToolContext): unknown;
   needsApproval?: boolean | ((args: Args) => boolean | PromiseLike<boolean>);
   /** Whether it may be run again if a crash hid its outcome. */
   idempotent?: boolean;

@@ -17,3 +17,11 @@ export interface ContextWindow {
         signal: AbortSignal | null;
       }) => string | PromiseLike<string>);
 }
+
+/** How much the request for a reply left out or shortened. It is there only if the model did not see everything. */
+export interface Omitted {
+  turns: number;
+  attachments: number;
+  /** Tools' results, and calls' long arguments. */
+  results: number;
+}

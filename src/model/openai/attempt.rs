@@ -3,59 +3,60 @@
 use futures_lite::future::or;
 
 use super::{
-    HttpRequest, HttpResponse, Transport,
+    ChunkReader, HttpResponse, Outgoing, Response, ServerError, Stencil, Transport,
+    body::{Body, Frame},
     failure::{Failure, Head},
     stall::Stall,
 };
 use crate::{
     base::{
-        error::{Kind, Result},
+        error::{Error, Kind, Result},
         task::Task,
         value::{Record, Value, json},
     },
     model::{
-        reply::{Assembled, Assembler, Body, Complaint, Delta, Event, Stencil},
+        Items, Request, read_event,
+        reply::{Event, Receiver},
         request::Endpoint,
     },
 };
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
-/// Hears a reply as it arrives. It is awaited, and its error ends the request.
-pub trait Listener {
-    /// `chunk` is the server's JSON, unless the reply came as one document.
-    fn hear<'a>(&'a self, chunk: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()>;
-
-    /// It has heard all that has arrived so far.
-    fn caught_up(&self) {}
+/// Why an attempt ended early.
+enum Stop {
+    /// The app's own error, or a limit.
+    Final(Error),
+    /// It may be tried again.
+    Failed(Box<Failure>),
 }
 
-pub struct Completion {
-    /// Its `id`, `model`, `usage` and the like.
-    pub envelope: Record,
-    pub choices: Vec<Assembled>,
-    pub endpoint: Endpoint,
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
 }
 
-/// The outer error is the app's own, or a limit, and is final. The inner one may be tried again.
-type Outcome<T> = Result<Result<T, Failure>>;
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(Box::new(failure))
+    }
+}
 
 pub struct Attempt<'a> {
     transport: &'a Transport,
-    listener: Option<&'a dyn Listener>,
+    request: &'a Request,
+    receiver: &'a Receiver,
     headers: Record,
-    request: &'a str,
     stall: Stall<'a>,
     head: Head,
-    body: Body,
-    assembler: Assembler,
+    reader: ChunkReader,
     /// Of the last chunk that was parsed.
     stencil: Option<Stencil>,
     /// How many chunks in a row had to be.
     parsed: u32,
     /// The last chunk, if it had no choices: it may say why nothing followed.
     odd_chunk: String,
-    has_shown_output: bool,
     /// The server has said that nothing follows.
     is_done: bool,
 }
@@ -63,93 +64,75 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub async fn new(
         transport: &'a Transport,
-        request: &'a str,
+        request: &'a Request,
         options: &Record,
-        listener: Option<&'a dyn Listener>,
+        receiver: &'a Receiver,
     ) -> Result<Self> {
         Ok(Self {
             transport,
-            listener,
-            headers: transport.settings.headers(listener.is_some()).await?,
             request,
+            receiver,
+            headers: transport.settings.headers(request.streams).await?,
             stall: Stall::new(transport.runtime.as_ref(), transport.settings.stall_ms),
             head: Head::default(),
-            body: Body::default(),
-            assembler: Assembler::for_request(options),
+            reader: ChunkReader::new(
+                options.get("n").count() > Some(1),
+                transport.settings.client.is_some(),
+            ),
             stencil: None,
             parsed: 0,
             odd_chunk: String::new(),
-            has_shown_output: false,
             is_done: false,
         })
     }
 
-    pub async fn run(&mut self) -> Outcome<()> {
-        let Transport {
-            http,
-            runtime,
-            settings,
-            ..
-        } = self.transport;
-        let request = HttpRequest {
-            url: &settings.url,
-            headers: &self.headers,
-            body: self.request,
-        };
-        let mut response = match self.unless_stalled(http.post(request), Kind::Network).await {
-            Ok(response) => response,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        self.head = Head::of(response.as_ref(), http.as_ref(), runtime.now());
-        if !(200..300).contains(&response.status()) {
-            return Ok(Err(self
-                .head
-                .refused(self.read_refusal(response.as_mut()).await)));
+    /// The outer error is final. The inner one may be tried again.
+    pub async fn run(&mut self, body: &Value, endpoint: &Endpoint) -> Result<Result<(), Failure>> {
+        let outcome = self.exchange(body, endpoint).await;
+        self.receiver.caught_up();
+        match outcome {
+            Ok(()) => Ok(Ok(())),
+            Err(Stop::Failed(failure)) => Ok(Err(*failure)),
+            Err(Stop::Final(error)) => Err(error),
         }
-        let mut has_ended = false;
-        while !self.is_done && !has_ended {
-            let events = match self.unless_stalled(response.read(), Kind::StreamCut).await {
-                Ok(Some(bytes)) => self.body.feed(&bytes)?,
-                Ok(None) => {
-                    has_ended = true;
-                    self.body.finish()?
-                }
-                // All that can be missing is the token count.
-                Err(_) if self.assembler.is_finished() => break,
-                Err(failure) => return Ok(Err(failure)),
-            };
-            let mut outcome = Ok(Ok(()));
-            for event in events {
-                outcome = self.read_event(event).await;
-                if !matches!(outcome, Ok(Ok(()))) {
-                    break;
-                }
-            }
-            self.listener
-                .iter()
-                .for_each(|listener| listener.caught_up());
-            if let Err(failure) = outcome? {
-                return Ok(Err(failure));
-            }
-        }
-        Ok(self.check_end())
-    }
-
-    pub fn has_shown_output(&self) -> bool {
-        self.has_shown_output
     }
 
     pub fn secrets(&self) -> Vec<&str> {
         self.transport.settings.secrets(&self.headers)
     }
 
-    pub fn conclude(self, endpoint: Endpoint) -> Completion {
-        let (envelope, choices) = self.assembler.finish(self.transport.runtime.as_ref());
-        Completion {
-            envelope,
-            choices,
-            endpoint,
+    async fn exchange(&mut self, body: &Value, endpoint: &Endpoint) -> Result<(), Stop> {
+        let Transport {
+            connection,
+            runtime,
+            settings,
+            ..
+        } = self.transport;
+        let request = Outgoing {
+            url: &settings.url,
+            headers: &self.headers,
+            body,
+            signal: self.request.signal.value(),
+        };
+        // A client has timeouts and errors of its own.
+        let response = match settings.client {
+            Some(_) => connection.open(request).await.map_err(Failure::thrown)?,
+            None => {
+                self.unless_stalled(connection.open(request), Kind::Network)
+                    .await?
+            }
+        };
+        match response {
+            Response::Http(response) => self.read_body(response).await?,
+            Response::Chunks(chunks) => self.read_chunks(chunks).await?,
+            Response::Events(events) => return self.read_events(events, endpoint).await,
         }
+        let last = std::mem::take(&mut self.reader).finish(
+            endpoint,
+            &self.receiver.reply.borrow(),
+            runtime.as_ref(),
+        )?;
+        Ok(self.receiver.deliver(last, None).await?)
     }
 
     /// Any byte starts the wait afresh, that of a keep-alive comment too.
@@ -158,78 +141,107 @@ impl<'a> Attempt<'a> {
             self.stall.elapsed().await;
             Err(self.head.failed(Kind::Stalled, ""))
         };
-        let failed = |error: crate::base::error::Error| self.head.failed(kind, &error.describe());
+        let failed = |error: Error| self.head.failed(kind, &error.describe());
         or(async { network.await.map_err(failed) }, stalled).await
     }
 
+    async fn read_body(&mut self, mut response: Box<dyn HttpResponse>) -> Result<(), Stop> {
+        self.head = Head::of(
+            response.status(),
+            &|name| response.header(name),
+            self.transport,
+        );
+        if !(200..300).contains(&response.status()) {
+            return Err(self
+                .head
+                .refused(self.read_refusal(response.as_mut()).await)
+                .into());
+        }
+        let (mut body, mut has_ended) = (Body::default(), false);
+        while !self.is_done && !has_ended {
+            let frames = match self.unless_stalled(response.read(), Kind::StreamCut).await {
+                Ok(Some(bytes)) => body.feed(&bytes)?,
+                Ok(None) => {
+                    has_ended = true;
+                    body.finish()?
+                }
+                // All that can be missing is the token count.
+                Err(_) if self.reader.is_finished() => break,
+                Err(failure) => return Err(failure.into()),
+            };
+            for frame in frames {
+                let (events, text) = match frame {
+                    _ if self.is_done => break,
+                    Frame::Done => {
+                        self.is_done = true;
+                        break;
+                    }
+                    Frame::Error(text) => {
+                        return Err(self.head.refused(ServerError::read(&text)).into());
+                    }
+                    Frame::Document(text) => (self.parse(&text, false)?, None),
+                    Frame::Chunk(text) => (self.read_chunk(&text)?, Some(text)),
+                };
+                let chunk = || {
+                    self.transport
+                        .connection
+                        .parse_chunk(text.as_deref().unwrap_or_default())
+                };
+                self.receiver
+                    .deliver(events, text.as_ref().map(|_| &chunk as _))
+                    .await?;
+            }
+            self.receiver.caught_up();
+        }
+        self.check_end(body.stray())?;
+        response.complete();
+        Ok(())
+    }
+
     /// The status is the news, so a body that breaks off gives what there is of it.
-    async fn read_refusal(&self, response: &mut dyn HttpResponse) -> Complaint {
+    async fn read_refusal(&self, response: &mut dyn HttpResponse) -> ServerError {
         let mut text = Vec::new();
         while text.len() < MAX_ERROR_BYTES
             && let Ok(Some(bytes)) = self.unless_stalled(response.read(), Kind::StreamCut).await
         {
             text.extend(bytes.into_iter().take(MAX_ERROR_BYTES));
         }
-        Complaint::in_body(&text)
+        ServerError::in_body(&text)
     }
 
-    async fn read_event(&mut self, event: Event) -> Outcome<()> {
-        let (text, is_chunk) = match event {
-            _ if self.is_done => return Ok(Ok(())),
-            Event::Done => {
-                self.is_done = true;
-                return Ok(Ok(()));
-            }
-            Event::Error(text) => return Ok(Err(self.head.refused(Complaint::read(&text)))),
-            Event::Chunk(text) => (text, true),
-            Event::Document(text) => (text, false),
-        };
-        let deltas = match self
-            .stencil
-            .as_ref()
-            .and_then(|stencil| stencil.read(&text))
-        {
-            Some(delta) => {
+    fn read_chunk(&mut self, text: &str) -> Result<Vec<Event>, Stop> {
+        match self.stencil.as_ref().and_then(|stencil| stencil.read(text)) {
+            Some(event) => {
                 self.parsed = 0;
-                Vec::from_iter(self.assembler.add_alike(delta)?)
+                Ok(Vec::from_iter(event))
             }
-            None => match self.parse(&text, is_chunk)? {
-                Ok(deltas) => deltas,
-                Err(failure) => return Ok(Err(failure)),
-            },
-        };
-        if let Some(listener) = self.listener {
-            self.has_shown_output |= !deltas.is_empty();
-            listener.hear(is_chunk.then_some(&text), deltas).await?;
+            None => self.parse(text, true),
         }
-        Ok(Ok(()))
     }
 
-    fn parse(&mut self, text: &str, is_chunk: bool) -> Outcome<Vec<Delta>> {
+    fn parse(&mut self, text: &str, is_chunk: bool) -> Result<Vec<Event>, Stop> {
+        let invalid = || self.head.failed(Kind::InvalidResponse, text).into();
         let reply = match json::parse_fragments(text) {
             Ok(reply) => reply,
             Err(error) if error.is_data() => {
-                return Err(Kind::LimitExceeded.error(format!("the server's reply: {error}")));
+                return Err(Kind::LimitExceeded
+                    .error(format!("the server's reply: {error}"))
+                    .into());
             }
             Err(error) if error.is_eof() && !is_chunk => {
-                return Ok(Err(self.head.failed(Kind::StreamCut, "")));
+                return Err(self.head.failed(Kind::StreamCut, "").into());
             }
-            Err(_) => return Ok(Err(self.head.failed(Kind::InvalidResponse, text))),
+            Err(_) => return Err(invalid()),
         };
-        if let Some(complaint) = Complaint::find(&reply) {
-            return Ok(Err(self.head.refused(complaint)));
-        }
-        let Value::Record(reply) = reply else {
-            return Ok(Err(self.head.failed(Kind::InvalidResponse, text)));
-        };
+        ServerError::find(&reply).map_or(Ok(()), |error| Err(self.head.refused(error)))?;
         let has_message = reply
-            .get("choices")
+            .field("choices")
             .items()
             .iter()
             .any(|choice| choice.field("message").is_truthy());
-        if !is_chunk && !has_message {
-            return Ok(Err(self.head.failed(Kind::InvalidResponse, text)));
-        }
+        let (Value::Record(reply), true) = (reply, is_chunk || has_message) else {
+            return Err(invalid());
+        };
         self.is_done = !is_chunk;
         self.odd_chunk.clear();
         if ["choices", "usage"]
@@ -245,26 +257,25 @@ impl<'a> Attempt<'a> {
             .is_power_of_two()
             .then(|| Stencil::of(text, &reply))
             .flatten();
-        let deltas = self.assembler.add(reply)?;
+        let events = self.reader.read(reply, &self.receiver.reply.borrow())?;
         // With none, it was of another choice than the first.
-        self.stencil = stencil.filter(|_| deltas.len() == 1);
-        Ok(Ok(deltas))
+        self.stencil = stencil.filter(|_| events.len() == 1);
+        Ok(events)
     }
 
-    fn check_end(&self) -> Result<(), Failure> {
-        let stray = self.body.stray();
-        if let Some(complaint) = Complaint::among(&stray) {
-            return Err(self.head.refused(complaint));
+    fn check_end(&self, stray: String) -> Result<(), Failure> {
+        if let Some(error) = ServerError::among(&stray) {
+            return Err(self.head.refused(error));
         }
         match (
-            self.assembler.is_empty(),
-            self.is_done || self.assembler.is_finished(),
+            self.reader.is_empty(),
+            self.is_done || self.reader.is_finished(),
         ) {
             (false, true) => Ok(()),
-            (true, true) => {
-                let text = format!("the reply was empty {}{stray}", self.odd_chunk);
-                Err(self.head.failed(Kind::ServerError, &text))
-            }
+            (true, true) => Err(self.head.failed(
+                Kind::ServerError,
+                &format!("the reply was empty {}{stray}", self.odd_chunk),
+            )),
             (true, false) if !stray.is_empty() => {
                 Err(self.head.failed(Kind::InvalidResponse, &stray))
             }
@@ -273,23 +284,82 @@ impl<'a> Attempt<'a> {
                 .failed(Kind::StreamCut, &(stray + &self.odd_chunk))),
         }
     }
-}
 
-impl Completion {
-    /// As OpenAI's. Fails if any call cannot be run.
-    pub fn to_record(&self) -> Result<Record> {
-        let mut choices = Vec::new();
-        for (index, choice) in (0u64..).zip(&self.choices) {
-            choice.calls.iter().try_for_each(|call| call.check())?;
-            let record = Record::new()
-                .with("index", index)
-                .with("message", self.endpoint.incoming(choice));
-            choices.push(record.with("finish_reason", choice.finish_reason.clone()));
+    /// A client hides the end marker, so only a finish reason shows that the reply is whole. After that,
+    /// only a request for token counts has anything to wait for.
+    async fn read_chunks(&mut self, mut chunks: Box<dyn Items>) -> Result<(), Stop> {
+        let is_verbatim = self.transport.settings.client == Some(super::Client::Verbatim);
+        while !(is_verbatim && self.reader.is_finished())
+            && let Some(chunk) = chunks.next().await.map_err(Failure::thrown)?
+        {
+            ServerError::find(&chunk).map_or(Ok(()), |error| Err(self.head.refused(error)))?;
+            let record = chunk
+                .as_record()
+                .cloned()
+                .ok_or_else(|| self.head.failed(Kind::InvalidResponse, ""))?;
+            self.is_done = chunk.field("choices").items().iter().any(|choice| {
+                choice.field("delta").is_nullish() && choice.field("message").is_truthy()
+            });
+            let events = self.reader.read(record, &self.receiver.reply.borrow())?;
+            self.receiver
+                .deliver(events, Some(&|| chunk.clone()))
+                .await?;
+            self.receiver.caught_up();
         }
-        Ok(self
-            .envelope
-            .clone()
-            .with("object", "chat.completion")
-            .with("choices", choices))
+        match self.is_done || self.reader.is_finished() || self.reader.is_empty() {
+            true => {
+                chunks.complete();
+                Ok(())
+            }
+            false => Err(self.head.failed(Kind::StreamCut, "").into()),
+        }
+    }
+
+    async fn read_events(
+        &mut self,
+        mut events: Box<dyn Items>,
+        endpoint: &Endpoint,
+    ) -> Result<(), Stop> {
+        let mut kind = Kind::Network;
+        while let Some(event) = self.unless_stalled(events.next(), kind).await? {
+            kind = Kind::StreamCut;
+            if event.field("type").as_str() == Some("error") {
+                let header = |name: &str| {
+                    event
+                        .field("headers")
+                        .field(name)
+                        .as_str()
+                        .map(str::to_owned)
+                };
+                let status = event.field("status").count().unwrap_or(200) as u16;
+                let error = ServerError::in_body(
+                    event.field("body").as_str().unwrap_or_default().as_bytes(),
+                );
+                return Err(Head::of(status, &header, self.transport)
+                    .refused(error)
+                    .into());
+            }
+            let Some(mut event) = read_event(event)? else {
+                continue;
+            };
+            if let Event::Finish(finish) = &mut event {
+                finish.stored = None;
+                endpoint.mark(&mut finish.extras, &[], &self.receiver.reply.borrow());
+                events.complete();
+                return Ok(self.receiver.deliver(vec![event], None).await?);
+            }
+            let chunk = self
+                .receiver
+                .handlers
+                .on_data_chunk
+                .as_ref()
+                .and_then(|_| ChunkReader::chunk_for(&event));
+            let given = || chunk.clone().unwrap_or_default();
+            self.receiver
+                .deliver(vec![event], chunk.as_ref().map(|_| &given as _))
+                .await?;
+            self.receiver.caught_up();
+        }
+        Err(self.head.failed(Kind::StreamCut, "").into())
     }
 }

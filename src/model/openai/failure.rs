@@ -1,12 +1,9 @@
 //! Why an attempt failed, whether another may succeed, and what to tell the app.
 
-use super::{Http, HttpResponse};
-use crate::{
-    base::{
-        error::{Error, Kind},
-        value::{Record, json, shortened},
-    },
-    model::reply::Complaint,
+use super::{ServerError, Transport};
+use crate::base::{
+    error::{Error, Kind},
+    value::{Record, json, shortened},
 };
 
 const FIRST_BACKOFF_MS: f64 = 500.0;
@@ -26,21 +23,25 @@ pub struct Head {
 pub struct Failure {
     kind: Kind,
     head: Head,
-    complaint: Complaint,
+    reported: ServerError,
+    /// A client's own error, which reaches the app unchanged.
+    thrown: Option<Error>,
 }
 
 impl Head {
-    pub fn of(response: &dyn HttpResponse, http: &dyn Http, now: f64) -> Self {
-        let number = |name| json::parse(&response.header(name)?).ok()?.number();
-        let date = || Some(http.parse_date(&response.header("retry-after")?)? - now);
+    pub fn of(status: u16, header: &dyn Fn(&str) -> Option<String>, transport: &Transport) -> Self {
+        let number = |name| json::parse(&header(name)?).ok()?.number();
+        let date = || {
+            Some(
+                transport.connection.parse_date(&header("retry-after")?)? - transport.runtime.now(),
+            )
+        };
         let retry_after_ms =
             number("retry-after-ms").or_else(|| Some(number("retry-after")? * 1000.0));
         Self {
-            status: Some(response.status()),
+            status: Some(status),
             retry_after_ms: retry_after_ms.or_else(date).map(|wait| wait.max(0.0)),
-            should_retry: response
-                .header("x-should-retry")
-                .and_then(|flag| flag.parse().ok()),
+            should_retry: header("x-should-retry").and_then(|flag| flag.parse().ok()),
         }
     }
 
@@ -48,12 +49,13 @@ impl Head {
         Failure {
             kind,
             head: self,
-            complaint: Complaint::read(text),
+            reported: ServerError::read(text),
+            thrown: None,
         }
     }
 
-    pub fn refused(self, complaint: Complaint) -> Failure {
-        let kind = match complaint.kind(self.status.unwrap_or_default()) {
+    pub fn refused(self, reported: ServerError) -> Failure {
+        let kind = match reported.kind(self.status.unwrap_or_default()) {
             // OpenRouter's 402 for credit that other requests are holding.
             Kind::QuotaSpent if self.status == Some(402) && self.retry_after_ms.is_some() => {
                 Kind::RateLimited
@@ -63,23 +65,38 @@ impl Head {
         Failure {
             kind,
             head: self,
-            complaint,
+            reported,
+            thrown: None,
         }
     }
 }
 
 impl Failure {
+    pub fn thrown(error: Error) -> Self {
+        let (kind, status, reported) = ServerError::classify(&error);
+        Self {
+            kind,
+            head: Head {
+                status,
+                ..Head::default()
+            },
+            reported,
+            thrown: Some(error),
+        }
+    }
+
     pub fn refuses(&self, option: &str) -> bool {
-        self.kind == Kind::RequestRejected && self.complaint.mentions(option)
+        self.kind == Kind::RequestRejected && self.reported.mentions(option)
     }
 
     /// `None` if trying again is pointless. `retries` have been made so far.
-    pub fn wait_before_retry(&self, retries: u32, random: u32) -> Option<u32> {
+    pub fn wait_before_retry(&self, retries: u32, random: u32, is_probe: bool) -> Option<u32> {
         let status = self
-            .complaint
+            .reported
             .effective_status(self.head.status.unwrap_or_default());
         let may_pass = match self.kind {
             Kind::QuotaSpent | Kind::ContextOverflow => return None,
+            Kind::ServerError if is_probe => return None,
             Kind::RateLimited | Kind::Network | Kind::Stalled | Kind::StreamCut => true,
             _ => matches!(status, 408 | 409 | 500..),
         };
@@ -98,14 +115,15 @@ impl Failure {
 
     /// It has no `cause`, since what `fetch` throws may quote the request's headers.
     pub fn into_error(self, address: &str, secrets: Vec<&str>) -> Error {
+        if let Some(thrown) = self.thrown {
+            return thrown;
+        }
         let hidden = |text: String, secret| text.replace(secret, "[hidden]");
-        let text = secrets
-            .into_iter()
-            .fold(self.complaint.text.clone(), hidden);
+        let text = secrets.into_iter().fold(self.reported.text.clone(), hidden);
         let text = shortened(&text, MAX_QUOTED_BYTES);
         let advice = match self.kind {
             Kind::ContextOverflow => {
-                "the conversation does not fit in the model's context. Set contextWindow, lower its maxTokens, or send less"
+                "the request is too large for this model. Send less, or use a model with more context"
             }
             Kind::RateLimited => "the server's rate limit was reached. Wait, then try again",
             Kind::QuotaSpent => {
@@ -115,17 +133,15 @@ impl Failure {
                 "the server refused access. Check the API key, and that it may use this model"
             }
             Kind::RequestRejected => {
-                "the server refused the request. Check baseURL, the model's name and the request's options"
+                "the server refused the request. Check the server's address, the model's name and the request's options"
             }
             Kind::Network => {
-                "the server could not be reached. Check baseURL and the network, and that the server is running and allows this page's origin (CORS)"
+                "the server could not be reached. Check its address and the network, and that the server is running and allows this page's origin (CORS)"
             }
-            Kind::Stalled => {
-                "the server sent nothing for too long. Try again, or raise stallTimeout"
-            }
+            Kind::Stalled => "the server sent nothing for too long. Try again",
             Kind::StreamCut => "the reply was cut off before its end. Try again",
             Kind::InvalidResponse => {
-                "the reply is not a chat completion. Check baseURL, which often ends in /v1"
+                "the reply is not a chat completion. Check the server's address, which often ends in /v1"
             }
             _ => "the server failed. Try again later",
         };
@@ -148,6 +164,6 @@ impl Failure {
     fn asked_wait(&self) -> Option<f64> {
         self.head
             .retry_after_ms
-            .or_else(|| self.complaint.retry_delay())
+            .or_else(|| self.reported.retry_delay())
     }
 }

@@ -1,31 +1,40 @@
-//! `openAICompatible`: a client for any server with OpenAI's chat API.
+//! A model behind OpenAI's chat API, or behind a client or an adapter that takes such requests: valid
+//! requests, retries and coded errors, whatever the connection.
 
+mod as_provider;
 mod attempt;
+mod body;
+mod chunks;
+mod connection;
 mod failure;
-mod handlers;
-mod http;
+mod reasoning;
+mod server_error;
 mod settings;
 mod stall;
+mod stencil;
 
-use std::{cell::Cell, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
-pub use attempt::{Completion, Listener};
-pub use handlers::Handlers;
-pub use http::{Http, HttpRequest, HttpResponse};
-pub use settings::Settings;
-
-use crate::{
-    base::{
-        error::{Kind, Result},
-        ports::Runtime,
-        value::{Record, json},
-    },
-    model::{
-        Request,
-        request::{Endpoint, RESERVED_OPTIONS, valid_messages},
-    },
-};
 use attempt::Attempt;
+pub use body::MAX_EVENT_BYTES;
+pub use chunks::ChunkReader;
+pub use connection::{Connection, HttpResponse, Outgoing, Response};
+pub use reasoning::TEXT_FIELDS;
+pub use server_error::ServerError;
+pub use settings::{Client, Settings};
+pub use stencil::Stencil;
+
+use super::{
+    Message, Model, Request,
+    reply::{Receiver, Retry},
+    request::{Endpoint, RESERVED_OPTIONS},
+};
+use crate::base::{
+    error::{Kind, Result},
+    ports::Runtime,
+    task::Task,
+    value::{Record, Value, json},
+};
 
 /// The contract's spellings of two options.
 const RENAMED: [(&str, &str); 2] = [
@@ -33,88 +42,103 @@ const RENAMED: [(&str, &str); 2] = [
     ("parallelToolCalls", "parallel_tool_calls"),
 ];
 
-const ASKING_FOR_USAGE: &str = r#","stream_options":{"include_usage":true}}"#;
+/// Options that we choose if the app does not, and choose otherwise if a refusal names them. With
+/// the second, some models refuse tools.
+const ADJUSTABLE: [&str; 2] = ["stream_options", "reasoning_effort"];
 
-fn replace_end(text: &mut String, old: &str, new: &str) {
-    text.truncate(text.len() - old.len());
-    *text += new;
-}
+/// The adjustments that each model has been found to need.
+pub type Adjustments = RefCell<Vec<(Rc<str>, &'static str)>>;
 
 pub struct Transport {
     pub settings: Settings,
-    pub http: Rc<dyn Http>,
+    pub connection: Rc<dyn Connection>,
     pub runtime: Rc<dyn Runtime>,
-    /// The server has refused `stream_options`, with which others are asked for token counts.
-    pub refuses_usage: Rc<Cell<bool>>,
+    pub adjustments: Rc<Adjustments>,
+}
+
+impl Model for Transport {
+    fn name(&self, options: &Record) -> Rc<str> {
+        let model = options.get("model").text().or(self.settings.model.clone());
+        format!("{} {}", self.settings.address(), model.unwrap_or_default()).into()
+    }
+
+    fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {
+        Box::pin(self.complete(request, receiver))
+    }
 }
 
 impl Transport {
-    /// Streams to `listener` if there is one. The messages hold no references. Dropping the future
-    /// cancels the request.
-    pub async fn complete(
-        &self,
-        request: Request,
-        listener: Option<&dyn Listener>,
-    ) -> Result<Completion> {
-        let mut body = self.options_for(request.options)?;
-        let endpoint = Endpoint::new(
-            self.settings.address(),
-            body.get("model").as_str().unwrap_or_default(),
-        )
-        .offering(&body);
-        body.set("messages", valid_messages(request.messages, &endpoint)?);
-        let is_default = body.get("stream_options").is_undefined();
-        let mut asks_for_usage = listener.is_some() && is_default && !self.refuses_usage.get();
-        if listener.is_none() || body.get("stream_options").is_nullish() {
-            body.take("stream_options");
-        }
-        body = body.with_some("stream", listener.map(|_| true));
-        // Only the text is kept. Freeing a long chat's messages later would hold up saving the reply.
-        let mut text = json::stringify(&body);
-        body.take("messages");
-        if asks_for_usage {
-            replace_end(&mut text, "}", ASKING_FOR_USAGE);
-        }
+    async fn complete(&self, mut request: Request, receiver: &Receiver) -> Result<()> {
+        let (name, is_verbatim) = (
+            self.name(&request.options),
+            self.settings.client == Some(Client::Verbatim),
+        );
+        let options = self.options_for(std::mem::take(&mut request.options), is_verbatim)?;
+        let mut endpoint = Endpoint::new(&name, &options);
+        let messages = endpoint.valid_messages(std::mem::take(&mut request.messages), !is_verbatim);
+        let messages: Vec<_> = messages.into_iter().map(Message::into_record).collect();
+        let mut body = Value::from(
+            options
+                .only(&["model"])
+                .with("messages", messages)
+                .overlay(options.clone()),
+        );
 
-        let (mut retries, mut was_refused) = (0, false);
+        let is_ours = |key: &&str| {
+            options.get(key).is_undefined()
+                && !is_verbatim
+                && (request.streams || *key != "stream_options")
+        };
+        let open: Vec<&str> = ADJUSTABLE.into_iter().filter(is_ours).collect();
+        let mut adjusted: Vec<&str> = open
+            .iter()
+            .copied()
+            .filter(|key| self.adjustments.borrow().contains(&(name.clone(), key)))
+            .collect();
+        let mut retries = 0;
         loop {
-            let mut attempt = Attempt::new(self, &text, &body, listener).await?;
-            let failure = match attempt.run().await? {
-                Ok(()) => {
-                    // Only now is it sure: a refusal may merely quote the whole request.
-                    self.refuses_usage.update(|known| known || was_refused);
-                    return Ok(attempt.conclude(endpoint));
-                }
+            if let Value::Record(body) = &mut body {
+                adjust(body, request.streams, &open, &adjusted);
+            }
+            let mut attempt = Attempt::new(self, &request, &options, receiver).await?;
+            let failure = match attempt.run(&body, &endpoint).await? {
+                Ok(()) => break,
                 Err(failure) => failure,
             };
-            // A second try would show the user the start of another answer.
-            let is_unseen = !attempt.has_shown_output();
-            if asks_for_usage && is_unseen && failure.refuses("stream_options") {
-                (asks_for_usage, was_refused) = (false, true);
-                drop(attempt);
-                replace_end(&mut text, ASKING_FOR_USAGE, "}");
-                continue;
-            }
-            let may_retry = retries < self.settings.max_retries && is_unseen;
-            match failure
-                .wait_before_retry(retries, self.runtime.random())
-                .filter(|_| may_retry)
-            {
-                Some(milliseconds) => {
-                    drop(attempt);
+            let is_unseen = !receiver.has_shown();
+            let wait = failure.wait_before_retry(retries, self.runtime.random(), request.is_probe);
+            let refused = open
+                .iter()
+                .find(|key| !adjusted.contains(key) && failure.refuses(key));
+            let cause = failure.into_error(self.settings.address(), attempt.secrets());
+            drop(attempt);
+            match (refused, wait) {
+                (Some(key), _) if is_unseen => adjusted.push(key),
+                (_, Some(milliseconds)) if is_unseen && retries < self.settings.max_retries => {
+                    retries += 1;
+                    receiver.retrying(Some(Retry {
+                        cause,
+                        at: self.runtime.now() + f64::from(milliseconds),
+                        number: retries,
+                    }));
                     self.runtime.sleep(milliseconds).await;
+                    receiver.retrying(None);
                 }
-                None => return Err(failure.into_error(self.settings.address(), attempt.secrets())),
+                _ => return Err(cause),
             }
-            retries += 1;
+            receiver.restart();
         }
+        // Only now is it sure: a refusal may merely quote the whole request.
+        let mut known = self.adjustments.borrow_mut();
+        known.retain(|(other, key)| *other != name || !adjusted.contains(key));
+        known.extend(adjusted.into_iter().map(|key| (name.clone(), key)));
+        Ok(())
     }
 
     /// The body's fields but for the messages, as plain JSON.
-    fn options_for(&self, mut options: Record) -> Result<Record> {
+    fn options_for(&self, mut options: Record, is_verbatim: bool) -> Result<Record> {
         options.remove(RESERVED_OPTIONS);
         options.take("id");
-        let mut body = Record::new().with_some("model", self.settings.model.clone());
         let mut given = Record::new();
         for (key, value) in options.iter() {
             if let Some(text) = value.to_json()?.as_str() {
@@ -130,11 +154,28 @@ impl Transport {
                 given.set(ours, value);
             }
         }
-        body = body.overlay(given);
         // Servers refuse an empty list of tools, and options for tools that are not there.
-        if body.get("tools").items().is_empty() {
-            body.remove(&["tools", "tool_choice", "parallel_tool_calls"]);
+        if given.get("tools").items().is_empty() && !is_verbatim {
+            given.remove(&["tools", "tool_choice", "parallel_tool_calls"]);
         }
-        Ok(body)
+        Ok(Record::new()
+            .with_some("model", self.settings.model.clone())
+            .overlay(given))
+    }
+}
+
+/// `open` are the options that the app left to us.
+fn adjust(body: &mut Record, streams: bool, open: &[&str], adjusted: &[&str]) {
+    if adjusted.contains(&"reasoning_effort") {
+        body.set("reasoning_effort", "none");
+    }
+    if streams {
+        body.set("stream", true);
+    }
+    if open.contains(&"stream_options") {
+        body.set("stream_options", Record::new().with("include_usage", true));
+    }
+    if !streams || adjusted.contains(&"stream_options") || body.get("stream_options").is_nullish() {
+        body.take("stream_options");
     }
 }

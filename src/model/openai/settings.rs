@@ -13,7 +13,16 @@ const DEFAULT_STALL_MS: u32 = 300_000;
 const DEFAULT_RETRIES: u32 = 2;
 const PATH: &str = "/chat/completions";
 
+/// Someone else's client, which makes the request and has retries and errors of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Client {
+    Plain,
+    /// It gets the options and the order of roles as they are, as the contract of `OpenAIChatService` has it.
+    Verbatim,
+}
+
 pub struct Settings {
+    pub client: Option<Client>,
     pub url: String,
     pub model: Option<Rc<str>>,
     pub fetch: Option<Value>,
@@ -33,8 +42,7 @@ fn is_header_value(text: &str) -> bool {
 impl Settings {
     pub fn read(options: Value) -> Result<Self> {
         let mut fields = Fields::of("options", options)?;
-        let base = fields.take("baseURL");
-        let base = base.text().or(base.member("href")?.text());
+        let base = fields.take("baseURL").text();
         let base = base.ok_or_else(|| {
             fields.must_be(
                 "baseURL",
@@ -69,6 +77,7 @@ impl Settings {
             .ok_or_else(|| fields.must_be(key, &format!("a whole number, {least} or more"))),
         };
         let settings = Self {
+            client: None,
             url: format!(
                 "{address}{PATH}{}{query}",
                 if query.is_empty() { "" } else { "?" }

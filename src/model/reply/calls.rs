@@ -5,70 +5,54 @@ use std::rc::Rc;
 
 use crate::{
     base::{
-        error::{Kind, Result},
+        error::Result,
         ports::Runtime,
         random_short_id,
-        value::{Fragments, Record, Value, json, trim},
+        value::{Fragments, Record, json, trim},
     },
-    model::check_call_count,
+    model::{Call, check_call_count},
 };
 
+/// How ids and names arrive.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Source {
-    /// A server's chunks, in which ids and names come whole but for rare cases.
+pub enum Labels {
+    /// As in a server's chunks, but for rare cases.
     #[default]
-    Wire,
-    /// An app's own events, in which they may come in pieces as arguments do.
-    Events,
+    Whole,
+    /// As arguments do. An app's own events may have them so.
+    InPieces,
 }
 
-/// Blank strings stand for what is missing.
 #[derive(Clone, Debug, Default)]
 pub struct CallDelta {
     pub index: Option<i64>,
-    pub id: Rc<str>,
-    pub name: Rc<str>,
-    pub arguments: Rc<str>,
-    /// Signatures and the like, which must go back with the call.
-    extras: Record,
-    function_extras: Record,
+    pub call: Call,
+    /// An entry of a complete message, which is a call of its own whatever it says.
+    pub is_whole: bool,
 }
 
-#[derive(Default)]
-pub struct Call {
+#[derive(Clone, Default)]
+pub struct PartialCall {
     index: Option<i64>,
     pub id: String,
     pub name: String,
     pub arguments: Fragments,
     nesting: Nesting,
     extras: Record,
-    function_extras: Record,
     /// The call before it at its index, if nothing told them apart at first. It may be a mere repeat.
     twin: Option<usize>,
 }
 
-/// A call at the end of its reply.
-#[derive(Clone, Debug)]
-pub struct AssembledCall {
-    pub id: Rc<str>,
-    pub name: Rc<str>,
-    pub arguments: Rc<str>,
-    /// Why it cannot be run. The arguments are never repaired.
-    pub fault: Option<String>,
-    extras: Record,
-    function_extras: Record,
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Calls {
-    source: Source,
+    labels: Labels,
     /// The tools on offer, which tell a whole name from a piece of one.
     tool_names: Vec<Rc<str>>,
-    calls: Vec<Call>,
+    calls: Vec<PartialCall>,
 }
 
 /// Follows just enough of JSON to tell when an object has closed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Nesting {
     depth: usize,
     started: bool,
@@ -99,45 +83,34 @@ impl Nesting {
 impl CallDelta {
     /// From an entry of `tool_calls`, or an event with the same fields side by side.
     pub fn read(mut call: Record) -> Self {
-        let nested = call.take("function");
-        let mut function = nested.as_record().cloned().unwrap_or_default();
-        let mut either = |key| {
-            Some(function.take(key))
-                .filter(|v| !v.is_nullish())
-                .unwrap_or(call.take(key))
-        };
-        let (name, arguments) = (either("name"), either("arguments"));
         let index = call.take("index");
-        let id = match call.take("id") {
-            number @ Value::Number(_) => Some(json::stringify(&number).into()),
-            id => id.text(),
-        };
-        call.take("type");
+        let index = index
+            .number()
+            .map(|n| n as i64)
+            .or_else(|| index.as_str()?.parse().ok());
         Self {
-            index: index
-                .number()
-                .map(|n| n as i64)
-                .or_else(|| index.as_str()?.parse().ok()),
-            id: id.unwrap_or_default(),
-            name: name.text().unwrap_or_default(),
-            arguments: match arguments {
-                Value::String(text) => text,
-                Value::Undefined | Value::Null => "".into(),
-                parsed => json::stringify(&parsed).into(),
-            },
-            extras: call,
-            function_extras: function,
+            index,
+            call: Call::read(&call.into()),
+            is_whole: false,
+        }
+    }
+
+    pub fn whole(call: Call) -> Self {
+        Self {
+            index: None,
+            call,
+            is_whole: true,
         }
     }
 
     fn opens_object(&self) -> bool {
-        trim(&self.arguments).starts_with('{')
+        trim(&self.call.arguments).starts_with('{')
     }
 
     /// Whether its arguments could only be the middle of some call's.
     fn is_continuation(&self) -> bool {
-        match trim(&self.arguments) {
-            "" => !self.arguments.is_empty() && self.name.is_empty(),
+        match trim(&self.call.arguments) {
+            "" => !self.call.arguments.is_empty() && self.call.name.is_empty(),
             _ => !self.opens_object(),
         }
     }
@@ -148,53 +121,63 @@ fn differs(new: &str, old: &str) -> bool {
 }
 
 impl Calls {
-    pub fn new(source: Source, tool_names: Vec<Rc<str>>) -> Self {
+    pub fn new(labels: Labels, tool_names: Vec<Rc<str>>) -> Self {
         Self {
-            source,
+            labels,
             tool_names,
             calls: Vec::new(),
         }
     }
 
-    pub fn so_far(&self) -> &[Call] {
+    pub fn so_far(&self) -> &[PartialCall] {
         &self.calls
     }
 
-    /// Gives the position of the call that it belongs to.
-    pub fn add(&mut self, delta: &CallDelta) -> Result<usize> {
-        match self.candidate(delta) {
-            Some((at, call)) if !self.starts_another(call, delta) => Ok(self.extend(at, delta)),
+    pub fn fresh(&self) -> Self {
+        Self::new(self.labels, self.tool_names.clone())
+    }
+
+    /// Leaves in `delta` the position of its call, and the whole characters that it added.
+    pub fn add(&mut self, delta: &mut CallDelta) -> Result<()> {
+        let at = self.place(delta)?;
+        let added = self.extend(at, delta);
+        if *added != *delta.call.arguments {
+            delta.call.arguments = added.into();
+        }
+        delta.index = Some(at as i64);
+        Ok(())
+    }
+
+    fn place(&mut self, delta: &CallDelta) -> Result<usize> {
+        match self.candidate(delta).filter(|_| !delta.is_whole) {
+            Some((at, call)) if !self.starts_another(call, delta) => Ok(at),
             Some((at, call)) => {
-                let may_be_noise = delta.name.is_empty() && !call.nesting.started;
+                let may_be_noise = delta.call.name.is_empty() && !call.nesting.started;
                 let is_twin = may_be_noise
-                    || !(differs(&delta.id, &call.id) || differs(&delta.name, &call.name));
-                self.open(delta, is_twin.then_some(at))
+                    || !(differs(&delta.call.id, &call.id)
+                        || differs(&delta.call.name, &call.name));
+                self.open(is_twin.then_some(at))
             }
-            None => self.open(delta, None),
+            None => self.open(None),
         }
     }
 
-    /// For an entry of a complete message, which is a call of its own whatever it says.
-    pub fn add_whole(&mut self, delta: &CallDelta) -> Result<usize> {
-        self.open(delta, None)
-    }
-
-    fn candidate(&self, delta: &CallDelta) -> Option<(usize, &Call)> {
-        let latest = |fits: &dyn Fn(&Call) -> bool| {
+    fn candidate(&self, delta: &CallDelta) -> Option<(usize, &PartialCall)> {
+        let latest = |fits: &dyn Fn(&PartialCall) -> bool| {
             self.calls.iter().enumerate().rfind(|(_, call)| fits(call))
         };
         // A twin that another call has followed was only a repeat, and waits for no index.
-        let is_last = |call: &Call| {
+        let is_last = |call: &PartialCall| {
             self.calls
                 .last()
                 .is_some_and(|last| std::ptr::eq(call, last))
         };
-        let at_index = |call: &Call| match (delta.index, call.index) {
+        let at_index = |call: &PartialCall| match (delta.index, call.index) {
             (None, _) => true,
             (_, None) => call.twin.is_none() || is_last(call),
             (new, old) => new == old,
         };
-        let has_id = |call: &Call| !delta.id.is_empty() && call.id == *delta.id;
+        let has_id = |call: &PartialCall| !delta.call.id.is_empty() && call.id == *delta.call.id;
         let last = latest(&at_index);
         // An id that comes late may also be one that an earlier call has.
         last.filter(|(_, call)| call.id.is_empty())
@@ -204,17 +187,17 @@ impl Calls {
             .or_else(|| {
                 latest(&|call| {
                     let is_open = call.nesting.started && !call.nesting.is_closed();
-                    is_open && delta.is_continuation() && !differs(&delta.name, &call.name)
+                    is_open && delta.is_continuation() && !differs(&delta.call.name, &call.name)
                 })
             })
     }
 
-    fn starts_another(&self, call: &Call, delta: &CallDelta) -> bool {
+    fn starts_another(&self, call: &PartialCall, delta: &CallDelta) -> bool {
         let (other_id, other_name) = (
-            differs(&delta.id, &call.id),
-            differs(&delta.name, &call.name),
+            differs(&delta.call.id, &call.id),
+            differs(&delta.call.name, &call.name),
         );
-        let named_again = !delta.name.is_empty() && !call.name.is_empty();
+        let named_again = !delta.call.name.is_empty() && !call.name.is_empty();
         if call.nesting.is_closed() {
             return other_id || named_again || delta.opens_object();
         }
@@ -222,81 +205,67 @@ impl Calls {
             return other_id && named_again && !delta.is_continuation();
         }
         // It has no arguments so far: a tool without parameters, or a name in pieces.
-        let is_wire = self.source == Source::Wire;
+        let is_wire = self.labels == Labels::Whole;
         if !named_again {
             // The next call's name may follow its id. If none does, the two are folded together.
-            return is_wire && other_id && !call.name.is_empty() && delta.arguments.is_empty();
+            return is_wire && other_id && !call.name.is_empty() && delta.call.arguments.is_empty();
         }
         let is_offered = self.tool_names.iter().any(|name| **name == call.name);
-        let joined = format!("{}{}", call.name, delta.name);
+        let joined = format!("{}{}", call.name, delta.call.name);
         let may_join = self.tool_names.iter().any(|name| name.starts_with(&joined));
         // A piece of a name comes without the id that the first piece had, or repeats the start.
-        let may_be_piece = match delta.id.is_empty() {
+        let may_be_piece = match delta.call.id.is_empty() {
             true => !call.id.is_empty(),
-            false => delta.name.starts_with(&call.name),
+            false => delta.call.name.starts_with(&call.name),
         };
         let is_whole = is_offered || call.twin.is_some();
         let ids_tell = is_wire && (other_id || (other_name && !may_be_piece));
         !may_join && (ids_tell || (is_whole && (other_id || other_name)))
     }
 
-    fn open(&mut self, delta: &CallDelta, twin: Option<usize>) -> Result<usize> {
+    fn open(&mut self, twin: Option<usize>) -> Result<usize> {
         check_call_count(self.calls.len() + 1)?;
-        self.calls.push(Call {
+        self.calls.push(PartialCall {
             twin,
-            ..Call::default()
+            ..PartialCall::default()
         });
-        Ok(self.extend(self.calls.len() - 1, delta))
+        Ok(self.calls.len() - 1)
     }
 
-    fn extend(&mut self, at: usize, delta: &CallDelta) -> usize {
+    fn extend(&mut self, at: usize, delta: &CallDelta) -> &str {
         let Some(call) = self.calls.get_mut(at) else {
-            return at;
+            return "";
         };
         // Once arguments flow, another id is only noise: some servers make one up per chunk.
-        let ids_join =
-            self.source == Source::Events || (!call.nesting.started && delta.arguments.is_empty());
+        let ids_join = self.labels == Labels::InPieces
+            || (!call.nesting.started && delta.call.arguments.is_empty());
         if call.id.is_empty() || ids_join {
-            join_label(&mut call.id, &delta.id);
+            join_label(&mut call.id, &delta.call.id);
         }
-        join_label(&mut call.name, &delta.name);
+        join_label(&mut call.name, &delta.call.name);
         // An empty repeat may turn into the next call, whose index is another.
         let is_settled = call.twin.is_none() || call.nesting.started;
         call.index = call.index.filter(|_| is_settled).or(delta.index);
-        call.nesting.scan(call.arguments.push(&delta.arguments));
-        call.extras.fill_from(&delta.extras);
-        call.function_extras.fill_from(&delta.function_extras);
-        at
+        call.extras.fill_from(&delta.call.extras);
+        let added = call.arguments.push(&delta.call.arguments);
+        call.nesting.scan(added);
+        added
     }
 
-    /// Gives each call a distinct id. With `cut`, the model was stopped before it was done.
-    pub fn finish(mut self, cut: bool, runtime: &dyn Runtime) -> Vec<AssembledCall> {
-        self.drop_repeats();
-        let mut finished: Vec<AssembledCall> = Vec::new();
-        for mut call in self.calls {
-            call.arguments.end();
-            let arguments = if call.nesting.started || cut {
-                call.arguments.as_str()
-            } else {
-                "{}"
-            };
-            let fault = match json::parse(arguments) {
-                _ if call.name.is_empty() => Some("it names no tool".to_owned()),
-                Ok(Value::Record(_)) => None,
-                Ok(_) => Some("its arguments are not a JSON object".to_owned()),
-                Err(error) => Some(format!("its arguments are cut off or not JSON ({error})")),
-            };
-            while call.id.is_empty() || finished.iter().any(|other| *other.id == call.id) {
-                call.id = random_short_id(runtime);
+    /// Gives each call a distinct id. With `is_cut`, the model was stopped before it was done.
+    pub fn finish(&self, is_cut: bool, runtime: &dyn Runtime) -> Vec<Call> {
+        let (mut all, mut finished) = (self.clone(), Vec::<Call>::new());
+        all.drop_repeats();
+        for mut partial in all.calls {
+            partial.arguments.end();
+            let mut call = partial.to_call();
+            if !partial.nesting.started && !is_cut {
+                call.arguments = "{}".into();
             }
-            finished.push(AssembledCall {
-                id: call.id.into(),
-                name: call.name.into(),
-                arguments: arguments.into(),
-                fault,
-                extras: call.extras,
-                function_extras: call.function_extras,
-            });
+            while call.id.is_empty() || finished.iter().any(|other| other.id == call.id) {
+                call.id = random_short_id(runtime).into();
+            }
+            finished.push(call);
         }
         finished
     }
@@ -322,9 +291,16 @@ impl Calls {
     }
 }
 
-impl Call {
+impl PartialCall {
+    pub fn to_call(&self) -> Call {
+        Call {
+            extras: self.extras.clone(),
+            ..Call::new(&self.id, &self.name, self.arguments.as_str().into())
+        }
+    }
+
     /// Whether `later` only repeats this call, or brings the arguments that it lacked.
-    fn absorb(&mut self, later: &mut Call) -> bool {
+    fn absorb(&mut self, later: &mut PartialCall) -> bool {
         // Where calls have no ids, even the same name and arguments may well be a second call.
         let may_be_second = later.nesting.started && later.id.is_empty() && self.id.is_empty();
         let is_another =
@@ -332,9 +308,10 @@ impl Call {
         if is_another && !later.name.is_empty() {
             return false;
         }
-        let parsed = |call: &Call| json::parse(call.arguments.as_str()).ok();
+        let parsed = |call: &PartialCall| json::parse(call.arguments.as_str()).ok();
         let is_repeat = parsed(later).is_some_and(|again| Some(again) == parsed(self));
-        let is_placeholder = |call: &Call| matches!(trim(call.arguments.as_str()), "" | "{}");
+        let is_placeholder =
+            |call: &PartialCall| matches!(trim(call.arguments.as_str()), "" | "{}");
         if is_placeholder(self) && !is_placeholder(later) {
             std::mem::swap(&mut self.arguments, &mut later.arguments);
             std::mem::swap(&mut self.nesting, &mut later.nesting);
@@ -355,36 +332,4 @@ fn join_label(label: &mut String, piece: &str) {
         label.clear();
     }
     *label += piece;
-}
-
-impl AssembledCall {
-    pub fn check(&self) -> Result<()> {
-        let Some(fault) = &self.fault else {
-            return Ok(());
-        };
-        Err(Kind::InvalidToolCall.error(format!(
-            "the model's call to \"{}\" cannot be run: {fault}. If it ran out of tokens, allow it more",
-            self.name
-        )))
-    }
-
-    pub fn without_extras(&self) -> Record {
-        Self {
-            extras: Record::new(),
-            function_extras: Record::new(),
-            ..self.clone()
-        }
-        .to_record()
-    }
-
-    pub fn to_record(&self) -> Record {
-        let function = Record::new()
-            .with("name", self.name.clone())
-            .with("arguments", self.arguments.clone());
-        Record::new()
-            .with("id", self.id.clone())
-            .with("type", "function")
-            .with("function", function.overlay(self.function_extras.clone()))
-            .overlay(self.extras.clone())
-    }
 }

@@ -1,21 +1,19 @@
-//! A model's reply while it arrives: from bytes to chunks, and from chunks to one message.
+//! A model's reply while it arrives, and when it has ended.
 
-mod assembler;
-mod body;
+mod accumulator;
+mod answer;
 mod calls;
-mod complaint;
-mod draft;
-mod observed;
+mod event;
+mod handlers;
 mod partial;
-mod reasoning;
-mod stencil;
+mod receiver;
+mod think;
 
-pub use assembler::{Assembled, Assembler, Delta, tool_names};
-pub use body::{Body, Event, MAX_EVENT_BYTES, MAX_REPLY_BYTES};
-pub use calls::{AssembledCall, CallDelta, Calls, Source};
-pub use complaint::Complaint;
-pub use draft::Draft;
-pub use observed::Observed;
+pub use accumulator::{MAX_REPLY_BYTES, Reply};
+pub use answer::{Answer, is_cut};
+pub use calls::{CallDelta, Calls, Labels, PartialCall};
+pub use event::{Event, Finish, ServerResult, Usage};
+pub use handlers::Handlers;
 pub use partial::{Builder, PartialJson};
-pub use reasoning::TEXT_FIELDS;
-pub use stencil::Stencil;
+pub use receiver::{Observer, Receiver, Retry};
+pub use think::split_thinking;

@@ -1,9 +1,11 @@
 //! The options that an app passes on to its provider.
 
+use std::rc::Rc;
+
 use crate::base::{
     Fields,
     error::{Kind, Result},
-    value::{Record, Value},
+    value::{Record, Value, json},
 };
 
 /// The session fills these in.
@@ -19,7 +21,26 @@ pub const RESERVED_OPTIONS: &[&str] = &[
 ];
 
 const PARALLEL_FLAGS: [&str; 2] = ["parallelToolCalls", "parallel_tool_calls"];
-const OTHER_TOOL_OPTIONS: &[&str] = &["tools", "toolChoice", "tool_choice"];
+const OF_THE_REPLY: &[&str] = &[
+    "tools",
+    "toolChoice",
+    "tool_choice",
+    "response_format",
+    "responseFormat",
+    "format",
+    "grammar",
+    "json_schema",
+    "max_tokens",
+    "maxTokens",
+    "max_completion_tokens",
+    "maxOutputTokens",
+    "stop",
+    "n",
+    "prediction",
+    "modalities",
+    "audio",
+    "web_search_options",
+];
 
 /// A shallow copy: the values reach the provider as the very objects that the app gave.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +69,9 @@ impl RequestOptions {
         };
         let tools = tools.ok_or_else(|| Kind::BadInput.error("request.tools must be an array"))?;
         for (index, tool) in tools.iter().enumerate() {
-            if !requires_message(tool)? {
+            if !requires_message(
+                &json::parse(tool.to_json()?.as_str().unwrap_or_default()).unwrap_or_default(),
+            ) {
                 return Err(Kind::ToolMessageRequired.error(format!(
                     "request.tools[{index}] must be a function tool whose parameters require \
                      \"message\", a string with a minLength of 1 or more"
@@ -58,21 +81,35 @@ impl RequestOptions {
         Ok(())
     }
 
-    pub fn without_tools(&self) -> Record {
+    /// For a request of our own, such as for a note. It goes where the turn does, and takes nothing that shapes the turn's reply.
+    pub fn for_side_request(&self) -> Record {
         let mut options = self.0.clone();
         options.remove(&PARALLEL_FLAGS);
-        options.remove(OTHER_TOOL_OPTIONS);
+        options.remove(OF_THE_REPLY);
         options
     }
 }
 
-fn requires_message(tool: &Value) -> Result<bool> {
-    let parameters = tool.member("function")?.member("parameters")?;
-    let message = parameters.member("properties")?.member("message")?;
-    let required = parameters.member("required")?.into_array()?;
-    Ok(tool.member("type")? == "function".into()
-        && parameters.member("type")? == "object".into()
-        && message.member("type")? == "string".into()
-        && message.member("minLength")?.count() >= Some(1)
-        && required.is_some_and(|names| names.contains(&"message".into())))
+fn requires_message(tool: &Value) -> bool {
+    let parameters = tool.field("function").field("parameters");
+    let message = parameters.field("properties").field("message");
+    let has_type = |schema: &Value, name| schema.field("type").as_str() == Some(name);
+    has_type(tool, "function")
+        && has_type(parameters, "object")
+        && has_type(message, "string")
+        && message.field("minLength").count() >= Some(1)
+        && parameters
+            .field("required")
+            .items()
+            .contains(&"message".into())
+}
+
+/// Of the tools that these options offer.
+pub fn tool_names(options: &Record) -> Vec<Rc<str>> {
+    let tools = options.get("tools").clone().snapshot().unwrap_or_default();
+    tools
+        .items()
+        .iter()
+        .filter_map(|tool| tool.field("function").field("name").text())
+        .collect()
 }

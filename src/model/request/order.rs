@@ -1,71 +1,67 @@
 //! The order of roles that the strictest chat templates insist on.
 
-use super::pairing::{is_blank, join};
 use crate::{
-    base::value::{Record, Value},
-    model::request::plain,
+    base::value::Value,
+    model::{Message, Role},
 };
 
 const BEFORE_OPENING: &str = "(The conversation begins.)";
 const AFTER_RESULTS: &str = "(No answer.)";
 
 /// Neighbouring messages of one role. The last has the calls, if any.
-struct Run {
-    last: Record,
-    contents: Vec<Value>,
+struct Neighbours {
+    last: Message,
+    earlier: Vec<Value>,
 }
 
-fn role(message: &Record) -> &str {
-    message.get("role").as_str().unwrap_or_default()
-}
-
-impl Run {
-    fn of(message: Record) -> Self {
+impl Neighbours {
+    fn of(last: Message) -> Self {
         Self {
-            contents: vec![message.get("content").clone()],
-            last: message,
+            last,
+            earlier: Vec::new(),
         }
     }
 
-    fn add(&mut self, message: Record) {
-        self.contents.push(message.get("content").clone());
-        self.last = message;
+    fn add(&mut self, message: Message) {
+        self.earlier
+            .push(std::mem::replace(&mut self.last, message).content);
     }
 
-    fn merged(mut self) -> Record {
-        if self.contents.len() > 1 {
-            self.contents.retain(|content| !is_blank(content));
-            self.last.set("content", join(self.contents, "\n\n"));
+    fn merged(mut self) -> Message {
+        if !self.earlier.is_empty() {
+            self.earlier.push(std::mem::take(&mut self.last.content));
+            self.last.join(self.earlier, "\n\n");
         }
         self.last
     }
 }
 
 /// One system message, then the user and the assistant in turn, with each call's results between.
-pub fn alternate(messages: Vec<Record>) -> Vec<Record> {
-    let mut system: Option<Run> = None;
-    let mut runs: Vec<Run> = Vec::new();
+pub fn alternate(messages: Vec<Message>) -> Vec<Message> {
+    let mut system: Option<Neighbours> = None;
+    let mut runs: Vec<Neighbours> = Vec::new();
     for message in messages {
-        let previous = runs.last().map(|run| role(&run.last));
-        match (previous, role(&message)) {
-            (_, "system" | "developer" | "user") if is_blank(message.get("content")) => {}
-            (_, "system" | "developer") => match &mut system {
+        match (runs.last_mut(), message.role) {
+            (_, Role::System | Role::Developer | Role::User) if message.is_blank() => {}
+            (_, Role::System | Role::Developer) => match &mut system {
                 Some(run) => run.add(message),
-                None => system = Some(Run::of(message)),
+                None => system = Some(Neighbours::of(message)),
             },
-            (Some("user"), "user") | (Some("assistant"), "assistant") => {
-                if let Some(run) = runs.last_mut() {
-                    run.add(message);
-                }
+            (Some(run), role) if run.last.role == role && role != Role::Tool => run.add(message),
+            (None, Role::Assistant) => {
+                runs.extend([Message::new(Role::User, BEFORE_OPENING), message].map(Neighbours::of))
             }
-            (None, "assistant") => {
-                runs.extend([plain("user", BEFORE_OPENING), message].map(Run::of))
+            (Some(run), Role::User) if run.last.role == Role::Tool => {
+                runs.extend(
+                    [Message::new(Role::Assistant, AFTER_RESULTS), message].map(Neighbours::of),
+                );
             }
-            (Some("tool"), "user") => {
-                runs.extend([plain("assistant", AFTER_RESULTS), message].map(Run::of))
-            }
-            _ => runs.push(Run::of(message)),
+            _ => runs.push(Neighbours::of(message)),
         }
     }
-    system.into_iter().chain(runs).map(Run::merged).collect()
+    system
+        .into_iter()
+        .chain(runs)
+        .map(Neighbours::merged)
+        .collect()
 }

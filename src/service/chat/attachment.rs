@@ -12,10 +12,14 @@ use crate::{
         value::{Record, Value, shortened},
     },
     log::is_attachment_id,
+    model::File,
 };
 
 /// OpenAI's limit for an image.
 pub const MAX_ATTACHMENT_BYTES: usize = 20 << 20;
+/// Of one message.
+const MAX_TOTAL_BYTES: u64 = 60 << 20;
+const MAX_COUNT: usize = 100;
 const TEXT: &str = "text/plain";
 
 #[derive(Clone, Debug)]
@@ -41,6 +45,7 @@ pub fn media_type_of(content: &dyn Buffer) -> Option<&'static str> {
         () if has(0, b"\xff\xd8\xff") => "image/jpeg",
         () if has(0, b"GIF87a") || has(0, b"GIF89a") => "image/gif",
         () if has(0, b"RIFF") && has(8, b"WEBP") => "image/webp",
+        () if has(0, b"%PDF-") => "application/pdf",
         () if is_text(content) => TEXT,
         () => return None,
     })
@@ -62,16 +67,25 @@ fn is_text(content: &dyn Buffer) -> bool {
     carried.is_empty()
 }
 
+/// For the attachments of one message.
+pub fn check_attachments(sizes: &[u64]) -> Result<()> {
+    match sizes.len() > MAX_COUNT || sizes.iter().sum::<u64>() > MAX_TOTAL_BYTES {
+  true => Err(Kind::LimitExceeded.error(format!("a message may have at most {MAX_COUNT} attachments, of {} MiB in all. Send some in another message", MAX_TOTAL_BYTES >> 20))),
+  false => Ok(()),
+ }
+}
+
 impl Attachment {
     pub fn new(name: &str, content: Rc<dyn Buffer>) -> Result<Self> {
         if content.size() > MAX_ATTACHMENT_BYTES {
             return Err(Kind::LimitExceeded.error(format!(
-                "the attachment {name} is larger than {MAX_ATTACHMENT_BYTES} bytes"
+                "the attachment {name} is larger than {} MiB",
+                MAX_ATTACHMENT_BYTES >> 20
             )));
         }
         let unusable = || {
             Kind::BadInput.error(format!(
-                "the attachment {name} is not a PNG, JPEG, GIF or WebP image, nor text in UTF-8"
+                "the attachment {name} is not a PNG, JPEG, GIF or WebP image, a PDF, nor text in UTF-8"
             ))
         };
         let media_type = media_type_of(content.as_ref()).ok_or_else(unusable)?;
@@ -111,7 +125,12 @@ impl Attachment {
             .with("size", self.size)
     }
 
-    pub fn is_text(&self) -> bool {
-        &*self.media_type == TEXT
+    pub fn to_file(&self) -> File {
+        File {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            media_type: self.media_type.clone(),
+            size: self.size,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{CallEvent, Entry, Message, Outcome, Role};
-use crate::model::Call;
+use crate::{base::value::Record, model::Call};
 
 const UNKNOWN: &str = "Error: the tool was started but its result never came, so the outcome is \
     unknown. It may have taken effect. Check before calling it again.";
@@ -15,6 +15,8 @@ const CANCELLED: &str = "Error: the call was cancelled before it ran.";
 pub struct CallFacts {
     pub approval: Option<Rc<str>>,
     pub is_approved: bool,
+    /// The id under which the app is to answer it.
+    pub pending: Option<Rc<str>>,
     /// Once it has started: whether its tool is idempotent.
     pub started: Option<bool>,
     /// The copy that may start it: the one that made it, or that claimed it.
@@ -34,6 +36,8 @@ pub struct OpenCall {
     pub facts: CallFacts,
     /// It belongs to another copy of the chat, where it may have run.
     pub is_foreign: bool,
+    /// This copy has asked for a claim on it.
+    pub is_wanted: bool,
 }
 
 impl CallFacts {
@@ -48,6 +52,7 @@ impl CallFacts {
         match event {
             CallEvent::Asked { approval } => self.approval = Some(approval),
             CallEvent::Approved => self.is_approved = true,
+            CallEvent::Pending { id } => self.pending = Some(id),
             CallEvent::Started { idempotent } => self.started = Some(idempotent),
             CallEvent::Shared => {
                 (self.needs_claim, self.is_shared) = (self.needs_claim || !self.is_shared, true)
@@ -63,6 +68,15 @@ impl OpenCall {
         self.facts.approval.is_some() && !self.facts.is_approved && !self.is_foreign
     }
 
+    pub fn awaits_answer(&self) -> bool {
+        self.facts.pending.is_some() && !self.is_foreign
+    }
+
+    /// For a person, the app or a claim.
+    pub fn is_waiting(&self) -> bool {
+        self.awaits_approval() || self.awaits_answer() || (self.is_wanted && self.facts.needs_claim)
+    }
+
     pub fn entry(&self, event: CallEvent) -> Entry {
         Entry::Call {
             message: self.message.clone(),
@@ -72,8 +86,12 @@ impl OpenCall {
     }
 
     /// Whether it is meant to go on after a reload.
-    pub(super) fn outlives_its_turn(&self) -> bool {
-        !self.is_foreign && self.facts.started.unwrap_or(self.facts.approval.is_some())
+    pub fn outlives_its_turn(&self) -> bool {
+        !self.is_foreign
+            && self
+                .facts
+                .started
+                .unwrap_or(self.facts.approval.is_some() || self.awaits_answer() || self.is_wanted)
     }
 
     pub fn result(
@@ -83,14 +101,19 @@ impl OpenCall {
         outcome: Option<Outcome>,
         time: f64,
     ) -> Message {
-        Message::with_id(id, Role::Tool, text, time).answering(self.call.id.clone(), outcome)
+        let details = Record::new().with("name", self.call.name.clone());
+        Message {
+            details,
+            ..Message::with_id(id, Role::Tool, text, time)
+        }
+        .answering(self.call.id.clone(), outcome)
     }
 
     /// Its result if it will not be run, or not again.
     pub fn abandoned(&self, id: Rc<str>, time: f64) -> Message {
         let (text, outcome) = match self.facts.started {
             Some(_) => (UNKNOWN, Outcome::Unknown),
-            None if self.is_foreign => (ELSEWHERE, Outcome::Unknown),
+            None if self.is_foreign || self.facts.needs_claim => (ELSEWHERE, Outcome::Unknown),
             None => (CANCELLED, Outcome::Cancelled),
         };
         self.result(id, text.into(), Some(outcome), time)

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Message;
+use super::{Amendment, Message};
 use crate::{
     base::value::{Record, Value},
     log::SERVICE_FORMAT,
@@ -33,6 +33,13 @@ pub enum Entry {
         call: Rc<str>,
         event: CallEvent,
     },
+    Amend(Rc<str>, Amendment),
+    /// Of the messages up to this one. It holds only while no more than `erasures` messages are erased.
+    Summary {
+        message: Rc<str>,
+        text: Rc<str>,
+        erasures: u64,
+    },
     Queued(Queued),
     /// Nothing of this message may be kept, in any copy.
     Erased(Rc<str>),
@@ -44,6 +51,10 @@ pub enum CallEvent {
         approval: Rc<str>,
     },
     Approved,
+    /// The app is to answer it, under this id.
+    Pending {
+        id: Rc<str>,
+    },
     Started {
         idempotent: bool,
     },
@@ -190,6 +201,7 @@ impl Entry {
                         about("asked").with("approval", approval.clone())
                     }
                     CallEvent::Approved => about("approved"),
+                    CallEvent::Pending { id } => about("pending").with("id", id.clone()),
                     CallEvent::Started { idempotent } => {
                         about("started").with("idempotent", *idempotent)
                     }
@@ -202,6 +214,21 @@ impl Entry {
                 named("queued", &message.id).with_some("held", is_held.then_some(true)),
                 message,
             ),
+            Self::Amend(message, Amendment::Metadata(metadata)) => of_type("annotate")
+                .with("message", message.clone())
+                .with("metadata", metadata.clone()),
+            Self::Amend(message, Amendment::Arguments { call, arguments }) => of_type("arguments")
+                .with("message", message.clone())
+                .with("call", call.clone())
+                .with("arguments", arguments.clone()),
+            Self::Summary {
+                message,
+                text,
+                erasures,
+            } => of_type("summary")
+                .with("message", message.clone())
+                .with("erasures", *erasures)
+                .with("text", text.clone()),
             Self::Erased(id) => named("erased", id),
         }
     }
@@ -274,6 +301,35 @@ impl Row {
                 let (message, is_held) = (Rc::new(Message::read(row)?), row.get("held").is_true());
                 (Entry::Queued(Queued { message, is_held }), None)
             }
+            Some("pending") => call(CallEvent::Pending { id: string("id")? })?,
+            Some("annotate") => {
+                let metadata = row
+                    .get("metadata")
+                    .as_record()
+                    .ok_or("a field is missing")?;
+                (
+                    Entry::Amend(string("message")?, Amendment::Metadata(metadata.clone())),
+                    None,
+                )
+            }
+            Some("arguments") => (
+                Entry::Amend(
+                    string("message")?,
+                    Amendment::Arguments {
+                        call: string("call")?,
+                        arguments: string("arguments")?,
+                    },
+                ),
+                None,
+            ),
+            Some("summary") => (
+                Entry::Summary {
+                    message: string("message")?,
+                    text: string("text")?,
+                    erasures: row.get("erasures").count().unwrap_or(0),
+                },
+                None,
+            ),
             Some("erased") => (Entry::Erased(string("id")?), None),
             Some(_) => return Ok(Self::Unknown),
             None if row.get("role").as_str().is_some() => return Ok(Self::OfSession),

@@ -41,7 +41,17 @@ pub fn tidy(set: &mut RowSet) -> Vec<Rc<str>> {
     let mut released = Vec::new();
     set.rows.retain_mut(|(_, row)| {
         let Some(id) = subject(row).filter(|id| erased.contains(id)) else {
-            return true;
+            // An echo repeats the reasoning before it, and a summary anything that its writer had not seen erased.
+            if row
+                .get("parent")
+                .as_str()
+                .is_some_and(|parent| erased.contains(parent))
+            {
+                row.take("echo");
+            }
+            return !has_type(row, "summary")
+                || row.get("erasures").count()
+                    >= Some(erased.len() as u64).filter(|count| *count > 0);
         };
         released.extend(attachment_ids(row));
         let is_message = has_type(row, "message");
@@ -53,9 +63,12 @@ pub fn tidy(set: &mut RowSet) -> Vec<Rc<str>> {
     });
     set.damaged.retain(|line| {
         let line = String::from_utf8_lossy(line);
-        !erased
-            .iter()
-            .any(|id| line.contains(&format!("\"id\":\"{id}\"")))
+        !erased.iter().any(|id| {
+            line.contains("\"type\":\"summary\"")
+                || ["id", "message"]
+                    .iter()
+                    .any(|key| line.contains(&format!("\"{key}\":\"{id}\"")))
+        })
     });
     set.sort();
     if !released.is_empty() {

@@ -9,17 +9,8 @@ use crate::{
         ports::Runtime,
         value::{Record, Value},
     },
-    model::{Call, call_records, check_call_count, request::plain},
+    model::{Call, Role, call_records, check_call_count, plain},
 };
-
-named!(pub Role {
-    System = "system",
-    Developer = "developer",
-    User = "user",
-    Assistant = "assistant",
-    Tool = "tool",
-    Reasoning = "reasoning",
-});
 
 named!(pub Origin {
     User = "user",
@@ -62,8 +53,18 @@ pub struct Message {
     pub details: Record,
 }
 
+/// A change to a message that is written already.
+#[derive(Clone, Debug)]
+pub enum Amendment {
+    /// Merged by key. Null removes one.
+    Metadata(Record),
+    /// Those that the call runs with, if they are not the model's.
+    Arguments { call: Rc<str>, arguments: Rc<str> },
+}
+
 /// The fields that a message may have for its readers.
-pub const DETAILS: [&str; 8] = [
+pub const DETAILS: [&str; 9] = [
+    "parts",
     "model",
     "finishReason",
     "usage",
@@ -97,13 +98,13 @@ const FIELDS: [&str; 19] = [
     "echo",
 ];
 
-impl Role {
-    pub fn usual_origin(self) -> Origin {
-        match self {
-            Self::System | Self::Developer => Origin::System,
-            Self::User => Origin::User,
-            Self::Assistant | Self::Reasoning => Origin::Model,
-            Self::Tool => Origin::Tool,
+impl Origin {
+    pub fn usual_for(role: Role) -> Self {
+        match role {
+            Role::System | Role::Developer => Self::System,
+            Role::User => Self::User,
+            Role::Assistant | Role::Reasoning => Self::Model,
+            Role::Tool => Self::Tool,
         }
     }
 }
@@ -119,7 +120,7 @@ impl Message {
             role,
             content,
             created_at,
-            origin: role.usual_origin(),
+            origin: Origin::usual_for(role),
             calls: Vec::new(),
             call_id: None,
             attachments: Vec::new(),
@@ -137,6 +138,41 @@ impl Message {
             outcome,
             ..self
         }
+    }
+
+    /// With what a later row says of it. Its id is a new allocation, by which snapshots notice.
+    pub fn amended(&self, amendment: &Amendment) -> Self {
+        let mut message = Self {
+            id: Rc::from(&*self.id),
+            ..self.clone()
+        };
+        match amendment {
+            Amendment::Metadata(changes) => {
+                let old = message
+                    .details
+                    .take("metadata")
+                    .as_record()
+                    .cloned()
+                    .unwrap_or_default();
+                let mut metadata = old.overlay(changes.clone());
+                metadata.remove(
+                    &changes
+                        .iter()
+                        .filter(|(_, value)| value.is_nullish())
+                        .map(|(key, _)| key)
+                        .collect::<Vec<_>>(),
+                );
+                message.details = message
+                    .details
+                    .with_some("metadata", Some(metadata).filter(|all| !all.is_empty()));
+            }
+            Amendment::Arguments { call, arguments } => message
+                .calls
+                .iter_mut()
+                .filter(|own| own.id == *call)
+                .for_each(|own| own.arguments = arguments.clone()),
+        }
+        message
     }
 
     /// Whether a person wrote it.
@@ -170,7 +206,7 @@ impl Message {
             .collect::<Option<_>>();
         let reasoning = record.get("reasoning").as_str().unwrap_or_default();
         Ok(Self {
-            origin: Origin::named(record.get("origin")).unwrap_or(role.usual_origin()),
+            origin: Origin::named(record.get("origin")).unwrap_or(Origin::usual_for(role)),
             calls: calls.iter().map(Call::read).collect(),
             runs_calls: record.get("runs").is_true(),
             details: record.without(&FIELDS),

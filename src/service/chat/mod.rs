@@ -17,12 +17,13 @@ use std::{
     rc::Rc,
 };
 
-pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, media_type_of};
+pub use crate::model::Role;
+pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, check_attachments, media_type_of};
 pub use calls::{CallFacts, OpenCall};
 pub use contents::Contents;
 pub use entry::{CallEvent, Entry, Header, Link, Queued, Row, VERSION};
 pub use file::{File, owner_id};
-pub use message::{DETAILS, Message, Origin, Outcome, Role};
+pub use message::{Amendment, DETAILS, Message, Origin, Outcome};
 use state::State;
 pub use tree::Tree;
 pub use turn_lock::Turn;
@@ -139,19 +140,36 @@ impl Chat {
         state.leftovers.first().or(accepted).cloned()
     }
 
-    /// Whether the chat ends with a whole answer that another tab wrote.
-    pub fn was_answered_elsewhere(&self) -> bool {
-        self.tree().path().next_back().is_some_and(|last| {
-            let is_answer =
-                last.role == Role::Assistant && last.calls.is_empty() && last.interrupted.is_none();
-            is_answer && self.own_head.borrow().as_ref() != Some(&last.id)
+    /// `None` unless the chat ends with a whole answer.
+    pub fn last_answer(&self) -> Option<Rc<Message>> {
+        let last = self.tree().path().next_back().cloned();
+        last.filter(|last| {
+            last.role == Role::Assistant && last.calls.is_empty() && last.interrupted.is_none()
         })
     }
 
-    pub fn pending_approvals(&self) -> Vec<OpenCall> {
-        let mut calls = self.state.borrow().open_calls();
-        calls.retain(OpenCall::awaits_approval);
-        calls
+    pub fn was_answered_elsewhere(&self) -> bool {
+        self.last_answer()
+            .is_some_and(|last| self.own_head.borrow().as_ref() != Some(&last.id))
+    }
+
+    /// As readers see them.
+    pub fn open_calls(&self) -> Vec<OpenCall> {
+        self.state.borrow().open_calls()
+    }
+
+    /// The prompt files that come before the written messages.
+    pub fn preamble(&self) -> Vec<Rc<Message>> {
+        let state = self.state.borrow();
+        state.preamble_for(
+            &state
+                .contents
+                .tree
+                .path()
+                .take(state.preamble.len())
+                .cloned()
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Gives the prompts that were not there before.
@@ -182,17 +200,16 @@ impl Chat {
 
     /// `None` if it is not there.
     pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {
+        if let Some(file) = &self.file {
+            if let Some(stored) = file.follower.store().attachment(id).await? {
+                return Ok(Some(stored));
+            }
+        }
         let in_memory = |message: Rc<Message>| {
             let mut files = message.attachments.iter().filter(|file| *file.id == *id);
             files.find_map(|file| file.content.borrow().clone())
         };
         let queued = self.inbox().into_iter().map(|queued| queued.message);
-        match (
-            self.shown().into_iter().chain(queued).find_map(in_memory),
-            &self.file,
-        ) {
-            (None, Some(file)) => file.follower.store().attachment(id).await,
-            (content, _) => Ok(content),
-        }
+        Ok(self.shown().into_iter().chain(queued).find_map(in_memory))
     }
 }

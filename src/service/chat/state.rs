@@ -12,8 +12,7 @@ pub(super) struct State {
     pub contents: Contents,
     /// The app's prompt files. They come first, and are not stored.
     pub preamble: Vec<Rc<Message>>,
-    /// Rises with any change but to the end of the chat.
-    pub revision: u32,
+    pub preamble_changes: u32,
     /// From [`super::Tree::leftovers`], if no tab is running the turn. They go into the next write.
     pub leftovers: Vec<Rc<Message>>,
     /// Another tab is in the middle of a turn.
@@ -30,7 +29,7 @@ impl State {
 
     pub fn set_preamble(&mut self, preamble: Vec<Rc<Message>>) {
         self.preamble = preamble;
-        self.revision += 1;
+        self.preamble_changes += 1;
     }
 
     /// After a read.
@@ -66,7 +65,8 @@ impl State {
             let is_usable = !is_cleared && at >= self.preamble.len();
             Some(&tree.path_from(at).next().filter(|_| is_usable)?.id)
         };
-        let (passed, unchanged) = mark.resume(self.revision, id_at);
+        let (passed, unchanged) =
+            mark.resume(self.preamble_changes.wrapping_add(tree.revision), id_at);
         let mut messages: Vec<_> = tree.path_from(passed).cloned().collect();
         let mut settled = messages.len();
         messages.extend(self.leftovers.iter().cloned());
@@ -112,7 +112,7 @@ impl State {
     }
 
     /// A chat that was restored from JSON has its prompt files in it already.
-    fn preamble_for(&self, messages: &[Rc<Message>]) -> Vec<Rc<Message>> {
+    pub fn preamble_for(&self, messages: &[Rc<Message>]) -> Vec<Rc<Message>> {
         let is_missing = |prompt: &&Rc<Message>| {
             let mut start = messages.iter().take(self.preamble.len());
             !start.any(|message| message.role == Role::User && message.content == prompt.content)

@@ -70,10 +70,14 @@ impl TurnLock {
         self.lease.borrow().strong_count() > 0
     }
 
+    pub(super) fn lease(&self) -> Option<Rc<Lease>> {
+        self.lease.borrow().upgrade()
+    }
+
     /// The file is gone. Tells whether that ends a turn.
     pub(super) fn void(&self) -> bool {
         self.lingering.take();
-        self.lease.borrow().upgrade().is_some_and(|lease| {
+        self.lease().is_some_and(|lease| {
             lease.is_void.set(true);
             lease.is_for_turn.get()
         })
@@ -189,7 +193,7 @@ impl Chat {
         file: &File,
         interrupted: impl Future<Output = ()>,
     ) -> Result<Rc<Lease>> {
-        if let Some(lease) = file.turn.lease.borrow().upgrade() {
+        if let Some(lease) = file.turn.lease() {
             return Ok(lease);
         }
         let given_up = async {

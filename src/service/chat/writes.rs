@@ -3,7 +3,9 @@
 
 use std::rc::Rc;
 
-use super::{Chat, ChatChange, Entry, File, Message, OpenCall, Queued, Tree, file::Stored};
+use super::{
+    Amendment, Chat, ChatChange, Entry, File, Message, OpenCall, Queued, Tree, file::Stored,
+};
 use crate::base::{
     error::Result,
     new_id,
@@ -15,6 +17,7 @@ type Decide = Box<dyn FnOnce(&Tree) -> Result<Vec<Entry>>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Target {
+    /// Or anything else that leaves the head alone.
     Inbox,
     Messages,
     /// As [`Self::Messages`], by rewriting the file.
@@ -44,6 +47,29 @@ impl Chat {
             })
         };
         self.write_shown(messages.into_iter().map(queued).collect(), Target::Inbox)
+    }
+
+    /// As [`Self::enqueue`], it waits for no turn.
+    pub fn amend(self: &Rc<Self>, id: Rc<str>, amendment: Amendment) -> Task<'static, bool> {
+        let decide = move |tree: &Tree| {
+            Ok(Vec::from_iter(
+                (tree.get(&id).is_some() || tree.is_unwritten(&id))
+                    .then(|| Entry::Amend(id, amendment)),
+            ))
+        };
+        self.submit(Box::new(decide), Target::Inbox, None)
+    }
+
+    /// As [`Self::erase`], for ids that depend on the tree.
+    pub fn erase_with(
+        self: &Rc<Self>,
+        choose: impl FnOnce(&Tree) -> Result<Vec<Rc<str>>> + 'static,
+    ) -> Task<'static, bool> {
+        self.submit(
+            Box::new(|tree| Ok(choose(tree)?.into_iter().map(Entry::Erased).collect())),
+            Target::Erasure,
+            None,
+        )
     }
 
     /// Leaves nothing of these messages, whether they are written, queued or under way.
@@ -167,7 +193,8 @@ impl Chat {
         interrupted: impl Future<Output = ()>,
     ) -> Result<bool> {
         let lease = match target {
-            Target::Inbox => None,
+            // It needs none, but must not bring back a chat that was deleted during this tab's turn.
+            Target::Inbox => file.turn.lease(),
             _ => Some(self.lease(file, interrupted).await?),
         };
         let mut is_needed = false;
@@ -196,7 +223,6 @@ impl Chat {
             state.leftovers.clear();
             self.own_head.replace(state.contents.tree.head());
         }
-        state.revision += u32::from(target == Target::Erasure);
     }
 
     /// Puts before the decided entries what must go first, and tells whether any were decided.
@@ -223,18 +249,21 @@ impl Chat {
             .cloned()
             .map(Entry::Message)
             .collect();
-        // A new question denies what waits for approval, unless it starts another branch.
+        // A new question settles the calls that are left, unless it starts another branch.
         let mut on_this_branch = decided
             .iter()
             .take_while(|entry| !matches!(entry, Entry::Head(_)));
         if on_this_branch.any(Entry::is_question) {
             let reason = Some("the user sent a new message instead.");
-            let waiting = tree
-                .open_calls()
-                .into_iter()
-                .filter(OpenCall::awaits_approval);
+            let settle = |call: OpenCall| match call.awaits_approval() {
+                true => call.denied(reason, new_id(runtime), runtime.now()).into(),
+                false => Entry::from(call.abandoned(new_id(runtime), runtime.now())),
+            };
             entries.extend(
-                waiting.map(|call| call.denied(reason, new_id(runtime), runtime.now()).into()),
+                tree.open_calls()
+                    .into_iter()
+                    .filter(OpenCall::outlives_its_turn)
+                    .map(settle),
             );
         }
         entries.extend(decided);

@@ -1,19 +1,18 @@
 //! Hooks from code and from JSON files, in one list and in the order in which they were added.
 
-mod definition;
 mod firing;
-mod scanner;
 
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
 };
 
-use definition::Definition;
-pub use definition::{fill_template, read_hook_file};
-pub use scanner::Scanner;
+pub(super) use firing::{fire, fire_chunk, fire_message, fire_tool};
 
-use super::{Pattern, Platform};
+use super::{
+    Pattern, Platform,
+    compat::{Scanner, json_hooks::Definition},
+};
 use crate::base::{
     error::{Kind, Result},
     named,
@@ -43,7 +42,15 @@ pub struct Hook {
     scanners: RefCell<[Scanner; 4]>,
 }
 
-enum Action {
+/// As the app gave them.
+#[derive(Default)]
+pub struct Filters {
+    pub only: Vec<Rc<str>>,
+    pub regex: Value,
+    pub max_triggers: Value,
+}
+
+pub(super) enum Action {
     /// The facade holds the callback under this number.
     Call(u32),
     Run(Definition),
@@ -68,23 +75,21 @@ impl Target {
 }
 
 impl Hook {
-    /// `filters` may have `regex` and `maxTriggers`.
-    fn new(
+    pub(super) fn new(
         target: Target,
-        only: Vec<Rc<str>>,
-        filters: &Value,
+        filters: Filters,
         action: Action,
         platform: &dyn Platform,
     ) -> Result<Self> {
-        let pattern = Some(filters.member("regex")?).filter(|regex| !regex.is_nullish());
-        let firings_left = match filters.member("maxTriggers")? {
+        let pattern = Some(filters.regex).filter(|regex| !regex.is_nullish());
+        let firings_left = match filters.max_triggers {
             Value::Undefined | Value::Null => f64::INFINITY,
             Value::Number(count) => count,
             _ => return Err(Kind::BadInput.error("maxTriggers must be a number")),
         };
         Ok(Self {
             target,
-            only,
+            only: filters.only,
             pattern: pattern
                 .map(|pattern| platform.pattern(&pattern))
                 .transpose()?,
@@ -103,26 +108,15 @@ impl Hook {
 }
 
 impl Hooks {
-    /// `spec` is `{ target, only, regex?, maxTriggers? }`. Gives the hook's number.
-    pub fn add_code(&self, spec: &Value, platform: &dyn Platform) -> Result<u32> {
-        let target = Target::named(&spec.member("target")?)
-            .ok_or_else(|| Kind::BadInput.error("unknown hook"))?;
-        let only = spec.member("only")?.into_array()?.unwrap_or_default();
-        let only = only
-            .iter()
-            .map(|name| name.as_str().map(Rc::from))
-            .collect::<Option<_>>();
-        let only = only.ok_or_else(|| {
-            Kind::BadInput.error("a hook's roles, types or names must be strings")
-        })?;
+    /// Gives the hook's number.
+    pub fn add_code(
+        &self,
+        target: Target,
+        filters: Filters,
+        platform: &dyn Platform,
+    ) -> Result<u32> {
         self.issued.set(self.issued.get() + 1);
-        let hook = Hook::new(
-            target,
-            only,
-            spec,
-            Action::Call(self.issued.get()),
-            platform,
-        )?;
+        let hook = Hook::new(target, filters, Action::Call(self.issued.get()), platform)?;
         // The contract has a chat hook with no filter never fire.
         if target != Target::Message || !hook.only.is_empty() || hook.pattern.is_some() {
             self.list.borrow_mut().push(Rc::new(hook));

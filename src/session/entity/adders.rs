@@ -11,7 +11,7 @@ use crate::{
         task::Task,
         value::{Record, Value, json},
     },
-    model::request::plain,
+    model::plain,
     session::{
         message::{Assistant, Delivery, Input, agreed_persist},
         rows::{Author, Turn, check_answers, check_retention},
@@ -109,7 +109,12 @@ impl ChatEntity {
         self.accept(turn, persist, None)
     }
 
-    pub fn add_turn(self: &Rc<Self>, turn: Value, ask: Extractor) -> Added {
+    /// `ask` is given the turn's `memoryRequest`, if it has one.
+    pub fn add_turn(
+        self: &Rc<Self>,
+        turn: Value,
+        ask: &dyn Fn(Option<Value>) -> Extractor,
+    ) -> Added {
         let mut fields = Fields::of("turn", turn)?;
         let input = Input::read(&mut fields, "requestMessage", "requestMessages")?;
         let reply = Assistant::read(fields.take("assistantMessage"), Delivery::Whole)?;
@@ -117,9 +122,7 @@ impl ChatEntity {
         let persist = agreed_persist(persist.unwrap_or(true), input.persist)?;
         let persist = agreed_persist(persist, fields.boolean("responsePersist")?)?;
         let extract = fields.boolean("extractMemory")?.unwrap_or(true) && reply.calls.is_empty();
-        let extractor = fields
-            .function("memoryRequest")?
-            .map_or(ask, Extractor::from);
+        let extractor = ask(fields.function("memoryRequest")?);
         let author = Author {
             name: self.author_name(&mut fields)?,
             memory_excluded: false,

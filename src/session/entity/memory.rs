@@ -2,12 +2,6 @@
 
 use std::rc::Rc;
 
-use futures_lite::future::or;
-
-use super::{
-    Binding, ChatEntity,
-    note::{self, Progress},
-};
 use crate::{
     base::{
         error::{Kind, Result},
@@ -15,21 +9,22 @@ use crate::{
         value::{Record, Value},
     },
     log::ChatLock,
+    model::{Model, Request, request::ask_aside},
+};
+use futures_lite::future::or;
+
+use super::{
+    Binding, ChatEntity,
+    note::{self, Progress},
 };
 
 /// The next turn waits for a job, so a model that hangs must not hold it for long.
 const TIME_LIMIT_MS: u32 = 30_000;
 
-/// Sends a memory request's messages to a model, and gives its raw reply.
-pub struct Extractor(pub Box<dyn FnOnce(Vec<Record>) -> Task<'static, Value>>);
-
-/// From the app's `request(messages)` function.
-impl From<Value> for Extractor {
-    fn from(request: Value) -> Self {
-        Self(Box::new(|messages| {
-            Box::pin(async move { Ok(request.call(&Value::Undefined, &[messages.into()]).await?) })
-        }))
-    }
+/// Who is asked for the note, and the options of the turn that it follows.
+pub struct Extractor {
+    pub model: Result<Rc<dyn Model>>,
+    pub options: Record,
 }
 
 /// A new note, and how much of the chat it was made from.
@@ -109,7 +104,12 @@ impl ChatEntity {
         let Some(messages) = messages else {
             return Ok(None);
         };
-        let memory = note::read_answer(&ask.0(messages).await?)?;
+        let turn = Request {
+            options: ask.options,
+            ..Request::default()
+        };
+        let answer = ask_aside(ask.model?.as_ref(), self.runtime.as_ref(), &turn, messages).await?;
+        let memory = answer.as_deref().and_then(note::unquoted);
         Ok(memory.map(|memory| {
             let note = Record::new()
                 .with("memory", memory)

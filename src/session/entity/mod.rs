@@ -59,6 +59,8 @@ struct State {
     is_reloading: bool,
     /// Assigned messages changed or dropped rows that are in the file.
     diverged: bool,
+    /// The saved rows are those of another file, and this one has yet to be read.
+    has_moved: bool,
     /// What the app assigned to `saved`, until the next change.
     saved: Option<bool>,
     /// Rises when the rows or the file are swapped, which voids the work begun before.
@@ -74,9 +76,12 @@ impl State {
         self.noted = note::Progress::default();
     }
 
-    /// The rows stay, and are saved to the new file with the next write.
+    /// If the new file is empty, the rows are saved to it with the next write. If not, they give way to its own.
     fn move_file(&mut self) {
-        self.conversation.mark_all_unsaved();
+        self.has_moved = self.conversation.unsaved().len() < self.conversation.rows().len();
+        if !self.has_moved {
+            self.conversation.mark_all_unsaved();
+        }
         self.file = None;
         self.diverged = false;
         self.renew();
@@ -165,7 +170,9 @@ impl ChatEntity {
     pub fn saved(&self) -> bool {
         let state = self.state.borrow();
         let all_written = state.accepted.is_empty() && state.conversation.unsaved().is_empty();
-        state.saved.unwrap_or(all_written && !state.diverged)
+        state
+            .saved
+            .unwrap_or(all_written && !state.diverged && !state.has_moved)
     }
 
     pub fn set_saved(&self, saved: &Value) -> Result<()> {

@@ -3,11 +3,8 @@
 use std::rc::Rc;
 
 use crate::{
-    base::{
-        error::Result,
-        value::{Record, Value, json, shortened, trim},
-    },
-    model::request::{plain, reply_text},
+    base::value::{Record, Value, json, shortened, trim},
+    model::{self, Message, plain},
     session::rows::{Role, Row},
 };
 
@@ -59,7 +56,7 @@ impl Progress {
 }
 
 /// The messages of a memory request, or `None` if the user said nothing new.
-pub fn request(rows: &[Row], note: Option<&Record>, progress: Progress) -> Option<Vec<Record>> {
+pub fn request(rows: &[Row], note: Option<&Record>, progress: Progress) -> Option<Vec<Message>> {
     let (mut newest_first, mut bytes, mut has_user) = (Vec::new(), 0, false);
     for (index, row) in rows.iter().enumerate().rev() {
         let is_covered = note.is_some_and(|note| progress.covers(index, row, note));
@@ -89,19 +86,21 @@ pub fn request(rows: &[Row], note: Option<&Record>, progress: Progress) -> Optio
         shortened(so_far.unwrap_or("(none)"), MAX_NOTE_BYTES),
         json::stringify(&newest_first),
     );
-    has_user.then(|| vec![plain("system", INSTRUCTION), plain("user", data)])
+    has_user.then(|| {
+        vec![
+            Message::new(model::Role::System, INSTRUCTION),
+            Message::new(model::Role::User, data),
+        ]
+    })
 }
 
 /// The new note, or `None` if the model had nothing to say.
-pub fn read_answer(reply: &Value) -> Result<Option<Rc<str>>> {
-    let content = reply_text(reply)?;
-    let Some(mut note) = content.as_str().map(|text| Rc::<str>::from(trim(text))) else {
-        return Ok(None);
-    };
+pub fn unquoted(answer: &str) -> Option<Rc<str>> {
+    let mut note = Rc::<str>::from(trim(answer));
     for _ in 0..QUOTING_LAYERS {
         if let Ok(Value::String(inner)) = json::parse(&note) {
             note = trim(&inner).into();
         }
     }
-    Ok(Some(note).filter(|note| !note.is_empty()))
+    Some(note).filter(|note| !note.is_empty())
 }

@@ -67,6 +67,9 @@ impl Reader for NewRows<'_> {
             return Err(service_file());
         }
         let mut state = entity.state.borrow_mut();
+        if std::mem::take(&mut state.has_moved) && rows.is_empty() {
+            state.conversation.mark_all_unsaved();
+        }
         if self.from_start && !rows.is_empty() {
             state.start_over(rows);
         } else {
@@ -100,9 +103,13 @@ impl ChatEntity {
         let store = store.map_or_else(&self.default_store, Ok)?;
         let state = &mut *self.state.borrow_mut();
         let store = state.store.insert(store).clone();
-        let file = state
-            .file
-            .get_or_insert_with(|| Rc::new(Follower::new(store, state.file_name.clone(), false)));
+        let file = state.file.get_or_insert_with(|| {
+            Rc::new(Follower::new(
+                store,
+                state.file_name.clone(),
+                state.has_moved,
+            ))
+        });
         Ok(Binding {
             of_rows: state.generation,
             of_file: file.generation(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::{
     base::{
         error::{Kind, Result},
-        value::{Value, ValueError, json},
+        value::{Value, json},
     },
     model::check_call_count,
 };
@@ -16,11 +16,6 @@ pub struct ToolCall {
     pub name: Rc<str>,
     /// What the model tells the user that it is doing. All that is stored of the arguments.
     pub message: Rc<str>,
-}
-
-/// The `message` argument that every call must carry.
-pub fn public_message(arguments: &Value) -> Result<Option<Rc<str>>, ValueError> {
-    Ok(arguments.member("message")?.text())
 }
 
 impl ToolCall {
@@ -44,7 +39,7 @@ impl ToolCall {
             _ => Err("must be a JSON object in a string".to_owned()),
         }
         .map_err(|problem| invalid(&format!("to {name} has arguments that {problem}")))?;
-        let message = public_message(&arguments)?.ok_or_else(|| {
+        let message = arguments.field("message").text().ok_or_else(|| {
             Kind::ToolMessageRequired.error(format!(
                 "the call to {name} needs a \"message\" argument that tells the user what it does"
             ))

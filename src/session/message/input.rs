@@ -9,7 +9,7 @@ use crate::{
         error::{Kind, Result},
         value::{Record, Value},
     },
-    model::{check_call_count, request::plain},
+    model::{check_call_count, plain},
 };
 
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Input {
             (message, Value::Undefined) => input.add(Fields::of(single, message.snapshot()?)?)?,
             (Value::Undefined, messages) => {
                 let messages = messages.snapshot()?.into_array()?.unwrap_or_default();
-                let is_result = |message: &Value| matches!(message.member("role"), Ok(role) if role == "tool".into());
+                let is_result = |message: &Value| message.field("role").as_str() == Some("tool");
                 if messages.is_empty() || !messages.iter().all(is_result) {
                     return Err(fields.must_be(batch, "a list of results with role \"tool\""));
                 }

@@ -4,7 +4,7 @@ mod call;
 mod input;
 mod reply;
 
-pub use call::{ToolCall, public_message};
+pub use call::ToolCall;
 pub use input::{Input, ToolResult, agreed_persist};
 pub use reply::{Assistant, Delivery, Reply};
 

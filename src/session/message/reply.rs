@@ -3,9 +3,12 @@
 use std::rc::Rc;
 
 use super::ToolCall;
-use crate::base::{
-    error::{Error, Kind, Result},
-    value::{Record, Value},
+use crate::{
+    base::{
+        error::{Error, Kind, Result},
+        value::{Record, Value},
+    },
+    model::reply::split_thinking,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +38,7 @@ pub struct Reply {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     original: Value,
+    omitted: Option<Record>,
 }
 
 fn invalid(problem: &str) -> Error {
@@ -81,6 +85,12 @@ impl Assistant {
             }
             _ => return Err(invalid("tool_calls must be an array")),
         };
+        if let Some((reasoning, text)) = message.get("content").as_str().and_then(split_thinking) {
+            message.set("content", text.as_str());
+            if !message.get("reasoning_content").is_truthy() {
+                message.set("reasoning_content", reasoning.as_str());
+            }
+        }
         label(&message, "reasoning_content")?;
         let text = label(&message, "content")?;
         if text.is_none() && calls.is_empty() && !message.get("reasoning_content").is_truthy() {
@@ -127,6 +137,7 @@ impl Reply {
             prompt_tokens: None,
             completion_tokens: None,
             original: Value::Undefined,
+            omitted: None,
         }
     }
 
@@ -151,7 +162,7 @@ impl Reply {
         // Copied as one, so that the limits hold for all the choices together.
         let messages = Value::snapshot_all(messages)?;
         let mut messages = messages.into_iter().map(|message| {
-            if message.member("role")?.is_undefined() {
+            if message.field("role").is_undefined() {
                 return Err(invalid("a choice needs a message with role \"assistant\""));
             }
             Assistant::read(message, delivery)
@@ -171,6 +182,10 @@ impl Reply {
         })
     }
 
+    pub fn omitting(self, omitted: Option<Record>) -> Self {
+        Self { omitted, ..self }
+    }
+
     /// What `send` resolves, less `retained`. `timestamp` is that of the stored assistant row.
     pub fn result(&self, name: Option<Rc<str>>, timestamp: Option<f64>) -> Record {
         let mut message = self.first.message.clone();
@@ -187,5 +202,6 @@ impl Reply {
             .with("doneReason", self.done_reason.clone())
             .with("promptEvalCount", self.prompt_tokens)
             .with("evalCount", self.completion_tokens)
+            .with_some("omitted", self.omitted.clone())
     }
 }

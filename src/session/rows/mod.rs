@@ -21,7 +21,7 @@ use crate::{
         value::Record,
     },
     log::Damage,
-    model::request::plain,
+    model::plain,
 };
 
 /// An assistant message with calls, and the results that it has had.
@@ -106,6 +106,24 @@ impl Conversation {
 
     /// The model context, after a system message if `system` is given.
     pub fn messages(&self, system: Option<Rc<str>>, view: View) -> Vec<Record> {
+        let system = system.map(|prompt| plain("system", prompt));
+        system
+            .into_iter()
+            .chain(self.messages_from(0, view))
+            .collect()
+    }
+
+    /// How many rows at the start are each one message of the context, whatever the view.
+    pub fn settled_count(&self) -> usize {
+        let first_raw = self
+            .rounds
+            .first()
+            .and_then(|round| self.rows.iter().position(|row| row.round >= round.id));
+        first_raw.unwrap_or(self.rows.len())
+    }
+
+    /// `start` is at most [`Self::settled_count`].
+    pub fn messages_from(&self, start: usize, view: View) -> Vec<Record> {
         let raw = |round: &Round| {
             let settled = view == View::Session && round.line.is_some() && !round.is_pending();
             let mut message = round.message.clone().filter(|_| !settled)?;
@@ -114,9 +132,9 @@ impl Conversation {
             }
             Some([vec![message], round.results.clone()].concat())
         };
-        let mut messages = Vec::from_iter(system.map(|prompt| plain("system", prompt)));
+        let mut messages = Vec::new();
         let mut rounds: Vec<_> = self.rounds.iter().map(|r| (r, raw(r))).collect();
-        for row in &self.rows {
+        for row in self.rows.iter().skip(start) {
             let at = rounds.binary_search_by_key(&row.round, |(round, _)| round.id);
             match at.ok().and_then(|at| rounds.get_mut(at)) {
                 Some((round, Some(_))) if round.is_pending() => {}

@@ -1,13 +1,12 @@
 //! One thing that a person may read. It has no field for a raw call, a raw result or reasoning, so
 //! none of those can reach a file.
 
-use std::rc::Rc;
-
 use crate::{
     base::value::{Record, Value, json},
-    model::request::plain,
+    model::{self, Message, plain},
     session::message::ToolCall,
 };
+use std::rc::Rc;
 
 const REQUESTED: &str = "requested";
 
@@ -95,6 +94,17 @@ impl Row {
             .with_some("name", self.name.clone())
             .with_some("status", self.status.clone())
             .with_some("timestamp", timestamp)
+    }
+
+    pub fn for_request(&self) -> Message {
+        Message::new(
+            if self.role == Role::User {
+                model::Role::User
+            } else {
+                model::Role::Assistant
+            },
+            self.content.clone(),
+        )
     }
 
     pub(super) fn to_message(&self) -> Record {

@@ -1,4 +1,6 @@
 // Bundled for the page: a small chat on the hooks, which counts its renders.
+import { AssistantRuntimeProvider, useAssistantInstructions, useAssistantTool } from '@assistant-ui/react';
+import { useChatkeepRuntime } from 'chatkeep/assistant-ui';
 import { StrictMode, createElement as h } from 'react';
 import { createRoot, hydrateRoot } from 'react-dom/client';
 import { ChatView, List, seen } from './react-views.js';
@@ -8,7 +10,10 @@ export * from 'chatkeep/library';
 export { seen };
 
 const container = document.body.appendChild(document.createElement('main'));
-const VIEWS = { ChatView, List };
+const PICK = { toolName: 'pick', type: 'human', parameters: { type: 'object' } };
+const Instructed = () => (useAssistantInstructions('Answer in Welsh'), useAssistantTool(PICK), null);
+const Runtime = (options) => h(AssistantRuntimeProvider, { runtime: (seen.runtime = useChatkeepRuntime(options)) }, h(Instructed));
+const VIEWS = { ChatView, List, Runtime };
 let root;
 
 export function show(view, props) {
@@ -32,7 +37,7 @@ export function handFedModel(transport) {
     end: () => (put({ delta: {}, finish_reason: 'stop' }), stream.close()),
     async fetch() {
       model.requests++;
-      return model.refusal ? new Response(model.refusal, { status: 400 }) : new Response(new ReadableStream({ start: (made) => (stream = made) }));
+      return model.refusal ? new Response(model.refusal, { status: 401 }) : new Response(new ReadableStream({ start: (made) => (stream = made) }));
     },
   };
   model.ai = transport({ baseURL: 'http://model.invalid', model: 'm', fetch: model.fetch });

@@ -5,9 +5,11 @@ import type { Client } from '@modelcontextprotocol/client';
 import type { Client as Client1 } from '@modelcontextprotocol/sdk/client/index.js';
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import { ChatService, type PersistentAIChatSession, defineTool } from 'chatkeep';
-import { fromLanguageModel } from 'chatkeep/ai-sdk';
+import { agUI } from 'chatkeep/ag-ui';
+import { fromLanguageModel, uiMessageStream } from 'chatkeep/ai-sdk';
 import { mcpTools } from 'chatkeep/mcp';
 import { useChat } from 'chatkeep/react';
+import OpenAI from 'openai';
 import * as v from 'valibot';
 import { z } from 'zod4';
 
@@ -41,3 +43,11 @@ declare const session: PersistentAIChatSession | undefined;
 export const id: string | undefined = useChat(service).messages[0]?.id;
 // @ts-expect-error Only a service waits for approval.
 export const waits = useChat(session).status === 'approval';
+
+const typed = await ChatService.create<{ vote: number }>({ ai: uiMessageStream() });
+export const vote: number | undefined = typed.chat().messages()[0]?.metadata?.vote;
+// @ts-expect-error A vote is a number.
+await typed.annotate('id', { vote: 'up' });
+export const hours: number | undefined = (await typed.send({ text: 'When?', output: inZod })).output?.hours;
+await ChatService.create({ ai: new OpenAI() });
+await ChatService.create({ ai: agUI({ url: '/agent' }) });

@@ -7,9 +7,8 @@ import { scriptedProvider } from '../../support/page/provider.js';
 const files = () => [new File([PNG], 'a.png'), new File(['\ufeffline zqone\r\nline two'], 'notes.txt')];
 
 const partsWith = (text) => [
-  { type: 'text', text },
+  { type: 'text', text: `The file notes.txt:\nline zqone\nline two\n\n${text}` },
   { type: 'image_url', image_url: { url: `data:image/png;base64,${btoa(String.fromCharCode(...PNG))}` } },
-  { type: 'text', text: 'The file notes.txt:\nline zqone\nline two' },
 ];
 
 async function open(options) {

@@ -49,7 +49,7 @@ describe('contextWindow', () => {
     const { ai, sent } = mockTransport([says('a'), says('b'), overflow, says('c')]);
     const chat = await openChat({ ai, contextWindow: { maxTokens: 5000, countTokens } });
     await ask(chat, '1', '2', '3');
-    assert.deepEqual(sent.map(({ body }) => body.messages.length), [1, 3, 5, 1]);
+    assert.deepEqual(sent.map(({ body }) => body.messages.length), [1, 3, 5, 3]);
     assert.deepEqual(contents(await chat.rows()), ['1', 'a', '2', 'b', '3', 'c']);
   });
 });

@@ -81,13 +81,14 @@ describe('deleting a chat', () => {
     await assertGone(chat);
   });
 
-  it("fails the question and the send that wait for another service's turn", async () => {
+  it("takes the question, and fails the send, that wait for another service's turn", async () => {
     const gate = newGate();
     const first = await openService({ replies: [gate] });
     const turns = [first.ask('One')];
     await gate.reached;
     const second = await first.reopen();
-    turns.push(second.service.chat().user('Two'), second.service.send());
+    await second.service.chat().user('Two');
+    turns.push(second.service.send());
     await Promise.all([...turns.map((turn) => rejects(turn, SETTLED)), remove(first.storage)]);
     await assertGone(second);
   });

@@ -55,7 +55,7 @@ describe('with tool calls', () => {
     chat.service.interrupt();
     await turn;
     assert.isEmpty(chat.runs);
-    assert.deepEqual((await nextRequest(chat)).map(({ role }) => role), ['user']);
+    assert.deepEqual((await nextRequest(chat)).slice(1, -1), [{ role: 'assistant', content: 'Wait' }]);
   });
 
   it('a reload while a tool runs leaves no call pending', async () => {
@@ -129,20 +129,24 @@ describe('with requests', () => {
     assert.lengthOf((await chat.reopen()).texts(), 16);
   });
 
-  const refusals = {
-    CONTEXT_OVERFLOW: failure(400, "This model's maximum context length is 2048 tokens"),
-    RATE_LIMITED: failure(429, 'Rate limit reached: too many tokens per minute'),
-  };
-  for (const [code, response] of Object.entries(refusals)) {
-    it(`${code} is reported as itself, is not sent again and cuts nothing`, async () => {
-      const { ai, sent } = mockTransport([says('A1'), response], { maxRetries: code === 'RATE_LIMITED' ? 0 : 2 });
-      const chat = await openService({ ai });
-      await chat.ask('Q1');
-      await rejects(chat.ask('Q2'), code);
-      assert.lengthOf(sent, 2);
-      assert.deepEqual((await chat.reopen()).texts(), ['Q1', 'A1', 'Q2']);
-    });
-  }
+  it('an overflow that stays is reported as itself, and cuts nothing from the chat', async () => {
+    const overflow = () => failure(400, "This model's maximum context length is 2048 tokens");
+    const { ai, sent } = mockTransport([says('A1'), overflow, overflow]);
+    const chat = await openService({ ai });
+    await chat.ask('Q1');
+    await rejects(chat.ask('Q2'), 'CONTEXT_OVERFLOW');
+    assert.deepEqual(sent.map(({ body }) => body.messages.length), [1, 3, 1]);
+    assert.deepEqual((await chat.reopen()).texts(), ['Q1', 'A1', 'Q2']);
+  });
+
+  it('a rate limit is reported as itself, is not sent again and cuts nothing', async () => {
+    const { ai, sent } = mockTransport([says('A1'), failure(429, 'Rate limit reached: too many tokens per minute')], { maxRetries: 0 });
+    const chat = await openService({ ai });
+    await chat.ask('Q1');
+    await rejects(chat.ask('Q2'), 'RATE_LIMITED');
+    assert.lengthOf(sent, 2);
+    assert.deepEqual((await chat.reopen()).texts(), ['Q1', 'A1', 'Q2']);
+  });
 
   it('questions whose turns failed stay apart in the chat, and are merged in the request', async () => {
     const error = new Error('offline');
@@ -180,7 +184,7 @@ describe('with requests', () => {
     await rejects(chat.ask('Swim?'), 'STREAM_CUT');
     assert.deepEqual([sent.length, chat.runs], [1, []]);
     assert.deepEqual((await chat.reopen()).shown(), ['Swim?', 'The ti…']);
-    assert.notInclude(JSON.stringify(await nextRequest(chat)), 'The ti');
+    assert.deepEqual((await nextRequest(chat))[1], { role: 'assistant', content: 'The ti' });
   });
 });
 

@@ -77,7 +77,7 @@ describe('a durable service', () => {
     assert.deepEqual(crashed.texts(), ['Swim?']);
     assert.include(crashed.service.getSnapshot(), { status: 'idle', draft: null });
     await assertServiceGoesOn(crashed);
-    assert.notInclude(JSON.stringify(crashed.lastSent()), 'The tide');
+    assert.equal(crashed.lastSent()[1].content, 'The tide is low');
 
     gate.open(reply('The tide is low today'));
     await turn;

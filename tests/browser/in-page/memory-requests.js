@@ -17,7 +17,7 @@ async function memoryMessagesAfter({ session, lastSent }, input) {
 }
 
 describe('a memory request', () => {
-  it("is a plain one, with the session's options but no tools and no turn's options", async () => {
+  it("is a plain one, with its turn's options but no tools", async () => {
     const { provider, requests } = scriptedProvider();
     const toolOptions = { tools: [tideTool()], toolChoice: 'auto', tool_choice: 'auto', parallelToolCalls: true, parallel_tool_calls: true };
     const { session } = await openChat({
@@ -28,8 +28,8 @@ describe('a memory request', () => {
     await session.stream({ ...say('Hi'), request: { model: 'large', seed: 1 }, signal: new AbortController().signal });
     await session.settleMemory();
     assert.lengthOf(requests, 1);
-    assert.hasAllKeys(requests[0], ['model', 'messages']);
-    assert.equal(requests[0].model, 'tiny');
+    assert.hasAllKeys(requests[0], ['model', 'seed', 'messages']);
+    assert.equal(requests[0].model, 'large');
     assert.equal(requests[0].messages.at(-1).role, 'user');
   });
 

@@ -34,8 +34,8 @@ describe("a service's files", () => {
   });
 
   const places = {
-    'the default storage': () => filled(new DBOPFS()).then(() => ({})),
-    'config.storage': async () => ({ storage: await filled(newStorage()) }),
+    'the default storage': () => filled(new DBOPFS()).then(() => ({ systemPromptDir: 'prompts' })),
+    'config.storage': async () => ({ storage: await filled(newStorage()), systemPromptDir: 'prompts' }),
     'a storage of their own': async () => ({ files: await filled(newStorage({ backend: 'memory' })) }),
     async 'a directory handle'() {
       const root = uniqueApplicationId();

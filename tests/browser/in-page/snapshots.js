@@ -35,7 +35,7 @@ describe('a snapshot', () => {
     await earlier.send(say('Hi'));
     const session = new PersistentAIChatSession({ chat: () => {}, storage, chatFileName: earlier.fileName });
     const { getSnapshot } = session;
-    assert.deepEqual(getSnapshot(), { messages: [], status: 'loading', question: null, draft: null, pendingApprovals: [], error: null });
+    assert.deepEqual(getSnapshot(), { messages: [], status: 'loading', question: null, draft: null, pendingApprovals: [], retry: null, error: null });
     assert.strictEqual(getSnapshot(), getSnapshot());
     const { seen } = watch(session);
     await session.ready();

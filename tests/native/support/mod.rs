@@ -4,6 +4,7 @@ pub mod chunks;
 mod disk;
 mod objects;
 mod server;
+pub mod service;
 mod world;
 
 use chatkeep::base::value::{Record, Value, json};

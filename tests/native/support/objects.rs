@@ -13,7 +13,7 @@ use chatkeep::{
         task::Task,
         value::{Budget, HostValue, Record, Value, ValueError},
     },
-    model::{Provider, Request, StreamHandlers, StreamObserver},
+    model::{Callback, Provider, ProviderReply, reply::Handlers},
 };
 use futures_lite::future::{BoxedLocal, yield_now};
 
@@ -22,6 +22,7 @@ use futures_lite::future::{BoxedLocal, yield_now};
 pub struct Model {
     replies: RefCell<VecDeque<Option<Result<Value>>>>,
     pub requests: RefCell<Vec<Vec<Record>>>,
+    pub options: RefCell<Vec<Record>>,
 }
 
 impl Model {
@@ -48,13 +49,29 @@ impl Model {
 }
 
 impl Provider for Model {
-    fn fetch(&self, request: Request) -> Task<'_, Value> {
-        self.requests.borrow_mut().push(request.messages);
+    fn fetch(&self, mut request: Record) -> Task<'_, ProviderReply> {
+        let messages = request.take("messages");
+        self.requests.borrow_mut().push(
+            messages
+                .items()
+                .iter()
+                .map(|message| message.as_record().unwrap().clone())
+                .collect(),
+        );
+        self.options.borrow_mut().push(request);
         let reply = self.replies.borrow_mut().pop_front();
         Box::pin(async {
             yield_now().await;
             match reply.expect("a scripted reply") {
-                Some(reply) => reply,
+                Some(reply) => reply.map(|original| {
+                    let choice = Record::new()
+                        .with("message", original.field("message").clone())
+                        .with("finish_reason", original.field("doneReason").clone());
+                    ProviderReply {
+                        completion: Record::new().with("choices", vec![choice]),
+                        original,
+                    }
+                }),
                 None => pending().await,
             }
         })
@@ -66,10 +83,10 @@ impl Provider for Model {
 
     fn stream<'a>(
         &'a self,
-        request: Request,
-        _: &'a StreamHandlers,
-        _: Rc<dyn StreamObserver>,
-    ) -> Task<'a, Value> {
+        request: Record,
+        _: &'a Handlers,
+        _: Rc<dyn Fn(Callback)>,
+    ) -> Task<'a, ProviderReply> {
         self.fetch(request)
     }
 }

@@ -4,7 +4,6 @@ use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
     future::{pending, poll_fn},
-    pin::pin,
     rc::Rc,
     task::{Context, Poll, Waker},
 };
@@ -18,9 +17,10 @@ use chatkeep::{
         value::{Record, Value},
     },
     model::{
-        Request,
-        openai::{Http, HttpRequest, HttpResponse, Listener, Settings, Transport},
-        reply::Delta,
+        Message, Model, Request,
+        openai::{Connection, HttpResponse, Outgoing, Response as Opened, Settings, Transport},
+        reply::{self, Event, Handlers, Labels, Observer, Receiver},
+        request::tool_names,
     },
 };
 use futures_lite::future::BoxedLocal;
@@ -152,13 +152,13 @@ struct Network {
 
 struct Response(Reply, Clock);
 
-impl Http for Network {
-    fn post<'a>(&'a self, request: HttpRequest<'a>) -> Task<'a, Box<dyn HttpResponse>> {
+impl Connection for Network {
+    fn open<'a>(&'a self, request: Outgoing<'a>) -> Task<'a, Opened> {
         self.requests.borrow_mut().push(Sent {
             at: self.clock.now(),
             url: request.url.into(),
             headers: request.headers.clone(),
-            body: serde_json::from_str(request.body).unwrap(),
+            body: serde_json::to_value(request.body).unwrap(),
         });
         let mut replies = self.replies.borrow_mut();
         let reply = match replies.len() {
@@ -170,7 +170,7 @@ impl Http for Network {
             if response.0.status.is_none() {
                 response.read().await?;
             }
-            Ok(Box::new(response) as _)
+            Ok(Opened::Http(Box::new(response)))
         })
     }
 
@@ -209,22 +209,21 @@ impl HttpResponse for Response {
 #[derive(Default)]
 struct Heard(RefCell<Vec<(Rc<str>, bool)>>);
 
-impl Listener for Heard {
-    fn hear<'a>(&'a self, _: Option<&'a str>, deltas: Vec<Delta>) -> Task<'a, ()> {
-        let texts = deltas.into_iter().filter_map(|delta| match delta {
-            Delta::Content(text) => Some((text, false)),
-            Delta::Reasoning(text) => Some((text, true)),
-            Delta::Call(_) => None,
+impl Observer for Heard {
+    fn added(&self, event: &Event) -> Result<()> {
+        self.0.borrow_mut().extend(match event {
+            Event::Text(text) => Some((text.clone(), false)),
+            Event::Reasoning(text) => Some((text.clone(), true)),
+            _ => None,
         });
-        self.0.borrow_mut().extend(texts);
-        Box::pin(async { Ok(()) })
+        Ok(())
     }
 }
 
 pub struct Server {
     network: Rc<Network>,
     transport: Transport,
-    heard: Heard,
+    heard: Rc<Heard>,
 }
 
 impl Server {
@@ -246,14 +245,14 @@ impl Server {
         network.replies.borrow_mut().extend(replies);
         let transport = Transport {
             settings: Settings::read(value!(options)).unwrap(),
-            http: network.clone(),
+            connection: network.clone(),
             runtime: Rc::new(network.clock.clone()),
-            refuses_usage: Rc::default(),
+            adjustments: Rc::default(),
         };
         Self {
             network,
             transport,
-            heard: Heard::default(),
+            heard: Rc::default(),
         }
     }
 
@@ -264,17 +263,39 @@ impl Server {
     /// A request without messages gets a question.
     pub fn ask(&self, mut request: Json, streaming: bool) -> Result<Record> {
         let messages = request.as_object_mut().unwrap().remove("messages");
+        let messages = records(messages.unwrap_or(json!([{ "role": "user", "content": "Hi" }])));
         let request = Request {
-            messages: records(messages.unwrap_or(json!([{ "role": "user", "content": "Hi" }]))),
+            messages: messages
+                .into_iter()
+                .map(Message::read)
+                .collect::<Result<_>>()?,
             options: value!(request).into_record().unwrap().unwrap(),
+            streams: streaming,
+            ..Request::default()
         };
         self.heard.0.take();
-        let listener = streaming.then_some(&self.heard as &dyn Listener);
-        let mut work = pin!(self.transport.complete(request, listener));
+        let reply = Rc::new(RefCell::new(reply::Reply::new(
+            Labels::Whole,
+            tool_names(&request.options),
+        )));
+        let receiver = Receiver::new(
+            reply,
+            Handlers::default(),
+            streaming.then(|| self.heard.clone() as _),
+        );
+        let mut work = self.transport.ask(request, &receiver);
         let clock = &self.network.clock;
         loop {
             match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(completion) => return completion?.to_record(),
+                Poll::Ready(outcome) => {
+                    outcome?;
+                    let completion = receiver
+                        .reply
+                        .borrow_mut()
+                        .conclude(clock)
+                        .to_completion()?;
+                    return Ok(completion.into_record()?.unwrap());
+                }
                 Poll::Pending => clock
                     .now
                     .set(clock.next_timer.take().expect("a timer to end the wait")),

@@ -15,12 +15,13 @@ use chatkeep::{
         value::{Record, Value},
     },
     log::ChatStore,
+    model::Injected,
     service::chat::{Chat, File},
     session::{Lent, Options, Session, entity::ChatEntity},
-    store::{Backend, Table, Tables},
+    store::{Backend, Change, Table, Tables},
 };
 use futures_executor::{LocalPool, LocalSpawner};
-use futures_lite::future::{BoxedLocal, yield_now};
+use futures_lite::future::{BoxedLocal, or, yield_now};
 use futures_task::LocalSpawn;
 
 use super::{Disk, Model, value};
@@ -30,7 +31,7 @@ pub const CHAT: &str = "trip.jsonl";
 pub struct TestRuntime {
     spawner: LocalSpawner,
     pub now: Rc<Cell<f64>>,
-    random: Cell<u32>,
+    pub random: Cell<u32>,
     pub logged: RefCell<Vec<Error>>,
 }
 
@@ -85,12 +86,16 @@ impl Runtime for TestRuntime {
     }
 }
 
+type Listener = Rc<dyn Fn(&Change)>;
+
 pub struct World {
     pool: RefCell<LocalPool>,
     pub runtime: Rc<TestRuntime>,
     pub disk: Rc<Disk>,
     pub tables: Rc<Tables>,
     pub model: Rc<Model>,
+    /// Each hears of every change to the tables.
+    pub listeners: Rc<RefCell<Vec<Listener>>>,
 }
 
 impl World {
@@ -104,12 +109,17 @@ impl World {
         });
         let disk = Rc::new(Disk::new(runtime.clone()));
         let started = Box::pin(async { Ok(None) });
+        let listeners = Rc::new(RefCell::new(Vec::<Listener>::new()));
+        let told = listeners.clone();
         let tables = Tables::new(
             disk.clone(),
             runtime.clone(),
             &chatkeep::log::Chats,
             started,
-            Box::new(|_, _| {}),
+            Box::new(move |_, change| {
+                let all = told.borrow().clone();
+                all.iter().for_each(|listener| listener(&change));
+            }),
         );
         Self {
             pool: RefCell::new(pool),
@@ -117,6 +127,7 @@ impl World {
             disk,
             tables: Rc::new(tables),
             model: Rc::default(),
+            listeners,
         }
     }
 
@@ -131,15 +142,35 @@ impl World {
         self.pool.borrow_mut().run_until(work)
     }
 
+    /// As [`Self::run`], while a millisecond passes with each round of the tasks.
+    pub fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+        self.run(or(work, async {
+            for _ in 0..200_000 {
+                yield_now().await;
+                self.pass(1.0);
+            }
+            panic!("it waits for ever")
+        }))
+    }
+
+    /// Lets the tasks run for this long.
+    pub fn idle(&self, milliseconds: u32) {
+        self.wait(self.runtime.sleep(milliseconds));
+    }
+
     pub fn pass(&self, milliseconds: f64) {
         self.runtime.now.set(self.runtime.now() + milliseconds);
     }
 
     pub fn lent(&self) -> Lent {
-        Lent {
+        let model = Rc::new(Injected {
             provider: self.model.clone(),
+            runtime: self.runtime.clone(),
+            relays: None,
+        });
+        Lent {
+            model: Rc::new(move || Ok(model.clone())),
             request: Default::default(),
-            transport: None,
             context_builder: None,
             context_window: None,
         }

@@ -1,16 +1,17 @@
 import type { AttachmentAdapter } from '@assistant-ui/react';
 import { useEffect, useState } from 'react';
+import { checkAttachment } from '../../core/service/attachments.js';
 import type { ChatService } from '../../core/service/service.js';
 import type { SnapshotMessage } from '../../types/chat.js';
 
 let added = 0;
 
-/** It only carries files to `onNew`. The service checks and stores them. */
+/** It refuses a file when it is picked, and carries the others to `onNew`. */
 export const attachments: AttachmentAdapter = {
   accept: '*',
   add: async ({ file }) => ({
     id: `file-${added++}`,
-    type: file.type.startsWith('image/') ? 'image' : 'document',
+    type: (await checkAttachment(file)).type.startsWith('image/') ? 'image' : 'document',
     name: file.name,
     contentType: file.type,
     file,

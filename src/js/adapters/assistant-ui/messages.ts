@@ -21,12 +21,18 @@ export interface Thread {
   headId: string | null;
   /** Our id for each of assistant-ui's. */
   ids: Map<string, string>;
+  /** For each of its tool calls that waits for an answer, the id to respond to. */
+  pending: Map<string, string>;
   hasEarlier: boolean;
 }
+
+type Shown = Pick<ServiceSnapshot, 'messages' | 'pendingApprovals' | 'pendingCalls'>;
 
 export const UNDER_WAY = 'chatkeep-under-way';
 
 const DONE: Status = { type: 'complete', reason: 'stop' };
+const CANCELLED: Status = { type: 'incomplete', reason: 'cancelled' };
+const CUT: Record<string, Status> = { length: { type: 'incomplete', reason: 'length' }, content_filter: { type: 'incomplete', reason: 'content-filter' } };
 
 function grouped(messages: readonly SnapshotMessage[]): Group[] {
   const groups: Group[] = [];
@@ -41,7 +47,7 @@ function grouped(messages: readonly SnapshotMessage[]): Group[] {
   return groups;
 }
 
-function question({ content, createdAt, attachments = [] }: SnapshotMessage, previews: ReadonlyMap<string, string>): ThreadMessageLike {
+function question({ content, createdAt, metadata: custom, attachments = [] }: SnapshotMessage, previews: ReadonlyMap<string, string>): ThreadMessageLike {
   const shown = attachments.map(({ id, name, type }, at) => {
     const image = previews.get(id);
     return {
@@ -53,27 +59,36 @@ function question({ content, createdAt, attachments = [] }: SnapshotMessage, pre
       content: image ? [{ type: 'image' as const, image }] : [],
     };
   });
-  return { role: 'user', content, createdAt, attachments: shown };
+  return { role: 'user', content, createdAt, attachments: shown, metadata: { custom } };
 }
 
-function reply({ members }: Group, { pendingApprovals }: Pick<ServiceSnapshot, 'pendingApprovals'>): ThreadMessageLike {
-  let status = DONE;
-  const content = members.flatMap((message): Part[] => {
-    if (message.role === 'tool') return [];
-    if (message.interrupted) status = { type: 'incomplete', reason: 'cancelled' };
-    const calls = (message.tool_calls ?? []).map(({ id, function: { name, arguments: argsText } }): Part => {
-      const call = { type: 'tool-call', toolCallId: `${message.id}-${id}`, toolName: name, argsText } as const;
-      const results = members.filter((result) => result.tool_call_id === id);
-      if (results.length > 0) return { ...call, result: results.map((result) => result.content).join('\n'), isError: results.some((result) => result.outcome) };
-      const asked = pendingApprovals.find((approval) => approval.id === id || approval.id === `${id}-${message.id}`);
-      if (!asked) return call;
-      status = { type: 'requires-action', reason: 'interrupt' };
-      return { ...call, approval: { id: asked.id } };
-    });
-    const isReasoning = message.role === 'reasoning';
-    return [{ type: 'reasoning', text: isReasoning ? message.content : (message.reasoning ?? '') }, { type: 'text', text: isReasoning ? '' : message.content }, ...calls];
+/** The message that stands for the group: a reply, and not its reasoning or results. */
+const mainOf = ({ members }: Group): SnapshotMessage => members.find(({ role }) => role === 'assistant') ?? members[0];
+
+function reply(group: Group, { pendingApprovals, pendingCalls }: Shown, pending: Thread['pending']): ThreadMessageLike {
+  const [{ members }, message] = [group, mainOf(group)];
+  const { model, usage, omitted, finishReason, sources = [], parts = [], metadata: { feedback, ...custom } = {} } = message;
+  let status = message.interrupted ? CANCELLED : (CUT[finishReason ?? ''] ?? DONE);
+  const calls = (message.tool_calls ?? []).map(({ id, function: { name, arguments: argsText } }): Part => {
+    const call = { type: 'tool-call', toolCallId: `${message.id}-${id}`, toolName: name, argsText } as const;
+    const results = members.filter((result) => result.tool_call_id === id);
+    if (results.length > 0) {
+      return { ...call, result: results.map((result) => result.content).join('\n'), artifact: results[0]?.data, isError: results.some((result) => result.outcome) };
+    }
+    const [asked, waiting] = [pendingApprovals, pendingCalls].map((all) => all.find((one) => one.id === id || one.id === `${id}-${message.id}`));
+    if (waiting) pending.set(call.toolCallId, waiting.id);
+    if (asked || waiting) status = { type: 'requires-action', reason: asked ? 'interrupt' : 'tool-calls' };
+    return asked ? { ...call, approval: { id: asked.id } } : call;
   });
-  return { role: 'assistant', content, createdAt: members[0].createdAt, status };
+  const content: Part[] = [
+    { type: 'reasoning', text: members[0].role === 'reasoning' ? members[0].content : (message.reasoning ?? '') },
+    { type: 'text', text: message.role === 'reasoning' ? '' : message.content },
+    ...calls,
+    ...sources.flatMap(({ url, title }, at): Part[] => (url ? [{ type: 'source', sourceType: 'url', id: `${message.id}-${at}`, url, title }] : [])),
+    ...parts.map(({ type, data }): Part => ({ type: 'data', name: type.replace(/^data-/, ''), data })),
+  ];
+  const metadata = { submittedFeedback: feedback as never, custom: { ...custom, model, usage, omitted, sources } };
+  return { role: 'assistant', content, createdAt: members[0].createdAt, status, metadata };
 }
 
 /**
@@ -82,17 +97,17 @@ function reply({ members }: Group, { pendingApprovals }: Pick<ServiceSnapshot, '
  */
 export function threadOf(
   service: ChatService | undefined,
-  snapshot: Pick<ServiceSnapshot, 'messages' | 'pendingApprovals'>,
+  snapshot: Shown,
   count: number,
   previews: ReadonlyMap<string, string>,
 ): Thread {
   const groups = grouped(snapshot.messages);
   const listed: { message: ThreadMessageLike; parentId: string | null }[] = [];
-  const ids = new Map<string, string>();
+  const [ids, pending] = [new Map<string, string>(), new Map<string, string>()];
   let headId: string | null = null;
   for (const group of groups.slice(-count)) {
-    const [first] = group.members;
-    const active = first.role === 'user' ? question(first, previews) : reply(group, snapshot);
+    const first = mainOf(group);
+    const active = first.role === 'user' ? question(first, previews) : reply(group, snapshot, pending);
     const parentId = headId;
     alternatives(service, first.id).forEach((sibling, place) => {
       const id = `${group.after}:${place}`;
@@ -101,7 +116,7 @@ export function threadOf(
       if (sibling === first.id) headId = id;
     });
   }
-  return { items: ExportedMessageRepository.fromBranchableArray(listed).messages, headId, ids, hasEarlier: groups.length > count };
+  return { items: ExportedMessageRepository.fromBranchableArray(listed).messages, headId, ids, pending, hasEarlier: groups.length > count };
 }
 
 function alternatives(service: ChatService | undefined, id: string): string[] {

@@ -1,6 +1,8 @@
 export { chatFromJSON } from './chat.js';
 export { ChatServiceConfiguration, OpenAIChatServiceConfiguration } from '../../compat/configuration.js';
+export { checkAttachment } from './attachments.js';
 export { defineTool } from './define-tool.js';
+export { toolResult } from './tool-result.js';
 export * from './enums.js';
 export {
   ChatHookBuilder,
@@ -19,6 +21,5 @@ export { ObjectPropertyBuilder, ToolParameterProperty, ToolParameters } from '..
 export type { Environment, FileSource, FileText } from '../../compat/configuration.js';
 export type { HasHooks, ServiceHookBuilder, ToolHookBuilder } from './hook.js';
 export type * from './interfaces.js';
-export type { CompletionsClient } from '../../compat/openai-service.js';
 export type { PromptComponent } from '../../compat/prompt.js';
 export type { ServiceOptions } from './service.js';

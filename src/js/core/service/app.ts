@@ -1,15 +1,12 @@
-import type { TransportCore } from '#wasm';
-import type { AI, ChatFunction, RequestOptions, ToolDefinition } from '../../types/provider.js';
-import type { OpenAICompatibleOptions } from '../../types/transport.js';
 import type { ChatServiceConfiguration, OpenAIChatServiceConfiguration } from '../../compat/configuration.js';
-import type { Tool } from './tool.js';
+import type { OwnTransport } from '../../providers/transport.js';
+import type { AI, ChatFunction, CompletionsClient, RequestOptions, ToolDefinition } from '../../types/provider.js';
+import type { ToolHandle } from './tool-handle.js';
 
-/** The first of `core`, `client`, `ai` and `chat` that is there is asked. */
+/** The first of `transport`, `ai` and `chat` that is there is asked. */
 export interface Provider {
-  core?: TransportCore;
-  options?: OpenAICompatibleOptions;
-  client?: object;
-  ai?: AI;
+  transport: OwnTransport | undefined;
+  ai?: AI | CompletionsClient;
   chat?: ChatFunction;
   request?: RequestOptions;
   openAI?: OpenAIChatServiceConfiguration;
@@ -20,26 +17,24 @@ export interface ChatApp {
   callHook(number: number, args: never[]): unknown;
 }
 
-/** What the core may ask of the facade during an operation. */
+/** What the bindings may ask of the facade during a call. */
 export interface App extends ChatApp {
+  /** As `callHook`, but it logs its own failure. */
+  notifyHook(number: number, chunk: never): void;
   config(): ChatServiceConfiguration;
   systemText(): string | undefined;
+  tool(name: string): ToolHandle | undefined;
+  toolDefinitions(): ToolDefinition[];
+  provider(): Provider | undefined;
+  /** Whether a subclass has its own `createStream`. */
+  hasOwnStream(): boolean;
+  createStream(signal: AbortSignal, options: { toolChoice?: 'none' }): unknown;
 
   init(): Promise<void>;
-  loadPromptFiles(): Promise<void>;
-  loadJsonHooks(): Promise<void>;
-  files(): object;
+  loadFiles(): Promise<void>;
+  listFiles(directory: string): Promise<string[] | null>;
+  readFile(path: string): Promise<unknown>;
+  createFiles(directory: string, names: string[]): Promise<unknown>;
   promptDirIsChosen(): boolean;
   setFilePrompts(files: { name: string; text: string }[]): void;
-
-  tool(name: string): Tool | undefined;
-  toolNames(): string[];
-  toolDefinitions(): ToolDefinition[];
-  needsApproval(tool: Tool, args: Record<string, unknown>): unknown;
-
-  /** Undefined unless a subclass has its own `createStream`. */
-  ownStream(signal: AbortSignal, options: { toolChoice?: 'none' }): { events: unknown } | undefined;
-  provider(): Provider;
-  /** A transport that reads this response instead of making a request. */
-  readerOf(response: Response, client: { baseURL?: string; apiKey?: unknown }): Provider | undefined;
 }

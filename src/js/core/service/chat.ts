@@ -1,23 +1,15 @@
 import { ServiceCore } from '#wasm';
-import type { ChatJSON, HookMessageWriter, StoredMessage, SystemMessage, UserOptions } from '../../types/chat.js';
+import type { AnyMetadata, ChatJSON, HookMessageWriter, StoredMessage, SystemMessage, UserOptions } from '../../types/chat.js';
 import type { ToolCall } from '../../types/messages.js';
 import { ensureStarted } from '../wasm.js';
 import type { ChatApp } from './app.js';
+import { readAttachments } from './attachments.js';
 import { Callbacks } from './callbacks.js';
 import type { ChatMessageOrigin } from './enums.js';
 import { ChatHookBuilder } from './hook.js';
 import type { ChatInterface } from './interfaces.js';
 import { PromptContainer, promptFromJSON } from '../../compat/prompt.js';
 import { WriteOrder } from './write-order.js';
-
-/** More than an attachment may have, so that a huge file is refused without being read. */
-const MAX_READ_BYTES = 32 << 20;
-
-async function readAttachment(file: Blob): Promise<{ name: string; data: Uint8Array }> {
-  if (!(file instanceof Blob)) throw new TypeError('an attachment must be a File or a Blob');
-  const bytes = await file.slice(0, MAX_READ_BYTES).arrayBuffer();
-  return { name: (file as Partial<File>).name ?? 'attachment', data: new Uint8Array(bytes) };
-}
 
 /** @internal */
 export class Writer implements HookMessageWriter {
@@ -27,9 +19,8 @@ export class Writer implements HookMessageWriter {
   ) {}
 
   async user(content: string, options?: ChatMessageOrigin | UserOptions): Promise<void> {
-    const { origin, attachments: files = [] } = typeof options === 'string' ? { origin: options } : (options ?? {});
-    const reading = files.length > 0 ? Promise.all(Array.from(files, readAttachment)) : undefined;
-    await this.order.run((attachments) => this.accept({ role: 'user', content, origin, attachments }), reading);
+    const { origin, metadata, attachments: files = [] } = typeof options === 'string' ? ({ origin: options } as UserOptions) : (options ?? {});
+    await this.order.run((attachments) => this.accept({ role: 'user', content, origin, metadata, attachments }), files.length > 0 ? readAttachments(files) : undefined);
   }
 
   async assistant(content: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void> {
@@ -50,7 +41,7 @@ export class Writer implements HookMessageWriter {
 }
 
 /** @internal */
-export class Chat extends Writer implements ChatInterface {
+export class Chat<Metadata extends object = AnyMetadata> extends Writer implements ChatInterface<Metadata> {
   readonly #root = new PromptContainer('');
 
   constructor(
@@ -62,8 +53,8 @@ export class Chat extends Writer implements ChatInterface {
     super(order, (message) => core.write(app, message));
   }
 
-  messages(): StoredMessage[] {
-    return this.core.messages() as StoredMessage[];
+  messages(): StoredMessage<Metadata>[] {
+    return this.core.messages() as StoredMessage<Metadata>[];
   }
 
   system(): PromptContainer {
@@ -83,7 +74,7 @@ export class Chat extends Writer implements ChatInterface {
     this.#root.clear();
     if (!retainHooks) this.callbacks.remove('chat');
     // Nobody can await it. A send that follows fails if this does.
-    this.core.restartChat(undefined).catch(console.error);
+    this.core.restartChat([], undefined).catch(console.error);
   }
 
   toJSON(): ChatJSON {
@@ -93,7 +84,7 @@ export class Chat extends Writer implements ChatInterface {
 
   restore(json: ChatJSON): Promise<void> {
     const prompt = json.systemPrompt ? promptFromJSON(json.systemPrompt) : undefined;
-    const stored = this.core.restartChat(json);
+    const stored = this.core.restartChat(json.messages, json.sessionId);
     this.#root.become(prompt);
     return stored;
   }

@@ -1,60 +1,25 @@
-import { Validator } from '@cfworker/json-schema';
-import type { PartialToolResult, StandardSchema, ToolContext, ToolSettings } from '../../types/tools.js';
+import type { PartialToolResult, ToolContext, ToolSettings } from '../../types/tools.js';
+import { type Schema, schemaOf } from './schema.js';
 import { Tool } from './tool.js';
-import { ToolParameters } from '../../compat/tool-parameters.js';
-
-type Checked = { value: unknown; problems?: undefined } | { problems: string[] };
-
-interface Schema {
-  toJSON(): object;
-  check(args: unknown): Checked | Promise<Checked>;
-}
+import { resultOf } from './tool-result.js';
 
 const ANY_ARGUMENTS = { type: 'object', properties: {} };
 
-const problem = (path: string, message: string): string => `${path || 'the arguments'}: ${message}`;
-
-function fromJSONSchema(schema: object): Schema {
-  // A copy, since the validator writes to it.
-  const json = JSON.stringify(schema);
-  const validator = new Validator(JSON.parse(json), '2020-12', false);
-  return {
-    toJSON: () => JSON.parse(json),
-    check(value) {
-      const { valid, errors } = validator.validate(value);
-      // The rest only say that something below them is wrong.
-      const causes = errors.filter(({ keyword }) => !['properties', 'items', '$ref', 'false'].includes(keyword));
-      const named = (causes.length > 0 ? causes : errors).map(({ instanceLocation, error }) =>
-        problem(decodeURI(instanceLocation).slice(2).replaceAll('/', '.'), error),
-      );
-      return valid ? { value } : { problems: named };
-    },
-  };
+/** Reports each value but the last. What the generator returns counts as its last. */
+async function lastOf(generator: AsyncIterator<unknown>, { progress, signal }: ToolContext): Promise<unknown> {
+  let last;
+  for (let step = await generator.next(); ; step = await generator.next()) {
+    if (step.done) return step.value === undefined ? last : step.value;
+    if (signal.aborted) {
+      await generator.return?.();
+      throw signal.reason;
+    }
+    progress((last = step.value));
+  }
 }
 
-/** Not every Standard Schema can describe itself: Zod's can from 4.2 on. */
-function describe({ '~standard': standard }: StandardSchema, name: string): object {
-  if (standard.jsonSchema) return standard.jsonSchema.input({ target: 'draft-07' });
-  console.warn(`chatkeep: the model is not told the parameters of ${name}, whose schema cannot describe itself. Pass jsonSchema too`);
-  return ANY_ARGUMENTS;
-}
-
-function fromStandardSchema({ '~standard': standard }: StandardSchema, described: object): Schema {
-  const json: Record<string, unknown> = { ...described };
-  // Some providers refuse it.
-  delete json.$schema;
-  return {
-    toJSON: () => json,
-    async check(args) {
-      const result = await standard.validate(args);
-      if (!result.issues) return { value: result.value };
-      const key = (step: PropertyKey | { key: PropertyKey }): string => String(typeof step === 'object' ? step.key : step);
-      return { problems: result.issues.map(({ path = [], message }) => problem(path.map(key).join('.'), message)) };
-    },
-  };
-}
-
-class DefinedTool<Args> extends Tool {
+/** @internal */
+export class DefinedTool<Args> extends Tool {
   readonly #settings: ToolSettings<Args>;
   readonly #schema: Schema;
 
@@ -63,33 +28,31 @@ class DefinedTool<Args> extends Tool {
     this.#settings = settings;
     this.#schema = schema;
     this.idempotent = settings.idempotent === true;
+    this.isAnsweredByApp = !settings.execute;
   }
 
-  /** Nobody is asked to approve arguments that will be refused. */
+  override async validate(args: unknown): Promise<Args> {
+    const checked = await this.#schema.check(args);
+    if (checked.problems !== undefined) throw new Error(`invalid arguments. ${checked.problems}`);
+    return checked.value as Args;
+  }
+
   override async needsApproval(args: Record<string, unknown>): Promise<boolean> {
     const { needsApproval } = this.#settings;
-    if (!needsApproval) return false;
-    const checked = await this.#validated(args);
-    return typeof needsApproval === 'function' ? needsApproval(checked) : true;
+    return typeof needsApproval === 'function' ? needsApproval(await this.validate(args)) : !!needsApproval;
   }
 
   protected async onExecute(args: Record<string, unknown>, context: ToolContext): Promise<PartialToolResult> {
-    const output = await this.#settings.execute(await this.#validated(args), context);
-    const result = typeof output === 'string' ? output : JSON.stringify(output);
-    if (result === undefined) throw new Error('the tool ran but returned no result');
-    return { result, status: 'success' };
-  }
-
-  async #validated(args: unknown): Promise<Args> {
-    const checked = await this.#schema.check(args);
-    if (checked.problems) throw new Error(`invalid arguments. ${checked.problems.slice(0, 10).join('; ')}`);
-    return checked.value as Args;
+    if (!this.#settings.execute) throw new Error(`the tool ${this.name} is answered by the app`);
+    const output = await this.#settings.execute(await this.validate(args), context);
+    const generator = Object(output) as Partial<AsyncGenerator>;
+    return resultOf(generator.next && generator[Symbol.asyncIterator] ? await lastOf(generator as AsyncGenerator, context) : output);
   }
 }
 
 /** A tool whose `execute` gets only arguments that passed its schema. */
 export function defineTool<Args = Record<string, unknown>>(settings: ToolSettings<Args>): Tool {
-  const { name, parameters = ANY_ARGUMENTS, jsonSchema, execute } = settings;
+  const { name, parameters = ANY_ARGUMENTS, jsonSchema } = settings;
   const known = ['name', 'description', 'parameters', 'jsonSchema', 'execute', 'needsApproval', 'idempotent'];
   // A mistyped needsApproval must not pass for "no approval needed".
   const unknown = Object.keys(settings).find((key) => !known.includes(key));
@@ -97,10 +60,6 @@ export function defineTool<Args = Record<string, unknown>>(settings: ToolSetting
   if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name)) {
     throw new TypeError("a tool's name must be 1 to 64 letters, digits, underscores or hyphens");
   }
-  if (typeof execute !== 'function') throw new TypeError(`the tool ${name} needs an execute function`);
-  const schema =
-    '~standard' in parameters
-      ? fromStandardSchema(parameters as StandardSchema, jsonSchema ?? describe(parameters as StandardSchema, name))
-      : fromJSONSchema(parameters instanceof ToolParameters ? parameters.toJSON() : parameters);
-  return new DefinedTool(settings, schema);
+  if ('execute' in settings && typeof settings.execute !== 'function') throw new TypeError(`the execute of the tool ${name} must be a function, or left out`);
+  return new DefinedTool(settings, schemaOf(parameters, `Give the tool ${name} a jsonSchema too`, jsonSchema));
 }

@@ -109,7 +109,7 @@ export class ToolHookBuilder {
     return this;
   }
 
-  /** Edits to `args` reach the tool. */
+  /** Edits to `args` are what is validated, approved, stored and run. */
   before(): HookBuilderBase<(name: string, args: Record<string, unknown>) => unknown> {
     return new FilteredHookBuilder(this.add, 'before', this.#names);
   }

@@ -1,4 +1,4 @@
-import type { ChatJSON, HookMessageWriter, StoredMessage, SystemMessage } from '../../types/chat.js';
+import type { AnyMetadata, ChatJSON, HookMessageWriter, StoredMessage, SystemMessage } from '../../types/chat.js';
 import type { Chunk, StreamSummary } from '../../types/chunks.js';
 import type { ToolDefinition } from '../../types/provider.js';
 import type { FinishReason } from './enums.js';
@@ -6,10 +6,13 @@ import type { ChatHookBuilder, HasHooks, StreamHookBuilder, ToolHookBuilder } fr
 import type { PromptContainer } from '../../compat/prompt.js';
 import type { Tool, ToolPackage } from './tool.js';
 
-/** A write is in `messages()` at once, and resolves when it is stored and its hooks have run. */
-export interface ChatInterface extends HookMessageWriter, HasHooks<ChatHookBuilder> {
+/**
+ * A write is in `messages()` at once, and resolves when it is stored and its hooks have run. A user's message
+ * during a reply waits in the snapshot's `queued` until that turn is over.
+ */
+export interface ChatInterface<Metadata extends object = AnyMetadata> extends HookMessageWriter, HasHooks<ChatHookBuilder> {
   /** Copies of the active branch, without the system message. */
-  messages(): StoredMessage[];
+  messages(): StoredMessage<Metadata>[];
   /** The root of the prompt tree. */
   system(): PromptContainer;
   /** Null if no leaf has text. */

@@ -1,32 +1,37 @@
-import { ServiceCore, checkProviderOptions } from '#wasm';
-import { attachmentBlob } from '../attachment.js';
-import { followChats } from '../following.js';
-import { chosenStorage, storeHandle } from '../storage.js';
-import { Subscribers } from '../subscribers.js';
-import { openAICompatible, ownTransport } from '../../providers/openai-compatible.js';
-import type { HookMessageWriter, ServiceSnapshot } from '../../types/chat.js';
-import type { StreamEvent } from '../../types/chunks.js';
-import type { AI, ChatFunction, RequestOptions } from '../../types/provider.js';
-import type { Damage } from '../../types/session.js';
-import type { PendingApproval } from '../../types/snapshot.js';
-import { ensureStarted } from '../wasm.js';
-import type { App, Provider } from './app.js';
-import { Callbacks } from './callbacks.js';
-import { Chat, Writer } from './chat.js';
+import { ServiceCore, checkServiceOptions } from '#wasm';
 import { ChunkStream } from '../../compat/chunk-stream.js';
 import { ChatServiceConfiguration, isPromptDirChosen } from '../../compat/configuration.js';
 import { FilePrompts } from '../../compat/file-prompts.js';
 import { filesOf } from '../../compat/files.js';
+import { pulledEvents, withDetails } from '../../compat/pulled-events.js';
+import { ownTransport } from '../../providers/transport.js';
+import type { AnyMetadata, HookMessageWriter, ServiceSnapshot } from '../../types/chat.js';
+import type { StreamEvent } from '../../types/chunks.js';
+import type { AI, ChatFunction, CompletionsClient, RequestOptions } from '../../types/provider.js';
+import type { SendOptions, SendResult } from '../../types/send.js';
+import type { Damage } from '../../types/session.js';
+import type { PendingApproval, PendingCall } from '../../types/snapshot.js';
+import { attachmentBlob } from '../attachment.js';
+import { type Follower, followChats } from '../following.js';
+import { chosenStorage, storeHandle } from '../storage.js';
+import { Subscribers } from '../subscribers.js';
+import { ensureStarted } from '../wasm.js';
+import type { App, Provider } from './app.js';
+import { readAttachments } from './attachments.js';
+import { Callbacks } from './callbacks.js';
+import { Chat, Writer } from './chat.js';
 import { ServiceHookBuilder } from './hook.js';
 import type { ChatInterface, ChunkStreamInterface, ToolSuiteInterface } from './interfaces.js';
-import { pulledEvents } from '../../compat/pulled-events.js';
+import { schemaOf } from './schema.js';
 import type { Tool, ToolPackage } from './tool.js';
+import { handleOf, withFiles } from './tool-handle.js';
+import { resultOf } from './tool-result.js';
 import { ToolSuite } from './tool-suite.js';
 import { WriteOrder } from './write-order.js';
 
 export interface ServiceOptions extends Partial<ChatServiceConfiguration> {
-  /** A transport that may stream. Give this or `chat`. */
-  ai?: AI;
+  /** A transport that may stream, or a client. Give this or `chat`. */
+  ai?: AI | CompletionsClient;
   chat?: ChatFunction;
   /** Passed on to the provider. The service fills in `tools`. */
   request?: RequestOptions;
@@ -34,10 +39,15 @@ export interface ServiceOptions extends Partial<ChatServiceConfiguration> {
 }
 
 /** @internal */
-export let useProvider: (service: ChatService, provider: () => Provider) => void;
+export let useProvider: (service: ChatService<object>, provider: () => Provider) => void;
+
+function refuseUnknown(what: string, options: object): void {
+  const [key] = Object.keys(options);
+  if (key !== undefined) throw new TypeError(`${what} has no option "${key}"`);
+}
 
 /** A conversation that runs the model's tools itself. Make one with `create`, or subclass it with a `createStream`. */
-export class ChatService {
+export class ChatService<Metadata extends object = AnyMetadata> {
   readonly #core: ServiceCore;
   readonly #subscribers = new Subscribers();
   readonly #callbacks: Callbacks;
@@ -47,35 +57,27 @@ export class ChatService {
   readonly #fileName: string | undefined;
   // Lent to each call: the garbage collector cannot see what wasm holds.
   readonly #app: App;
-  #provider = (): Provider => ({});
+  #provider = (): Provider | undefined => undefined;
+  readonly #follower: Follower = { follow: (...change) => this.#core.follow(this.#app, ...change) };
+  readonly #stopFollowing: (() => void) | undefined;
 
   config: ChatServiceConfiguration;
-  protected readonly chatImpl: ChatInterface;
+  protected readonly chatImpl: ChatInterface<Metadata>;
   protected readonly _tools: ToolSuiteInterface;
 
   /** The listener is called after each change to the snapshot. This and `getSnapshot` are bound. */
   readonly subscribe: (listener: () => void) => () => void = this.#subscribers.subscribe;
 
   /** The same object until something changes. */
-  readonly getSnapshot = (): ServiceSnapshot => this.#subscribers.withError(this.#core.snapshot() as ServiceSnapshot);
+  readonly getSnapshot = (): ServiceSnapshot<Metadata> => this.#subscribers.withError(this.#core.snapshot() as ServiceSnapshot<Metadata>);
 
   static {
     useProvider = (service, provider) => (service.#provider = provider);
   }
 
-  /** Resolves once the chat and the prompt and hook files are loaded. */
-  static async create({ ai, chat, request, tools = [], ...settings }: ServiceOptions): Promise<ChatService> {
-    const config = new ChatServiceConfiguration();
-    checkProviderOptions({ ai, chat, request, contextWindow: settings.contextWindow });
-    if (!ai && !chat) throw new TypeError('ChatService.create needs the option ai or chat');
-    for (const [key, value] of Object.entries(settings)) {
-      if (!(key in config) || key in Object.prototype) throw new TypeError(`options has no field "${key}"`);
-      if (value !== undefined) Object.assign(config, { [key]: value });
-    }
-    const service = new ChatService(config);
-    const options = { ...request };
-    service.#provider = () => ({ ...ownTransport(ai), ai, chat, request: options });
-    for (const tool of tools) service.tools().add(tool);
+  /** Resolves once the chat is loaded. It reads no variable, and no file that the options do not name. */
+  static async create<Metadata extends object = AnyMetadata>(options: ServiceOptions): Promise<ChatService<Metadata>> {
+    const service = serviceFor<Metadata>(options);
     await service.ready();
     await service.init();
     return service;
@@ -88,35 +90,37 @@ export class ChatService {
     const storage = this.#fileName === undefined ? undefined : chosenStorage(config.storage);
     const notify = Subscribers.notifier(new WeakRef(this.#subscribers));
     const core = (this.#core = new ServiceCore(notify, storage && storeHandle(storage), this.#fileName));
-    if (storage) followChats(storage, core);
+    this.#stopFollowing = storage && followChats(storage, this.#follower);
 
     const callbacks = (this.#callbacks = new Callbacks(core));
     const filePrompts = new FilePrompts();
     this.#app = {
       callHook: (number, args) => callbacks.call(number, args),
+      notifyHook: (number, chunk) => void (async () => callbacks.call(number, [chunk]))().catch(console.error),
       config: () => this.config,
       systemText: () => this.chatImpl.getSystem()?.content,
+      tool(name) {
+        const tool = tools.get(name);
+        return tool && handleOf(tool);
+      },
+      toolDefinitions: () => tools.getTools(),
+      provider: () => this.#provider(),
+      hasOwnStream: () => this.createStream !== ChatService.prototype.createStream,
+      createStream: (signal, options) => withDetails(this.createStream(signal, options)),
       init: () => this.init(),
-      loadPromptFiles: () => this.loadPromptFiles(),
-      loadJsonHooks: () => this.loadJsonHooks(),
-      files: () => filesOf(this.config),
+      loadFiles: async () => {
+        await this.loadPromptFiles();
+        await this.loadJsonHooks();
+      },
+      listFiles: (directory) => filesOf(this.config).list(directory),
+      readFile: (path) => filesOf(this.config).read(path),
+      createFiles: (directory, names) => filesOf(this.config).create(directory, names),
       promptDirIsChosen: () => isPromptDirChosen(this.config),
       setFilePrompts: (files) => filePrompts.replace(this.chatImpl.system(), files),
-      tool: (name) => tools.get(name),
-      toolNames: () => tools.names(),
-      toolDefinitions: () => tools.getTools(),
-      needsApproval: (tool, args) => (typeof tool.needsApproval === 'function' ? tool.needsApproval(args) : tool.needsApproval),
-      ownStream: (signal, options) =>
-        this.createStream === ChatService.prototype.createStream ? undefined : { events: this.createStream(signal, options) },
-      provider: () => this.#provider(),
-      readerOf(response, { baseURL = 'client', apiKey }) {
-        const key = typeof apiKey === 'string' ? apiKey : undefined;
-        return ownTransport(openAICompatible({ baseURL, apiKey: key, fetch: async () => response, maxRetries: 0 }));
-      },
     };
     this.chatImpl = new Chat(core, callbacks, this.#app, this.#order);
     const tools = (this._tools = new ToolSuite(this.chatImpl.system(), callbacks));
-    this.#queue = new Writer(this.#order, (message) => core.enqueue(message));
+    this.#queue = new Writer(this.#order, (message) => core.enqueue(this.#app, message));
     this.#stream = new ChunkStream(core, callbacks);
   }
 
@@ -135,7 +139,7 @@ export class ChatService {
     return this;
   }
 
-  chat(): ChatInterface {
+  chat(): ChatInterface<Metadata> {
     return this.chatImpl;
   }
 
@@ -156,12 +160,29 @@ export class ChatService {
     return new ServiceHookBuilder(this.#callbacks.adder('service'));
   }
 
-  /** Asks the model and runs its tools, until it has answered or a call waits for approval. */
-  async send(): Promise<void> {
+  /** Asks the model and runs its tools, until it has answered or a call waits. During a turn, it waits for its own. */
+  send(): Promise<void>;
+  send<Output = unknown>(options: SendOptions<Metadata, Output>): Promise<SendResult<Metadata, Output>>;
+  async send(options?: SendOptions<Metadata>): Promise<unknown> {
     if (this.config.chatFileName !== this.#fileName) {
       throw new TypeError('config.chatFileName was changed after the service was made; make a new service for another chat');
     }
-    return this.#order.run(() => this.#core.send(this.#app));
+    if (options === undefined) return this.#order.run(() => this.#core.send(this.#app, undefined));
+    if (typeof options !== 'object') throw new TypeError('send takes an object, such as { text }');
+    const { text, attachments: files = [], metadata, request, output: schema, signal, ...others } = options;
+    refuseUnknown('send', others);
+    const hasQuestion = text !== undefined || files.length > 0;
+    if (metadata && !hasQuestion) throw new TypeError('metadata belongs to a message, so send needs text or attachments too');
+    const output = schema && schemaOf(schema, 'Give a JSON Schema as output');
+    return this.#order.run(
+      (attachments) => this.#core.send(this.#app, { question: hasQuestion && { role: 'user', content: text ?? '', attachments, metadata }, request, output, signal }),
+      files.length > 0 ? readAttachments(files) : undefined,
+    );
+  }
+
+  /** Extends the last reply, after a cut or a stop. The shorter one stays as another version. */
+  async continue(): Promise<SendResult<Metadata, never>> {
+    return this.#order.run(() => this.#core.continueReply(this.#app));
   }
 
   /** Ends the attempt under way and, with `resend`, starts another. It never starts a send. */
@@ -180,21 +201,43 @@ export class ChatService {
   }
 
   pendingApprovals(): PendingApproval[] {
-    return this.#core.pendingApprovals() as PendingApproval[];
+    return this.#core.waitingCalls(true) as PendingApproval[];
   }
 
-  /** Resolves when the loop next rests. Only the first decision on an id counts, from any tab. */
-  async approve(id: string): Promise<void> {
-    return this.#core.decide(this.#app, id, true, undefined);
+  /** Resolves when the loop next rests. Only the first decision on an id counts, from any tab. `args` replace the model's. */
+  async approve(id: string, { args, ...others }: { args?: Record<string, unknown> } = {}): Promise<void> {
+    refuseUnknown('approve', others);
+    return this.#core.approve(this.#app, id, args);
   }
 
   async deny(id: string, reason?: string): Promise<void> {
-    return this.#core.decide(this.#app, id, false, reason);
+    return this.#core.deny(this.#app, id, reason);
   }
 
-  /** Starts a branch in which this user message has other text, and sends. */
-  async edit(id: string, text: string): Promise<void> {
-    return this.#core.edit(this.#app, id, text);
+  /** The calls of tools without an `execute`. */
+  pendingCalls(): PendingCall[] {
+    return this.#core.waitingCalls(false) as PendingCall[];
+  }
+
+  /** `output` is what an `execute` could return. It resolves as `approve` does, and the first answer counts. */
+  async respond(id: string, output: unknown): Promise<void> {
+    return this.#order.run((returned) => this.#core.respond(this.#app, id, returned), withFiles(resultOf(output)));
+  }
+
+  /** Merges into the message's metadata. Null removes a key. */
+  async annotate(id: string, metadata: { [Key in keyof Metadata]?: Metadata[Key] | null }): Promise<void> {
+    return this.#core.annotate(id, metadata);
+  }
+
+  /** Removes the message for good. A call and its results go together. */
+  async erase(id: string): Promise<void> {
+    await this.#core.erase(id);
+  }
+
+  /** Starts a branch in which this user message has other text, and sends. `attachments` replace its own. */
+  async edit(id: string, text: string, { attachments, ...others }: { attachments?: readonly Blob[] } = {}): Promise<void> {
+    refuseUnknown('edit', others);
+    return this.#order.run((read) => this.#core.edit(this.#app, id, text, read), attachments && readAttachments(attachments));
   }
 
   /** Starts a branch in place of this reply, by default the last, and sends. */
@@ -224,15 +267,15 @@ export class ChatService {
 
   /** Loads the prompt and hook files, once until the chat is cleared. `send` calls it. */
   init(): Promise<void> {
-    return this.#core.init(this.#app);
+    return this.#core.load(this.#app, undefined);
   }
 
   loadPromptFiles(): Promise<void> {
-    return this.#core.loadPromptFiles(this.#app);
+    return this.#core.load(this.#app, 'prompts');
   }
 
   loadJsonHooks(): Promise<void> {
-    return this.#core.loadJsonHooks(this.#app);
+    return this.#core.load(this.#app, 'hooks');
   }
 
   getJsonHooks(): { label: string; target: 'chat' | 'stream' | 'tool' }[] {
@@ -250,4 +293,36 @@ export class ChatService {
     this.chatImpl.clear();
     this._tools.clear();
   }
+
+  /** Stops any send, keeping what it has, and stops following the stored chat. All later work rejects. */
+  dispose(): void {
+    this.#core.dispose();
+    this.#stopFollowing?.();
+  }
+}
+
+function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServiceConfiguration {
+  const config = new ChatServiceConfiguration({});
+  if (!options.files) config.systemPromptDir = '';
+  checkServiceOptions({ ai, chat, request, contextWindow: options.contextWindow }, options);
+  if (!ai && !chat) throw new TypeError('ChatService.create needs the option ai or chat');
+  for (const [key, value] of Object.entries(options).filter(([key]) => key !== 'tools')) {
+    if (!(key in config) || key in Object.prototype) throw new TypeError(`options has no field "${key}"`);
+    if (value !== undefined) Object.assign(config, { [key]: value });
+  }
+  return config;
+}
+
+/**
+ * A service that is still loading. With `existing`, gives that one these options instead, for its later requests.
+ * @internal
+ */
+export function serviceFor<Metadata extends object>(options: ServiceOptions, existing?: ChatService<Metadata>): ChatService<Metadata> {
+  const [config, { ai, chat, tools }, request] = [configOf(options), options, { ...options.request }];
+  const service = existing ?? new ChatService<Metadata>(config);
+  service.config = config;
+  useProvider(service, () => ({ transport: ownTransport(ai), ai, chat, request }));
+  if (existing && tools) service.tools().clear(true);
+  for (const tool of tools ?? []) service.tools().add(tool);
+  return service;
 }

@@ -34,10 +34,6 @@ export class ToolSuite implements ToolSuiteInterface {
     return this.#tools.get(name);
   }
 
-  names(): string[] {
-    return [...this.#tools.keys()];
-  }
-
   getTools(): ToolDefinition[] {
     return Array.from(this.#tools.values(), (tool) => tool.toOpenAI());
   }

@@ -4,6 +4,8 @@ import type { PartialToolResult, ToolContext, ToolResult } from '../../types/too
 export abstract class Tool {
   /** Whether it may be run again if a crash hid its outcome. */
   idempotent = false;
+  /** @internal */
+  declare isAnsweredByApp?: boolean;
 
   constructor(
     readonly name: string,
@@ -13,18 +15,21 @@ export abstract class Tool {
 
   protected abstract onExecute(args: Record<string, unknown>, context: ToolContext): Promise<PartialToolResult>;
 
+  /** @internal */
+  validate?(args: unknown): Promise<unknown>;
+
   /** Whether this call must wait for `approve`. */
   needsApproval?(args: Record<string, unknown>): boolean | PromiseLike<boolean>;
 
   /** One result for each link of the chain that `onExecute` gives. It never rejects. */
   async execute(
     args: Record<string, unknown>,
-    context: ToolContext = { signal: new AbortController().signal, callId: '' },
+    context?: Partial<ToolContext>,
   ): Promise<ToolResult[]> {
     try {
       // A set, so that a chain which leads back into itself ends.
       const chain = new Set<PartialToolResult>();
-      let link: PartialToolResult | undefined = await this.onExecute(args, context);
+      let link: PartialToolResult | undefined = await this.onExecute(args, { signal: new AbortController().signal, callId: '', progress() {}, ...context });
       for (; link && !chain.has(link); link = link.next) chain.add(link);
       return Array.from(chain, (result) => ({
         tool: this.name,

@@ -1,110 +1,55 @@
-//! `contextWindow`: leaves the oldest whole turns out of a request that would not fit.
+//! `contextWindow`: shortens old results and attachments, and then leaves out the oldest turns, of a
+//! request that would not fit.
 //!
-//! The cut stays where it is until the request is full again, and then moves far. In between, each
-//! request starts as the one before did, so the server's prompt cache keeps hitting.
+//! Both stay as they are until the request is full again, and then move far. In between, each request
+//! starts as the one before did, so the server's prompt cache keeps hitting.
 
-mod overflow;
+mod cost;
 mod summary;
+mod turn;
 
 use std::rc::Rc;
 
-use overflow::{overflow_text, stated_share};
+use cost::{Costed, shorten};
+pub use summary::Summary;
 use summary::with_summary;
 
+use super::{Asking, Mark, Omitted, history::Item};
 use crate::{
     base::{
         Fields,
-        error::{Kind, Result},
-        ports::Runtime,
-        value::{Record, Value, json},
+        error::Result,
+        value::{Record, Value},
     },
-    model::{Provider, Request},
+    model::{Message, Role},
 };
 
-/// English takes about four bytes a token, and code and Chinese about three.
-const BYTES_PER_TOKEN: f64 = 3.0;
-const TOKENS_PER_MESSAGE: f64 = 4.0;
-/// An image is not counted by the length of its data.
-const TOKENS_PER_MEDIA_PART: f64 = 1000.0;
-/// Of the room for history, how much is kept when the cut moves.
+/// Of the room, how much is kept when a mark moves.
 const KEPT_SHARE: f64 = 0.5;
-/// What is left of the limit after an overflow, if the server does not say that it is less.
-const AFTER_OVERFLOW: f64 = 0.8;
+/// Of the room, how much a turn that must be shortened leaves for those before it.
+const RESERVED_SHARE: f64 = 0.25;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ContextWindow {
-    max_tokens: f64,
+    /// `None` for a chat without one, whose server overflows all the same.
+    max_tokens: Option<u64>,
     count_tokens: Option<Value>,
     /// `true`, a function, or neither.
     summarize: Value,
 }
 
-/// Where a chat's cut is. It is not stored.
 #[derive(Clone, Default)]
 pub struct WindowState {
-    /// How many messages after the system ones are left out, and the content of the last of them.
-    cut: usize,
-    last_dropped: Value,
-    summary: Option<Rc<str>>,
-    summarized: usize,
+    /// The model and the window that the rest was worked out for.
+    basis: (Rc<str>, Option<u64>),
     /// Learnt from an overflow.
-    limit: Option<f64>,
-}
-
-struct Fitted {
-    messages: Vec<Record>,
-    state: WindowState,
-    tokens: f64,
-    can_shrink: bool,
-}
-
-/// A chat's window, if it has one, and what that needs in order to summarise.
-pub struct Windowed<'a> {
-    pub window: Option<&'a ContextWindow>,
-    pub state: WindowState,
-    pub provider: &'a dyn Provider,
-    pub runtime: &'a dyn Runtime,
-}
-
-impl Windowed<'_> {
-    /// Sends as much of `request` as fits and, after an overflow, less once more. `current` is where
-    /// the turn under way starts in its messages: that turn and the system messages always stay.
-    ///
-    /// Keep the new state only if the turn is kept. A huge input that fails must not cost the chat
-    /// its context.
-    pub async fn ask<T>(
-        self,
-        request: Request,
-        current: usize,
-        send: impl AsyncFn(Request) -> Result<T>,
-        has_shown_output: impl Fn() -> bool,
-    ) -> Result<(T, Option<WindowState>)> {
-        let Some(window) = self.window else {
-            return Ok((send(request).await?, None));
-        };
-        let (mut state, mut may_retry) = (self.state, true);
-        loop {
-            let fitted = window
-                .fit(&request, current, state, (self.provider, self.runtime))
-                .await?;
-            state = fitted.state;
-            let error = match send(Request {
-                options: request.options.clone(),
-                messages: fitted.messages,
-            })
-            .await
-            {
-                Ok(answer) => return Ok((answer, Some(state))),
-                Err(error) => error,
-            };
-            let may_cure = may_retry && fitted.can_shrink && !has_shown_output();
-            let Some(text) = overflow_text(&error).filter(|_| may_cure) else {
-                return Err(error);
-            };
-            state.limit = Some(fitted.tokens * AFTER_OVERFLOW * stated_share(&text).unwrap_or(1.0));
-            may_retry = false;
-        }
-    }
+    pub limit: Option<f64>,
+    /// The messages before it are left out.
+    cut: Mark,
+    turns_cut: u64,
+    /// Those before it are sent in their short form.
+    shortened: Mark,
+    pub summary: Option<Summary>,
 }
 
 impl ContextWindow {
@@ -115,9 +60,9 @@ impl ContextWindow {
         let mut fields = Fields::of("contextWindow", value)?;
         let max_tokens = fields.take("maxTokens").count().filter(|max| *max > 0);
         let window = Self {
-            max_tokens: max_tokens
-                .ok_or_else(|| fields.must_be("maxTokens", "a whole number above 0"))?
-                as f64,
+            max_tokens: Some(
+                max_tokens.ok_or_else(|| fields.must_be("maxTokens", "a whole number above 0"))?,
+            ),
             count_tokens: fields.function("countTokens")?,
             summarize: fields.take("summarize"),
         };
@@ -136,131 +81,156 @@ impl ContextWindow {
             .with_some("countTokens", self.count_tokens.clone())
             .with("summarize", self.summarize.clone())
     }
+}
 
-    /// Each call must be next to its results.
-    async fn fit(
-        &self,
-        request: &Request,
-        current: usize,
-        mut state: WindowState,
-        world: (&dyn Provider, &dyn Runtime),
-    ) -> Result<Fitted> {
-        let is_system = |message: &&Record| {
-            matches!(message.get("role").as_str(), Some("system" | "developer"))
-        };
-        let system = request.messages.iter().take_while(is_system).count();
-        let (system, rest) = request.messages.split_at(system);
-        let (history, turn) = rest.split_at(current.saturating_sub(system.len()).min(rest.len()));
-        let content_before = |cut: usize| Some(history.get(cut.checked_sub(1)?)?.get("content"));
-        if content_before(state.cut) != Some(&state.last_dropped) {
-            state = WindowState {
-                limit: state.limit,
+/// A window at work on one request.
+pub(super) struct Fitting<'a> {
+    asking: &'a Asking<'a>,
+    window: ContextWindow,
+}
+
+impl<'a> Fitting<'a> {
+    /// Another model or another window starts afresh, but for the summary.
+    pub fn new(asking: &'a Asking<'a>, model: &Rc<str>, state: &mut WindowState) -> Self {
+        let window = asking.window.cloned().unwrap_or_default();
+        let basis = (model.clone(), window.max_tokens);
+        if state.basis != basis {
+            *state = WindowState {
+                basis,
+                summary: state.summary.take(),
                 ..WindowState::default()
             };
         }
-
-        let tools = request.options.get("tools").to_json()?;
-        let mut standing = self.count(tools.as_str().unwrap_or_default()).await?;
-        for message in system {
-            standing += self.cost(message).await?;
-        }
-        let mut fixed = standing;
-        for message in turn {
-            fixed += self.cost(message).await?;
-        }
-        let limit = state
-            .limit
-            .map_or(self.max_tokens, |limit| limit.min(self.max_tokens));
-        let room = limit - fixed;
-        let mut summary = self.summary_cost(&state).await?;
-        let (mut cut, mut kept) = self
-            .newest_turns(history, state.cut, room - summary)
-            .await?;
-        if cut > state.cut {
-            (cut, kept) = self.newest_turns(history, cut, room * KEPT_SHARE).await?;
-            state.cut = cut;
-            state.last_dropped = content_before(cut).cloned().unwrap_or_default();
-            // Not from `room`: one long question must not cut the summary short for good.
-            self.summarize(&mut state, history, limit - standing, request, world)
-                .await?;
-            summary = self.summary_cost(&state).await?;
-        }
-
-        let shown = state.summary.clone().filter(|_| summary + kept <= room);
-        let mut messages = with_summary(system, shown.as_deref());
-        messages.extend(rest.iter().skip(cut).cloned());
-        Ok(Fitted {
-            messages,
-            state,
-            tokens: fixed + kept + shown.as_ref().map_or(0.0, |_| summary),
-            can_shrink: cut < history.len() || shown.is_some(),
-        })
+        Self { asking, window }
     }
 
-    /// The earliest turn from `floor` on with which the rest fit in `room`, and their tokens.
-    async fn newest_turns(
-        &self,
-        history: &[Record],
-        floor: usize,
-        room: f64,
-    ) -> Result<(usize, f64)> {
-        let (mut best, mut tokens) = ((history.len(), 0.0), 0.0);
-        for (at, message) in history.iter().enumerate().skip(floor).rev() {
-            tokens += self.cost(message).await?;
-            if tokens > room {
-                break;
-            }
-            if at == floor || message.get("role").as_str() == Some("user") {
-                best = (at, tokens);
-            }
-        }
-        Ok(best)
-    }
-
-    async fn cost(&self, message: &Record) -> Result<f64> {
-        let mut tokens = TOKENS_PER_MESSAGE;
-        let mut text = message
-            .get("content")
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        for part in message.get("content").items() {
-            match part.field("text").as_str() {
-                Some(words) => text += words,
-                // A text file that is not read yet says how long it is.
-                None => {
-                    tokens += part
-                        .field("bytes")
-                        .number()
-                        .map_or(TOKENS_PER_MEDIA_PART, |bytes| bytes / BYTES_PER_TOKEN)
-                }
-            }
-        }
-        text += message
-            .get("reasoning_content")
-            .as_str()
-            .unwrap_or_default();
-        text.extend(
-            message
-                .get("tool_calls")
-                .items()
-                .iter()
-                .map(json::stringify),
-        );
-        Ok(tokens + self.count(&text).await?)
-    }
-
-    async fn count(&self, text: &str) -> Result<f64> {
-        let Some(count_tokens) = self.count_tokens.as_ref().filter(|_| !text.is_empty()) else {
-            return Ok(text.len() as f64 / BYTES_PER_TOKEN);
+    /// The system messages, and as much of the history as fits.
+    pub async fn fit(&self, state: &mut WindowState) -> Result<(Vec<Message>, Vec<Item>, Omitted)> {
+        let (history, system) = (self.asking.history, &self.asking.request.messages);
+        let given = self.window.max_tokens.map(|max| max as f64);
+        let Some(limit) = given.into_iter().chain(state.limit).reduce(f64::min) else {
+            let items = (0..history.end()).filter_map(|at| Some((at, history.message(at)?)));
+            return Ok((system.clone(), items.collect(), Omitted::default()));
         };
-        let count = count_tokens
-            .call(&Value::Undefined, &[text.into()])
-            .await?
-            .number();
-        let problem = "contextWindow.countTokens must return a number, 0 or more";
-        count
-            .filter(|count| *count >= 0.0)
-            .ok_or_else(|| Kind::BadInput.error(problem))
+        let room = limit - self.tokens(system, &[]).await?;
+        let current = history.current();
+        let (mut cut, mut shortened) = (
+            state.cut.position(history),
+            state.shortened.position(history),
+        );
+        if cut == 0 || cut > current {
+            (cut, state.turns_cut) = (0, 0);
+        }
+        state
+            .summary
+            .take_if(|summary| summary.end.position(history) == 0 || summary.end.at > current);
+        let (costs, is_all) = self.costs_from_end(cut, room).await?;
+        let summary = self.summary_cost(state.summary.as_ref()).await?;
+        let total = |cut: usize, shortened: usize| {
+            let sent = costs.iter().filter(|item| item.at >= cut);
+            sent.map(|item| item.cost(shortened)).sum::<f64>() + if cut > 0 { summary } else { 0.0 }
+        };
+
+        // After a reload, a stored summary shows where the cut was.
+        let summarized = state.summary.as_ref().map_or(0, |summary| summary.end.at);
+        let reaches = |at: usize| is_all || costs.last().is_some_and(|oldest| oldest.at < at);
+        let fits = |cut, shortened| reaches(cut) && total(cut, shortened) <= room;
+        let old_cut = cut;
+        if !fits(cut, shortened) {
+            shortened = shortened.max(
+                far_back(&costs, current, room, usize::MIN, false).min(last_round(&costs, current)),
+            );
+        }
+        if !fits(cut, shortened) {
+            cut = match summarized > cut && fits(summarized, shortened) {
+                true => summarized,
+                false => far_back(&costs, current, room, shortened, true).max(cut),
+            };
+        }
+        state.turns_cut += (old_cut..cut)
+            .filter_map(|at| history.message(at))
+            .filter(|message| message.role == Role::User)
+            .count() as u64;
+        (state.cut, state.shortened) = (Mark::new(history, cut), Mark::new(history, shortened));
+        if cut > old_cut.max(summarized) {
+            self.summarize(&mut state.summary, cut, room).await?;
+        }
+
+        let mut omitted = Omitted {
+            turns: state.turns_cut,
+            ..Omitted::default()
+        };
+        let mut sent: Vec<Costed> = costs
+            .into_iter()
+            .rev()
+            .filter(|item| item.at >= cut)
+            .collect();
+        for item in sent
+            .iter_mut()
+            .filter(|item| item.at < shortened && item.at != current)
+        {
+            shorten(&mut item.message, &mut omitted);
+            item.whole = item.short;
+        }
+        let used = self.fit_turn(&mut sent, room, &mut omitted).await?;
+        let summary = state.summary.as_ref().filter(|_| cut > 0);
+        let has_room = used + self.summary_cost(summary).await? <= room;
+        let items = sent.into_iter().map(|item| (item.at, item.message));
+        Ok((
+            with_summary(system, summary.filter(|_| has_room)),
+            items.collect(),
+            omitted,
+        ))
     }
+}
+
+/// Where the turn's newest call is, whose results are the last to be shortened.
+fn last_round(newest_first: &[Costed], current: usize) -> usize {
+    let call = newest_first
+        .iter()
+        .find(|item| item.at > current && !item.message.calls.is_empty());
+    call.map_or(current, |item| item.at)
+}
+
+/// The earliest position from which the rest takes its share of `room`. The turn before the current one
+/// is within it if it fits at all. With `at_question`, a turn starts there.
+fn far_back(
+    newest_first: &[Costed],
+    current: usize,
+    room: f64,
+    shortened: usize,
+    at_question: bool,
+) -> usize {
+    let turn: f64 = newest_first
+        .iter()
+        .filter(|item| item.at >= current)
+        .map(|item| item.cost(shortened))
+        .sum();
+    // A turn that will be shortened to fit need not push out all the others.
+    let counted = if turn > room && last_round(newest_first, current) > current {
+        room * (1.0 - RESERVED_SHARE)
+    } else {
+        turn
+    };
+    let (mut best, mut tokens, mut questions) =
+        (if at_question { current } else { usize::MAX }, 0.0, 0);
+    for item in newest_first {
+        let is_earlier = item.at < current;
+        tokens += item.cost(shortened);
+        let fits = match is_earlier {
+            false => at_question || tokens <= room * KEPT_SHARE,
+            true => {
+                tokens - turn <= (room - counted) * if questions == 0 { 1.0 } else { KEPT_SHARE }
+            }
+        };
+        let is_question = is_earlier && item.message.role == Role::User;
+        if !fits {
+            break;
+        }
+        if !at_question || is_question || (is_earlier && item.at == 0) {
+            best = item.at;
+        }
+        questions += u32::from(is_question);
+    }
+    best
 }

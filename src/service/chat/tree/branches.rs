@@ -54,6 +54,56 @@ impl Tree {
         Some(self.nodes.get(start.parent?)?.message.id.clone())
     }
 
+    /// What must be erased with `id`: a call and its results, a reply and its reasoning, and a reply and
+    /// the versions that `continue` made of it.
+    pub fn erased_with(&self, id: &str) -> Option<Vec<Rc<str>>> {
+        let mut first = self.position(id)?;
+        first = self.caller_of(first).unwrap_or(first);
+        while let Some(earlier) = self.extended_by(first) {
+            first = earlier;
+        }
+        let mut all = vec![first];
+        for at in first + 1..self.nodes.len() {
+            if self
+                .caller_of(at)
+                .or(self.extended_by(at))
+                .is_some_and(|other| all.contains(&other))
+            {
+                all.push(at);
+            }
+        }
+        let reasoning: Vec<_> = all
+            .iter()
+            .map(|at| self.start_of(*at))
+            .filter(|start| !all.contains(start))
+            .collect();
+        Some(self.ids(all.into_iter().chain(reasoning)).collect())
+    }
+
+    /// Of a tool's result.
+    fn caller_of(&self, at: usize) -> Option<usize> {
+        let node = self.nodes.get(at)?;
+        let id = node.message.call_id.as_ref()?;
+        let mut above = std::iter::successors(node.parent, |at| self.nodes.get(*at)?.parent);
+        above.find(|at| {
+            self.nodes
+                .get(*at)
+                .is_some_and(|node| node.message.calls.iter().any(|call| call.id == *id))
+        })
+    }
+
+    fn extended_by(&self, at: usize) -> Option<usize> {
+        self.position(
+            self.nodes
+                .get(at)?
+                .message
+                .details
+                .get("extends")
+                .as_str()?,
+        )
+        .filter(|earlier| *earlier < at)
+    }
+
     /// The newest message at or below `id`.
     pub fn newest_below(&self, id: &str) -> Option<Rc<str>> {
         let mut below = vec![self.position(id)?];

@@ -10,7 +10,7 @@ use std::{
 
 use unfinished::{OpenDraft, Unanswered};
 
-use super::{CallEvent, CallFacts, Entry, Link, Message, Queued};
+use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued};
 
 struct Node {
     message: Rc<Message>,
@@ -30,9 +30,14 @@ pub struct Tree {
     path: Vec<usize>,
     /// For each erased id, the message that its children go after instead.
     gaps: HashMap<Rc<str>, Option<usize>>,
-    approvals: HashSet<Rc<str>>,
+    /// The ids under which calls have waited for the app.
+    questions: HashSet<Rc<str>>,
     drafts: Vec<OpenDraft>,
     pub inbox: Vec<Queued>,
+    /// The newest, with the last message that it covers.
+    pub summary: Option<(Rc<str>, Rc<str>)>,
+    /// Rises when a message that is written changes or goes.
+    pub revision: u32,
     /// What this copy signs its rows with.
     pub owner: Rc<str>,
 }
@@ -64,8 +69,22 @@ impl Tree {
         Some(&self.nodes.get(self.node(id)?.parent?)?.message)
     }
 
-    pub fn has_approval(&self, id: &str) -> bool {
-        self.approvals.contains(id)
+    pub fn has_asked(&self, id: &str) -> bool {
+        self.questions.contains(id)
+    }
+
+    pub fn erasures(&self) -> u64 {
+        self.gaps.len() as u64
+    }
+
+    /// How many messages the active branch has.
+    pub fn depth(&self) -> usize {
+        self.path.len()
+    }
+
+    /// `None` unless it is on the active branch.
+    pub fn depth_of(&self, id: &str) -> Option<usize> {
+        self.path.binary_search(&self.position(id)?).ok()
     }
 
     /// With `always`, it has an offset even if the message is the newest.
@@ -115,8 +134,8 @@ impl Tree {
                 call,
                 event,
             } => {
-                if let CallEvent::Asked { approval } = &event {
-                    self.approvals.insert(approval.clone());
+                if let CallEvent::Asked { approval: id } | CallEvent::Pending { id } = &event {
+                    self.questions.insert(id.clone());
                 }
                 let is_noted = self
                     .facts_of(&message, &call)
@@ -124,6 +143,11 @@ impl Tree {
                     .is_some();
                 return is_noted || self.gaps.contains_key(&message);
             }
+            Entry::Amend(id, amendment) => {
+                return self.amend(&id, &amendment) || self.gaps.contains_key(&id);
+            }
+            Entry::Summary { erasures, .. } if erasures < self.erasures() => {}
+            Entry::Summary { message, text, .. } => self.summary = Some((message, text)),
             Entry::Queued(queued) if self.knows(&queued.message.id) => {}
             Entry::Queued(queued) => self.inbox.push(queued),
             Entry::Erased(id) => self.erase(id),
@@ -134,7 +158,12 @@ impl Tree {
     /// Whether a file that has `entry` after the rows so far holds something that was erased.
     pub fn would_leave_erased_text(&self, entry: &Entry) -> bool {
         match entry {
-            Entry::Erased(id) => self.position(id).is_some() || self.is_unwritten(id),
+            Entry::Erased(id) => {
+                self.position(id).is_some()
+                    || self.is_unwritten(id)
+                    || (self.summary.is_some() && !self.knows(id))
+            }
+            Entry::Summary { erasures, .. } => *erasures < self.erasures(),
             entry => entry
                 .message()
                 .is_some_and(|message| self.gaps.contains_key(&message.id)),
@@ -217,6 +246,9 @@ impl Tree {
     /// Its children go after its parent.
     fn erase(&mut self, id: Rc<str>) {
         self.forget_unwritten(&id);
+        if !self.gaps.contains_key(&id) {
+            (self.summary, self.revision) = (None, self.revision + 1);
+        }
         let erased = self.by_id.remove(&id);
         let parent = erased.map_or(self.path.last().copied(), |at| self.nodes.get(at)?.parent);
         self.gaps.entry(id).or_insert(parent);
@@ -227,7 +259,10 @@ impl Tree {
             at if at == erased => parent,
             at => Some(at - usize::from(at > erased)),
         };
-        for node in self.nodes.split_off(erased).into_iter().skip(1) {
+        for mut node in self.nodes.split_off(erased).into_iter().skip(1) {
+            if node.parent == Some(erased) {
+                Rc::make_mut(&mut node.message).echo = None;
+            }
             self.push(Node {
                 parent: moved(node.parent),
                 ..node
@@ -241,6 +276,20 @@ impl Tree {
         let head = moved(self.path.last().copied());
         self.path.clear();
         self.move_to(head);
+    }
+
+    fn amend(&mut self, id: &str, amendment: &Amendment) -> bool {
+        let written = self
+            .position(id)
+            .and_then(|at| self.nodes.get_mut(at))
+            .map(|node| &mut node.message);
+        let mut queued = self.inbox.iter_mut().map(|queued| &mut queued.message);
+        let Some(message) = written.or_else(|| queued.find(|message| *message.id == *id)) else {
+            return false;
+        };
+        *message = Rc::new(message.amended(amendment));
+        self.revision += 1;
+        true
     }
 
     fn facts_of(&mut self, message: &str, call: &str) -> Option<&mut CallFacts> {

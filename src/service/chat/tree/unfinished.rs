@@ -151,6 +151,7 @@ impl Tree {
             Some(OpenCall {
                 message: node.message.id.clone(),
                 call: node.message.calls.get(*at)?.clone(),
+                is_wanted: facts.wanted_by.contains(&self.owner),
                 is_foreign: facts.owner != self.owner && !facts.needs_claim,
                 facts,
             })

@@ -1,0 +1,248 @@
+//! The app, through the object of src/js/core/service/app.ts.
+
+use std::{cell::Cell, rc::Rc};
+
+use super::{
+    input::{plain_json, read_request},
+    tool::JsTool,
+};
+use crate::{
+    base::{
+        Fields,
+        error::{Kind, Result},
+        task::Task,
+        value::{Record, Value},
+    },
+    host::{
+        iteration::{AbortOnDrop, Iteration},
+        provider::model_of,
+        value::to_js,
+    },
+    model::{Items, request::ContextWindow},
+    service::{
+        App, Prepared, Settings, Source,
+        compat::{Paths, PromptFiles, Style, read_openai_config},
+        tools::Tool,
+    },
+};
+
+const DEFAULT_ROUNDS: f64 = 10.0;
+const DEFAULT_RESENDS: f64 = 25.0;
+
+pub struct JsApp {
+    pub object: Value,
+    pub relays: Rc<Cell<bool>>,
+}
+
+pub fn read_settings(config: &Value) -> Result<Settings> {
+    let limit = |name, default| match config.member(name)? {
+        Value::Undefined => Ok(default),
+        Value::Number(limit) if limit >= 0.0 => Ok(limit),
+        _ => Err(Kind::BadInput.error(format!("config.{name} must be a number, 0 or more"))),
+    };
+    let execution = config.member("toolExecution")?;
+    if !execution.is_undefined() && !matches!(execution.as_str(), Some("sequential" | "parallel")) {
+        return Err(Kind::BadInput.error("config.toolExecution must be 'sequential' or 'parallel'"));
+    }
+    Ok(Settings {
+        max_rounds: limit("maxToolCallRounds", DEFAULT_ROUNDS)?,
+        max_resends: limit("maxResends", DEFAULT_RESENDS)?,
+        trims_messages: config.member("trimMessages")?.is_truthy(),
+        runs_tools_in_parallel: execution.as_str() == Some("parallel"),
+        window: ContextWindow::read(config.member("contextWindow")?)?,
+    })
+}
+
+fn read_prepared(prepared: Value) -> Result<Prepared> {
+    let mut fields = Fields::optional(
+        "the result of prepare",
+        Some(prepared)
+            .filter(|prepared| !prepared.is_nullish())
+            .unwrap_or_default(),
+    )?;
+    let context = match fields.take("context") {
+        context @ (Value::Undefined | Value::Null | Value::String(_)) => context.text(),
+        _ => return Err(fields.must_be("context", "a string")),
+    };
+    let sources = match plain_json(&fields.take("sources"))? {
+        None | Some(Value::Null) => Vec::new(),
+        Some(Value::Array(sources)) => sources,
+        Some(_) => return Err(fields.must_be("sources", "an array")),
+    };
+    let request = read_request(fields.take("request"))?;
+    fields.finish().map(|()| Prepared {
+        context,
+        sources,
+        request,
+    })
+}
+
+impl JsApp {
+    fn ask(&self, method: &str, arguments: &[Value]) -> Result<Value> {
+        Ok(self.object.invoke(method, arguments)?)
+    }
+
+    /// Calls it at once.
+    fn wait_for(&self, method: &str, arguments: &[Value]) -> Task<'static, Value> {
+        let called = self.ask(method, arguments);
+        Box::pin(async { Ok(called?.awaited().await?) })
+    }
+
+    fn run(&self, method: &str, arguments: &[Value]) -> Task<'static, ()> {
+        let done = self.wait_for(method, arguments);
+        Box::pin(async { done.await.map(drop) })
+    }
+
+    fn setting(&self, name: &str) -> Result<Value> {
+        Ok(self.ask("config", &[])?.member(name)?)
+    }
+}
+
+impl App for JsApp {
+    fn settings(&self) -> Result<Settings> {
+        read_settings(&self.ask("config", &[])?)
+    }
+
+    fn system_prompt(&self) -> Result<Option<Rc<str>>> {
+        match self.setting("systemPrompt")? {
+            Value::String(prompt) if !prompt.is_empty() => Ok(Some(prompt)),
+            _ => Ok(self.ask("systemText", &[])?.text()),
+        }
+    }
+
+    fn source(&self) -> Result<Source> {
+        let provider = self.ask("provider", &[])?;
+        if provider.is_undefined() {
+            return Err(Kind::Unavailable.error("there is no model to ask: pass ai or chat to ChatService.create, or implement createStream"));
+        }
+        let (options, style) = match provider.member("openAI")? {
+            Value::Undefined => (
+                provider
+                    .member("request")?
+                    .into_record()?
+                    .unwrap_or_default(),
+                Style::default(),
+            ),
+            config => read_openai_config(&|name| Ok(config.member(name)?))?,
+        };
+        let is_agent = provider.member("transport")?.member("isAgent")?.is_true();
+        Ok(Source {
+            model: model_of(&provider, Some(self.relays.clone()))?,
+            options,
+            style,
+            is_agent,
+        })
+    }
+
+    fn own_stream(
+        &self,
+        signal: &Value,
+        without_tools: bool,
+    ) -> Result<Option<Task<'static, Box<dyn Items>>>> {
+        let options = Record::new().with_some("toolChoice", without_tools.then_some("none"));
+        if !self.has_own_stream() {
+            return Ok(None);
+        }
+        let events = self.wait_for("createStream", &[signal.clone(), options.into()]);
+        Ok(Some(Box::pin(async {
+            Ok(Box::new(Iteration::over(
+                &to_js(&events.await?),
+                AbortOnDrop::default(),
+            )?) as _)
+        })))
+    }
+
+    fn has_own_stream(&self) -> bool {
+        self.ask("hasOwnStream", &[]).is_ok_and(|has| has.is_true())
+    }
+
+    fn prepare(
+        &self,
+        messages: &dyn Fn() -> Vec<Record>,
+        signal: &Value,
+    ) -> Task<'static, Prepared> {
+        let called = self
+            .setting("prepare")
+            .and_then(|prepare| match prepare.is_nullish() {
+                true => Ok(Value::Undefined),
+                false => Ok(prepare.call_now(
+                    &Value::Undefined,
+                    &[Record::new()
+                        .with("messages", messages())
+                        .with("signal", signal.clone())
+                        .into()],
+                )?),
+            });
+        Box::pin(async { read_prepared(called?.awaited().await?) })
+    }
+
+    fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>> {
+        Ok(Some(self.ask("tool", &[name.into()])?)
+            .filter(Value::is_truthy)
+            .map(|handle| Rc::new(JsTool(handle)) as _))
+    }
+
+    fn tool_definitions(&self) -> Result<Value> {
+        self.ask("toolDefinitions", &[])
+    }
+
+    fn call_hook(&self, number: u32, arguments: Vec<Value>) -> Task<'static, ()> {
+        self.run("callHook", &[u64::from(number).into(), arguments.into()])
+    }
+
+    fn notify_hook(&self, number: u32, argument: Value) {
+        drop(self.ask("notifyHook", &[u64::from(number).into(), argument]));
+    }
+
+    fn init(&self) -> Task<'_, ()> {
+        self.run("init", &[])
+    }
+
+    fn prompt_files(&self) -> &dyn PromptFiles {
+        self
+    }
+}
+
+impl PromptFiles for JsApp {
+    fn paths(&self) -> Result<Paths> {
+        let user_prompts = self
+            .setting("userPromptPaths")?
+            .into_array()?
+            .unwrap_or_default();
+        Ok(Paths {
+            prompt_directory: self.setting("systemPromptDir")?.text(),
+            is_chosen: self.ask("promptDirIsChosen", &[])?.is_truthy(),
+            user_prompts: user_prompts
+                .iter()
+                .map(|path| path.string().unwrap_or_default())
+                .collect(),
+            hooks_directory: self.setting("hooksDir")?.text(),
+        })
+    }
+
+    fn list<'a>(&'a self, directory: &'a str) -> Task<'a, Option<Vec<Rc<str>>>> {
+        Box::pin(async move {
+            Ok(self
+                .wait_for("listFiles", &[directory.into()])
+                .await?
+                .into_array()?
+                .map(|names| names.iter().filter_map(Value::text).collect()))
+        })
+    }
+
+    fn read<'a>(&'a self, path: &'a str) -> Task<'a, Option<Rc<str>>> {
+        Box::pin(async move { Ok(self.wait_for("readFile", &[path.into()]).await?.string()) })
+    }
+
+    fn create<'a>(&'a self, directory: &'a str, names: Vec<Rc<str>>) -> Task<'a, ()> {
+        self.run("createFiles", &[directory.into(), names.into()])
+    }
+
+    fn set_prompts(&self, prompts: Vec<Record>) -> Result<()> {
+        self.ask("setFilePrompts", &[prompts.into()]).map(drop)
+    }
+
+    fn load_all(&self) -> Task<'_, ()> {
+        self.run("loadFiles", &[])
+    }
+}

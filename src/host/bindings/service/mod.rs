@@ -1,0 +1,434 @@
+//! `ChatService`, with its chat, queue and hooks.
+
+mod app;
+mod compat;
+mod input;
+mod tool;
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use app::{JsApp, read_settings};
+use input::{plain_json, read_attachments, read_message, read_metadata, read_send};
+use js_sys::{Array, Date, Function, Promise, Reflect};
+use wasm_bindgen::prelude::*;
+
+use super::{
+    arg, attachment, js, promise,
+    snapshot::{MessageList, Snapshots, activity_for},
+    storage::StoreHandle,
+};
+use crate::{
+    activity::Status,
+    base::{
+        error::{Kind, Result},
+        task::Task,
+        value::{Record, Value},
+    },
+    host::{
+        platform::JsPlatform,
+        provider::check_ai,
+        runtime::runtime,
+        value::{opaque, serialized},
+    },
+    service::{
+        Context, Service, branches,
+        chat::{File, Message, check_attachments},
+        editing,
+        hooks::{Filters, Target},
+        inbox,
+        send::{self, Sent},
+        tools::{
+            self,
+            decisions::{self, Decision, waiting_calls},
+        },
+    },
+    store::Action,
+};
+
+/// Throws if an option of `ChatService.create` is bad. `provider` has those that a session also has.
+#[wasm_bindgen(js_name = checkServiceOptions)]
+pub fn check_service_options(provider: JsValue, config: JsValue) -> Result<()> {
+    crate::session::Options::read(arg(provider)?)?
+        .ai
+        .iter()
+        .try_for_each(check_ai)?;
+    read_settings(&arg(config)?).map(drop)
+}
+
+/// Throws if files of these sizes are too much for one message.
+#[wasm_bindgen(js_name = checkAttachmentSizes)]
+pub fn check_attachment_sizes(sizes: JsValue) -> Result<()> {
+    check_attachments(
+        &arg(sizes)?
+            .snapshot()?
+            .items()
+            .iter()
+            .filter_map(Value::count)
+            .collect::<Vec<_>>(),
+    )
+}
+
+#[wasm_bindgen(js_name = describeAttachments)]
+pub fn describe_attachments(files: JsValue) -> Result<JsValue> {
+    Ok(js(read_attachments(arg(files)?)?
+        .iter()
+        .map(|file| file.describe())
+        .collect::<Vec<_>>()))
+}
+
+/// Without their dates the messages are JSON, which crosses over in one piece.
+fn with_dates(messages: &[Rc<Message>]) -> JsValue {
+    let records = messages
+        .iter()
+        .map(|message| message.to_record(Value::Null));
+    let (objects, key) = (js(records.collect::<Vec<_>>()), "createdAt".into());
+    for (object, message) in objects.unchecked_ref::<Array>().iter().zip(messages) {
+        drop(Reflect::set(
+            &object,
+            &key,
+            &Date::new(&message.created_at.into()),
+        ));
+    }
+    objects
+}
+
+fn update(list: &mut MessageList, messages: (usize, Vec<Rc<Message>>)) {
+    list.update(messages, |message| (&message.id, 0), with_dates);
+}
+
+fn id(id: JsValue) -> Result<Rc<str>> {
+    arg(id)?
+        .text()
+        .ok_or_else(|| Kind::BadInput.error("an id must be a string"))
+}
+
+fn sent(sent: Task<'static, Sent>) -> Promise {
+    promise(async {
+        let Sent { message, output } = sent.await?;
+        let message =
+            message.map(|message| opaque(with_dates(&[message]).unchecked_ref::<Array>().get(0)));
+        Ok(Record::new()
+            .with("message", message)
+            .with_some("output", output))
+    })
+}
+
+/// Each method that may reach the app's code is lent `app`.
+#[wasm_bindgen]
+pub struct ServiceCore {
+    service: Rc<Service>,
+    relays: Rc<Cell<bool>>,
+    snapshots: RefCell<Snapshots>,
+    queued: RefCell<MessageList>,
+}
+
+impl ServiceCore {
+    fn with(&self, app: JsValue) -> Context {
+        self.service.with(Rc::new(JsApp {
+            object: opaque(app),
+            relays: self.relays.clone(),
+        }))
+    }
+
+    fn message(&self, message: JsValue) -> Result<Message> {
+        read_message(arg(message)?, self.service.runtime.as_ref())
+    }
+
+    fn own_fields(&self) -> Record {
+        let Service { chat, activity, .. } = &*self.service;
+        let (approvals, calls, state) = (
+            waiting_calls(chat, true),
+            waiting_calls(chat, false),
+            activity.state(),
+        );
+        let status = match state.status {
+            Status::Idle if chat.is_elsewhere() => "elsewhere",
+            Status::Idle if !approvals.is_empty() => "approval",
+            Status::Idle if chat.open_calls().iter().any(|call| call.is_waiting()) => "pending",
+            status => status.as_str(),
+        };
+        let mut queued = self.queued.borrow_mut();
+        update(
+            &mut queued,
+            (
+                0,
+                chat.inbox()
+                    .into_iter()
+                    .map(|queued| queued.message)
+                    .collect(),
+            ),
+        );
+        Record::new()
+            .with("status", status)
+            .with("queued", opaque(queued.array.clone().into()))
+            .with("pendingApprovals", approvals)
+            .with("pendingCalls", calls)
+            .with("progress", state.progress.clone())
+    }
+}
+
+#[wasm_bindgen]
+impl ServiceCore {
+    #[wasm_bindgen(constructor)]
+    pub fn new(notify: Function, store: Option<StoreHandle>, file_name: JsValue) -> Result<Self> {
+        let name = arg(file_name)?.string().filter(|name| !name.is_empty());
+        let name =
+            name.ok_or_else(|| Kind::BadInput.error("chatFileName must be a nonempty string"));
+        let file = store
+            .map(|store| name.map(|name| File::new(store.0, name)))
+            .transpose()?;
+        let service = Service::new(runtime(), Rc::new(JsPlatform), activity_for(notify), file);
+        Ok(Self {
+            service,
+            relays: Rc::default(),
+            snapshots: RefCell::default(),
+            queued: RefCell::default(),
+        })
+    }
+
+    pub fn ready(&self) -> Result<Promise> {
+        let service = self.service.clone();
+        Ok(promise(async move { service.ready().await }))
+    }
+
+    pub fn follow(&self, app: JsValue, file_name: Option<String>, action: &str, is_remote: bool) {
+        if self
+            .service
+            .chat
+            .notice(file_name.as_deref(), Action::named(action), is_remote)
+        {
+            self.with(app).follow();
+        }
+    }
+
+    pub fn attachment(&self, id: JsValue) -> Result<Promise> {
+        let (service, id) = (self.service.clone(), arg(id)?.text().unwrap_or_default());
+        Ok(promise(async move {
+            service.ready().await?;
+            Ok(service
+                .chat
+                .attachment(&id)
+                .await?
+                .as_deref()
+                .map(attachment))
+        }))
+    }
+
+    pub fn damage(&self) -> Result<JsValue> {
+        Ok(serialized(&self.service.chat.damage()))
+    }
+
+    pub fn snapshot(&self) -> Result<JsValue> {
+        let messages = |list: &mut MessageList| {
+            let shown = self.service.chat.shown_since(&mut list.mark);
+            update(list, shown);
+        };
+        Ok(self
+            .snapshots
+            .borrow_mut()
+            .take(&self.service.activity, &messages, &|| self.own_fields()))
+    }
+
+    pub fn send(&self, app: JsValue, options: JsValue) -> Result<Promise> {
+        match arg(options)? {
+            Value::Undefined => send::send(&self.with(app)).map(promise),
+            options => send::send_with(
+                &self.with(app),
+                read_send(&options, self.service.runtime.as_ref())?,
+            )
+            .map(sent),
+        }
+    }
+
+    #[wasm_bindgen(js_name = continueReply)]
+    pub fn continue_reply(&self, app: JsValue) -> Result<Promise> {
+        send::continue_reply(&self.with(app)).map(sent)
+    }
+
+    pub fn interrupt(&self, resend: bool) {
+        self.service.interrupt(resend);
+    }
+
+    #[wasm_bindgen(js_name = setNeedsResend)]
+    pub fn set_needs_resend(&self) {
+        self.service.set_needs_resend();
+    }
+
+    pub fn reset(&self) {
+        editing::reset(&self.service);
+    }
+
+    pub fn dispose(&self) {
+        self.service.dispose();
+    }
+
+    #[wasm_bindgen(js_name = injectToolCall)]
+    pub fn inject_call(&self, app: JsValue, name: JsValue, arguments: JsValue) -> Result<Promise> {
+        let (context, name, arguments) = (
+            self.with(app),
+            arg(name)?.string().unwrap_or_default(),
+            arg(arguments)?,
+        );
+        Ok(promise(async move {
+            tools::inject_call(&context, &name, arguments).await
+        }))
+    }
+
+    #[wasm_bindgen(js_name = addHook)]
+    pub fn add_hook(&self, spec: JsValue) -> Result<u32> {
+        let spec = arg(spec)?;
+        let target = Target::named(&spec.member("target")?)
+            .ok_or_else(|| Kind::BadInput.error("unknown hook"))?;
+        let only = spec
+            .member("only")?
+            .snapshot()?
+            .items()
+            .iter()
+            .map(Value::string)
+            .collect::<Option<_>>();
+        let only = only.ok_or_else(|| {
+            Kind::BadInput.error("a hook's roles, types or names must be strings")
+        })?;
+        let filters = Filters {
+            only,
+            regex: spec.member("regex")?,
+            max_triggers: spec.member("maxTriggers")?,
+        };
+        self.service
+            .hooks
+            .add_code(target, filters, self.service.platform.as_ref())
+    }
+
+    #[wasm_bindgen(js_name = removeHook)]
+    pub fn remove_hook(&self, number: u32) {
+        self.service.hooks.remove_code(number);
+    }
+
+    #[wasm_bindgen(js_name = removeHooks)]
+    pub fn remove_hooks(&self, group: &str) {
+        self.service.hooks.remove_group(group);
+    }
+
+    pub fn write(&self, app: JsValue, message: JsValue) -> Result<Promise> {
+        inbox::write(&self.with(app), self.message(message)?).map(promise)
+    }
+
+    pub fn enqueue(&self, app: JsValue, message: JsValue) -> Result<Promise> {
+        inbox::enqueue(&self.with(app), vec![self.message(message)?]).map(promise)
+    }
+
+    pub fn messages(&self) -> Result<JsValue> {
+        Ok(js(self
+            .service
+            .chat
+            .messages()
+            .iter()
+            .map(|message| self.service.message_record(message))
+            .collect::<Vec<_>>()))
+    }
+
+    #[wasm_bindgen(js_name = toJSON)]
+    pub fn to_json(&self) -> Result<JsValue> {
+        Ok(js(editing::to_json(&self.service)))
+    }
+
+    /// Changes nothing if any of `messages` is bad.
+    #[wasm_bindgen(js_name = restartChat)]
+    pub fn restart_chat(&self, messages: JsValue, session_id: JsValue) -> Result<Promise> {
+        let listed = arg(messages)?
+            .into_array()?
+            .ok_or_else(|| Kind::BadInput.error("messages must be an array"))?;
+        let messages = Value::snapshot_all(listed)?
+            .into_iter()
+            .map(|message| read_message(message, self.service.runtime.as_ref()));
+        editing::restart(
+            &self.service,
+            messages.collect::<Result<_>>()?,
+            arg(session_id)?.text(),
+        )
+        .map(promise)
+    }
+
+    pub fn annotate(&self, message: JsValue, metadata: JsValue) -> Result<Promise> {
+        let (service, message, metadata) = (
+            self.service.clone(),
+            id(message)?,
+            read_metadata(&arg(metadata)?)?,
+        );
+        Ok(promise(async move {
+            editing::annotate(&service, message, metadata).await
+        }))
+    }
+
+    pub fn erase(&self, message: JsValue) -> Result<Promise> {
+        editing::erase(&self.service, id(message)?).map(promise)
+    }
+
+    #[wasm_bindgen(js_name = waitingCalls)]
+    pub fn waiting_calls(&self, for_approval: bool) -> Result<JsValue> {
+        Ok(js(waiting_calls(&self.service.chat, for_approval)))
+    }
+
+    pub fn approve(&self, app: JsValue, call: JsValue, arguments: JsValue) -> Result<Promise> {
+        let (context, call) = (self.with(app), id(call)?);
+        match plain_json(&arg(arguments)?)? {
+            None => decisions::decide(&context, call, Decision::Approve(None)).map(promise),
+            Some(Value::Record(arguments)) => Ok(promise(async move {
+                let arguments = decisions::check_arguments(&context, &call, arguments).await?;
+                decisions::decide(&context, call, Decision::Approve(Some(arguments)))?.await
+            })),
+            Some(_) => Err(Kind::BadInput.error("args must be a JSON object")),
+        }
+    }
+
+    pub fn deny(&self, app: JsValue, call: JsValue, reason: JsValue) -> Result<Promise> {
+        decisions::decide(
+            &self.with(app),
+            id(call)?,
+            Decision::Deny(arg(reason)?.text()),
+        )
+        .map(promise)
+    }
+
+    pub fn respond(&self, app: JsValue, call: JsValue, returned: JsValue) -> Result<Promise> {
+        let output = tool::read_returned(arg(returned)?)?.read()?;
+        decisions::decide(&self.with(app), id(call)?, Decision::Respond(output)).map(promise)
+    }
+
+    pub fn edit(
+        &self,
+        app: JsValue,
+        message: JsValue,
+        text: JsValue,
+        attachments: JsValue,
+    ) -> Result<Promise> {
+        let text = arg(text)?
+            .string()
+            .ok_or_else(|| Kind::BadInput.error("the edited message must be text"))?;
+        let attachments = Some(arg(attachments)?)
+            .filter(Value::is_truthy)
+            .map(read_attachments)
+            .transpose()?;
+        branches::edit(&self.with(app), id(message)?, text, attachments).map(promise)
+    }
+
+    pub fn regenerate(&self, app: JsValue, message: JsValue) -> Result<Promise> {
+        let message = Some(message)
+            .filter(|message| !message.is_undefined())
+            .map(id)
+            .transpose()?;
+        branches::regenerate(&self.with(app), message).map(promise)
+    }
+
+    pub fn branches(&self, message: JsValue) -> Result<JsValue> {
+        branches::siblings(&self.service, id(message)?).map(js)
+    }
+
+    #[wasm_bindgen(js_name = switchBranch)]
+    pub fn switch_branch(&self, message: JsValue) -> Result<Promise> {
+        branches::switch(&self.service, id(message)?).map(promise)
+    }
+}

@@ -1,0 +1,182 @@
+//! How a transport reaches its server: `fetch`, someone else's client, or an adapter. A response is used by
+//! its shape, since a native WebView's `fetch` may bring its own classes.
+
+use std::rc::Rc;
+
+use js_sys::{ArrayBuffer, Date, JSON, Uint8Array};
+use wasm_bindgen::{convert::TryFromJsValue, prelude::*};
+use web_sys::AbortController;
+
+use super::{
+    iteration::{AbortOnDrop, Iteration},
+    runtime::runtime,
+    value::{global, json_text, opaque, to_js},
+};
+use crate::{
+    base::{
+        error::{Kind, Result},
+        named,
+        task::Task,
+        value::{Record, Value},
+    },
+    model::{
+        Items,
+        openai::{
+            Adjustments, Client, Connection, HttpResponse, Outgoing, Response, Settings, Transport,
+        },
+        reply::MAX_REPLY_BYTES,
+    },
+};
+
+named!(
+    /// What the option `fetch` is. src/js/providers/transport.ts describes each.
+    pub Way {
+        Fetch = "fetch",
+        Client = "client",
+        Verbatim = "verbatim",
+        Events = "events",
+    }
+);
+
+struct JsConnection(Way, Option<Value>);
+
+struct JsResponse {
+    status: u16,
+    headers: Value,
+    body: Iteration,
+}
+
+impl JsResponse {
+    fn read(response: &Value, abort: AbortOnDrop) -> Result<Response> {
+        let status = response
+            .member("status")?
+            .count()
+            .ok_or_else(|| Kind::Plain.error("fetch gave no Response"))?;
+        let body = Some(response.member("body")?)
+            .filter(|body| !body.is_nullish())
+            .unwrap_or(Value::Array(Vec::new()));
+        Ok(Response::Http(Box::new(Self {
+            status: status as u16,
+            headers: response.member("headers")?,
+            body: Iteration::over(&to_js(&body), abort)?,
+        })))
+    }
+}
+
+impl Connection for JsConnection {
+    fn open<'a>(&'a self, request: Outgoing<'a>) -> Task<'a, Response> {
+        Box::pin(async move {
+            let controller = AbortController::new()?;
+            let (signal, abort) = (
+                opaque(controller.signal().into()),
+                AbortOnDrop(Some(controller)),
+            );
+            let arguments = match self.0 {
+                Way::Fetch => {
+                    let init = Record::new()
+                        .with("method", "POST")
+                        .with("headers", request.headers.clone());
+                    [
+                        request.url.into(),
+                        init.with("body", opaque(json_text(request.body)?))
+                            .with("signal", signal)
+                            .into(),
+                    ]
+                }
+                Way::Verbatim => [
+                    opaque(to_js(request.body)),
+                    request.signal.unwrap_or(signal),
+                ],
+                Way::Client | Way::Events => [opaque(to_js(request.body)), signal],
+            };
+            let connect = self
+                .1
+                .clone()
+                .map_or_else(|| global().member("fetch"), Ok)?;
+            let response = connect.call(&Value::Undefined, &arguments).await?;
+            if self.0 == Way::Fetch || response.member("status")?.count().is_some() {
+                return JsResponse::read(&response, abort);
+            }
+            let items = Box::new(Iteration::over(&to_js(&response), abort)?);
+            Ok(if self.0 == Way::Events {
+                Response::Events(items)
+            } else {
+                Response::Chunks(items)
+            })
+        })
+    }
+
+    fn parse_date(&self, text: &str) -> Option<f64> {
+        Some(Date::parse(text)).filter(|time| time.is_finite())
+    }
+
+    fn parse_chunk(&self, text: &str) -> Value {
+        JSON::parse(text).map(opaque).unwrap_or_default()
+    }
+}
+
+impl HttpResponse for JsResponse {
+    fn status(&self) -> u16 {
+        self.status
+    }
+
+    fn header(&self, name: &str) -> Option<String> {
+        self.headers
+            .invoke("get", &[name.into()])
+            .ok()?
+            .as_str()
+            .map(str::to_owned)
+    }
+
+    fn read(&mut self) -> Task<'_, Option<Vec<u8>>> {
+        Box::pin(async {
+            match self.body.step().await? {
+                None => Ok(None),
+                // Not `instanceof`, which fails for the bytes of another realm, as under jsdom.
+                // One more than the limit is enough to be refused.
+                Some(bytes) if ArrayBuffer::is_view(&bytes) => Ok(Some(
+                    bytes
+                        .unchecked_ref::<Uint8Array>()
+                        .subarray(0, MAX_REPLY_BYTES as u32 + 1)
+                        .to_vec(),
+                )),
+                Some(_) => Err(Kind::Plain.error("the response's body is not bytes")),
+            }
+        })
+    }
+
+    fn complete(&mut self) {
+        self.body.complete();
+    }
+}
+
+/// Holds what is learnt of a server. The facade holds the options, which have callbacks.
+#[wasm_bindgen]
+#[derive(Clone)]
+pub struct TransportCore {
+    pub(super) way: Way,
+    pub(super) adjustments: Rc<Adjustments>,
+}
+
+impl TransportCore {
+    /// From the `{ core, options }` that the facade holds.
+    pub fn lent(own: &Value) -> Result<Transport> {
+        Self::try_from_js_value(to_js(&own.member("core")?.invoke("share", &[])?))?
+            .with(own.member("options")?)
+    }
+
+    pub fn with(&self, options: Value) -> Result<Transport> {
+        let mut settings = Settings::read(options)?;
+        settings.client = match self.way {
+            Way::Client => Some(Client::Plain),
+            Way::Verbatim => Some(Client::Verbatim),
+            Way::Fetch | Way::Events => None,
+        };
+        Ok(Transport {
+            connection: Rc::new(JsConnection(self.way, settings.fetch.clone())),
+            runtime: runtime(),
+            adjustments: self.adjustments.clone(),
+            settings,
+        })
+    }
+}

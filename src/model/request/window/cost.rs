@@ -1,0 +1,179 @@
+//! What messages cost in tokens, whole and in their short form.
+
+use super::Fitting;
+use crate::{
+    base::{
+        error::{Kind, Result},
+        value::{Value, json, shortened},
+    },
+    model::{
+        Message, Role,
+        request::{
+            Omitted,
+            history::{Item, leave_out_files},
+            reduction::drop_echo,
+        },
+    },
+};
+
+/// English takes about four bytes a token, and code and Chinese about three.
+const BYTES_PER_TOKEN: f64 = 3.0;
+pub(super) const TOKENS_PER_MESSAGE: f64 = 4.0;
+/// An image or a PDF is not counted by the length of its data.
+const TOKENS_PER_MEDIA_FILE: f64 = 1000.0;
+/// What is left of an old result, or of an old call's arguments.
+const SHORT_BYTES: usize = 200;
+
+pub(super) struct Costed {
+    pub at: usize,
+    pub message: Message,
+    pub whole: f64,
+    pub short: f64,
+}
+
+impl Costed {
+    /// If the messages before `shortened` are.
+    pub fn cost(&self, shortened: usize) -> f64 {
+        if self.at < shortened {
+            self.short
+        } else {
+            self.whole
+        }
+    }
+}
+
+/// Keeps the first `bytes` of a result, and says so.
+pub(super) fn cut_result(message: &mut Message, bytes: usize) {
+    let (kept, all) = (shortened(message.text(), bytes), message.text().len());
+    message.content = format!(
+        "{kept}\n[The other {} bytes of this result are left out.]",
+        all - kept.len()
+    )
+    .as_str()
+    .into();
+}
+
+/// Leaves what people said as it is. Tells whether it changed anything.
+pub(super) fn shorten(message: &mut Message, omitted: &mut Omitted) -> bool {
+    let before = *omitted;
+    if message.role == Role::Tool && message.text().len() > 2 * SHORT_BYTES {
+        cut_result(message, SHORT_BYTES);
+        omitted.results += 1;
+    }
+    if message
+        .calls
+        .iter()
+        .any(|call| call.arguments.len() > 5 * SHORT_BYTES)
+    {
+        drop_echo(message);
+        for call in message
+            .calls
+            .iter_mut()
+            .filter(|call| call.arguments.len() > 5 * SHORT_BYTES)
+        {
+            call.arguments = r#"{"note":"The arguments were long, and are left out."}"#.into();
+            omitted.results += 1;
+        }
+    }
+    leave_out_files(message, omitted);
+    *omitted != before
+}
+
+impl Fitting<'_> {
+    /// With the tools.
+    pub async fn tokens(&self, system: &[Message], items: &[Item]) -> Result<f64> {
+        let tools = self.asking.request.options.get("tools").to_json()?;
+        let mut tokens = self.count(tools.as_str().unwrap_or_default()).await?;
+        for message in system
+            .iter()
+            .chain(items.iter().map(|(_, message)| message))
+        {
+            tokens += self.cost(message).await?;
+        }
+        Ok(tokens)
+    }
+
+    /// Newest first: the whole turn under way, and of the rest at least all that could fit in `room`.
+    /// Also tells whether that is everything from `cut` on.
+    pub(super) async fn costs_from_end(
+        &self,
+        cut: usize,
+        room: f64,
+    ) -> Result<(Vec<Costed>, bool)> {
+        let (history, mut costs, mut least) = (self.asking.history, Vec::new(), 0.0);
+        let current = history.current();
+        for at in (cut..history.end()).rev() {
+            if least > room && at < current {
+                return Ok((costs, false));
+            }
+            let Some(message) = history.message(at) else {
+                continue;
+            };
+            let (whole, mut short_form) = (self.cost(&message).await?, message.clone());
+            let short = match at != current && shorten(&mut short_form, &mut Omitted::default()) {
+                true => self.cost(&short_form).await?,
+                false => whole,
+            };
+            least += if at < current { short } else { 0.0 };
+            costs.push(Costed {
+                at,
+                message,
+                whole,
+                short,
+            });
+        }
+        Ok((costs, true))
+    }
+
+    pub(super) async fn cost(&self, message: &Message) -> Result<f64> {
+        let files = message.files.iter().map(|file| {
+            if file.is_text() {
+                file.size as f64 / BYTES_PER_TOKEN
+            } else {
+                TOKENS_PER_MEDIA_FILE
+            }
+        });
+        let mut text = message.text().to_owned()
+            + message
+                .extras
+                .get("reasoning_content")
+                .as_str()
+                .unwrap_or_default();
+        text.extend(
+            message
+                .calls
+                .iter()
+                .map(|call| json::stringify(&call.to_record())),
+        );
+        Ok(TOKENS_PER_MESSAGE + files.sum::<f64>() + self.count(&text).await?)
+    }
+
+    pub(super) async fn count(&self, text: &str) -> Result<f64> {
+        let Some(count_tokens) = self
+            .window
+            .count_tokens
+            .as_ref()
+            .filter(|_| !text.is_empty())
+        else {
+            return Ok(text.len() as f64 / BYTES_PER_TOKEN);
+        };
+        let count = count_tokens
+            .call(&Value::Undefined, &[text.into()])
+            .await?
+            .number();
+        let problem = "contextWindow.countTokens must return a number, 0 or more";
+        count
+            .filter(|count| *count >= 0.0)
+            .ok_or_else(|| Kind::BadInput.error(problem))
+    }
+
+    /// The start of `text`, of about `tokens` at most.
+    pub(super) async fn within<'t>(&self, text: &'t str, tokens: f64) -> Result<&'t str> {
+        let count = self.count(text).await?;
+        Ok(if count > tokens {
+            shortened(text, (text.len() as f64 * tokens / count) as usize)
+        } else {
+            text
+        })
+    }
+}

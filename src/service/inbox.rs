@@ -1,0 +1,109 @@
+//! The app's writes. Whatever cannot join the chat now waits in its inbox, which is as durable.
+
+use std::rc::Rc;
+
+use super::{
+    Context,
+    chat::{Entry, Message, Queued},
+    hooks,
+    run::Phase,
+};
+use crate::base::{error::Result, task::Task};
+
+/// `chat().user()` and the like. The task ends when the message is written and, unless it must wait for
+/// the turn under way, its hooks have run.
+pub fn write(context: &Context, message: Message) -> Result<Task<'static, ()>> {
+    if !message.is_question() {
+        return context
+            .service
+            .check_alive()
+            .map(|()| add(context, vec![Rc::new(message)]));
+    }
+    let is_answering = context
+        .service
+        .run()
+        .is_some_and(|run| run.phase.get() == Phase::Rounds);
+    ask(context, message, is_answering, true)
+}
+
+/// `queue().user()` and the like.
+pub fn enqueue(context: &Context, messages: Vec<Message>) -> Result<Task<'static, ()>> {
+    let service = &context.service;
+    service.check_alive()?;
+    service
+        .has_new_question
+        .update(|has| has || messages.iter().any(Message::is_question));
+    Ok(service.chat.enqueue(messages, false))
+}
+
+/// Unless it must wait, it goes after the messages of the inbox or, with `only_held`, after those that were
+/// held for a turn which never ended.
+pub(super) fn ask(
+    context: &Context,
+    question: Message,
+    must_wait: bool,
+    only_held: bool,
+) -> Result<Task<'static, ()>> {
+    let service = &context.service;
+    service.check_alive()?;
+    service.has_new_question.set(true);
+    let has_calls_to_run = service
+        .chat
+        .open_calls()
+        .iter()
+        .any(|call| call.outlives_its_turn() && !call.is_waiting());
+    Ok(
+        match must_wait || has_calls_to_run || service.chat.is_elsewhere() {
+            true => service.chat.enqueue(vec![question], true),
+            false => add(
+                context,
+                [due(context, only_held), vec![Rc::new(question)]].concat(),
+            ),
+        },
+    )
+}
+
+/// Moves the inbox into the chat. If the write fails, they stay for the next send.
+pub(super) fn drain(context: &Context, only_held: bool) -> Task<'static, ()> {
+    add(context, due(context, only_held))
+}
+
+fn due(context: &Context, only_held: bool) -> Vec<Rc<Message>> {
+    let run = context.service.run();
+    let is_due = |queued: &Queued| {
+        (queued.is_held || !only_held)
+            && !run
+                .as_ref()
+                .is_some_and(|run| run.is_reserved(&queued.message.id))
+    };
+    context
+        .service
+        .chat
+        .inbox()
+        .into_iter()
+        .filter(is_due)
+        .map(|queued| queued.message)
+        .collect()
+}
+
+/// The messages are in the chat at once. The task ends when they are written and their hooks have run.
+pub(super) fn add(context: &Context, messages: Vec<Rc<Message>>) -> Task<'static, ()> {
+    if messages.is_empty() {
+        return Box::pin(async { Ok(()) });
+    }
+    let written = context
+        .service
+        .chat
+        .write(messages.iter().cloned().map(Entry::Message).collect());
+    let context = context.clone();
+    Box::pin(async move {
+        written.await?;
+        let hooks = async {
+            for message in &messages {
+                hooks::fire_message(&context, message).await;
+            }
+        };
+        context.service.chat.lingering_through(hooks).await;
+        Ok(())
+    })
+}

@@ -1,0 +1,118 @@
+//! A reply as the messages that are stored of it.
+
+use std::rc::Rc;
+
+use super::{Stored, stream::Stream};
+use crate::{
+    base::{
+        error::Result,
+        value::{Record, Value, json, trim},
+    },
+    model::{Call, reply::Answer, request::Omitted},
+    service::{
+        chat::{Message, Outcome, Role},
+        request::echo_of,
+    },
+};
+
+/// What the provider and the request say of a reply.
+pub fn stored_fields(answer: &Answer, omitted: Omitted) -> Record {
+    let given = |list: &Vec<Value>| Some(list.clone()).filter(|list| !list.is_empty());
+    Record::new()
+        .with_some("model", answer.finish.envelope.get("model").text())
+        .with_some("usage", answer.usage.to_record())
+        .with_some("sources", given(&answer.sources))
+        .with_some("parts", given(&answer.data))
+        .with_some("omitted", omitted.to_record())
+        .with_some("echo", echo_of(answer))
+}
+
+pub fn details_of(answer: &Answer, fields: Record) -> Record {
+    fields.with_some("finishReason", answer.finish.reason.clone())
+}
+
+/// `earlier` go before those that it has.
+pub fn add_sources(details: &mut Record, earlier: &[Value]) {
+    let own = details.take("sources");
+    let all: Vec<Value> = earlier
+        .iter()
+        .chain(
+            own.items()
+                .iter()
+                .filter(|source| !earlier.contains(source)),
+        )
+        .cloned()
+        .collect();
+    if !all.is_empty() {
+        details.set("sources", all);
+    }
+}
+
+/// The version that `continue` makes has all that the old one had, and the tokens of both.
+pub fn extend(old: &Message, mut details: Record) -> Record {
+    add_sources(&mut details, old.details.get("sources").items());
+    let mut usage = old
+        .details
+        .get("usage")
+        .as_record()
+        .cloned()
+        .unwrap_or_default();
+    for (key, count) in details.take("usage").fields() {
+        let sum = usage.take(key).number().unwrap_or(0.0) + count.number().unwrap_or(0.0);
+        usage.push(key.to_owned(), sum.into());
+    }
+    let details = details.with_some("usage", Some(usage).filter(|usage| !usage.is_empty()));
+    old.details
+        .only(&["model", "metadata", "parts"])
+        .overlay(details)
+        .with("extends", old.id.clone())
+}
+
+/// Its reasoning, itself, and the results that the server gave. Any may be missing.
+pub fn messages_of(stream: &Stream, answer: &Answer, mut details: Record) -> Result<Stored> {
+    let runtime = stream.context.service.runtime.as_ref();
+    let trims = stream.context.app.settings()?.trims_messages;
+    let stored = |text: &str| Rc::<str>::from(if trims { trim(text) } else { text });
+    let reasoning = Some(stored(&answer.reasoning)).filter(|text| !text.is_empty());
+    let mut messages =
+        Vec::from_iter(reasoning.map(|text| Message::new(Role::Reasoning, text, runtime)));
+    if !stored(&answer.content).is_empty() || !answer.calls.is_empty() || !answer.data.is_empty() {
+        let echo = details.take("echo").as_record().cloned();
+        let reply = stream.message(&answer.content, details);
+        messages.push(Message {
+            content: stored(&reply.content),
+            calls: answer
+                .calls
+                .iter()
+                .map(|call| Call {
+                    extras: Record::new(),
+                    ..call.clone()
+                })
+                .collect(),
+            runs_calls: !answer.calls.is_empty(),
+            echo,
+            ..reply
+        });
+    }
+    for (call, result) in answer
+        .calls
+        .iter()
+        .filter_map(|call| Some((call, answer.result_of(call)?)))
+    {
+        let text = result
+            .output
+            .string()
+            .unwrap_or_else(|| json::stringify(&result.output).into());
+        let data = Some(result.output.clone()).filter(|output| output.as_str().is_none());
+        let details = Record::new()
+            .with("name", call.name.clone())
+            .with_some("data", data);
+        let message = Message {
+            details,
+            ..Message::new(Role::Tool, text, runtime)
+        };
+        messages
+            .push(message.answering(call.id.clone(), result.is_error.then_some(Outcome::Error)));
+    }
+    Ok(messages.into_iter().map(Rc::new).collect())
+}

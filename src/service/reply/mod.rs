@@ -1,0 +1,168 @@
+//! One reply, from its request to the messages that are stored of it.
+
+mod messages;
+mod stream;
+
+use std::rc::Rc;
+
+use futures_lite::future::or;
+use messages::{details_of, messages_of};
+use stream::Stream;
+
+use super::{
+    chat::{Message, Role},
+    inbox, request,
+    rounds::Rounds,
+};
+use crate::{
+    activity::Status,
+    base::{
+        error::{Error, Kind, Result},
+        value::Record,
+    },
+    model::{
+        Items, read_event,
+        reply::{Answer, Event, Receiver},
+    },
+};
+
+pub use messages::stored_fields;
+
+const ABORTED: &str = "aborted";
+
+/// How a reply that was stored ended.
+pub struct Ending {
+    /// Some are the service's to run.
+    pub has_calls: bool,
+    pub is_cut: bool,
+}
+
+fn is_abort(error: &Error) -> bool {
+    error.kind() == Some(Kind::Aborted) || error.facts().name == "AbortError"
+}
+
+/// `None` if it was interrupted, or ended for a reason that the contract does not know.
+pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Option<Ending>> {
+    let (context, attempt, service) = (rounds.context, rounds.attempt, &rounds.context.service);
+    let resets = service.resets.get();
+    let (stream, receiver) = Stream::open(rounds)?;
+    let streamed = or(ask(rounds, &receiver), stream.checkpoints());
+    let outcome = attempt.until_aborted(Box::pin(streamed)).await;
+    stream.finish_steps().await?;
+    // Not even its end may show in a service that was cleared.
+    if service.resets.get() != resets {
+        return stream.discard().await.map(|()| None);
+    }
+
+    let (mut answer, fields, is_aborted) = match outcome {
+        Ok(Some((answer, fields))) if !attempt.is_aborted() => {
+            let is_aborted = answer.finish.reason.as_deref() == Some(ABORTED);
+            (answer, fields, is_aborted)
+        }
+        Err(error) if !attempt.is_aborted() && !is_abort(&error) => {
+            // The provider's failure is the one to report.
+            stream
+                .keep_unfinished(stream.so_far(), true)
+                .await
+                .unwrap_or_else(|unsaved| service.runtime.log_error(unsaved));
+            return Err(error);
+        }
+        _ => (stream.so_far(), None, true),
+    };
+    if is_aborted {
+        answer.finish.reason = Some(ABORTED.into());
+    }
+    let reason = stream.finish_chunks(&answer);
+    if is_aborted {
+        return stream.keep_unfinished(answer, true).await.map(|()| None);
+    }
+    let is_known = fields.is_some()
+        || matches!(
+            &*reason,
+            "stop" | "length" | "tool_calls" | "content_filter"
+        );
+
+    let has_calls = answer
+        .calls
+        .iter()
+        .any(|call| answer.result_of(call).is_none());
+    let ending = Ending {
+        has_calls,
+        is_cut: answer.is_cut(),
+    };
+    if !with_calls {
+        answer.calls.retain(|call| {
+            answer
+                .results
+                .iter()
+                .any(|result| result.call_id == call.id)
+        });
+    }
+    let mut details = details_of(&answer, fields.unwrap_or_default());
+    if !has_calls {
+        messages::add_sources(&mut details, &attempt.prepared.borrow().sources);
+    }
+    let mut messages = messages_of(&stream, &answer, details)?;
+    if let Some(reasoning) = messages
+        .extract_if(.., |message| message.role == Role::Reasoning)
+        .next()
+        .filter(|_| stream.is_current())
+    {
+        service.activity.clear_reasoning();
+        inbox::add(context, vec![reasoning]).await?;
+    }
+    if !is_known {
+        return stream.keep_unfinished(answer, false).await.map(|()| None);
+    }
+    if messages.is_empty() || !stream.is_current() {
+        return stream.discard().await.map(|()| Some(ending));
+    }
+    // The message takes the draft's place in one step.
+    service.activity.enter_quietly(Status::Waiting);
+    stream.note_stored(messages.first());
+    inbox::add(context, messages).await.map(|()| Some(ending))
+}
+
+/// With the fields to store of it, unless it came from a `createStream` that the app wrote.
+async fn ask(rounds: &Rounds<'_>, receiver: &Rc<Receiver>) -> Result<(Answer, Option<Record>)> {
+    let Rounds {
+        context,
+        attempt,
+        order,
+    } = rounds;
+    let Some(events) = context
+        .app
+        .own_stream(&attempt.signal(), attempt.is_wrapping_up.get())?
+    else {
+        let (answer, omitted) =
+            request::ask(context, attempt, order, attempt.signal(), receiver).await?;
+        let fields = stored_fields(&answer, omitted);
+        return Ok((answer, Some(fields)));
+    };
+    read_own_stream(events.await?, receiver).await?;
+    let mut answer = receiver
+        .reply
+        .borrow_mut()
+        .conclude(context.service.runtime.as_ref());
+    answer.check_not_empty()?;
+    let fields = answer.finish.stored.take();
+    Ok((answer, fields))
+}
+
+/// The first finish ends the reading.
+async fn read_own_stream(mut events: Box<dyn Items>, receiver: &Receiver) -> Result<()> {
+    while let Some(event) = events.next().await? {
+        let Some(event) = read_event(event)? else {
+            continue;
+        };
+        let is_last = matches!(event, Event::Finish(_));
+        receiver.push(event)?;
+        receiver.caught_up();
+        if is_last {
+            return Ok(());
+        }
+    }
+    receiver.push(Event::Finish(Box::default()))
+}
+
+type Stored = Vec<Rc<Message>>;

@@ -1,0 +1,331 @@
+//! A reply while it streams: its chunks, its checkpoints, and what is kept if it is cut short.
+
+use std::{
+    cell::{Cell, RefCell},
+    future::pending,
+    rc::Rc,
+};
+
+use super::{
+    Stored,
+    messages::{extend, messages_of, stored_fields},
+};
+use crate::{
+    activity::{Draft, Status},
+    base::{
+        error::{Kind, Result},
+        new_id,
+        task::Task,
+        value::Record,
+    },
+    model::{
+        reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry},
+        request::{Omitted, tool_names},
+    },
+    service::{
+        Context,
+        chat::{Entry, Message, Role},
+        chunks::{ChunkType, Summary, call_details},
+        hooks,
+        rounds::Rounds,
+        run::{Attempt, Order},
+    },
+};
+
+const CHECKPOINT_MS: u32 = 1000;
+
+pub struct Stream {
+    pub context: Context,
+    attempt: Rc<Attempt>,
+    order: Rc<Order>,
+    epoch: u32,
+    reply: Rc<RefCell<Reply>>,
+    /// Of the message that it will be.
+    id: RefCell<Rc<str>>,
+    /// How much of its content and reasoning is in checkpoints.
+    saved: Cell<(usize, usize)>,
+    /// Read once for the deltas that arrive together.
+    time: Cell<Option<f64>>,
+    has_chunks: Cell<bool>,
+    /// What a remote agent has finished, and the writes of it.
+    steps: RefCell<Vec<(Stored, Task<'static, ()>)>>,
+}
+
+impl Stream {
+    pub fn open(rounds: &Rounds) -> Result<(Rc<Self>, Rc<Receiver>)> {
+        let (app, service) = (&rounds.context.app, &rounds.context.service);
+        let labels = if app.has_own_stream() {
+            Labels::InPieces
+        } else {
+            Labels::Whole
+        };
+        let names = tool_names(&Record::new().with("tools", app.tool_definitions()?));
+        let stream = Rc::new(Self {
+            context: rounds.context.clone(),
+            attempt: rounds.attempt.clone(),
+            order: rounds.order.clone(),
+            epoch: service.chat.epoch(),
+            reply: Rc::new(RefCell::new(Reply::new(labels, names))),
+            id: RefCell::new(new_id(service.runtime.as_ref())),
+            saved: Cell::default(),
+            time: Cell::default(),
+            has_chunks: Cell::default(),
+            steps: RefCell::default(),
+        });
+        service.hooks.begin_round();
+        service.activity.enter_quietly(Status::Waiting);
+        stream.show();
+        service.activity.messages_changed();
+        let receiver = Receiver::new(
+            stream.reply.clone(),
+            Handlers::default(),
+            Some(stream.clone()),
+        );
+        Ok((stream, receiver))
+    }
+
+    /// Whether the chat is still the one that it answers.
+    pub fn is_current(&self) -> bool {
+        self.context.service.chat.epoch() == self.epoch
+    }
+
+    pub fn so_far(&self) -> Answer {
+        self.reply
+            .borrow_mut()
+            .conclude(self.context.service.runtime.as_ref())
+    }
+
+    /// The assistant's message with this text, after any that it extends.
+    pub fn message(&self, text: &str, details: Record) -> Message {
+        let extended = self.order.extends.borrow().clone();
+        let (text, details) = match extended {
+            Some(old) => (format!("{}{text}", old.content), extend(&old, details)),
+            None => (text.to_owned(), details),
+        };
+        let now = self.context.service.runtime.now();
+        Message {
+            details,
+            ..Message::with_id(self.id.borrow().clone(), Role::Assistant, text.into(), now)
+        }
+    }
+
+    pub fn note_stored(&self, reply: Option<&Rc<Message>>) {
+        self.order.extends.take();
+        self.order.reply.replace(reply.cloned());
+    }
+
+    /// Emits the finish chunk and the summary, and gives the reason.
+    pub fn finish_chunks(&self, answer: &Answer) -> Rc<str> {
+        let (service, given) = (&self.context.service, answer.finish.reason.clone());
+        let reason = given.clone().unwrap_or_else(|| {
+            if answer.calls.is_empty() {
+                "stop"
+            } else {
+                "tool_calls"
+            }
+            .into()
+        });
+        self.time.take();
+        if given.is_some() || self.has_chunks.get() {
+            let details = Record::new()
+                .with_some("isArtificial", given.is_none().then_some(true))
+                .with_some("truncated", (&*reason == "content_filter").then_some(true));
+            self.emit(ChunkType::Finish, reason.clone(), details);
+        }
+        service.chunks.borrow_mut().summaries.push(Summary {
+            content: answer.content.clone(),
+            reasoning: answer.reasoning.clone(),
+            calls: answer.calls.len(),
+            reason: reason.clone(),
+            time: service.runtime.now(),
+        });
+        reason
+    }
+
+    /// Writes what is new about once a second, until it is dropped.
+    pub async fn checkpoints<T>(&self) -> T {
+        let service = &self.context.service;
+        let at = service.runtime.now();
+        while service.chat.is_durable() {
+            service.runtime.sleep(CHECKPOINT_MS).await;
+            let (id, saved) = (self.id.borrow().clone(), self.saved.get());
+            let (entry, length) = {
+                let reply = self.reply.borrow();
+                let start = if saved == (0, 0) {
+                    self.start()
+                } else {
+                    "".into()
+                };
+                let (content, reasoning) = (
+                    format!("{start}{}", reply.content.since(saved.0)).into(),
+                    reply.reasoning.since(saved.1).into(),
+                );
+                (
+                    Entry::Draft {
+                        id: id.clone(),
+                        content,
+                        reasoning,
+                        at,
+                    },
+                    (reply.content.as_str().len(), reply.reasoning.as_str().len()),
+                )
+            };
+            // After a failure the same text is tried again. The reply's own write reports a lasting one.
+            if length != saved
+                && service.chat.write(vec![entry]).await.is_ok()
+                && id == *self.id.borrow()
+            {
+                self.saved.set(length);
+            }
+        }
+        pending().await
+    }
+
+    /// Waits for the steps that a remote agent finished, and runs their hooks.
+    pub async fn finish_steps(&self) -> Result<()> {
+        for (messages, written) in self.steps.take() {
+            written.await?;
+            for message in &messages {
+                hooks::fire_message(&self.context, message).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps what the user saw, marked as interrupted, and any calls that the server ran.
+    pub async fn keep_unfinished(&self, mut answer: Answer, with_reasoning: bool) -> Result<()> {
+        let reasoning = if with_reasoning {
+            answer.reasoning.clone()
+        } else {
+            "".into()
+        };
+        let is_empty =
+            answer.content.is_empty() && reasoning.is_empty() && answer.results.is_empty();
+        if is_empty || !self.is_current() || self.attempt.is_filtered.get() {
+            return self.discard().await;
+        }
+        answer.calls.retain(|call| {
+            answer
+                .results
+                .iter()
+                .any(|result| result.call_id == call.id)
+        });
+        let details = stored_fields(&answer, Omitted::default()).without(&["echo"]);
+        let messages = match answer.calls.is_empty() {
+            true => vec![Rc::new(Message {
+                interrupted: Some(reasoning),
+                ..self.message(&answer.content, details)
+            })],
+            false => messages_of(self, &answer, details)?,
+        };
+        self.note_stored(
+            messages
+                .iter()
+                .find(|message| message.role == Role::Assistant),
+        );
+        self.context.service.activity.enter_quietly(Status::Waiting);
+        self.context
+            .service
+            .chat
+            .write(messages.into_iter().map(Entry::Message).collect())
+            .await
+    }
+
+    /// Leaves nothing of it, not even in a checkpoint.
+    pub async fn discard(&self) -> Result<()> {
+        let (service, id) = (&self.context.service, self.id.borrow().clone());
+        service.activity.enter(Status::Waiting);
+        let may_be_saved = self.saved.get() != (0, 0);
+        service.chat.settled().await;
+        match may_be_saved || service.chat.tree().is_unwritten(&id) {
+            true => service.chat.erase(vec![id]).await,
+            false => Ok(()),
+        }
+    }
+
+    fn start(&self) -> Rc<str> {
+        self.order
+            .extends
+            .borrow()
+            .as_ref()
+            .map(|old| old.content.clone())
+            .unwrap_or_default()
+    }
+
+    fn show(&self) {
+        let draft = Draft {
+            reply: self.reply.clone(),
+            start: self.start(),
+            is_structured: self.order.is_structured,
+            reasoning_from: 0,
+        };
+        self.context.service.activity.await_reply(draft);
+    }
+
+    fn emit(&self, kind: ChunkType, text: Rc<str>, details: Record) {
+        let service = &self.context.service;
+        let time = self.time.get().unwrap_or_else(|| service.runtime.now());
+        self.time.set(Some(time));
+        self.has_chunks.set(true);
+        let chunk = service.chunks.borrow_mut().push(kind, text, details, time);
+        hooks::fire_chunk(&self.context, &chunk);
+    }
+}
+
+impl Observer for Stream {
+    fn added(&self, event: &Event) -> Result<()> {
+        match event {
+            Event::Text(text) => self.emit(ChunkType::Content, text.clone(), Record::new()),
+            Event::Reasoning(text) => self.emit(ChunkType::Reasoning, text.clone(), Record::new()),
+            Event::Call(delta) => self.emit(
+                ChunkType::Call,
+                delta.call.arguments.clone(),
+                call_details(delta),
+            ),
+            _ => {}
+        }
+        // After the hooks, so that text which one of them filters out is never shown.
+        match self.attempt.is_filtered.get() {
+            true => Ok(()),
+            false => self.context.service.activity.added(event),
+        }
+    }
+
+    /// Events may have been on their way when a hook interrupted.
+    fn goes_on(&self) -> Result<()> {
+        match self.attempt.is_aborted() {
+            true => Err(Kind::Aborted.error("the reply was interrupted")),
+            false => Ok(()),
+        }
+    }
+
+    fn caught_up(&self) {
+        self.time.take();
+        self.context.service.activity.caught_up();
+    }
+
+    fn step_ended(&self) -> bool {
+        let (service, answer) = (&self.context.service, self.so_far());
+        let Ok(messages) = messages_of(self, &answer, stored_fields(&answer, Omitted::default()))
+        else {
+            return false;
+        };
+        self.note_stored(
+            messages
+                .iter()
+                .find(|message| message.role == Role::Assistant),
+        );
+        self.id.replace(new_id(service.runtime.as_ref()));
+        self.saved.take();
+        self.show();
+        let written = service
+            .chat
+            .write(messages.iter().cloned().map(Entry::Message).collect());
+        self.steps.borrow_mut().push((messages, written));
+        true
+    }
+
+    fn retrying(&self, retry: Option<Retry>) {
+        self.context.service.activity.retrying(retry);
+    }
+}

@@ -1,0 +1,278 @@
+//! The chat and the app's options as a request, and asking the model with it.
+
+use std::rc::Rc;
+
+use super::{
+    Context, Source,
+    chat::{self, Attachment, Chat, Entry, Role},
+    compat::Style,
+    run::{Attempt, Order},
+};
+use crate::{
+    base::{
+        Buffer,
+        error::Result,
+        ports::Signal,
+        task::Task,
+        value::{Record, Value, is_text},
+    },
+    model::{
+        Call, Message, Request,
+        reply::{Answer, Receiver},
+        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary},
+    },
+};
+
+const CONTINUE: &str = "Your reply was cut off. Go on exactly where it ends, even within a word or a \
+    code block. Repeat nothing, and add no introduction.";
+
+/// The prompt files, the active branch, and then any messages of this request alone.
+struct ChatHistory<'a> {
+    context: &'a Context,
+    preamble: Vec<Rc<chat::Message>>,
+    /// The position after the branch.
+    stored: usize,
+    more: Vec<Message>,
+    current: usize,
+    /// From `prepare`. It goes before the question.
+    retrieved: Option<Rc<str>>,
+    style: Style,
+    /// Only a conversation with tools is ever refused for want of its reasoning.
+    keeps_echoes: bool,
+}
+
+/// What is left of a reply without the parts that a chat message has itself, if it must go back.
+pub fn echo_of(answer: &Answer) -> Option<Record> {
+    let extras: Vec<Record> = answer
+        .calls
+        .iter()
+        .map(|call| call.extras.clone())
+        .collect();
+    let has_extras = extras.iter().any(|extras| !extras.is_empty());
+    let echo = Record::new().with_some(
+        "reasoning_content",
+        Some(answer.reasoning.clone()).filter(|text| !text.is_empty()),
+    );
+    let echo = echo.overlay(answer.finish.extras.without(&["refusal", "annotations"]));
+    Some(echo.with_some("tool_calls", has_extras.then_some(extras))).filter(Endpoint::is_marked)
+}
+
+impl ChatHistory<'_> {
+    fn chat(&self) -> &Chat {
+        &self.context.service.chat
+    }
+
+    fn stored_at(&self, at: usize) -> Option<Rc<chat::Message>> {
+        match at.checked_sub(self.preamble.len()) {
+            Some(depth) => self
+                .chat()
+                .tree()
+                .path_from(depth)
+                .next()
+                .filter(|_| at < self.stored)
+                .cloned(),
+            None => self.preamble.get(at).cloned(),
+        }
+    }
+
+    fn plain(&self, role: Role, text: &Rc<str>, time: f64) -> Message {
+        Message::new(
+            role,
+            self.style
+                .timed(text, time, self.context.service.platform.as_ref()),
+        )
+    }
+}
+
+impl History for ChatHistory<'_> {
+    fn end(&self) -> usize {
+        self.stored + self.more.len()
+    }
+
+    fn current(&self) -> usize {
+        self.current
+    }
+
+    fn message(&self, at: usize) -> Option<Message> {
+        let Some(stored) = self.stored_at(at) else {
+            return self.more.get(at.checked_sub(self.stored)?).cloned();
+        };
+        // A follow-up is about the text that the user saw. A retry asks afresh.
+        let is_followed_up = || {
+            self.stored_at(at + 1)
+                .is_some_and(|next| next.is_question())
+                && is_text(&stored.content)
+        };
+        let role = match stored.role {
+            _ if stored.interrupted.is_some() && !is_followed_up() => return None,
+            Role::Reasoning => self.style.sends_reasoning.then_some(Role::Assistant)?,
+            role => role,
+        };
+        let mut extras = stored
+            .echo
+            .clone()
+            .filter(|_| self.keeps_echoes || !stored.calls.is_empty())
+            .unwrap_or_default();
+        let of_calls = extras.take("tool_calls");
+        let with_extras = |(at, call): (usize, &Call)| {
+            let echoed = of_calls
+                .items()
+                .get(at)
+                .and_then(Value::as_record)
+                .cloned()
+                .unwrap_or_default();
+            Call {
+                extras: call.extras.clone().overlay(echoed),
+                ..call.clone()
+            }
+        };
+        let mut message = Message {
+            files: stored.attachments.iter().map(Attachment::to_file).collect(),
+            calls: stored.calls.iter().enumerate().map(with_extras).collect(),
+            call_id: stored.call_id.clone(),
+            extras,
+            ..self.plain(role, &stored.content, stored.created_at)
+        };
+        if let Some(retrieved) = self.retrieved.clone().filter(|_| at == self.current) {
+            let question = std::mem::replace(&mut message.content, retrieved.into());
+            message.join(vec![question], "\n\n");
+        }
+        Some(message)
+    }
+
+    fn key(&self, at: usize) -> Option<Rc<str>> {
+        Some(self.stored_at(at)?.id.clone())
+    }
+
+    fn file<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
+        Box::pin(self.chat().attachment(id))
+    }
+}
+
+/// Asks the app's provider. `signal` is the attempt's, or one that a subclass made from it.
+pub async fn ask(
+    context: &Context,
+    attempt: &Attempt,
+    order: &Order,
+    signal: Value,
+    receiver: &Rc<Receiver>,
+) -> Result<(Answer, Omitted)> {
+    let (service, app) = (&context.service, &context.app);
+    let Source {
+        model,
+        options,
+        style,
+        is_agent,
+    } = app.source()?;
+    let tools = app.tool_definitions()?.snapshot()?;
+    let has_tools = !tools.items().is_empty();
+    let given = options
+        .overlay(attempt.prepared.borrow().request.clone())
+        .overlay(order.request.clone());
+    // A provider's own tools, such as a search, stay beside the service's.
+    let all_tools = [
+        given.get("tools").clone().into_array()?.unwrap_or_default(),
+        tools.items().to_vec(),
+    ]
+    .concat();
+    let offers_tools = !all_tools.is_empty();
+    let mut options =
+        given.overlay(Record::new().with_some("tools", has_tools.then_some(all_tools)));
+    if attempt.is_wrapping_up.get() && has_tools {
+        options.take("toolChoice");
+        options.set("tool_choice", "none");
+    }
+    options = Record::new()
+        .with_some("threadId", is_agent.then(|| service.chat.session_id()))
+        .overlay(options);
+
+    service.chat.settled().await;
+    let preamble = service.chat.preamble();
+    let stored = preamble.len() + service.chat.tree().depth();
+    // Notices and hooks speak as the user too, but do not start a turn.
+    let after_question = service
+        .chat
+        .tree()
+        .path()
+        .rev()
+        .position(|message| message.is_question());
+    let extended = order
+        .extends
+        .borrow()
+        .clone()
+        .filter(|reply| is_text(&reply.content));
+    let more = extended.iter().flat_map(|reply| {
+        [
+            Message::new(Role::Assistant, reply.content.clone()),
+            Message::new(Role::User, CONTINUE),
+        ]
+    });
+    let history = ChatHistory {
+        context,
+        stored,
+        more: more.collect(),
+        current: after_question
+            .map_or(preamble.len().saturating_sub(1), |after| stored - 1 - after),
+        retrieved: attempt.prepared.borrow().context.clone(),
+        preamble,
+        style,
+        keeps_echoes: has_tools || is_agent,
+    };
+    let system = app
+        .system_prompt()?
+        .map(|prompt| history.plain(style.system_role(), &prompt, service.runtime.now()));
+    let window = app.settings()?.window;
+    let asking = Asking {
+        model: model.as_ref(),
+        runtime: service.runtime.as_ref(),
+        history: &history,
+        window: window.as_ref(),
+        request: Request {
+            messages: Vec::from_iter(system),
+            options,
+            signal: Signal::read(signal)?,
+            streams: true,
+            is_probe: false,
+        },
+        orphans: Some(Orphans::GiveACall),
+        tells_rounds_as_text: !offers_tools && !is_agent && !style.is_verbatim,
+    };
+
+    let mut lessons = service.lessons.borrow().clone();
+    let before = stored_summary(&history);
+    lessons.summary().clone_from(&before);
+    let answer = asking.ask(&mut lessons, receiver).await;
+    // It is paid for, whatever became of the reply.
+    let is_new = |summary: &Summary| {
+        before
+            .as_ref()
+            .is_none_or(|before| before.end.at != summary.end.at)
+    };
+    if let Some(Summary {
+        text,
+        end: Mark {
+            key: Some(message), ..
+        },
+    }) = lessons.summary().take().filter(is_new)
+    {
+        let erasures = service.chat.tree().erasures();
+        drop(service.chat.write(vec![Entry::Summary {
+            message,
+            text,
+            erasures,
+        }]));
+    }
+    if answer.is_ok() {
+        service.lessons.replace(lessons);
+    }
+    answer
+}
+
+fn stored_summary(history: &ChatHistory) -> Option<Summary> {
+    let (last, text) = history.chat().tree().summary.clone()?;
+    let end = history.preamble.len() + history.chat().tree().depth_of(&last)? + 1;
+    Some(Summary {
+        text,
+        end: Mark::new(history, end),
+    })
+}

@@ -1,0 +1,53 @@
+//! The app's tools, and the calls that the model makes to them.
+
+pub mod decisions;
+mod runner;
+
+use std::rc::Rc;
+
+pub(super) use decisions::can_resume;
+pub(super) use runner::Runner;
+pub use runner::inject_call;
+
+use super::chat::Attachment;
+use crate::base::{error::Result, task::Task, value::Value};
+
+/// Every method may call back into the service.
+pub trait Tool {
+    /// Whether it may be run again if a crash hid its outcome.
+    fn is_idempotent(&self) -> bool;
+
+    /// It has no `execute`.
+    fn is_answered_by_app(&self) -> bool;
+
+    /// Fails, with words for the model, if the arguments do not fit its schema.
+    fn check(&self, arguments: &Value) -> Task<'_, ()>;
+
+    fn needs_approval(&self, arguments: &Value) -> Task<'_, bool>;
+
+    fn execute(&self, arguments: &Value, call: Invocation) -> Task<'_, Vec<Box<dyn Returned>>>;
+}
+
+pub struct Invocation {
+    pub signal: Value,
+    pub call_id: Rc<str>,
+    /// Takes plain data.
+    pub progress: Rc<dyn Fn(Value)>,
+}
+
+/// One of the results that a tool gave.
+pub trait Returned {
+    /// For the after hooks, which may edit it, or for the error hooks.
+    fn subject(&self) -> Result<Value, Value>;
+
+    fn read(&self) -> Result<Output>;
+}
+
+#[derive(Clone, Default)]
+pub struct Output {
+    /// For the model.
+    pub text: Rc<str>,
+    pub attachments: Vec<Attachment>,
+    /// For the UI.
+    pub data: Option<Value>,
+}

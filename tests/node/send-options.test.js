@@ -1,0 +1,131 @@
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { ChatService, DBOPFS, chatFromJSON, checkAttachment, openAICompatible } from 'chatkeep';
+import { z } from 'zod4';
+import { brief, finish, lines, mockFetch, never, says, text } from './support/service.js';
+
+async function open(replies, options) {
+  const { fetch, requests } = mockFetch(replies);
+  const ai = openAICompatible({ baseURL: 'http://model.test', model: 'm', fetch, maxRetries: 1 });
+  const [storage, bodies] = [new DBOPFS({ backend: 'memory' }), () => requests.map(({ body }) => body)];
+  const reopen = () => ChatService.create({ ai, storage, chatFileName: 'a.jsonl', ...options });
+  return { service: await reopen(), reopen, bodies };
+}
+
+describe('send with options', () => {
+  it("records the reply's model, usage, finish reason and sources", async () => {
+    const cited = { choices: [{ delta: { annotations: [{ type: 'url_citation', url_citation: { url: 'https://tides.test/', title: 'Tides' } }] } }] };
+    const usage = { prompt_tokens: 9, completion_tokens: 4, prompt_tokens_details: { cached_tokens: 3 }, completion_tokens_details: { reasoning_tokens: 2 } };
+    const { service, reopen } = await open([[text('Low'), cited, finish('length'), { model: 'm-2026', choices: [], usage }]]);
+    const { message } = await service.send({ text: 'Tide?' });
+    assert.deepEqual((await reopen()).chat().messages()[1], message);
+    const { model, finishReason, sources } = message;
+    assert.deepEqual([model, finishReason, sources], ['m-2026', 'length', [{ url: 'https://tides.test/', title: 'Tides' }]]);
+    assert.deepEqual(message.usage, { inputTokens: 9, outputTokens: 4, cachedTokens: 3, reasoningTokens: 2 });
+  });
+
+  it('lays its request over that of the service, for this send alone', async () => {
+    const { service, bodies } = await open([], { request: { temperature: 1, seed: 7 } });
+    await service.send({ text: 'One', request: { model: 'other', temperature: 0 } });
+    await service.send({ text: 'Two' });
+    assert.deepEqual(bodies().map(({ model, temperature, seed }) => [model, temperature, seed]), [['other', 0, 7], ['m', 1, 7]]);
+  });
+
+  it('keeps metadata from the model, through toJSON too, and changes only the message that is annotated', async () => {
+    const { service, bodies } = await open();
+    await service.send({ text: 'One', metadata: { from: 'hush', at: new Date(0) } });
+    const before = service.getSnapshot().messages;
+    await service.annotate(before[0].id, { pin: true, from: null });
+    const after = service.getSnapshot().messages;
+    assert.deepEqual([after[0].metadata, after[1] === before[1]], [{ at: '1970-01-01T00:00:00.000Z', pin: true }, true]);
+    assert.deepEqual(chatFromJSON(service.chat().toJSON()).messages()[0].metadata, after[0].metadata);
+    assert.doesNotMatch(JSON.stringify(bodies()), /hush/);
+  });
+
+  it('ends with its signal, and keeps its question', async () => {
+    const { service } = await open([never]);
+    await assert.rejects(service.send({ text: 'One', signal: AbortSignal.timeout(20) }), { name: 'AbortError' });
+    assert.deepEqual([lines(service), service.getSnapshot().status], [['user: One'], 'idle']);
+  });
+
+  it('refuses bad options, and stores nothing', async () => {
+    const { service } = await open();
+    for (const bad of ['Hi', null, { txt: 'Hi' }, { text: 7 }, { metadata: {} }, { text: 'Hi', metadata: [] }, { text: 'Hi', request: { messages: [] } }, { text: 'Hi', output: 'json' }]) {
+      await assert.rejects(service.send(bad), TypeError);
+    }
+    assert.deepEqual(lines(service), []);
+  });
+
+  it('shows the retry that it waits for', async () => {
+    const { service } = await open([() => new Response('', { status: 429, headers: { 'retry-after-ms': '5' } })]);
+    const seen = new Set();
+    service.subscribe(() => seen.add(service.getSnapshot().retry));
+    await service.send({ text: 'One' });
+    const { cause, at, attempt } = [...seen].find(Boolean);
+    assert.deepEqual([cause.code, attempt, at <= Date.now() + 5, service.getSnapshot().retry], ['AI_CHAT_RATE_LIMITED', 1, true, null]);
+  });
+});
+
+describe('prepare', () => {
+  it('adds context to its own requests only, and sources to the reply', async () => {
+    const prepare = ({ messages }) => (messages.length > 1 ? undefined : { context: `On ${messages[0].content}`, sources: [{ title: 'Almanac' }], request: { seed: 1 } });
+    const { service, bodies } = await open([], { prepare });
+    assert.deepEqual((await service.send({ text: 'tides' })).message.sources, [{ title: 'Almanac' }]);
+    await service.send({ text: 'Thanks' });
+    assert.deepEqual(bodies().map(({ messages, seed }) => [messages[0].content, seed]), [['On tides\n\ntides', 1], ['tides', undefined]]);
+  });
+
+  it('fails the send if it throws, before any request', async () => {
+    const { service, bodies } = await open([], { prepare: () => Promise.reject(new RangeError('no index')) });
+    await assert.rejects(service.send({ text: 'One' }), RangeError);
+    assert.deepEqual([bodies(), lines(service)], [[], ['user: One']]);
+  });
+});
+
+describe('structured output', () => {
+  const SCHEMAS = { Zod: z.object({ hours: z.array(z.number()) }), JSON: { type: 'object', properties: { hours: { type: 'array', items: { type: 'number' } } }, required: ['hours'] } };
+
+  for (const [kind, output] of Object.entries(SCHEMAS)) {
+    it(`is asked for, shown as it arrives and validated, with a ${kind} schema`, async () => {
+      const pieces = ['```json\n{"hours":[9,', '21]}\n```'].map((content) => `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`);
+      const { service, bodies } = await open([() => new Response(ReadableStream.from([...pieces, 'data: [DONE]\n\n'].map((piece) => Buffer.from(piece))))]);
+      const drafts = new Set();
+      service.subscribe(() => drafts.add(service.getSnapshot().draft?.output));
+      assert.deepEqual((await service.send({ text: 'When?', output })).output, { hours: [9, 21] });
+      assert.deepEqual([...drafts], [undefined, { hours: [9] }, { hours: [9, 21] }]);
+      assert.deepEqual(bodies()[0].response_format.json_schema.schema.required, ['hours']);
+    });
+
+    it(`that does not fit a ${kind} schema is a coded error, and the reply is kept`, async () => {
+      for (const [reply, problem] of [['{"hours":["nine"]}', /hours\.0/], ['At nine', /not JSON/]]) {
+        const { service, reopen } = await open([says(reply)]);
+        await assert.rejects(service.send({ text: 'When?', output }), { code: 'AI_CHAT_INVALID_OUTPUT', message: problem });
+        assert.equal(lines(await reopen())[1], `assistant: ${reply}`);
+      }
+    });
+  }
+});
+
+describe('attachments', () => {
+  const pdf = new File(['%PDF-1.4 all ASCII'], 'a.pdf', { type: 'text/plain' });
+
+  it('are checked by their content', async () => {
+    assert.equal((await checkAttachment(pdf)).type, 'application/pdf');
+    await assert.rejects(checkAttachment(new File([new Uint8Array(2)], 'a.png')), /a.png is not/);
+    await assert.rejects(checkAttachment(new File([new Uint8Array(40 << 20)], 'big.png')), { code: 'AI_CHAT_LIMIT_EXCEEDED', message: /big.png is larger than 20 MiB/ });
+  });
+
+  it("of one message are limited in the user's terms", async () => {
+    const { service } = await open();
+    for (const attachments of [Array(101).fill(pdf), Array(4).fill(new Blob([new Uint8Array(16 << 20)]))]) {
+      await assert.rejects(service.send({ attachments }), { code: 'AI_CHAT_LIMIT_EXCEEDED', message: /at most 100 attachments, of 60 MiB/ });
+    }
+  });
+
+  it('go as text if they are, before the question, and can be removed by an edit', async () => {
+    const { service, bodies } = await open();
+    await service.send({ text: 'Read', attachments: [new File(['High at nine'], 'a.txt')] });
+    await service.edit(service.chat().messages()[0].id, 'Never mind', { attachments: [] });
+    assert.deepEqual(bodies().map(({ messages }) => brief(messages)), [['user: The file a.txt:\nHigh at nine\n\nRead'], ['user: Never mind']]);
+  });
+});
