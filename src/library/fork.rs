@@ -88,7 +88,7 @@ impl Library {
                 .map(drop);
         }
         let (mut chat, mut parent) = (NewChat::default(), None);
-        for item in walk.collect().await?.into_iter().chain(last) {
+        for item in walk.collect(last).await? {
             if let Readable::Message(message) = item {
                 chat.add(
                     parent.replace(message.id.clone()),

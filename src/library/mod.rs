@@ -1,6 +1,7 @@
 //! `ChatLibrary`: every chat of an app, of both kinds. It is built into a wasm file of its own.
 
 mod about;
+mod amendments;
 mod backup;
 mod catalogue;
 mod chat_file;
@@ -41,6 +42,8 @@ pub struct Library {
     calendar: Rc<dyn Calendar>,
     catalogue: derived::Cache<catalogue::Entry>,
     index: derived::Cache<search::ChatIndex>,
+    /// Of the chat that was read last.
+    amendments: std::cell::Cell<amendments::Amendments>,
 }
 
 impl Library {
@@ -55,6 +58,7 @@ impl Library {
             calendar,
             catalogue: Default::default(),
             index: Default::default(),
+            amendments: Default::default(),
         })
     }
 

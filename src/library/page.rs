@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     Library,
+    amendments::Amendments,
     chat_file::{ChatFile, ChatKind, Lines, Readable, parse_line},
 };
 use crate::{
@@ -186,13 +187,16 @@ impl<'a> Walk<'a> {
         Ok(None)
     }
 
-    /// The rest, oldest first.
-    pub async fn collect(mut self) -> Result<Vec<Readable>> {
-        let mut messages = Vec::new();
+    /// The rest, oldest first, and then `last`.
+    pub async fn collect(mut self, last: Option<Readable>) -> Result<Vec<Readable>> {
+        let mut messages = Vec::from_iter(last);
         while let Some(item) = self.next().await? {
             messages.push(item);
         }
         messages.reverse();
+        Amendments::default()
+            .apply(self.file, self.at.start, &mut messages)
+            .await?;
         Ok(messages)
     }
 }
@@ -222,11 +226,19 @@ impl Library {
                 break;
             }
             oldest = Some(walk.place(&item));
-            messages.push(item.to_record());
+            messages.push(item);
         }
         messages.reverse();
+        let mut amendments = self.amendments.take().for_file(name, &file);
+        amendments
+            .apply(&file, walk.at.start, &mut messages)
+            .await?;
+        self.amendments.set(amendments);
         Ok(Record::new()
-            .with("messages", messages)
+            .with(
+                "messages",
+                messages.iter().map(Readable::to_record).collect::<Vec<_>>(),
+            )
             .with("before", oldest.as_deref().filter(|_| has_more)))
     }
 }

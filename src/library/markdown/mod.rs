@@ -86,7 +86,7 @@ impl Library {
             .ok_or_else(|| no_such_chat(name))?;
         let mut text = format!("# {}\n\n", escaped_line(&entry.title));
         let file = self.open(name).await?;
-        for item in Walk::from_end(&file).collect().await? {
+        for item in Walk::from_end(&file).collect(None).await? {
             let record = item.to_record();
             let (first, rest) = item.role().split_at_checked(1).unwrap_or_default();
             text += &format!("## {}{rest}", first.to_ascii_uppercase());

@@ -200,10 +200,10 @@ impl Chat {
 
     /// `None` if it is not there.
     pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {
-        if let Some(file) = &self.file {
-            if let Some(stored) = file.follower.store().attachment(id).await? {
-                return Ok(Some(stored));
-            }
+        if let Some(file) = &self.file
+            && let Some(stored) = file.follower.store().attachment(id).await?
+        {
+            return Ok(Some(stored));
         }
         let in_memory = |message: Rc<Message>| {
             let mut files = message.attachments.iter().filter(|file| *file.id == *id);

@@ -1,0 +1,64 @@
+//! What later rows say of a message: its metadata, and the arguments that a call ran with.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use super::chat_file::{ChatFile, ChatKind, Readable, parse_line};
+use crate::{
+    base::error::Result,
+    service::chat::{Amendment, Entry, Row},
+};
+
+/// Those of one file, from some offset to its end. Kept between pages, so that paging back reads each row once.
+#[derive(Default)]
+pub struct Amendments {
+    /// The chat's name and stamp.
+    of: (String, Vec<u8>),
+    start: Option<u64>,
+    /// Newest first.
+    by_message: BTreeMap<Rc<str>, Vec<Amendment>>,
+}
+
+impl Amendments {
+    /// Itself, if it is of this very file.
+    pub fn for_file(self, name: &str, file: &ChatFile) -> Self {
+        let of = (name.to_owned(), file.stamp().to_vec());
+        if self.of == of {
+            self
+        } else {
+            Self {
+                of,
+                ..Self::default()
+            }
+        }
+    }
+
+    /// `start` is at or before the rows of `messages`.
+    pub async fn apply(
+        &mut self,
+        file: &ChatFile<'_>,
+        start: u64,
+        messages: &mut [Readable],
+    ) -> Result<()> {
+        let end = self.start.unwrap_or(file.length());
+        let mut lines = file.lines(start..end);
+        while file.kind == ChatKind::Service
+            && let Some((_, line)) = lines.previous().await?
+        {
+            // Both types start so, and few other rows need be parsed.
+            if line.trim_ascii_start().starts_with(b"{\"type\":\"a")
+                && let Row::Entry(Entry::Amend(id, amendment), _) = Row::read(parse_line(&line))
+            {
+                self.by_message.entry(id).or_default().push(amendment);
+            }
+        }
+        self.start = Some(start.min(end));
+        for readable in messages {
+            if let Readable::Message(message) = readable {
+                for amendment in self.by_message.get(&message.id).into_iter().flatten().rev() {
+                    *message = Rc::new(message.amended(amendment));
+                }
+            }
+        }
+        Ok(())
+    }
+}
