@@ -31,7 +31,7 @@ function App() {
           .toSorted((a, b) => Number(!!b.metadata.pinned) - Number(!!a.metadata.pinned))
           .map((thread) => (
             <button key={thread.name} aria-current={thread === current} onClick={() => open(thread.name)}>
-              {`${thread.metadata.pinned ? '📌 ' : ''}${thread.title || 'Untitled'}`}
+              {`${thread.metadata.pinned ? '📌 ' : ''}${thread.title === thread.name ? 'Untitled' : thread.title}`}
             </button>
           ))}
       </nav>

@@ -149,6 +149,26 @@ impl History for ChatHistory<'_> {
     }
 }
 
+/// A send that forces a call has had its way once a result is in, or the model could never answer.
+fn options_of(order: &Order, context: &Context) -> Record {
+    let mut options = order.request.clone();
+    let last_role = context
+        .service
+        .chat
+        .tree()
+        .path()
+        .next_back()
+        .map(|last| last.role);
+    if last_role == Some(Role::Tool) {
+        for key in ["toolChoice", "tool_choice"] {
+            if options.get(key).as_str() != Some("none") {
+                options.take(key);
+            }
+        }
+    }
+    options
+}
+
 /// Asks the app's provider. `signal` is the attempt's, or one that a subclass made from it.
 pub async fn ask(
     context: &Context,
@@ -168,7 +188,7 @@ pub async fn ask(
     let has_tools = !tools.items().is_empty();
     let given = options
         .overlay(attempt.prepared.borrow().request.clone())
-        .overlay(order.request.clone());
+        .overlay(options_of(order, context));
     // A provider's own tools, such as a search, stay beside the service's.
     let all_tools = [
         given.get("tools").clone().into_array()?.unwrap_or_default(),

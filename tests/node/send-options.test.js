@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatService, DBOPFS, chatFromJSON, checkAttachment, openAICompatible } from 'chatkeep';
 import { z } from 'zod4';
-import { brief, finish, lines, mockFetch, never, says, text } from './support/service.js';
+import { brief, calls, finish, lines, mockFetch, never, newTool, says, text } from './support/service.js';
 
 async function open(replies, options) {
   const { fetch, requests } = mockFetch(replies);
@@ -29,6 +29,12 @@ describe('send with options', () => {
     await service.send({ text: 'One', request: { model: 'other', temperature: 0 } });
     await service.send({ text: 'Two' });
     assert.deepEqual(bodies().map(({ model, temperature, seed }) => [model, temperature, seed]), [['other', 0, 7], ['m', 1, 7]]);
+  });
+
+  it('forces a call only until one is answered', async () => {
+    const { service, bodies } = await open([calls('t'), says('Noon')], { tools: [newTool('t')] });
+    const { message } = await service.send({ text: 'Time?', request: { toolChoice: 'required' } });
+    assert.deepEqual([message.content, bodies().map((body) => body.tool_choice)], ['Noon', ['required', undefined]]);
   });
 
   it('keeps metadata from the model, through toJSON too, and changes only the message that is annotated', async () => {

@@ -5,6 +5,7 @@ export interface ChatSummary {
   /** Its `chatFileName`. */
   name: string;
   kind: 'session' | 'service';
+  /** Its name, until something is said in it. */
   title: string;
   /** Of its last message, in epoch milliseconds. */
   updatedAt: number;

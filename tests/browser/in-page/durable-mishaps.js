@@ -130,7 +130,7 @@ describe('with requests', () => {
   });
 
   it('an overflow that stays is reported as itself, and cuts nothing from the chat', async () => {
-    const overflow = () => failure(400, "This model's maximum context length is 2048 tokens");
+    const overflow = failure(400, "This model's maximum context length is 2048 tokens");
     const { ai, sent } = mockTransport([says('A1'), overflow, overflow]);
     const chat = await openService({ ai });
     await chat.ask('Q1');

@@ -18,7 +18,9 @@ function randomReply(random, newId, mayCall) {
     return [call(newId(), random.pick([...TOOLS, 'missing']), args.slice(0, cut), index), { ...call(), index, arguments: args.slice(cut) }];
   });
   const pieces = random.chance(0.5) ? made.flat() : [...made.map(([first]) => first), ...made.map(([, rest]) => rest)];
-  return [...events, ...pieces, finish(made.length > 0 ? 'tool_calls' : random.pick(['stop', 'stop', 'length']))];
+  const reason = made.length > 0 ? 'tool_calls' : random.pick(['stop', 'stop', 'length']);
+  // A reply that is cut before its first word is an error here, and not in llm-chat.
+  return [...events, ...pieces, ...(reason === 'length' ? [text('cut')] : []), finish(reason)];
 }
 
 function randomOptions(random) {

@@ -41,7 +41,7 @@ export function useThreads({ storage, chatFileName, onThreadChange }: ThreadOpti
     const threads = <Status extends 'regular' | 'archived'>(status: Status) =>
       chats
         .filter(({ kind, metadata }) => kind === 'service' && !!metadata.archived === (status === 'archived'))
-        .map(({ name: id, title, metadata }) => ({ status, id, title, custom: metadata.custom as Record<string, unknown> | undefined }));
+        .map(({ name: id, title, metadata }) => ({ status, id, title: title === id ? undefined : title, custom: metadata.custom as Record<string, unknown> | undefined }));
     const leave = (id: string): void => setName((open) => (open === id ? newName() : open));
     return {
       threadId: name,

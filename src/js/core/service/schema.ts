@@ -44,7 +44,7 @@ function modernize(node: Node): void {
     if (typeof node[exclusive] !== 'boolean') continue;
     const isExclusive = node[exclusive] && bound in node;
     node[exclusive] = node[bound];
-    delete node[isExclusive ? bound : exclusive];
+    Reflect.deleteProperty(node, isExclusive ? bound : exclusive);
   }
 }
 
@@ -56,7 +56,7 @@ export function forProviders(schema: object): object {
 
 /** Leaves out what the validator would get wrong. In 2020-12 a `format` is only a note. */
 function keepCheckable(node: Node): void {
-  for (const key of ['format', 'example', 'examples', 'default']) delete node[key];
+  for (const key of ['format', 'example', 'examples', 'default']) Reflect.deleteProperty(node, key);
   if (node.nullable === true && typeof node.type === 'string') node.type = [node.type, 'null'];
   try {
     if (typeof node.pattern === 'string') RegExp(node.pattern, 'u');
