@@ -45,6 +45,7 @@ on_each_backend! {
     two_writers_append_whole_turns_over_an_unfinished_one,
     writes_and_reads_at_any_offsets_agree_with_a_vector,
     a_lock_that_is_held_cannot_be_tried,
+    an_append_to_a_file_of_another_size_changes_nothing,
 }
 
 async fn opfs(app: &str) -> Files {
@@ -189,4 +190,17 @@ async fn a_lock_that_is_held_cannot_be_tried(files: Files) {
     let held = files.try_lock("name").await.unwrap();
     assert!(held.is_some());
     assert!(files.try_lock("name").await.unwrap().is_none());
+}
+
+async fn an_append_to_a_file_of_another_size_changes_nothing(files: Files) {
+    files.append("file", 0, 0, b"A1 B1").await.unwrap();
+    for size in [0, 2, 6] {
+        assert!(
+            files
+                .append("file", size, size.min(2), b" A2")
+                .await
+                .is_err()
+        );
+    }
+    assert_eq!(text(&files, "file").await.unwrap(), "A1 B1");
 }

@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { projectRoot } from '../paths.js';
 import { Failure } from '../report.js';
-import { wasmOutput } from './wasm.js';
+import { FEATURES, wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
-export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp'];
+export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node'];
 
 /**
- * Gives the facade `#wasm` and `#library-wasm`, and each of `texts` as a module whose default export is that text.
+ * Gives the facade `#wasm` and each `#<feature>-wasm`, and each of `texts` as a module whose default export is that text.
  * @param {Record<string, string>} texts
  * @returns {import('esbuild').Plugin}
  */
@@ -18,7 +18,7 @@ function buildInputs(texts) {
     name: 'build-inputs',
     setup(bundler) {
       bundler.onResolve({ filter: /^#wasm$/ }, () => ({ path: wasmOutput('engine').glue }));
-      bundler.onResolve({ filter: /^#library-wasm$/ }, () => ({ path: wasmOutput('library').glue }));
+      for (const feature of FEATURES) bundler.onResolve({ filter: new RegExp(`^#${feature}-wasm$`) }, () => ({ path: wasmOutput(feature).glue }));
       bundler.onResolve({ filter: /^#/ }, ({ path }) =>
         path in texts ? { path: path.slice(1), namespace: 'text' } : undefined,
       );
@@ -85,6 +85,7 @@ export async function bundleFacade(directory) {
       buildInputs({
         '#wasm-base64': readFileSync(wasmOutput('engine').binary, 'base64'),
         '#library-wasm-base64': readFileSync(wasmOutput('library').binary, 'base64'),
+        '#sealing-wasm-base64': readFileSync(wasmOutput('sealing').binary, 'base64'),
         '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
         '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),
       }),

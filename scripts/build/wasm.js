@@ -4,7 +4,7 @@ import { outputOf, run } from '../command.js';
 import { cargoHome, inProject } from '../paths.js';
 import { toolchainEnv } from '../setup/toolchain.js';
 
-/** @typedef {'engine' | 'library'} Feature */
+/** @typedef {'engine' | 'library' | 'sealing' | 'sync'} Feature */
 
 const { build: settings, features } =
   /** @type {{ build: Record<string, string | boolean>, features: Record<Feature, { 'out-dir': string }> }} */ (

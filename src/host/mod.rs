@@ -1,9 +1,12 @@
 //! The core's ports, on JavaScript and the browser.
 
+pub mod app_store;
 mod bindings;
 pub mod buffer;
 pub mod callbacks;
 pub mod connection;
+#[cfg(any(feature = "sealing", feature = "sync"))]
+pub mod crypto;
 pub mod engines;
 pub mod error;
 pub mod indexeddb;

@@ -1,22 +1,36 @@
-//! The back end of a `DBOPFS` in the page, reached from the library's own wasm and thread.
+//! A back end that lives outside this wasm instance: a `DBOPFS`'s, a sealed one, or the app's own.
+//! src/js/storage/lent.ts has the methods.
 
-use std::ops::Range;
+use std::{ops::Range, rc::Rc};
 
 use js_sys::Uint8Array;
 use wasm_bindgen::JsCast;
 
-use super::value::{opaque, to_js};
+use super::{
+    locks::check_locks,
+    value::{opaque, settled, to_js},
+};
 use crate::{
-    base::{error::Result, task::Task, value::Value},
+    base::{
+        error::Result,
+        task::{Latch, Task},
+        value::Value,
+    },
     store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
 };
 
-/// Holds `(method, ...arguments)`, which calls a method of the page's `BackendHandle`.
+/// Holds `(method, ...arguments)`.
 #[derive(Clone)]
-pub struct Remote(pub Value);
+struct Lent(Value);
 
-/// A lock or an open file that the page keeps under a number until this is dropped.
-struct Held(Remote, Value);
+pub struct Remote {
+    lent: Lent,
+    scope: String,
+    locks: Rc<dyn Locks>,
+}
+
+/// A lock or an open file that the lender keeps under a number until this is dropped.
+struct Held(Lent, Value);
 
 struct RemoteFile {
     held: Held,
@@ -42,6 +56,43 @@ fn info_of(described: &Value) -> FileInfo {
 }
 
 impl Remote {
+    /// With the lender's locks. The lender puts its own scope in front of a change's.
+    pub fn new(call: Value) -> Self {
+        Self::with_locks(call.clone(), String::new(), Rc::new(Lent(call)))
+    }
+
+    pub fn with_locks(call: Value, scope: String, locks: Rc<dyn Locks>) -> Self {
+        Self {
+            lent: Lent(call),
+            scope,
+            locks,
+        }
+    }
+
+    fn ask<'a>(&'a self, arguments: &'a [Value]) -> Task<'a, Value> {
+        Box::pin(self.lent.ask(arguments))
+    }
+
+    fn change(&self, arguments: Vec<Value>) -> Task<'_, ()> {
+        Box::pin(async move {
+            check_locks()?;
+            self.ask(&arguments).await.map(drop)
+        })
+    }
+
+    fn write_file(&self, path: &Path, size: Option<u64>, at: u64, bytes: &[u8]) -> Task<'_, ()> {
+        let bytes = opaque(Uint8Array::from(bytes).into());
+        self.change(vec![
+            "write".into(),
+            path.into(),
+            at.into(),
+            bytes,
+            size.into(),
+        ])
+    }
+}
+
+impl Lent {
     async fn ask(&self, arguments: &[Value]) -> Result<Value> {
         Ok(self
             .0
@@ -50,13 +101,21 @@ impl Remote {
             .snapshot()?)
     }
 
-    /// The library never gives up a wait, so a lock that is granted always has an owner to release it.
+    /// In a task of its own, so that a lock which is granted after its wait was given up is let go.
     fn take(&self, name: &str, waits: bool) -> Task<'static, Option<Guard>> {
-        let (remote, name) = (self.clone(), Value::from(name));
-        Box::pin(async move {
-            let number = remote.ask(&["lock".into(), name, waits.into()]).await?;
-            Ok((!number.is_nullish()).then(|| Box::new(Held(remote, number)) as Guard))
-        })
+        let (lent, (latch, outcome)) = (self.clone(), Latch::new());
+        let asked = self.0.call_now(
+            &Value::Undefined,
+            &["lock".into(), name.into(), waits.into()],
+        );
+        wasm_bindgen_futures::spawn_local(async move {
+            let granted = async {
+                let number = settled(&to_js(&asked?)).await?.as_f64();
+                Ok(number.map(|number| Box::new(Held(lent, number.into())) as Guard))
+            };
+            latch.settle(granted.await);
+        });
+        outcome
     }
 }
 
@@ -83,6 +142,16 @@ impl FileReader for RemoteFile {
 
 impl Locks for Remote {
     fn lock(&self, name: &str) -> Task<'static, Guard> {
+        self.locks.lock(name)
+    }
+
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        self.locks.try_lock(name)
+    }
+}
+
+impl Locks for Lent {
+    fn lock(&self, name: &str) -> Task<'static, Guard> {
         let lock = self.take(name, true);
         Box::pin(async { Ok(Box::new(lock.await?) as Guard) })
     }
@@ -93,16 +162,15 @@ impl Locks for Remote {
 }
 
 impl Backend for Remote {
-    /// The page puts its own scope in front.
     fn scope(&self) -> String {
-        String::new()
+        self.scope.clone()
     }
 
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
         Box::pin(async move {
             let file = self.ask(&["open".into(), path.into()]).await?;
             let opened = || RemoteFile {
-                held: Held(self.clone(), file.field("number").clone()),
+                held: Held(self.lent.clone(), file.field("number").clone()),
                 info: info_of(&file),
             };
             Ok((!file.is_nullish()).then(|| Box::new(opened()) as _))
@@ -110,28 +178,20 @@ impl Backend for Remote {
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(async move {
-            self.ask(&[
-                "write".into(),
-                path.into(),
-                at.into(),
-                opaque(Uint8Array::from(bytes).into()),
-            ])
-            .await
-            .map(drop)
-        })
+        self.write_file(path, None, at, bytes)
+    }
+
+    fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        self.write_file(path, Some(size), at, bytes)
     }
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
-        Box::pin(async move {
-            self.ask(&["rename".into(), from.into(), to.into()])
-                .await
-                .map(drop)
-        })
+        self.change(vec!["rename".into(), from.into(), to.into()])
     }
 
     fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool> {
         Box::pin(async move {
+            check_locks()?;
             Ok(self
                 .ask(&["remove".into(), path.into(), recursive.into()])
                 .await?
@@ -169,10 +229,6 @@ impl Backend for Remote {
     }
 
     fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
-        Box::pin(async move {
-            self.ask(&["createDirectory".into(), path.into()])
-                .await
-                .map(drop)
-        })
+        self.change(vec!["createDirectory".into(), path.into()])
     }
 }

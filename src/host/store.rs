@@ -8,13 +8,15 @@ use std::{
 use crate::{
     base::{Fields, error::Result, value::Value},
     log::Chats,
-    store::{Backend, Change, Engine, MemoryBackend, Tables, choose_app_id},
+    store::{Backend, Change, Engine, Locks, MemoryBackend, Tables, check_unsealed, choose_app_id},
 };
 use wasm_bindgen::JsValue;
 use web_sys::Document;
 
 use super::{
     engines::Engines,
+    locks::WebLocks,
+    remote::Remote,
     runtime::runtime,
     value::{global, serialized, to_js},
 };
@@ -22,6 +24,8 @@ use super::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
     Memory,
+    /// An object of the app's.
+    Custom,
     /// Until it has chosen.
     Auto,
     Browser(Engine),
@@ -36,12 +40,15 @@ pub struct Store {
     pub app_id: Rc<RefCell<Rc<str>>>,
 }
 
-/// The two things that a store needs from the facade.
+/// What a store needs from the facade.
 pub struct Platform {
     /// `(workerUrl?)`, resolving the function that writes in the worker.
     pub start_worker: Value,
     /// `(scope, change, toOtherTabs)`.
     pub publish: js_sys::Function,
+    /// `(handle)`, resolving nothing or `{ call, scope? }`: a back end to use instead, as [`Remote`] takes it.
+    pub add_layers: Value,
+    pub lend: fn(Rc<dyn Backend>) -> Value,
 }
 
 impl Choice {
@@ -56,6 +63,7 @@ impl Choice {
         match self {
             Self::Memory => "memory",
             Self::Auto => "auto",
+            Self::Custom => "custom",
             Self::Browser(engine) => engine.as_str(),
         }
     }
@@ -67,12 +75,24 @@ impl Store {
         let mut sources = page_sources()?;
         sources.push(("applicationId", options.take("applicationId")));
         let app_id = Rc::new(RefCell::new(choose_app_id(&sources).unwrap_or_default()));
-        let name = options.string("backend")?.unwrap_or_else(|| "opfs".into());
-        let asked = Choice::ALL
-            .into_iter()
-            .find(|choice| *choice.as_str() == *name);
-        let asked = asked
-            .ok_or_else(|| options.must_be("backend", "'opfs', 'indexeddb', 'auto' or 'memory'"))?;
+        let asked = match options.take("backend") {
+            Value::Undefined | Value::Null => Some(Choice::Browser(Engine::Opfs)),
+            Value::String(name) => Choice::ALL
+                .into_iter()
+                .find(|choice| *choice.as_str() == *name),
+            object => object
+                .member("connect")?
+                .is_function()
+                .then_some(Choice::Custom),
+        };
+        let asked = asked.ok_or_else(|| {
+            options.must_be(
+                "backend",
+                "'opfs', 'indexeddb', 'auto', 'memory' or a Backend",
+            )
+        })?;
+        // The facade's layers read it.
+        options.take("encryption");
         let worker_url = match options.take("workerUrl") {
             url @ (Value::Undefined | Value::String(_)) => url,
             url => match url.member("href")? {
@@ -85,23 +105,35 @@ impl Store {
         let engines = Rc::new(Engines::new(&app_id, platform.start_worker, worker_url));
         let choice = Rc::new(Cell::new(asked));
         let backend: Rc<dyn Backend> = match asked {
-            Choice::Memory => Rc::new(MemoryBackend::new(runtime())),
+            Choice::Memory | Choice::Custom => Rc::new(MemoryBackend::new(runtime())),
             Choice::Auto => engines.backend(Engine::Opfs),
             Choice::Browser(engine) => engines.backend(engine),
         };
         let (final_id, final_choice, starting) = (app_id.clone(), choice.clone(), engines.clone());
+        let (mut base, add_layers, lend) = (backend.clone(), platform.add_layers, platform.lend);
         let start = async move {
             sources.push(("Arcane.app.current()", host_app_id().await?));
             final_id.replace(choose_app_id(&sources)?);
             match asked {
-                Choice::Memory => Ok(None),
-                Choice::Browser(engine) => starting.start(engine).await.map(|()| None),
+                Choice::Memory | Choice::Custom => {}
+                Choice::Browser(engine) => starting.start(engine).await?,
                 Choice::Auto => {
                     let engine = starting.choose().await?;
                     final_choice.set(Choice::Browser(engine));
-                    Ok(Some(starting.backend(engine)))
+                    base = starting.backend(engine);
                 }
             }
+            let layered = add_layers
+                .call(&Value::Undefined, &[lend(base.clone())])
+                .await?;
+            if !layered.is_nullish() {
+                let (scope, locks): (_, Rc<dyn Locks>) = match layered.member("scope")?.text() {
+                    Some(scope) => (scope.to_string(), Rc::new(WebLocks(scope.to_string()))),
+                    None => (base.scope(), base),
+                };
+                base = Rc::new(Remote::with_locks(layered.member("call")?, scope, locks));
+            }
+            check_unsealed(base.as_ref()).await.map(|()| Some(base))
         };
         let unnoted =
             Cell::new(Some(engines.clone()).filter(|_| asked == Choice::Browser(Engine::Opfs)));

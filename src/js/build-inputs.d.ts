@@ -19,3 +19,8 @@ declare module '#library-worker-source' {
   const source: string;
   export default source;
 }
+
+declare module '#sealing-wasm-base64' {
+  const base64: string;
+  export default base64;
+}

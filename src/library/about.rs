@@ -1,5 +1,7 @@
 //! The small record beside a chat: its title, its metadata, and where it was imported from.
 
+use std::rc::Rc;
+
 use super::{Library, no_such_chat};
 use crate::{
     base::{
@@ -7,7 +9,7 @@ use crate::{
         error::{Kind, Result},
         value::{Value, json, trim},
     },
-    log::About,
+    log::{About, note_key},
     store::Table,
 };
 
@@ -42,6 +44,7 @@ impl Library {
             Ok(())
         })
         .await
+        .map(drop)
     }
 
     /// Takes `{ title, metadata }`, and makes the chat if it is not there.
@@ -67,6 +70,7 @@ impl Library {
             check_metadata(about)
         })
         .await
+        .map(drop)
     }
 
     /// Gives `copy` the title and metadata of `chat`.
@@ -77,34 +81,81 @@ impl Library {
     }
 
     pub(super) async fn about(&self, chat: &str) -> Result<About> {
-        let bytes = self
-            .tables
-            .read_all(&Table::about(), chat)
-            .await?
-            .unwrap_or_default();
+        let bytes = self.tables.read_all(&Table::about(), chat).await;
+        let bytes = self.tables.unless_damaged(bytes)?.unwrap_or_default();
         Ok(About::read(
             &json::parse(&String::from_utf8_lossy(&bytes)).unwrap_or_default(),
         ))
     }
 
-    /// Adds what another copy's record has that is newer.
-    pub(super) async fn join_about(&self, chat: &str, other: &Value) -> Result<()> {
-        self.change_about(chat, false, &|about| {
-            about.join(About::read(other));
-            Ok(())
-        })
-        .await
+    /// The text of its memory note.
+    pub(super) async fn note(&self, chat: &str) -> Result<Option<Rc<str>>> {
+        let bytes = self
+            .tables
+            .read_all(&Table::memories(), &note_key(chat))
+            .await;
+        Ok(self
+            .tables
+            .unless_damaged(bytes)?
+            .map(|bytes| String::from_utf8_lossy(&bytes).into()))
     }
 
+    /// Adds what another copy's record has that is newer.
+    pub(super) async fn join_about(&self, chat: &str, other: &Value) -> Result<()> {
+        self.join_records(chat, other, None).await.map(drop)
+    }
+
+    /// As [`Self::join_about`], and the later of the two notes stays. Tells whether anything changed.
+    pub(super) async fn join_records(
+        &self,
+        chat: &str,
+        about: &Value,
+        note: Option<&str>,
+    ) -> Result<bool> {
+        let mut is_changed = false;
+        if about.fields().next().is_some() {
+            let join = |own: &mut About| {
+                own.join(About::read(about));
+                Ok(())
+            };
+            is_changed = self.change_about(chat, false, &join).await?;
+        }
+        let Some(note) = note else {
+            return Ok(is_changed);
+        };
+        let log = self.tables.lock_log(chat, None).await?;
+        log.reader().ok_or_else(|| no_such_chat(chat))?;
+        let time = |note: &str| {
+            let time = self.time_of(
+                json::parse(trim(note))
+                    .unwrap_or_default()
+                    .field("timestamp"),
+            );
+            time.unwrap_or_default() as u64
+        };
+        if self
+            .note(chat)
+            .await?
+            .is_some_and(|own| (time(&own), &*own) >= (time(note), note))
+        {
+            return Ok(is_changed);
+        }
+        self.tables
+            .write(&Table::memories(), &note_key(chat), note.as_bytes(), false)
+            .await?;
+        Ok(true)
+    }
+
+    /// Tells whether that changed it.
     async fn change_about(
         &self,
         chat: &str,
         creates: bool,
         change: &dyn Fn(&mut About) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         loop {
             // Under the chat's lock, so that the record cannot outlive a chat that is being deleted.
-            let log = self.tables.reopen_log(chat, None, false).await?;
+            let log = self.tables.lock_log(chat, None).await?;
             let mut about = self.about(chat).await?;
             let before = about.to_record();
             change(&mut about)?;
@@ -112,13 +163,14 @@ impl Library {
                 // As an append, which does not end a first turn that is under way.
                 (None, _) if creates => drop(log.append(&[]).await?),
                 (None, _) => return Err(no_such_chat(chat)),
-                (_, same) if same == before => return Ok(()),
+                (_, same) if same == before => return Ok(false),
                 (_, changed) => {
                     let (table, text) = (Table::about(), json::stringify(&changed));
                     return self
                         .tables
                         .write(&table, chat, text.as_bytes(), false)
-                        .await;
+                        .await
+                        .map(|()| true);
                 }
             }
         }

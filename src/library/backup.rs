@@ -2,89 +2,67 @@
 
 use std::rc::Rc;
 
-use super::{ChatCopy, Library, no_such_chat};
+use super::{ChatCopy, Library};
 use crate::{
     base::{
         error::{Kind, Result},
         hex_digest,
         value::{Record, Value},
     },
-    log::{attachments_of, is_attachment_id, keep_attachment, note_key, remove_dependents},
-    store::{Bytes, Table},
+    log::read_lines,
+    store::Table,
 };
 
-/// Where a backed-up chat belongs.
-enum Place {
-    Free(Rc<str>),
-    /// It is there, perhaps with more turns.
-    Present(Rc<str>),
+/// What two copies of one chat have in common, however each has gone on: a service's id and the id of its
+/// first message, or a session's first row.
+fn marks_of(file: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let mut marks = Vec::new();
+    let start = memchr::memchr_iter(b'\n', file)
+        .nth(8)
+        .and_then(|end| file.get(..end));
+    let is_array = file.trim_ascii_start().starts_with(b"[");
+    let mut is_done = false;
+    read_lines(start.filter(|_| !is_array).unwrap_or(file), &mut |line| {
+        let Some(row) = line.value.ok().filter(|_| !is_done) else {
+            return;
+        };
+        let mark = match (row.field("sessionId").text(), row.field("type").text()) {
+            (Some(id), None) => return marks.push(id.as_bytes().to_vec()),
+            (_, Some(_)) => row.field("id").text().map(|id| id.as_bytes().to_vec()),
+            (None, None) => Some(line.text.to_vec()),
+        };
+        is_done = mark.is_some();
+        marks.extend(mark);
+    })?;
+    Ok(marks)
 }
 
 impl Library {
-    /// The chat's entry for the manifest, and its file.
-    pub async fn back_up(&self, name: &str) -> Result<(Record, Vec<u8>)> {
-        let bytes = self
-            .tables
-            .read_all(&Table::chats(), name)
-            .await?
-            .ok_or_else(|| no_such_chat(name))?;
-        let note = self
-            .tables
-            .read_all(&Table::memories(), &note_key(name))
-            .await?;
-        let attachments = attachments_of(&self.tables, name).await?;
+    /// The chat's entry for the manifest, and its file. `None` if it is not there.
+    pub async fn back_up(&self, name: &str) -> Result<Option<(Record, Vec<u8>)>> {
+        // First, since a delete takes these before the file: a chat is whole in the backup or not in it.
+        let (about, note) = (self.about(name).await?, self.note(name).await?);
+        let Some(bytes) = self.tables.read_all(&Table::chats(), name).await? else {
+            return Ok(None);
+        };
+        let mut attachments = Vec::new();
+        if memchr::memmem::find(&bytes, b"\"attachments\"").is_some() {
+            attachments.extend(
+                ChatCopy::read(&bytes)
+                    .iter()
+                    .flat_map(ChatCopy::attachments),
+            );
+        }
         let entry = Record::new()
             .with("name", name)
             .with("sha256", hex_digest(&bytes).as_str())
-            .with("about", self.about(name).await?.to_record())
-            .with_some(
-                "note",
-                note.map(|note| Rc::<str>::from(String::from_utf8_lossy(&note))),
-            )
-            .with(
-                "attachments",
-                attachments
-                    .iter()
-                    .map(|(id, _)| id.as_str())
-                    .collect::<Vec<_>>(),
-            );
-        Ok((entry, bytes))
+            .with("about", about.to_record())
+            .with_some("note", note)
+            .with("attachments", attachments);
+        Ok(Some((entry, bytes)))
     }
 
-    /// Under its own name or, if another chat has that, one made from its content.
-    async fn place_for(&self, entry: &Value, bytes: &[u8]) -> Result<Place> {
-        let (name, digest) = (
-            entry.field("name").as_str().unwrap_or_default(),
-            hex_digest(bytes),
-        );
-        if entry.field("sha256").as_str() != Some(&digest) || name.is_empty() {
-            return Err(Kind::WrongFormat.error("its file in the backup is damaged"));
-        }
-        let (stem, extension) = name
-            .split_at_checked(name.rfind('.').unwrap_or(name.len()))
-            .unwrap_or((name, ""));
-        for name in [
-            name,
-            &format!(
-                "{stem}-restored-{}{extension}",
-                digest.get(..12).unwrap_or_default()
-            ),
-        ] {
-            let Some(present) = self.tables.read_all(&Table::chats(), name).await? else {
-                return Ok(Place::Free(name.into()));
-            };
-            let file = |copy: Result<ChatCopy>| Some(copy.ok()?.into_file("".into()).ok()?.0);
-            let (present, backed_up) = (|| ChatCopy::read(&present), || ChatCopy::read(bytes));
-            if file(present()).is_some_and(|alone| {
-                Some(alone) == file(present().and_then(|ours| ours.join(backed_up()?)))
-            }) {
-                return Ok(Place::Present(name.into()));
-            }
-        }
-        Err(Kind::WrongFormat.error("other chats have its name"))
-    }
-
-    /// Gives the chat's name, or `None` if it is there already. `read_attachment` gives `None` for one
+    /// Gives the chat's name, or `None` if that changed nothing. `read_attachment` gives `None` for one
     /// that was missing when the backup was made.
     pub async fn restore(
         &self,
@@ -92,68 +70,49 @@ impl Library {
         bytes: &[u8],
         read_attachment: impl AsyncFn(&str) -> Result<Option<Vec<u8>>>,
     ) -> Result<Option<Rc<str>>> {
-        let name = match self.place_for(entry, bytes).await? {
-            Place::Free(name) => name,
-            // A crash may have come between the chat and its records.
-            Place::Present(name) => return self.restore_records(&name, entry).await.map(|()| None),
-        };
-        let created = async {
-            for id in entry
-                .field("attachments")
-                .items()
-                .iter()
-                .filter_map(Value::as_str)
-            {
-                let content = read_attachment(id).await?;
-                let is_changed = content
-                    .as_ref()
-                    .is_some_and(|content| hex_digest(content) != id);
-                if is_changed || !is_attachment_id(id) {
-                    return Err(
-                        Kind::WrongFormat.error("one of its attachments in the backup is damaged")
-                    );
-                }
-                keep_attachment(
-                    &self.tables,
-                    &name,
-                    id,
-                    content.as_ref().map(|content| content as _),
-                )
-                .await?;
+        let name = entry.field("name").as_str().unwrap_or_default();
+        if entry.field("sha256").as_str() != Some(&hex_digest(bytes)) || name.is_empty() {
+            return Err(Kind::WrongFormat.error("its file in the backup is damaged"));
+        }
+        let name = self.place_for(name, bytes).await?;
+        let content_of = async |id: &str| match read_attachment(id).await? {
+            Some(content) if hex_digest(&content) != id => {
+                Err(Kind::WrongFormat.error("one of its attachments in the backup is damaged"))
             }
-            self.join(&name, ChatCopy::read(bytes)?).await
+            content => Ok(content.map(|content| Rc::new(content) as _)),
         };
-        match created.await {
-            Ok(true) => self
-                .restore_records(&name, entry)
-                .await
-                .map(|()| Some(name)),
-            Ok(false) => Ok(None),
-            Err(error) => self.abandon(&name).await.and(Err(error)),
-        }
+        let mut is_changed = self
+            .join_with(&name, ChatCopy::read(bytes)?, content_of)
+            .await?;
+        // Also if nothing changed, since a crash may have come between the chat and its records.
+        is_changed |= self
+            .join_records(&name, entry.field("about"), entry.field("note").as_str())
+            .await?;
+        Ok(is_changed.then_some(name))
     }
 
-    /// A note comes back only if there is none.
-    async fn restore_records(&self, name: &str, entry: &Value) -> Result<()> {
-        self.join_about(name, entry.field("about")).await?;
-        if let Some(note) = entry.field("note").as_str() {
-            self.tables
-                .create(
-                    &Table::memories(),
-                    &note_key(name),
-                    Bytes::Here(note.as_bytes()),
-                )
-                .await?;
+    /// Under its own name or, if another chat has that, one that is the same for each of its backups.
+    async fn place_for(&self, name: &str, bytes: &[u8]) -> Result<Rc<str>> {
+        let marks = marks_of(bytes)?;
+        let digest = hex_digest(marks.last().map_or(bytes, Vec::as_slice));
+        let (stem, extension) = name
+            .split_at_checked(name.rfind('.').unwrap_or(name.len()))
+            .unwrap_or((name, ""));
+        let other = format!(
+            "{stem}-restored-{}{extension}",
+            digest.get(..12).unwrap_or_default()
+        );
+        for name in [name, &other] {
+            let present = self
+                .tables
+                .read_all(&Table::chats(), name)
+                .await?
+                .unwrap_or_default();
+            let is_copy = marks_of(&present)?.iter().any(|mark| marks.contains(mark));
+            if is_copy || present.is_empty() || bytes.is_empty() || present == bytes {
+                return Ok(name.into());
+            }
         }
-        Ok(())
-    }
-
-    /// Takes back the attachments of a chat that could not be made.
-    pub(super) async fn abandon(&self, name: &str) -> Result<()> {
-        let log = self.tables.open_log(name).await?;
-        match log.reader() {
-            None => remove_dependents(&self.tables, name).await,
-            Some(_) => Ok(()),
-        }
+        Err(Kind::WrongFormat.error("other chats have its name"))
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         error::Result,
         task::{Queue, Task, all},
     },
-    log::{Derived, SHARDS, lock_derived, shard_of},
+    log::{DERIVED_LOCK, Derived, SHARDS, shard_of},
     store::{FileInfo, Table},
 };
 
@@ -127,7 +127,8 @@ impl<T: Item> Cache<T> {
     async fn refresh(library: &Rc<Library>, select: Select<T>) -> Result<()> {
         let (cache, runtime) = (select(library), library.runtime.as_ref());
         let (changed, started) = (cache.changed.take(), runtime.now());
-        let must_scan = started >= cache.next_scan.get();
+        let must_scan =
+            started >= cache.next_scan.get() || cache.has_lost_files(library, &changed).await?;
         let loads = (0..if cache.is_loaded.replace(true) {
             0
         } else {
@@ -200,6 +201,24 @@ impl<T: Item> Cache<T> {
             }
         }
         Ok(())
+    }
+
+    /// Nothing tells a page that its site data was cleared, so one chat is looked for each time.
+    async fn has_lost_files(&self, library: &Library, changed: &BTreeSet<Rc<str>>) -> Result<bool> {
+        let sample = self
+            .items
+            .borrow()
+            .keys()
+            .find(|chat| !changed.contains(*chat))
+            .cloned();
+        Ok(match sample {
+            Some(chat) => library
+                .tables
+                .file_info(&Table::chats(), &chat)
+                .await?
+                .is_none(),
+            None => false,
+        })
     }
 
     /// Of the chats that exist: all of them, or those among `only`.
@@ -296,7 +315,10 @@ impl<T: Item> Cache<T> {
 
     /// Writes only what is still true while no chat can be deleted.
     async fn save(&self, library: &Library) -> Result<()> {
-        let _lock = lock_derived(&library.tables).await?;
+        // Its holder may be a tab that is stopped. The shards are saved another time.
+        let Some(_lock) = library.tables.lock_unless_stopped(DERIVED_LOCK).await? else {
+            return Ok(());
+        };
         let versions = Self::versions(library, None).await?;
         for shard in self.unsaved.take() {
             let mut body = Vec::new();

@@ -21,9 +21,10 @@ use crate::{
         ports::Runtime,
         value::Value,
     },
+    log::release_orphans,
     store::{Table, Tables},
 };
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
 
 pub use import::{
     ExportFile, ExportFiles, Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES,
@@ -44,6 +45,7 @@ pub struct Library {
     index: derived::Cache<search::ChatIndex>,
     /// Of the chat that was read last.
     amendments: std::cell::Cell<amendments::Amendments>,
+    has_swept: Cell<bool>,
 }
 
 impl Library {
@@ -52,8 +54,10 @@ impl Library {
         runtime: Rc<dyn Runtime>,
         calendar: Rc<dyn Calendar>,
     ) -> Rc<Self> {
+        tables.read_past_stopped_tabs();
         Rc::new(Self {
             tables,
+            has_swept: Cell::new(false),
             runtime,
             calendar,
             catalogue: Default::default(),
@@ -69,7 +73,11 @@ impl Library {
     }
 
     pub async fn delete(&self, chat: &str) -> Result<()> {
-        self.tables.delete(&Table::chats(), chat).await
+        self.tables.delete(&Table::chats(), chat).await?;
+        match self.has_swept.replace(true) {
+            true => Ok(()),
+            false => release_orphans(&self.tables).await,
+        }
     }
 
     pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {

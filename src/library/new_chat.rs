@@ -1,11 +1,11 @@
 //! A service's chat that is put together without a service: a fork, or an import.
 
-use std::rc::Rc;
+use std::{collections::HashMap, rc::Rc};
 
 use super::{ChatCopy, Library};
 use crate::{
     base::{error::Result, value::Record},
-    log::{Clock, RowSet, keep_attachment},
+    log::{Clock, RowSet},
     service::chat::{Attachment, Entry, Header, Link, Message},
 };
 
@@ -64,18 +64,15 @@ impl NewChat {
         self.rows
             .headers
             .push(Header::new(session_id, "".into()).to_record());
-        let stored = async {
-            // Before the rows, so that no message is ever without its attachment.
-            for attachment in &self.attachments {
-                let content = attachment.content.take();
-                keep_attachment(&library.tables, name, &attachment.id, content.as_deref()).await?;
-            }
-            library.join(name, ChatCopy::Service(self.rows)).await
-        };
-        match stored.await {
-            Err(error) => library.abandon(name).await.and(Err(error)),
-            stored => stored,
-        }
+        let contents: HashMap<_, _> = self
+            .attachments
+            .iter()
+            .filter_map(|file| Some((file.id.clone(), file.content.take()?)))
+            .collect();
+        let content_of = async |id: &str| Ok(contents.get(id).cloned());
+        library
+            .join_with(name, ChatCopy::Service(self.rows), content_of)
+            .await
     }
 
     fn push(&mut self, row: Record, time: f64) {

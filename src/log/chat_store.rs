@@ -16,12 +16,14 @@ use crate::{
 /// How far a chat has been read. The default is the start.
 #[derive(Clone, Debug, Default)]
 pub struct Cursor {
-    pub(super) stamp: Stamp,
+    pub(crate) stamp: Stamp,
     /// Every row that was read ends at or before this byte. In an app's own store, it counts rows.
-    pub(super) offset: u64,
-    pub(super) line_breaks: u32,
+    pub(crate) offset: u64,
+    pub(crate) line_breaks: u32,
+    /// See [`super::LineReader::weight`].
+    pub(crate) weight: u64,
     /// What was read is known to end with a line break.
-    pub(super) ends_line: bool,
+    pub(crate) ends_line: bool,
 }
 
 /// What has become of a file since a cursor was taken.
@@ -45,7 +47,7 @@ pub enum ChatLock {
 }
 
 impl ChatLock {
-    pub(super) fn name(self, chat: &str) -> String {
+    pub(crate) fn name(self, chat: &str) -> String {
         let kind = match self {
             Self::Turn => "turn",
             Self::Answering => "answering",

@@ -45,6 +45,11 @@ pub async fn find_committed(file: &dyn FileReader) -> Result<Committed> {
     }
 }
 
+/// How many of these bytes, which start a line, are whole turns.
+pub fn committed_part(bytes: &[u8]) -> usize {
+    committed_length(bytes, true).unwrap_or_default()
+}
+
 /// `None` if the answer lies before `tail`.
 fn committed_length(tail: &[u8], is_whole_file: bool) -> Option<usize> {
     let mut cut = tail.len();

@@ -1,9 +1,9 @@
 //! Where a chat and its dependents are kept. They all go when the chat does.
 
-use super::{attachments::release_attachments, commit::find_committed};
+use super::{attachments::release_unused, commit::find_committed};
 use crate::{
-    base::{error::Result, hex_digest, task::Task},
-    store::{Committed, FileReader, Guard, LogRules, Table, Tables},
+    base::{hex_digest, task::Task},
+    store::{Committed, FileReader, Guard, LogRules, OpenFile, Table, Tables},
 };
 
 /// The catalogue and the search index are each cut into this many files.
@@ -22,6 +22,11 @@ impl Table {
     /// By the digest of their content.
     pub fn attachments() -> Self {
         Self::internal("chats/attachments")
+    }
+
+    /// By a chat's digest: what sync knows of it.
+    pub fn ledgers() -> Self {
+        Self::internal("chats/ledgers")
     }
 
     /// Holds nothing. A change to it is word that a turn has begun in that chat.
@@ -61,17 +66,11 @@ pub fn shard_of(chat: &str) -> usize {
 }
 
 /// Held to write derived files and to remove a chat, so that none is written from a chat that is
-/// gone. Take it before any chat's lock.
-pub async fn lock_derived(tables: &Tables) -> Result<Guard> {
-    tables.backend().lock("derived").await
-}
+/// gone. Its holder never waits for a chat's lock.
+pub const DERIVED_LOCK: &str = "derived";
 
-/// Before the chat itself, so that a crash leaves a chat which can be deleted again.
-pub async fn remove_dependents(tables: &Tables, chat: &str) -> Result<()> {
-    tables.delete(&Table::memories(), &note_key(chat)).await?;
-    tables.delete(&Table::about(), chat).await?;
-    release_attachments(tables, chat, &|_| true).await
-}
+/// Has an empty file, named by its digest, for each synced chat whose deletion has yet to spread.
+pub const DELETIONS: &str = ".chatkeep/chats/deletions";
 
 /// The rules of the table `chats`.
 pub struct Chats;
@@ -88,7 +87,7 @@ impl LogRules for Chats {
     /// Other chats' derived entries go with this one's, and are made again when they are next needed.
     fn before_change<'a>(&self, tables: &'a Tables, chat: &'a str) -> Task<'a, Guard> {
         Box::pin(async {
-            let lock = lock_derived(tables).await?;
+            let lock = tables.backend().lock(DERIVED_LOCK).await?;
             for derived in [Derived::Catalogue, Derived::Index] {
                 tables
                     .backend()
@@ -99,7 +98,35 @@ impl LogRules for Chats {
         })
     }
 
+    /// Before the chat itself, so that a new chat with its name never inherits them.
     fn before_removal<'a>(&self, tables: &'a Tables, chat: &'a str) -> Task<'a, ()> {
-        Box::pin(remove_dependents(tables, chat))
+        Box::pin(async {
+            tables.delete(&Table::memories(), &note_key(chat)).await?;
+            tables.delete(&Table::about(), chat).await
+        })
+    }
+
+    fn note_deletion<'a>(&self, tables: &'a Tables, chat: &'a str) -> Task<'a, ()> {
+        Box::pin(async {
+            let digest = hex_digest(chat.as_bytes());
+            match tables.file_info(&Table::ledgers(), &digest).await? {
+                Some(_) => {
+                    tables
+                        .backend()
+                        .write(&format!("{DELETIONS}/{digest}"), 0, &[])
+                        .await
+                }
+                None => Ok(()),
+            }
+        })
+    }
+
+    fn release_unused<'a>(
+        &self,
+        tables: &'a Tables,
+        chat: &'a str,
+        file: Option<&'a OpenFile>,
+    ) -> Task<'a, ()> {
+        Box::pin(release_unused(tables, chat, file))
     }
 }

@@ -13,6 +13,11 @@ pub const BOM: &[u8] = b"\xef\xbb\xbf";
 /// The most rows, and the most lines, in one chat.
 pub const MAX_LINES: u32 = 2_000_000;
 
+/// About what one JSON value takes in memory, apart from its text.
+const VALUE_BYTES: u64 = 24;
+/// How much more memory than disk a chat's rows may take. Only rows of very many tiny values do.
+const MAX_WEIGHT: u64 = 512 << 20;
+
 pub struct Line<'a> {
     /// Counted from 1.
     pub number: u32,
@@ -38,6 +43,27 @@ pub fn check_lines(count: u32) -> Result<()> {
     Ok(())
 }
 
+/// By how much a row is larger in memory than its `length` in the file.
+pub(super) fn weight_of(row: &Value, length: usize) -> u64 {
+    fn count(value: &Value) -> u64 {
+        1 + match value {
+            Value::Array(items) => items.iter().map(count).sum(),
+            Value::Record(record) => record.iter().map(|(_, value)| count(value)).sum(),
+            _ => 0,
+        }
+    }
+    (count(row) * VALUE_BYTES).saturating_sub(2 * length as u64)
+}
+
+pub(super) fn check_weight(weight: u64) -> Result<()> {
+    if weight > MAX_WEIGHT {
+        return Err(
+            Kind::LimitExceeded.error("the chat holds too many nested values to fit in memory")
+        );
+    }
+    Ok(())
+}
+
 /// For a whole file.
 pub fn read_lines(file: &[u8], sink: &mut dyn FnMut(Line)) -> Result<()> {
     let mut lines = LineReader::new(0, 0, sink);
@@ -49,6 +75,9 @@ pub struct LineReader<'a> {
     sink: &'a mut dyn FnMut(Line),
     line_breaks: u32,
     rows: u32,
+    /// The sum of [`weight_of`] for the chat's rows so far.
+    pub(super) weight: u64,
+
     /// Of the end of the line that is being read.
     offset: u64,
     /// Bytes whose line has not ended yet.
@@ -64,6 +93,7 @@ impl<'a> LineReader<'a> {
             sink,
             line_breaks,
             rows: 0,
+            weight: 0,
             offset,
             unread: Vec::new(),
             at_start: line_breaks == 0,
@@ -160,6 +190,10 @@ impl<'a> LineReader<'a> {
             Ok(row) => json::parse(row).map_err(|error| format!("it is not JSON ({error})")),
             Err(_) => Err("it is not UTF-8 text".to_owned()),
         };
+        self.weight += value
+            .as_ref()
+            .map_or(0, |value| weight_of(value, row.len()));
+        check_weight(self.weight)?;
         (self.sink)(Line {
             number: self.line_breaks + 1,
             end: self.offset,

@@ -6,7 +6,7 @@ mod attachments;
 mod chat_store;
 mod commit;
 mod follower;
-mod host_store;
+
 mod layout;
 mod lines;
 mod row_set;
@@ -14,12 +14,14 @@ mod table_store;
 mod turns;
 
 pub use about::About;
-pub use attachments::{attachments_of, is_attachment_id, keep_attachment, release_attachments};
+pub use attachments::{is_attachment_id, keep_attachment, release_orphans};
 pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Relation, open_store, replaced};
-pub use commit::{MARKER, encode_turn};
+pub use commit::{MARKER, committed_part, encode_turn};
 pub use follower::{Follower, Reader, Replica, Writer};
-pub use host_store::HostStore;
-pub use layout::{Chats, Derived, SHARDS, lock_derived, note_key, remove_dependents, shard_of};
+
+pub use layout::{Chats, DELETIONS, DERIVED_LOCK, Derived, SHARDS, note_key, shard_of};
 pub use lines::{BOM, Damage, Line, LineReader, MAX_LINES, check_lines, read_lines};
-pub use row_set::{Clock, RowSet, SERVICE_FORMAT, is_service_file, service_file};
+pub use row_set::{
+    Clock, RowSet, SERVICE_FORMAT, is_service_file, refuse_service_file, service_file,
+};
 pub use turns::join_turns;

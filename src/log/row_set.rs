@@ -22,7 +22,7 @@ pub fn is_service_file(start: &[u8]) -> bool {
 }
 
 /// A session must neither read nor add to a service's file.
-pub(super) fn refuse_service_file(start: &[u8]) -> Result<()> {
+pub fn refuse_service_file(start: &[u8]) -> Result<()> {
     match is_service_file(start) {
         true => Err(service_file()),
         false => Ok(()),

@@ -4,8 +4,10 @@ use std::{any::Any, rc::Rc};
 
 use super::{
     ChatLock, ChatStore, Cursor, Line, LineReader, OpenLog, Relation,
-    attachments::{keep_attachment, release_attachments},
-    check_lines, encode_turn, note_key,
+    attachments::keep_attachment,
+    check_lines, encode_turn,
+    lines::{check_weight, weight_of},
+    note_key,
     row_set::refuse_service_file,
 };
 use crate::{
@@ -16,7 +18,7 @@ use crate::{
         task::Task,
         value::{Record, Value, json, trim},
     },
-    store::{Action, Bytes, Format, Guard, LogFile, Table, Tables},
+    store::{Action, Bytes, Format, Guard, LogFile, Table, Tables, is_damage},
 };
 
 struct TableLog<'a> {
@@ -50,6 +52,7 @@ impl<'a> OpenLog<'a> for TableLog<'a> {
             let (offset, line_breaks) =
                 from.map_or((end.length, 0), |from| (from.offset, from.line_breaks));
             let mut lines = LineReader::new(line_breaks, offset, sink);
+            lines.weight = from.map_or(0, |from| from.weight);
             let read = self
                 .file
                 .read_from(offset, &mut |bytes| lines.feed(bytes))
@@ -58,6 +61,7 @@ impl<'a> OpenLog<'a> for TableLog<'a> {
             Ok(Cursor {
                 stamp: self.file.stamp().clone(),
                 offset: end.length,
+                weight: lines.weight,
                 line_breaks: lines.finish()?,
                 ends_line: self.file.reader().is_some() && !end.mid_line,
             })
@@ -69,8 +73,17 @@ impl<'a> OpenLog<'a> for TableLog<'a> {
             let after = self.file.committed();
             let bytes = encode_turn(&rows, after.mid_line);
             let line_breaks = end.line_breaks + rows.len() as u32 + u32::from(after.mid_line);
-            check_lines(line_breaks)?;
+            let weigh = |row: &String| weight_of(&json::parse(row).unwrap_or_default(), row.len());
+            let weight = end.weight + rows.iter().map(weigh).sum::<u64>();
+            if let Err(error) = check_lines(line_breaks).and(check_weight(weight)) {
+                return self
+                    .tables
+                    .end_change(self.chat, true)
+                    .await
+                    .and(Err(error));
+            }
             Ok(Cursor {
+                weight,
                 stamp: self.file.append(&bytes).await?,
                 offset: end.offset + bytes.len() as u64,
                 line_breaks,
@@ -80,12 +93,7 @@ impl<'a> OpenLog<'a> for TableLog<'a> {
     }
 
     fn rewrite(self: Box<Self>, bytes: Vec<u8>, released: Vec<Rc<str>>) -> Task<'a, ()> {
-        Box::pin(async move {
-            // First, so that a crash leaves a message which can be erased again, and never a stray file.
-            let is_released = |id: &str| released.iter().any(|released| **released == *id);
-            release_attachments(self.tables, self.chat, &is_released).await?;
-            self.file.rewrite(&bytes).await
-        })
+        Box::pin(async move { self.file.rewrite(&bytes, !released.is_empty()).await })
     }
 }
 
@@ -111,13 +119,13 @@ impl ChatStore for Tables {
         &'a self,
         chat: &'a str,
         known: Option<Cursor>,
-        to_rewrite: bool,
+        _to_rewrite: bool,
     ) -> Task<'a, Box<dyn OpenLog<'a> + 'a>> {
         Box::pin(async move {
             let known = known.as_ref().filter(|cursor| cursor.ends_line);
             let known = known.map(|cursor| (&cursor.stamp, cursor.offset));
             let file = self
-                .reopen_log(chat, known, to_rewrite)
+                .lock_log(chat, known)
                 .await
                 .map_err(Error::while_reading)?;
             Ok(Box::new(TableLog {
@@ -130,10 +138,8 @@ impl ChatStore for Tables {
 
     fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>> {
         Box::pin(async move {
-            let bytes = self
-                .read_all(&Table::memories(), &note_key(chat))
-                .await?
-                .unwrap_or_default();
+            let bytes = self.read_all(&Table::memories(), &note_key(chat)).await;
+            let bytes = self.unless_damaged(bytes)?.unwrap_or_default();
             let note = json::parse(trim(&String::from_utf8_lossy(&bytes))).unwrap_or_default();
             Ok(note.into_record()?)
         })
@@ -156,7 +162,14 @@ impl ChatStore for Tables {
         Box::pin(async move {
             let table = Table::internal("chats/store");
             loop {
-                match self.read_all(&table, "id").await? {
+                let read = self.read_all(&table, "id").await;
+                // Under another id, the calls that were made here show as unknown, and the chats go on.
+                if read.as_ref().is_err_and(is_damage) {
+                    self.unless_damaged(read)?;
+                    self.delete(&table, "id").await?;
+                    continue;
+                }
+                match read? {
                     None if create => {
                         let id = new_id(self.runtime());
                         self.create(&table, "id", Bytes::Here(id.as_bytes()))
@@ -182,6 +195,6 @@ impl ChatStore for Tables {
     }
 
     fn attachment<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
-        Box::pin(async { self.read_buffer(&Table::attachments(), id).await })
+        Box::pin(async { self.unless_damaged(self.read_buffer(&Table::attachments(), id).await) })
     }
 }

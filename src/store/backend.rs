@@ -7,7 +7,12 @@ use std::{
 };
 
 use super::Locks;
-use crate::base::{Buffer, SLICE, ports::Runtime, task::Task};
+use crate::base::{
+    Buffer, SLICE,
+    error::{Error, Kind},
+    ports::Runtime,
+    task::Task,
+};
 
 /// Names joined by `/`, below the app's own folder. No name contains a `/`.
 pub type Path = str;
@@ -44,6 +49,11 @@ pub struct DirEntry {
     pub is_directory: bool,
 }
 
+/// Why an [`Backend::append`] is refused.
+pub fn changed_meanwhile() -> Error {
+    Kind::TransactionSettled.error("another tab or program changed the file during this write")
+}
+
 /// Callers hold a file's lock around every use of it, so a back end never sees two at once.
 pub trait Backend: Locks {
     /// Names the files: two back ends with one scope share them.
@@ -54,6 +64,12 @@ pub trait Backend: Locks {
     /// Cuts the file to `at` bytes, adds `bytes`, and resolves once they are durable. Creates the
     /// file and its folders. A failure leaves none of `bytes`; a crash may leave the start of them.
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()>;
+
+    /// As [`Self::write`], but refuses unless the file has `size` bytes, as it had when it was opened. A
+    /// back end whose locks cannot be lost need not look.
+    fn append<'a>(&'a self, path: &'a Path, _size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        self.write(path, at, bytes)
+    }
 
     /// Makes `buffer` the whole file. A failure or a crash may leave the start of it.
     fn write_buffer<'a>(&'a self, path: &'a Path, buffer: &'a dyn Buffer) -> Task<'a, ()> {
@@ -113,6 +129,10 @@ impl BackendSlot {
         }
     }
 
+    pub fn current(&self) -> &Rc<dyn Backend> {
+        self.other.get().unwrap_or(&self.first)
+    }
+
     pub fn settle(&self, other: Option<Rc<dyn Backend>>) {
         self.other
             .get_or_init(|| other.unwrap_or_else(|| self.first.clone()));
@@ -123,6 +143,6 @@ impl Deref for BackendSlot {
     type Target = dyn Backend;
 
     fn deref(&self) -> &Self::Target {
-        self.other.get().unwrap_or(&self.first).as_ref()
+        self.current().as_ref()
     }
 }

@@ -13,6 +13,7 @@ use futures_lite::future::zip;
 use super::{
     Committed, FileInfo, FileReader, Guard, LogRules, Path, Stamp, Table,
     backend::BackendSlot,
+    check_unsealed,
     layout::{KEY_SUFFIX, Location},
 };
 
@@ -55,6 +56,10 @@ fn has_bytes(file: &Option<Box<dyn FileReader>>) -> bool {
     file.as_ref().is_some_and(|file| file.info().size > 0)
 }
 
+pub fn lock_name(value: &Path) -> String {
+    format!("io/{value}")
+}
+
 pub struct Files {
     pub backend: BackendSlot,
     pub runtime: Rc<dyn Runtime>,
@@ -65,7 +70,7 @@ pub struct OpenFile {
     pub reader: Box<dyn FileReader>,
     pub committed: Committed,
     /// The value is in its `next` file: a crash cut a replacement short.
-    unswitched: bool,
+    pub unswitched: bool,
 }
 
 impl OpenFile {
@@ -96,7 +101,7 @@ impl Files {
     }
 
     pub async fn lock(&self, at: &Location) -> Result<Guard> {
-        self.backend.lock(&format!("io/{}", at.value)).await
+        self.backend.lock(&lock_name(&at.value)).await
     }
 
     pub async fn open(&self, at: &Location) -> Result<Option<OpenFile>> {
@@ -164,7 +169,7 @@ impl Files {
         let Some(file) = file else {
             let created = async {
                 let stamp = self.introduce(at).await?;
-                self.backend.write(&at.value, 0, bytes).await?;
+                self.backend.append(&at.value, 0, 0, bytes).await?;
                 Ok(stamp)
             };
             return self.or_remove(at, created.await).await;
@@ -172,7 +177,8 @@ impl Files {
         if file.unswitched {
             self.backend.rename(&at.next, &at.value).await?;
         }
-        self.backend.write(&at.value, length, bytes).await?;
+        let size = file.reader.info().size;
+        self.backend.append(&at.value, size, length, bytes).await?;
         Ok(None)
     }
 
@@ -283,6 +289,7 @@ impl Files {
 
     /// Writes the records that must be there before a key's first value.
     async fn introduce(&self, at: &Location) -> Result<Option<Stamp>> {
+        check_unsealed(&*self.backend).await?;
         if let Some(key_file) = &at.key_file {
             self.backend.create_directory(at.table.directory()).await?;
             self.backend.write(key_file, 0, at.key.as_bytes()).await?;
@@ -308,21 +315,22 @@ impl Files {
 
     /// A key whose first write failed does not stay behind as an empty file.
     async fn or_remove<T>(&self, at: &Location, outcome: Result<T>) -> Result<T> {
-        if outcome.is_err() {
+        // With bytes, it is another tab's, which took a lock that this one lost.
+        if outcome.is_err() && !has_bytes(&self.backend.open(&at.value).await.unwrap_or_default()) {
             // The first failure is the one to report.
             let _ = self.remove(at).await;
         }
         outcome
     }
 
-    async fn read_record(&self, path: &Path) -> Result<Vec<u8>> {
+    pub async fn read_record(&self, path: &Path) -> Result<Vec<u8>> {
         match self.backend.open(path).await? {
             Some(file) => file.read(0..file.info().size).await,
             None => Ok(Vec::new()),
         }
     }
 
-    async fn file_names(&self, folder: &Path) -> Result<Option<Vec<String>>> {
+    pub async fn file_names(&self, folder: &Path) -> Result<Option<Vec<String>>> {
         Ok(self.backend.list(folder).await?.map(|entries| {
             let files = entries.into_iter().filter(|entry| !entry.is_directory);
             files.map(|entry| entry.name).collect()

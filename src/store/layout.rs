@@ -23,7 +23,8 @@ pub struct Table(Rc<str>);
 impl Table {
     pub fn named(name: &str) -> Result<Self> {
         // Some disks ignore case.
-        if !is_portable(name) || name.eq_ignore_ascii_case(RECORDS) {
+        let is_ours = name.eq_ignore_ascii_case(RECORDS) || name.starts_with(".chatkeep.");
+        if !is_portable(name) || is_ours {
             return Err(Kind::BadInput.error(format!(
                 "a table needs a name of 1 to 255 bytes with no slash, backslash or NUL, other than \
                  \".\", \"..\" and \"{RECORDS}\""
@@ -76,6 +77,29 @@ impl Table {
     pub(super) fn staging(&self) -> String {
         format!("{}/next", self.records())
     }
+}
+
+/// What a file is for. It is the same for a key's value and for the files that are renamed to that.
+#[cfg(any(feature = "sealing", feature = "sync"))]
+pub(super) fn place_of(path: &str) -> String {
+    let is_records = |folder: &str| {
+        let below = folder
+            .strip_prefix(RECORDS)
+            .and_then(|rest| rest.strip_prefix('/'));
+        below.is_some_and(|below| !below.contains('/') || below.ends_with("-records"))
+    };
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    if is_records(folder) {
+        let stem = [".value", ".next", ".first"]
+            .into_iter()
+            .find_map(|end| path.strip_suffix(end));
+        return stem.unwrap_or(path).to_owned();
+    }
+    let records = match folder.strip_suffix("/next") {
+        Some(records) if is_records(records) => records.to_owned(),
+        _ => Table(folder.into()).records(),
+    };
+    format!("{records}/{}", hex_digest(name.as_bytes()))
 }
 
 /// The files of one key.

@@ -12,11 +12,22 @@ pub trait LogRules {
     /// No reader sees what lies past this, and the next append cuts it off.
     fn committed<'a>(&self, file: &'a dyn FileReader) -> Task<'a, Committed>;
 
-    /// Before a log is locked in order to be replaced or removed. The guard is held until that is done.
+    /// Under the log's lock, before it is replaced or removed. The guard is held until that is done.
     fn before_change<'a>(&self, tables: &'a Tables, key: &'a str) -> Task<'a, Guard>;
 
     /// Under the log's lock.
     fn before_removal<'a>(&self, tables: &'a Tables, key: &'a str) -> Task<'a, ()>;
+
+    /// Under the log's lock, when someone deletes this very key, as opposed to emptying the table.
+    fn note_deletion<'a>(&self, tables: &'a Tables, key: &'a str) -> Task<'a, ()>;
+
+    /// Under the log's lock. Removes what was stored for it and is not named in `file`.
+    fn release_unused<'a>(
+        &self,
+        tables: &'a Tables,
+        key: &'a str,
+        file: Option<&'a OpenFile>,
+    ) -> Task<'a, ()>;
 }
 
 /// Where a log's whole appends end.
@@ -54,36 +65,81 @@ pub struct LogFile<'a> {
     at: Location,
     file: Option<OpenFile>,
     stamp: Stamp,
-    _locks: (Guard, Option<Guard>),
+    _lock: Option<Guard>,
 }
 
 impl Tables {
+    /// Only to read it.
     pub async fn open_log(&self, key: &str) -> Result<LogFile<'_>> {
-        self.reopen_log(key, None, false).await
+        let at = self.log_at(key)?;
+        let lock = self.lock_to_read(&at).await?;
+        self.opened_log(at, None, lock).await
     }
 
     /// `known` is a stamp and a length at which a whole append and its line ended.
-    pub async fn reopen_log(
+    pub async fn lock_log(&self, key: &str, known: Option<(&Stamp, u64)>) -> Result<LogFile<'_>> {
+        let at = self.log_at(key)?;
+        let lock = self.lock_to_write(&at).await?;
+        self.opened_log(at, known, Some(lock)).await
+    }
+
+    async fn opened_log(
         &self,
-        key: &str,
+        at: Location,
         known: Option<(&Stamp, u64)>,
-        to_rewrite: bool,
+        lock: Option<Guard>,
     ) -> Result<LogFile<'_>> {
-        let at = Location::of(&self.files.logs.table(), key)?;
-        let outer = if to_rewrite {
-            self.before_change(&at).await?
-        } else {
-            None
-        };
-        let lock = self.files.lock(&at).await?;
         let (file, stamp) = self.files.open_log(&at, known).await?;
         Ok(LogFile {
             tables: self,
             at,
             file,
             stamp,
-            _locks: (lock, outer),
+            _lock: lock,
         })
+    }
+
+    /// `is_new` if there is no file yet. The caller holds the lock.
+    pub(super) async fn replace_log(
+        &self,
+        at: &Location,
+        bytes: Bytes<'_>,
+        had: Option<&Stamp>,
+        is_new: bool,
+        releases: bool,
+    ) -> Result<()> {
+        let replaced = async {
+            let _guard = match is_new {
+                true => None,
+                false => Some(self.files.logs.before_change(self, &at.key).await?),
+            };
+            self.begin_change(&at.key).await?;
+            self.files.replace(at, bytes, had).await
+        };
+        let outcome = replaced.await;
+        let ended = self.end_change(&at.key, releases || outcome.is_err()).await;
+        outcome?;
+        self.changed(at, Action::Write);
+        // What was to be released must not pass for gone.
+        if releases { ended } else { Ok(()) }
+    }
+
+    /// Whether there was one. The caller holds the lock.
+    pub(super) async fn remove_log(&self, at: &Location, is_named: bool) -> Result<bool> {
+        let (rules, key) = (self.files.logs, &at.key);
+        let _guard = rules.before_change(self, key).await?;
+        // A full disk takes neither note, and deleting is how room is made.
+        if self.begin_change(key).await.is_err() {
+            rules.release_unused(self, key, None).await?;
+        }
+        let is_noted = !is_named || rules.note_deletion(self, key).await.is_ok();
+        rules.before_removal(self, key).await?;
+        let existed = self.files.remove(at).await?;
+        self.end_change(key, true).await?;
+        if !is_noted {
+            rules.note_deletion(self, key).await?;
+        }
+        Ok(existed)
     }
 }
 
@@ -111,20 +167,46 @@ impl LogFile<'_> {
         }
     }
 
-    /// Gives the stamp that it has now.
-    pub async fn append(self, bytes: &[u8]) -> Result<Stamp> {
-        let stamp = self.tables.files.append(&self.at, self.file, bytes).await?;
-        self.tables.changed(&self.at, Action::Append);
-        Ok(stamp.unwrap_or(self.stamp))
+    /// Its whole appends. Empty if there is no file.
+    pub async fn read_all(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.committed().length as usize);
+        let mut collect = |slice: &[u8]| {
+            bytes.extend_from_slice(slice);
+            Ok(())
+        };
+        self.read_from(0, &mut collect).await.map(|()| bytes)
     }
 
-    /// Replaces its bytes, all or none, and keeps its lineage. It must have been opened to rewrite.
-    pub async fn rewrite(self, bytes: &[u8]) -> Result<()> {
+    /// Gives the stamp that it has now.
+    pub async fn append(mut self, bytes: &[u8]) -> Result<Stamp> {
+        let Self {
+            tables,
+            at,
+            file,
+            stamp,
+            ..
+        } = &mut self;
+        let outcome = tables.files.append(at, file.take(), bytes).await;
+        // The append's own outcome is the one to report.
+        let _ = tables.end_change(&at.key, outcome.is_err()).await;
+        let stamp = outcome?.unwrap_or(std::mem::take(stamp));
+        tables.changed(at, Action::Append);
+        Ok(stamp)
+    }
+
+    /// Replaces its bytes, all or none, and keeps its lineage. With `releases`, it has lost something that
+    /// was stored for it.
+    pub async fn rewrite(self, bytes: &[u8], releases: bool) -> Result<()> {
+        let (bytes, is_new) = (Bytes::Here(bytes), self.file.is_none());
         self.tables
-            .files
-            .replace(&self.at, Bytes::Here(bytes), Some(&self.stamp))
-            .await?;
-        self.tables.changed(&self.at, Action::Write);
+            .replace_log(&self.at, bytes, Some(&self.stamp), is_new, releases)
+            .await
+    }
+
+    /// Removes it without a note of deletion.
+    pub async fn remove(self) -> Result<()> {
+        self.tables.remove_log(&self.at, false).await?;
+        self.tables.changed(&self.at, Action::Delete);
         Ok(())
     }
 }

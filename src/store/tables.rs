@@ -1,6 +1,11 @@
 //! An app's tables of keys and values: what `DBOPFS` does, under the right locks.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use futures_lite::future::or;
 
 use crate::base::{
     Buffer,
@@ -13,7 +18,8 @@ use serde::Serialize;
 use super::{
     Backend, Bytes, FileInfo, Guard, LogRules, Table,
     backend::BackendSlot,
-    files::{ByteSink, Files},
+    files::{ByteSink, Files, lock_name},
+    is_damage,
     layout::{Location, RECORDS},
 };
 
@@ -54,10 +60,16 @@ impl Action {
     }
 }
 
+/// How long a reader that gives up waits for a file's lock.
+const READER_PATIENCE_MS: u32 = 1000;
+
 pub struct Tables {
     pub(super) files: Files,
     startup: Jobs<()>,
     opened: RefCell<Vec<Table>>,
+    /// The logs that this object has marked as pending, while it holds their locks.
+    pub(super) changing: RefCell<Vec<String>>,
+    is_impatient: Cell<bool>,
     on_change: Box<dyn Fn(String, Change)>,
 }
 
@@ -84,6 +96,8 @@ impl Tables {
                 logs,
             },
             opened: RefCell::default(),
+            changing: RefCell::default(),
+            is_impatient: Cell::new(false),
             on_change,
         }
     }
@@ -91,6 +105,23 @@ impl Tables {
     /// Fails with the reason why the store cannot be used.
     pub async fn ready(&self) -> Result<()> {
         self.startup.settled().await
+    }
+
+    /// From now on, a read goes ahead without a lock that is not let go. Its holder is then a tab that is
+    /// stopped, by a dialog or a debugger, and a file is as whole after any step as after a crash.
+    pub fn read_past_stopped_tabs(&self) {
+        self.is_impatient.set(true);
+    }
+
+    /// For a value that a chat can go on without: damage is logged, and it counts as missing.
+    pub fn unless_damaged<T>(&self, read: Result<Option<T>>) -> Result<Option<T>> {
+        match read {
+            Err(error) if is_damage(&error) => {
+                self.runtime().log_error(error);
+                Ok(None)
+            }
+            read => read,
+        }
     }
 
     pub fn runtime(&self) -> &dyn Runtime {
@@ -109,7 +140,7 @@ impl Tables {
         sink: Option<ByteSink<'_>>,
     ) -> Result<Option<FileInfo>> {
         let at = Location::of(table, key)?;
-        let _lock = self.files.lock(&at).await?;
+        let _lock = self.lock_to_read(&at).await?;
         let Some(file) = self.files.open(&at).await? else {
             return Ok(None);
         };
@@ -125,39 +156,24 @@ impl Tables {
 
     pub async fn write(&self, table: &Table, key: &str, bytes: &[u8], append: bool) -> Result<()> {
         let at = Location::of(table, key)?;
-        let _outer = if append {
-            None
-        } else {
-            self.before_change(&at).await?
-        };
-        let _lock = self.files.lock(&at).await?;
-        if append {
-            let file = self.files.open(&at).await?;
-            self.files.append(&at, file, bytes).await?;
-        } else {
-            self.files.replace(&at, Bytes::Here(bytes), None).await?;
+        let _lock = self.lock_to_write(&at).await?;
+        if !append {
+            return self.replace(&at, Bytes::Here(bytes), false).await;
         }
-        self.changed(
-            &at,
-            if append {
-                Action::Append
-            } else {
-                Action::Write
-            },
-        );
+        let file = self.files.open(&at).await?;
+        self.files.append(&at, file, bytes).await?;
+        self.changed(&at, Action::Append);
         Ok(())
     }
 
     /// Writes it whole, unless the key has a value. Gives whether it did.
     pub async fn create(&self, table: &Table, key: &str, bytes: Bytes<'_>) -> Result<bool> {
         let at = Location::of(table, key)?;
-        let _lock = self.files.lock(&at).await?;
+        let _lock = self.lock_to_write(&at).await?;
         if self.files.exists(&at).await? {
             return Ok(false);
         }
-        self.files.replace(&at, bytes, None).await?;
-        self.changed(&at, Action::Write);
-        Ok(true)
+        self.replace(&at, bytes, true).await.map(|()| true)
     }
 
     pub async fn read_all(&self, table: &Table, key: &str) -> Result<Option<Vec<u8>>> {
@@ -172,7 +188,7 @@ impl Tables {
 
     pub async fn read_buffer(&self, table: &Table, key: &str) -> Result<Option<Rc<dyn Buffer>>> {
         let at = Location::of(table, key)?;
-        let _lock = self.files.lock(&at).await?;
+        let _lock = self.lock_to_read(&at).await?;
         match self.files.open(&at).await? {
             Some(file) => file.reader.read_buffer(self.runtime()).await.map(Some),
             None => Ok(None),
@@ -197,10 +213,19 @@ impl Tables {
         &*self.files.backend
     }
 
+    /// Only once it is ready.
+    pub fn shared_backend(&self) -> Rc<dyn Backend> {
+        self.files.backend.current().clone()
+    }
+
     pub async fn delete(&self, table: &Table, key: &str) -> Result<()> {
+        self.delete_key(table, key, true).await
+    }
+
+    async fn delete_key(&self, table: &Table, key: &str, is_named: bool) -> Result<()> {
         let at = Location::of(table, key)?;
         // A writer may be about to make its first append, and must not now.
-        if self.remove(&at).await? || self.files.is_log(&at) {
+        if self.remove(&at, is_named).await? || self.files.is_log(&at) {
             self.changed(&at, Action::Delete);
         }
         Ok(())
@@ -212,7 +237,7 @@ impl Tables {
 
     pub async fn clear(&self, table: &Table) -> Result<()> {
         for key in self.keys(table).await? {
-            self.delete(table, &key).await?;
+            self.delete_key(table, &key, false).await?;
         }
         Ok(())
     }
@@ -227,7 +252,7 @@ impl Tables {
     pub async fn delete_table(&self, table: &Table) -> Result<()> {
         // Key by key first, to wait for each one's lock.
         for key in self.keys(table).await? {
-            self.remove(&Location::of(table, &key)?).await?;
+            self.remove(&Location::of(table, &key)?, false).await?;
         }
         self.files.backend.remove(&table.records(), true).await?;
         let existed = self.files.backend.remove(table.directory(), true).await?;
@@ -299,20 +324,50 @@ impl Tables {
         self.publish(&at.table, &at.key, action);
     }
 
-    pub(super) async fn before_change(&self, at: &Location) -> Result<Option<Guard>> {
-        match self.files.is_log(at) {
-            true => self.files.logs.before_change(self, &at.key).await.map(Some),
-            false => Ok(None),
+    pub(super) async fn lock_to_write(&self, at: &Location) -> Result<Guard> {
+        let lock = self.files.lock(at).await?;
+        if self.files.is_log(at) {
+            // A change that was dropped half way is no longer under way.
+            self.forget_change(&at.key);
         }
+        Ok(lock)
     }
 
-    async fn remove(&self, at: &Location) -> Result<bool> {
-        let _outer = self.before_change(at).await?;
-        let _lock = self.files.lock(at).await?;
+    pub(super) async fn lock_to_read(&self, at: &Location) -> Result<Option<Guard>> {
+        self.lock_unless_stopped(&lock_name(&at.value)).await
+    }
+
+    /// `None` if the wait was given up. See [`Self::read_past_stopped_tabs`].
+    pub async fn lock_unless_stopped(&self, name: &str) -> Result<Option<Guard>> {
+        let given_up = async {
+            match self.is_impatient.get() {
+                true => self.runtime().sleep(READER_PATIENCE_MS).await,
+                false => std::future::pending().await,
+            }
+            Ok(None)
+        };
+        or(
+            async { self.backend().lock(name).await.map(Some) },
+            given_up,
+        )
+        .await
+    }
+
+    async fn replace(&self, at: &Location, bytes: Bytes<'_>, is_new: bool) -> Result<()> {
         if self.files.is_log(at) {
-            self.files.logs.before_removal(self, &at.key).await?;
+            return self.replace_log(at, bytes, None, is_new, false).await;
         }
-        self.files.remove(at).await
+        self.files.replace(at, bytes, None).await?;
+        self.changed(at, Action::Write);
+        Ok(())
+    }
+
+    async fn remove(&self, at: &Location, is_named: bool) -> Result<bool> {
+        let _lock = self.lock_to_write(at).await?;
+        match self.files.is_log(at) {
+            true => self.remove_log(at, is_named).await,
+            false => self.files.remove(at).await,
+        }
     }
 
     fn mark_opened(&self, table: &Table) {

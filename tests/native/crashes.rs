@@ -88,8 +88,9 @@ fn a_replaced_value_is_the_old_or_the_new_one_wherever_it_stops() {
                         world.get(&table, key),
                         format!("{key} {old:?} {fault:?} {good_calls}"),
                     );
-                    assert_eq!(outcome.is_err(), struck, "{case}");
-                    match (struck, fault) {
+                    // A fault in the last step, which removes the pending marker, fails nothing.
+                    assert!(struck || outcome.is_ok(), "{case}");
+                    match (outcome.is_err(), fault) {
                         (false, _) => assert_eq!(found.as_deref(), Some("new value"), "{case}"),
                         (true, Fault::Failure) => assert_eq!(found.as_deref(), old, "{case}"),
                         (true, _) => assert!(

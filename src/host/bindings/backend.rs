@@ -1,4 +1,4 @@
-//! A store's back end, lent to the library's wasm. src/host/remote.rs is the other end.
+//! A store's back end, lent to another wasm instance. src/host/remote.rs is the other end.
 
 use std::{
     cell::{Cell, RefCell},
@@ -16,7 +16,7 @@ use crate::{
         value::{Record, Value},
     },
     host::value::opaque,
-    store::{Backend, FileInfo, FileReader, Guard, Tables},
+    store::{Backend, FileInfo, FileReader, Guard},
 };
 
 enum Held {
@@ -32,7 +32,7 @@ struct Holdings {
 
 /// Freeing it lets go of every lock that it took.
 #[wasm_bindgen]
-pub struct BackendHandle(Rc<Tables>, Rc<Holdings>);
+pub struct BackendHandle(Rc<dyn Backend>, Rc<Holdings>);
 
 fn described(info: &FileInfo) -> Record {
     Record::new()
@@ -49,22 +49,33 @@ impl Holdings {
 }
 
 impl BackendHandle {
-    /// The store must be ready.
-    pub(super) fn of(tables: Rc<Tables>) -> Self {
-        Self(tables, Rc::default())
+    pub(super) fn of(backend: Rc<dyn Backend>) -> Self {
+        Self(backend, Rc::default())
     }
 
     fn run<T: Into<Value>>(
         &self,
         work: impl AsyncFnOnce(&dyn Backend, &Holdings) -> Result<T> + 'static,
     ) -> Promise {
-        let (tables, holdings) = (self.0.clone(), self.1.clone());
-        promise(async move { work(tables.backend(), &holdings).await })
+        let (backend, holdings) = (self.0.clone(), self.1.clone());
+        promise(async move { work(backend.as_ref(), &holdings).await })
     }
 }
 
 #[wasm_bindgen]
 impl BackendHandle {
+    /// Lends the locks of `scope`, and no files.
+    #[cfg(feature = "engine")]
+    #[wasm_bindgen(js_name = ofLocks)]
+    pub fn of_locks(scope: String) -> Self {
+        use crate::host::{locks::WebLocks, remote::Remote};
+        Self::of(Rc::new(Remote::with_locks(
+            Value::Undefined,
+            String::new(),
+            Rc::new(WebLocks(scope)),
+        )))
+    }
+
     pub fn lock(&self, name: String, waits: bool) -> Promise {
         self.run(async move |backend, holdings| {
             let lock = if waits {
@@ -102,8 +113,14 @@ impl BackendHandle {
         drop(released);
     }
 
-    pub fn write(&self, path: String, at: f64, bytes: Vec<u8>) -> Promise {
-        self.run(async move |backend, _| backend.write(&path, at as u64, &bytes).await)
+    pub fn write(&self, path: String, at: f64, bytes: Vec<u8>, size: Option<f64>) -> Promise {
+        self.run(async move |backend, _| {
+            let writing = match size {
+                Some(size) => backend.append(&path, size as u64, at as u64, &bytes),
+                None => backend.write(&path, at as u64, &bytes),
+            };
+            writing.await
+        })
     }
 
     pub fn rename(&self, from: String, to: String) -> Promise {

@@ -70,7 +70,7 @@ impl LibraryCore {
             drop(publish.call2(&JsValue::UNDEFINED, &scope.into(), &serialized(&change)))
         };
         let tables = Tables::new(
-            Rc::new(Remote(opaque(backend.into()))),
+            Rc::new(Remote::new(opaque(backend.into()))),
             runtime(),
             &Chats,
             Box::pin(async { Ok(None) }),
@@ -142,14 +142,16 @@ impl LibraryCore {
         })
     }
 
-    /// Resolves `{ entry, bytes }`.
+    /// Resolves `{ entry, bytes }`, or null if the chat is not there.
     #[wasm_bindgen(js_name = backUp)]
     pub fn back_up(&self, name: JsValue) -> Result<Promise> {
         self.on_chat(name, async |library, name| {
-            let (entry, file) = library.back_up(name).await?;
-            Ok(Record::new()
-                .with("entry", entry)
-                .with("bytes", bytes(&file)))
+            let chat = library.back_up(name).await?;
+            Ok(chat.map(|(entry, file)| {
+                Record::new()
+                    .with("entry", entry)
+                    .with("bytes", bytes(&file))
+            }))
         })
     }
 

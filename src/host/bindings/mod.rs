@@ -4,7 +4,7 @@
 //! unchecked. None is an `async fn`, which would start a microtask late: each reads its input at
 //! once and hands the rest to [`promise`].
 
-#[cfg(feature = "engine")]
+#[cfg(any(feature = "engine", feature = "sealing"))]
 mod backend;
 #[cfg(feature = "engine")]
 mod draft;
@@ -14,6 +14,8 @@ mod entity;
 mod library;
 #[cfg(feature = "engine")]
 mod router;
+#[cfg(feature = "sealing")]
+mod sealing;
 #[cfg(feature = "engine")]
 mod service;
 #[cfg(feature = "engine")]
@@ -28,17 +30,8 @@ mod stored_value;
 mod transport;
 
 use crate::{
-    base::{
-        Buffer,
-        error::Result,
-        task::Task,
-        value::{Record, Value},
-    },
-    host::{
-        buffer::array_of,
-        value::{from_js, opaque, to_js},
-    },
-    service::chat::media_type_of,
+    base::{error::Result, task::Task, value::Value},
+    host::value::{from_js, to_js},
 };
 use js_sys::Promise;
 use wasm_bindgen::JsValue;
@@ -62,7 +55,14 @@ fn js(value: impl Into<Value>) -> JsValue {
 }
 
 /// `{ bytes, type }`, from which the facade makes a `Blob`.
-fn attachment(content: &dyn Buffer) -> Record {
+#[cfg(any(feature = "engine", feature = "library"))]
+fn attachment(content: &dyn crate::base::Buffer) -> crate::base::value::Record {
+    use crate::{
+        base::value::Record,
+        host::{buffer::array_of, value::opaque},
+        service::chat::media_type_of,
+    };
+
     Record::new()
         .with("bytes", opaque(array_of(content).into()))
         .with_some("type", media_type_of(content))

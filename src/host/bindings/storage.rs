@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use futures_lite::future::or;
 use js_sys::{Array, Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, File, FilePropertyBag};
@@ -10,23 +11,27 @@ use super::{arg, backend::BackendHandle, js, promise, stored_value};
 use crate::{
     base::{
         error::{Error, Kind, Result},
-        task::Queue,
+        task::{Latch, Queue},
         value::{Record, Value},
     },
     host::{
+        app_store::AppStore,
         locks::WebLocks,
         opfs::write_durably,
+        runtime::runtime,
         store::{Choice, Platform, Store},
         value::{opaque, serialized},
     },
-    log::{ChatStore, HostStore},
+    log::ChatStore,
     store::{Engine, Removal, Table, Tables},
 };
 
+const RECOVERY_WAIT_MS: u32 = 2000;
+
 /// What the storage worker runs for each message.
 #[wasm_bindgen(js_name = writeDurably)]
-pub fn write_in_worker(path: String, at: f64, bytes: Uint8Array) -> Promise {
-    promise(async move { Ok(write_durably(&path, at, &bytes).await?) })
+pub fn write_in_worker(path: String, at: f64, bytes: Uint8Array, least: f64, most: f64) -> Promise {
+    promise(async move { Ok(write_durably(&path, at, &bytes, least..=most).await?) })
 }
 
 #[wasm_bindgen]
@@ -40,7 +45,7 @@ impl StoreHandle {
         let storage = arg(storage)?;
         let scope = storage.member("storagePath")?.text();
         let scope = scope.unwrap_or_else(|| "host".into());
-        let store = HostStore::new(storage, Rc::new(WebLocks(scope.to_string())))?;
+        let store = AppStore::new(storage, Rc::new(WebLocks(scope.to_string())))?;
         Ok(Self(Rc::new(store)))
     }
 }
@@ -122,8 +127,16 @@ impl StorageCore {
 #[wasm_bindgen]
 impl StorageCore {
     #[wasm_bindgen(constructor)]
-    pub fn new(options: JsValue, start_worker: Function, publish: Function) -> Result<Self> {
+    pub fn new(
+        options: JsValue,
+        start_worker: Function,
+        publish: Function,
+        add_layers: Function,
+    ) -> Result<Self> {
+        let add_layers = opaque(add_layers.into());
         let platform = Platform {
+            add_layers,
+            lend: |backend| opaque(BackendHandle::of(backend).into()),
             start_worker: opaque(start_worker.into()),
             publish,
         };
@@ -140,11 +153,25 @@ impl StorageCore {
     /// Only once it is ready.
     #[wasm_bindgen(js_name = lendBackend)]
     pub fn lend_backend(&self) -> BackendHandle {
-        BackendHandle::of(self.store.tables.clone())
+        BackendHandle::of(self.store.tables.shared_backend())
     }
 
+    /// Also removes what crashes left, if that does not take long. It goes on in the background if it does.
     pub fn ready(&self) -> Promise {
-        self.run(async |_| Ok(()))
+        let tables = self.store.tables.clone();
+        self.run(async move |_| {
+            let (runtime, (latch, recovered)) = (runtime(), Latch::new());
+            // A failure leaves the marker, for the next start.
+            runtime.spawn(Box::pin(
+                async move { latch.settle(tables.recover().await) },
+            ));
+            or(
+                async { drop(recovered.await) },
+                runtime.sleep(RECOVERY_WAIT_MS),
+            )
+            .await;
+            Ok(())
+        })
     }
 
     #[wasm_bindgen(getter, js_name = applicationId)]
@@ -273,15 +300,16 @@ impl StorageCore {
         Ok(self.run(async move |tables| {
             tables.create_table(&table).await?;
             let name = table.directory();
-            Ok(match store.choice.get() {
-                Choice::Browser(Engine::Opfs) => {
-                    opaque(store.engines.opfs.directory_handle(name).await?)
-                }
-                _ => Record::new()
-                    .with("kind", "directory")
-                    .with("name", name)
-                    .into(),
-            })
+            // A sealed table, or one whose name is escaped, has no folder of that name.
+            if store.choice.get() == Choice::Browser(Engine::Opfs)
+                && let Some(handle) = store.engines.opfs.directory_handle(name).await?
+            {
+                return Ok(opaque(handle));
+            }
+            Ok(Record::new()
+                .with("kind", "directory")
+                .with("name", name)
+                .into())
         }))
     }
 

@@ -15,7 +15,7 @@ use web_sys::{IdbKeyRange, IdbObjectStore};
 use database::{Database, Transaction};
 
 use super::{
-    locks::WebLocks,
+    locks::{WebLocks, check_locks},
     runtime::runtime,
     value::{opaque, serialized, to_js},
 };
@@ -25,7 +25,7 @@ use crate::{
         task::Task,
         value::Value,
     },
-    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
+    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path, changed_meanwhile},
 };
 
 const PAGE_BYTES: u64 = 16 << 10;
@@ -170,6 +170,7 @@ impl IndexedDb {
 
     async fn change(&self, change: impl FnOnce(&IdbObjectStore) -> Result<()>) -> Result<()> {
         let transaction = self.begin(true).await?;
+        check_locks()?;
         change(&transaction.store)?;
         transaction.finish(&[]).await.map(drop)
     }
@@ -186,6 +187,55 @@ impl IndexedDb {
             .iter()
             .map(Entry::read)
             .collect()
+    }
+
+    fn write_file<'a>(
+        &'a self,
+        path: &'a Path,
+        size: Option<u64>,
+        at: u64,
+        bytes: &'a [u8],
+    ) -> Task<'a, ()> {
+        Box::pin(async move {
+            let runtime = runtime();
+            let new_id = || {
+                Some(format!(
+                    "{}-{}-{}",
+                    runtime.random(),
+                    runtime.random(),
+                    runtime.random()
+                ))
+            };
+            let old = self.entry(path).await?.unwrap_or_else(|| Entry {
+                id: new_id(),
+                ..Entry::folder("")
+            });
+            if old.id.is_none() || old.size < at || size.is_some_and(|size| size != old.size) {
+                return Err(changed_meanwhile());
+            }
+            let first = at / PAGE_BYTES;
+            let mut start = self.read(&old, first * PAGE_BYTES..at).await?;
+            let (filling, rest) =
+                bytes.split_at(bytes.len().min(PAGE_BYTES as usize - start.len()));
+            start.extend_from_slice(filling);
+            self.change(|store| {
+                old.delete_pages_from(first, store)?;
+                for (number, page) in (first..).zip(
+                    [&start[..]]
+                        .into_iter()
+                        .chain(rest.chunks(PAGE_BYTES as usize)),
+                ) {
+                    store.put_with_key(&Uint8Array::from(page), &old.page(number))?;
+                }
+                Entry {
+                    size: at + bytes.len() as u64,
+                    modified: runtime.now(),
+                    ..old.clone()
+                }
+                .put(path, store)
+            })
+            .await
+        })
     }
 
     async fn read(&self, file: &Entry, range: Range<u64>) -> Result<Vec<u8>> {
@@ -244,46 +294,11 @@ impl Backend for IndexedDb {
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(async move {
-            let runtime = runtime();
-            let new_id = || {
-                Some(format!(
-                    "{}-{}-{}",
-                    runtime.random(),
-                    runtime.random(),
-                    runtime.random()
-                ))
-            };
-            let old = self.entry(path).await?.unwrap_or_else(|| Entry {
-                id: new_id(),
-                ..Entry::folder("")
-            });
-            if old.id.is_none() || old.size < at {
-                return Err(Kind::Plain.error(format!("{path} is not the file that was read")));
-            }
-            let first = at / PAGE_BYTES;
-            let mut start = self.read(&old, first * PAGE_BYTES..at).await?;
-            let (filling, rest) =
-                bytes.split_at(bytes.len().min(PAGE_BYTES as usize - start.len()));
-            start.extend_from_slice(filling);
-            self.change(|store| {
-                old.delete_pages_from(first, store)?;
-                for (number, page) in (first..).zip(
-                    [&start[..]]
-                        .into_iter()
-                        .chain(rest.chunks(PAGE_BYTES as usize)),
-                ) {
-                    store.put_with_key(&Uint8Array::from(page), &old.page(number))?;
-                }
-                Entry {
-                    size: at + bytes.len() as u64,
-                    modified: runtime.now(),
-                    ..old.clone()
-                }
-                .put(path, store)
-            })
-            .await
-        })
+        self.write_file(path, None, at, bytes)
+    }
+
+    fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        self.write_file(path, Some(size), at, bytes)
     }
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {

@@ -18,7 +18,7 @@ pub use write::write_durably;
 
 use super::{
     buffer::array_of,
-    locks::WebLocks,
+    locks::{WebLocks, check_locks},
     value::{global, opaque},
 };
 use crate::{
@@ -79,16 +79,33 @@ impl Opfs {
         Ok(())
     }
 
-    pub async fn directory_handle(&self, path: &Path) -> Result<JsValue> {
-        Ok(directory(&self.absolute(path), false).await?.into())
+    pub async fn directory_handle(&self, path: &Path) -> Result<Option<JsValue>> {
+        Ok(found(directory(&self.absolute(path), false).await)?.map(Into::into))
     }
 
-    async fn write_array(&self, path: &Path, at: u64, bytes: Uint8Array) -> Result<()> {
+    async fn write_array(
+        &self,
+        path: &Path,
+        size: Option<u64>,
+        at: u64,
+        bytes: Uint8Array,
+    ) -> Result<()> {
+        check_locks()?;
         let path = self.absolute(path);
+        let (least, most) = (
+            size.unwrap_or(at) as f64,
+            size.map_or(f64::MAX, |size| size as f64),
+        );
         let Some(writer) = self.writer.borrow().clone() else {
-            return Ok(write_durably(&path, at as f64, &bytes).await?);
+            return Ok(write_durably(&path, at as f64, &bytes, least..=most).await?);
         };
-        let args = [path.as_str().into(), at.into(), opaque(bytes.into())];
+        let args = [
+            path.as_str().into(),
+            at.into(),
+            opaque(bytes.into()),
+            least.into(),
+            most.into(),
+        ];
         Ok(writer.call(&Value::Undefined, &args).await.map(drop)?)
     }
 
@@ -148,11 +165,15 @@ impl Backend for Opfs {
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(self.write_array(path, at, bytes.into()))
+        Box::pin(self.write_array(path, None, at, bytes.into()))
+    }
+
+    fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(self.write_array(path, Some(size), at, bytes.into()))
     }
 
     fn write_buffer<'a>(&'a self, path: &'a Path, buffer: &'a dyn Buffer) -> Task<'a, ()> {
-        Box::pin(self.write_array(path, 0, array_of(buffer)))
+        Box::pin(self.write_array(path, None, 0, array_of(buffer)))
     }
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
@@ -160,6 +181,7 @@ impl Backend for Opfs {
             let (from, to) = (self.absolute(from), self.absolute(to));
             let moved: MovableFile = file(&from, false).await?.unchecked_into();
             let (folder, name) = parent(&to, true).await?;
+            check_locks()?;
             Ok(resolved::<JsValue>(moved.move_to(&folder, name)?)
                 .await
                 .map(drop)?)
@@ -172,6 +194,7 @@ impl Backend for Opfs {
             options.set_recursive(recursive);
             let removed = async {
                 let (folder, name) = parent(&path, false).await?;
+                check_locks()?;
                 resolved::<JsValue>(folder.remove_entry_with_options(name, &options)).await
             };
             Ok(found(removed.await)?.is_some())

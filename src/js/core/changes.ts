@@ -13,6 +13,9 @@ interface Subscription {
 const subscriptions = new Set<Subscription>();
 let channel: BroadcastChannel | undefined;
 
+/** Node has channels too, and an open one would keep it from exiting. */
+const hasTabs = (): boolean => 'location' in globalThis;
+
 function openChannel(): BroadcastChannel {
   channel ??= new BroadcastChannel('chatkeep');
   channel.onmessage = ({ data }: MessageEvent<[string, Change]>) => deliver(...data, true);
@@ -31,7 +34,7 @@ function deliver(scope: string, change: Change, remote: boolean): void {
 }
 
 export function publish(scope: string, change: Change, toOtherTabs: boolean): void {
-  if (toOtherTabs) openChannel().postMessage([scope, change]);
+  if (toOtherTabs && hasTabs()) openChannel().postMessage([scope, change]);
   deliver(scope, change, false);
 }
 
@@ -56,8 +59,7 @@ export function subscribe(
   if (!signal?.aborted) {
     signal?.addEventListener('abort', unsubscribe);
     subscriptions.add(subscription);
-    // Node has channels too, and an open one would keep it from exiting.
-    if (fromOtherTabs && 'location' in globalThis) openChannel();
+    if (fromOtherTabs && hasTabs()) openChannel();
   }
   return unsubscribe;
 }

@@ -1,7 +1,10 @@
-import { StorageCore, StoreHandle } from '#wasm';
+import { type BackendHandle, StorageCore, StoreHandle } from '#wasm';
+import type { SealCore } from '#sealing-wasm';
+import { addLayers } from '../storage/layers.js';
 import { publish, subscribe } from './changes.js';
 import type {
   ChangeListener,
+  Encryption,
   FileMetadata,
   HostStorage,
   StorageBackend,
@@ -14,12 +17,27 @@ import { ensureStarted } from './wasm.js';
 import { startWorker } from './worker-client.js';
 
 /**
- * Undefined for any other store. That includes a `DBOPFS` whose `get` or `set` was overridden, to
- * encrypt say, which must not be passed by.
+ * Undefined for any other store. That includes a `DBOPFS` whose `get` or `set` was overridden, which must
+ * not be passed by.
  * @internal
  */
 export let coreOf: (storage: object) => StorageCore | undefined;
+/** @internal */
+export const seals = /* @__PURE__ */ new WeakMap<DBOPFS, SealCore>();
+/** The options with which `DBOPFS.erase` opens a store. */
+const erasing = /* @__PURE__ */ new WeakSet<StorageOptions>();
 let shared: DBOPFS | undefined;
+
+/** Not in the class, where the wasm's hold on the closure would keep the store alive. */
+function layering(options: StorageOptions, store: WeakRef<DBOPFS>): (handle: BackendHandle) => Promise<unknown> {
+  const [given, erases] = [{ ...options }, erasing.has(options)];
+  return async (handle) => {
+    const storage = store.deref();
+    const layers = storage && (await addLayers(handle, given, storage, erases));
+    if (storage && layers?.seal) seals.set(storage, layers.seal);
+    return layers;
+  };
+}
 
 /** One app's tables of keys and values. Its calls take effect in the order in which they are made. */
 export class DBOPFS {
@@ -39,7 +57,7 @@ export class DBOPFS {
 
   constructor(options?: StorageOptions) {
     ensureStarted();
-    this.#core = new StorageCore(options, startWorker, publish);
+    this.#core = new StorageCore(options, startWorker, publish, layering(options ?? {}, new WeakRef(this)));
     this.readyPromise = this.#core.ready().then(() => {
       this.#ready = true;
       return this;
@@ -48,13 +66,20 @@ export class DBOPFS {
     this.readyPromise.catch(() => undefined);
   }
 
+  /** Deletes all of an app's data, and its key if it is encrypted. It needs no key, so it serves when that is lost. */
+  static async erase(options?: Omit<StorageOptions, 'encryption'>): Promise<void> {
+    const marked = { ...options };
+    erasing.add(marked);
+    await new DBOPFS(marked).clearAllStorage();
+  }
+
   get ready(): boolean {
     return this.#ready;
   }
 
   /** The one in use. It is `'auto'` only until the store is ready. */
-  get backend(): StorageBackend {
-    return this.#core.backend as StorageBackend;
+  get backend(): StorageBackend | 'custom' {
+    return this.#core.backend as StorageBackend | 'custom';
   }
 
   get applicationId(): string {
@@ -64,6 +89,13 @@ export class DBOPFS {
   /** The app's folder, from the root of OPFS. */
   get storagePath(): string {
     return `apps/${this.applicationId}`;
+  }
+
+  /** From then on only this opens the store. No chat is rewritten, and tabs that have it open go on. */
+  async changeKey(encryption: Encryption): Promise<void> {
+    const seal = seals.get(await this.readyPromise);
+    if (!seal) throw new TypeError('the store is not encrypted; open it with the option encryption');
+    await seal.changeKey(encryption);
   }
 
   /** Stores a string as it is and anything else as JSON. Resolves what `get` would, or true on append. */

@@ -5,6 +5,8 @@ import { type Call, type Methods, connect } from './remote-calls.js';
 /** A script that is not our worker loads without an error, and never answers. */
 const START_LIMIT_MS = 30_000;
 
+const PING_EVERY_MS = 1000;
+
 export interface WorkerPlan {
   /** Where the app serves it. Without this, the two after it are tried. */
   given: string | URL | undefined;
@@ -12,6 +14,8 @@ export interface WorkerPlan {
   source(): Promise<{ default: string }>;
   module: WebAssembly.Module;
   methods: Methods;
+  /** For how many milliseconds it may be too busy to answer. After that it counts as dead. */
+  patience(): number;
   onDeath(): void;
 }
 
@@ -26,16 +30,23 @@ export async function launchWorker(plan: WorkerPlan): Promise<Call> {
   }
 }
 
-async function launch(url: string | URL, { module, methods, onDeath }: WorkerPlan): Promise<Call> {
+async function launch(url: string | URL, { module, methods, patience, onDeath }: WorkerPlan): Promise<Call> {
   const worker = new Worker(url);
   const { call, receive, fail } = connect((envelope) => worker.postMessage(envelope), methods);
-  let started = false;
-  worker.onmessage = ({ data }) => receive(data);
-  worker.onerror = (event) => {
-    event.preventDefault();
+  let [started, unanswered] = [false, 0];
+  function die(reason: string): void {
     worker.terminate();
     if (started) onDeath();
-    fail(event.message || 'the worker script was blocked or not found');
+    started = false;
+    fail(reason);
+  }
+  worker.onmessage = ({ data }) => {
+    unanswered = 0;
+    void receive(data);
+  };
+  worker.onerror = (event) => {
+    event.preventDefault();
+    die(event.message || 'the worker script was blocked or not found');
   };
 
   const timer = setTimeout(fail, START_LIMIT_MS, 'the worker did not answer');
@@ -48,5 +59,20 @@ async function launch(url: string | URL, { module, methods, onDeath }: WorkerPla
     clearTimeout(timer);
   }
   started = true;
-  return call;
+  
+  // A worker can end without an event. Pings are counted, and not time, since the page too may be stopped.
+  let [waiting, watch] = [0, 0];
+  function ping(): void {
+    if (unanswered++ * PING_EVERY_MS >= patience()) die('the worker stopped answering');
+    else call('ping').catch(() => undefined);
+  }
+  return async (method, ...args) => {
+    if (!started) throw new Error('the worker has ended');
+    if (waiting++ === 0) watch = setInterval(ping, PING_EVERY_MS);
+    try {
+      return await call(method, ...args);
+    } finally {
+      if (--waiting === 0) clearInterval(watch);
+    }
+  };
 }

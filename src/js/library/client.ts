@@ -73,6 +73,8 @@ async function start(workerUrl: string | URL | undefined): Promise<Call> {
       source: () => import('#library-worker-source'),
       module,
       methods,
+      // Indexing or importing a very large chat is one long task.
+      patience: () => 120_000,
       onDeath() {
         running = undefined;
         stores.forEach(takeBack);

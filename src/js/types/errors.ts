@@ -33,7 +33,7 @@ export type ErrorCode =
       | 'UNAVAILABLE'
       | 'WRONG_FORMAT'}`
   | 'AI_TOOL_MESSAGE_REQUIRED'
-  | `APP_DATA_${'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`;
+  | `APP_DATA_${'DAMAGED' | 'IN_USE' | 'LOCKED' | 'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`;
 
 /** An error of ours that has a code. Errors from the app's own functions pass through unchanged. */
 export interface ChatkeepError extends Error {

@@ -1,10 +1,19 @@
+import type { Backend } from './backend.js';
+
+export type * from './backend.js';
+
+/** The key is for AES-GCM, with the usages `encrypt` and `decrypt`. It need not be extractable. */
+export type Encryption = { passphrase: string; key?: never } | { key: CryptoKey; passphrase?: never };
+
 export type StorageBackend = 'opfs' | 'indexeddb' | 'auto' | 'memory';
 
 export interface StorageOptions {
   /** Lower-case words joined by hyphens. By default what the page names, else `'default'`. */
   applicationId?: string;
   /** By default `'opfs'`. Each `'memory'` store is separate, and lasts as long as its object. */
-  backend?: StorageBackend;
+  backend?: StorageBackend | Backend;
+  /** Encrypts every name and value. A plain store is encrypted before it is ready. A lost key is lost chats. */
+  encryption?: Encryption | null;
   /** Where the app serves `chatkeep/worker.js`, if the worker cannot start by itself. */
   workerUrl?: string | URL;
 }

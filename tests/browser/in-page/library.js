@@ -65,8 +65,8 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
       const backup = await from.library.export();
       assert.sameMembers((await to.library.import(backup)).imported, names);
       for (const name of names) {
-        // A service's header names its copy.
-        const stored = async ({ storage }) => String.fromCharCode(...(await bytesOf(await storage.readFile('chats', name)))).replace(/"copy":"\w+"/, '');
+        // A service's header names its copy, and a file that is written at once needs no commit markers.
+        const stored = async ({ storage }) => String.fromCharCode(...(await bytesOf(await storage.readFile('chats', name)))).replace(/"copy":"\w+"|^ \t \t/gm, '');
         assert.equal(await stored(to), await stored(from));
       }
       assert.sameMembers(await titlesOf(to.library), ['Hi', 'Photo']);

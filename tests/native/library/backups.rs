@@ -11,12 +11,16 @@ use chatkeep::{
 };
 
 use super::{samples::*, shelf::*};
-use crate::support::{CHAT, Fault, value};
+use crate::support::{CHAT, Fault};
 
 const ATTACHMENTS: &str = ".chatkeep/chats/attachments";
 
 fn back_up(shelf: &Shelf, name: &str) -> (Record, Vec<u8>) {
-    shelf.world.run(shelf.library.back_up(name)).unwrap()
+    shelf
+        .world
+        .run(shelf.library.back_up(name))
+        .unwrap()
+        .unwrap()
 }
 
 fn restore(
@@ -111,19 +115,10 @@ fn it_never_overwrites_and_never_adds_twice() {
 fn a_damaged_one_is_refused_and_leaves_nothing() {
     let (from, name) = full_chat();
     let (entry, bytes) = back_up(&from, &name);
-    let bad_id = entry
-        .clone()
-        .overlay(Record::new().with("attachments", value!(["../x"])));
     let to = Shelf::new();
     let refusals = [
         restore(&to, &(entry.clone(), bytes[1..].to_vec()), "Notes"),
         restore(&to, &(entry, bytes.clone()), "Other notes"),
-        to.world
-            .run(
-                to.library
-                    .restore(&bad_id.into(), &bytes, async |_: &str| Ok(None)),
-            )
-            .map(|_| None),
     ];
     for refusal in refusals {
         assert_eq!(refusal.unwrap_err().kind(), Some(Kind::WrongFormat));

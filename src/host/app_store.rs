@@ -5,26 +5,26 @@ use std::{any::Any, rc::Rc};
 
 use sha2::{Digest, Sha256};
 
-use super::{
-    ChatLock, ChatStore, Cursor, Line, LineReader, OpenLog, Relation, note_key, read_lines,
-    row_set::refuse_service_file,
-};
 use crate::{
     base::{
         error::{Error, Kind, Result},
         task::Task,
         value::{Record, Value, json, trim},
     },
+    log::{
+        ChatLock, ChatStore, Cursor, Line, LineReader, OpenLog, Relation, note_key, read_lines,
+        refuse_service_file,
+    },
     store::{Guard, Locks, Stamp, Table, check_size},
 };
 
-pub struct HostStore {
+pub struct AppStore {
     store: Value,
     locks: Rc<dyn Locks>,
 }
 
-struct HostLog<'a> {
-    store: &'a HostStore,
+struct AppLog<'a> {
+    store: &'a AppStore,
     chat: &'a str,
     /// The chat as text again, after the store parsed it.
     text: String,
@@ -52,7 +52,7 @@ fn cursor_after<'a>(rows: impl Iterator<Item = &'a str>) -> Cursor {
     }
 }
 
-impl<'a> OpenLog<'a> for HostLog<'a> {
+impl<'a> OpenLog<'a> for AppLog<'a> {
     fn relation(&self, cursor: &Cursor) -> Relation {
         let known = rows(&self.text).take(cursor.offset as usize);
         match cursor.offset == 0 || cursor_after(known).stamp == cursor.stamp {
@@ -114,7 +114,7 @@ impl<'a> OpenLog<'a> for HostLog<'a> {
     }
 }
 
-impl HostStore {
+impl AppStore {
     pub fn new(store: Value, locks: Rc<dyn Locks>) -> Result<Self> {
         if !(store.member("get")?.is_function() && store.member("set")?.is_function()) {
             let problem = "storage must be a DBOPFS, or an object with get and set methods";
@@ -161,7 +161,7 @@ impl HostStore {
     }
 }
 
-impl ChatStore for HostStore {
+impl ChatStore for AppStore {
     fn is(&self, other: &dyn ChatStore) -> bool {
         let other = (other as &dyn Any).downcast_ref::<Self>();
         other.is_some_and(|other| other.store == self.store)
@@ -195,7 +195,7 @@ impl ChatStore for HostStore {
         Box::pin(async move {
             let _lock = self.locks.lock(&format!("append/{chat}")).await?;
             let (text, ends_line) = self.contents(chat).await?;
-            Ok(Box::new(HostLog {
+            Ok(Box::new(AppLog {
                 store: self,
                 chat,
                 text,

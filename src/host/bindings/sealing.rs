@@ -1,0 +1,124 @@
+//! Sealed stores and sealed backups: the exports of the sealing wasm.
+
+use std::rc::Rc;
+
+use js_sys::{Function, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use super::{arg, backend::BackendHandle, promise};
+use crate::{
+    base::{error::Result, value::Value},
+    host::{
+        crypto::{crypto, read_secret},
+        remote::Remote,
+        runtime::runtime,
+        value::opaque,
+    },
+    log::committed_part,
+    store::{
+        Table,
+        seal::{Archive, DataKey, Sealed, SealedLogs},
+    },
+};
+
+#[wasm_bindgen]
+pub struct SealCore(Rc<Sealed>);
+
+#[wasm_bindgen]
+pub struct ArchiveCore(Rc<Archive>);
+
+fn exported(archive: Archive) -> Value {
+    opaque(ArchiveCore(Rc::new(archive)).into())
+}
+
+fn bytes(bytes: Vec<u8>) -> Value {
+    opaque(Uint8Array::from(bytes.as_slice()).into())
+}
+
+fn open_archive(header: Vec<u8>, encryption: JsValue, own: Option<Rc<DataKey>>) -> Result<Promise> {
+    let secret = Some(arg(encryption)?)
+        .filter(|given| !given.is_nullish())
+        .map(read_secret)
+        .transpose()?;
+    Ok(promise(async move {
+        Archive::open(&crypto(), header, secret.as_ref(), own)
+            .await
+            .map(exported)
+    }))
+}
+
+#[wasm_bindgen]
+impl SealCore {
+    /// `backend` is as [`Remote`] takes it.
+    pub fn open(backend: Function, encryption: JsValue) -> Result<Promise> {
+        let (inner, secret) = (
+            Rc::new(Remote::new(opaque(backend.into()))),
+            read_secret(arg(encryption)?)?,
+        );
+        Ok(promise(async move {
+            let logs = SealedLogs {
+                table: Table::chats(),
+                committed_part,
+            };
+            let sealed = Sealed::open(inner, runtime(), &crypto(), &secret, logs).await?;
+            Ok(opaque(Self(Rc::new(sealed)).into()))
+        }))
+    }
+
+    #[wasm_bindgen(js_name = lendBackend)]
+    pub fn lend_backend(&self) -> BackendHandle {
+        BackendHandle::of(self.0.clone())
+    }
+
+    #[wasm_bindgen(js_name = changeKey)]
+    pub fn change_key(&self, encryption: JsValue) -> Result<Promise> {
+        let (sealed, secret) = (self.0.clone(), read_secret(arg(encryption)?)?);
+        Ok(promise(async move { sealed.change_key(&secret).await }))
+    }
+
+    #[wasm_bindgen(js_name = newArchive)]
+    pub fn new_archive(&self) -> Promise {
+        let sealed = self.0.clone();
+        promise(async move { sealed.new_archive().await.map(exported) })
+    }
+
+    #[wasm_bindgen(js_name = openArchive)]
+    pub fn open_archive(&self, header: Vec<u8>, encryption: JsValue) -> Result<Promise> {
+        open_archive(header, encryption, Some(self.0.key().clone()))
+    }
+}
+
+#[wasm_bindgen]
+impl ArchiveCore {
+    pub fn create(encryption: JsValue) -> Result<Promise> {
+        let secret = read_secret(arg(encryption)?)?;
+        Ok(promise(async move {
+            Archive::create(&crypto(), &secret).await.map(exported)
+        }))
+    }
+
+    pub fn open(header: Vec<u8>, encryption: JsValue) -> Result<Promise> {
+        open_archive(header, encryption, None)
+    }
+
+    /// In bytes: the header, a piece of the zip, and what sealing adds to that.
+    pub fn sizes() -> Vec<usize> {
+        vec![Archive::HEADER, Archive::PIECE, Archive::OVERHEAD]
+    }
+
+    pub fn header(&self) -> Vec<u8> {
+        self.0.header().to_vec()
+    }
+
+    #[wasm_bindgen(js_name = sealPiece)]
+    pub fn seal_piece(&self, number: u32, is_last: bool, piece: Vec<u8>) -> Promise {
+        let archive = self.0.clone();
+        promise(async move { archive.seal_piece(number, is_last, &piece).await.map(bytes) })
+    }
+
+    #[wasm_bindgen(js_name = openPiece)]
+    pub fn open_piece(&self, number: u32, is_last: bool, piece: Vec<u8>) -> Promise {
+        let archive = self.0.clone();
+        promise(async move { archive.open_piece(number, is_last, &piece).await.map(bytes) })
+    }
+}

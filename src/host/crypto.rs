@@ -1,0 +1,147 @@
+//! The core's cryptography, on WebCrypto.
+
+use std::rc::Rc;
+
+use js_sys::{Promise, Uint8Array, Uint32Array};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+use super::value::to_js;
+use crate::{
+    base::{
+        Fields,
+        error::{Kind, Result},
+        task::Task,
+        value::Value,
+    },
+    store::seal::{Cipher, Crypto, Mac, Piece, Secret, TAG},
+};
+
+// Those that give a promise are `async`, and so never throw.
+#[wasm_bindgen(module = "/src/host/crypto.js")]
+extern "C" {
+    fn crypt(key: &JsValue, encrypts: bool, packed: Uint8Array, lengths: Uint32Array) -> Promise;
+    #[wasm_bindgen(js_name = importCipher)]
+    fn import_cipher(raw: Uint8Array) -> Promise;
+    #[wasm_bindgen(js_name = importMac)]
+    fn import_mac(raw: Uint8Array) -> Promise;
+    fn sign(key: &JsValue, bytes: Uint8Array) -> Promise;
+    fn derive(passphrase: &str, salt: Uint8Array, rounds: u32) -> Promise;
+    fn random(length: usize) -> Vec<u8>;
+    #[wasm_bindgen(catch, js_name = isCipherKey)]
+    fn is_cipher_key(key: &JsValue) -> Result<bool, JsValue>;
+}
+
+struct WebCrypto;
+
+/// A `CryptoKey`.
+struct Key(JsValue);
+
+pub fn crypto() -> Rc<dyn Crypto> {
+    Rc::new(WebCrypto)
+}
+
+/// From the option `encryption`.
+pub fn read_secret(encryption: Value) -> Result<Secret> {
+    let mut fields = Fields::of("encryption", encryption)?;
+    let secret = match (fields.take("passphrase"), fields.take("key")) {
+        (Value::String(text), Value::Undefined) if !text.is_empty() => Secret::Passphrase(text),
+        (Value::Undefined, key) if is_cipher_key(&to_js(&key))? => {
+            Secret::Key(Rc::new(Key(to_js(&key))))
+        }
+        _ => {
+            return Err(Kind::BadInput.error(
+                "encryption needs either a passphrase that is not empty, or an AES-GCM key that can encrypt and decrypt",
+            ));
+        }
+    };
+    fields.finish().map(|()| secret)
+}
+
+async fn bytes_of(promise: Promise) -> Result<Vec<u8>> {
+    Ok(JsFuture::from(promise)
+        .await?
+        .unchecked_into::<Uint8Array>()
+        .to_vec())
+}
+
+fn cipher_of(promise: Promise) -> Task<'static, Rc<dyn Cipher>> {
+    Box::pin(async { Ok(Rc::new(Key(JsFuture::from(promise).await?)) as _) })
+}
+
+impl Key {
+    fn run(&self, encrypts: bool, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>> {
+        let (mut packed, mut lengths, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+        for Piece {
+            context,
+            nonce,
+            bytes,
+        } in pieces
+        {
+            for part in [context.as_slice(), nonce, bytes] {
+                packed.extend_from_slice(part);
+            }
+            lengths.extend([context.len() as u32, bytes.len() as u32]);
+            sizes.push(if encrypts {
+                bytes.len() + TAG
+            } else {
+                bytes.len().saturating_sub(TAG)
+            });
+        }
+        let running = crypt(
+            &self.0,
+            encrypts,
+            packed.as_slice().into(),
+            lengths.as_slice().into(),
+        );
+        Box::pin(async move {
+            let outcomes = bytes_of(running).await?;
+            let mut rest = outcomes.as_slice();
+            let next = |size: usize| {
+                rest.split_off(..=size)?
+                    .strip_prefix(&[1])
+                    .map(<[u8]>::to_vec)
+            };
+            Ok(sizes.into_iter().map(next).collect())
+        })
+    }
+}
+
+impl Cipher for Key {
+    fn encrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Vec<u8>>> {
+        let running = self.run(true, pieces);
+        Box::pin(async {
+            let sealed: Option<_> = running.await?.into_iter().collect();
+            sealed.ok_or_else(|| Kind::Plain.error("encryption failed"))
+        })
+    }
+
+    fn decrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>> {
+        self.run(false, pieces)
+    }
+}
+
+impl Mac for Key {
+    fn sign(&self, bytes: &[u8]) -> Task<'static, Vec<u8>> {
+        Box::pin(bytes_of(sign(&self.0, bytes.into())))
+    }
+}
+
+impl Crypto for WebCrypto {
+    fn random(&self, length: usize) -> Vec<u8> {
+        random(length)
+    }
+
+    fn cipher(&self, key: &[u8]) -> Task<'static, Rc<dyn Cipher>> {
+        cipher_of(import_cipher(key.into()))
+    }
+
+    fn mac(&self, key: &[u8]) -> Task<'static, Rc<dyn Mac>> {
+        let importing = import_mac(key.into());
+        Box::pin(async { Ok(Rc::new(Key(JsFuture::from(importing).await?)) as _) })
+    }
+
+    fn derive(&self, passphrase: &str, salt: &[u8], rounds: u32) -> Task<'static, Rc<dyn Cipher>> {
+        cipher_of(derive(passphrase, salt.into(), rounds))
+    }
+}

@@ -1,0 +1,299 @@
+//! A back end whose files and names are encrypted in another.
+
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
+
+use super::{
+    Archive, Crypto, DataKey, Secret,
+    key_files::KeyFiles,
+    migration::seal_plain_files,
+    names::Names,
+    pieces::{self, Offset},
+    reader::SealedFile,
+};
+use crate::{
+    base::{
+        error::{Kind, Result},
+        ports::Runtime,
+        task::Task,
+    },
+    store::{
+        Backend, DAMAGED, DirEntry, FileInfo, FileReader, Guard, Locks, Path, Table,
+        changed_meanwhile, layout::place_of,
+    },
+};
+
+const MAX_REMEMBERED_ENDS: usize = 256;
+
+/// What sealing must know of the store's logs.
+pub struct SealedLogs {
+    pub table: Table,
+    /// How many of these bytes are whole appends. The rest may be cut off later.
+    pub committed_part: fn(&[u8]) -> usize,
+}
+
+pub struct Sealed {
+    pub(super) inner: Rc<dyn Backend>,
+    pub(super) runtime: Rc<dyn Runtime>,
+    keys: KeyFiles,
+    names: Names,
+    logs: SealedLogs,
+    /// Where each file ended when it was last opened or written, and its size. It saves an append a read.
+    ends: RefCell<HashMap<String, (Offset, u64)>>,
+}
+
+impl Sealed {
+    /// Seals whatever is plain in `inner` first.
+    pub async fn open(
+        inner: Rc<dyn Backend>,
+        runtime: Rc<dyn Runtime>,
+        crypto: &Rc<dyn Crypto>,
+        secret: &Secret,
+        logs: SealedLogs,
+    ) -> Result<Self> {
+        let keys = KeyFiles::open(inner.clone(), crypto, secret).await?;
+        let names = Names::new(keys.key.clone());
+        let sealed = Self {
+            inner,
+            runtime,
+            keys,
+            names,
+            logs,
+            ends: RefCell::default(),
+        };
+        seal_plain_files(&sealed).await.map(|()| sealed)
+    }
+
+    /// Wraps the same data key anew, so no other file is written.
+    pub async fn change_key(&self, secret: &Secret) -> Result<()> {
+        self.keys.change(secret).await
+    }
+
+    /// A backup that the store's own secret opens.
+    pub async fn new_archive(&self) -> Result<Archive> {
+        Ok(Archive::of(self.key().clone(), &self.keys.current().await?))
+    }
+
+    pub fn key(&self) -> &Rc<DataKey> {
+        &self.keys.key
+    }
+
+    /// Whether it is a log or one of a log's small records.
+    fn is_of_log(&self, place: &str) -> bool {
+        place
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| folder == self.logs.table.records())
+    }
+
+    async fn open_file(&self, path: &Path) -> Result<Option<SealedFile>> {
+        let (sealed, place) = (self.names.seal(path).await?, place_of(path));
+        let attempt = async || match self.inner.open(&sealed).await? {
+            Some(file) => SealedFile::open(
+                file,
+                self.key().clone(),
+                place.clone(),
+                self.is_of_log(&place),
+            )
+            .await
+            .map(Some),
+            None => Ok(None),
+        };
+        // Unlike a plain file, it is read in order to be opened, and a look without its lock may meet a write.
+        let mut file = attempt().await;
+        for _ in 0..3 {
+            if file.is_err() {
+                file = attempt().await;
+            }
+        }
+        let file = file?;
+        self.note_end(
+            path,
+            file.as_ref()
+                .map(|file| (file.end, file.sealed_size()))
+                .unwrap_or_default(),
+        );
+        Ok(file)
+    }
+
+    fn note_end(&self, path: &Path, end: (Offset, u64)) {
+        let mut ends = self.ends.borrow_mut();
+        if ends.len() >= MAX_REMEMBERED_ENDS {
+            ends.clear();
+        }
+        ends.insert(path.to_owned(), end);
+    }
+
+    /// Where a write at `at` starts, the file's sealed size, and the part of a piece that it must write again.
+    async fn start_of_write(
+        &self,
+        path: &Path,
+        size: Option<u64>,
+        at: u64,
+    ) -> Result<(Offset, u64, Vec<u8>)> {
+        let known = self.ends.borrow().get(path).copied();
+        match (known, size) {
+            (_, None) if at == 0 => return Ok(Default::default()),
+            (Some((end, sealed_size)), _)
+                if end.plain == at && size.is_none_or(|size| size == at) =>
+            {
+                return Ok((end, sealed_size, Vec::new()));
+            }
+            _ => {}
+        }
+        let file = self.open_file(path).await?;
+        let length = file.as_ref().map_or(0, |file| file.end.plain);
+        if length < at || size.is_some_and(|size| size != length) {
+            return Err(changed_meanwhile());
+        }
+        let Some(file) = file else {
+            return Ok(Default::default());
+        };
+        let (start, _) = file.around(at, true).await?;
+        Ok((start, file.sealed_size(), file.read(start.plain..at).await?))
+    }
+
+    async fn write_file(
+        &self,
+        path: &Path,
+        size: Option<u64>,
+        at: u64,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let (start, sealed_size, kept) = self.start_of_write(path, size, at).await?;
+        if at == 0 {
+            self.keys.current().await?;
+        }
+        let (sealed, place) = (self.names.seal(path).await?, place_of(path));
+        // A piece ends wherever a log may be cut later, so that no whole append is ever written again.
+        let (line_end, whole) = match self.is_of_log(&place) {
+            true => (
+                usize::from(bytes.starts_with(b"\n")),
+                (self.logs.committed_part)(bytes),
+            ),
+            false => (0, 0),
+        };
+        let (whole, rest) = bytes.split_at(whole.clamp(line_end, bytes.len()));
+        let (line_end, whole) = whole.split_at(line_end);
+        let parts: Vec<_> = [&kept, line_end, whole, rest]
+            .into_iter()
+            .flat_map(pieces::cut)
+            .collect();
+        let (bytes, end) = pieces::seal(self.key(), &place, start, &parts).await?;
+        self.ends.borrow_mut().remove(path);
+        match size {
+            Some(_) => {
+                self.inner
+                    .append(&sealed, sealed_size, start.sealed, &bytes)
+                    .await?
+            }
+            None => self.inner.write(&sealed, start.sealed, &bytes).await?,
+        }
+        self.note_end(path, (end, end.sealed));
+        Ok(())
+    }
+
+    /// Gives each entry its plain name. One whose name was changed is logged and left out.
+    async fn named<T>(&self, folder: &Path, entries: Vec<(String, T)>) -> Result<Vec<(String, T)>> {
+        let names: Vec<_> = entries.iter().map(|(name, _)| name.as_str()).collect();
+        let names = self.names.open(folder, &names).await?;
+        if names.contains(&None) {
+            self.runtime.log_error(
+                DAMAGED.error("the name of an encrypted file was changed, and cannot be read"),
+            );
+        }
+        Ok(names
+            .into_iter()
+            .zip(entries)
+            .filter_map(|(name, (_, entry))| Some((name?.to_string(), entry)))
+            .collect())
+    }
+}
+
+impl Locks for Sealed {
+    fn lock(&self, name: &str) -> Task<'static, Guard> {
+        self.inner.lock(name)
+    }
+
+    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
+        self.inner.try_lock(name)
+    }
+}
+
+impl Backend for Sealed {
+    fn scope(&self) -> String {
+        self.inner.scope()
+    }
+
+    fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
+        Box::pin(async { Ok(self.open_file(path).await?.map(|file| Box::new(file) as _)) })
+    }
+
+    fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(self.write_file(path, None, at, bytes))
+    }
+
+    fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(self.write_file(path, Some(size), at, bytes))
+    }
+
+    fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move {
+            if place_of(from) != place_of(to) {
+                return Err(Kind::Plain.error("an encrypted file cannot be moved to another key"));
+            }
+            self.ends
+                .borrow_mut()
+                .retain(|path, _| path != from && path != to);
+            self.inner
+                .rename(&self.names.seal(from).await?, &self.names.seal(to).await?)
+                .await
+        })
+    }
+
+    fn remove<'a>(&'a self, path: &'a Path, recursive: bool) -> Task<'a, bool> {
+        Box::pin(async move {
+            self.ends
+                .borrow_mut()
+                .retain(|other, _| !other.starts_with(path));
+            self.inner
+                .remove(&self.names.seal(path).await?, recursive)
+                .await
+        })
+    }
+
+    fn list<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Vec<DirEntry>>> {
+        Box::pin(async move {
+            let Some(entries) = self.inner.list(&self.names.seal(path).await?).await? else {
+                return Ok(None);
+            };
+            let entries = entries
+                .into_iter()
+                .map(|entry| (entry.name, entry.is_directory));
+            let entries = self.named(path, entries.collect()).await?.into_iter();
+            Ok(Some(
+                entries
+                    .map(|(name, is_directory)| DirEntry { name, is_directory })
+                    .collect(),
+            ))
+        })
+    }
+
+    /// With their sealed sizes, which need no read.
+    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
+        Box::pin(async move {
+            self.named(
+                path,
+                self.inner.file_infos(&self.names.seal(path).await?).await?,
+            )
+            .await
+        })
+    }
+
+    fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
+        Box::pin(async move {
+            self.keys.current().await?;
+            self.inner
+                .create_directory(&self.names.seal(path).await?)
+                .await
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! Encryption at rest: a back end that wraps another, and the keys that backups and sync use too.
+//! docs/format.md has the layout.
+
+mod archive;
+mod backend;
+mod cipher;
+mod key;
+mod key_files;
+mod migration;
+mod names;
+mod pieces;
+mod reader;
+
+pub use archive::Archive;
+pub use backend::{Sealed, SealedLogs};
+pub use cipher::{Cipher, Crypto, Mac, NONCE, Piece, TAG};
+pub use key::{DataKey, Envelope, Secret};

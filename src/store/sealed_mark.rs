@@ -1,0 +1,30 @@
+//! The little that a store without a key knows of sealing.
+
+use super::Backend;
+use crate::base::error::{Error, Fault, Kind, Result};
+
+/// Every sealed store has this file.
+pub(super) const FIRST_KEY_FILE: &str = ".chatkeep.sealed/key-0";
+
+const DAMAGED_CODE: &str = "APP_DATA_DAMAGED";
+
+pub const LOCKED: Kind = Kind::Coded("APP_DATA_LOCKED");
+pub const DAMAGED: Kind = Kind::Coded(DAMAGED_CODE);
+
+/// Asked before each new file too, since another tab may have sealed the store meanwhile.
+pub async fn check_unsealed(backend: &dyn Backend) -> Result<()> {
+    match backend.open(FIRST_KEY_FILE).await? {
+        Some(_) => Err(LOCKED.error("the store is encrypted; open it with the option encryption")),
+        None => Ok(()),
+    }
+}
+
+/// Whether sealed bytes were found changed. Sealing may run in another wasm instance.
+pub fn is_damage(error: &Error) -> bool {
+    match error.fault() {
+        Fault::Thrown(thrown) => {
+            thrown.member("code").unwrap_or_default().as_str() == Some(DAMAGED_CODE)
+        }
+        _ => error.kind() == Some(DAMAGED),
+    }
+}
