@@ -2,7 +2,7 @@ import { attachmentBlob } from './core/attachment.js';
 import { subscribe } from './core/changes.js';
 import { closeLibrary, connected, openLibrary, tell } from './library/client.js';
 import type { Call } from './core/remote-calls.js';
-import { type DBOPFS, chosenStorage, coreOf } from './core/storage.js';
+import { type DBOPFS, chosenStorage, coreOf, seals } from './core/storage.js';
 import type {
   ChatPage,
   ExportOptions,
@@ -100,22 +100,17 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     return attachmentBlob(await this.#run('attachment', id));
   }
 
-  async export({ names, format = 'backup' }: ExportOptions = {}): Promise<Blob> {
-    if (format !== 'backup' && format !== 'markdown') throw new TypeError("format must be 'backup' or 'markdown'");
-    if (names !== undefined && !Array.isArray(names)) throw new TypeError('names must be an array');
-    const listed = names && format === 'markdown' ? [] : await this.list();
-    const chosen = [...new Set<string>(names ?? listed.map(({ name }) => name))];
-    if (format === 'backup') return this.#with(async (call) => (await import('./library/backup.js')).writeBackup(call, this.#id, chosen, listed));
-    const parts = [];
-    for (const name of chosen) parts.push(new Blob([await this.#run<Uint8Array<ArrayBuffer>>('markdown', name)]));
-    return new Blob(parts, { type: 'text/markdown' });
+  /** A chat that is deleted meanwhile is left out. An encrypted store's backup is encrypted too. */
+  async export(options: ExportOptions = {}): Promise<Blob> {
+    const { exportChats } = await import('./library/exporting.js');
+    return this.#with((call) => exportChats(call, this.#id, options, seals.get(this.#storage)));
   }
 
   /** Takes a backup, another app's export, or a list of messages. It never overwrites a chat. */
   async import(blob: Blob, options: ImportOptions = {}): Promise<ImportResult> {
     if (!(blob instanceof Blob)) throw new TypeError('import takes a Blob or a File');
     const { importFile } = await import('./library/import-file.js');
-    return this.#with((call) => importFile(blob, call, this.#id, options));
+    return this.#with((call) => importFile(blob, call, this.#id, options, seals.get(this.#storage)));
   }
 
   /** Hears changes to chats and titles from any tab, until the returned function is called. */

@@ -54,7 +54,6 @@ impl ChatCopy {
         Ok(match (self, other) {
             // A chat that has only a title so far is of neither kind.
             (Self::Session(empty), copy) | (copy, Self::Session(empty)) if empty.is_empty() => copy,
-
             (Self::Session(ours), Self::Session(theirs)) => {
                 Self::Session(join_turns(ours, &theirs)?)
             }

@@ -77,7 +77,6 @@ pub struct LineReader<'a> {
     rows: u32,
     /// The sum of [`weight_of`] for the chat's rows so far.
     pub(super) weight: u64,
-
     /// Of the end of the line that is being read.
     offset: u64,
     /// Bytes whose line has not ended yet.

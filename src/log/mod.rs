@@ -6,7 +6,6 @@ mod attachments;
 mod chat_store;
 mod commit;
 mod follower;
-
 mod layout;
 mod lines;
 mod row_set;
@@ -18,7 +17,6 @@ pub use attachments::{is_attachment_id, keep_attachment, release_orphans};
 pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Relation, open_store, replaced};
 pub use commit::{MARKER, committed_part, encode_turn};
 pub use follower::{Follower, Reader, Replica, Writer};
-
 pub use layout::{Chats, DELETIONS, DERIVED_LOCK, Derived, SHARDS, note_key, shard_of};
 pub use lines::{BOM, Damage, Line, LineReader, MAX_LINES, check_lines, read_lines};
 pub use row_set::{

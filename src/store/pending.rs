@@ -82,6 +82,11 @@ impl Tables {
                 backend.remove(&at.first, false).await?;
                 if !file.unswitched {
                     backend.remove(&at.next, false).await?;
+                    let (size, whole) = (file.reader.info().size, file.committed.length);
+                    if whole < size {
+                        backend.append(&at.value, size, whole, &[]).await?;
+                        return Box::pin(self.clean_up(key)).await;
+                    }
                 }
             }
         }

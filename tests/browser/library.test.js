@@ -39,6 +39,7 @@ describe('loading the library', { timeout: 300_000 }, () => {
 
     await page.evaluate(async () => (await import('/tests/support/page/round-trip.js')).roundTrip('chatkeep'));
     assert.deepEqual([library, importing, zip].map(has), [false, false, false]);
+    const unasked = ['sealcore_', 'the backend has no method', 'node:net'].map(scriptsWith);
     await openLibrary(page);
     await sayAndFind(page);
     assert.deepEqual([library, importing, zip].map(has), [true, false, false]);
@@ -46,6 +47,7 @@ describe('loading the library', { timeout: 300_000 }, () => {
     assert.deepEqual([importing, zip].map(has), [true, false]);
     await page.evaluate(() => globalThis.library.export());
     assert.ok(has(zip));
+    assert.deepEqual(unasked.map((scripts) => [scripts.length > 0, has(scripts)]), unasked.map(() => [true, false]));
   });
 
   it('it runs in a worker, also from another origin', async (test) => {

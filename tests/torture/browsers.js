@@ -127,3 +127,10 @@ export const BROWSERS = [
   { name: 'Firefox', prepare: prepareFirefox, backends: ['opfs', 'indexeddb'], hasQuotaSetting: true },
   { name: 'WebKitGTK', prepare: prepareWebKit, backends: ['indexeddb'] },
 ];
+
+/** The same page's script, on `fileSystem`. */
+export const NODE = {
+  name: 'Node',
+  backends: ['custom'],
+  prepare: () => ({ url }) => startGroup(process.execPath, [join(import.meta.dirname, 'page/agent.js'), url], {}),
+};

@@ -2,13 +2,17 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BROWSERS } from './browsers.js';
+import { BROWSERS, NODE } from './browsers.js';
 import { Ledger } from './ledger.js';
 import { formOf, storedValue } from './page/script.js';
 import { backendsOf, isLong, newRig, timeout } from './rig.js';
+import { killInWrite } from './tearing.js';
 
-const KILLS = isLong ? 40 : 2;
-const LATEST_KILL_MS = 2000;
+/** With the one in a tool, a browser's ten stores take 41 each, and Node's two 295 each: 1,000 in all. */
+const killsOf = (host) => (isLong ? (host === NODE ? 294 : 40) : 2);
+/** Chats are read whole at each start, so a run goes on in new ones after this many kills. */
+const KILLS_PER_CHAT = 20;
+const LATEST_KILL_MS = 1000;
 const SEED = process.env.SEED ?? '1';
 
 const LASTING = [
@@ -19,7 +23,8 @@ const LASTING = [
 ];
 
 /** Only a large write can be torn by a kill. */
-const bulky = (life) => ({ kind: 'session', name: `bulky-${life}.jsonl`, size: 2_000_000 });
+const BULK = 4_000_000;
+const bulky = (life) => ({ kind: 'session', name: `bulky-${life}.jsonl`, size: BULK });
 
 const random = (...keys) => createHash('sha256').update([SEED, ...keys].join()).digest().readUInt32BE() / 2 ** 32;
 
@@ -47,53 +52,65 @@ function figuresOf(ledgers, loads) {
   };
 }
 
-describe(`${KILLS} kills at random moments, and one while a tool runs,`, () => {
-  for (const browser of BROWSERS) {
-    for (const backend of backendsOf(browser)) {
-      it(`lose nothing and repeat nothing in ${browser.name} on ${backend}`, { timeout }, async (test) => {
-        const rig = await newRig(test, browser, backend);
-        if (!rig) return;
-        const lasting = LASTING.map((chat) => new Ledger(chat));
-        const ledgers = [...lasting];
-        let [value, tornWrites] = [0, 0];
-        let onFact;
-        rig.onFact((fact) => {
-          for (const ledger of ledgers) ledger.hear(fact);
-          value = Math.max(value, fact.value ?? 0);
-          onFact(fact);
-        });
-        const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(browser.name, backend, life) * LATEST_KILL_MS).then(kill);
-        // The tool waits for this fact to be acknowledged, so its result is not stored yet.
-        const killInTool = (fact, kill) => fact.ran && formOf(fact.ran) === 'approval' && kill();
+async function torture(test, host, backend, isSealed) {
+  const rig = await newRig(test, host, backend, isSealed);
+  if (!rig) return;
+  const [kills, ledgers] = [killsOf(host), []];
+  let [value, tornWrites, lasting] = [0, 0, []];
+  let onFact;
+  rig.onFact((fact) => {
+    for (const ledger of ledgers) ledger.hear(fact);
+    value = Math.max(value, fact.value ?? 0);
+    onFact(fact);
+  });
+  const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(host.name, backend, life) * LATEST_KILL_MS).then(rig.kill).then(kill);
+  const killInLargeWrite = (fact, kill) => fact.isWorking && killInWrite(rig, BULK).then((isTorn) => kill((tornWrites += Number(isTorn))));
+  // The tool waits for this fact to be acknowledged, so its result is not stored yet.
+  const killInTool = (fact, kill) => fact.ran && formOf(fact.ran) === 'approval' && rig.kill().then(kill);
 
-        let tab = await rig.launch();
-        for (let life = 0; life <= KILLS; life += 1) {
-          const extra = life % 4 === 3 ? [new Ledger(bulky(life))] : [];
-          const busy = [...lasting, ...extra];
-          ledgers.push(...extra);
-          const aim = life < KILLS ? killAtRandom(life) : killInTool;
-          const killed = new Promise((resolve) => (onFact = (fact) => aim(fact, () => resolve(rig.kill()))));
-          await Promise.race([killed, tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 })]);
-          onFact = () => undefined;
+  let tab = await rig.launch();
+  for (let life = 0; life <= kills; life += 1) {
+    if (life % KILLS_PER_CHAT === 0 && life < kills) ledgers.push(...(lasting = LASTING.map((chat) => new Ledger({ ...chat, name: `${life}-${chat.name}` }))));
+    const extra = life % 4 === 1 && life < kills ? [new Ledger(bulky(life))] : [];
+    const busy = [...lasting, ...extra];
+    ledgers.push(...extra);
+    // IndexedDB has transactions, and never tears a write.
+    const aim = life === kills ? killInTool : extra.length > 0 && backend !== 'indexeddb' ? killInLargeWrite : killAtRandom(life);
+    const killed = new Promise((resolve) => (onFact = (fact) => aim(fact, resolve)));
+    await Promise.race([killed, tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 })]);
+    onFact = () => undefined;
 
-          tab = await rig.launch();
-          value = checkValue(await tab.run('loadValue'), value);
-          for (const ledger of busy) {
-            const { rows, hasHiddenTail } = await tab.run('load', ledger.chat);
-            ledger.check(rows);
-            tornWrites += Number(hasHiddenTail);
-            await tab.run('goOn', { chat: ledger.chat, id: `after${life}.0` });
-            ledger.resolved.add(`after${life}.0`);
-          }
-        }
+    tab = await rig.launch();
+    value = checkValue(await tab.run('loadValue'), value);
+    for (const ledger of busy) {
+      ledger.check((await tab.run('load', ledger.chat)).rows);
+      await tab.run('goOn', { chat: ledger.chat, id: `after${life}.0` });
+      ledger.resolved.add(`after${life}.0`);
+    }
+    for (const ledger of extra) {
+      const { rows, damage } = await tab.run('load', ledger.chat);
+      ledger.check(rows);
+      assert.deepEqual(damage, []);
+      await tab.run('remove', ledgers.pop().chat);
+    }
+  }
 
-        const loads = [];
-        for (const ledger of ledgers) {
-          loads.push(await tab.run('load', ledger.chat));
-          ledger.check(loads.at(-1).rows);
-        }
-        test.diagnostic(JSON.stringify({ ...figuresOf(ledgers, loads), values: value, tornWrites }));
-      });
+  const loads = [];
+  for (const ledger of ledgers) {
+    loads.push(await tab.run('load', ledger.chat));
+    ledger.check(loads.at(-1).rows);
+  }
+  if (isLong && backend !== 'indexeddb') assert.ok(tornWrites > 0, 'no kill tore a write');
+  test.diagnostic(JSON.stringify({ kills: kills + 1, ...figuresOf(ledgers, loads), values: value, tornWrites }));
+}
+
+describe('kills at random moments, in large writes and while a tool runs', () => {
+  for (const host of [...BROWSERS, NODE]) {
+    for (const backend of backendsOf(host)) {
+      for (const isSealed of isLong || host === NODE ? [false, true] : [false]) {
+        const store = `${isSealed ? 'sealed' : 'plain'} ${backend === 'custom' ? 'files' : backend}`;
+        it(`lose nothing and repeat nothing in ${host.name} on ${store}`, { timeout }, (test) => torture(test, host, backend, isSealed));
+      }
     }
   }
 });

@@ -15,7 +15,7 @@ export const timeout = isLong ? 3_600_000 : 300_000;
 export const backendsOf = ({ backends }) => backends.slice(0, isLong ? undefined : 1);
 
 /** One site and one profile for `test`. Undefined if the quick form must do without this browser. */
-export async function newRig(test, browser, backend) {
+export async function newRig(test, browser, backend, isSealed = false) {
   let start;
   try {
     start = await browser.prepare(test);
@@ -36,7 +36,8 @@ export async function newRig(test, browser, backend) {
   async function connect(tab) {
     const { died } = group;
     const run = (task, argument) => Promise.race([tab.run(task, argument), died.then(assert.fail)]);
-    assert.equal(await run('openStorage', backend === browser.backends[0] ? 'auto' : backend), backend);
+    const asked = backend === 'custom' ? { folder: join(profile, 'store') } : backend === browser.backends[0] ? 'auto' : backend;
+    assert.equal(await run('openStorage', { backend: asked, isSealed }), backend);
     async function openTab() {
       const next = remote.newTab();
       await run('openTab', next.path);
@@ -46,6 +47,7 @@ export async function newRig(test, browser, backend) {
   }
 
   return {
+    profile,
     onFact: remote.onFact,
     kill: () => group.kill(),
     setQuota: (quota) => group.setQuota(quota),

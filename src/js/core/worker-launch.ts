@@ -59,7 +59,7 @@ async function launch(url: string | URL, { module, methods, patience, onDeath }:
     clearTimeout(timer);
   }
   started = true;
-  
+
   // A worker can end without an event. Pings are counted, and not time, since the page too may be stopped.
   let [waiting, watch] = [0, 0];
   function ping(): void {

@@ -1,8 +1,8 @@
 // Our own backups, as zips.
 
-import { BlobWriter, type FileEntry, TextReader, Uint8ArrayReader, ZipWriter } from '@zip.js/zip.js/lib/zip-core-custom.js';
+import { type FileEntry, Uint8ArrayReader, ZipWriter } from '@zip.js/zip.js/lib/zip-core-custom.js';
 import type { Call } from '../core/remote-calls.js';
-import type { ChatSummary } from '../types/library.js';
+import type { ChatkeepError } from '../types/errors.js';
 import { attachmentReaders, newNumber } from './client.js';
 import { type Importing, failure, isBadData } from './importing.js';
 import { unpackWhole } from './zip.js';
@@ -13,33 +13,55 @@ const VERSION = 1;
 /** Of a file that must be held whole. */
 const MAX_WHOLE_BYTES = 512 * 2 ** 20;
 
-interface BackedUpChat {
+export interface ChosenChat {
   name: string;
-  file: string;
   /** Only to name it in a report. */
   title?: string | undefined;
+}
+
+interface BackedUpChat extends ChosenChat {
+  file: string;
   attachments: string[];
 }
 
-export async function writeBackup(call: Call, library: number, names: readonly string[], listed: readonly ChatSummary[]): Promise<Blob> {
-  const zip = new ZipWriter(new BlobWriter('application/zip'));
+/** Gives the zip's bytes to `output`, and closes it. */
+export async function writeBackup(call: Call, library: number, chosen: readonly ChosenChat[], output: WritableStream<Uint8Array>, advance: () => void): Promise<void> {
+  const zip = new ZipWriter(output);
   const chats: BackedUpChat[] = [];
-  const attachments = new Set<string>();
-  const titles = new Map(listed.map(({ name, title }) => [name, title]));
-  for (const name of names) {
-    const { entry, bytes } = await call<{ entry: BackedUpChat; bytes: Uint8Array }>('run', library, 'backUp', name);
-    // A chat's name may be anything, so it is never a path.
-    const file = `chats/${chats.length + 1}.jsonl`;
-    await zip.add(file, new Uint8ArrayReader(bytes));
-    chats.push({ ...entry, file, title: titles.get(name) });
-    for (const id of entry.attachments) attachments.add(id);
+  const stored = new Set<string>();
+  const read = (name: string) => call<{ entry: BackedUpChat; bytes: Uint8Array } | null>('run', library, 'backUp', name);
+
+  /** Whether it is in the zip. */
+  async function addAttachment(id: string): Promise<boolean> {
+    if (stored.has(id)) return true;
+    const attachment = await call<{ bytes: Uint8Array } | null>('run', library, 'attachment', id).catch((error: ChatkeepError) => {
+      if (error.code !== 'APP_DATA_DAMAGED') throw error;
+      console.error(error);
+    });
+    if (!attachment) return false;
+    await zip.add(`attachments/${id}`, new Uint8ArrayReader(attachment.bytes));
+    stored.add(id);
+    return true;
   }
-  for (const id of attachments) {
-    const stored = await call<{ bytes: Uint8Array } | null>('run', library, 'attachment', id);
-    if (stored) await zip.add(`attachments/${id}`, new Uint8ArrayReader(stored.bytes));
+
+  for (const { name, title } of chosen) {
+    let chat = await read(name);
+    let isWhole = true;
+    for (const id of chat?.entry.attachments ?? []) isWhole = (await addAttachment(id)) && isWhole;
+    // Its attachments may have gone with it just now.
+    if (!isWhole && !(await read(name))) chat = null;
+    if (chat) {
+      // A chat's name may be anything, so it is never a path.
+      const file = `chats/${chats.length + 1}.jsonl`;
+      await zip.add(file, new Uint8ArrayReader(chat.bytes));
+      chats.push({ ...chat.entry, file, title });
+    }
+    advance();
   }
-  await zip.add(MANIFEST, new TextReader(JSON.stringify({ format: 'chatkeep-backup', version: VERSION, chats })));
-  return zip.close();
+  const manifest = new TextEncoder().encode(JSON.stringify({ format: 'chatkeep-backup', version: VERSION, chats }));
+  if (manifest.length > MAX_WHOLE_BYTES) throw failure('LIMIT_EXCEEDED', 'the titles, metadata and notes are too large for one backup; export fewer chats at a time');
+  await zip.add(MANIFEST, new Uint8ArrayReader(manifest));
+  await zip.close();
 }
 
 export async function restore(find: (path: string) => FileEntry | undefined, importing: Importing): Promise<void> {

@@ -5,8 +5,6 @@ import type { SealCore } from '#sealing-wasm';
 import type { StorageBackend, StorageOptions } from '../types/storage.js';
 import { ESCAPED_MARK, type Lent, lend } from './lent.js';
 
-
-
 export interface Layers {
   call: Lent;
   /** Names the files, if they are not the built-in back end's. */

@@ -1,5 +1,6 @@
 import type { SnapshotMessage } from './chat.js';
 import type { TranscriptRow } from './messages.js';
+import type { Encryption } from './storage.js';
 
 export interface ChatSummary {
   /** Its `chatFileName`. */
@@ -56,6 +57,11 @@ export interface ExportOptions {
   names?: readonly string[];
   /** By default a lossless backup, as a zip. */
   format?: 'backup' | 'markdown';
+  /** For a backup. By default the store's own, if it is encrypted. Null gives a plain zip. */
+  encryption?: Encryption | null;
+  /** Counts chats. Not awaited. A throw ends the export. */
+  onProgress?: (progress: { loaded: number; total: number }) => void;
+  signal?: AbortSignal;
 }
 
 export interface ImportProgress {
@@ -68,6 +74,8 @@ export interface ImportProgress {
 }
 
 export interface ImportOptions {
+  /** Opens an encrypted backup. A store opens its own without it. */
+  encryption?: Encryption | null;
   /** Not awaited. A throw ends the import. */
   onProgress?: (progress: ImportProgress) => void;
   /** The chats that were finished before the abort are kept. */

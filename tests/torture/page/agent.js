@@ -1,8 +1,8 @@
 // Runs the tasks that ../remote.js hands out, one at a time.
-import { post } from './post.js';
+import { address, post } from './post.js';
 import * as tasks from './tasks.js';
 
-const tab = location.search.slice(1);
+const tab = address.search.slice(1);
 for (let outcome; ; ) {
   const { task, argument } = await post({ tab, outcome });
   try {

@@ -1,5 +1,5 @@
 // Both front ends behind one face, each with a model that follows script.js.
-import { ChatService, PersistentAIChatSession, defineTool } from '/dist/index.js';
+import { ChatService, PersistentAIChatSession, defineTool } from '../../../dist/index.js';
 import { witness } from './post.js';
 import { answer, calling, formOf, idOf, question, result } from './script.js';
 

@@ -1,5 +1,8 @@
+/** In Node, it comes as an argument. */
+export const address = new URL(globalThis.location?.href ?? process.argv[2]);
+
 export async function post(message) {
-  const response = await fetch('/remote', { method: 'POST', body: JSON.stringify(message) });
+  const response = await fetch(new URL('/remote', address), { method: 'POST', body: JSON.stringify(message) });
   return response.json();
 }
 

@@ -1,5 +1,5 @@
 // What Node can ask of a tab.
-import { DBOPFS } from '/dist/index.js';
+import { DBOPFS } from '../../../dist/index.js';
 import { openChat } from './front-ends.js';
 import { witness } from './post.js';
 import { answer, storedValue } from './script.js';
@@ -10,8 +10,11 @@ let kept;
 const rowsOf = ({ front }) =>
   front.getSnapshot().messages.map(({ role, content, outcome, interrupted }) => ({ role, content, outcome, interrupted }));
 
-export async function openStorage(backend) {
-  storage = await new DBOPFS({ applicationId: 'torture', backend }).readyPromise;
+const backendOf = async (backend) => (backend.folder ? (await import('../../../dist/node.js')).fileSystem(backend.folder) : backend);
+
+export async function openStorage({ backend, isSealed }) {
+  const key = isSealed && (await crypto.subtle.importKey('raw', new Uint8Array(32), 'AES-GCM', false, ['encrypt', 'decrypt']));
+  storage = await new DBOPFS({ applicationId: 'torture', backend: await backendOf(backend), encryption: key ? { key } : null }).readyPromise;
   return storage.backend;
 }
 
@@ -19,17 +22,12 @@ export function openTab(path) {
   window.open(path, '_blank', 'noopener');
 }
 
-/** Whether the file is longer on disk than its whole turns are. IndexedDB never tears a write. */
-async function hasHiddenTail({ name }) {
-  if (storage.backend !== 'opfs' || !(await storage.hasKey('chats', name))) return false;
-  const file = await (await (await storage.getTableHandle('chats')).getFileHandle(name)).getFile();
-  return file.size > (await storage.getFileMetadata('chats', name)).size;
-}
-
 export async function load(chat) {
   const opened = await openChat(storage, chat);
-  return { rows: rowsOf(opened), damage: await opened.damage(), hasHiddenTail: await hasHiddenTail(chat) };
+  return { rows: rowsOf(opened), damage: await opened.damage() };
 }
+
+export const remove = ({ name }) => storage.delete('chats', name);
 
 export async function loadValue() {
   return { text: await storage.get('values', 'value.txt'), keys: await storage.getAllKeys('values') };
