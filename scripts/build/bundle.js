@@ -8,6 +8,9 @@ import { FEATURES, wasmOutput } from './wasm.js';
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
 export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node'];
 
+/** @param {string} feature */
+const moduleOf = (feature) => (feature === 'engine' ? '#wasm' : `#${feature}-wasm`);
+
 /**
  * Gives the facade `#wasm` and each `#<feature>-wasm`, and each of `texts` as a module whose default export is that text.
  * @param {Record<string, string>} texts
@@ -17,8 +20,7 @@ function buildInputs(texts) {
   return {
     name: 'build-inputs',
     setup(bundler) {
-      bundler.onResolve({ filter: /^#wasm$/ }, () => ({ path: wasmOutput('engine').glue }));
-      for (const feature of FEATURES) bundler.onResolve({ filter: new RegExp(`^#${feature}-wasm$`) }, () => ({ path: wasmOutput(feature).glue }));
+      for (const feature of FEATURES) bundler.onResolve({ filter: new RegExp(`^${moduleOf(feature)}$`) }, () => ({ path: wasmOutput(feature).glue }));
       bundler.onResolve({ filter: /^#/ }, ({ path }) =>
         path in texts ? { path: path.slice(1), namespace: 'text' } : undefined,
       );
@@ -83,14 +85,12 @@ export async function bundleFacade(directory) {
     plugins: [
       withoutCodecImport,
       buildInputs({
-        '#wasm-base64': readFileSync(wasmOutput('engine').binary, 'base64'),
-        '#library-wasm-base64': readFileSync(wasmOutput('library').binary, 'base64'),
-        '#sealing-wasm-base64': readFileSync(wasmOutput('sealing').binary, 'base64'),
+        ...Object.fromEntries(FEATURES.map((feature) => [`${moduleOf(feature)}-base64`, readFileSync(wasmOutput(feature).packed, 'base64')])),
         '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
         '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),
       }),
     ],
   });
   dropBareImports(directory);
-  copyFileSync(wasmOutput('engine').binary, join(directory, 'chatkeep.wasm'));
+  copyFileSync(wasmOutput('engine').packed, join(directory, 'chatkeep.wasm'));
 }

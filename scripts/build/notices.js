@@ -8,12 +8,15 @@ import { toolchainEnv } from '../setup/toolchain.js';
 
 /** @typedef {{ name: string, version: string, license: string, manifest_path: string }} Crate */
 
-/** @returns {Promise<Crate[]>} The other people's crates that either wasm file is built from. */
-async function linkedCrates() {
+/**
+ * @param {string} manifest
+ * @returns {Promise<Crate[]>} The other people's crates that its wasm is built from.
+ */
+async function linkedCrates(manifest) {
   const env = await toolchainEnv();
   /** @param {string[]} args */
   function cargo(...args) {
-    const output = outputOf('cargo', [...args, '--locked', '--manifest-path', inProject('Cargo.toml')], env);
+    const output = outputOf('cargo', [...args, '--locked', '--manifest-path', inProject(manifest)], env);
     if (!output) throw new Failure(`\`cargo ${args[0]}\` could not list the crates.`);
     return output;
   }
@@ -37,7 +40,8 @@ function licenceOf({ license, manifest_path: manifest }) {
 export async function writeNotices(directory) {
   /** @type {Map<string, string[]>} */
   const namesByLicence = new Map();
-  for (const crate of await linkedCrates()) {
+  const linked = [...(await linkedCrates('Cargo.toml')), ...(await linkedCrates('src/packer/Cargo.toml'))];
+  for (const crate of new Map(linked.map((crate) => [crate.name, crate])).values()) {
     const licence = licenceOf(crate);
     namesByLicence.set(licence, [...(namesByLicence.get(licence) ?? []), crate.name]);
   }

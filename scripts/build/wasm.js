@@ -3,6 +3,7 @@ import { parse } from 'smol-toml';
 import { outputOf, run } from '../command.js';
 import { cargoHome, inProject } from '../paths.js';
 import { toolchainEnv } from '../setup/toolchain.js';
+import { pack } from './pack.js';
 
 /** @typedef {'engine' | 'library' | 'sealing' | 'sync'} Feature */
 
@@ -14,13 +15,13 @@ const { build: settings, features } =
 export const FEATURES = /** @type {Feature[]} */ (Object.keys(features));
 
 /**
- * What wasm-pack writes.
+ * What wasm-pack writes, and the packed file that is shipped.
  * @param {Feature} feature
  */
 export function wasmOutput(feature) {
   const directory = features[feature]['out-dir'];
   const stem = inProject(directory, String(settings['out-name']));
-  return { directory, glue: `${stem}.js`, binary: `${stem}_bg.wasm` };
+  return { directory, glue: `${stem}.js`, binary: `${stem}_bg.wasm`, packed: `${stem}_packed.wasm` };
 }
 
 /**
@@ -38,7 +39,8 @@ function rustFlagsHidingPaths(env) {
 
 /** @param {Feature} feature */
 export async function compileWasm(feature) {
-  const env = await toolchainEnv();
+  const tools = await toolchainEnv();
+  const env = { ...tools, CARGO_ENCODED_RUSTFLAGS: rustFlagsHidingPaths(tools) };
   /** @type {Record<string, string | boolean>} */
   const options = { ...settings, ...features[feature] };
   const flags = Object.entries(options)
@@ -47,5 +49,6 @@ export async function compileWasm(feature) {
   // wasm-pack leaves old snippets behind.
   rmSync(inProject(wasmOutput(feature).directory), { recursive: true, force: true });
   const cargoFlags = ['--', '--no-default-features', '--features', feature];
-  await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env: { ...env, CARGO_ENCODED_RUSTFLAGS: rustFlagsHidingPaths(env) } });
+  await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env });
+  await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, env);
 }

@@ -1,4 +1,5 @@
 import { build } from '../build/build.js';
+import { PACKER } from '../build/pack.js';
 import { run } from '../command.js';
 import { inProject } from '../paths.js';
 import { WASM_TARGET } from '../setup/rust.js';
@@ -16,8 +17,14 @@ const clippy = (...args) => cargo('clippy', '--locked', '--all-targets', ...args
 
 const FUZZ_TARGETS = ['--manifest-path', inProject('tests/fuzz/Cargo.toml')];
 
+async function lintPacker() {
+  for (const part of [['--bin', 'pack', '--features', 'encoder'], ['--lib', '--target', WASM_TARGET]]) {
+    await cargo('clippy', '--locked', ...PACKER, '--target-dir', inProject('target/packer'), ...part, '--', '-D', 'warnings');
+  }
+}
+
 async function checkFormat() {
-  for (const crate of [[], FUZZ_TARGETS, ['--manifest-path', inProject('examples/webview/Cargo.toml')]]) await cargo('fmt', '--check', ...crate);
+  for (const crate of [[], PACKER, FUZZ_TARGETS, ['--manifest-path', inProject('examples/webview/Cargo.toml')]]) await cargo('fmt', '--check', ...crate);
 }
 
 /** @type {(name: string, ...args: string[]) => Promise<void>} */
@@ -37,6 +44,7 @@ export async function main(chosen) {
       { name: 'clippy', run: () => clippy() },
       { name: 'clippy-wasm', run: () => clippy('--target', WASM_TARGET) },
       { name: 'clippy-fuzz', run: () => clippy(...FUZZ_TARGETS, '--no-default-features', '--target-dir', inProject('target')) },
+      { name: 'clippy-packer', run: lintPacker },
       { name: 'clippy-webview', run: () => cargoOnWebView('clippy', '--', '-D', 'warnings'), onlyByName: true },
       { name: 'eslint', run: () => npmTool('eslint', '--max-warnings', '0', '.') },
       { name: 'types', run: checkTypes },

@@ -1,6 +1,7 @@
 // Starts the wasm module, once for both entries.
 
 import instantiate, { initSync } from '#wasm';
+import { unpack } from './packed.js';
 
 let compiled: WebAssembly.Module | undefined;
 let embedded: (() => BufferSource) | undefined;
@@ -22,7 +23,7 @@ export async function start(module: WebAssembly.Module): Promise<void> {
 export function ensureStarted(): WebAssembly.Module {
   if (compiled) return compiled;
   if (!embedded) throw new Error('chatkeep/slim needs "await init()" before any other use');
-  const module = new WebAssembly.Module(embedded());
+  const module = new WebAssembly.Module(unpack(new WebAssembly.Module(embedded())));
   initSync({ module });
   return (compiled = module);
 }

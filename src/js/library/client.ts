@@ -1,8 +1,8 @@
 // Loads the library's wasm on first use, and lends it the back ends of the page's stores.
 
 import type { BackendHandle } from '#wasm';
-import { fromBase64 } from '../core/base64.js';
 import { publish } from '../core/changes.js';
+import { compileEmbedded } from '../core/packed.js';
 import { type Call, type Methods, connect } from '../core/remote-calls.js';
 import { type DBOPFS, coreOf } from '../core/storage.js';
 import { launchWorker } from '../core/worker-launch.js';
@@ -65,7 +65,7 @@ export function connected(workerUrl: string | URL | undefined): Promise<Call> {
 }
 
 async function start(workerUrl: string | URL | undefined): Promise<Call> {
-  const module = await WebAssembly.compile(fromBase64((await import('#library-wasm-base64')).default));
+  const module = await compileEmbedded((await import('#library-wasm-base64')).default);
   try {
     return await launchWorker({
       given: workerUrl,

@@ -2,7 +2,7 @@
 
 import instantiate, { ArchiveCore, SealCore } from '#sealing-wasm';
 import base64 from '#sealing-wasm-base64';
-import { fromBase64 } from '../core/base64.js';
+import { compileEmbedded } from '../core/packed.js';
 
 let starting: Promise<unknown> | undefined;
 
@@ -11,6 +11,6 @@ export async function loadSealing(): Promise<{ SealCore: typeof SealCore; Archiv
     const message = 'encryption needs WebCrypto, and so a secure origin such as https or localhost';
     throw Object.assign(new Error(message), { code: 'APP_DATA_STORAGE_UNAVAILABLE' });
   }
-  await (starting ??= instantiate({ module_or_path: fromBase64(base64) }));
+  await (starting ??= instantiate({ module_or_path: compileEmbedded(base64) }));
   return { SealCore, ArchiveCore };
 }
