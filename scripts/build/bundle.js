@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { projectRoot } from '../paths.js';
@@ -7,6 +7,9 @@ import { FEATURES, wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
 export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node'];
+
+/** Bundled as entries only so that each gets chunks of its own, which an app's bundler can leave out. */
+const PARTS = ['core/session', 'core/router', 'core/service/service', 'core/service/define-tool', 'compat/openai-service'];
 
 /** @param {string} feature */
 const moduleOf = (feature) => (feature === 'engine' ? '#wasm' : `#${feature}-wasm`);
@@ -76,7 +79,10 @@ export async function bundleFacade(directory) {
   const workers = ['src/js/worker.ts', 'src/js/library-worker.ts'];
   await bundle({ entryPoints: workers, outdir: directory, format: 'iife', plugins: [buildInputs({})] });
   await bundle({
-    entryPoints: ENTRIES.map((name) => `src/js/${name}.ts`),
+    entryPoints: [
+      ...ENTRIES.map((name) => ({ in: `src/js/${name}.ts`, out: name })),
+      ...PARTS.map((name) => ({ in: `src/js/${name}.ts`, out: `parts/${name}` })),
+    ],
     outdir: directory,
     format: 'esm',
     splitting: true,
@@ -91,6 +97,7 @@ export async function bundleFacade(directory) {
       }),
     ],
   });
+  rmSync(join(directory, 'parts'), { recursive: true });
   dropBareImports(directory);
   copyFileSync(wasmOutput('engine').packed, join(directory, 'chatkeep.wasm'));
 }

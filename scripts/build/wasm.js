@@ -3,6 +3,7 @@ import { parse } from 'smol-toml';
 import { outputOf, run } from '../command.js';
 import { cargoHome, inProject } from '../paths.js';
 import { toolchainEnv } from '../setup/toolchain.js';
+import { trimGlue } from './glue.js';
 import { pack } from './pack.js';
 
 /** @typedef {'engine' | 'library' | 'sealing' | 'sync'} Feature */
@@ -50,5 +51,6 @@ export async function compileWasm(feature) {
   rmSync(inProject(wasmOutput(feature).directory), { recursive: true, force: true });
   const cargoFlags = ['--', '--no-default-features', '--features', feature];
   await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env });
+  trimGlue(wasmOutput(feature));
   await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, env);
 }

@@ -6,6 +6,7 @@ mod fields;
 mod ids;
 mod named;
 pub mod ports;
+mod sort;
 pub mod task;
 pub mod value;
 
@@ -13,3 +14,4 @@ pub use buffer::{Buffer, SLICE};
 pub use fields::Fields;
 pub use ids::{hex, hex_digest, new_id, random_short_id, short_digest, short_id, uuid};
 pub(crate) use named::named;
+pub use sort::{sort, sort_by};

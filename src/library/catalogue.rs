@@ -14,6 +14,7 @@ use super::{
 use crate::{
     base::{
         error::{Kind, Result},
+        sort_by,
         task::Task,
         value::{Record, Value, json},
     },
@@ -115,7 +116,9 @@ impl Library {
     /// Newest first.
     pub async fn list(self: &Rc<Self>) -> Result<Vec<Record>> {
         let mut entries = Cache::current(self, |library| &library.catalogue).await?;
-        entries.sort_by(|(_, a), (_, b)| b.updated_at.total_cmp(&a.updated_at));
+        sort_by(&mut entries, |(_, a), (_, b)| {
+            b.updated_at.total_cmp(&a.updated_at)
+        });
         Ok(entries
             .into_iter()
             .map(|(name, entry)| Record::new().with("name", name).overlay(entry.to_record()))

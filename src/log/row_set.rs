@@ -5,6 +5,7 @@ use std::{cmp::Ordering, rc::Rc};
 use super::{Line, check_lines};
 use crate::base::{
     error::{Error, Kind, Result},
+    sort, sort_by,
     value::{Record, Value, is_text, json},
 };
 
@@ -113,9 +114,9 @@ impl RowSet {
             a.cmp(b)
                 .then_with(|| json::stringify(first).cmp(&json::stringify(second)))
         }
-        self.rows.sort_unstable_by(order);
+        sort_by(&mut self.rows, order);
         self.rows.dedup_by(|a, b| order(a, b).is_eq());
-        self.damaged.sort_unstable();
+        sort(&mut self.damaged);
         self.damaged.dedup();
     }
 

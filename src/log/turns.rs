@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{BOM, Line, MARKER, read_lines};
 use crate::base::error::Result;
+use crate::base::sort;
 
 /// The rows of one append.
 type Turn = Vec<Vec<u8>>;
@@ -82,10 +83,10 @@ fn join_simultaneous(ours: &mut Vec<Turn>, mut theirs: Vec<Turn>) {
     let shared = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
     let (mut rest, mut more) = (ours.split_off(shared), theirs.split_off(shared));
     if !rest.is_empty() && !more.is_empty() {
-        rest.sort_unstable();
+        sort(&mut rest);
         more.retain(|turn| rest.binary_search(turn).is_err());
         rest.append(&mut more);
-        rest.sort_unstable();
+        sort(&mut rest);
     }
     ours.extend(rest.into_iter().chain(more));
 }

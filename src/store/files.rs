@@ -5,6 +5,7 @@ use crate::base::{
     Buffer, SLICE,
     error::{Kind, Result},
     ports::Runtime,
+    sort,
 };
 use std::rc::Rc;
 
@@ -250,7 +251,7 @@ impl Files {
             return Ok(None);
         };
         keys.extend(self.keys_elsewhere(table).await?);
-        keys.sort_unstable();
+        sort(&mut keys);
         keys.dedup();
         Ok(Some(keys))
     }

@@ -11,6 +11,7 @@ use crate::base::{
     Buffer,
     error::Result,
     ports::Runtime,
+    sort,
     task::{Jobs, Task},
 };
 use serde::Serialize;
@@ -294,7 +295,7 @@ impl Tables {
         let entries = self.files.backend.list("").await?.unwrap_or_default();
         let folders = entries.into_iter().filter(|entry| entry.is_directory);
         let mut names: Vec<String> = folders.map(|entry| entry.name).collect();
-        names.sort_unstable();
+        sort(&mut names);
         Ok(names.iter().flat_map(|name| Table::named(name)).collect())
     }
 

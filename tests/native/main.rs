@@ -28,6 +28,7 @@ mod server_errors;
 mod service;
 mod service_crashes;
 mod service_rules;
+mod sorting;
 mod stored_chats;
 mod support;
 mod valid_requests;

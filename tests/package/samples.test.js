@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { it } from 'node:test';
 import ts from 'typescript';
 import { inProject } from '../../scripts/paths.js';
+import { CODE_BLOCK, PAGES, textOf } from './manual.js';
 
-const PAGES = ['README.md', 'CHANGELOG.md', ...readdirSync(inProject('docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
 const CHECKED = ['js', 'jsx', 'ts', 'tsx'];
 const NOT_PROGRAMS = ['', 'sh', 'json', 'jsonl', 'text'];
 
 /** Each is padded so that its lines have the numbers that they have in the page. */
 function samplesOf(page) {
-  const text = readFileSync(inProject(page), 'utf8');
-  return [...text.matchAll(/^ *```(\w*)\n([^]*?)^ *```$/gm)].map(({ 1: language, 2: code, index }) => {
+  const text = textOf(page);
+  return [...text.matchAll(CODE_BLOCK)].map(({ 1: language, 2: code, index }) => {
     const line = text.slice(0, index).split('\n').length;
     return { name: `${basename(page, '.md')}-${line}.${language}`, language, code: '\n'.repeat(line) + code };
   });
@@ -42,7 +42,7 @@ it('every code sample in the manual compiles against the published types', () =>
     skipLibCheck: true,
     noEmit: true,
     types: ['node', 'vite/client'],
-    paths: { zod: [inProject('node_modules/zod4/index.d.ts')] },
+    paths: { zod: [inProject('node_modules/zod4/index.d.ts')], '@mlc-ai/web-llm': [inProject('tests/package/web-llm.js')] },
   });
   assert.equal(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), ts.createCompilerHost({})), '');
 });

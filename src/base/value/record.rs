@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Value;
+use crate::base::sort_by;
 
 type Field = (Cow<'static, str>, Value);
 
@@ -127,7 +128,7 @@ impl Record {
 
     fn sorted(&self) -> Vec<&Field> {
         let mut fields: Vec<_> = self.0.iter().collect();
-        fields.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        sort_by(&mut fields, |a, b| a.0.cmp(&b.0));
         fields
     }
 }

@@ -8,6 +8,7 @@ use super::{
     turn::{NOT_IN_EXPORT, Turn},
 };
 use crate::{
+    base::sort_by,
     base::value::{Value, json},
     library::{
         markdown::text::{citation, is_web_url},
@@ -43,7 +44,7 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
                 ((key.0, *pair, key.1), (at, given))
             })
             .collect();
-        keyed.sort_by_key(|(key, _)| *key);
+        sort_by(&mut keyed, |a, b| a.0.cmp(&b.0));
         listed = keyed.into_iter().map(|(_, item)| item).collect();
     }
     let (mut turns, mut artifacts) = (Vec::<Turn>::new(), Artifacts::new());

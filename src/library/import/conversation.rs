@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use super::turn::{Part, Turn};
 use crate::{
+    base::sort_by,
     base::value::{Value, json},
     library::{Calendar, one_line},
     service::chat::Role,
@@ -147,7 +148,7 @@ impl Foreign {
                 .unwrap_or(0.0)
         };
         for siblings in children.iter_mut().chain([&mut roots]) {
-            siblings.sort_by(|a, b| time_of(a).total_cmp(&time_of(b)));
+            sort_by(siblings, |a, b| time_of(a).total_cmp(&time_of(b)));
         }
         let start = self.time.unwrap_or(now).round();
         let starts = roots.into_iter().chain(0..self.turns.len()).rev();

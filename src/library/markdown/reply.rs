@@ -6,6 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag};
 
 use super::text::{fenced, is_web_url};
+use crate::base::sort_by;
 
 /// What follows a reply in the file.
 const NEXT_TURN: &str = "\n\n## Next\n";
@@ -84,7 +85,9 @@ fn edits_for(text: &str) -> Vec<(Range<usize>, String)> {
             edits.push((at - usize::from(is_escaped)..at + 1, entity.to_owned()));
         }
     }
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    sort_by(&mut edits, |(a, _), (b, _)| {
+        (a.start, a.end).cmp(&(b.start, b.end))
+    });
     edits
 }
 

@@ -14,6 +14,7 @@ use crate::{
     base::{
         error::{Error, Kind, Result},
         ports::Runtime,
+        sort,
         value::{Value, is_text},
     },
     model::{
@@ -85,7 +86,7 @@ impl Asking<'_> {
         let (mut first_error, mut cure, mut refused_tokens) = (None::<Error>, None, f64::MAX);
         loop {
             let (system, mut items, mut omitted) = fitting.fit(&mut lessons.window).await?;
-            reductions.sort_unstable();
+            sort(&mut reductions);
             for (reduction, reach) in &reductions {
                 reduction.apply(&mut items, *reach, self.history.current(), &mut omitted);
             }

@@ -6,6 +6,7 @@ use super::json_hooks::read_hook_file;
 use crate::{
     base::{
         error::{Kind, Result},
+        sort,
         task::{Queue, Task},
         value::{Record, is_text},
     },
@@ -139,7 +140,7 @@ pub async fn load_json_hooks(context: &Context) -> Result<()> {
         ));
         Vec::new()
     });
-    names.sort_unstable();
+    sort(&mut names);
     let mut hooks = Vec::new();
     for name in names.iter().filter(|name| stem(name, &["json"]).is_some()) {
         let read = match read(files, &format!("{directory}/{name}")).await {

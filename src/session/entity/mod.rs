@@ -19,6 +19,7 @@ use crate::{
     base::{
         error::{Kind, Result},
         ports::Runtime,
+        sort_by,
         task::{Jobs, Queue},
         value::{Record, Value, is_text},
     },
@@ -207,7 +208,7 @@ impl ChatEntity {
 
     pub fn damage(&self) -> Vec<Damage> {
         let mut damage = self.state.borrow().conversation.damage().to_vec();
-        damage.sort_unstable_by_key(|damage| damage.line);
+        sort_by(&mut damage, |a, b| a.line.cmp(&b.line));
         damage
     }
 

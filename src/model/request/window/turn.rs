@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     base::error::Result,
+    base::sort_by,
     model::{Message, Role, request::Omitted},
 };
 
@@ -105,7 +106,7 @@ impl Fitting<'_> {
             }
             room -= item.whole;
         }
-        results.sort_unstable_by(|a, b| b.whole.total_cmp(&a.whole));
+        sort_by(&mut results, |a, b| b.whole.total_cmp(&a.whole));
         while let Some(item) = results.pop() {
             let share = room / (results.len() + 1) as f64;
             if item.whole > share {
