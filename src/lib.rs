@@ -24,8 +24,10 @@ pub mod log;
 pub mod service;
 pub mod session;
 
-#[cfg(feature = "library")]
+#[cfg(any(feature = "library", feature = "sync"))]
 pub mod library;
+#[cfg(feature = "sync")]
+pub mod sync;
 
 #[cfg(target_arch = "wasm32")]
 pub mod host;

@@ -6,7 +6,7 @@ import { Failure } from '../report.js';
 import { FEATURES, wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
-export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node'];
+export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node', 'sync'];
 
 /** Bundled as entries only so that each gets chunks of its own, which an app's bundler can leave out. */
 const PARTS = ['core/session', 'core/router', 'core/service/service', 'core/service/define-tool', 'compat/openai-service'];
@@ -76,7 +76,7 @@ function dropBareImports(directory) {
  * @param {string} directory
  */
 export async function bundleFacade(directory) {
-  const workers = ['src/js/worker.ts', 'src/js/library-worker.ts'];
+  const workers = ['src/js/worker.ts', 'src/js/library-worker.ts', 'src/js/sync-worker.ts'];
   await bundle({ entryPoints: workers, outdir: directory, format: 'iife', plugins: [buildInputs({})] });
   await bundle({
     entryPoints: [
@@ -92,6 +92,7 @@ export async function bundleFacade(directory) {
       withoutCodecImport,
       buildInputs({
         ...Object.fromEntries(FEATURES.map((feature) => [`${moduleOf(feature)}-base64`, readFileSync(wasmOutput(feature).packed, 'base64')])),
+        '#sync-worker-source': readFileSync(join(directory, 'sync-worker.js'), 'utf8'),
         '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
         '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),
       }),

@@ -41,7 +41,7 @@ export async function testBuiltPackage(suite, env) {
 
 /** @param {string[]} chosen */
 export async function main(chosen) {
-  const scriptSuites = ['node', 'storage', 'browser', 'torture', 'app', 'adapters', 'package', 'model'];
+  const scriptSuites = ['node', 'storage', 'sync', 'browser', 'torture', 'app', 'adapters', 'package', 'model'];
   /** @type {import('../steps.js').Step[]} */
   const suites = [
     { name: 'native', run: testNatively },

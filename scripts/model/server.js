@@ -1,13 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { endWithThisProcess } from '../command.js';
+import { LOOPBACK, freePort } from '../ports.js';
 import { Failure, messageOf } from '../report.js';
 import { llamaServer, modelFile } from './install.js';
 
-const LOOPBACK = '127.0.0.1';
 const MODEL = 'smollm2';
 const LOG_TAIL_LENGTH = 600;
 const POLL_MS = 100;
@@ -19,14 +18,6 @@ const POLL_MS = 100;
  * @property {Promise<string>} ended Resolves, with the reason, once the server is gone.
  * @property {() => Promise<void>} stop
  */
-
-async function freePort() {
-  const probe = createServer().listen(0, LOOPBACK);
-  await once(probe, 'listening');
-  const { port } = /** @type {import('node:net').AddressInfo} */ (probe.address());
-  await once(probe.close(), 'close');
-  return port;
-}
 
 /**
  * Starts SmolLM2-135M-Instruct behind llama.cpp on loopback, and resolves once it answers.

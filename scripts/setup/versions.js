@@ -16,6 +16,8 @@ export const pinned = {
   binaryen: '121',
   wasmBindgen: String(lockedCrates.find(({ name }) => name === 'wasm-bindgen')?.version),
   llamaCpp: '9222',
+  minio: '2025.01.20.14.49.07',
+  seaweedFs: '4.18',
   python: '3.11',
 };
 

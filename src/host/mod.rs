@@ -11,6 +11,8 @@ pub mod engines;
 pub mod error;
 pub mod indexeddb;
 pub mod iteration;
+#[cfg(any(feature = "library", feature = "sync"))]
+mod lent_library;
 pub mod locks;
 pub mod opfs;
 pub mod platform;

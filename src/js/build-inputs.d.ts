@@ -24,3 +24,13 @@ declare module '#sealing-wasm-base64' {
   const base64: string;
   export default base64;
 }
+
+declare module '#sync-wasm-base64' {
+  const base64: string;
+  export default base64;
+}
+
+declare module '#sync-worker-source' {
+  const source: string;
+  export default source;
+}

@@ -80,7 +80,7 @@ impl Library {
             .await
     }
 
-    pub(super) async fn about(&self, chat: &str) -> Result<About> {
+    pub(crate) async fn about(&self, chat: &str) -> Result<About> {
         let bytes = self.tables.read_all(&Table::about(), chat).await;
         let bytes = self.tables.unless_damaged(bytes)?.unwrap_or_default();
         Ok(About::read(
@@ -89,7 +89,7 @@ impl Library {
     }
 
     /// The text of its memory note.
-    pub(super) async fn note(&self, chat: &str) -> Result<Option<Rc<str>>> {
+    pub(crate) async fn note(&self, chat: &str) -> Result<Option<Rc<str>>> {
         let bytes = self
             .tables
             .read_all(&Table::memories(), &note_key(chat))
@@ -106,7 +106,7 @@ impl Library {
     }
 
     /// As [`Self::join_about`], and the later of the two notes stays. Tells whether anything changed.
-    pub(super) async fn join_records(
+    pub(crate) async fn join_records(
         &self,
         chat: &str,
         about: &Value,

@@ -149,7 +149,7 @@ impl Library {
     }
 
     /// Makes the chat `ours` and `other` together. `ours` is what `log` holds. The caller has the turn lock.
-    pub(super) async fn join_locked(
+    pub(crate) async fn join_locked(
         &self,
         name: &str,
         log: LogFile<'_>,
@@ -177,7 +177,7 @@ impl Library {
     }
 
     /// Under the chat's lock. Tells whether any content was stored.
-    pub(super) async fn keep_attachments(
+    pub(crate) async fn keep_attachments(
         &self,
         name: &str,
         ids: Vec<Rc<str>>,
@@ -209,7 +209,7 @@ impl Library {
     }
 
     /// One that is damaged counts as missing.
-    pub(super) async fn has_attachment(&self, id: &str) -> Result<bool> {
+    pub(crate) async fn has_attachment(&self, id: &str) -> Result<bool> {
         match self
             .tables
             .read(&Table::attachments(), id, Some(&mut |_| Ok(())))

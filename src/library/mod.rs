@@ -38,8 +38,8 @@ pub trait Calendar {
 }
 
 pub struct Library {
-    tables: Rc<Tables>,
-    runtime: Rc<dyn Runtime>,
+    pub(crate) tables: Rc<Tables>,
+    pub(crate) runtime: Rc<dyn Runtime>,
     calendar: Rc<dyn Calendar>,
     catalogue: derived::Cache<catalogue::Entry>,
     index: derived::Cache<search::ChatIndex>,

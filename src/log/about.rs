@@ -76,6 +76,11 @@ impl About {
         }
     }
 
+    /// Each key by itself.
+    pub fn parts(self) -> impl Iterator<Item = Self> {
+        self.0.into_iter().map(|part| Self(vec![part]))
+    }
+
     pub fn to_record(&self) -> Record {
         let (mut record, mut clocks) = (Record::new(), Record::new());
         for (key, clock, value) in &self.0 {

@@ -22,4 +22,4 @@ pub use lines::{BOM, Damage, Line, LineReader, MAX_LINES, check_lines, read_line
 pub use row_set::{
     Clock, RowSet, SERVICE_FORMAT, is_service_file, refuse_service_file, service_file,
 };
-pub use turns::join_turns;
+pub use turns::{StoredTurn, join_turns, read_turns};

@@ -30,38 +30,54 @@ pub fn join_turns(ours: Vec<u8>, theirs: &[u8]) -> Result<Vec<u8>> {
     Ok(if has_changed { turns.into_file() } else { ours })
 }
 
+#[derive(Default)]
+pub struct StoredTurn {
+    pub rows: Turn,
+    /// Its own or, if it has none, that of the turn before it.
+    pub time: u64,
+    pub is_damaged: bool,
+}
+
+pub fn read_turns(file: &[u8]) -> Result<Vec<StoredTurn>> {
+    let (mut turns, mut turn, mut start) = (Vec::new(), StoredTurn::default(), 0);
+    read_lines(file, &mut |line: Line| {
+        let whole = file.get(start..line.end as usize).unwrap_or_default();
+        let whole = whole
+            .trim_ascii_end()
+            .rsplit(|byte| *byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        start = line.end as usize;
+        turn.is_damaged |= line.value.is_err();
+        let stamped = line
+            .value
+            .ok()
+            .and_then(|row| row.field("timestamp").count());
+        turn.time = stamped.unwrap_or(turn.time);
+        turn.rows.push(line.text.to_vec());
+        if !whole
+            .strip_prefix(BOM)
+            .unwrap_or(whole)
+            .starts_with(MARKER.as_bytes())
+        {
+            let next = StoredTurn {
+                time: turn.time,
+                ..StoredTurn::default()
+            };
+            turns.push(std::mem::replace(&mut turn, next));
+        }
+    })?;
+    Ok(turns)
+}
+
 impl Turns {
     fn read(file: &[u8]) -> Result<Self> {
-        let (mut turns, mut turn) = (Self::default(), Turn::new());
-        let (mut latest, mut time, mut start) = (0, 0, 0);
-        read_lines(file, &mut |line: Line| {
-            let whole = file.get(start..line.end as usize).unwrap_or_default();
-            let whole = whole
-                .trim_ascii_end()
-                .rsplit(|byte| *byte == b'\n')
-                .next()
-                .unwrap_or_default();
-            start = line.end as usize;
-            let stamped = line
-                .value
-                .ok()
-                .and_then(|row| row.field("timestamp").count());
-            time = stamped.unwrap_or(time);
-            turn.push(line.text.to_vec());
-            if !whole
-                .strip_prefix(BOM)
-                .unwrap_or(whole)
-                .starts_with(MARKER.as_bytes())
-            {
-                latest = time.max(latest);
-                let place = (latest, Some(time).filter(|time| *time < latest));
-                turns
-                    .0
-                    .entry(place)
-                    .or_default()
-                    .push(std::mem::take(&mut turn));
-            }
-        })?;
+        let (mut turns, mut latest) = (Self::default(), 0);
+        for StoredTurn { rows, time, .. } in read_turns(file)? {
+            latest = time.max(latest);
+            let place = (latest, Some(time).filter(|time| *time < latest));
+            turns.0.entry(place).or_default().push(rows);
+        }
         Ok(turns)
     }
 

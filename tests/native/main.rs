@@ -31,5 +31,6 @@ mod service_rules;
 mod sorting;
 mod stored_chats;
 mod support;
+mod sync;
 mod valid_requests;
 mod wire_fixtures;

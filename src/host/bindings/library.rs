@@ -8,33 +8,13 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
-    host::{
-        remote::Remote,
-        runtime::runtime,
-        value::{opaque, serialized},
-    },
-    library::{Calendar, ExportFile, ExportFiles, Import, Library},
-    log::Chats,
-    store::{Change, Tables},
+    host::{lent_library::lent_library, value::opaque},
+    library::{ExportFile, ExportFiles, Import, Library},
 };
-use js_sys::{Date, Function, Promise, Uint8Array};
+use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use super::{arg, attachment, promise};
-
-struct JsCalendar;
-
-impl Calendar for JsCalendar {
-    fn parse(&self, text: &str) -> Option<f64> {
-        Some(Date::parse(text)).filter(|time| time.is_finite())
-    }
-
-    fn iso_text(&self, time: f64) -> String {
-        JsValue::from(Date::new(&time.into()).to_json())
-            .as_string()
-            .unwrap_or_default()
-    }
-}
 
 fn bytes(bytes: &[u8]) -> Value {
     opaque(Uint8Array::from(bytes).into())
@@ -63,24 +43,10 @@ impl LibraryCore {
 
 #[wasm_bindgen]
 impl LibraryCore {
-    /// `backend` is as [`Remote`] takes it. `publish` gets the end of a scope, and a change.
+    /// See [`lent_library`].
     #[wasm_bindgen(constructor)]
     pub fn new(backend: Function, publish: Function) -> Self {
-        let on_change = move |scope: String, change: Change| {
-            drop(publish.call2(&JsValue::UNDEFINED, &scope.into(), &serialized(&change)))
-        };
-        let tables = Tables::new(
-            Rc::new(Remote::new(opaque(backend.into()))),
-            runtime(),
-            &Chats,
-            Box::pin(async { Ok(None) }),
-            Box::new(on_change),
-        );
-        Self(Library::new(
-            Rc::new(tables),
-            runtime(),
-            Rc::new(JsCalendar),
-        ))
+        Self(lent_library(backend, publish))
     }
 
     #[wasm_bindgen(js_name = noteChange)]

@@ -26,6 +26,8 @@ mod snapshot;
 mod storage;
 #[cfg(feature = "engine")]
 mod stored_value;
+#[cfg(feature = "sync")]
+mod sync;
 #[cfg(feature = "engine")]
 mod transport;
 

@@ -17,6 +17,8 @@ export interface WorkerPlan {
   /** For how many milliseconds it may be too busy to answer. After that it counts as dead. */
   patience(): number;
   onDeath(): void;
+  /** Ends the worker. */
+  signal?: AbortSignal;
 }
 
 export async function launchWorker(plan: WorkerPlan): Promise<Call> {
@@ -30,7 +32,7 @@ export async function launchWorker(plan: WorkerPlan): Promise<Call> {
   }
 }
 
-async function launch(url: string | URL, { module, methods, patience, onDeath }: WorkerPlan): Promise<Call> {
+async function launch(url: string | URL, { module, methods, patience, onDeath, signal }: WorkerPlan): Promise<Call> {
   const worker = new Worker(url);
   const { call, receive, fail } = connect((envelope) => worker.postMessage(envelope), methods);
   let [started, unanswered] = [false, 0];
@@ -59,6 +61,7 @@ async function launch(url: string | URL, { module, methods, patience, onDeath }:
     clearTimeout(timer);
   }
   started = true;
+  signal?.addEventListener('abort', () => die('the worker was ended'));
 
   // A worker can end without an event. Pings are counted, and not time, since the page too may be stopped.
   let [waiting, watch] = [0, 0];

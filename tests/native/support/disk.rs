@@ -81,6 +81,10 @@ impl Disk {
         self.calls_until_fault.set(Some((good_calls, fault)));
     }
 
+    pub fn has_crashed(&self) -> bool {
+        self.crashed.get()
+    }
+
     /// Makes it work again, and tells whether the planned fault happened.
     pub fn repair(&self) -> bool {
         self.calls_until_fault.set(None);

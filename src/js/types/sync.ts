@@ -1,0 +1,66 @@
+import type { DBOPFS } from '../core/storage.js';
+import type { ChatkeepError } from './errors.js';
+import type { Encryption } from './storage.js';
+
+/** An object store for one user. Keys are lower-case ASCII with slashes, and everything in it is encrypted. */
+export interface Remote {
+  /** Null if it is missing. */
+  get(key: string): Promise<Uint8Array | null>;
+  /** False, with nothing written, if `ifAbsent` and the key exists. Of several such calls at once, one may win. */
+  put(key: string, bytes: Uint8Array<ArrayBuffer>, options: { ifAbsent: boolean }): Promise<boolean>;
+  /** One page of the keys that start with `prefix` and come after `after`, of any length, in order. Empty at the end. */
+  list(prefix: string, options: { after?: string | undefined }): Promise<string[]>;
+  /** Also resolves if it is missing. */
+  delete(key: string): Promise<unknown>;
+}
+
+export interface S3Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string | undefined;
+  /** When they run out. A number is in epoch milliseconds. */
+  expiration?: Date | number | string | undefined;
+}
+
+export interface S3Options {
+  /** Such as `https://s3.eu-west-1.amazonaws.com`. The bucket goes into the path, unless the host starts with it. */
+  endpoint: string | URL;
+  bucket: string;
+  /** The folder of this user's objects, such as `users/42`. By default the whole bucket. */
+  prefix?: string;
+  /** By default what the endpoint's name says, or else `us-east-1`. */
+  region?: string;
+  /** A function is asked again when they are about to run out, or are refused. */
+  credentials: S3Credentials | (() => S3Credentials | Promise<S3Credentials>);
+}
+
+export interface SyncOptions {
+  /** By default the store that chats use if they are given none. */
+  storage?: DBOPFS;
+  remote: Remote;
+  /** The same on every device. It need not be the store's own. */
+  encryption: Encryption;
+  /** Where the app serves `chatkeep/sync-worker.js`, if the worker cannot start by itself. */
+  workerUrl?: string | URL;
+}
+
+export interface SyncSnapshot {
+  /** `offline` is an error that passes by itself: the remote cannot be reached. */
+  status: 'idle' | 'syncing' | 'offline' | 'error' | 'stopped';
+  /** In chats, while there are some to work on. */
+  progress: { done: number; total: number } | null;
+  /** In epoch milliseconds. Null until an exchange has succeeded since the start. */
+  lastSuccess: number | null;
+  /** Of the last exchange. */
+  error: ChatkeepError | null;
+}
+
+export interface Sync {
+  /** One whole exchange, which starts after this call. Rejects if it failed. */
+  now(): Promise<void>;
+  /** Ends sync in this tab, for good. Resolves once it no longer touches the store. */
+  stop(): Promise<void>;
+  subscribe(listener: () => void): () => void;
+  /** The same object until something changes. */
+  getSnapshot(): SyncSnapshot;
+}

@@ -1,0 +1,462 @@
+//! Devices that share a remote. Each has a disk, and an app that can be killed and started again.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+};
+
+use chatkeep::{
+    activity::Activity,
+    base::{error::Result, hex_digest, ports::Runtime, task::Task},
+    library::{Calendar, Library},
+    log::{ChatStore, Chats, committed_part},
+    model::Injected,
+    service::{
+        chat::Attachment,
+        send::SendOptions,
+        tools::decisions::{Decision, decide, waiting_calls},
+    },
+    session::{Lent, Options, Session, entity::ChatEntity},
+    store::{Backend, Change, Tables, seal::Secret},
+    sync::Syncer,
+};
+use serde_json::Value as Json;
+
+use super::{
+    cipher::Vault,
+    clock::{Clock, DeviceRuntime, block_on},
+    network::{Link, Objects},
+};
+use crate::support::{
+    Disk, Model, asks, says,
+    service::{Tab, TestApp, started},
+    value,
+};
+
+struct NoCalendar;
+
+impl Calendar for NoCalendar {
+    fn parse(&self, _: &str) -> Option<f64> {
+        None
+    }
+
+    fn iso_text(&self, time: f64) -> String {
+        time.to_string()
+    }
+}
+
+/// What a kill ends.
+pub struct App {
+    pub tables: Rc<Tables>,
+    pub library: Rc<Library>,
+    pub syncer: Rc<Syncer>,
+    tabs: RefCell<BTreeMap<String, Tab>>,
+}
+
+type Watcher = Rc<dyn Fn(&Device, &str)>;
+
+pub struct Device {
+    pub runtime: Rc<DeviceRuntime>,
+    pub disk: Rc<Disk>,
+    pub link: Rc<Link>,
+    pub passphrase: Cell<&'static str>,
+    /// Hears the name of each chat that changes.
+    pub watcher: RefCell<Option<Watcher>>,
+    vault: Vault,
+    app: RefCell<Option<Rc<App>>>,
+    /// Of every service that it has ever had.
+    service_apps: RefCell<Vec<Rc<TestApp>>>,
+}
+
+pub struct Devices {
+    pub clock: Rc<Clock>,
+    pub objects: Objects,
+    pub all: RefCell<Vec<Rc<Device>>>,
+    vault: Vault,
+}
+
+impl Devices {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            clock: Clock::new(seed),
+            objects: Objects::default(),
+            all: RefCell::default(),
+            vault: Vault::default(),
+        }
+    }
+
+    pub fn add(&self) -> Rc<Device> {
+        let runtime = DeviceRuntime::new(self.clock.clone());
+        let device = Rc::new(Device {
+            disk: Rc::new(Disk::new(runtime.clone())),
+            link: Link::new(self.objects.clone(), self.clock.clone()),
+            runtime,
+            passphrase: Cell::new("right"),
+            watcher: RefCell::default(),
+            vault: self.vault.clone(),
+            app: RefCell::default(),
+            service_apps: RefCell::default(),
+        });
+        device.restart();
+        self.all.borrow_mut().push(device.clone());
+        device
+    }
+
+    fn run_until(&self, milliseconds: u64, is_done: &dyn Fn() -> bool) {
+        let limit = self.clock.now.get() + milliseconds;
+        loop {
+            self.all
+                .borrow()
+                .iter()
+                .for_each(|device| device.runtime.run_until_stalled());
+            if is_done() || !self.clock.tick(limit) {
+                return;
+            }
+        }
+    }
+
+    pub fn pass(&self, milliseconds: u64) {
+        self.run_until(milliseconds, &|| false);
+    }
+
+    pub fn wait<T: 'static>(&self, device: &Device, task: Task<'static, T>) -> Result<T> {
+        let outcome = Rc::new(RefCell::new(None));
+        let slot = outcome.clone();
+        device.runtime.spawn(Box::pin(
+            async move { drop(slot.replace(Some(task.await))) },
+        ));
+        self.run_until(10_000_000, &|| outcome.borrow().is_some());
+        outcome.take().expect("it waits for ever")
+    }
+
+    pub fn sync(&self, device: &Device) -> Result<()> {
+        self.wait(device, device.exchange(true))
+    }
+
+    /// Syncs each in turn, and lets what that sets off come to its end.
+    pub fn sync_all(&self, devices: &[&Rc<Device>]) {
+        for device in devices {
+            self.sync(device).unwrap();
+            self.pass(500);
+        }
+    }
+
+    pub fn say(&self, device: &Rc<Device>, chat: &str, text: &str) {
+        self.wait(device, device.say(chat, text, None)).unwrap();
+        self.pass(200);
+    }
+
+    pub fn shown(&self, device: &Rc<Device>, chat: &str) -> Vec<String> {
+        if is_session(chat) {
+            return device
+                .rows(chat)
+                .iter()
+                .map(|row| row["content"].as_str().unwrap().to_owned())
+                .collect();
+        }
+        self.wait(device, device.tab(chat)).unwrap().shown()
+    }
+
+    pub fn remote_has(&self, text: &str) -> bool {
+        self.objects
+            .borrow()
+            .values()
+            .any(|object| self.vault.plain_text_of(object).contains(text))
+    }
+
+    pub fn keys(&self, part: &str) -> Vec<String> {
+        self.objects
+            .borrow()
+            .keys()
+            .filter(|key| key.contains(part))
+            .cloned()
+            .collect()
+    }
+}
+
+/// Lets go of the cycles, since a long run has many.
+impl Drop for Devices {
+    fn drop(&mut self) {
+        for device in self.all.take() {
+            device.kill();
+            device.watcher.take();
+        }
+    }
+}
+
+pub fn is_session(chat: &str) -> bool {
+    chat.starts_with("session")
+}
+
+impl Device {
+    pub fn app(&self) -> Rc<App> {
+        self.app.borrow().clone().unwrap()
+    }
+
+    fn kill(&self) {
+        for tab in self
+            .app
+            .take()
+            .iter()
+            .flat_map(|app| app.tabs.take().into_values())
+        {
+            tab.kill();
+        }
+        self.runtime.kill();
+    }
+
+    pub fn restart(self: &Rc<Self>) {
+        self.kill();
+        self.disk.repair();
+        let device = Rc::downgrade(self);
+        let on_change = Box::new(move |_, change: Change| device.upgrade().unwrap().hear(&change));
+        let tables = Rc::new(Tables::new(
+            self.disk.clone(),
+            self.runtime.clone(),
+            &Chats,
+            Box::pin(async { Ok(None) }),
+            on_change,
+        ));
+        block_on(tables.recover()).unwrap();
+        // Only the library gives up on a lock, so it has tables of its own, as it does in a page.
+        let device = Rc::downgrade(self);
+        let on_change = Box::new(move |_, change: Change| device.upgrade().unwrap().hear(&change));
+        let lent = Tables::new(
+            self.disk.clone(),
+            self.runtime.clone(),
+            &Chats,
+            Box::pin(async { Ok(None) }),
+            on_change,
+        );
+        let library = Library::new(Rc::new(lent), self.runtime.clone(), Rc::new(NoCalendar));
+        let secret = Secret::Passphrase(self.passphrase.get().into());
+        let syncer = Syncer::new(
+            library.clone(),
+            Rc::new(self.vault.clone()),
+            self.link.clone(),
+            secret,
+            Box::new(|_, _| {}),
+        );
+        self.app.replace(Some(Rc::new(App {
+            tables,
+            library,
+            syncer,
+            tabs: RefCell::default(),
+        })));
+    }
+
+    fn hear(&self, change: &Change) {
+        let (Some(app), table) = (self.app.borrow().clone(), change.table_name) else {
+            return;
+        };
+        if table == "chats" || table.ends_with("/about") {
+            app.syncer.note_change(change.file_name);
+        }
+        if table == "chats" || table.ends_with("/turns") {
+            let tabs: Vec<_> = app.tabs.borrow().values().cloned().collect();
+            tabs.iter()
+                .filter(|tab| {
+                    tab.service()
+                        .chat
+                        .notice(change.file_name, change.action, false)
+                })
+                .for_each(|tab| tab.context.follow());
+        }
+        if let Some((watcher, name)) = self
+            .watcher
+            .borrow()
+            .as_ref()
+            .zip(change.file_name)
+            .filter(|_| table == "chats")
+        {
+            watcher(self, name);
+        }
+    }
+
+    pub fn exchange(&self, polls: bool) -> Task<'static, ()> {
+        let syncer = self.app().syncer.clone();
+        Box::pin(async move { syncer.exchange(polls).await.map(drop) })
+    }
+
+    /// The chat's service, which stays open and follows its file.
+    pub fn tab(&self, chat: &str) -> Task<'static, Tab> {
+        let app = self.app();
+        let open = || {
+            let tab = Tab::open(self.runtime.clone(), Some((app.tables.clone(), chat)));
+            self.service_apps.borrow_mut().push(tab.app.clone());
+            tab
+        };
+        let tab = app
+            .tabs
+            .borrow_mut()
+            .entry(chat.to_owned())
+            .or_insert_with(open)
+            .clone();
+        Box::pin(async move { tab.service().ready().await.map(|()| tab) })
+    }
+
+    /// A turn in either front end. A service's may have a `file` attached.
+    pub fn say(&self, chat: &str, text: &str, file: Option<String>) -> Task<'static, ()> {
+        if is_session(chat) {
+            return self.say_in_session(chat, text);
+        }
+        let (tab, text) = (self.tab(chat), text.to_owned());
+        Box::pin(async move {
+            let tab = tab.await?;
+            let mut question = tab.question(&text);
+            question.attachments.extend(file.map(|file| Attachment {
+                id: hex_digest(file.as_bytes()).into(),
+                name: "notes.txt".into(),
+                media_type: "text/plain".into(),
+                size: file.len() as u64,
+                content: RefCell::new(Some(Rc::new(file.into_bytes()))),
+            }));
+            tab.send_with(SendOptions {
+                question: Some(question),
+                ..SendOptions::default()
+            })
+            .await
+            .map(drop)
+        })
+    }
+
+    fn say_in_session(&self, chat: &str, text: &str) -> Task<'static, ()> {
+        let (store, provider): (Rc<dyn ChatStore>, _) =
+            (self.app().tables.clone(), Rc::new(Model::default()));
+        provider.will_reply(says(&text.replacen('q', "a", 1)));
+        let model = Rc::new(Injected {
+            provider,
+            runtime: self.runtime.clone(),
+            relays: None,
+        });
+        let lent = move || {
+            let model = model.clone();
+            Lent {
+                model: Rc::new(move || Ok(model.clone())),
+                request: Default::default(),
+                context_builder: None,
+                context_window: None,
+            }
+        };
+        let entity = ChatEntity::new(
+            "",
+            self.runtime.clone(),
+            Box::new(move || Ok(store.clone())),
+        );
+        let options = Options::read(value!({ "chatFileName": chat, "memory": false })).unwrap();
+        let (session, input) = (
+            Session::new(entity, &options, &lent(), Activity::new(Box::new(|| {}))).unwrap(),
+            asks(text),
+        );
+        Box::pin(async move {
+            session.ready().await?;
+            session.send(lent(), input, None)?.await.map(drop)
+        })
+    }
+
+    /// Decides on the first call that waits, if there is one.
+    pub fn decide(&self, chat: &str, decision: Decision) -> Task<'static, ()> {
+        let tab = self.tab(chat);
+        Box::pin(async move {
+            let tab = tab.await?;
+            let waiting = waiting_calls(
+                &tab.service().chat,
+                !matches!(decision, Decision::Respond(_)),
+            );
+            match waiting.first() {
+                Some(call) => {
+                    started(decide(
+                        &tab.context,
+                        call.get("id").string().unwrap(),
+                        decision,
+                    ))
+                    .await
+                }
+                None => Ok(()),
+            }
+        })
+    }
+
+    pub fn delete(&self, chat: &str) -> Task<'static, ()> {
+        let (library, chat) = (self.app().library.clone(), chat.to_owned());
+        Box::pin(async move { library.delete(&chat).await })
+    }
+
+    pub fn rename(&self, chat: &str, title: &str) -> Task<'static, ()> {
+        let (library, chat, title) = (
+            self.app().library.clone(),
+            chat.to_owned(),
+            title.to_owned(),
+        );
+        Box::pin(async move { library.set_title(&chat, &title).await })
+    }
+
+    /// The id of each call that it has started.
+    pub fn runs(&self) -> Vec<Rc<str>> {
+        self.service_apps
+            .borrow()
+            .iter()
+            .flat_map(|app| app.tool.started.borrow().clone())
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// Straight from the disk.
+    pub fn file(&self, path: &str) -> Option<Vec<u8>> {
+        let file = block_on(self.disk.files.open(path)).unwrap()?;
+        Some(block_on(file.read(0..file.info().size)).unwrap())
+    }
+
+    /// A chat's whole rows, without its header and without the offsets that differ from file to file.
+    pub fn rows(&self, chat: &str) -> Vec<Json> {
+        let file = self
+            .file(&format!("chats/{chat}"))
+            .filter(|file| !file.is_empty());
+        let file = file
+            .or_else(|| self.file(&format!(".chatkeep/chats/next/{chat}")))
+            .unwrap_or_default();
+        let lines = file[..committed_part(&file)].split(|byte| *byte == b'\n');
+        let mut rows: Vec<Json> = lines
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect();
+        rows.retain_mut(|row| {
+            row.as_object_mut().unwrap().remove("before");
+            row.get("format").is_none()
+        });
+        rows
+    }
+
+    pub fn title(&self, chat: &str) -> Option<String> {
+        let about: Json =
+            serde_json::from_slice(&self.file(&format!(".chatkeep/chats/about/{chat}"))?).unwrap();
+        about["title"].as_str().map(str::to_owned)
+    }
+
+    pub fn attachment(&self, content: &str) -> Option<Vec<u8>> {
+        self.file(&format!(
+            ".chatkeep/chats/attachments/{}",
+            hex_digest(content.as_bytes())
+        ))
+    }
+
+    /// The paths of all its files, with their bytes.
+    pub fn files_below(&self, folder: &str) -> Vec<(String, Vec<u8>)> {
+        let entries = block_on(self.disk.files.list(folder))
+            .unwrap()
+            .unwrap_or_default();
+        let paths = entries.iter().map(|entry| {
+            format!("{folder}/{}", entry.name)
+                .trim_start_matches('/')
+                .to_owned()
+        });
+        paths
+            .flat_map(|path| {
+                self.file(&path).map_or_else(
+                    || self.files_below(&path),
+                    |bytes| vec![(path.clone(), bytes)],
+                )
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! What devices make of each other's changes.
+
+use chatkeep::{
+    service::{editing::erase, tools::decisions::Decision},
+    store::Table,
+};
+
+use super::{clock::block_on, device::Devices};
+use crate::support::service::started;
+
+const SERVICE: &str = "service.jsonl";
+const SESSION: &str = "session.jsonl";
+
+#[test]
+fn turns_taken_apart_become_versions_in_a_service_and_follow_each_other_in_a_session() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    for chat in [SERVICE, SESSION] {
+        devices.say(&a, chat, "q1");
+        devices.sync_all(&[&a, &b]);
+        devices.say(&b, chat, "q2");
+        devices.say(&a, chat, "q3");
+        devices.sync_all(&[&a, &b, &a]);
+    }
+    for device in [&a, &b] {
+        assert_eq!(
+            devices.shown(device, SESSION),
+            ["q1", "a1", "q2", "a2", "q3", "a3"]
+        );
+        assert_eq!(devices.shown(device, SERVICE), ["q1", "a1", "q3", "a3"]);
+        assert_eq!(device.rows(SERVICE).len(), 6);
+    }
+}
+
+#[test]
+fn a_turn_from_a_clock_that_is_behind_stays_after_those_that_it_had_seen() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    b.runtime.skew.set(-1e10);
+    for chat in [SERVICE, SESSION] {
+        for (device, text) in [(&a, "q1"), (&b, "q2"), (&b, "q3"), (&a, "q4")] {
+            devices.say(device, chat, text);
+            devices.sync_all(&[device, &a, &b]);
+        }
+        assert_eq!(
+            devices.shown(&b, chat),
+            ["q1", "a1", "q2", "a2", "q3", "a3", "q4", "a4"]
+        );
+    }
+}
+
+#[test]
+fn a_delete_removes_what_its_device_had_seen_and_spares_the_rest() {
+    for chat in [SERVICE, SESSION] {
+        for is_sent_first in [true, false] {
+            let devices = Devices::new(1);
+            let (a, b) = (devices.add(), devices.add());
+            devices
+                .wait(&a, a.say(chat, "q1", Some("old file".into())))
+                .unwrap();
+            devices.wait(&a, a.rename(chat, "old title")).unwrap();
+            devices.sync_all(&[&a, &b]);
+            devices.say(&b, chat, "q2");
+            devices.wait(&a, a.delete(chat)).unwrap();
+            devices.sync_all(&if is_sent_first {
+                [&b, &a, &b, &a]
+            } else {
+                [&a, &b, &a, &b]
+            });
+            for device in [&a, &b] {
+                assert_eq!(devices.shown(device, chat), ["q2", "a2"]);
+                assert_eq!(
+                    (device.title(chat), device.attachment("old file")),
+                    (None, None)
+                );
+            }
+            assert_eq!(
+                ["q1", "old title", "old file", "q2"].map(|text| devices.remote_has(text)),
+                [false, false, false, true]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    devices.say(&a, SERVICE, "q1");
+    devices.sync_all(&[&a, &b]);
+    let library = a.app().library.clone();
+    let (entry, bytes) = block_on(library.back_up(SERVICE)).unwrap().unwrap();
+    devices.wait(&a, a.delete(SERVICE)).unwrap();
+    devices.sync_all(&[&a, &b]);
+    assert_eq!(
+        (devices.keys("/chats/"), b.file(&format!("chats/{SERVICE}"))),
+        (vec![], None)
+    );
+    assert_eq!(
+        [&a, &b].map(|device| device.files_below(".chatkeep/chats/ledgers").len()),
+        [0, 0]
+    );
+
+    devices
+        .wait(
+            &a,
+            Box::pin(async move {
+                library
+                    .restore(&entry.into(), &bytes, async |_| Ok(None))
+                    .await
+            }),
+        )
+        .unwrap();
+    devices.sync_all(&[&a, &b]);
+    assert_eq!(devices.shown(&b, SERVICE), ["q1", "a1"]);
+}
+
+#[test]
+fn an_erasure_reaches_every_device_and_the_remote() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    devices
+        .wait(
+            &a,
+            a.say(SERVICE, "q1 regret", Some("regretted file".into())),
+        )
+        .unwrap();
+    for text in ["q2", "q3", "q4", "q5"] {
+        devices.sync_all(&[&a, &b]);
+        devices.say(&a, SERVICE, text);
+    }
+    assert!(b.attachment("regretted file").is_some());
+    let tab = devices.wait(&b, b.tab(SERVICE)).unwrap();
+    devices
+        .wait(
+            &b,
+            started(erase(
+                tab.service(),
+                tab.service().chat.shown()[0].id.clone(),
+            )),
+        )
+        .unwrap();
+    devices.sync_all(&[&a, &b]);
+    assert!(!devices.remote_has("regret"));
+    devices.sync_all(&[&a]);
+    assert_eq!(devices.shown(&a, SERVICE)[..2], ["a1", "q2"]);
+    assert_eq!(a.attachment("regretted file"), None);
+}
+
+#[test]
+fn a_store_that_is_cleared_removes_nothing_and_gets_its_chats_again() {
+    for clears_all in [true, false] {
+        let devices = Devices::new(1);
+        let (a, b) = (devices.add(), devices.add());
+        devices
+            .wait(&a, a.say(SERVICE, "q1", Some("file".into())))
+            .unwrap();
+        devices.wait(&a, a.rename(SERVICE, "title")).unwrap();
+        devices.sync_all(&[&a, &b]);
+        let tables = a.app().tables.clone();
+        let clearing = async move {
+            if clears_all {
+                tables.delete_all().await
+            } else {
+                tables.clear(&Table::chats()).await
+            }
+        };
+        devices.wait(&a, Box::pin(clearing)).unwrap();
+        devices.sync_all(&[&a, &b]);
+        for device in [&a, &b] {
+            assert_eq!(devices.shown(device, SERVICE), ["q1", "a1"]);
+            assert!(device.title(SERVICE).is_some() && device.attachment("file").is_some());
+        }
+    }
+}
+
+#[test]
+fn a_call_that_has_left_its_device_waits_for_a_claim_which_one_device_wins() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    devices.say(&a, SERVICE, "q1 book");
+    devices.sync_all(&[&a, &b]);
+    for device in [&a, &b] {
+        devices
+            .wait(device, device.decide(SERVICE, Decision::Approve(None)))
+            .unwrap();
+    }
+    assert_eq!([a.runs().len(), b.runs().len()], [0, 0]);
+    devices.sync_all(&[&b, &a, &b, &a]);
+    assert_eq!([a.runs().len(), b.runs().len()], [0, 1]);
+    assert_eq!(
+        devices.shown(&a, SERVICE),
+        ["q1 book", "book()", "done", "a1"]
+    );
+}
+
+#[test]
+fn a_call_that_has_not_left_needs_no_claim() {
+    let devices = Devices::new(1);
+    let a = devices.add();
+    devices.sync_all(&[&a]);
+    a.link.is_offline.set(true);
+    a.restart();
+    devices.say(&a, SERVICE, "q1 book");
+    devices.sync(&a).unwrap_err();
+    devices
+        .wait(&a, a.decide(SERVICE, Decision::Approve(None)))
+        .unwrap();
+    assert_eq!(a.runs().len(), 1);
+}
+
+#[test]
+fn a_call_whose_claim_went_with_the_remote_is_not_run_again() {
+    let devices = Devices::new(1);
+    let (a, b) = (devices.add(), devices.add());
+    devices.say(&a, SERVICE, "q1 book");
+    devices.sync_all(&[&a, &b]);
+    for device in [&a, &b] {
+        devices
+            .wait(device, device.decide(SERVICE, Decision::Approve(None)))
+            .unwrap();
+    }
+    devices.sync_all(&[&a]);
+    devices.objects.borrow_mut().clear();
+    devices.sync_all(&[&b, &b, &b]);
+    assert_eq!([a.runs().len(), b.runs().len()], [1, 0]);
+    assert_eq!(devices.shown(&b, SERVICE), ["q1 book", "book()", "unknown"]);
+}

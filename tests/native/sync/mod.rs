@@ -1,0 +1,10 @@
+//! Sync between devices that run real services and sessions, through a remote in memory.
+
+mod cipher;
+mod clock;
+mod costs;
+mod device;
+mod failures;
+mod merging;
+mod network;
+mod simulation;

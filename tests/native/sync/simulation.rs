@@ -1,0 +1,470 @@
+//! Three to five devices do everything at once, over a bad network, with kills and wrong clocks.
+//! `SYNC_SEEDS=10000` runs more seeds, and `SYNC_SEEDS=17..18` runs one.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, BTreeSet},
+    panic::{AssertUnwindSafe, catch_unwind},
+    rc::Rc,
+};
+
+use chatkeep::{
+    base::{ports::Runtime, task::Task},
+    log::DELETIONS,
+    service::{
+        branches,
+        chat::Role,
+        editing,
+        tools::{Output, decisions::Decision},
+    },
+    store::Backend,
+};
+use serde_json::Value as Json;
+
+use super::{
+    clock::block_on,
+    device::{Device, Devices, is_session},
+    network::NETWORK,
+};
+use crate::support::{EMPTYING, Fault, service::started};
+
+const CHATS: [&str; 3] = ["a.jsonl", "b.jsonl", "session.jsonl"];
+const STEPS: usize = 90;
+const YEAR_MS: f64 = 3.2e10;
+
+/// Shown only for a test that fails, and only if it runs one seed.
+macro_rules! trace { ($($text:tt)+) => { if IS_TRACED.get() { println!($($text)+); } }; }
+
+thread_local! { static IS_TRACED: Cell<bool> = const { Cell::new(false) }; }
+
+/// What is taken out of the protocol, to show that the simulation would notice.
+#[derive(Clone, Copy, PartialEq)]
+enum Without {
+    Nothing,
+    Claims,
+    DeleteMarkers,
+}
+
+/// A service's message by its id, or a session's by its text.
+type Fact = String;
+
+#[derive(Default)]
+struct History {
+    /// By device and chat, all that it has ever held.
+    held: BTreeMap<(usize, String), BTreeSet<Fact>>,
+    /// Of each question, whose text is like no other.
+    texts: BTreeMap<Fact, String>,
+    deleted: BTreeSet<Fact>,
+    /// Held by a device whose delete had yet to end, or never did.
+    perhaps_deleted: BTreeSet<Fact>,
+    unexpected: Vec<String>,
+}
+
+/// A result that a service wrote in a tool's place can be written again by any device, so it is no fact.
+fn fact_of(row: &Json) -> Option<Fact> {
+    let is_written_once =
+        row["type"] == "message" && row["outcome"].is_null() && row["interrupted"].is_null();
+    let fact = if row["type"].is_null() {
+        &row["content"]
+    } else {
+        Some(&row["id"]).filter(|_| is_written_once)?
+    };
+    fact.as_str().map(str::to_owned)
+}
+
+fn facts_in(device: &Device, chat: &str) -> BTreeSet<Fact> {
+    device.rows(chat).iter().filter_map(fact_of).collect()
+}
+
+impl History {
+    fn watch(&mut self, number: usize, device: &Device, chat: &str) {
+        trace!("  {number} has {chat}: {:?}", facts_in(device, chat));
+        for row in device.rows(chat) {
+            if row["type"] == "erased" {
+                self.deleted.insert(row["id"].as_str().unwrap().to_owned());
+            }
+            if let Some(fact) = fact_of(&row) {
+                self.texts.extend(
+                    (row["role"] == "user")
+                        .then(|| (fact.clone(), row["content"].as_str().unwrap().to_owned())),
+                );
+                self.held
+                    .entry((number, chat.to_owned()))
+                    .or_default()
+                    .insert(fact);
+            }
+        }
+    }
+
+    fn doubt(&mut self, number: usize, chat: &str) {
+        self.perhaps_deleted.extend(
+            self.held
+                .get(&(number, chat.to_owned()))
+                .into_iter()
+                .flatten()
+                .cloned(),
+        );
+    }
+}
+
+struct Simulation {
+    devices: Devices,
+    all: Vec<Rc<Device>>,
+    history: Rc<RefCell<History>>,
+    /// By device: whether its user is waiting for something, and which chat is being deleted.
+    activity: Vec<Rc<Cell<(bool, Option<&'static str>)>>>,
+    without: Without,
+}
+
+impl Simulation {
+    fn new(seed: u64, without: Without) -> Self {
+        let (devices, history) = (
+            Devices::new(seed),
+            Rc::new(RefCell::new(History::default())),
+        );
+        let all: Vec<_> = (0..3 + seed % 3).map(|_| devices.add()).collect();
+        for (number, device) in all.iter().enumerate() {
+            let history = history.clone();
+            device.watcher.replace(Some(Rc::new(move |device, chat| {
+                history.borrow_mut().watch(number, device, chat)
+            })));
+            device.link.losses.set([0, 1, 4][devices.clock.below(3)]);
+            device.link.page.set([1, 3, 1000][devices.clock.below(3)]);
+            device
+                .link
+                .overwrites
+                .set((without == Without::Claims).then_some("/claims/"));
+        }
+        Self {
+            activity: all.iter().map(|_| Rc::default()).collect(),
+            devices,
+            all,
+            history,
+            without,
+        }
+    }
+
+    fn below(&self, limit: usize) -> usize {
+        self.devices.clock.below(limit)
+    }
+
+    fn exchange(&self, number: usize) {
+        trace!("{number} syncs");
+        let (exchange, history) = (
+            self.all[number].exchange(self.below(4) > 0),
+            self.history.clone(),
+        );
+        self.all[number].runtime.spawn(Box::pin(async move {
+            if let Some(error) = exchange.await.err().filter(|error| {
+                error.kind() != Some(NETWORK) && error.to_string() != "the disk failed"
+            }) {
+                history.borrow_mut().unexpected.push(error.to_string());
+            }
+        }));
+    }
+
+    /// As an app does, it starts sync before its user can do anything.
+    fn restart(&self, number: usize) {
+        let device = &self.all[number];
+        trace!("{number} restarts");
+        device.restart();
+        let mut history = self.history.borrow_mut();
+        CHATS
+            .iter()
+            .for_each(|chat| history.watch(number, device, chat));
+        self.activity[number]
+            .take()
+            .1
+            .inspect(|chat| history.doubt(number, chat));
+        drop(history);
+        self.exchange(number);
+        device.runtime.run_until_stalled();
+    }
+
+    fn delete(&self, number: usize, chat: &'static str) -> Task<'static, ()> {
+        let (device, history, without) =
+            (self.all[number].clone(), self.history.clone(), self.without);
+        self.activity[number].set((true, Some(chat)));
+        Box::pin(async move {
+            let seen = facts_in(&device, chat);
+            let outcome = device.delete(chat).await;
+            history.borrow_mut().watch(number, &device, chat);
+            history.borrow_mut().doubt(number, chat);
+            history
+                .borrow_mut()
+                .deleted
+                .extend(outcome.iter().flat_map(|()| seen.clone()));
+            if without == Without::DeleteMarkers {
+                block_on(device.disk.files.remove(DELETIONS, true)).unwrap();
+            }
+            outcome
+        })
+    }
+
+    /// Edits or erases one of the questions that are shown.
+    fn revise(&self, device: &Device, chat: &str, text: Option<String>) -> Task<'static, ()> {
+        let (tab, choice) = (device.tab(chat), self.below(100));
+        Box::pin(async move {
+            let tab = tab.await?;
+            let questions: Vec<_> = tab
+                .service()
+                .chat
+                .shown()
+                .into_iter()
+                .filter(|message| message.role == Role::User)
+                .collect();
+            let Some(id) = questions
+                .get(choice % questions.len().max(1))
+                .map(|question| question.id.clone())
+            else {
+                return Ok(());
+            };
+            match text {
+                Some(text) => started(branches::edit(&tab.context, id, text.into(), None)).await,
+                None => started(editing::erase(tab.service(), id)).await.map(drop),
+            }
+        })
+    }
+
+    fn act(&self, step: usize, number: usize, chat: &'static str, choice: usize) {
+        let (device, activity) = (&self.all[number], self.activity[number].clone());
+        if activity.replace((true, activity.get().1)).0 {
+            return;
+        }
+        trace!("{number} does {choice} in {chat}");
+        let question = format!("q{step}x");
+        let task = match choice {
+            0..8 => self.delete(number, chat),
+            8..16 => device.rename(chat, &format!("title {step}")),
+            _ if is_session(chat) => device.say(chat, &question, None),
+            16..24 => self.revise(device, chat, Some(question)),
+            24..32 => self.revise(device, chat, None),
+            32..57 => device.decide(chat, Decision::Approve(None)),
+            57..60 => device.decide(chat, Decision::Deny(None)),
+            60..64 => device.decide(
+                chat,
+                Decision::Respond(Output {
+                    text: "picked".into(),
+                    ..Output::default()
+                }),
+            ),
+            64..84 => device.say(
+                chat,
+                &format!(
+                    "{question} {}",
+                    ["book", "book", "book tide book", "tide", "pick"][self.below(5)]
+                ),
+                None,
+            ),
+            _ => device.say(
+                chat,
+                &question,
+                (choice >= 94).then(|| format!("file of {question}")),
+            ),
+        };
+        device.runtime.spawn(Box::pin(async move {
+            // A user's action may fail: on a dead disk, or in a chat that has just changed.
+            drop(task.await);
+            activity.take();
+        }));
+    }
+
+    fn step(&self, step: usize) {
+        let (number, chat) = (
+            self.below(self.all.len()),
+            CHATS[[0, 0, 0, 1, 2][self.below(5)]],
+        );
+        let device = &self.all[number];
+        match self.below(100) {
+            0..40 => self.exchange(number),
+            40..44 => device
+                .link
+                .is_offline
+                .set(!device.link.is_offline.get() && self.below(2) == 0),
+            44..46 => self.restart(number),
+            46..50 => device.disk.plan(
+                self.below(120),
+                Fault::Crash([0, EMPTYING, 500, 1000][self.below(4)]),
+            ),
+            50..53 => device
+                .runtime
+                .skew
+                .set([-YEAR_MS, -5000.0, 0.0, 5000.0, YEAR_MS][self.below(5)]),
+            // Everyone catches up, and then each approves whatever it sees.
+            53..56 => {
+                for _ in 0..2 {
+                    (0..self.all.len()).for_each(|number| self.exchange(number));
+                    self.pass(600);
+                }
+                (0..self.all.len()).for_each(|number| self.act(step, number, CHATS[0], 32));
+            }
+            _ => self.act(step, number, chat, self.below(100)),
+        }
+        self.pass([0, 5, 30, 150, 500][self.below(5)]);
+    }
+
+    fn pass(&self, milliseconds: u64) {
+        self.devices.pass(milliseconds);
+        for (number, device) in self.all.iter().enumerate() {
+            if device.disk.has_crashed() {
+                self.restart(number);
+            }
+        }
+    }
+
+    fn settle(&self) {
+        self.pass(5000);
+        for device in &self.all {
+            device.disk.repair();
+            device.link.is_offline.set(false);
+            device.link.losses.set(0);
+        }
+        self.pass(5000);
+        for round in 0.. {
+            let before = self.devices.keys("");
+            self.devices.sync_all(&self.all.iter().collect::<Vec<_>>());
+            if round > 0 && self.devices.keys("") == before {
+                return;
+            }
+            assert!(round < 12, "the devices never come to rest");
+        }
+    }
+
+    /// Gives the number of facts that are left, of those that were deleted, and of the calls that ran.
+    fn check(&self) -> [usize; 3] {
+        let newcomer = self.devices.add();
+        self.devices.sync(&newcomer).unwrap();
+        let history = self.history.borrow();
+        assert_eq!(history.unexpected, [""; 0]);
+        let mut runs: Vec<_> = self.all.iter().flat_map(|device| device.runs()).collect();
+        runs.sort();
+        assert!(
+            runs.windows(2).all(|pair| pair[0] != pair[1]),
+            "a call ran twice"
+        );
+
+        let left: BTreeSet<Fact> = CHATS
+            .iter()
+            .flat_map(|chat| facts_in(&newcomer, chat))
+            .collect();
+        let returned: Vec<_> = left.intersection(&history.deleted).collect();
+        assert!(
+            returned.is_empty(),
+            "what was deleted has returned: {returned:?}"
+        );
+        let is_lost = |fact: &&Fact| {
+            !left.contains(*fact)
+                && !history.deleted.contains(*fact)
+                && !history.perhaps_deleted.contains(*fact)
+        };
+        assert_eq!(
+            history.held.values().flatten().find(is_lost),
+            None,
+            "a turn is lost"
+        );
+        let gone: Vec<_> = history
+            .deleted
+            .iter()
+            .filter_map(|fact| history.texts.get(fact))
+            .collect();
+        assert_eq!(
+            gone.iter()
+                .find(|text| self.devices.remote_has(&format!("\"{text}"))),
+            None,
+            "deleted text is still on the remote"
+        );
+
+        for device in &self.all {
+            for chat in CHATS {
+                assert_eq!(
+                    device.rows(chat),
+                    newcomer.rows(chat),
+                    "the devices differ in {chat}"
+                );
+                assert_eq!(
+                    device.title(chat),
+                    newcomer.title(chat),
+                    "the devices differ in the title of {chat}"
+                );
+                let files = device
+                    .rows(chat)
+                    .into_iter()
+                    .filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned()));
+                for path in files.map(|id| format!(".chatkeep/chats/attachments/{id}")) {
+                    assert!(
+                        device.file(&path).is_some() && newcomer.file(&path).is_some(),
+                        "an attachment is missing"
+                    );
+                }
+            }
+            for (path, bytes) in device.files_below("") {
+                let file = String::from_utf8_lossy(&bytes);
+                assert_eq!(
+                    gone.iter().find(|text| file.contains(&format!("\"{text}"))),
+                    None,
+                    "deleted text is still in {path}"
+                );
+            }
+        }
+        [left.len(), history.deleted.len(), runs.len()]
+    }
+}
+
+/// What went wrong, or the counts.
+fn simulate(seed: u64, without: Without) -> Result<[usize; 3], String> {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let simulation = Simulation::new(seed, without);
+        (0..STEPS).for_each(|step| simulation.step(step));
+        simulation.settle();
+        simulation.check()
+    }));
+    outcome.map_err(|panic| {
+        panic
+            .downcast_ref::<String>()
+            .cloned()
+            .or(panic.downcast_ref::<&str>().map(|text| (*text).into()))
+            .unwrap_or_default()
+    })
+}
+
+#[test]
+fn all_devices_end_the_same_with_nothing_lost_returned_or_run_twice() {
+    let seeds = std::env::var("SYNC_SEEDS").unwrap_or("40".into());
+    let (start, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    let (mut totals, mut failures) = ([0; 3], Vec::new());
+    let range = start.parse::<u64>().unwrap()..end.parse().unwrap();
+    IS_TRACED.set(range.end == range.start + 1);
+    for seed in range {
+        match simulate(seed, Without::Nothing) {
+            Ok(counts) => totals
+                .iter_mut()
+                .zip(counts)
+                .for_each(|(total, count)| *total += count),
+            Err(problem) => failures.push(format!(
+                "seed {seed}: {}",
+                problem.lines().next().unwrap_or_default()
+            )),
+        }
+    }
+    println!("{seeds} seeds: messages left, messages deleted or erased, calls run: {totals:?}");
+    assert_eq!(failures, [""; 0]);
+    assert!(
+        totals.iter().all(|total| *total > 0),
+        "the simulation does nothing"
+    );
+}
+
+#[test]
+fn it_fails_without_claims() {
+    assert!((0..100).any(|seed| {
+        simulate(seed, Without::Claims).is_err_and(|problem| problem.contains("a call ran twice"))
+    }));
+}
+
+#[test]
+fn it_fails_without_delete_markers() {
+    assert!((0..100).any(|seed| {
+        simulate(seed, Without::DeleteMarkers)
+            .is_err_and(|problem| problem.contains("has returned"))
+    }));
+}

@@ -1,0 +1,3 @@
+import { twoProfiles } from './support/two-profiles.js';
+
+twoProfiles('minio');
