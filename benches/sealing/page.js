@@ -23,7 +23,7 @@ function scratch(files) {
     const parts = [];
     let at = sizes.get(path);
     for (let index = files.get(path).length - 1; at > start; at -= parts[0].length) parts.unshift(files.get(path)[index--]);
-    return Uint8Array.from(parts.flatMap((part) => [...part])).subarray(start - at, end - at);
+    return new Uint8Array(await new Blob(parts).slice(start - at, end - at).arrayBuffer());
   }
   return {
     connect: async () => crypto.randomUUID(),
@@ -35,12 +35,14 @@ function scratch(files) {
     },
     list: async () => null,
     createDirectory() {},
-    rename() {},
-    remove() {},
+    async rename(from, to) {
+      for (const map of [files, sizes]) map.set(to, map.get(from)).delete(from);
+    },
+    remove: async (path) => files.delete(path),
   };
 }
 
-/** A write at a time, as a chat grows, since a sealed file has a piece for each. They are then copied into OPFS. */
+/** A write at a time, as a chat grows, since a sealed file's pieces follow its writes. They are then copied into OPFS. */
 export async function fill(form) {
   const files = new Map();
   const storage = new DBOPFS({ applicationId: form, backend: scratch(files), encryption: form === 'sealed' ? { key } : null });
@@ -48,6 +50,7 @@ export async function fill(form) {
     const lines = fileOf(kind, historyOf(LENGTH)).split(/(?<=\n)/);
     for (let at = 0; at < lines.length; at += step) await storage.set('chats', `${kind}.jsonl`, lines.slice(at, at + step).join(''), true);
   }
+  await storage.getAll('chats');
   for (const [path, parts] of files) {
     const names = ['apps', ...path.split('/')];
     let folder = await navigator.storage.getDirectory();

@@ -96,6 +96,25 @@ describe('a sealed store', () => {
     assert.equal(nonces.size, 2 + 3);
   });
 
+  it('packs a chat of many small writes, and loses nothing wherever that is stopped', async () => {
+    const start = mapBackend();
+    const session = await sessionOn(await open(start), 'a.jsonl');
+    for (let turn = 0; turn < 130; turn += 1) await say(session, 'One');
+    const [[path, { length }]] = largest(start);
+    for (let [step, isStruck] = [1, true]; isStruck; step += 1) {
+      const backend = start.restarted();
+      const storage = await open(backend);
+      const live = await sessionOn(storage, 'a.jsonl');
+      const struck = backend.planFault(step, true).then(() => true);
+      await say(live, 'Two');
+      isStruck = await Promise.race([struck, storage.hasKey('chats', 'a.jsonl').then(() => false)]);
+      const reopened = await sessionOn(await open(backend.restarted()), 'a.jsonl');
+      await say(reopened, 'Six');
+      assert.deepEqual([textsOf(reopened).length, await reopened.damage()], [264, []]);
+      if (!isStruck) assert.ok(step > 2 && backend.entries.get(path).length < length - 100 * 44);
+    }
+  });
+
   it('loses only the attachment that is damaged, which a backup leaves out and an older one mends', async (test) => {
     test.mock.method(console, 'error', () => undefined);
     const backend = mapBackend();

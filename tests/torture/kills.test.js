@@ -8,11 +8,11 @@ import { formOf, storedValue } from './page/script.js';
 import { backendsOf, isLong, newRig, timeout } from './rig.js';
 import { killInWrite } from './tearing.js';
 
-/** With the one in a tool, a browser's ten stores take 41 each, and Node's two 295 each: 1,000 in all. */
-const killsOf = (host) => (isLong ? (host === NODE ? 294 : 40) : 2);
+/** With the one in a tool, the browsers' ten stores take 21 each, and Node's two 395 each: 1,000 in all. */
+const killsOf = (host) => (isLong ? (host === NODE ? 394 : 20) : 2);
 /** Chats are read whole at each start, so a run goes on in new ones after this many kills. */
 const KILLS_PER_CHAT = 20;
-const LATEST_KILL_MS = 1000;
+const latestKillOf = (host) => (host === NODE ? 300 : 1000);
 const SEED = process.env.SEED ?? '1';
 
 const LASTING = [
@@ -63,7 +63,7 @@ async function torture(test, host, backend, isSealed) {
     value = Math.max(value, fact.value ?? 0);
     onFact(fact);
   });
-  const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(host.name, backend, life) * LATEST_KILL_MS).then(rig.kill).then(kill);
+  const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(host.name, backend, life) * latestKillOf(host)).then(rig.kill).then(kill);
   const killInLargeWrite = (fact, kill) => fact.isWorking && killInWrite(rig, BULK).then((isTorn) => kill((tornWrites += Number(isTorn))));
   // The tool waits for this fact to be acknowledged, so its result is not stored yet.
   const killInTool = (fact, kill) => fact.ran && formOf(fact.ran) === 'approval' && rig.kill().then(kill);
@@ -71,7 +71,7 @@ async function torture(test, host, backend, isSealed) {
   let tab = await rig.launch();
   for (let life = 0; life <= kills; life += 1) {
     if (life % KILLS_PER_CHAT === 0 && life < kills) ledgers.push(...(lasting = LASTING.map((chat) => new Ledger({ ...chat, name: `${life}-${chat.name}` }))));
-    const extra = life % 4 === 1 && life < kills ? [new Ledger(bulky(life))] : [];
+    const extra = life % (host === NODE ? 10 : 4) === 1 && life < kills ? [new Ledger(bulky(life))] : [];
     const busy = [...lasting, ...extra];
     ledgers.push(...extra);
     // IndexedDB has transactions, and never tears a write.

@@ -61,7 +61,7 @@ impl SealCore {
                 committed_part,
             };
             let sealed = Sealed::open(inner, runtime(), &crypto(), &secret, logs).await?;
-            Ok(opaque(Self(Rc::new(sealed)).into()))
+            Ok(opaque(Self(sealed).into()))
         }))
     }
 

@@ -1,6 +1,11 @@
 //! A back end whose files and names are encrypted in another.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    rc::{Rc, Weak},
+};
 
 use super::{
     Archive, Crypto, DataKey, Secret,
@@ -23,6 +28,16 @@ use crate::{
 };
 
 const MAX_REMEMBERED_ENDS: usize = 256;
+/// A file system's clock may lag by a tick.
+const TICK_MS: f64 = 10.0;
+
+/// Where a file ended when it was last opened or written. It holds while the file has this size and such a time.
+#[derive(Clone)]
+struct KnownEnd {
+    end: Offset,
+    size: u64,
+    modified: RangeInclusive<f64>,
+}
 
 /// What sealing must know of the store's logs.
 pub struct SealedLogs {
@@ -36,9 +51,12 @@ pub struct Sealed {
     pub(super) runtime: Rc<dyn Runtime>,
     keys: KeyFiles,
     names: Names,
-    logs: SealedLogs,
-    /// Where each file ended when it was last opened or written, and its size. It saves an append a read.
-    ends: RefCell<HashMap<String, (Offset, u64)>>,
+    pub(super) logs: SealedLogs,
+    /// They save a turn its reads.
+    ends: RefCell<HashMap<String, KnownEnd>>,
+    /// The logs that are being packed, or could not be.
+    pub(super) packing: RefCell<HashSet<String>>,
+    pub(super) this: Weak<Self>,
 }
 
 impl Sealed {
@@ -49,17 +67,19 @@ impl Sealed {
         crypto: &Rc<dyn Crypto>,
         secret: &Secret,
         logs: SealedLogs,
-    ) -> Result<Self> {
+    ) -> Result<Rc<Self>> {
         let keys = KeyFiles::open(inner.clone(), crypto, secret).await?;
         let names = Names::new(keys.key.clone());
-        let sealed = Self {
+        let sealed = Rc::new_cyclic(|this| Self {
             inner,
             runtime,
             keys,
             names,
             logs,
             ends: RefCell::default(),
-        };
+            packing: RefCell::default(),
+            this: this.clone(),
+        });
         seal_plain_files(&sealed).await.map(|()| sealed)
     }
 
@@ -84,18 +104,26 @@ impl Sealed {
             .is_some_and(|(folder, _)| folder == self.logs.table.records())
     }
 
-    async fn open_file(&self, path: &Path) -> Result<Option<SealedFile>> {
+    pub(super) async fn open_file(&self, path: &Path) -> Result<Option<SealedFile>> {
         let (sealed, place) = (self.names.seal(path).await?, place_of(path));
-        let attempt = async || match self.inner.open(&sealed).await? {
-            Some(file) => SealedFile::open(
+        let attempt = async || {
+            let Some(file) = self.inner.open(&sealed).await? else {
+                return Ok(None);
+            };
+            let (info, known) = (file.info(), self.ends.borrow().get(path).cloned());
+            let known = known.filter(|known| {
+                known.size == info.size && known.modified.contains(&info.last_modified)
+            });
+            let (key, fills_damage) = (self.key().clone(), self.is_of_log(&place));
+            SealedFile::open(
                 file,
-                self.key().clone(),
+                key,
                 place.clone(),
-                self.is_of_log(&place),
+                fills_damage,
+                known.map(|known| known.end),
             )
             .await
-            .map(Some),
-            None => Ok(None),
+            .map(Some)
         };
         // Unlike a plain file, it is read in order to be opened, and a look without its lock may meet a write.
         let mut file = attempt().await;
@@ -105,16 +133,22 @@ impl Sealed {
             }
         }
         let file = file?;
+        let (end, size, time) = file
+            .as_ref()
+            .map(|file| (file.end, file.sealed_size(), file.info().last_modified))
+            .unwrap_or_default();
         self.note_end(
             path,
-            file.as_ref()
-                .map(|file| (file.end, file.sealed_size()))
-                .unwrap_or_default(),
+            KnownEnd {
+                end,
+                size,
+                modified: time..=time,
+            },
         );
         Ok(file)
     }
 
-    fn note_end(&self, path: &Path, end: (Offset, u64)) {
+    fn note_end(&self, path: &Path, end: KnownEnd) {
         let mut ends = self.ends.borrow_mut();
         if ends.len() >= MAX_REMEMBERED_ENDS {
             ends.clear();
@@ -129,12 +163,17 @@ impl Sealed {
         size: Option<u64>,
         at: u64,
     ) -> Result<(Offset, u64, Vec<u8>)> {
-        let known = self.ends.borrow().get(path).copied();
+        let known = self.ends.borrow().get(path).cloned();
         match (known, size) {
             (_, None) if at == 0 => return Ok(Default::default()),
-            (Some((end, sealed_size)), _)
-                if end.plain == at && size.is_none_or(|size| size == at) =>
-            {
+            (
+                Some(KnownEnd {
+                    end,
+                    size: sealed_size,
+                    ..
+                }),
+                _,
+            ) if end.plain == at && size.is_none_or(|size| size == at) => {
                 return Ok((end, sealed_size, Vec::new()));
             }
             _ => {}
@@ -179,6 +218,7 @@ impl Sealed {
             .collect();
         let (bytes, end) = pieces::seal(self.key(), &place, start, &parts).await?;
         self.ends.borrow_mut().remove(path);
+        let started = self.runtime.now();
         match size {
             Some(_) => {
                 self.inner
@@ -187,7 +227,15 @@ impl Sealed {
             }
             None => self.inner.write(&sealed, start.sealed, &bytes).await?,
         }
-        self.note_end(path, (end, end.sealed));
+        self.note_end(
+            path,
+            KnownEnd {
+                end,
+                size: end.sealed,
+                modified: started - TICK_MS..=self.runtime.now(),
+            },
+        );
+        self.pack_later(path, end);
         Ok(())
     }
 

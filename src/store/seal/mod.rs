@@ -8,6 +8,7 @@ mod key;
 mod key_files;
 mod migration;
 mod names;
+mod packing;
 mod pieces;
 mod reader;
 

@@ -33,14 +33,19 @@ pub struct SealedFile {
 }
 
 impl SealedFile {
+    /// With a `known` end, it reads nothing.
     pub async fn open(
         file: Box<dyn FileReader>,
         key: Rc<DataKey>,
         place: String,
         fills_damage: bool,
+        known: Option<Offset>,
     ) -> Result<Self> {
         let (size, mut window) = (file.info().size, FIRST_WINDOW);
         let (tail, headers) = loop {
+            if known.is_some() {
+                break Default::default();
+            }
             let start = size.saturating_sub(window);
             let tail = if size == 0 {
                 Vec::new()
@@ -67,6 +72,7 @@ impl SealedFile {
                 }
             }
         };
+        let end = known.unwrap_or(end);
         let starts = RefCell::new([(0, 0), (end.plain, end.sealed)].into());
         let opened = Self {
             file,
@@ -81,6 +87,14 @@ impl SealedFile {
             opened.note(header.start);
         }
         Ok(opened)
+    }
+
+    /// So that a read of a damaged part fails.
+    pub fn without_filler(self) -> Self {
+        Self {
+            fills_damage: false,
+            ..self
+        }
     }
 
     pub fn sealed_size(&self) -> u64 {

@@ -26,8 +26,7 @@ export const sessionOn = (storage, chatFileName, options) => PersistentAIChatSes
 /** A turn in either front end. `files` are the texts of its attachments. */
 export async function say(front, text, ...files) {
   if (front instanceof PersistentAIChatSession) return void (await front.send({ message: { content: text } }));
-  await front.chat().user(text, { attachments: files.map(textFile) });
-  await front.send();
+  await front.send({ text, attachments: files.map(textFile) });
 }
 
 export const textsOf = (front) => front.getSnapshot().messages.map(({ content, outcome }) => outcome ?? content);
