@@ -150,6 +150,11 @@ impl Foreign {
         for siblings in children.iter_mut().chain([&mut roots]) {
             sort_by(siblings, |a, b| time_of(a).total_cmp(&time_of(b)));
         }
+        for turn in &mut self.turns {
+            if turn.role == Role::User && turn.is_empty() && turn.lost.is_empty() {
+                turn.lose("a question has no text in the file".to_owned());
+            }
+        }
         let start = self.time.unwrap_or(now).round();
         let starts = roots.into_iter().chain(0..self.turns.len()).rev();
         let mut stack: Vec<(usize, Option<Rc<str>>, f64)> =

@@ -17,7 +17,7 @@ pub fn read(conversation: &Value, times: Times) -> Foreign {
         let mut turn = times.turn(
             id.into(),
             id_of(node.field("parent")),
-            Role::User,
+            Role::Assistant,
             message.field("inserted_at"),
         );
         turn.model = message.field("model").text();
@@ -43,7 +43,10 @@ fn read_message(turn: &mut Turn, message: &Value) {
     for fragment in fragments {
         let text = text_in(fragment, "content");
         match text_in(fragment, "type") {
-            "REQUEST" => turn.say(Role::User, text),
+            "REQUEST" => {
+                turn.role = Role::User;
+                turn.text(text);
+            }
             "THINK" => turn.reasoning(text),
             "RESPONSE" => read_answer(turn, text, &pages),
             "SEARCH" | "FILE" => {}

@@ -77,3 +77,12 @@ fn a_time_may_be_text_and_one_that_is_unclear_is_named() {
         json!(["the time 01/02/2024 is not an ISO date or an epoch time"])
     );
 }
+
+#[test]
+fn a_question_without_text_is_named() {
+    let file = json!([{ "role": "user", "parts": [{ "type": "text" }] }, { "role": "assistant", "content": "A" }]);
+    assert_eq!(
+        Shelf::new().imported(file).1,
+        json!(["a question has no text in the file"])
+    );
+}
