@@ -5,7 +5,7 @@ import { library, storage } from './store.js';
 
 /** The list of chats and the room that they take, kept current across tabs. */
 class Catalogue extends Observable {
-  /** @type {import('chatkeep/library').ChatSummary[] | null} */
+  /** @type {import('chatkeep/library').ListedChat<import('./store.js').ChatMetadata>[] | null} */
   chats = null;
   /** @type {import('chatkeep').StorageUse | null} */
   use = null;

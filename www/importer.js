@@ -1,49 +1,63 @@
-import { explain } from './advice.js';
+import { codeOf, explain } from './advice.js';
 import { Observable } from './observable.js';
 import { library } from './store.js';
+
+/** @param {number} count */
+const chats = (count) => `${count} ${count === 1 ? 'chat' : 'chats'}`;
 
 /** The import under way, or the outcome of the last. */
 class Importer extends Observable {
   /** @type {{ file: string, loaded: number, total: number, imported: number } | null} */
   progress = null;
-  /** @type {{ summary: string, problems: string[] } | null} */
+  /** @type {{ summary: string, problems: string[], locked: File[] } | null} `locked` wait for their passphrase. */
   outcome = null;
-  /** @type {File[]} */
+  /** @type {{ file: File, passphrase?: string }[]} */
   #queue = [];
   #abort = new AbortController();
 
-  /** @param {File[]} files Those given during an import join it. */
-  async add(files) {
-    this.#queue.push(...files);
+  /**
+   * @param {File[]} files Those given during an import join it.
+   * @param {string} [passphrase]
+   */
+  async add(files, passphrase) {
+    this.#queue.push(...files.map((file) => ({ file, passphrase })));
     if (this.progress || files.length === 0) return;
     const { signal } = (this.#abort = new AbortController());
-    const problems = [];
-    let count = 0;
+    const [problems, losses, locked] = /** @type {[string[], string[], File[]]} */ ([[], [], []]);
+    let [count, known] = [0, 0];
     this.outcome = null;
-    for (let file; !signal.aborted && (file = this.#queue.shift()); ) {
+    for (let next; !signal.aborted && (next = this.#queue.shift()); ) {
+      const { file, passphrase } = next;
       const progress = (this.progress = { file: file.name, loaded: 0, total: file.size, imported: 0 });
       this.changed();
       try {
-        const { imported, skipped } = await library.import(file, {
+        const { imported, skipped, incomplete } = await library.import(file, {
           signal,
+          encryption: passphrase ? { passphrase } : undefined,
           onProgress: (now) => {
             Object.assign(progress, now);
             this.changed();
           },
         });
         count += imported.length;
-        for (const { title, reason } of skipped) problems.push(`Skipped “${title}”: ${reason}`);
+        for (const { title, reason, kind } of skipped) {
+          if (kind === 'duplicate') known++;
+          else problems.push(`Could not import “${title}”: ${reason}`);
+        }
+        for (const { title, lost } of incomplete) losses.push(`Not kept of “${title}”: ${lost.join('; ')}`);
       } catch (error) {
         count += progress.imported;
-        if (!signal.aborted) problems.push(`${file.name}: ${explain(error)}`);
+        const isLocked = codeOf(error) === 'APP_DATA_LOCKED';
+        if (isLocked) locked.push(file);
+        if (!signal.aborted) problems.push(`${file.name}: ${isLocked && !passphrase ? 'This backup has a passphrase.' : explain(error)}`);
       }
     }
     const summary = signal.aborted
       ? 'Import cancelled. The chats that were finished are kept.'
-      : `Imported ${count} ${count === 1 ? 'chat' : 'chats'}.`;
+      : `Imported ${chats(count)}.${known > 0 ? ` ${chats(known)} ${known === 1 ? 'was' : 'were'} here already.` : ''}`;
     this.#queue = [];
     this.progress = null;
-    this.outcome = { summary, problems };
+    this.outcome = { summary, problems: [...problems, ...losses], locked };
     this.changed();
   }
 

@@ -1,67 +1,113 @@
+import { catalogue } from './catalogue.js';
 import { Chat } from './chat/chat.js';
-import { keepUnsent } from './chat/unsent.js';
+import { drafts } from './drafts.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
 import { library } from './store.js';
+import { trash } from './trash.js';
 
-/** @param {string} name */
-export const linkTo = (name) => `#${new URLSearchParams({ chat: name })}`;
+/**
+ * @param {string} name
+ * @param {string} [message] The id of one to show.
+ */
+export const linkTo = (name, message) => `#${new URLSearchParams({ chat: name, ...(message && { message }) })}`;
 
-/** Not `randomUUID`, which an insecure origin lacks: the page must get as far as saying why it cannot store. */
-const newName = () => `${[...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join('-')}.jsonl`;
+const newName = () => `${crypto.randomUUID()}.jsonl`;
+const address = () => new URLSearchParams(location.hash.slice(1));
 
 /** Which chat is in view. The address names it, so reloads, links and the back button work. */
 class Navigation extends Observable {
   /** @type {Map<string, Chat>} */
   #open = new Map();
+  /** @type {Map<string, string[]>} What to mark at each address. The browser's history must not hold a chat's words. */
+  #words = new Map();
+  #isForking = false;
   chat = this.#chatOfAddress();
 
   #chatOfAddress() {
-    const named = new URLSearchParams(location.hash.slice(1)).get('chat');
-    const name = named || newName();
+    const named = address().get('chat');
+    const name = named && !trash.has(named) ? named : newName();
     // Even a new chat is named, so that what was typed in it outlives a reload.
-    if (!named) history.replaceState(null, '', linkTo(name));
+    if (name !== named) history.replaceState(null, '', linkTo(name));
     // A chat that is answering goes on out of view.
-    for (const [other, chat] of this.#open) if (other !== name && !chat.busy) this.#open.delete(other);
+    for (const [other, chat] of this.#open) if (other !== name && !chat.busy) this.#close(chat);
     const chat = this.#open.get(name) ?? new Chat(name);
     this.#open.set(name, chat);
+    chat.reveal(address().get('message'), this.#words.get(location.hash)).catch(notices.report);
     return chat;
   }
 
+  /** @param {Chat} chat */
+  #close(chat) {
+    chat.close();
+    this.#open.delete(chat.name);
+  }
+
   followAddress = () => {
+    notices.dismiss();
     this.chat = this.#chatOfAddress();
     this.changed();
   };
 
   /**
    * @param {string} [name] By default a new chat.
-   * @param {string} [messageId]
+   * @param {{ id: string, words: string[] }} [hit]
    */
-  go(name, messageId) {
-    if (name !== this.chat.name) history.pushState(null, '', name ? linkTo(name) : '#');
+  go(name = newName(), hit) {
+    const link = linkTo(name, hit?.id);
+    if (hit) this.#words.set(link, hit.words);
+    if (link !== location.hash) history.pushState(null, '', link);
     this.followAddress();
-    if (messageId) this.chat.reveal(messageId).catch(notices.report);
   }
 
+  /**
+   * @param {string} name
+   * @param {string} [upTo]
+   */
+  async fork(name, upTo) {
+    // A long chat takes a while, in which its button may be pressed again.
+    if (this.#isForking) return;
+    this.#isForking = true;
+    try {
+      const copy = await library.fork(name, { upTo });
+      await catalogue.refresh();
+      this.go(copy);
+    } finally {
+      this.#isForking = false;
+    }
+  }
+
+  /** @param {Chat} chat */
+  #leaveDeleted(chat) {
+    const { text, files, question, edits } = chat.unsent;
+    this.#close(chat);
+    if (chat !== this.chat) return;
+    history.replaceState(null, '', '#');
+    this.followAddress();
+    if (trash.own.has(chat.name)) return;
+    // Whoever is typing here did not ask for that.
+    const typed = [question?.text, ...Object.values(edits).map((edit) => edit.text), text].filter(Boolean).join('\n\n');
+    const picked = [...(question?.files ?? []), ...files];
+    this.chat.compose({ text: typed, files: picked });
+    notices.report(`That chat was deleted in another tab or on another device.${typed || picked.length > 0 ? ' What you had not sent is still here.' : ''}`);
+  }
+
+  leaveTrashed = () => {
+    for (const chat of [...this.#open.values()]) if (trash.has(chat.name) && this.#open.has(chat.name)) this.#leaveDeleted(chat);
+  };
+
   /** @param {import('chatkeep/library').LibraryChange} change */
-  hear = ({ name, action, remote }) => {
+  hear = ({ name, action }) => {
     for (const chat of [...this.#open.values()]) {
       if ((name !== null && name !== chat.name) || action === 'title') continue;
-      if (action !== 'delete') {
-        chat.noteChange(action === 'write');
-        continue;
-      }
-      chat.stop();
-      keepUnsent(chat.name, '');
-      this.#open.delete(chat.name);
-      if (chat !== this.chat) continue;
-      if (remote) notices.report('That chat was deleted in another tab.');
-      history.replaceState(null, '', '#');
-      this.followAddress();
+      if (action === 'delete') this.#leaveDeleted(chat);
+      else chat.noteChange(action === 'write');
     }
+    if (action === 'delete') for (const gone of name === null ? drafts.names : [name]) drafts.remove(gone);
   };
 }
 
 export const navigation = new Navigation();
 addEventListener('hashchange', navigation.followAddress);
 library.subscribe(navigation.hear);
+drafts.subscribe(navigation.leaveTrashed);

@@ -12,7 +12,7 @@ class Notices extends Observable {
     this.changed();
   };
 
-  dismiss = () => this.report('');
+  dismiss = () => void (this.problem && this.report(''));
 
   /** @param {string} text */
   announce(text) {

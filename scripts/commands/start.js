@@ -1,6 +1,7 @@
 import { appRoutes } from '../app-routes.js';
 import { build } from '../build/build.js';
 import { startModel } from '../model/server.js';
+import { portFrom } from '../ports.js';
 import { Failure, messageOf, report } from '../report.js';
 import { serve } from '../static-server.js';
 
@@ -22,10 +23,8 @@ function configuredModel() {
 
 /** Always the same ports in the same order, because a browser keeps each port's chats apart. */
 function portsToTry() {
-  const chosen = process.env.PORT;
-  if (!chosen) return Array.from({ length: PORTS_TO_TRY }, (_, offset) => USUAL_PORT + offset);
-  if (!/^\d+$/.test(chosen) || Number(chosen) > 65535) throw new Failure(`PORT must be from 0 to 65535, not ${chosen}.`);
-  return [Number(chosen)];
+  const chosen = portFrom(process.env.PORT);
+  return chosen === undefined ? Array.from({ length: PORTS_TO_TRY }, (_, offset) => USUAL_PORT + offset) : [chosen];
 }
 
 /**

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appRoutes } from '../../scripts/app-routes.js';
 import { serve } from '../../scripts/static-server.js';
 import { useChromium } from '../support/chromium.js';
-import { scriptedModel } from './scripted-model.js';
+import { PATIENCE_MS, scriptedModel } from './scripted-model.js';
 
 /** Ends a test that waits for a request which never comes. */
 export const LIMIT = { timeout: 20 * 60_000 };
@@ -11,8 +11,7 @@ export const PNG = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAA
 
 /** What a user does and sees in one tab. */
 function tabOf(page, model) {
-  // Only to end a hang, however busy the machine is.
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(PATIENCE_MS);
   const tab = {
     page,
     log: page.getByRole('log'),
@@ -27,7 +26,7 @@ function tabOf(page, model) {
     async ask(question) {
       await tab.idle();
       await tab.box.fill(question);
-      await tab.box.press('Enter');
+      await tab.box.press('Control+Enter');
       return model.next();
     },
 
@@ -64,6 +63,57 @@ function tabOf(page, model) {
         [type, name, content],
       ),
 
+    /** A narrow touch screen. */
+    async asPhone() {
+      await page.setViewportSize({ width: 375, height: 700 });
+      await (await page.context().newCDPSession(page)).send('Emulation.setTouchEmulationEnabled', { enabled: true });
+    },
+
+    async fill(fields) {
+      for (const [label, value] of Object.entries(fields)) await page.getByRole('dialog').getByLabel(label, { exact: label === 'Model' }).fill(value);
+    },
+
+    /** Saves the endpoint in use, or a first one, with these fields. */
+    async useEndpoint(fields) {
+      await tab.button('Model settings').click();
+      await page.locator('dialog details').evaluate((details) => (details.open = true));
+      await tab.fill(fields);
+      await tab.button('Use this endpoint').click();
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+    },
+
+    /** Imports these messages, and opens their chat. */
+    async openChat(messages, title = 'Imported') {
+      await tab.transfer('drop', 'nav', 'chat.json', JSON.stringify({ title, messages }));
+      await tab.button('Dismiss the import report').click();
+      await tab.chats.getByText(title).click();
+      await tab.log.locator('article').first().waitFor();
+    },
+
+    /** Clicks twice in one place, with the page's answer to the first click in between. */
+    async doubleClick(button, between) {
+      await button.hover();
+      for (const clickCount of [1, 2]) {
+        await page.mouse.down({ clickCount });
+        await page.mouse.up({ clickCount });
+        if (clickCount === 1) await between();
+      }
+    },
+
+    /** Everything that the origin has stored, as text. */
+    stored: () =>
+      page.evaluate(async () => {
+        const texts = [JSON.stringify([localStorage, sessionStorage, document.cookie, location.href, document.title])];
+        const handles = [await navigator.storage.getDirectory()];
+        for (const handle of handles) {
+          if (handle.kind === 'file') texts.push(await handle.getFile().then((file) => file.text()).catch(() => ''));
+          else for await (const child of handle.values()) handles.push(child);
+        }
+        return texts.join('\n');
+      }),
+
+    draftsSaved: () => page.evaluate(async () => (await import('./drafts.js')).drafts.save()),
+
     async option(title, button) {
       await tab.button(`Options for ${title}`).first().click();
       await tab.button(button).click();
@@ -72,20 +122,35 @@ function tabOf(page, model) {
   return tab;
 }
 
+/** Another server with a model, on an origin of its own. */
+export async function startServer(test) {
+  const model = scriptedModel();
+  const { url, close } = await serve({ routes: { '/v1': model.handle } });
+  test.after(async () => {
+    await close();
+    assert.equal(model.unanswered(), 0, 'the app made a request that the test did not expect');
+  });
+  return { ...model, baseURL: `${url}/v1` };
+}
+
+/** Each test has a new origin, and copying the whole app for each would take longer than the test. */
+const WITHOUT_OFFLINE_COPY = { '/service-worker.js': (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end() };
+
 /** For the enclosing `describe`. Each app that it starts is a new origin, with an empty store and a model of its own. */
 export function useApp() {
   const { openPage } = useChromium();
-  return async function startApp(test, routes = {}) {
+  return async function startApp(test, routes = WITHOUT_OFFLINE_COPY) {
     const model = scriptedModel();
     const offered = () => ({ state: 'ready', baseURL: `${site.url}/v1`, model: 'scripted', small: false });
     const site = await serve({ routes: { ...appRoutes(offered), '/v1': model.handle, ...routes } });
+    let isServing = true;
     test.after(async () => {
-      await site.close();
+      if (isServing) await site.close();
       assert.equal(model.unanswered(), 0, 'the app made a request that the test did not expect');
     });
     const openTab = async (url = site.url) => tabOf(await openPage(test, url), model);
     const tab = await openTab();
     await tab.idle();
-    return { ...tab, model, openTab, url: site.url };
+    return { ...tab, model, openTab, url: site.url, stopServer: () => ((isServing = false), site.close()) };
   };
 }

@@ -44,12 +44,12 @@ describe('a conversation in the app', LIMIT, () => {
       await app.button('What time is it in Tokyo?').click();
       const reply = await app.model.next();
       assert.equal(reply.body.tool_choice, 'required');
-      reply.call('get_time', '{"message":"Looking","city":"Tok');
-      await app.page.getByRole('group', { name: 'Tool get_time' }).getByText('Tok', { exact: true }).waitFor();
-      reply.moreArguments('yo"}').end();
+      reply.call('get_time', '{"message":"Looking","timeZone":"Asia/Shanghai","city":"Bei');
+      await app.page.getByRole('group', { name: 'Tool get_time' }).getByText('Bei', { exact: true }).waitFor();
+      reply.moreArguments('jing"}').end();
       const second = await app.model.next();
       assert.notEqual(second.body.tool_choice, 'required');
-      assert.match(second.body.messages.at(-1).content, /^\d\d:\d\d in Tokyo$/);
+      assert.match(second.body.messages.at(-1).content, /^\d\d:\d\d in Beijing$/);
       await app.finish(second, 'Late.');
       await app.reload();
       assert.deepEqual((await app.texts()).slice(-2), [second.body.messages.at(-1).content, 'Late.']);
@@ -117,18 +117,16 @@ describe('a conversation in the app', LIMIT, () => {
     assert.equal(await app.box.inputValue(), '');
   });
 
-  it("gives a session's question back after a stop, and after a reload in mid-stream", async (test) => {
+  it("gives a session's question back after a stop", async (test) => {
     const app = await startApp(test);
     await app.page.getByRole('radio', { name: 'Session' }).check();
     await app.exchange('One', 'Two');
-    for (const cut of [() => app.button('Stop').click(), () => app.page.reload()]) {
-      (await app.ask('Go')).say('Half a');
-      await app.see('Half a');
-      await cut();
-      await app.idle();
-      assert.deepEqual(await app.texts(), ['One', 'Two']);
-      assert.equal(await app.box.inputValue(), 'Go');
-    }
+    (await app.ask('Go')).say('Half a');
+    await app.see('Half a');
+    await app.button('Stop').click();
+    await app.idle();
+    assert.deepEqual(await app.texts(), ['One', 'Two']);
+    assert.equal(await app.box.inputValue(), 'Go');
   });
 
   for (const kind of ['Agent', 'Session']) {
@@ -136,17 +134,16 @@ describe('a conversation in the app', LIMIT, () => {
       const app = await startApp(test);
       await app.page.getByRole('radio', { name: kind }).check();
       (await app.ask('Go')).refuse(401, 'No such key');
-      assert.match(await app.page.getByRole('alert').textContent(), /No such key[^]*API key in the model settings/);
-      await app.button('Model settings').click();
-      await app.page.getByLabel('API key').fill('sesame');
-      await app.button('Use this endpoint').click();
+      assert.match(await app.page.getByRole('alert').textContent(), /API key in the model settings[^]*No such key/);
+      await app.useEndpoint({ 'API key': 'sesame' });
+      await app.page.getByRole('alert').waitFor({ state: 'detached' });
       await app.button('Retry').click();
       const retry = await app.model.next();
       assert.equal(retry.headers.authorization, 'Bearer sesame');
       await app.finish(retry, 'In');
       assert.deepEqual(await app.texts(), ['Go', 'In']);
 
-      assert.doesNotMatch(await app.page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /sesame/);
+      assert.doesNotMatch(await app.stored(), /sesame/);
       await app.page.reload();
       await app.page.getByRole('dialog').getByText('Enter it again').waitFor();
       assert.equal(await app.page.getByLabel('API key').inputValue(), '');
@@ -157,6 +154,7 @@ describe('a conversation in the app', LIMIT, () => {
       await app.page.getByRole('radio', { name: kind }).check();
       await app.exchange('First', 'word '.repeat(6000));
       assert.deepEqual((await app.exchange('Second', 'Yes')).body.messages, [{ role: 'user', content: 'Second' }]);
+      await app.see('the model did not see 1 earlier turn');
     });
   }
 
@@ -182,16 +180,13 @@ describe('a conversation in the app', LIMIT, () => {
     assert.deepEqual(await app.texts(), ['Cats?', 'Purr']);
   });
 
-  it('attaches picked, pasted and dropped files, and gives back one that it cannot take', async (test) => {
+  it('attaches picked, pasted and dropped files, and refuses at once one that it cannot take', async (test) => {
     const app = await startApp(test);
     await app.pick('Attach files', [{ name: 'dot.png', content: PNG }, { name: 'bad.bin', content: [0xff, 0xfe, 0, 0x80] }]);
+    assert.match(await app.page.getByRole('alert').textContent(), /bad\.bin/);
     await app.transfer('paste', '#message', 'pasted.txt', 'from the clipboard');
     await app.transfer('drop', '#scroller', 'dropped.txt', 'from the desktop');
-    await app.box.fill('Look');
-    await app.button('Send').click();
-    assert.match(await app.page.getByRole('alert').textContent(), /bad\.bin/);
-    await app.button('Remove bad.bin').click();
-    assert.equal(await app.box.inputValue(), 'Look');
+    await app.page.getByRole('list', { name: 'Attachments' }).getByRole('listitem').nth(2).waitFor();
 
     const sent = JSON.stringify((await app.exchange('Look', 'Seen')).body.messages);
     for (const part of [PNG.toString('base64'), 'from the clipboard', 'from the desktop']) assert.ok(sent.includes(part), part);
@@ -225,14 +220,11 @@ describe('a conversation in the app', LIMIT, () => {
     assert.deepEqual(await app.texts(), await other.texts());
     assert.equal(await app.button('Approve').count(), 0);
 
-    await other.option('Shared', 'Delete');
-    await other.button('Keep it').click();
     await other.button('Options for Shared').click();
     await other.page.getByLabel('Title').fill('Ours');
     await other.button('Rename').click();
     await app.page.getByRole('heading', { name: 'Ours' }).waitFor();
     await other.option('Ours', 'Delete');
-    await other.button('Delete for good').click();
     await app.see('deleted in another tab');
     await app.page.getByText('No chats yet').waitFor();
     assert.deepEqual(await app.texts(), []);

@@ -18,6 +18,7 @@ const hostileText = (url) =>
     `<style>@import "${url}/import";</style><link rel="stylesheet" href="${url}/sheet"><p style="background: url(${url}/style)">x</p>`,
     `<video poster="${url}/poster"></video><object data="${url}/object"></object><meta http-equiv="refresh" content="0;url=${url}/refresh">`,
     `\`\`\`"><img src=${url}/language>\n</code></pre><img src=${url}/code>\n\`\`\``,
+    `$\\href{${url}/math}{x} \\includegraphics{${url}/graphic} \\style{background:url(${url}/style)}{x}$ <br onclick="window.ran = true">`,
     'The end',
   ].join('\n\n');
 
@@ -65,10 +66,10 @@ describe('hostile text in the app', LIMIT, () => {
     await app.page.locator('#draft .markdown').getByText('The end').waitFor();
     await assertInert();
     // The clock quotes an unknown city in its result.
-    reply.call('get_time', JSON.stringify({ message: 'Looking', city: '<img src=x onerror=ran=true>' })).end();
+    reply.call('get_time', JSON.stringify({ message: 'Looking', city: '<img src=x onerror=ran=true>', timeZone: 'Nowhere' })).end();
     (await app.model.next()).call('get_locale', JSON.stringify({ reason: text.split('\n')[0] })).end();
     await app.button('Approve').waitFor();
-    await app.see('No time zone is named after <img');
+    await app.see('the one that <img');
     await assertInert();
 
     const messages = [

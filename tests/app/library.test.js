@@ -45,8 +45,8 @@ describe("the app's library", LIMIT, () => {
       await app.exchange('Five', 'Six');
       assert.deepEqual(await app.texts(), ['One', 'Two', 'Five', 'Six']);
       assert.deepEqual(await original.texts(), ['One', 'Two', 'Three', 'Four']);
-      await app.option('One', 'Fork');
-      await app.chats.getByRole('link').nth(2).waitFor();
+      await app.option('One (fork)', 'Fork');
+      await app.page.getByRole('heading', { name: 'One (fork 2)' }).waitFor();
     });
   }
 
@@ -80,7 +80,7 @@ describe("the app's library", LIMIT, () => {
     await elsewhere.see('Yellow');
     await elsewhere.pick('Import', [...backup, { name: 'notes.json', content: 'Dear diary' }]);
     await elsewhere.see('Imported 0 chats.');
-    assert.match(await elsewhere.page.locator('#imported').textContent(), /Skipped “Kelp\?”: \S[^]*notes\.json: \S/);
+    assert.match(await elsewhere.page.locator('#imported').textContent(), /2 chats were here already[^]*notes\.json: \S/);
   });
 
   it('shows the progress of an import, and cancels it', async (test) => {
@@ -94,6 +94,31 @@ describe("the app's library", LIMIT, () => {
     await app.see('Import cancelled');
     const kept = await app.page.evaluate(async () => (await (await import('./store.js')).library.list()).length);
     assert.ok(kept > 0 && kept < COUNT, `${kept} chats were kept`);
+  });
+
+  it('names what an import could not keep', async (test) => {
+    const app = await startApp(test);
+    const chat = { name: 'Gulls', chat_messages: [{ sender: 'human', text: 'Look', files: [{ file_name: 'gull.png' }] }] };
+    await app.transfer('drop', 'nav', 'conversations.json', JSON.stringify([chat]));
+    await app.see('Not kept of “Gulls”: the file gull.png is not in the export');
+  });
+
+  it('shows the progress of a backup, pins a chat, and gives more hits on request', async (test) => {
+    const app = await startApp(test);
+    await app.pick('Import', [{ name: 'many.jsonl', content: Array.from({ length: 40 }, (_, at) => chatOf(`Question ${at}`, 'Kelp')).join('\n') }]);
+    await app.see('Imported 40 chats.');
+    await Promise.all([app.see(/Exporting: \d+ of 40 chats/), downloaded(app.page, () => app.button('Back up').click())]);
+
+    const last = await app.chats.locator('.title').last().textContent();
+    await app.option(last, 'Pin');
+    await app.chats.getByRole('link').first().getByText('Pinned').waitFor();
+    assert.equal(await app.chats.locator('.title').first().textContent(), last);
+
+    await app.page.getByRole('searchbox').fill('kelp');
+    await app.page.getByRole('heading', { name: 'The best 30 messages' }).waitFor();
+    await app.button('Show more messages').click();
+    await app.page.locator('.snippet mark').nth(39).waitFor();
+    assert.equal(await app.button('Show more messages').count(), 0);
   });
 
   it('shows the storage in use, and asks the browser to keep it', async (test) => {

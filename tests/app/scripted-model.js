@@ -1,11 +1,15 @@
 import { json } from 'node:stream/consumers';
 
+/** Only to end a hang, however busy the machine is. */
+export const PATIENCE_MS = Number(process.env.APP_TIMEOUT ?? 120_000);
+
 /** One streamed reply, which the test writes piece by piece. */
 class Reply {
   #response;
   #hasCall = false;
 
-  constructor(body, headers, response) {
+  constructor(body, { headers, url }, response) {
+    this.url = url;
     this.body = body;
     this.headers = headers;
     this.#response = response;
@@ -34,13 +38,23 @@ class Reply {
     return this.#send({ tool_calls: [{ index: 0, function: { arguments: args } }] });
   }
 
-  end() {
-    this.#send({}, this.#hasCall ? 'tool_calls' : 'stop');
+  cite(url, title) {
+    return this.#send({ annotations: [{ type: 'url_citation', url_citation: { url, title } }] });
+  }
+
+  /** `fields` are those of a last chunk, such as `usage`. */
+  end(reason = this.#hasCall ? 'tool_calls' : 'stop', fields = undefined) {
+    this.#send({}, reason);
+    if (fields) this.#response.write(`data: ${JSON.stringify({ choices: [], ...fields })}\n\n`);
     this.#response.end('data: [DONE]\n\n');
   }
 
-  refuse(status, message) {
-    this.#response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ error: { message } }));
+  refuse(status, message, headers) {
+    this.#response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify({ error: { message } }));
+  }
+
+  refuseWithPage(status, page) {
+    this.#response.writeHead(status, { 'content-type': 'text/html' }).end(page);
   }
 }
 
@@ -50,11 +64,17 @@ export function scriptedModel() {
   const waiting = [];
   return {
     async handle(request, response) {
-      const reply = new Reply(await json(request), request.headers, response);
+      response.setHeader('access-control-allow-origin', '*').setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
+      if (request.method === 'OPTIONS') return response.end();
+      if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'small' }, { id: 'large' }] }));
+      const reply = new Reply(await json(request), request, response);
       if (waiting.length > 0) waiting.shift()(reply);
       else arrived.push(reply);
     },
-    next: async () => arrived.shift() ?? new Promise((resolve) => waiting.push(resolve)),
+    next: async () => arrived.shift() ?? new Promise((resolve, reject) => {
+      waiting.push(resolve);
+      setTimeout(reject, PATIENCE_MS, new Error('The request did not come.')).unref();
+    }),
     unanswered: () => arrived.length,
   };
 }

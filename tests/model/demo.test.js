@@ -85,7 +85,7 @@ describe('the demo with its small model', LIMIT, () => {
     const page = await openNewChat(test);
     // Clicked from inside the page on the first words, so that a fast model cannot finish first.
     await page.evaluate(() => {
-      const turn = document.querySelector('#turn');
+      const turn = document.querySelector('[role=log]');
       const watcher = new MutationObserver(() => {
         if (!turn.querySelector('#draft .content')?.textContent) return;
         watcher.disconnect();

@@ -1,19 +1,21 @@
 /**
  * @typedef {object} Call
+ * @property {string} [id]
  * @property {string} name
  * @property {unknown} [args]
  * @property {string} [result]
+ * @property {import('chatkeep').Attachment[]} [attachments] Of its result.
  * @property {string} state `open` if it has no result yet.
  *
  * @typedef {object} Row What is shown as one: a reply comes with its reasoning, and a call with its result.
- * @property {string} id Of its first message, which is where it may have alternatives.
- * @property {string[]} ids
- * @property {string} role
+ * @property {string} id Of its main message. It stays the same when an earlier page brings the reasoning.
+ * @property {string[]} ids The first is where it may have alternatives.
+ * @property {'user' | 'assistant' | 'notice'} role
  * @property {string} content
  * @property {string} reasoning
  * @property {Call[]} calls
  * @property {import('chatkeep').Attachment[]} attachments
- * @property {boolean} interrupted
+ * @property {import('../store.js').ReplyDetails & Pick<import('chatkeep').SnapshotMessage, 'sources' | 'interrupted'>} details
  */
 
 /** @param {string} text */
@@ -25,42 +27,61 @@ function parsed(text) {
   }
 }
 
-/** @param {readonly import('./pages.js').Message[]} messages */
-export function rowsOf(messages) {
+/**
+ * @param {string} id
+ * @param {Partial<Row>} fields
+ * @returns {Row}
+ */
+export const newRow = (id, fields) => ({ id, ids: [id], role: 'assistant', content: '', reasoning: '', calls: [], attachments: [], details: {}, ...fields });
+
+/**
+ * A session stores a call as one row, and its result as a later one.
+ * @param {Row[]} rows
+ * @param {import('chatkeep').TranscriptRow & { id: string }} message
+ * @param {Record<string, import('../store.js').ReplyDetails>} replies
+ */
+function addSessionRow(rows, { id, role, content, name = 'Tool', status = 'done', timestamp }, replies) {
+  if (role !== 'tool') return rows.push(newRow(id, { role, content, details: (role === 'assistant' && replies[String(timestamp)]) || {} }));
+  if (status === 'requested') return rows.push(newRow(id, { calls: [{ name, args: { message: content }, state: 'open' }] }));
+  const round = rows.slice(rows.findLastIndex(({ calls }) => calls.length === 0) + 1);
+  const asked = round.find(({ calls: [call] }) => call?.state === 'open' && call.name === name);
+  const answer = { name, result: content, state: status };
+  if (!asked) return rows.push(newRow(id, { calls: [answer] }));
+  asked.calls = [{ ...asked.calls[0], ...answer }];
+  return asked.ids.push(id);
+}
+
+/**
+ * @param {readonly import('./pages.js').Message[]} messages
+ * @param {Record<string, import('../store.js').ReplyDetails>} replies
+ */
+export function rowsOf(messages, replies = {}) {
   /** @type {Row[]} */
   const rows = [];
-  /** @type {Map<string | undefined, Call>} */
-  let calls = new Map();
+  /** @type {Row | undefined} The last row, if it is only reasoning so far. */
+  let thought;
   for (const message of messages) {
-    const { id, role, content } = message;
-    /** @type {Row} */
-    const row = { id, ids: [id], role, content, reasoning: '', calls: [], attachments: [], interrupted: false };
-    const previous = rows.at(-1);
     if (!('origin' in message)) {
-      const call = { name: message.name ?? 'Tool', result: content, state: message.status ?? 'done' };
-      rows.push(role === 'tool' ? { ...row, content: '', calls: [call] } : row);
-    } else if (role === 'tool') {
-      const call = calls.get(message.tool_call_id);
-      const answer = { result: call?.result ? `${call.result}\n${content}` : content, state: message.outcome ?? 'done' };
-      if (call) {
-        Object.assign(call, answer);
-        previous?.ids.push(id);
-      } else {
-        rows.push({ ...row, content: '', calls: [{ name: 'Tool', ...answer }] });
-      }
+      addSessionRow(rows, message, replies);
+      continue;
+    }
+    const { id, role, content, origin, attachments = [] } = message;
+    const previous = rows.at(-1);
+    if (role === 'tool') {
+      const call = previous?.calls.find((made) => made.id === message.tool_call_id);
+      const answer = { result: call?.result ? `${call.result}\n${content}` : content, attachments, state: message.outcome ?? 'done' };
+      if (call) Object.assign(call, answer);
+      if (call) previous?.ids.push(id);
+      else rows.push(newRow(id, { calls: [{ name: message.name ?? 'Tool', ...answer }] }));
     } else if (role === 'reasoning') {
-      rows.push({ ...row, content: '', reasoning: content });
+      rows.push((thought = newRow(id, { reasoning: content })));
+    } else if (role === 'assistant') {
+      const calls = message.tool_calls?.map(({ id, function: call }) => ({ id, name: call.name, args: parsed(call.arguments), state: 'open' })) ?? [];
+      const own = previous && previous === thought ? rows.pop() : undefined;
+      const reasoning = own?.reasoning ?? message.reasoning ?? '';
+      rows.push(newRow(id, { ids: [...(own?.ids ?? []), id], content, reasoning, calls, attachments, details: message }));
     } else {
-      calls = new Map(message.tool_calls?.map(({ id, function: call }) => [id, { name: call.name, args: parsed(call.arguments), state: 'open' }]));
-      row.calls = [...calls.values()];
-      row.reasoning = message.reasoning ?? '';
-      row.attachments = message.attachments ?? [];
-      row.interrupted = Boolean(message.interrupted);
-      if (role === 'assistant' && previous?.role === 'reasoning') {
-        rows[rows.length - 1] = { ...row, id: previous.id, ids: [previous.id, id], reasoning: previous.reasoning };
-      } else {
-        rows.push(row);
-      }
+      rows.push(newRow(id, { role: role === 'user' && origin === 'user' ? 'user' : 'notice', content, attachments }));
     }
   }
   return rows;

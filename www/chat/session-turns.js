@@ -1,5 +1,4 @@
 import { PersistentAIChatSession, ToolCallRouter } from 'chatkeep';
-import { modelChoice } from '../model/choice.js';
 import { clockTool, toolHandlers } from '../model/clock-tool.js';
 import { storage } from '../store.js';
 
@@ -20,11 +19,20 @@ async function runTool(call) {
   }
 }
 
+/**
+ * @param {import('chatkeep').TurnResult} result
+ * @returns {import('../store.js').ReplyDetails}
+ */
+function detailsOf({ model, doneReason, promptEvalCount, evalCount, omitted }) {
+  const usage = promptEvalCount === null || evalCount === null ? undefined : { inputTokens: promptEvalCount, outputTokens: evalCount };
+  return JSON.parse(JSON.stringify({ model: model ?? undefined, finishReason: doneReason ?? undefined, usage, omitted }));
+}
+
 /** Asks through a `PersistentAIChatSession`, which is made at the first question. */
 export class SessionTurns {
   /** @type {import('chatkeep').Draft | null} It stays until the stored turn is shown in its place. */
-  draft = null;
-  /** @type {{ session: PersistentAIChatSession, model: unknown } | undefined} */
+  reply = null;
+  /** @type {{ session: PersistentAIChatSession, model: unknown, systemPrompt: string | undefined } | undefined} */
   #opened;
   #name;
   #onChange;
@@ -38,42 +46,54 @@ export class SessionTurns {
     this.#onChange = onChange;
   }
 
-  async #open() {
-    const model = modelChoice.required();
-    if (this.#opened?.model === model) return this.#opened.session;
-    const { ai, contextWindow } = model;
-    const request = { tools: [clockTool] };
-    const session = await PersistentAIChatSession.create({ ai, contextWindow, storage, chatFileName: this.#name, memory: false, request });
+  get retry() {
+    return this.#opened?.session.getSnapshot().retry ?? null;
+  }
+
+  /**
+   * @param {import('../model/choice.js').Model} model
+   * @param {string | undefined} systemPrompt
+   */
+  async #open(model, systemPrompt) {
+    if (this.#opened?.model === model && this.#opened.systemPrompt === systemPrompt) return this.#opened.session;
+    const { ai, contextWindow, hasTools } = model;
+    const request = { ...model.request, ...(hasTools && { tools: [clockTool] }) };
+    const session = await PersistentAIChatSession.create({ ai, contextWindow, systemPrompt, storage, chatFileName: this.#name, memory: false, request });
     session.subscribe(() => {
-      this.draft = session.getSnapshot().draft ?? this.draft;
+      this.reply = session.getSnapshot().draft ?? this.reply;
       this.#onChange();
     });
-    this.#opened = { session, model };
+    this.#opened = { session, model, systemPrompt };
     return session;
   }
 
   /**
-   * Asks, and runs the model's tool calls until it answers.
+   * Asks, and runs the model's tool calls until it answers. `onStored` is awaited after each round.
    * @param {string} question
-   * @param {{ requireClock: boolean, signal: AbortSignal, onStored: () => Promise<void> }} options
+   * @param {object} options
+   * @param {import('../model/choice.js').Model} options.model
+   * @param {string | undefined} options.systemPrompt
+   * @param {import('chatkeep').RequestOptions} options.request For the first round.
+   * @param {AbortSignal} options.signal
+   * @param {() => Promise<void>} options.onStored
    */
-  async ask(question, { requireClock, signal, onStored }) {
-    const session = await this.#open();
+  async ask(question, { model, systemPrompt, request, signal, onStored }) {
+    const session = await this.#open(model, systemPrompt);
     /** @type {import('chatkeep').SendInput} */
-    let input = { message: { content: question }, request: requireClock ? { tool_choice: 'required' } : {}, signal };
+    let input = { message: { content: question }, request, signal };
     try {
       for (let round = 0; ; round++) {
-        const { message } = await session.stream(input);
+        const result = await session.stream(input);
         await onStored();
-        this.draft = null;
-        if (!message.tool_calls?.length) return;
+        const calls = result.message.tool_calls ?? [];
+        if (calls.length === 0) return detailsOf(result);
         if (round === MAX_TOOL_ROUNDS) throw new Error('The model keeps calling tools without answering. Ask in other words.');
-        input = { messages: await Promise.all(message.tool_calls.map(runTool)), signal };
+        input = { messages: await Promise.all(calls.map(runTool)), signal };
       }
     } catch (error) {
       // This session may be left waiting for tool results. A new one on the same file is not.
       this.#opened = undefined;
-      this.draft = null;
+      this.reply = null;
       throw error;
     }
   }

@@ -7,10 +7,12 @@ const LOCALE_PARAMETERS = {
   required: ['reason'],
 };
 
+export const ASKS_FIRST = 'get_locale';
+
 export const agentTools = () => [
   defineTool({ ...clockTool.function, execute: toolHandlers.get_time, idempotent: true }),
   defineTool({
-    name: 'get_locale',
+    name: ASKS_FIRST,
     description: "Get the user's language and time zone. The user is asked first.",
     parameters: LOCALE_PARAMETERS,
     needsApproval: true,

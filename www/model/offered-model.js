@@ -2,18 +2,17 @@
  * The model that `npm start` offers the page.
  * @typedef {{ state: 'loading', step: string }
  *   | { state: 'ready', baseURL: string, model: string, small: boolean }
- *   | { state: 'failed', reason: string }} OfferedModel
+ *   | { state: 'failed', reason: string }
+ *   | { state: 'offline' }} OfferedModel
  */
 
-const POLL_MS = 500;
+const POLL_MS = { loading: 500, offline: 5000 };
 
 /** @returns {Promise<OfferedModel>} */
 async function askServer() {
-  try {
-    return await (await fetch('model.json')).json();
-  } catch {
-    return { state: 'failed', reason: 'The server of this page offers no model.' };
-  }
+  const response = await fetch('model.json').catch(() => undefined);
+  if (!response) return { state: 'offline' };
+  return response.json().catch(() => ({ state: 'failed', reason: 'The server of this page offers no model.' }));
 }
 
 /**
@@ -24,7 +23,7 @@ export async function* watchOfferedModel() {
   for (;;) {
     const offered = await askServer();
     yield offered;
-    if (offered.state !== 'loading') return;
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    if (offered.state !== 'loading' && offered.state !== 'offline') return;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS[offered.state]));
   }
 }

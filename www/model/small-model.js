@@ -6,12 +6,13 @@ import { clockTool } from './clock-tool.js';
 
 /**
  * @param {string} city
+ * @param {string} timeZone
  * @param {string} time
  * @returns {import('chatkeep').ModelMessage[]}
  */
-function workedRound(city, time) {
+function workedRound(city, timeZone, time) {
   const id = `example-${city}`;
-  const args = JSON.stringify({ message: `Checking the time in ${city}`, city });
+  const args = JSON.stringify({ message: `Checking the time in ${city}`, city, timeZone });
   return [
     { role: 'user', content: `What time is it in ${city}?` },
     {
@@ -33,7 +34,7 @@ const BE_BRIEF = { role: 'system', content: 'You are a helpful assistant. Answer
 /** Its 2,048 tokens, less room for the reply and for what is added here. */
 export const SMALL_WINDOW = { maxTokens: 1600 };
 
-const WORKED_ROUNDS = [...workedRound('Lisbon', '09:15'), ...workedRound('Sydney', '21:40')];
+const WORKED_ROUNDS = [...workedRound('Lisbon', 'Europe/Lisbon', '09:15'), ...workedRound('Beijing', 'Asia/Shanghai', '21:40')];
 
 /**
  * @template {import('chatkeep').ChatRequest} Request
@@ -47,8 +48,8 @@ function coach(request) {
   const currentTurn = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
   return {
     ...request,
-    messages: usesTool ? [...WORKED_ROUNDS, ...currentTurn] : [BE_BRIEF, ...messages],
-    tools: mustCall ? request.tools : undefined,
+    messages: usesTool ? [...WORKED_ROUNDS, ...currentTurn] : messages[0]?.role === 'system' ? messages : [BE_BRIEF, ...messages],
+    tools: mustCall ? [clockTool] : undefined,
     parallel_tool_calls: false,
     temperature: 0,
     max_tokens: 200,

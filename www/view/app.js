@@ -1,37 +1,49 @@
 import { html } from 'htm/preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { catalogue } from '../catalogue.js';
+import { drafts } from '../drafts.js';
+import { liveTurns } from '../live-turns.js';
 import { modelChoice } from '../model/choice.js';
 import { navigation } from '../navigation.js';
 import { ChatOptions } from './chat-options.js';
 import { ChatPane } from './chat-pane.js';
+import { ChatSetup } from './chat-setup.js';
+import { focusChat, focusSoon } from './focus.js';
+import { LockSettings } from './lock-settings.js';
 import { ModelSettings } from './model-settings.js';
 import { Sidebar } from './sidebar.js';
+import { SyncSettings } from './sync-settings.js';
 import { useFileDrop } from './use-file-drop.js';
 import { useObserved } from './use-observed.js';
 
 /** Where the sidebar is a drawer. The style sheet has the same width. */
 const NARROW = matchMedia('(max-width: 48rem)');
 
-/** @param {string} id */
-const focusSoon = (id) => requestAnimationFrame(() => document.getElementById(id)?.focus());
+const DIALOGS = { model: ModelSettings, setup: ChatSetup, lock: LockSettings, sync: SyncSettings };
+/** @typedef {(name: keyof typeof DIALOGS) => void} ShowDialog */
 
 export function App() {
-  useObserved(catalogue);
-  useObserved(modelChoice);
-  useObserved(navigation);
+  for (const source of [catalogue, drafts, liveTurns, modelChoice, navigation]) useObserved(source);
+  const { chat } = navigation;
   const dragging = useFileDrop();
   const [drawer, setDrawer] = useState(false);
-  const [settings, setSettings] = useState(false);
+  const [dialog, setDialog] = useState(/** @type {keyof typeof DIALOGS | null} */ (null));
   const [optionsFor, setOptionsFor] = useState('');
   const summary = catalogue.find(optionsFor);
 
+  // Only at the start. Later it would take the keyboard from someone who is reading or typing.
+  const isModelKnown = chat.choice.model !== undefined || chat.choice.problem !== undefined;
+  const [wasModelKnown, setModelKnown] = useState(false);
   useLayoutEffect(() => {
-    if (modelChoice.problem) setSettings(true);
-  }, [modelChoice.problem]);
+    if (!isModelKnown || wasModelKnown) return;
+    setModelKnown(true);
+    if (modelChoice.for({}).problem && chat.choice.problem) setDialog((open) => open ?? 'model');
+  }, [isModelKnown]);
 
   useLayoutEffect(() => {
     NARROW.addEventListener('change', () => setDrawer(false));
+    navigation.subscribe(() => setDrawer(false));
+    addEventListener('popstate', () => (setDialog(null), setOptionsFor('')));
     addEventListener('keydown', (event) => {
       if (event.key !== 'k' || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
@@ -40,12 +52,10 @@ export function App() {
     });
   }, []);
 
-  /** @type {(name?: string, messageId?: string) => void} */
-  function open(name, messageId) {
-    setDrawer(false);
-    navigation.go(name, messageId);
-    // On a phone, the composer would bring up the keyboard over the chat.
-    if (!messageId) focusSoon(name && NARROW.matches ? 'scroller' : 'message');
+  /** @type {typeof navigation.go} */
+  function open(name, hit) {
+    navigation.go(name, hit);
+    if (!hit) requestAnimationFrame(focusChat);
   }
 
   /** @param {boolean} isOpen */
@@ -56,11 +66,11 @@ export function App() {
 
   return html`<div class="app ${drawer ? 'drawer' : ''}">
     <button type="button" class="skip" onClick=${() => focusSoon('message')}>Skip to the message box</button>
-    <${Sidebar} onOpen=${open} onOptions=${setOptionsFor} onClose=${() => showDrawer(false)} />
+    <${Sidebar} onOpen=${open} onOptions=${setOptionsFor} onDialog=${setDialog} onClose=${() => showDrawer(false)} />
     ${drawer && html`<div class="scrim" onClick=${() => showDrawer(false)} />`}
-    <${ChatPane} chat=${navigation.chat} inert=${drawer} onMenu=${() => showDrawer(true)} onSettings=${() => setSettings(true)} />
-    ${settings && html`<${ModelSettings} onClose=${() => setSettings(false)} />`}
+    <${ChatPane} chat=${chat} inert=${drawer} onMenu=${() => showDrawer(true)} onDialog=${setDialog} />
+    ${dialog && html`<${DIALOGS[dialog]} chat=${chat} onClose=${() => setDialog(null)} />`}
     ${summary && html`<${ChatOptions} summary=${summary} onClose=${() => (setOptionsFor(''), setDrawer(false))} />`}
-    ${dragging && html`<p class="dropping">Drop an export to import it, or an image or a text file to attach it</p>`}
+    ${dragging && html`<p class="dropping">Drop an export to import it, or an image, a PDF or a text file to attach it</p>`}
   </div>`;
 }

@@ -1,26 +1,39 @@
 import { html } from 'htm/preact';
 import { useEffect, useState } from 'preact/hooks';
-import { download } from '../downloads.js';
+import { download } from '../download.js';
+import { navigation } from '../navigation.js';
 import { notices } from '../notices.js';
 import { library } from '../store.js';
 import { sizeText } from './size-text.js';
 
+/**
+ * A service shows a new message before its files are stored, and has them meanwhile.
+ * @param {string} id
+ */
+const contentOf = (id) => (navigation.chat.service ?? library).attachment(id);
+
 /** @param {import('chatkeep').Attachment} props */
-export function Attachment({ id, name, type, size }) {
+function Attachment({ id, name, type, size }) {
   const [preview, setPreview] = useState('');
   useEffect(() => {
     if (!type.startsWith('image/')) return;
-    const url = library.attachment(id).then((blob) => (blob ? URL.createObjectURL(blob) : ''), () => '');
+    const url = contentOf(id).then((blob) => (blob ? URL.createObjectURL(blob) : ''), () => '');
     url.then(setPreview);
     return () => void url.then(URL.revokeObjectURL);
   }, [id]);
 
   async function save() {
-    const blob = await library.attachment(id);
+    const blob = await contentOf(id);
     if (!blob) throw new Error(`${name} is no longer stored. Import a backup that has it.`);
     download(blob, name);
   }
   return html`<button type="button" class="attachment" title="Download" onClick=${() => save().catch(notices.report)}>
-    ${preview && html`<img src=${preview} alt="" />`}<span>${name} <small>${sizeText(size)}</small></span>
+    ${type.startsWith('image/') && html`<span class="preview">${preview && html`<img src=${preview} alt="" />`}</span>`}
+    <span>${name} <small>${sizeText(size)}</small></span>
   </button>`;
+}
+
+/** @param {{ files?: import('chatkeep').Attachment[] }} props */
+export function Attachments({ files = [] }) {
+  return files.length > 0 && html`<div class="attachments">${files.map((file) => html`<${Attachment} ...${file} />`)}</div>`;
 }

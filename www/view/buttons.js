@@ -8,6 +8,7 @@ const ICONS = {
   close: 'M6 6l12 12M18 6L6 18',
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
   edit: 'M4 20l1-4L16 5l3 3L8 19zM14 7l3 3',
+  erase: 'M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13',
   fork: 'M12 21v-8L6 7V3M12 13l6-6V3',
   menu: 'M4 6h16M4 12h16M4 18h16',
   more: 'M4.5 12h1M11.5 12h1M18.5 12h1',
@@ -15,6 +16,7 @@ const ICONS = {
   previous: 'M15 6l-6 6 6 6',
   regenerate: 'M20 4v5h-5M19.5 9A8 8 0 1 0 20 13',
   send: 'M12 19V5M6 11l6-6 6 6',
+  setup: 'M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6',
   stop: 'M7 7h10v10H7z',
 };
 

@@ -1,6 +1,6 @@
 import { html } from 'htm/preact';
-import { modelChoice } from '../model/choice.js';
 import { IconButton, pickFiles } from './buttons.js';
+import { isTouch } from './click-guard.js';
 
 const EXAMPLES = [
   { text: 'What is the capital of France?', requireClock: false },
@@ -9,20 +9,24 @@ const EXAMPLES = [
 
 /** @param {{ chat: import('../chat/chat.js').Chat }} props */
 export function Composer({ chat }) {
-  const canSend = chat.isAtRest && modelChoice.model !== undefined;
+  const { canSend, unsent } = chat;
+  const { model, problem } = chat.choice;
+  const hasTools = model?.hasTools ?? true;
   const focus = () => document.getElementById('message')?.focus();
 
   /** @param {Event} event */
   function submit(event) {
     event.preventDefault();
     focus();
-    if (modelChoice.model) chat.send();
+    chat.send();
   }
 
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
     if (event.key === 'Escape' && chat.busy) chat.stop();
-    if (event.key === 'Enter' && !event.shiftKey && !event.isComposing) submit(event);
+    // A touch keyboard has no Shift-Enter, so there Enter breaks the line.
+    const sends = isTouch() ? event.ctrlKey || event.metaKey : !event.shiftKey;
+    if (event.key === 'Enter' && sends && !event.isComposing) submit(event);
   }
 
   /** @param {ClipboardEvent} event */
@@ -33,7 +37,7 @@ export function Composer({ chat }) {
     chat.attach([...event.clipboardData.files]);
   }
 
-  const examples = EXAMPLES.map((example) => {
+  const examples = EXAMPLES.filter(({ requireClock }) => hasTools || !requireClock).map((example) => {
     /** @param {Event} event */
     function ask(event) {
       chat.compose(example);
@@ -41,20 +45,26 @@ export function Composer({ chat }) {
     }
     return html`<button type="button" disabled=${!canSend} onClick=${ask}>${example.text}</button>`;
   });
-  const files = chat.files.map(
+  const files = unsent.files.map(
     (file, at) => html`<li>${file.name}<${IconButton} icon="close" label="Remove ${file.name}"
-      onClick=${() => chat.compose({ files: chat.files.toSpliced(at, 1) })} /></li>`,
+      onClick=${() => chat.compose({ files: unsent.files.toSpliced(at, 1) })} /></li>`,
   );
   return html`<div class="column">
-    ${chat.loaded && chat.messages.length < 3 && !chat.text && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
+    ${chat.loaded && chat.messages.length < 3 && !unsent.text && unsent.files.length === 0 && !unsent.question && !chat.busy && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
+    ${problem && html`<p class="banner" id="no-model">${problem}</p>`}
     <form id="composer" onSubmit=${submit}>
-      ${files.length > 0 && html`<ul aria-label="Attachments">${files}</ul>`}
-      <textarea id="message" rows="1" aria-label="Message" value=${chat.text} onKeyDown=${onKeyDown} onPaste=${onPaste}
+      ${files.length > 0 && html`<ul class="chips" aria-label="Attachments">${files}</ul>`}
+      ${chat.attaching > 0 && html`<p class="hint">Reading the file…</p>`}
+      <textarea id="message" rows="1" aria-label="Message" dir="auto" value=${unsent.text} onKeyDown=${onKeyDown} onPaste=${onPaste}
         placeholder=${chat.approvals.length > 0 ? 'Approve or deny the tool first' : 'Message'}
         onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.compose({ text: target.value })} />
       <div class="bar">
         ${chat.kind === 'service' && html`<${IconButton} icon="attach" label="Attach files" onClick=${() => pickFiles((picked) => chat.attach(picked))} />`}
-        <label><input type="checkbox" checked=${chat.requireClock} onChange=${() => chat.compose({ requireClock: !chat.requireClock })} /> Use the clock tool</label>
+        <span class="spacer">
+          ${hasTools && html`<label class="check">
+            <input type="checkbox" checked=${unsent.requireClock} onChange=${() => chat.compose({ requireClock: !unsent.requireClock })} /> Use the clock tool
+          </label>`}
+        </span>
         ${chat.busy
           ? html`<${IconButton} key="stop" id="stop" icon="stop" label="Stop" tone="primary" onClick=${() => (chat.stop(), focus())} />`
           : html`<${IconButton} key="send" id="send" type="submit" icon="send" label="Send" tone="primary" disabled=${!canSend} />`}

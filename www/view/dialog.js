@@ -8,7 +8,7 @@ export function Dialog({ title, onClose, children }) {
   useLayoutEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
-    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
+    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.isConnected && opener.focus());
   }, []);
   return html`<dialog ref=${dialog} aria-label=${title} onClose=${onClose}>
     <h2>${title}</h2>

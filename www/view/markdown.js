@@ -1,39 +1,100 @@
-import { html, render } from 'htm/preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import { CopyButton } from './buttons.js';
-import { blocksOf, safeFragment } from './safe-markdown.js';
+// Text from a model, a tool or an import is not trusted. Its tokens become elements one by one, so no HTML is ever
+// parsed, and nothing is made that runs or fetches. A block that is still growing keeps its elements.
 
-/** @param {{ text: string, language?: string }} props */
-function CodeBlock({ text, language }) {
-  return html`<div class="code">
-    <div class="bar"><span>${language?.split(/\s/)[0]}</span><${CopyButton} text=${text} label="Copy code" /></div>
-    <pre tabindex="0"><code>${text}</code></pre>
-  </div>`;
+import { html } from 'htm/preact';
+import { useMemo } from 'preact/hooks';
+import { CodeBlock } from './code-block.js';
+import { blocksOf } from './markdown-syntax.js';
+import { Maths } from './math.js';
+
+/** @typedef {import('marked').Tokens.Generic} Token */
+
+const MAX_DEPTH = 24;
+const parser = new DOMParser();
+
+/** @param {string} text */
+const decoded = (text) => text.replace(/&#?\w{1,32};/g, (entity) => parser.parseFromString(`.${entity}`, 'text/html').body.textContent.slice(1));
+
+/** @param {{ href: string, children: unknown }} props */
+export function Link({ href, children }) {
+  return /^(https?|mailto):/i.test(href) ? html`<a href=${href} target="_blank" rel="noopener noreferrer">${children}</a>` : children;
 }
 
-/** @param {{ block: import('marked').Token }} props */
-function Prose({ block }) {
-  const holder = useRef(/** @type {HTMLElement | null} */ (null));
-  // Only the block that is still growing is drawn again, so a selection in the others stays.
-  useLayoutEffect(() => {
-    const fragment = safeFragment(block);
-    // Code inside a list or a quotation.
-    for (const pre of fragment.querySelectorAll('pre')) {
-      const slot = document.createElement('div');
-      render(html`<${CodeBlock} text=${pre.textContent.replace(/\n$/, '')} />`, slot);
-      pre.replaceWith(slot);
-    }
-    holder.current?.replaceChildren(fragment);
-  }, [block.raw]);
-  return html`<div ref=${holder} />`;
+/**
+ * @param {Token} token
+ * @param {number} depth
+ * @returns {unknown}
+ */
+function nodeOf(token, depth) {
+  if (depth > MAX_DEPTH) return token.raw;
+  /** @param {{ tokens?: Token[] }} holder */
+  const inside = ({ tokens = [] } = token) => tokens.map((child) => nodeOf(child, depth + 1));
+  /** @type {(cells: import('marked').Tokens.TableCell[], tag: string) => unknown} */
+  const rowOf = (cells, tag) => html`<tr>${cells.map((cell) => html`<${tag} class=${cell.align ?? undefined}>${inside(cell)}<//>`)}</tr>`;
+  switch (token.type) {
+    case 'text':
+      return token.tokens ? inside() : decoded(token.text);
+    case 'escape':
+      return token.text;
+    case 'paragraph':
+      return html`<p dir="auto">${inside()}</p>`;
+    // The page's own title is its one h1.
+    case 'heading':
+      return html`<${`h${Math.min(token.depth + 1, 6)}`} dir="auto">${inside()}<//>`;
+    case 'blockquote':
+      return html`<blockquote class=${directionOf(token)}>${inside()}</blockquote>`;
+    case 'list':
+      return html`<${token.ordered ? 'ol' : 'ul'} class=${directionOf(token)} start=${token.ordered ? token.start : undefined}>
+        ${token.items.map((/** @type {Token} */ item) => html`<li>${inside(item)}</li>`)}
+      <//>`;
+    case 'checkbox':
+      return token.checked ? '☑ ' : '☐ ';
+    // It may scroll sideways, which a keyboard must be able to do.
+    case 'table':
+      return html`<table class=${directionOf(token)} tabindex="0">
+        <thead>${rowOf(token.header, 'th')}</thead>
+        <tbody>${token.rows.map((/** @type {import('marked').Tokens.TableCell[]} */ cells) => rowOf(cells, 'td'))}</tbody>
+      </table>`;
+    case 'code':
+      return html`<${CodeBlock} text=${token.text} info=${token.lang} />`;
+    case 'codespan':
+      return html`<code dir="ltr">${token.text}</code>`;
+    case 'math':
+      return html`<${Maths} raw=${token.raw} text=${token.text} isDisplayed=${token.isDisplayed} />`;
+    case 'strong':
+    case 'em':
+    case 'del':
+      return html`<${token.type}>${inside()}<//>`;
+    case 'link':
+      return html`<${Link} href=${decoded(token.href)}>${inside()}<//>`;
+    case 'image':
+      return html`<${Link} href=${decoded(token.href)}>Image: ${token.text || token.href}<//>`;
+    case 'br':
+    case 'hr':
+      return html`<${token.type} />`;
+    case 'space':
+    case 'def':
+      return null;
+    default:
+      return token.raw;
+  }
+}
+
+/**
+ * By its first letter. `dir="auto"` would pass over the paragraphs within, which have their own.
+ * @param {Token} token
+ */
+function directionOf({ raw }) {
+  return /^\P{L}*[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u.test(raw) ? 'rtl' : undefined;
+}
+
+/** @param {{ token: Token }} props */
+function Block({ token }) {
+  // A link may be defined further down, after this was drawn.
+  return useMemo(() => nodeOf(token, 0), [token.raw, token.tokens?.length]);
 }
 
 /** @param {{ text: string }} props */
 export function Markdown({ text }) {
-  return useMemo(() => {
-    const blocks = blocksOf(text).map((block) =>
-      block.type === 'code' ? html`<${CodeBlock} text=${block.text} language=${block.lang} />` : html`<${Prose} block=${block} />`,
-    );
-    return html`<div class="content markdown">${blocks}</div>`;
-  }, [text]);
+  return useMemo(() => html`<div class="content markdown">${blocksOf(text).map((token) => html`<${Block} token=${token} />`)}</div>`, [text]);
 }

@@ -1,12 +1,15 @@
 import { html } from 'htm/preact';
 import { useState } from 'preact/hooks';
 import { catalogue } from '../catalogue.js';
-import { exportChats } from '../downloads.js';
+import { exporter } from '../exporter.js';
 import { importer } from '../importer.js';
+import { lock } from '../lock.js';
 import { notices } from '../notices.js';
+import { syncing } from '../syncing.js';
 import { IconButton, pickFiles } from './buttons.js';
 import { ChatList } from './chat-list.js';
 import { sizeText } from './size-text.js';
+import { useObserved } from './use-observed.js';
 
 function StorageUse() {
   if (!catalogue.use) return null;
@@ -19,13 +22,20 @@ function StorageUse() {
   </p>`;
 }
 
-/** @param {{ onOpen: (name?: string, messageId?: string) => void, onOptions: (name: string) => void, onClose: () => void }} props */
-export function Sidebar({ onOpen, onOptions, onClose }) {
+/** @param {{ onOpen: import('./chat-link.js').Open, onOptions: (name: string) => void, onDialog: import('./app.js').ShowDialog, onClose: () => void }} props */
+export function Sidebar({ onOpen, onOptions, onDialog, onClose }) {
+  useObserved(syncing);
   const [query, setQuery] = useState('');
   const isEmpty = !catalogue.chats?.length;
   function pickImport() {
     onClose();
-    pickFiles((files) => importer.add(files), '.zip,.json,.jsonl');
+    pickFiles((files) => importer.add(files), '.zip,.json,.jsonl,.chatkeep');
+  }
+  /** @param {'backup' | 'markdown'} format */
+  function exportAll(format) {
+    // On a phone, the drawer would hide the progress.
+    onClose();
+    exporter.start(format);
   }
   return html`<nav aria-label="Library" onKeyDown=${(/** @type {KeyboardEvent} */ { key }) => key === 'Escape' && onClose()}>
     <div class="bar">
@@ -38,8 +48,12 @@ export function Sidebar({ onOpen, onOptions, onClose }) {
     <${ChatList} query=${query} onOpen=${onOpen} onOptions=${onOptions} />
     <div class="data">
       <button type="button" onClick=${pickImport}>Import</button>
-      <button type="button" disabled=${isEmpty} title="Export every chat as a backup" onClick=${() => exportChats('backup').catch(notices.report)}>Back up</button>
-      <button type="button" disabled=${isEmpty} title="Export every chat as Markdown" onClick=${() => exportChats('markdown').catch(notices.report)}>Markdown</button>
+      <button type="button" disabled=${isEmpty} title="Export every chat as a backup" onClick=${() => exportAll('backup')}>Back up</button>
+      <button type="button" disabled=${isEmpty} title="Export every chat as Markdown" onClick=${() => exportAll('markdown')}>Markdown</button>
+    </div>
+    <div class="data settings">
+      <button type="button" id="sync-status" class=${syncing.problem || (syncing.bucket && !syncing.credentials) ? 'danger' : ''} title="Sync settings" onClick=${() => onDialog('sync')}>${syncing.status}</button>
+      <button type="button" onClick=${() => onDialog('lock')}>${lock.hasPassphrase ? 'Lock' : 'Set a lock'}</button>
     </div>
     <${StorageUse} />
   </nav>`;

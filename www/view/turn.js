@@ -1,43 +1,71 @@
 import { html } from 'htm/preact';
-import { modelChoice } from '../model/choice.js';
-import { Markdown } from './markdown.js';
-import { Reasoning } from './message.js';
+import { useEffect, useState } from 'preact/hooks';
+import { codeOf } from '../advice.js';
+import { focusChat } from './focus.js';
 import { ToolCard } from './tool-card.js';
 
+/** @typedef {{ chat: import('../chat/chat.js').Chat }} Props */
+
+/** A shorter silence needs no words. */
+const PATIENCE_MS = 5000;
+const CAUSES = new Map([
+  ['AI_CHAT_RATE_LIMITED', 'is limiting requests'],
+  ['AI_CHAT_NETWORK', 'could not be reached'],
+  ['AI_CHAT_STALLED', 'did not answer'],
+]);
+
+/** @param {number} ms */
+const spanText = (ms) => (ms < 120_000 ? `${Math.max(Math.round(ms / 1000), 0)} s` : `${Math.round(ms / 60_000)} min`);
+
 /**
- * What follows the stored messages: the reply under way, approvals, or why there is no reply.
- * @param {{ chat: import('../chat/chat.js').Chat }} props
+ * Says what a turn is waiting for.
+ * @param {Props} props
+ */
+function Waiting({ chat }) {
+  const [, setTicks] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  const { nextAttempt } = chat;
+  const host = chat.choice.model?.host ?? 'the server';
+  const silence = Date.now() - chat.heardAt;
+  const awaited = chat.service?.getSnapshot().status === 'tools' ? 'a tool' : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
+  const [what, time] = nextAttempt
+    ? [`${host} ${CAUSES.get(codeOf(nextAttempt.cause)) ?? 'failed'}. Trying again`, ` in ${spanText(nextAttempt.at - Date.now())}.`]
+    : silence > PATIENCE_MS ? [`Waiting for ${awaited}`, ` (${spanText(silence)})`] : [];
+  return html`<p class="waiting"><span class="pulse" /><span><span aria-live="polite">${what}</span>${time}</span></p>`;
+}
+
+/**
+ * What follows the messages: what the turn waits for, approvals, or why there is no reply.
+ * @param {Props} props
  */
 export function Turn({ chat }) {
-  const { draft } = chat;
   /** @param {() => unknown} action */
   const thenCompose = (action) => () => {
     action();
-    document.getElementById('message')?.focus();
+    focusChat();
   };
+  const cannotDecide = !chat.isIdle || !chat.choice.model;
   const approvals = chat.approvals.map(
     ({ id, name, args }) => html`<${ToolCard} key=${id} name=${name} args=${args} state="approval">
       <div class="buttons">
-        <button type="button" disabled=${chat.busy} onClick=${thenCompose(() => chat.decide(id, false))}>Deny</button>
-        <button type="button" class="primary" disabled=${chat.busy} onClick=${thenCompose(() => chat.decide(id, true))}>Approve</button>
+        <button type="button" disabled=${cannotDecide} onClick=${thenCompose(() => chat.decide(id, false))}>Deny</button>
+        <button type="button" class="primary" disabled=${cannotDecide} onClick=${thenCompose(() => chat.decide(id, true))}>Approve</button>
       </div>
     <//>`,
   );
-  const { canRetry } = chat;
+  const { canRetry, problem } = chat;
+  const isUnsent = canRetry && chat.unsent.question !== null;
   return html`<div id="turn">
-    ${chat.question && html`<div class="row user"><p class="content">${chat.question}</p></div>`}
-    ${(chat.busy || draft) && html`<div class="row assistant" id="draft">
-      ${draft && html`
-        <${Reasoning} text=${draft.reasoning} label=${draft.content ? 'Reasoning' : 'Thinking…'} />
-        <${Markdown} text=${draft.content} />
-        ${draft.toolCalls.map(({ name, args }) => html`<${ToolCard} name=${name} args=${args} state="drafting" />`)}`}
-      <span class="pulse" />
-    </div>`}
+    ${chat.busy && html`<${Waiting} chat=${chat} />`}
     ${approvals}
     ${chat.isElsewhere && html`<p class="note">Another tab is answering in this chat.</p>`}
-    ${(chat.problem || canRetry) && html`<div class="banner ${chat.problem ? 'problem' : ''}">
-      ${chat.problem ? html`<p role="alert">${chat.problem}</p>` : html`<p>This turn has no finished reply.</p>`}
-      ${canRetry && html`<button type="button" disabled=${!modelChoice.model} onClick=${thenCompose(() => chat.retry())}>Retry</button>`}
+    ${(problem || canRetry) && html`<div class="banner ${problem ? 'problem' : ''}">
+      ${problem ? html`<p role="alert">${problem}</p>` : html`<p>${isUnsent ? 'This message was not answered.' : 'This turn has no finished reply.'}</p>`}
+      ${isUnsent && html`<button type="button" onClick=${thenCompose(() => chat.takeBack())}>Take it back</button>`}
+      ${canRetry && html`<button type="button" disabled=${!chat.canAsk} onClick=${thenCompose(() => chat.retry())}>Retry</button>`}
     </div>`}
   </div>`;
 }

@@ -2,7 +2,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { importer } from '../importer.js';
 import { navigation } from '../navigation.js';
 
-const EXPORT_NAME = /\.(zip|jsonl?|ndjson)$/i;
+const EXPORT_NAME = /\.(zip|jsonl?|ndjson|chatkeep)$/i;
 
 /** Imports what looks like an export, unless it lands on the composer, and attaches the rest. True during a drag. */
 export function useFileDrop() {

@@ -9,11 +9,11 @@ const KINDS = [
 export function Welcome({ chat }) {
   return html`<div class="welcome">
     <h2>What is on your mind?</h2>
-    <p>Your chats are stored in this browser. Drop a ChatGPT or Claude export here to bring your history along.</p>
+    <p>Your chats are stored in this browser. Drop an export from ChatGPT, Claude or another app here to bring your history along.</p>
     <div class="kinds" role="radiogroup" aria-label="Kind of chat">
       ${KINDS.map(
         ({ kind, name, about }) => html`<label>
-          <input type="radio" name="kind" checked=${chat.kind === kind} disabled=${kind === 'session' && chat.files.length > 0}
+          <input type="radio" name="kind" checked=${chat.kind === kind} disabled=${kind === 'session' && chat.unsent.files.length > 0}
             onChange=${() => chat.compose({ kind })} />
           <strong>${name}</strong> <span>${about}</span>
         </label>`,

@@ -1,0 +1,23 @@
+import { linkTo } from '../navigation.js';
+
+/** @typedef {typeof import('../navigation.js').navigation.go} Open */
+
+/**
+ * The attributes of a link that may also be opened in another tab.
+ * @param {Open} onOpen
+ * @param {string} name
+ * @param {Parameters<Open>[1]} [hit]
+ */
+export const chatLink = (onOpen, name, hit) => ({
+  href: linkTo(name, hit?.id),
+  onClick(/** @type {MouseEvent} */ event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    onOpen(name, hit);
+  },
+});
+
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+
+/** @param {number | undefined} time */
+export const dayOf = (time) => (time === undefined || Number.isNaN(+new Date(time)) ? '' : DAY.format(time));

@@ -1,0 +1,27 @@
+import { html } from 'htm/preact';
+import { IconButton } from './buttons.js';
+
+/** @param {{ chat: import('../chat/chat.js').Chat, row: import('../chat/rows.js').Row, edit: import('../drafts.js').Edit }} props */
+export function Editor({ chat, row, edit }) {
+  const close = () => chat.composeEdit(row.id, null);
+  const kept = [...row.attachments.entries()].filter(([at]) => !edit.removed.includes(at));
+  /** @param {Event} event */
+  function submit(event) {
+    event.preventDefault();
+    chat.sendEdit(row);
+  }
+  // Escape closes it only while there is nothing to lose.
+  const onKeyDown = (/** @type {KeyboardEvent} */ { key }) => key === 'Escape' && edit.text === row.content && close();
+  return html`<form class="editor" onSubmit=${submit} onKeyDown=${onKeyDown}>
+    ${kept.length > 0 && html`<ul class="chips" aria-label="Its attachments">
+      ${kept.map(([at, { name }]) => html`<li key=${at}>${name}<${IconButton} icon="close" label="Remove ${name}"
+        onClick=${() => chat.composeEdit(row.id, { ...edit, removed: [...edit.removed, at] })} /></li>`)}
+    </ul>`}
+    <textarea id="edit-${row.id}" aria-label="Edited message" rows="3" dir="auto" value=${edit.text}
+      onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.composeEdit(row.id, { ...edit, text: target.value })} />
+    <div class="buttons">
+      <button type="button" onClick=${close}>Cancel</button>
+      <button class="primary" disabled=${!chat.canAsk || (!edit.text.trim() && kept.length === 0)}>Save and send</button>
+    </div>
+  </form>`;
+}

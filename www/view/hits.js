@@ -1,0 +1,42 @@
+import { html } from 'htm/preact';
+import { useEffect, useState } from 'preact/hooks';
+import { catalogue } from '../catalogue.js';
+import { notices } from '../notices.js';
+import { library } from '../store.js';
+import { trash } from '../trash.js';
+import { chatLink, dayOf } from './chat-link.js';
+
+const PAGE = 30;
+
+/** @param {import('chatkeep/library').SearchHit} hit */
+function marked({ snippet, matches }) {
+  const pieces = matches.map(({ start, end }, at) => html`${snippet.slice(matches[at - 1]?.end, start)}<mark>${snippet.slice(start, end)}</mark>`);
+  return [...pieces, snippet.slice(matches.at(-1)?.end)];
+}
+
+/** @param {{ query: string, onOpen: import('./chat-link.js').Open }} props */
+export function Hits({ query, onOpen }) {
+  const [asked, setAsked] = useState({ query, limit: PAGE });
+  const limit = asked.query === query ? asked.limit : PAGE;
+  const [found, setFound] = useState(/** @type {{ hits: import('chatkeep/library').SearchHit[], hasMore: boolean } | null} */ (null));
+  useEffect(() => {
+    let isCurrent = true;
+    library.search(query, { limit: limit + 1 }).then((hits) => isCurrent && setFound({ hits: hits.slice(0, limit), hasMore: hits.length > limit }), notices.report);
+    return () => void (isCurrent = false);
+  }, [query, limit, catalogue.chats]);
+
+  const hits = found?.hits.filter(({ name }) => !trash.has(name));
+  const heading = found?.hasMore ? `The best ${hits?.length} messages` : 'Messages';
+  return html`
+    <h2 aria-live="polite">${hits ? (hits.length > 0 ? heading : 'No message matches') : 'Searching…'}</h2>
+    <ul aria-label="Matching messages">
+      ${hits?.map((hit) => html`<li key="${hit.name} ${hit.messageId}">
+        <a ...${chatLink(onOpen, hit.name, { id: hit.messageId, words: hit.matches.map(({ start, end }) => hit.snippet.slice(start, end)) })}>
+          <span class="title" dir="auto">${hit.title}</span>
+          <small class="snippet" dir="auto">${marked(hit)}</small>
+          <small>${dayOf(hit.createdAt)}${hit.attachment && ` · in ${hit.attachment}`}</small>
+        </a>
+      </li>`)}
+    </ul>
+    ${found?.hasMore && html`<button type="button" class="paging" onClick=${() => setAsked({ query, limit: limit + PAGE })}>Show more messages</button>`}`;
+}
