@@ -9,7 +9,7 @@ import { FEATURES, wasmOutput } from './wasm.js';
 export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node', 'sync'];
 
 /** Bundled as entries only so that each gets chunks of its own, which an app's bundler can leave out. */
-const PARTS = ['core/session', 'core/router', 'core/service/service', 'core/service/define-tool', 'compat/openai-service'];
+const PARTS = ['core/node', 'core/session', 'core/router', 'core/service/service', 'core/service/define-tool', 'compat/openai-service'];
 
 /** @param {string} feature */
 const moduleOf = (feature) => (feature === 'engine' ? '#wasm' : `#${feature}-wasm`);
