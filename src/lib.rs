@@ -24,7 +24,7 @@ pub mod log;
 pub mod service;
 pub mod session;
 
-#[cfg(any(feature = "library", feature = "sync"))]
+#[cfg(any(feature = "catalogue", feature = "sync"))]
 pub mod library;
 #[cfg(feature = "sync")]
 pub mod sync;

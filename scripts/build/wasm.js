@@ -6,7 +6,7 @@ import { toolchainEnv } from '../setup/toolchain.js';
 import { trimGlue } from './glue.js';
 import { pack } from './pack.js';
 
-/** @typedef {'engine' | 'library' | 'sealing' | 'sync'} Feature */
+/** @typedef {'engine' | 'catalogue' | 'library' | 'sealing' | 'sync'} Feature */
 
 const { build: settings, features } =
   /** @type {{ build: Record<string, string | boolean>, features: Record<Feature, { 'out-dir': string }> }} */ (

@@ -11,7 +11,7 @@ pub mod engines;
 pub mod error;
 pub mod indexeddb;
 pub mod iteration;
-#[cfg(any(feature = "library", feature = "sync"))]
+#[cfg(any(feature = "catalogue", feature = "sync"))]
 mod lent_library;
 pub mod locks;
 pub mod opfs;

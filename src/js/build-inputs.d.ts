@@ -1,36 +1,11 @@
 // Modules that the build makes.
 
-declare module '#wasm-base64' {
+declare module '*wasm-base64' {
   const base64: string;
   export default base64;
 }
 
-declare module '#worker-source' {
-  const source: string;
-  export default source;
-}
-
-declare module '#library-wasm-base64' {
-  const base64: string;
-  export default base64;
-}
-
-declare module '#library-worker-source' {
-  const source: string;
-  export default source;
-}
-
-declare module '#sealing-wasm-base64' {
-  const base64: string;
-  export default base64;
-}
-
-declare module '#sync-wasm-base64' {
-  const base64: string;
-  export default base64;
-}
-
-declare module '#sync-worker-source' {
+declare module '*worker-source' {
   const source: string;
   export default source;
 }

@@ -1,6 +1,7 @@
 import { attachmentBlob } from './core/attachment.js';
 import { subscribe } from './core/changes.js';
 import { closeLibrary, connected, openLibrary, tell } from './library/client.js';
+import type { Part } from './library/server.js';
 import type { Call } from './core/remote-calls.js';
 import { type DBOPFS, chosenStorage, coreOf, seals } from './core/storage.js';
 import type {
@@ -72,7 +73,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
 
   /** The messages that have every word, best first. The last word may be unfinished. */
   search(query: string, options?: SearchOptions): Promise<SearchHit[]> {
-    return this.#run('search', query, options);
+    return this.#with('library', (call) => call('run', this.#id, 'search', query, options));
   }
 
   /** A blank title goes back to the default, which is the first question. */
@@ -87,7 +88,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
 
   /** Copies the branch that ends at the message `upTo`, by default the active one. Resolves the new name. */
   fork(name: string, options?: { upTo?: string }): Promise<string> {
-    return this.#run('fork', name, options);
+    return this.#with('library', (call) => call('run', this.#id, 'fork', name, options));
   }
 
   /** With its title, its memory note, its index, and the attachments that no other chat has. */
@@ -103,14 +104,14 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   /** A chat that is deleted meanwhile is left out. An encrypted store's backup is encrypted too. */
   async export(options: ExportOptions = {}): Promise<Blob> {
     const { exportChats } = await import('./library/exporting.js');
-    return this.#with((call) => exportChats(call, this.#id, options, seals.get(this.#storage)));
+    return this.#with('library', (call) => exportChats(call, this.#id, options, seals.get(this.#storage)));
   }
 
   /** Takes a backup, another app's export, or a list of messages. It never overwrites a chat. */
   async import(blob: Blob, options: ImportOptions = {}): Promise<ImportResult> {
     if (!(blob instanceof Blob)) throw new TypeError('import takes a Blob or a File');
     const { importFile } = await import('./library/import-file.js');
-    return this.#with((call) => importFile(blob, call, this.#id, options, seals.get(this.#storage)));
+    return this.#with('library', (call) => importFile(blob, call, this.#id, options, seals.get(this.#storage)));
   }
 
   /** Hears changes to chats and titles from any tab, until the returned function is called. */
@@ -120,14 +121,14 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   }
 
   #run<Result>(method: string, ...args: unknown[]): Promise<Result> {
-    return this.#with((call) => call('run', this.#id, method, ...args));
+    return this.#with('catalogue', (call) => call('run', this.#id, method, ...args));
   }
 
-  async #with<Result>(work: (call: Call) => Promise<Result>): Promise<Result> {
+  async #with<Result>(part: Part, work: (call: Call) => Promise<Result>): Promise<Result> {
     const job = { library: this };
     working.add(job);
     try {
-      const [call] = await Promise.all([connected(this.#workerUrl), this.#storage.readyPromise]);
+      const [call] = await Promise.all([connected(this.#workerUrl, part), this.#storage.readyPromise]);
       return await work(call);
     } finally {
       working.delete(job);

@@ -30,7 +30,7 @@ const MAX_LOOKS: usize = 8;
 pub enum Outcome {
     Done,
     /// Its objects are up, and it waits for an entry.
-    Change(Change),
+    Change(Box<Change>),
     /// It changed meanwhile.
     Again,
     /// It needs an index that is up to date.

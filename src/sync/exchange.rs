@@ -175,7 +175,7 @@ impl Syncer {
                 Ok(Outcome::Again) => {}
                 Ok(Outcome::Outdated) => must_pull = true,
                 Ok(Outcome::Busy) => *visits = MAX_VISITS,
-                Ok(Outcome::Change(change)) => changes.push(change),
+                Ok(Outcome::Change(change)) => changes.push(*change),
                 // It may have been mended since.
                 Err(error) if concerns_one_chat(&error) && !run.is_current => must_pull = true,
                 Err(error) => {

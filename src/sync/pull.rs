@@ -52,10 +52,10 @@ impl Visit<'_> {
             .collect();
         match lost.is_empty() {
             true => Ok(()),
-            false => Err(Outcome::Change(Change {
+            false => Err(Outcome::Change(Box::new(Change {
                 lost,
                 ..self.new_change()
-            })),
+            }))),
         }
     }
 

@@ -246,7 +246,7 @@ impl Visit<'_> {
             Ok(())
         };
         match uploads.await {
-            Ok(()) => Ok(Outcome::Change(change)),
+            Ok(()) => Ok(Outcome::Change(Box::new(change))),
             Err(error) => {
                 self.syncer.discard(bucket, &[change], 0);
                 Err(error)

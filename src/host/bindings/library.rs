@@ -1,70 +1,31 @@
-//! `ChatLibrary`: the exports of the second wasm file.
+//! The rest of `ChatLibrary`: search, forks, export and import.
 
 use std::{cell::Cell, rc::Rc};
 
+use js_sys::{Function, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use super::{
+    arg,
+    catalogue::{LibraryCore, string},
+    promise,
+};
 use crate::{
     base::{
         error::{Kind, Result},
         task::Task,
         value::{Record, Value},
     },
-    host::{lent_library::lent_library, value::opaque},
-    library::{ExportFile, ExportFiles, Import, Library},
+    host::value::opaque,
+    library::{ExportFile, ExportFiles, Import},
 };
-use js_sys::{Function, Promise, Uint8Array};
-use wasm_bindgen::prelude::*;
-
-use super::{arg, attachment, promise};
 
 fn bytes(bytes: &[u8]) -> Value {
     opaque(Uint8Array::from(bytes).into())
 }
 
-fn string(value: JsValue, what: &str) -> Result<Rc<str>> {
-    arg(value)?
-        .as_str()
-        .map(Rc::from)
-        .ok_or_else(|| Kind::BadInput.error(format!("{what} must be a string")))
-}
-
-#[wasm_bindgen]
-pub struct LibraryCore(Rc<Library>);
-
-impl LibraryCore {
-    fn on_chat<T: Into<Value>>(
-        &self,
-        name: JsValue,
-        work: impl AsyncFnOnce(&Rc<Library>, &str) -> Result<T> + 'static,
-    ) -> Result<Promise> {
-        let (library, name) = (self.0.clone(), string(name, "a name")?);
-        Ok(promise(async move { work(&library, &name).await }))
-    }
-}
-
 #[wasm_bindgen]
 impl LibraryCore {
-    /// See [`lent_library`].
-    #[wasm_bindgen(constructor)]
-    pub fn new(backend: Function, publish: Function) -> Self {
-        Self(lent_library(backend, publish))
-    }
-
-    #[wasm_bindgen(js_name = noteChange)]
-    pub fn note_change(&self, chat: Option<String>) {
-        self.0.note_change(chat.as_deref());
-    }
-
-    pub fn list(&self) -> Promise {
-        let library = self.0.clone();
-        promise(async move { library.list().await })
-    }
-
-    pub fn read(&self, name: JsValue, options: JsValue) -> Result<Promise> {
-        self.on_chat(name, async |library, name| {
-            library.read(name, arg(options)?).await
-        })
-    }
-
     pub fn search(&self, query: JsValue, options: JsValue) -> Result<Promise> {
         let (library, query) = (self.0.clone(), string(query, "a query")?);
         Ok(promise(async move {
@@ -72,33 +33,9 @@ impl LibraryCore {
         }))
     }
 
-    #[wasm_bindgen(js_name = setTitle)]
-    pub fn set_title(&self, name: JsValue, title: JsValue) -> Result<Promise> {
-        self.on_chat(name, async |library, name| {
-            library.set_title(name, &string(title, "a title")?).await
-        })
-    }
-
-    pub fn update(&self, name: JsValue, changes: JsValue) -> Result<Promise> {
-        self.on_chat(name, async |library, name| {
-            library.update(name, arg(changes)?).await
-        })
-    }
-
     pub fn fork(&self, name: JsValue, options: JsValue) -> Result<Promise> {
         self.on_chat(name, async |library, name| {
             library.fork(name, arg(options)?).await
-        })
-    }
-
-    pub fn delete(&self, name: JsValue) -> Result<Promise> {
-        self.on_chat(name, async |library, name| library.delete(name).await)
-    }
-
-    /// Resolves `{ bytes, type }` or null.
-    pub fn attachment(&self, id: JsValue) -> Result<Promise> {
-        self.on_chat(id, async |library, id| {
-            Ok(library.attachment(id).await?.as_deref().map(attachment))
         })
     }
 

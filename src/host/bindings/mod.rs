@@ -6,6 +6,8 @@
 
 #[cfg(any(feature = "engine", feature = "sealing"))]
 mod backend;
+#[cfg(feature = "catalogue")]
+mod catalogue;
 #[cfg(feature = "engine")]
 mod draft;
 #[cfg(feature = "engine")]
@@ -57,7 +59,7 @@ fn js(value: impl Into<Value>) -> JsValue {
 }
 
 /// `{ bytes, type }`, from which the facade makes a `Blob`.
-#[cfg(any(feature = "engine", feature = "library"))]
+#[cfg(any(feature = "engine", feature = "catalogue"))]
 fn attachment(content: &dyn crate::base::Buffer) -> crate::base::value::Record {
     use crate::{
         base::value::Record,

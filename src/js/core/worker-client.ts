@@ -50,7 +50,7 @@ function running(workerUrl: string | undefined): Promise<Call> {
       given: workerUrl,
       beside: () => new URL('./worker.js', import.meta.url),
       source: () => import('#worker-source'),
-      module: ensureStarted(),
+      start: [ensureStarted()],
       methods: {},
       patience: () => PATIENCE_MS + bytesUnderWay / SLOWEST_BYTES_PER_MS,
       onDeath: forget,

@@ -12,7 +12,8 @@ export interface WorkerPlan {
   given: string | URL | undefined;
   beside(): URL;
   source(): Promise<{ default: string }>;
-  module: WebAssembly.Module;
+  /** The arguments of its method `start`. */
+  start: [WebAssembly.Module, ...unknown[]];
   methods: Methods;
   /** For how many milliseconds it may be too busy to answer. After that it counts as dead. */
   patience(): number;
@@ -32,7 +33,7 @@ export async function launchWorker(plan: WorkerPlan): Promise<Call> {
   }
 }
 
-async function launch(url: string | URL, { module, methods, patience, onDeath, signal }: WorkerPlan): Promise<Call> {
+async function launch(url: string | URL, { start, methods, patience, onDeath, signal }: WorkerPlan): Promise<Call> {
   const worker = new Worker(url);
   const { call, receive, fail } = connect((envelope) => worker.postMessage(envelope), methods);
   let [started, unanswered] = [false, 0];
@@ -53,7 +54,7 @@ async function launch(url: string | URL, { module, methods, patience, onDeath, s
 
   const timer = setTimeout(fail, START_LIMIT_MS, 'the worker did not answer');
   try {
-    await call('start', module);
+    await call('start', ...start);
   } catch (error) {
     worker.terminate();
     throw error;

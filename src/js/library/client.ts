@@ -6,6 +6,7 @@ import { compileEmbedded } from '../core/packed.js';
 import { type Call, type Methods, connect } from '../core/remote-calls.js';
 import { type DBOPFS, coreOf } from '../core/storage.js';
 import { launchWorker } from '../core/worker-launch.js';
+import type { Part } from './server.js';
 
 type AnyMethod = (...args: unknown[]) => unknown;
 
@@ -15,7 +16,8 @@ export const attachmentReaders = new Map<number, (id: string) => Promise<Uint8Ar
 export const exportReaders = new Map<number, (start: string) => Promise<Uint8Array | string | undefined>>();
 
 let issued = 0;
-let running: Promise<Call> | undefined;
+/** The worker, the part that it started with, and its change to the whole library. */
+let running: { call: Promise<Call>; part: Part; change?: Promise<unknown> } | undefined;
 
 export const newNumber = (): number => ++issued;
 
@@ -54,24 +56,38 @@ export function closeLibrary(id: number): void {
 
 /** Does nothing unless the wasm is running already. */
 export function tell(method: string, ...args: unknown[]): void {
-  running?.then((call) => call(method, ...args)).catch(() => undefined);
+  running?.call.then((call) => call(method, ...args)).catch(() => undefined);
 }
 
-export function connected(workerUrl: string | URL | undefined): Promise<Call> {
-  return (running ??= start(workerUrl).catch((error: unknown) => {
-    running = undefined;
+export async function connected(workerUrl: string | URL | undefined, part: Part): Promise<Call> {
+  const own = (running ??= { call: start(workerUrl, part), part });
+  const call = await own.call.catch((error: unknown) => {
+    if (running === own) running = undefined;
     throw error;
-  }));
+  });
+  if (part === 'library' && own.part !== part) {
+    own.change ??= compiled(part).then((module) => call('start', module, part));
+    await own.change.catch((error: unknown) => {
+      delete own.change;
+      throw error;
+    });
+  }
+  return call;
 }
 
-async function start(workerUrl: string | URL | undefined): Promise<Call> {
-  const module = await compileEmbedded((await import('#library-wasm-base64')).default);
+async function compiled(part: Part): Promise<WebAssembly.Module> {
+  const { default: base64 } = await (part === 'library' ? import('#library-wasm-base64') : import('#catalogue-wasm-base64'));
+  return compileEmbedded(base64);
+}
+
+async function start(workerUrl: string | URL | undefined, part: Part): Promise<Call> {
+  const module = await compiled(part);
   try {
     return await launchWorker({
       given: workerUrl,
       beside: () => new URL('./library-worker.js', import.meta.url),
       source: () => import('#library-worker-source'),
-      module,
+      start: [module, part],
       methods,
       // Indexing or importing a very large chat is one long task.
       patience: () => 120_000,
@@ -82,15 +98,15 @@ async function start(workerUrl: string | URL | undefined): Promise<Call> {
     });
   } catch (error) {
     if (workerUrl !== undefined) throw error;
-    return startHere(module);
+    return startHere(module, part);
   }
 }
 
 /** For Node, and for a policy that allows no worker. */
-async function startHere(module: WebAssembly.Module): Promise<Call> {
+async function startHere(module: WebAssembly.Module, part: Part): Promise<Call> {
   const { serve } = await import('./server.js');
   const here = connect((envelope) => queueMicrotask(() => there(envelope)), methods);
   const there = serve((envelope) => queueMicrotask(() => here.receive(envelope)));
-  await here.call('start', module);
+  await here.call('start', module, part);
   return here.call;
 }

@@ -58,7 +58,7 @@ async function launch(methods: Methods, { workerUrl }: SyncOptions, signal: Abor
       given: workerUrl,
       beside: () => new URL('./sync-worker.js', import.meta.url),
       source: () => import('#sync-worker-source'),
-      module,
+      start: [module],
       methods,
       // Comparing a very large chat is one long task.
       patience: () => 120_000,

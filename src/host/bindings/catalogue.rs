@@ -1,0 +1,86 @@
+//! The part of `ChatLibrary` that an app needs as it starts: the list, and pages of chats.
+
+use std::rc::Rc;
+
+use js_sys::{Function, Promise};
+use wasm_bindgen::prelude::*;
+
+use super::{arg, attachment, promise};
+use crate::{
+    base::{
+        error::{Kind, Result},
+        value::Value,
+    },
+    host::lent_library::lent_library,
+    library::Library,
+};
+
+pub(super) fn string(value: JsValue, what: &str) -> Result<Rc<str>> {
+    arg(value)?
+        .as_str()
+        .map(Rc::from)
+        .ok_or_else(|| Kind::BadInput.error(format!("{what} must be a string")))
+}
+
+#[wasm_bindgen]
+pub struct LibraryCore(pub(super) Rc<Library>);
+
+impl LibraryCore {
+    pub(super) fn on_chat<T: Into<Value>>(
+        &self,
+        name: JsValue,
+        work: impl AsyncFnOnce(&Rc<Library>, &str) -> Result<T> + 'static,
+    ) -> Result<Promise> {
+        let (library, name) = (self.0.clone(), string(name, "a name")?);
+        Ok(promise(async move { work(&library, &name).await }))
+    }
+}
+
+#[wasm_bindgen]
+impl LibraryCore {
+    /// See [`lent_library`].
+    #[wasm_bindgen(constructor)]
+    pub fn new(backend: Function, publish: Function) -> Self {
+        Self(lent_library(backend, publish))
+    }
+
+    #[wasm_bindgen(js_name = noteChange)]
+    pub fn note_change(&self, chat: Option<String>) {
+        self.0.note_change(chat.as_deref());
+    }
+
+    pub fn list(&self) -> Promise {
+        let library = self.0.clone();
+        promise(async move { library.list().await })
+    }
+
+    pub fn read(&self, name: JsValue, options: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| {
+            library.read(name, arg(options)?).await
+        })
+    }
+
+    #[wasm_bindgen(js_name = setTitle)]
+    pub fn set_title(&self, name: JsValue, title: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| {
+            library.set_title(name, &string(title, "a title")?).await
+        })
+    }
+
+    pub fn update(&self, name: JsValue, changes: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| {
+            library.update(name, arg(changes)?).await
+        })
+    }
+
+    pub fn delete(&self, name: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| library.delete(name).await)
+    }
+
+    /// Resolves `{ bytes, type }` or null.
+    pub fn attachment(&self, id: JsValue) -> Result<Promise> {
+        self.on_chat(id, async |library, id| {
+            Ok(library.attachment(id).await?.as_deref().map(attachment))
+        })
+    }
+}
