@@ -52,38 +52,53 @@ pub(super) fn ask(
         .open_calls()
         .iter()
         .any(|call| call.outlives_its_turn() && !call.is_waiting());
-    Ok(
-        match must_wait || has_calls_to_run || service.chat.is_elsewhere() {
-            true => service.chat.enqueue(vec![question], true),
-            false => add(
-                context,
-                [due(context, only_held), vec![Rc::new(question)]].concat(),
-            ),
-        },
-    )
+    if must_wait || has_calls_to_run || service.chat.is_elsewhere() {
+        let inbox = service.chat.inbox();
+        let mut held = service.held_here.borrow_mut();
+        held.retain(|id| inbox.iter().any(|queued| queued.message.id == *id));
+        held.push(question.id.clone());
+        drop(held);
+        return Ok(service.chat.enqueue(vec![question], true));
+    }
+    // The write waits for the lock, and by then each tab that is alive has had its question answered.
+    let earlier = unreserved(context, only_held)
+        .into_iter()
+        .map(|queued| queued.message);
+    Ok(add(context, earlier.chain([Rc::new(question)]).collect()))
 }
 
-/// Moves the inbox into the chat. If the write fails, they stay for the next send.
+/// Moves what is due from the inbox into the chat. If the write fails, they stay for the next send.
 pub(super) fn drain(context: &Context, only_held: bool) -> Task<'static, ()> {
     add(context, due(context, only_held))
 }
 
-fn due(context: &Context, only_held: bool) -> Vec<Rc<Message>> {
-    let run = context.service.run();
-    let is_due = |queued: &Queued| {
+/// A question that another tab holds is that tab's to answer, with a reply of its own. Tabs get the lock in
+/// the order of their questions, so one that is still ahead of ours as our turn starts has been abandoned.
+pub(super) fn due(context: &Context, only_held: bool) -> Vec<Rc<Message>> {
+    let (service, inbox) = (&context.service, unreserved(context, only_held));
+    let held_here = service.held_here.borrow();
+    let is_ours = |queued: &Queued| !queued.is_held || held_here.contains(&queued.message.id);
+    let abandoned = match service.run().map(|run| run.phase.get()) {
+        Some(Phase::Starting) if !service.has_new_question.get() => inbox.len(),
+        Some(Phase::Starting) => inbox.iter().rposition(is_ours).unwrap_or(0),
+        _ => 0,
+    };
+    let due = inbox
+        .into_iter()
+        .enumerate()
+        .filter(|(at, queued)| *at < abandoned || is_ours(queued));
+    due.map(|(_, queued)| queued.message).collect()
+}
+
+fn unreserved(context: &Context, only_held: bool) -> Vec<Queued> {
+    let (run, mut inbox) = (context.service.run(), context.service.chat.inbox());
+    inbox.retain(|queued| {
         (queued.is_held || !only_held)
             && !run
                 .as_ref()
                 .is_some_and(|run| run.is_reserved(&queued.message.id))
-    };
-    context
-        .service
-        .chat
-        .inbox()
-        .into_iter()
-        .filter(is_due)
-        .map(|queued| queued.message)
-        .collect()
+    });
+    inbox
 }
 
 /// The messages are in the chat at once. The task ends when they are written and their hooks have run.

@@ -59,6 +59,8 @@ pub struct Service {
     tools_awaited: Cell<u32>,
     /// The app has written a question since the model was last asked.
     has_new_question: Cell<bool>,
+    /// The ids of the questions that this tab has put into the inbox.
+    held_here: RefCell<Vec<Rc<str>>>,
     /// The options of the last send, for the rest of its turn after a decision.
     turn_request: RefCell<Record>,
     lessons: RefCell<Lessons>,
@@ -105,6 +107,7 @@ impl Service {
                 hooks_awaited: Cell::new(0),
                 tools_awaited: Cell::new(0),
                 has_new_question: Cell::new(false),
+                held_here: RefCell::default(),
                 turn_request: RefCell::default(),
                 lessons: RefCell::default(),
             }

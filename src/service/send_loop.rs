@@ -63,8 +63,9 @@ fn unless_answered_elsewhere(context: &Context) -> Prelude {
     Box::new(move |context, run| {
         let chat = &context.service.chat;
         let is_for_earlier = had_question || (is_loaded && chat.tree().head() != head);
-        let is_answered =
-            is_for_earlier && chat.was_answered_elsewhere() && chat.inbox().is_empty();
+        let is_answered = is_for_earlier
+            && chat.was_answered_elsewhere()
+            && inbox::due(&context, false).is_empty();
         if is_answered {
             context.service.has_new_question.set(false);
             run.order().reply.replace(chat.last_answer());

@@ -59,6 +59,31 @@ fn a_new_question_waits_for_the_other_turn() {
 }
 
 #[test]
+fn questions_from_several_tabs_each_get_their_own_answer() {
+    for seed in 0..60 {
+        let (world, mut rng) = (World::new(), fastrand::Rng::with_seed(seed));
+        let tabs = [(); 4].map(|()| world.tab());
+        let mut asked = Vec::new();
+        for number in 0..10 {
+            asked.push((
+                number,
+                rng.choice(&tabs).unwrap().ask(&format!("q{number}")),
+            ));
+            world.idle(rng.choice([0, 0, 1, 3, 10, 40]).unwrap());
+        }
+        for (number, sent) in asked {
+            let answer = world.wait(sent).unwrap().message.unwrap();
+            let shown = world.tab().shown();
+            let turn = [format!("q{number}"), answer.content.to_string()];
+            assert!(
+                shown.chunks(2).any(|own| own == turn),
+                "seed {seed}: {turn:?} in {shown:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_question_is_on_disk_while_it_waits_for_the_other_turn() {
     let world = World::new();
     let (_, second) = two_tabs(&world);
@@ -70,7 +95,10 @@ fn a_question_is_on_disk_while_it_waits_for_the_other_turn() {
     );
     second.kill();
     world.idle(600);
-    assert_eq!(world.tab().shown(), ["q1", "a1", "q2"]);
+    let next = world.tab();
+    assert_eq!(next.queued(), ["q2"]);
+    world.wait(next.send()).unwrap();
+    assert_eq!(next.shown(), ["q1", "a1", "q2", "a2"]);
 }
 
 #[test]
