@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
+use memchr::memmem;
+
 use super::chat_file::{ChatFile, ChatKind, Readable, parse_line};
 use crate::{
     base::error::Result,
@@ -36,19 +38,29 @@ impl Amendments {
     pub async fn apply(
         &mut self,
         file: &ChatFile<'_>,
-        start: u64,
+        mut start: u64,
         messages: &mut [Readable],
     ) -> Result<()> {
         let end = self.start.unwrap_or(file.length());
-        let mut lines = file.lines(start..end);
+        let mut lines = file.lines(start..end).sparingly();
+        let jump = memmem::Finder::new("\"before\":");
         while file.kind == ChatKind::Service
             && let Some((_, line)) = lines.previous().await?
         {
-            // Both types start so, and few other rows need be parsed.
-            if line.trim_ascii_start().starts_with(b"{\"type\":\"a")
-                && let Row::Entry(Entry::Amend(id, amendment), _) = Row::read(parse_line(&line))
+            // Both types of amendment start so, and few other rows need be parsed.
+            if !line.trim_ascii_start().starts_with(b"{\"type\":\"a") && jump.find(&line).is_none()
             {
-                self.by_message.entry(id).or_default().push(amendment);
+                continue;
+            }
+            match Row::read(parse_line(&line)) {
+                Row::Entry(Entry::Amend(id, amendment), _) => {
+                    self.by_message.entry(id).or_default().push(amendment)
+                }
+                Row::Entry(_, Some(link)) if link.before.is_some() && !link.is_amended => {
+                    start = 0;
+                    break;
+                }
+                _ => {}
             }
         }
         self.start = Some(start.min(end));

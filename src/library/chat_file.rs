@@ -222,6 +222,14 @@ impl ChatFile<'_> {
 }
 
 impl Lines<'_> {
+    /// For a reader that is likely to stop after a few lines.
+    pub fn sparingly(self) -> Self {
+        Self {
+            window: FIRST_WINDOW / 4,
+            ..self
+        }
+    }
+
     /// The first window, which `next` then goes through.
     async fn peek(&mut self) -> Result<&[u8]> {
         self.read_on().await?;

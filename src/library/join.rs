@@ -117,8 +117,7 @@ fn appended(
     for (clock, row) in rows {
         let is_head = row.get("type").as_str() == Some("head");
         let linked = row.get(if is_head { "id" } else { "parent" }).string();
-        let before = contents.tree.link(linked, is_head).before;
-        let row = clock.stamp(row.clone().with_some("before", before));
+        let row = clock.stamp(contents.tree.link(linked, is_head).hint(row.clone()));
         let line = json::stringify(&row);
         end += (MARKER.len() + line.len() + 1) as u64;
         contents.add_value(Ok(row.into()), 0, end);

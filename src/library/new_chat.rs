@@ -41,7 +41,7 @@ impl NewChat {
         self.push(
             entry.to_row(Link {
                 id: parent,
-                before: None,
+                ..Link::default()
             }),
             time,
         );
@@ -50,7 +50,13 @@ impl NewChat {
     pub fn move_head(&mut self, id: Option<Rc<str>>) {
         if self.head != id {
             self.head.clone_from(&id);
-            self.push(Entry::Head(None).to_row(Link { id, before: None }), 0.0);
+            self.push(
+                Entry::Head(None).to_row(Link {
+                    id,
+                    ..Link::default()
+                }),
+                0.0,
+            );
         }
     }
 

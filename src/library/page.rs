@@ -66,6 +66,7 @@ impl<'a> Walk<'a> {
                 walk.wanted = Some(Link {
                     id: Some(id.into()),
                     before: end,
+                    ..Link::default()
                 })
             }
             ChatKind::Session => {
@@ -126,6 +127,7 @@ impl<'a> Walk<'a> {
                 Some(Link {
                     id: Some(id),
                     before,
+                    ..
                 }) => self.follow(&id, before).await?,
             };
             match step {

@@ -98,7 +98,7 @@ impl RowSet {
         }
         self.previous = Clock::of(&row, &self.previous);
         // `before` is an offset in one file, and so no part of the row.
-        row.remove(&["clock", "by", "before"]);
+        row.remove(&["clock", "by", "before", "amended"]);
         self.rows.push((self.previous.clone(), row));
     }
 

@@ -133,11 +133,14 @@ impl Contents {
     /// The rows for `entries`, which come after the head, with the clock of the last.
     pub fn encode(&self, entries: &[Entry], now: f64, by: &Rc<str>) -> (Vec<Record>, Clock) {
         let (mut head, mut clock) = (self.tree.head(), self.latest.clone());
+        let mut is_amended = false;
         let to_row = |entry: &Entry| {
-            let link = match entry {
+            let mut link = match entry {
                 Entry::Head(id) => self.tree.link(id.clone(), true),
                 _ => self.tree.link(head.clone(), false),
             };
+            is_amended |= matches!(entry, Entry::Amend(..));
+            link.is_amended |= is_amended;
             head = entry.new_head().unwrap_or(head.take());
             clock = clock.next(now, by.clone());
             clock.stamp(entry.to_row(link))

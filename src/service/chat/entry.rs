@@ -80,6 +80,17 @@ pub struct Queued {
 pub struct Link {
     pub id: Option<Rc<str>>,
     pub before: Option<u64>,
+    /// Some row above amends a message. Without one, a reader that jumps to `before` has missed nothing.
+    pub is_amended: bool,
+}
+
+impl Link {
+    /// Adds what lets the file be read from its end.
+    pub fn hint(&self, row: Record) -> Record {
+        let amended = self.before.and(self.is_amended.then_some(true));
+        row.with_some("before", self.before)
+            .with_some("amended", amended)
+    }
 }
 
 #[derive(Clone)]
@@ -161,10 +172,7 @@ impl Entry {
     pub fn to_row(&self, link: Link) -> Record {
         let of_type = |name| Record::new().with("type", name);
         let named = |name, id: &Rc<str>| of_type(name).with("id", id.clone());
-        let linked = |row: Record, key| {
-            row.with(key, link.id.clone())
-                .with_some("before", link.before)
-        };
+        let linked = |row: Record, key| link.hint(row.with(key, link.id.clone()));
         let with_message = |row: Record, message: &Message| {
             let mut fields = message.to_row();
             fields.take("id");
@@ -256,6 +264,7 @@ impl Row {
             Some(Link {
                 id: row.get(key).text(),
                 before: row.get("before").count(),
+                is_amended: row.get("amended").is_true(),
             })
         };
         let call = |event| {

@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use super::Header;
+use super::{Header, Link};
 use crate::{
     base::{error::Result, value::Record},
     log::RowSet,
@@ -92,7 +92,7 @@ pub fn to_file(set: RowSet, header: &Header) -> Result<Vec<u8>> {
         .unwrap_or_default()
         .overlay(header.to_record());
     let mut ends: HashMap<Rc<str>, u64> = HashMap::new();
-    let (mut nearest, mut unmeasured) = (None, None);
+    let (mut nearest, mut unmeasured, mut is_amended) = (None, None, false);
     set.into_file(&header, &mut |row, start| {
         if let Some(id) = unmeasured.take() {
             ends.entry(id).or_insert(start);
@@ -106,6 +106,12 @@ pub fn to_file(set: RowSet, header: &Header) -> Result<Vec<u8>> {
             nearest = unmeasured.clone().filter(|id| !ends.contains_key(id));
         }
         let before = far.and_then(|id| ends.get(&id).copied());
-        row.with_some("before", before)
+        is_amended |= has_type(&row, "annotate") || has_type(&row, "arguments");
+        Link {
+            id: None,
+            before,
+            is_amended,
+        }
+        .hint(row)
     })
 }

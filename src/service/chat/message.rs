@@ -76,7 +76,7 @@ pub const DETAILS: [&str; 9] = [
 ];
 
 /// Every other field of a row that we know.
-const FIELDS: [&str; 19] = [
+const FIELDS: [&str; 20] = [
     "type",
     "id",
     "parent",
@@ -87,6 +87,7 @@ const FIELDS: [&str; 19] = [
     "clock",
     "by",
     "before",
+    "amended",
     "held",
     "tool_calls",
     "tool_call_id",

@@ -25,6 +25,20 @@ describe("a message's metadata and approved arguments", () => {
     assert.deepEqual((await restored.read(FILE_NAME)).messages, expected);
     assert.deepEqual((await library.read(await library.fork(FILE_NAME, { upTo: idOf('Book') }))).messages, expected.slice(0, 1));
   });
+
+  it('are found behind a switch to an earlier branch, also once the file is written anew', async () => {
+    const { service, storage, idOf } = await openService();
+    await service.send({ text: 'First' });
+    const first = idOf('First');
+    await service.edit(first, 'Second');
+    const second = idOf('Second');
+    await service.annotate(first, { pin: true });
+    await service.switchBranch(first);
+    const pinned = async () => (await new ChatLibrary(storage).read(FILE_NAME)).messages[0].metadata;
+    assert.deepEqual(await pinned(), { pin: true });
+    await service.erase(second);
+    assert.deepEqual(await pinned(), { pin: true });
+  });
 });
 
 describe('erase', () => {

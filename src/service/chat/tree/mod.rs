@@ -36,6 +36,7 @@ pub struct Tree {
     pub inbox: Vec<Queued>,
     /// The newest, with the last message that it covers.
     pub summary: Option<(Rc<str>, Rc<str>)>,
+    is_amended: bool,
     /// Rises when a message that is written changes or goes.
     pub revision: u32,
     /// What this copy signs its rows with.
@@ -94,6 +95,7 @@ impl Tree {
         Link {
             before: far.and_then(|at| Some(self.nodes.get(at)?.end)),
             id,
+            is_amended: self.is_amended,
         }
     }
 
@@ -144,6 +146,7 @@ impl Tree {
                 return is_noted || self.gaps.contains_key(&message);
             }
             Entry::Amend(id, amendment) => {
+                self.is_amended = true;
                 return self.amend(&id, &amendment) || self.gaps.contains_key(&id);
             }
             Entry::Summary { erasures, .. } if erasures < self.erasures() => {}
