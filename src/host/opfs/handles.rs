@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use gloo_utils::errors::JsError;
-use js_sys::{IteratorNext, Promise};
+use js_sys::{Date, IteratorNext, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
@@ -17,63 +17,117 @@ extern "C" {
     fn get_directory() -> Result<Promise, JsValue>;
 }
 
-const MAX_RECENT_FOLDERS: usize = 16;
+const MAX_RECENT_FOLDERS: usize = 24;
+/// For this long, what is missing from a folder's handle is missing. An older one may be from before the
+/// site's data was cleared.
+const FRESH_MS: f64 = 100.0;
+
+#[derive(Clone)]
+struct Folder {
+    path: String,
+    handle: FileSystemDirectoryHandle,
+    /// When the way to it from the root began.
+    found_at: f64,
+}
 
 thread_local! {
     /// Each step of a path is a round trip to another process. A handle stands for a path, and not
     /// for what was there when it was made.
-    static RECENT_FOLDERS: RefCell<Vec<(String, FileSystemDirectoryHandle)>> = RefCell::default();
+    static RECENT_FOLDERS: RefCell<Vec<Folder>> = RefCell::default();
 }
 
 pub async fn resolved<T: JsCast>(promise: Promise) -> Result<T, JsValue> {
     Ok(JsFuture::from(promise).await?.unchecked_into())
 }
 
-/// `path` starts at the root of the file system.
-pub async fn directory(path: &str, create: bool) -> Result<FileSystemDirectoryHandle, JsValue> {
-    let options = FileSystemGetDirectoryOptions::new();
-    options.set_create(create);
-    let mut folder: FileSystemDirectoryHandle = resolved(get_directory()?).await?;
-    for name in path.split('/').filter(|name| !name.is_empty()) {
-        folder = resolved(folder.get_directory_handle_with_options(name, &options)).await?;
+impl Folder {
+    async fn root() -> Result<Self, JsValue> {
+        Ok(Self {
+            path: String::new(),
+            found_at: Date::now(),
+            handle: resolved(get_directory()?).await?,
+        })
     }
-    Ok(folder)
+
+    /// The known one that is closest to `path`, on the way there.
+    fn towards(path: &str) -> Option<Self> {
+        RECENT_FOLDERS.with_borrow(|recent| {
+            let above = recent.iter().filter(|folder| is_within(path, &folder.path));
+            above.max_by_key(|folder| folder.path.len()).cloned()
+        })
+    }
+
+    async fn down_to(mut self, path: &str, create: bool) -> Result<Self, JsValue> {
+        let options = FileSystemGetDirectoryOptions::new();
+        options.set_create(create);
+        let rest = path.get(self.path.len()..).unwrap_or_default();
+        for name in rest.split('/').filter(|name| !name.is_empty()) {
+            self.handle = resolved(
+                self.handle
+                    .get_directory_handle_with_options(name, &options),
+            )
+            .await?;
+            self.path += if self.path.is_empty() { "" } else { "/" };
+            self.path += name;
+            RECENT_FOLDERS.with_borrow_mut(|recent| {
+                recent.retain(|other| other.path != self.path);
+                recent.truncate(MAX_RECENT_FOLDERS - 1);
+                recent.insert(0, self.clone());
+            });
+        }
+        Ok(self)
+    }
 }
 
-/// The folder that holds `path`, and its name there.
-pub async fn parent(
+fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Call it when `path` has been removed.
+pub fn forget(path: &str) {
+    RECENT_FOLDERS.with_borrow_mut(|recent| recent.retain(|folder| !is_within(&folder.path, path)));
+}
+
+/// `path` starts at the root of the file system.
+pub async fn directory(path: &str, create: bool) -> Result<FileSystemDirectoryHandle, JsValue> {
+    Ok(Folder::root().await?.down_to(path, create).await?.handle)
+}
+
+/// Calls `act` with the folder that holds `path` and its name there, and awaits that.
+pub async fn in_parent(
     path: &str,
     create: bool,
-) -> Result<(FileSystemDirectoryHandle, &str), JsValue> {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    Ok((directory(folder, create).await?, name))
+    act: &dyn Fn(&FileSystemDirectoryHandle, &str) -> Result<Promise, JsValue>,
+) -> Result<JsValue, JsValue> {
+    let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let mut known = Folder::towards(parent);
+    loop {
+        let is_fresh = |folder: &Folder| (0.0..FRESH_MS).contains(&(Date::now() - folder.found_at));
+        // Where something is to be made, a failure may only mean that the folder was removed since.
+        let is_final = known
+            .as_ref()
+            .is_none_or(|folder| !create && is_fresh(folder));
+        let start = match known.take() {
+            Some(folder) => folder,
+            None => Folder::root().await?,
+        };
+        let acted =
+            async { resolved(act(&start.down_to(parent, create).await?.handle, name)?).await };
+        match acted.await {
+            Err(_) if !is_final => {}
+            outcome => return outcome,
+        }
+    }
 }
 
 pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsValue> {
-    let (folder_path, name) = path.rsplit_once('/').unwrap_or(("", path));
     let options = FileSystemGetFileOptions::new();
     options.set_create(create);
-    let file_in = |folder: &FileSystemDirectoryHandle| {
-        resolved(folder.get_file_handle_with_options(name, &options))
+    let open = |folder: &FileSystemDirectoryHandle, name: &str| {
+        Ok(folder.get_file_handle_with_options(name, &options))
     };
-    let known = RECENT_FOLDERS.with_borrow(|recent| {
-        let found = recent.iter().find(|(path, _)| path == folder_path);
-        found.map(|(_, folder)| file_in(folder))
-    });
-    // A failure may only mean that the folder was removed since, so it is never the last word.
-    if let Some(opening) = known
-        && let Ok(file) = opening.await
-    {
-        return Ok(file);
-    }
-    let folder = directory(folder_path, create).await?;
-    let opening = file_in(&folder);
-    RECENT_FOLDERS.with_borrow_mut(|recent| {
-        recent.retain(|(path, _)| path != folder_path);
-        recent.truncate(MAX_RECENT_FOLDERS - 1);
-        recent.insert(0, (folder_path.to_owned(), folder));
-    });
-    opening.await
+    Ok(in_parent(path, create, &open).await?.unchecked_into())
 }
 
 /// `None` if there is no such folder.

@@ -12,7 +12,7 @@ use web_sys::{
     FileSystemRemoveOptions,
 };
 
-use handles::{children, directory, file, found, parent, resolved};
+use handles::{children, directory, file, forget, found, in_parent, resolved};
 use wasm_bindgen_futures::JsFuture;
 pub use write::write_durably;
 
@@ -180,11 +180,11 @@ impl Backend for Opfs {
         Box::pin(async move {
             let (from, to) = (self.absolute(from), self.absolute(to));
             let moved: MovableFile = file(&from, false).await?.unchecked_into();
-            let (folder, name) = parent(&to, true).await?;
-            check_locks()?;
-            Ok(resolved::<JsValue>(moved.move_to(&folder, name)?)
-                .await
-                .map(drop)?)
+            let move_to = |folder: &FileSystemDirectoryHandle, name: &str| {
+                check_locks()?;
+                moved.move_to(folder, name)
+            };
+            Ok(in_parent(&to, true, &move_to).await.map(drop)?)
         })
     }
 
@@ -192,12 +192,13 @@ impl Backend for Opfs {
         Box::pin(async move {
             let (path, options) = (self.absolute(path), FileSystemRemoveOptions::new());
             options.set_recursive(recursive);
-            let removed = async {
-                let (folder, name) = parent(&path, false).await?;
+            let remove = |folder: &FileSystemDirectoryHandle, name: &str| {
                 check_locks()?;
-                resolved::<JsValue>(folder.remove_entry_with_options(name, &options)).await
+                Ok(folder.remove_entry_with_options(name, &options))
             };
-            Ok(found(removed.await)?.is_some())
+            let removed = in_parent(&path, false, &remove).await;
+            forget(&path);
+            Ok(found(removed)?.is_some())
         })
     }
 
