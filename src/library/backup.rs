@@ -38,13 +38,16 @@ fn marks_of(file: &[u8]) -> Result<Vec<Vec<u8>>> {
 }
 
 impl Library {
-    /// The chat's entry for the manifest, and its file. `None` if it is not there.
-    pub async fn back_up(&self, name: &str) -> Result<Option<(Record, Vec<u8>)>> {
+    /// The chat's entry for the manifest, and its file. `None` if it is not there, or has more than `most` bytes.
+    pub async fn back_up(&self, name: &str, most: u64) -> Result<Option<(Record, Vec<u8>)>> {
         // First, since a delete takes these before the file: a chat is whole in the backup or not in it.
         let (about, note) = (self.about(name).await?, self.note(name).await?);
-        let Some(bytes) = self.tables.read_all(&Table::chats(), name).await? else {
+        let log = self.tables.open_log(name).await?;
+        if log.reader().is_none() || log.committed().length > most {
             return Ok(None);
-        };
+        }
+        let bytes = log.read_all().await?;
+        drop(log);
         let mut attachments = Vec::new();
         if memchr::memmem::find(&bytes, b"\"attachments\"").is_some() {
             attachments.extend(

@@ -45,11 +45,11 @@ impl LibraryCore {
         })
     }
 
-    /// Resolves `{ entry, bytes }`, or null if the chat is not there.
+    /// Resolves `{ entry, bytes }`, or null if the chat is not there or has more than `most` bytes.
     #[wasm_bindgen(js_name = backUp)]
-    pub fn back_up(&self, name: JsValue) -> Result<Promise> {
-        self.on_chat(name, async |library, name| {
-            let chat = library.back_up(name).await?;
+    pub fn back_up(&self, name: JsValue, most: f64) -> Result<Promise> {
+        self.on_chat(name, async move |library, name| {
+            let chat = library.back_up(name, most as u64).await?;
             Ok(chat.map(|(entry, file)| {
                 Record::new()
                     .with("entry", entry)

@@ -13,6 +13,9 @@ const VERSION = 1;
 /** Of a file that must be held whole. */
 const MAX_WHOLE_BYTES = 512 * 2 ** 20;
 
+/** Short chats are read side by side, since most of their time goes to waiting for the disk. */
+const [READ_AHEAD, READ_AHEAD_BYTES] = [16, 2 ** 20];
+
 export interface ChosenChat {
   name: string;
   /** Only to name it in a report. */
@@ -24,12 +27,17 @@ interface BackedUpChat extends ChosenChat {
   attachments: string[];
 }
 
+interface ReadChat {
+  entry: BackedUpChat;
+  bytes: Uint8Array;
+}
+
 /** Gives the zip's bytes to `output`, and closes it. */
 export async function writeBackup(call: Call, library: number, chosen: readonly ChosenChat[], output: WritableStream<Uint8Array>, advance: () => void): Promise<void> {
   const zip = new ZipWriter(output);
   const chats: BackedUpChat[] = [];
   const stored = new Set<string>();
-  const read = (name: string) => call<{ entry: BackedUpChat; bytes: Uint8Array } | null>('run', library, 'backUp', name);
+  const read = (name: string, most = Infinity) => call<ReadChat | null>('run', library, 'backUp', name, most);
 
   /** Whether it is in the zip. */
   async function addAttachment(id: string): Promise<boolean> {
@@ -44,8 +52,11 @@ export async function writeBackup(call: Call, library: number, chosen: readonly 
     return true;
   }
 
-  for (const { name, title } of chosen) {
-    let chat = await read(name);
+  const ahead: Promise<ReadChat | null | undefined>[] = [];
+  for (const [at, { name, title }] of chosen.entries()) {
+    // A failure comes again when the chat is read in its turn.
+    for (const next of chosen.slice(at + ahead.length, at + READ_AHEAD)) ahead.push(read(next.name, READ_AHEAD_BYTES).catch(() => undefined));
+    let chat = (await ahead.shift()) ?? (await read(name));
     let isWhole = true;
     for (const id of chat?.entry.attachments ?? []) isWhole = (await addAttachment(id)) && isWhole;
     // Its attachments may have gone with it just now.

@@ -10,6 +10,7 @@ mod librechat;
 mod messages;
 mod open_webui;
 mod openai;
+mod outcomes;
 mod splitter;
 mod storing;
 mod tags;
@@ -21,9 +22,10 @@ use chatgpt::FileIndex;
 use conversation::{Foreign, Times, either, text_in};
 use messages::MessageList;
 pub use messages::{MAX_LIST_BYTES, MAX_LIST_MESSAGES};
+use outcomes::Outcomes;
 pub use splitter::MAX_CONVERSATION_BYTES;
 use splitter::{Piece, Splitter};
-use storing::Stored;
+use storing::Prepared;
 pub use storing::{ExportFile, ExportFiles};
 
 use super::{Library, one_line};
@@ -49,8 +51,7 @@ pub struct Import {
     has_had_array: bool,
     /// Whether any item was of a kind that we know.
     is_recognised: bool,
-    /// `{ name, title, lost }` for each that was imported, and `{ title, reason, kind }` for each that was not.
-    outcomes: Vec<Record>,
+    outcomes: Outcomes,
 }
 
 /// Also from an item that does not parse.
@@ -103,10 +104,6 @@ fn refusal_of(item: &Value) -> Option<Error> {
     Some(Kind::WrongFormat.error(advice))
 }
 
-fn shown_title(title: Option<&str>) -> Rc<str> {
-    title.map_or("Untitled".into(), |title| one_line(title, 200).into())
-}
-
 impl Import {
     pub fn new(library: Rc<Library>, files: Rc<dyn ExportFiles>) -> Self {
         Self {
@@ -118,16 +115,15 @@ impl Import {
             place: String::new(),
             has_had_array: false,
             is_recognised: false,
-            outcomes: Vec::new(),
+            outcomes: Outcomes::default(),
         }
     }
 
     /// Gives the outcomes of the conversations that these bytes completed.
     pub async fn feed(&mut self, bytes: &[u8]) -> Result<Vec<Record>> {
-        for piece in self.splitter.feed(bytes)? {
-            self.has_had_array |= piece == Piece::End;
-            self.take(piece).await?;
-        }
+        let pieces = self.splitter.feed(bytes)?;
+        self.has_had_array |= pieces.contains(&Piece::End);
+        self.take_all(pieces).await?;
         self.report()
     }
 
@@ -141,25 +137,23 @@ impl Import {
             _ if is_open => self.refuse(None, CUT.to_owned()),
             _ => {}
         }
-        self.take(Piece::End).await?;
+        self.take_all(vec![Piece::End]).await?;
         match self.is_recognised {
-            false if self.has_had_array && self.outcomes.is_empty() => self.skip(
-                Some("The file"),
-                "it is an empty list, with no chats",
-                "failed",
-            ),
+            false if self.has_had_array && self.outcomes.records.is_empty() => self
+                .outcomes
+                .fail(Some("The file"), "it is an empty list, with no chats"),
             false => return Err(self.unrecognised()),
             true => {}
         }
-        Ok(std::mem::take(&mut self.outcomes))
+        Ok(std::mem::take(&mut self.outcomes.records))
     }
 
     /// Failures are held back until the file is known to be one that we can read at all.
     fn report(&mut self) -> Result<Vec<Record>> {
         const MAX_UNRECOGNISED: usize = 1000;
         match self.is_recognised {
-            true => Ok(std::mem::take(&mut self.outcomes)),
-            false if self.outcomes.len() > MAX_UNRECOGNISED => Err(self.unrecognised()),
+            true => Ok(std::mem::take(&mut self.outcomes.records)),
+            false if self.outcomes.records.len() > MAX_UNRECOGNISED => Err(self.unrecognised()),
             false => Ok(Vec::new()),
         }
     }
@@ -167,6 +161,7 @@ impl Import {
     fn unrecognised(&self) -> Error {
         let reason = self
             .outcomes
+            .records
             .first()
             .and_then(|outcome| outcome.get("reason").text());
         let reason = reason
@@ -175,6 +170,17 @@ impl Import {
         Kind::WrongFormat.error(format!(
             "the file holds no chats from ChatGPT, Claude, DeepSeek, LibreChat or Open WebUI, and no messages of OpenAI or the AI SDK{reason}"
         ))
+    }
+
+    /// Nothing is still being stored when it ends, whichever way.
+    async fn take_all(&mut self, pieces: Vec<Piece>) -> Result<()> {
+        let taken = async {
+            for piece in pieces {
+                self.take(piece).await?;
+            }
+            Ok(())
+        };
+        taken.await.and(self.outcomes.settle().await)
     }
 
     async fn take(&mut self, piece: Piece) -> Result<()> {
@@ -284,24 +290,14 @@ impl Import {
     /// A failure of storage ends the import, since it would fail the next conversation too.
     async fn store(&mut self, foreign: Result<Foreign, String>, title: Option<&str>) -> Result<()> {
         self.is_recognised = true;
-        let stored = match foreign {
-            Ok(foreign) => {
-                self.library
-                    .store_foreign(foreign, self.files.as_ref())
-                    .await?
+        match foreign.and_then(|foreign| Prepared::of(foreign, self.library.runtime.now())) {
+            Ok(chat) => {
+                let target = (self.library.clone(), self.files.clone());
+                self.outcomes
+                    .store(target, chat, title, self.place.clone())
+                    .await?;
             }
-            Err(reason) => Stored::Refused(reason),
-        };
-        match stored {
-            Stored::Added { name, lost } => {
-                let lost: Vec<Value> = lost.iter().map(|loss| loss.as_str().into()).collect();
-                let outcome = Record::new()
-                    .with("name", name)
-                    .with("title", shown_title(title));
-                self.outcomes.push(outcome.with("lost", lost));
-            }
-            Stored::Known => self.skip(title, "it was imported before", "duplicate"),
-            Stored::Refused(reason) => self.skip(title, &(reason + &self.place), "failed"),
+            Err(reason) => self.outcomes.fail(title, &(reason + &self.place)),
         }
         Ok(())
     }
@@ -309,16 +305,10 @@ impl Import {
     /// For an item that cannot be used. In a list of messages, that is the list's problem.
     fn refuse(&mut self, title: Option<&str>, reason: String) {
         match self.list.is_empty() {
-            true => self.skip(title, &reason, "failed"),
+            true => self.outcomes.fail(title, &reason),
             false => self
                 .list
                 .add(Err(reason), "", Times(self.library.calendar.as_ref())),
         }
-    }
-
-    fn skip(&mut self, title: Option<&str>, reason: &str, kind: &str) {
-        let outcome = Record::new().with("title", shown_title(title));
-        self.outcomes
-            .push(outcome.with("reason", reason).with("kind", kind));
     }
 }

@@ -88,31 +88,55 @@ fn counted(lost: Vec<String>) -> Vec<String> {
         .collect()
 }
 
-impl Library {
-    pub(super) async fn store_foreign(
-        &self,
-        foreign: Foreign,
-        files: &dyn ExportFiles,
-    ) -> Result<Stored> {
+/// A conversation with the name of its chat.
+pub struct Prepared {
+    pub name: Rc<str>,
+    source: &'static str,
+    id: Option<Rc<str>>,
+    title: Option<Rc<str>>,
+    flattened: Flattened,
+}
+
+impl Prepared {
+    /// Fails with the reason for the report.
+    pub fn of(foreign: Foreign, now: f64) -> Result<Self, String> {
         let (source, id, title) = (foreign.source, foreign.id.clone(), foreign.title.clone());
-        let flattened = foreign.flatten(self.runtime.now());
+        let flattened = foreign.flatten(now);
         if flattened.parts.is_empty() {
             let cause = flattened
                 .lost
                 .first()
                 .map(|loss| format!(" that can be kept: {loss}"));
-            return Ok(Stored::Refused(format!(
-                "it has no messages{}",
-                cause.unwrap_or_default()
-            )));
+            return Err(format!("it has no messages{}", cause.unwrap_or_default()));
         }
         // An id from a file is never itself a name.
         let digest = id.as_ref().map_or_else(
             || digest_of(&flattened.parts),
             |id| hex_digest(id.as_bytes()),
         );
-        let name: Rc<str> =
-            format!("{source}-{}.jsonl", digest.get(..32).unwrap_or_default()).into();
+        let name = format!("{source}-{}.jsonl", digest.get(..32).unwrap_or_default()).into();
+        Ok(Self {
+            name,
+            source,
+            id,
+            title,
+            flattened,
+        })
+    }
+}
+
+impl Library {
+    pub(super) async fn store_foreign(
+        &self,
+        Prepared {
+            name,
+            source,
+            id,
+            title,
+            flattened,
+        }: Prepared,
+        files: &dyn ExportFiles,
+    ) -> Result<Stored> {
         let lost = match self.add_messages(&name, flattened, files).await {
             Err(error) if matches!(error.kind(), Some(Kind::LimitExceeded | Kind::WrongFormat)) => {
                 return Ok(Stored::Refused(error.describe()));

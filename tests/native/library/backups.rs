@@ -18,7 +18,7 @@ const ATTACHMENTS: &str = ".chatkeep/chats/attachments";
 fn back_up(shelf: &Shelf, name: &str) -> (Record, Vec<u8>) {
     shelf
         .world
-        .run(shelf.library.back_up(name))
+        .run(shelf.library.back_up(name, u64::MAX))
         .unwrap()
         .unwrap()
 }

@@ -89,7 +89,9 @@ fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
     devices.say(&a, SERVICE, "q1");
     devices.sync_all(&[&a, &b]);
     let library = a.app().library.clone();
-    let (entry, bytes) = block_on(library.back_up(SERVICE)).unwrap().unwrap();
+    let (entry, bytes) = block_on(library.back_up(SERVICE, u64::MAX))
+        .unwrap()
+        .unwrap();
     devices.wait(&a, a.delete(SERVICE)).unwrap();
     devices.sync_all(&[&a, &b]);
     assert_eq!(
