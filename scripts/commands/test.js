@@ -19,11 +19,13 @@ async function testInWasm() {
   const env = {
     // The runner's own limit, 20 seconds for all tests together, is too tight for a busy machine.
     WASM_BINDGEN_TEST_TIMEOUT: '300',
+    // The runner reads the whole module before it starts, and debug information is most of that.
+    CARGO_PROFILE_DEV_DEBUG: 'false',
     ...(await toolchainEnv()),
     WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities,
   };
   const browser = ['--headless', '--chrome', '--chromedriver', await findChromedriver()];
-  await run('wasm-pack', ['test', ...browser, '--mode', 'no-install', '--', '--test', 'backends'], { env, stdio: 'inherit' });
+  await run('wasm-pack', ['test', ...browser, '--mode', 'no-install', '--', '--no-default-features', '--features', 'engine', '--test', 'backends'], { env, stdio: 'inherit' });
 }
 
 /**

@@ -16,6 +16,9 @@ const INTENDED = {
   "ours have a reply's model and finish reason, and a result's tool": (value) =>
     value?.origin && value.role ? { ...value, finishReason: undefined, model: undefined, name: undefined } : value,
 
+  "a hook's edit to the arguments is stored with the call": (value) =>
+    typeof value?.arguments === 'string' ? { ...value, arguments: value.arguments.replace(/,?"edited":\d+/, '') } : value,
+
   'the error for an unknown tool has our wording': (value) =>
     typeof value === 'string' && /^(?!\{).*\bmissing\b./.test(`${value} `) && value !== 'missing' ? 'unknown tool' : value,
 

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BlobWriter, TextReader, ZipWriter } from '@zip.js/zip.js';
-import { ChatService, DBOPFS, openAICompatible } from 'chatkeep';
+import { ChatService, DBOPFS, defineTool, openAICompatible } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 
 const PICTURE = 'file-AAAAAAAAAAAAAAAAAAAAAA';
@@ -39,7 +39,9 @@ test('the next request has the real calls, each with its result, and no thinking
     sent = (await new Response(body).json()).messages;
     return Response.json({ choices: [{ message: { role: 'assistant', content: 'Fine' }, finish_reason: 'stop' }] });
   };
-  const service = await ChatService.create({ ai: openAICompatible({ baseURL: 'http://model.invalid/v1', model: 'm', fetch }), storage, chatFileName: imported[0] });
+  // Without tools, earlier calls would be told as text.
+  const tools = [defineTool({ name: 'clock', execute: () => 'Noon' })];
+  const service = await ChatService.create({ ai: openAICompatible({ baseURL: 'http://model.invalid/v1', model: 'm', fetch }), storage, tools, chatFileName: imported[0] });
   await service.chat().user('Thanks');
   await service.send();
   const calls = sent.flatMap(({ tool_calls: made = [] }, at) => made.map(({ id, function: { name } }) => [name, sent[at + 1].tool_call_id === id]));

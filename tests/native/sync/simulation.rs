@@ -107,12 +107,15 @@ impl History {
     }
 }
 
+/// Whether a device's user is waiting for something, and which chat is being deleted.
+type Activity = (bool, Option<&'static str>);
+
 struct Simulation {
     devices: Devices,
     all: Vec<Rc<Device>>,
     history: Rc<RefCell<History>>,
-    /// By device: whether its user is waiting for something, and which chat is being deleted.
-    activity: Vec<Rc<Cell<(bool, Option<&'static str>)>>>,
+    /// By device.
+    activity: Vec<Rc<Cell<Activity>>>,
     without: Without,
 }
 

@@ -6,7 +6,8 @@ export const newKey = async () => ({ key: await crypto.subtle.generateKey({ name
 
 export const textFile = (text) => new File([text], 'notes.txt');
 
-const textOf = ({ content }) => (typeof content === 'string' ? content : content[0].text).split('\n')[0];
+/** Attached text comes before the question. */
+const textOf = ({ content }) => content.split('\n').at(-1);
 
 /** Answers `re: …`, and calls the tool `pay` for a question that starts with that word. */
 export async function chat({ messages }) {
@@ -46,7 +47,9 @@ export const codeOf = (promise) => promise.then(() => 'resolved', (error) => (ty
 
 /** Resolves once `look` gives something truthy. */
 export async function eventually(look) {
-  while (!(await look())) await new Promise((resolve) => setTimeout(resolve, 20));
+  for (const end = Date.now() + 180_000; !(await look()); await new Promise((resolve) => setTimeout(resolve, 20))) {
+    if (Date.now() > end) throw new Error(`this never came true: ${look}`);
+  }
 }
 
 export function chatGPTExport(question) {
