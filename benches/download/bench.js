@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { PEERS } from '../peers/bench.js';
 import { callerOf } from '../support/browser.js';
-import { bundled } from '../support/bundle.js';
-import { brotlied, filesOfApp, gzipped, total } from './size.js';
+import { bundled, moduleAt } from '../support/bundle.js';
+import { README_EXAMPLE, brotlied, filesOfApps, gzipped, total } from './size.js';
 
-const apps = { session: await filesOfApp('session'), service: await filesOfApp('service') };
+const apps = await filesOfApps();
 
 const sending = (type, content) => (_, response) => response.writeHead(200, { 'Content-Type': type }).end(content);
 const missing = (_, response) => response.writeHead(404).end();
@@ -15,15 +15,17 @@ export const routes = Object.fromEntries([
   ['/dist', missing],
   ...Object.entries(apps).flatMap(([name, [script, wasm]]) => [
     [`/${name}/app.js`, sending('text/javascript', script)],
-    [`/${name}/chatkeep.wasm`, sending('application/wasm', wasm)],
-    [`/${name}/worker.js`, missing],
+    [`/${name}/chatkeep.wasm`, wasm ? sending('application/wasm', wasm) : missing],
   ]),
 ]);
 
 export async function measure(page) {
-  for (const name of Object.keys(apps)) assert.deepEqual(await callerOf(page, 'download')('run', name), { written: ['Hello'], shown: 'Done' });
-  const files = { ...apps };
-  for (const name of PEERS) files[name] = [await bundled(`peers/contenders/${name}.js`, ['react'])];
-  const sizes = (own) => ({ gzip: total(own, gzipped), brotli: total(own, brotlied), scriptGzip: gzipped(own[0]) });
-  return Object.fromEntries(Object.entries(files).map(([name, own]) => [name, sizes(own)]));
+  const afterReload = (...args) => page.reload().then(() => callerOf(page, 'download')(...args));
+  for (const name of ['session', 'service']) assert.deepEqual(await afterReload('ask', name), { written: ['Hello'], shown: 'Done' });
+  assert.deepEqual(await afterReload('printedBy', 'readme'), ['Done']);
+  assert.ok((await afterReload('printedBy', 'listing'))[1].some(({ name }) => name === 'plans.jsonl'));
+
+  const files = { ...apps, readmeUnsplit: [await bundled(README_EXAMPLE)] };
+  for (const name of PEERS) files[name] = [await bundled(moduleAt(`peers/contenders/${name}.js`), ['react'])];
+  return Object.fromEntries(Object.entries(files).map(([name, own]) => [name, { gzip: total(own, gzipped), brotli: total(own, brotlied) }]));
 }

@@ -1,16 +1,29 @@
 import { readFileSync } from 'node:fs';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { inProject } from '../../scripts/paths.js';
-import { bundled } from '../support/bundle.js';
+import { bundled, moduleAt } from '../support/bundle.js';
 
 export const gzipped = (bytes) => gzipSync(bytes, { level: 9 }).length;
 
 export const brotlied = (bytes) => brotliCompressSync(bytes).length;
 
-/** A bundler splits these off, and only an app that gives `encryption` or a `Backend` fetches them. */
-const ON_DEMAND = ['./sealing-*', './custom-*'];
-
-/** All that the minimal app on this front end fetches: its script, with the worker, and the wasm. */
-export const filesOfApp = async (frontEnd) => [await bundled(`download/apps/${frontEnd}.js`, ON_DEMAND), readFileSync(inProject('dist/chatkeep.wasm'))];
-
 export const total = (files, compress) => files.reduce((sum, file) => sum + compress(file), 0);
+
+/** Dynamic imports, which a bundler splits off. They are fetched for `encryption`, a `Backend`, search, export, import, or where no worker starts. */
+const ON_DEMAND = ['sealing', 'custom', 'library-wasm', 'exporting', 'import-file', 'server'].map((name) => `./${name}-*`);
+
+export const README_EXAMPLE = /^```js\n([^]*?)^```$/m.exec(readFileSync(inProject('README.md'), 'utf8'))[1];
+
+const LISTING = `${README_EXAMPLE}
+import { ChatLibrary } from 'chatkeep/library';
+console.log(await new ChatLibrary().list());`;
+
+const slim = async (frontEnd) => [await bundled(moduleAt(`download/apps/${frontEnd}.js`), ON_DEMAND), readFileSync(inProject('dist/chatkeep.wasm'))];
+
+/** All that each app fetches: its script and, on `chatkeep/slim`, the wasm. */
+export const filesOfApps = async () => ({
+  readme: [await bundled(README_EXAMPLE, ON_DEMAND)],
+  listing: [await bundled(LISTING, ON_DEMAND)],
+  session: await slim('session'),
+  service: await slim('service'),
+});

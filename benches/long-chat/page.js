@@ -71,9 +71,9 @@ export async function lastPage(kind, length) {
 const chats = {};
 
 /** From the reply's last byte until `send` resolves, with a subscriber. A service saves the question apart, which counts too. */
-export async function saveTurn(kind, length) {
+export async function saveTurn(kind, length, more) {
   const chatFileName = nameOf(kind, length);
-  const chat = (chats[chatFileName] ??= await (await contender(kind)).open({ settings: model.settings, chatFileName, show() {} }));
+  const chat = (chats[chatFileName] ??= await (await contender(kind)).open({ settings: model.settings, chatFileName, more, show() {} }));
   // The garbage of the turn before is not this one's.
   globalThis.gc();
   await new Promise((resolve) => setTimeout(resolve, 30));

@@ -34,9 +34,10 @@ async function timeTurn(name, model, answer, setup) {
 
 const [longReply, encodings] = [tokens(20_000), {}];
 
-export function deltas(name, options) {
-  const reads = (encodings[JSON.stringify(options)] ??= textReply(longReply, options));
-  return timeTurn(name, mockModel([reads]), longReply.join(''));
+export function deltas(name, count, options, setup) {
+  const pieces = longReply.slice(0, count);
+  const reads = (encodings[JSON.stringify([count, options])] ??= textReply(pieces, options));
+  return timeTurn(name, mockModel([reads]), pieces.join(''), setup);
 }
 
 const line = `${prose.text(400)}\n`;

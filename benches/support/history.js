@@ -24,8 +24,8 @@ export function fileOf(kind, messages, startTime = 1.7e12) {
 }
 
 /** Straight from OPFS. */
-export async function chatFolder() {
+export async function chatFolder(applicationId = APP) {
   let folder = await navigator.storage.getDirectory();
-  for (const name of ['apps', APP, 'chats']) folder = await folder.getDirectoryHandle(name);
+  for (const name of ['apps', applicationId, 'chats']) folder = await folder.getDirectoryHandle(name);
   return folder;
 }

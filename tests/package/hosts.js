@@ -23,9 +23,12 @@ export const HOSTS = {
   'a plain page with an import map': (app) => serve({ routes: { '/': app } }),
 
   async "Vite's dev server"(app) {
-    const server = await vite.createServer({ ...viteOptions(app), server: { host: '127.0.0.1', port: 0 } });
+    const warnings = [];
+    const note = (message) => warnings.push(message);
+    const customLogger = { ...vite.createLogger('silent'), warn: note, warnOnce: note, error: note };
+    const server = await vite.createServer({ ...viteOptions(app), customLogger, server: { host: '127.0.0.1', port: 0 } });
     await server.listen();
-    return { url: new URL(server.resolvedUrls.local[0]).origin, close: () => server.close() };
+    return { url: new URL(server.resolvedUrls.local[0]).origin, warnings, close: () => server.close() };
   },
 
   async 'a Vite build'(app) {

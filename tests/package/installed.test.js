@@ -3,6 +3,7 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
+import { build } from 'esbuild';
 import { inProject, projectRoot } from '../../scripts/paths.js';
 import { useChromium } from '../support/chromium.js';
 import { HOSTS } from './hosts.js';
@@ -11,6 +12,10 @@ import { installFromGit, installFromTarball, newScratchDirectory, runIn } from '
 const PAGES = ['embedded.html', 'slim.html'];
 
 const RESTORED = { titles: ['Hello'], snippets: ['I got 1'] };
+
+const { outputFiles } = await build({ entryPoints: [inProject('src/js/core/packed.ts')], bundle: true, format: 'esm', write: false });
+const { unpack } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const unpacked = (bytes) => Buffer.from(unpack(new WebAssembly.Module(bytes)));
 
 const twoTurnsOn = (backend) => [
   { backend, before: [], after: ['Hello', 'I got 1'] },
@@ -45,8 +50,10 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
 
     it('holds no path of the machine that built it', async () => {
       const dist = join(app, 'node_modules/chatkeep/dist');
-      for (const file of ['chatkeep.wasm', ...(await readdir(dist)).filter((name) => name.endsWith('.js'))]) {
-        const content = await readFile(join(dist, file), 'latin1');
+      const contents = { 'chatkeep.wasm': unpacked(await readFile(join(dist, 'chatkeep.wasm'))) };
+      assert.ok(contents['chatkeep.wasm'].includes('AI_CHAT_'), 'the wasm was unpacked');
+      for (const file of (await readdir(dist)).filter((name) => name.endsWith('.js'))) contents[file] = await readFile(join(dist, file));
+      for (const [file, content] of Object.entries(contents)) {
         for (const path of [homedir(), projectRoot, scratch]) assert.ok(!content.includes(`${path}/`), `${file} names ${path}`);
       }
     });
@@ -71,14 +78,24 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
         before(async () => (server = await start(app)));
         after(() => server?.close());
 
+        /** With a server that lists its warnings, it fails for those, the page's, and a request that fails. */
+        async function visit(test, path) {
+          const [page, problems] = [await openPage(test, 'about:blank'), []];
+          page.context().on('response', (response) => response.status() >= 400 && response.url().startsWith(server.url) && problems.push(response.url()));
+          page.on('console', (message) => ['warning', 'error'].includes(message.type()) && problems.push(message.text()));
+          if (server.warnings) test.after(() => assert.deepEqual([...problems, ...server.warnings], []));
+          await page.goto(`${server.url}/${path}`);
+          return page;
+        }
+
         it('library.html backs up and searches', async (test) => {
-          const page = await openPage(test, `${server.url}/library.html`);
+          const page = await visit(test, 'library.html');
           assert.deepEqual(JSON.parse(await page.locator('output').textContent()), RESTORED);
         });
 
         for (const path of PAGES) {
           it(`${path} keeps a turn across a reload`, async (test) => {
-            const page = await openPage(test, `${server.url}/${path}`);
+            const page = await visit(test, path);
             const outcome = async () => JSON.parse(await page.locator('output').textContent());
             const first = await outcome();
             await page.reload();
