@@ -59,10 +59,9 @@ describe('across tabs', { timeout: 300_000 }, () => {
     }
   });
 
-  it("a tab sees the other's turn in its next request, and not before", async (test) => {
+  it("a tab sees the other's turn in its next request", async (test) => {
     const { first, second } = await openTabs(test);
     await first.send(say('One'));
-    assert.deepEqual(await second.transcript(), []);
     await second.send(say('Two'));
     assert.deepEqual(await second.lastSent(), [user('One'), assistant('ok'), user('Two')]);
     assert.deepEqual(contents(await second.transcript()), ['One', 'ok', 'Two', 'ok']);

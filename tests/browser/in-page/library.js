@@ -1,5 +1,5 @@
 import { assert } from 'chai';
-import { ChatService, PersistentAIChatSession } from 'chatkeep';
+import { ChatService, PersistentAIChatSession, defineTool } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { EVERY_BACKEND, PNG, bytesOf, contentsOf, failureOf, newLibrary, serviceTurn, sessionTurn, titlesOf } from '../../support/page/library.js';
 import { scriptedProvider } from '../../support/page/provider.js';
@@ -27,7 +27,11 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         [['food.jsonl', 'service', 'What to eat?'], ['trip.jsonl', 'session', 'Where to?']],
       );
 
-      for (const [name, query, question, answer] of [['trip.jsonl', 'CAF', 'Where to?', 'To the café'], ['food.jsonl', 'ラーメン', 'What to eat?', '東京のラーメン']]) {
+      const cases = [
+        ['trip.jsonl', 'CAF', 'Where to?', 'To the café', 'Mine (fork)'],
+        ['food.jsonl', 'ラーメン', 'What to eat?', '東京のラーメン', 'Mine (fork 2)'],
+      ];
+      for (const [name, query, question, answer, forkTitle] of cases) {
         const last = await library.read(name, { last: 1 });
         const first = await library.read(name, { before: last.before });
         assert.deepEqual([first.messages[0].content, last.messages[0].content, first.before], [question, answer, null]);
@@ -41,9 +45,9 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         assert.deepEqual(await contentsOf(library, copy), [question]);
         assert.deepEqual(await library.search(query), []);
         assert.equal((await failureOf(library.read(name))).name, 'NotFoundError');
-        assert.include(await (await library.export({ names: [copy], format: 'markdown' })).text(), '# Mine (fork)\n\n## User');
+        assert.include(await (await library.export({ names: [copy], format: 'markdown' })).text(), `# ${forkTitle}\n\n## User`);
       }
-      assert.deepEqual(await titlesOf(library), ['Mine (fork)', 'Mine (fork)']);
+      assert.sameMembers(await titlesOf(library), ['Mine (fork)', 'Mine (fork 2)']);
     });
 
     it('finds a turn as soon as it has resolved', async () => {
@@ -116,12 +120,12 @@ describe('the library', () => {
     assert.deepEqual(await library.list(), [{ name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5), metadata: {} }]);
 
     const { provider, requests } = scriptedProvider();
-    const service = await ChatService.create({ chat: provider, storage, chatFileName: imported[0] });
+    const service = await ChatService.create({ chat: provider, storage, chatFileName: imported[0], tools: [defineTool({ name: 'tide', execute: () => 'High' })] });
     await service.chat().user('And now?');
     await service.send();
     const { messages } = requests[0];
     assert.deepEqual(messages.map(({ role }) => role), ['user', 'assistant', 'tool', 'assistant', 'user']);
-    assert.equal(messages[0].content[1].text, 'The file n.txt:\nNotes');
+    assert.match(messages[0].content, /^The file n.txt:\nNotes\n+Tide\?$/);
     assert.equal(messages[2].tool_call_id, messages[1].tool_calls[0].id);
   });
 });
