@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BROWSERS, NODE } from './browsers.js';
 import { Ledger } from './ledger.js';
 import { formOf, storedValue } from './page/script.js';
+import { ParallelLedger } from './parallel-ledger.js';
 import { backendsOf, isLong, newRig, timeout } from './rig.js';
 import { killInWrite } from './tearing.js';
 
@@ -18,6 +19,7 @@ const SEED = process.env.SEED ?? '1';
 const LASTING = [
   { kind: 'session', name: 'session.jsonl' },
   { kind: 'service', name: 'tools.jsonl' },
+  { kind: 'parallel', name: 'parallel.jsonl' },
   // Plain replies that outlast a checkpoint.
   { kind: 'service', name: 'slow.jsonl', pause: 60, stride: 3 },
 ];
@@ -44,6 +46,8 @@ function figuresOf(ledgers, loads) {
   return {
     sessionTurns: resolved('session'),
     serviceTurns: resolved('service'),
+    parallelTurns: resolved('parallel'),
+    erasures: sum(({ erased }) => erased?.size ?? 0),
     toolRuns: sum(({ runs }) => runs.size),
     unknown: rows(({ outcome }) => outcome === 'unknown'),
     cancelled: rows(({ outcome }) => outcome === 'cancelled'),
@@ -70,7 +74,7 @@ async function torture(test, host, backend, isSealed) {
 
   let tab = await rig.launch();
   for (let life = 0; life <= kills; life += 1) {
-    if (life % KILLS_PER_CHAT === 0 && life < kills) ledgers.push(...(lasting = LASTING.map((chat) => new Ledger({ ...chat, name: `${life}-${chat.name}` }))));
+    if (life % KILLS_PER_CHAT === 0 && life < kills) ledgers.push(...(lasting = LASTING.map((chat) => new (chat.kind === 'parallel' ? ParallelLedger : Ledger)({ ...chat, name: `${life}-${chat.name}` }))));
     const extra = life % (host === NODE ? 10 : 4) === 1 && life < kills ? [new Ledger(bulky(life))] : [];
     const busy = [...lasting, ...extra];
     ledgers.push(...extra);
@@ -83,7 +87,8 @@ async function torture(test, host, backend, isSealed) {
     tab = await rig.launch();
     value = checkValue(await tab.run('loadValue'), value);
     for (const ledger of busy) {
-      ledger.check((await tab.run('load', ledger.chat)).rows);
+      const { rows, secrets } = await tab.run('load', ledger.chat);
+      ledger.check(rows, secrets);
       await tab.run('goOn', { chat: ledger.chat, id: `after${life}.0` });
       ledger.resolved.add(`after${life}.0`);
     }
@@ -98,7 +103,7 @@ async function torture(test, host, backend, isSealed) {
   const loads = [];
   for (const ledger of ledgers) {
     loads.push(await tab.run('load', ledger.chat));
-    ledger.check(loads.at(-1).rows);
+    ledger.check(loads.at(-1).rows, loads.at(-1).secrets);
   }
   if (isLong && backend !== 'indexeddb') assert.ok(tornWrites > 0, 'no kill tore a write');
   test.diagnostic(JSON.stringify({ kills: kills + 1, ...figuresOf(ledgers, loads), values: value, tornWrites }));

@@ -1,5 +1,6 @@
 // Both front ends behind one face, each with a model that follows script.js.
 import { ChatService, PersistentAIChatSession, defineTool } from '../../../dist/index.js';
+import { parallelChat } from './parallel-chat.js';
 import { witness } from './post.js';
 import { answer, calling, formOf, idOf, question, result } from './script.js';
 
@@ -79,4 +80,4 @@ async function service(storage, { name, size, pause }) {
 }
 
 /** `chat` is `{ kind, name, size?, pause? }`: the length of its answers, and the time between their pieces. */
-export const openChat = (storage, chat) => ({ session, service })[chat.kind](storage, chat);
+export const openChat = (storage, chat) => ({ session, service, parallel: parallelChat })[chat.kind](storage, chat);

@@ -18,6 +18,10 @@ export const answer = (id, size = 300) => `${id} answered ${noise(size, id)}`;
 export const calling = (id) => `${id} calling`;
 export const result = (id) => `${id} booked`;
 
+/** The calls of a parallel round. The app answers the last. */
+export const PARTS = ['first', 'second', 'picked'];
+export const secret = (id, part) => `${id} secret ${part}`;
+
 /** A session's rows. It has no approvals, so that form is the turn which brings the tool's result. */
 export function sessionTurn(id, size) {
   const asked = { role: 'user', content: question(id) };

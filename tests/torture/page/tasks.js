@@ -8,7 +8,7 @@ let storage;
 let kept;
 
 const rowsOf = ({ front }) =>
-  front.getSnapshot().messages.map(({ role, content, outcome, interrupted }) => ({ role, content, outcome, interrupted }));
+  front.getSnapshot().messages.map(({ role, content, outcome, interrupted, tool_call_id: callId }) => ({ role, content, outcome, interrupted, callId }));
 
 const backendOf = async (backend) => (backend.folder ? (await import('../../../dist/node.js')).fileSystem(backend.folder) : backend);
 
@@ -24,7 +24,7 @@ export function openTab(path) {
 
 export async function load(chat) {
   const opened = await openChat(storage, chat);
-  return { rows: rowsOf(opened), damage: await opened.damage() };
+  return { rows: rowsOf(opened), damage: await opened.damage(), secrets: await opened.secrets?.() };
 }
 
 export const remove = ({ name }) => storage.delete('chats', name);
