@@ -127,7 +127,7 @@ describe("the app's library", LIMIT, () => {
     await app.page.evaluate(() => (navigator.storage.persist = async () => false));
     await app.button('Protect from clean-up').click();
     await app.see('export a backup');
-    await app.page.evaluate(() => (navigator.storage.persist = navigator.storage.persisted = async () => true));
+    await app.page.evaluate(() => (navigator.storage.persist = () => (navigator.storage.persisted = async () => true)()));
     await app.button('Protect from clean-up').click();
     await app.page.getByText('The browser will keep it').waitFor();
   });
