@@ -52,6 +52,6 @@ test('the next request has the real calls, each with its result, and no thinking
 test('a file past the limit is named, and the rest of its chat is kept', async () => {
   const chat = chatGPT(['user', null, image(PICTURE)], ['assistant', null, 'A buoy']);
   const { library, imported, incomplete } = await importZip({ 'conversations.json': JSON.stringify(chat), [`${PICTURE}.dat`]: 'x'.repeat(20 * 2 ** 20 + 1) });
-  assert.deepEqual(incomplete, [{ name: imported[0], title: 'Buoys', lost: ['the file image is larger than 20 MiB'] }]);
+  assert.deepEqual(incomplete, [{ name: imported[0], title: 'Buoys', lost: ['an image is larger than 20 MiB'] }]);
   assert.deepEqual((await library.read(imported[0])).messages.map(({ content }) => content), ['[image]', 'A buoy']);
 });

@@ -57,7 +57,10 @@ impl Part {
     ) -> Option<String> {
         let name = one_line(name, 200);
         let attachment = content
-            .map_err(|cause| format!("the file {name} {cause}"))
+            .map_err(|cause| match name.as_str() {
+                "image" => format!("an image {cause}"),
+                _ => format!("the file {name} {cause}"),
+            })
             .and_then(|content| Attachment::new(&name, content).map_err(|error| error.describe()));
         match attachment {
             Ok(attachment) => self.message.attachments.push(attachment),
