@@ -25,7 +25,7 @@ describe('with a real model that takes no images and 2,048 tokens, a chat', () =
       // This model rarely calls a tool, so the call is made for it.
       await service.chat().user('What does the log say of the tide?');
       await service.injectToolCall('log', {});
-      const { message } = await service.send();
+      const { message } = await service.send({});
       assert.deepEqual([message.content.length > 0, message.omitted.results], [true, 1]);
       assert.ok(message.usage.inputTokens < 2048);
       assert.equal(service.chat().messages().find(({ role }) => role === 'tool').content, log);

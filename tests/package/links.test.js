@@ -10,7 +10,7 @@ const proseOf = (page) => textOf(page).replace(CODE_BLOCK, '');
 const anchorsOf = (page) => [...proseOf(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
 
 it('every link in the manual leads to a file, and to a heading if it names one', () => {
-  const links = PAGES.flatMap((page) => [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(([link, path, anchor]) => ({ page, link, path, anchor })));
+  const links = PAGES.flatMap((page) => [...proseOf(page).replace(/`[^`\n]*`/g, '').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(([link, path, anchor]) => ({ page, link, path, anchor })));
   const broken = links.filter(({ page, path, anchor }) => {
     const target = path ? join(dirname(page), path) : page;
     return !existsSync(inProject(target)) || (anchor && !anchorsOf(target).includes(anchor));

@@ -34,7 +34,8 @@ describe('the recipe', () => {
 
   it('for structured output shows the list as it grows, and gives it whole', async () => {
     const { packingList } = await import(await fileOf('Structured output', { zod: 'zod4' }));
-    const [{ ai }, shown] = [scripted([[text('{"items":["boots"'), text(',"map"]}'), finish('stop')]]), []];
+    // A client gives one chunk at a time, where the mock server's would all come in one read.
+    const [ai, shown] = [mockClient([[text('{"items":["boots"'), text(',"map"]}'), finish('stop')]]), []];
     assert.deepEqual(await packingList(await ChatService.create({ ai }), (output) => shown.push(JSON.stringify(output))), ['boots', 'map']);
     assert.ok(shown.includes('{"items":["boots"]}'), shown.join());
   });
