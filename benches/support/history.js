@@ -17,9 +17,9 @@ export function fileOf(kind, messages, startTime = 1.7e12) {
   const rows = messages.map((message, at) =>
     kind === 'session'
       ? { ...message, timestamp: startTime + at }
-      : { type: 'message', parent: at ? id(at - 1) : null, ...message, createdAt: startTime + at, origin: message.role === 'user' ? 'user' : 'model', id: id(at) },
+      : { type: 'message', id: id(at), parent: at ? id(at - 1) : null, ...message, createdAt: startTime + at, origin: message.role === 'user' ? 'user' : 'model', clock: startTime + at, by: 'k3x9q7w2m' },
   );
-  if (kind === 'service') rows.unshift({ format: 'chatkeep-service', version: 1, sessionId: `s${startTime}` });
+  if (kind === 'service') rows.unshift({ format: 'chatkeep-service', version: 2, sessionId: `s${startTime}`, copy: 'z8r4t6v1k' });
   return rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 }
 

@@ -133,13 +133,14 @@ impl HttpResponse for JsResponse {
             match self.body.step().await? {
                 None => Ok(None),
                 // Not `instanceof`, which fails for the bytes of another realm, as under jsdom.
-                // One more than the limit is enough to be refused.
-                Some(bytes) if ArrayBuffer::is_view(&bytes) => Ok(Some(
-                    bytes
-                        .unchecked_ref::<Uint8Array>()
-                        .subarray(0, MAX_REPLY_BYTES as u32 + 1)
-                        .to_vec(),
-                )),
+                Some(bytes) if ArrayBuffer::is_view(&bytes) => {
+                    let mut bytes: Uint8Array = bytes.unchecked_into();
+                    // One more than the limit is enough to be refused.
+                    if bytes.length() as usize > MAX_REPLY_BYTES {
+                        bytes = bytes.subarray(0, MAX_REPLY_BYTES as u32 + 1);
+                    }
+                    Ok(Some(bytes.to_vec()))
+                }
                 Some(_) => Err(Kind::Plain.error("the response's body is not bytes")),
             }
         })

@@ -51,10 +51,10 @@ pub fn fragment_from_js(value: JsValue) -> Result<Value, ValueError> {
 }
 
 fn convert(value: JsValue, budget: &mut Budget) -> Result<Value, ValueError> {
-    Ok(if value.is_string() {
-        text(&value, budget)?.as_str().into()
-    } else if value.is_undefined() {
+    Ok(if value.is_undefined() {
         Value::Undefined
+    } else if value.is_string() {
+        text(&value, budget)?.as_str().into()
     } else if value.is_null() {
         Value::Null
     } else if let Some(number) = value.as_f64() {
@@ -83,24 +83,25 @@ fn text(string: &JsValue, budget: &mut Budget) -> Result<String, ValueError> {
     Ok(exact)
 }
 
-/// Making a JavaScript string costs more than most uses of one, and the same few keys come again and again.
-fn js_key(key: &str) -> JsValue {
+/// Making a JavaScript string costs more than most uses of one, and the same keys and words come again and again.
+pub fn js_text(text: &str) -> JsValue {
     const SLOTS: usize = 256;
     const LONGEST: usize = 32;
     thread_local!(static RECENT: RefCell<Vec<(String, JsValue)>> = RefCell::new(vec![(String::new(), "".into()); SLOTS]));
-    let hash = key
+    let hash = text
         .bytes()
         .take(LONGEST)
         .fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % SLOTS);
     RECENT.with_borrow_mut(
-        |recent| match recent.get_mut(hash).filter(|_| key.len() <= LONGEST) {
+        |recent| match recent.get_mut(hash).filter(|_| text.len() <= LONGEST) {
             Some(slot) => {
-                if slot.0 != key {
-                    *slot = (key.to_owned(), key.into());
+                if slot.0 != text {
+                    text.clone_into(&mut slot.0);
+                    slot.1 = text.into();
                 }
                 slot.1.clone()
             }
-            None => key.into(),
+            None => text.into(),
         },
     )
 }
@@ -111,7 +112,7 @@ pub fn to_js(value: &Value) -> JsValue {
         Value::Null => JsValue::NULL,
         Value::Bool(flag) => (*flag).into(),
         Value::Number(number) => (*number).into(),
-        Value::String(string) => string.as_ref().into(),
+        Value::String(string) => js_text(string),
         Value::Host(host) => {
             let js = (host.as_ref() as &dyn Any).downcast_ref::<JsRef>();
             js.map_or(JsValue::UNDEFINED, |js| js.0.clone())
@@ -121,7 +122,7 @@ pub fn to_js(value: &Value) -> JsValue {
         Value::Array(items) => items.iter().map(to_js).collect::<Array>().into(),
         Value::Record(record) => {
             // Unlike assignment, this makes `__proto__` a key like any other.
-            let entry = |(key, value): (&str, _)| Array::of2(&js_key(key), &to_js(value));
+            let entry = |(key, value): (&str, _)| Array::of2(&js_text(key), &to_js(value));
             let entries: Array = record.iter().map(entry).collect();
             Object::from_entries(&entries).unwrap_or_default().into()
         }
@@ -205,7 +206,7 @@ impl HostValue for JsRef {
 
     fn member(&self, key: &str) -> Result<Value, ValueError> {
         match self.0.is_object() || self.0.is_function() {
-            true => self.get(&js_key(key), &mut Budget::default()),
+            true => self.get(&js_text(key), &mut Budget::default()),
             false => Ok(Value::Undefined),
         }
     }
@@ -215,7 +216,11 @@ impl HostValue for JsRef {
     }
 
     fn call(&self, this: &Value, args: &[Value]) -> Result<Value, ValueError> {
-        let args = args.iter().map(to_js).collect();
+        // Each push is a call out of wasm, and a handler is called for every delta.
+        let args = match args {
+            [first, second, third] => Array::of3(&to_js(first), &to_js(second), &to_js(third)),
+            args => args.iter().map(to_js).collect(),
+        };
         from_js(
             Reflect::apply(self.0.unchecked_ref::<Function>(), &to_js(this), &args)
                 .map_err(thrown)?,

@@ -8,7 +8,7 @@ use super::js;
 use crate::{
     activity::Draft,
     base::value::{Record, Value},
-    host::value::{opaque, to_js},
+    host::value::{js_text, opaque, to_js},
     model::reply::{Builder, PartialCall, PartialJson},
 };
 
@@ -16,8 +16,8 @@ use crate::{
 extern "C" {
     fn grown(
         draft: &JsValue,
-        content: &str,
-        reasoning: &str,
+        content: JsValue,
+        reasoning: JsValue,
         calls: &Array,
         output: &JsValue,
     ) -> JsValue;
@@ -186,8 +186,8 @@ impl DraftView {
         Self {
             object: grown(
                 &view.object,
-                &draft.start,
-                "",
+                js_text(&draft.start),
+                js_text(""),
                 &view.call_objects,
                 &view.object,
             ),
@@ -225,8 +225,8 @@ impl DraftView {
             let output = self.output.as_ref().map(|output| output.1.root.clone());
             self.object = grown(
                 &self.object,
-                content,
-                reasoning,
+                js_text(content),
+                js_text(reasoning),
                 &self.call_objects,
                 &output.unwrap_or_default(),
             );

@@ -35,8 +35,10 @@ pub fn activity_for(notify: Function) -> Rc<Activity> {
                 .get()
                 .and_then(Weak::upgrade)
                 .and_then(|activity| activity.take_error());
-            let arguments: Array = error.into_iter().map(JsValue::from).collect();
-            drop(notify.apply(&JsValue::UNDEFINED, &arguments));
+            drop(match error {
+                Some(error) => notify.call1(&JsValue::UNDEFINED, &error.into()),
+                None => notify.call0(&JsValue::UNDEFINED),
+            });
         }
     }));
     itself.get_or_init(|| Rc::downgrade(&activity));
