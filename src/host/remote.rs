@@ -1,7 +1,7 @@
 //! A back end that lives outside this wasm instance: a `DBOPFS`'s, a sealed one, or the app's own.
 //! src/js/storage/lent.ts has the methods.
 
-use std::{ops::Range, rc::Rc};
+use std::{cell::OnceCell, ops::Range, rc::Rc};
 
 use js_sys::Uint8Array;
 use wasm_bindgen::JsCast;
@@ -19,6 +19,9 @@ use crate::{
     store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
 };
 
+/// Such a file is read once, whatever parts are asked for: each read is a round trip, whose cost hardly depends on its size.
+const SMALL_FILE_BYTES: u64 = 32 << 10;
+
 /// Holds `(method, ...arguments)`.
 #[derive(Clone)]
 struct Lent(Value);
@@ -35,6 +38,7 @@ struct Held(Lent, Value);
 struct RemoteFile {
     held: Held,
     info: FileInfo,
+    whole: OnceCell<Vec<u8>>,
 }
 
 impl Drop for Held {
@@ -126,17 +130,35 @@ impl FileReader for RemoteFile {
 
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
         Box::pin(async move {
-            let Held(remote, number) = &self.held;
-            let bytes = remote
-                .ask(&[
-                    "read".into(),
-                    number.clone(),
-                    range.start.into(),
-                    range.end.into(),
-                ])
-                .await?;
-            Ok(to_js(&bytes).unchecked_into::<Uint8Array>().to_vec())
+            if self.info.size > SMALL_FILE_BYTES {
+                return self.held.read(range).await;
+            }
+            let whole = match self.whole.get() {
+                Some(whole) => whole,
+                None => {
+                    let bytes = self.held.read(0..self.info.size).await?;
+                    self.whole.get_or_init(|| bytes)
+                }
+            };
+            let end = whole.len().min(range.end as usize);
+            Ok(whole
+                .get(range.start as usize..end)
+                .unwrap_or_default()
+                .to_vec())
         })
+    }
+}
+
+impl Held {
+    async fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let arguments = [
+            "read".into(),
+            self.1.clone(),
+            range.start.into(),
+            range.end.into(),
+        ];
+        let bytes = self.0.ask(&arguments).await?;
+        Ok(to_js(&bytes).unchecked_into::<Uint8Array>().to_vec())
     }
 }
 
@@ -172,6 +194,7 @@ impl Backend for Remote {
             let opened = || RemoteFile {
                 held: Held(self.lent.clone(), file.field("number").clone()),
                 info: info_of(&file),
+                whole: OnceCell::new(),
             };
             Ok((!file.is_nullish()).then(|| Box::new(opened()) as _))
         })
