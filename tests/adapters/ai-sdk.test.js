@@ -176,6 +176,15 @@ describe('fromLanguageModel', () => {
     assert.deepEqual([given.tools, given.providerOptions], [[search], { own: { reasoningEffort: 'none', parallelToolCalls: false } }]);
   });
 
+  it('keeps a file that the model generates, also if it says nothing', async () => {
+    const bytes = new Uint8Array([71, 73, 70, 255]);
+    for (const data of [bytes, 'R0lG/w==', { type: 'data', data: bytes }, { type: 'url', url: new URL('data:image/gif;base64,R0lG/w==') }]) {
+      const ai = stub(async () => ({ stream: ReadableStream.from([{ type: 'file', mediaType: 'image/gif', data }, HI[1]]) }));
+      const { message } = await (await ChatService.create({ ai })).send({ text: 'Draw' });
+      assert.deepEqual(message.parts, [{ type: 'file', data: { url: 'data:image/gif;base64,R0lG/w==', mediaType: 'image/gif' } }]);
+    }
+  });
+
   it("sends OpenAI's Responses API the text of the history, and no item that can expire", async () => {
     let sent;
     const fetch = async (_, { body }) => ((sent = JSON.parse(body)), new Response('', { status: 401 }));

@@ -20,6 +20,13 @@ function finishReasonOf({ finishReason }: Finish): string | undefined {
   return isEarly ? undefined : unified === 'other' || unified === 'error' ? (raw ?? unified) : reasonOf(unified);
 }
 
+/** Before specification 4, `data` is the base64 or the bytes themselves. */
+function urlOf({ data: given, mediaType }: Extract<Part, { type: 'file' }>): string {
+  if (given.type === 'url') return String(given.url);
+  const data = given.type === 'data' ? given.data : (given as string | Uint8Array);
+  return `data:${mediaType};base64,${typeof data === 'string' ? data : btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(''))}`;
+}
+
 export async function* modelEvents(parts: ReadableStream<Part>, model: { provider: string; modelId: string }): AsyncGenerator<ModelEvent> {
   const [texts, calls] = [new Texts(), new Calls()];
   const envelope: Record<string, unknown> = { provider: model.provider, model: model.modelId };
@@ -45,6 +52,9 @@ export async function* modelEvents(parts: ReadableStream<Part>, model: { provide
         break;
       case 'source':
         yield { type: 'source', source: JSON.parse(JSON.stringify({ ...part, type: undefined, sourceType: undefined, providerMetadata: undefined })) };
+        break;
+      case 'file':
+        yield { type: 'data', part: { type: 'file', data: { url: urlOf(part), mediaType: part.mediaType } } };
         break;
       case 'response-metadata':
         Object.assign(envelope, { id: part.id ?? envelope.id, model: part.modelId ?? envelope.model });
