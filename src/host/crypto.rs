@@ -14,7 +14,7 @@ use crate::{
         task::Task,
         value::Value,
     },
-    store::seal::{Cipher, Crypto, Mac, Piece, Secret, TAG},
+    store::seal::{Cipher, CipherJob, Crypto, Mac, Secret, TAG},
 };
 
 // Those that give a promise are `async`, and so never throw.
@@ -35,7 +35,7 @@ extern "C" {
 struct WebCrypto;
 
 /// A `CryptoKey`.
-struct Key(JsValue);
+struct WebKey(JsValue);
 
 pub fn crypto() -> Rc<dyn Crypto> {
     Rc::new(WebCrypto)
@@ -47,7 +47,7 @@ pub fn read_secret(encryption: Value) -> Result<Secret> {
     let secret = match (fields.take("passphrase"), fields.take("key")) {
         (Value::String(text), Value::Undefined) if !text.is_empty() => Secret::Passphrase(text),
         (Value::Undefined, key) if is_cipher_key(&to_js(&key))? => {
-            Secret::Key(Rc::new(Key(to_js(&key))))
+            Secret::Key(Rc::new(WebKey(to_js(&key))))
         }
         _ => {
             return Err(Kind::BadInput.error(
@@ -66,13 +66,13 @@ async fn bytes_of(promise: Promise) -> Result<Vec<u8>> {
 }
 
 fn cipher_of(promise: Promise) -> Task<'static, Rc<dyn Cipher>> {
-    Box::pin(async { Ok(Rc::new(Key(JsFuture::from(promise).await?)) as _) })
+    Box::pin(async { Ok(Rc::new(WebKey(JsFuture::from(promise).await?)) as _) })
 }
 
-impl Key {
-    fn run(&self, encrypts: bool, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>> {
+impl WebKey {
+    fn run(&self, encrypts: bool, pieces: &[CipherJob]) -> Task<'static, Vec<Option<Vec<u8>>>> {
         let (mut packed, mut lengths, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
-        for Piece {
+        for CipherJob {
             context,
             nonce,
             bytes,
@@ -107,8 +107,8 @@ impl Key {
     }
 }
 
-impl Cipher for Key {
-    fn encrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Vec<u8>>> {
+impl Cipher for WebKey {
+    fn encrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Vec<u8>>> {
         let running = self.run(true, pieces);
         Box::pin(async {
             let sealed: Option<_> = running.await?.into_iter().collect();
@@ -116,12 +116,12 @@ impl Cipher for Key {
         })
     }
 
-    fn decrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>> {
+    fn decrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Option<Vec<u8>>>> {
         self.run(false, pieces)
     }
 }
 
-impl Mac for Key {
+impl Mac for WebKey {
     fn sign(&self, bytes: &[u8]) -> Task<'static, Vec<u8>> {
         Box::pin(bytes_of(sign(&self.0, bytes.into())))
     }
@@ -138,7 +138,7 @@ impl Crypto for WebCrypto {
 
     fn mac(&self, key: &[u8]) -> Task<'static, Rc<dyn Mac>> {
         let importing = import_mac(key.into());
-        Box::pin(async { Ok(Rc::new(Key(JsFuture::from(importing).await?)) as _) })
+        Box::pin(async { Ok(Rc::new(WebKey(JsFuture::from(importing).await?)) as _) })
     }
 
     fn derive(&self, passphrase: &str, salt: &[u8], rounds: u32) -> Task<'static, Rc<dyn Cipher>> {

@@ -6,7 +6,7 @@ use js_sys::{Date, Function};
 use wasm_bindgen::JsValue;
 
 use super::{
-    remote::Remote,
+    remote::LentBackend,
     runtime::runtime,
     value::{opaque, serialized},
 };
@@ -30,12 +30,12 @@ impl Calendar for JsCalendar {
     }
 }
 
-/// `backend` is as [`Remote`] takes it. `publish` gets the end of a scope, and a change.
+/// `backend` is as [`LentBackend`] takes it. `publish` gets the end of a scope, and a change.
 pub fn lent_library(backend: Function, publish: Function) -> Rc<Library> {
     let on_change = move |scope: String, change: Change| {
         drop(publish.call2(&JsValue::UNDEFINED, &scope.into(), &serialized(&change)))
     };
-    let backend = Rc::new(Remote::new(opaque(backend.into())));
+    let backend = Rc::new(LentBackend::new(opaque(backend.into())));
     let tables = Tables::new(
         backend,
         runtime(),

@@ -24,24 +24,24 @@ const SMALL_FILE_BYTES: u64 = 32 << 10;
 
 /// Holds `(method, ...arguments)`.
 #[derive(Clone)]
-struct Lent(Value);
+struct Lender(Value);
 
-pub struct Remote {
-    lent: Lent,
+pub struct LentBackend {
+    lent: Lender,
     scope: String,
     locks: Rc<dyn Locks>,
 }
 
 /// A lock or an open file that the lender keeps under a number until this is dropped.
-struct Held(Lent, Value);
+struct Loan(Lender, Value);
 
 struct RemoteFile {
-    held: Held,
+    held: Loan,
     info: FileInfo,
     whole: OnceCell<Vec<u8>>,
 }
 
-impl Drop for Held {
+impl Drop for Loan {
     fn drop(&mut self) {
         drop(
             self.0
@@ -59,15 +59,15 @@ fn info_of(described: &Value) -> FileInfo {
     }
 }
 
-impl Remote {
+impl LentBackend {
     /// With the lender's locks. The lender puts its own scope in front of a change's.
     pub fn new(call: Value) -> Self {
-        Self::with_locks(call.clone(), String::new(), Rc::new(Lent(call)))
+        Self::with_locks(call.clone(), String::new(), Rc::new(Lender(call)))
     }
 
     pub fn with_locks(call: Value, scope: String, locks: Rc<dyn Locks>) -> Self {
         Self {
-            lent: Lent(call),
+            lent: Lender(call),
             scope,
             locks,
         }
@@ -96,7 +96,7 @@ impl Remote {
     }
 }
 
-impl Lent {
+impl Lender {
     async fn ask(&self, arguments: &[Value]) -> Result<Value> {
         Ok(self
             .0
@@ -115,7 +115,7 @@ impl Lent {
         wasm_bindgen_futures::spawn_local(async move {
             let granted = async {
                 let number = settled(&to_js(&asked?)).await?.as_f64();
-                Ok(number.map(|number| Box::new(Held(lent, number.into())) as Guard))
+                Ok(number.map(|number| Box::new(Loan(lent, number.into())) as Guard))
             };
             latch.settle(granted.await);
         });
@@ -149,7 +149,7 @@ impl FileReader for RemoteFile {
     }
 }
 
-impl Held {
+impl Loan {
     async fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let arguments = [
             "read".into(),
@@ -162,7 +162,7 @@ impl Held {
     }
 }
 
-impl Locks for Remote {
+impl Locks for LentBackend {
     fn lock(&self, name: &str) -> Task<'static, Guard> {
         self.locks.lock(name)
     }
@@ -172,7 +172,7 @@ impl Locks for Remote {
     }
 }
 
-impl Locks for Lent {
+impl Locks for Lender {
     fn lock(&self, name: &str) -> Task<'static, Guard> {
         let lock = self.take(name, true);
         Box::pin(async { Ok(Box::new(lock.await?) as Guard) })
@@ -183,7 +183,7 @@ impl Locks for Lent {
     }
 }
 
-impl Backend for Remote {
+impl Backend for LentBackend {
     fn scope(&self) -> String {
         self.scope.clone()
     }
@@ -192,7 +192,7 @@ impl Backend for Remote {
         Box::pin(async move {
             let file = self.ask(&["open".into(), path.into()]).await?;
             let opened = || RemoteFile {
-                held: Held(self.lent.clone(), file.field("number").clone()),
+                held: Loan(self.lent.clone(), file.field("number").clone()),
                 info: info_of(&file),
                 whole: OnceCell::new(),
             };

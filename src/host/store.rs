@@ -16,7 +16,7 @@ use web_sys::Document;
 use super::{
     engines::Engines,
     locks::WebLocks,
-    remote::Remote,
+    remote::LentBackend,
     runtime::runtime,
     value::{global, serialized, to_js},
 };
@@ -41,12 +41,12 @@ pub struct Store {
 }
 
 /// What a store needs from the facade.
-pub struct Platform {
+pub struct StoreHost {
     /// `(workerUrl?)`, resolving the function that writes in the worker.
     pub start_worker: Value,
     /// `(scope, change, toOtherTabs)`.
     pub publish: js_sys::Function,
-    /// `(handle)`, resolving nothing or `{ call, scope? }`: a back end to use instead, as [`Remote`] takes it.
+    /// `(handle)`, resolving nothing or `{ call, scope? }`: a back end to use instead, as [`LentBackend`] takes it.
     pub add_layers: Value,
     pub lend: fn(Rc<dyn Backend>) -> Value,
 }
@@ -70,7 +70,7 @@ impl Choice {
 }
 
 impl Store {
-    pub fn open(options: Value, platform: Platform) -> Result<Self> {
+    pub fn open(options: Value, platform: StoreHost) -> Result<Self> {
         let mut options = Fields::optional("options", options)?;
         let mut sources = page_sources()?;
         sources.push(("applicationId", options.take("applicationId")));
@@ -131,7 +131,11 @@ impl Store {
                     Some(scope) => (scope.to_string(), Rc::new(WebLocks(scope.to_string()))),
                     None => (base.scope(), base),
                 };
-                base = Rc::new(Remote::with_locks(layered.member("call")?, scope, locks));
+                base = Rc::new(LentBackend::with_locks(
+                    layered.member("call")?,
+                    scope,
+                    locks,
+                ));
             }
             check_unsealed(base.as_ref()).await.map(|()| Some(base))
         };

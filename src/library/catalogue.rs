@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::{
     Library,
     chat_file::{ChatFile, ChatKind, Readable},
-    derived::{Cache, Item},
+    derived::{Cache, Derivable},
     one_line,
     page::Walk,
 };
@@ -26,7 +26,7 @@ const TITLE_CHARS: usize = 80;
 /// How far in from either end a title or a time is looked for.
 const MAX_LINES: usize = 200;
 
-pub struct Entry {
+pub struct CatalogueEntry {
     kind: ChatKind,
     pub title: Rc<str>,
     updated_at: f64,
@@ -66,7 +66,7 @@ impl Starts {
     }
 }
 
-impl Entry {
+impl CatalogueEntry {
     fn to_record(&self) -> Record {
         Record::new()
             .with("kind", self.kind.as_str())
@@ -154,7 +154,7 @@ impl Library {
     }
 }
 
-impl Item for Entry {
+impl Derivable for CatalogueEntry {
     const KIND: Derived = Derived::Catalogue;
 
     fn derive<'a>(

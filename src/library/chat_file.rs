@@ -36,7 +36,7 @@ pub struct ChatFile<'a> {
 #[derive(Clone)]
 pub enum Readable {
     /// With the start of its line, and its place among the rows which that line gives.
-    Row(rows::Row, u64, usize),
+    Row(rows::SessionRow, u64, usize),
     Message(Rc<Message>),
 }
 

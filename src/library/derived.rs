@@ -25,7 +25,7 @@ const LAYOUT: u32 = 3;
 const QUICK_SCAN_MS: f64 = 50.0;
 const SLOW_SCAN_EVERY_MS: f64 = 10_000.0;
 
-pub trait Item: Sized + 'static {
+pub trait Derivable: Sized + 'static {
     const KIND: Derived;
 
     /// `old` is from an earlier state of the file. `None` if the chat is gone.
@@ -96,7 +96,7 @@ fn version(chat: &FileInfo, about: Option<&FileInfo>) -> Version {
 /// Finds a cache within its library, from a task that outlives the borrow.
 type Select<T> = fn(&Library) -> &Cache<T>;
 
-impl<T: Item> Cache<T> {
+impl<T: Derivable> Cache<T> {
     pub fn note_change(&self, chat: Option<&str>) {
         match chat {
             Some(chat) => drop(self.changed.borrow_mut().insert(chat.into())),

@@ -41,7 +41,7 @@ pub struct Library {
     pub(crate) tables: Rc<Tables>,
     pub(crate) runtime: Rc<dyn Runtime>,
     calendar: Rc<dyn Calendar>,
-    catalogue: derived::Cache<catalogue::Entry>,
+    catalogue: derived::Cache<catalogue::CatalogueEntry>,
     index: derived::Cache<search::ChatIndex>,
     /// Of the chat that was read last.
     amendments: std::cell::Cell<amendments::Amendments>,

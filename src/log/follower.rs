@@ -12,7 +12,7 @@ use super::{ChatLock, ChatStore, Cursor, Line, OpenLog, Relation, open_store, re
 use crate::{
     base::{
         error::Result,
-        task::{Event, OnDrop, Queue, Task, Ticket},
+        task::{OnDrop, Queue, Task, Ticket, Trigger},
     },
     store::{Action, Guard},
 };
@@ -47,7 +47,7 @@ pub struct Follower {
     /// The newest generation whose file has been looked at.
     checked: Cell<u32>,
     oldest_valid: Cell<u32>,
-    replacement: RefCell<Event>,
+    replacement: RefCell<Trigger>,
 }
 
 /// The file, read to its end. Nobody else can change it until this is dropped.

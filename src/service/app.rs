@@ -17,7 +17,7 @@ use crate::{
 
 pub trait App {
     /// They are read at each use.
-    fn settings(&self) -> Result<Settings>;
+    fn settings(&self) -> Result<ServiceSettings>;
 
     fn system_prompt(&self) -> Result<Option<Rc<str>>>;
 
@@ -56,7 +56,7 @@ pub trait App {
     fn prompt_files(&self) -> &dyn PromptFiles;
 }
 
-pub struct Settings {
+pub struct ServiceSettings {
     pub max_rounds: f64,
     pub max_resends: f64,
     pub trims_messages: bool,

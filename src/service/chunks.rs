@@ -28,7 +28,7 @@ pub struct Chunk {
 }
 
 #[derive(Clone)]
-pub struct Summary {
+pub struct RoundSummary {
     pub content: Rc<str>,
     pub reasoning: Rc<str>,
     pub calls: usize,
@@ -40,7 +40,7 @@ pub struct Summary {
 #[derive(Default)]
 pub struct Chunks {
     pub chunks: Vec<Chunk>,
-    pub summaries: Vec<Summary>,
+    pub summaries: Vec<RoundSummary>,
     batch: u32,
 }
 
@@ -99,7 +99,7 @@ impl Chunk {
     }
 }
 
-impl Summary {
+impl RoundSummary {
     pub fn to_record(&self, platform: &dyn Platform) -> Record {
         Record::new()
             .with("content", self.content.clone())

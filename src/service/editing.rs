@@ -123,7 +123,7 @@ pub fn to_json(service: &Service) -> Record {
                     .collect::<Vec<_>>(),
             );
         }
-        // An echo that only names its endpoint is not worth a field that the contract lacks.
+        // An echo that only names its endpoint is not worth a field that llm-chat lacks.
         record.with_some(
             "echo",
             message.echo.clone().filter(|echo| echo.keys().count() > 1),

@@ -22,8 +22,8 @@ use std::{
     rc::{Rc, Weak},
 };
 
-pub use app::{App, Prepared, Settings, Source};
-use chat::{Chat, ChatChange, File, Message, Outcome};
+pub use app::{App, Prepared, ServiceSettings, Source};
+use chat::{Chat, ChatChange, ChatLog, Message, Outcome};
 pub use chunks::Chunks;
 use hooks::Hooks;
 pub use platform::{Abort, Match, Pattern, Platform};
@@ -82,7 +82,7 @@ impl Service {
         runtime: Rc<dyn Runtime>,
         platform: Rc<dyn Platform>,
         activity: Rc<Activity>,
-        file: Option<File>,
+        file: Option<ChatLog>,
     ) -> Rc<Self> {
         let service = Rc::new_cyclic(|service: &Weak<Self>| {
             let service = service.clone();
@@ -161,7 +161,7 @@ impl Service {
     /// As `chat().messages()` gives it.
     pub fn message_record(&self, message: &Message) -> Record {
         let mut record = message.to_record(self.platform.date(message.created_at));
-        // The contract's tool message has no field for an error that the tool itself gave.
+        // llm-chat's tool message has no field for an error that the tool itself gave.
         if message.outcome == Some(Outcome::Error) {
             record.take("outcome");
         }

@@ -11,14 +11,14 @@ use futures_lite::future::or;
 use super::{Abort, Platform, Prepared, chat::Message};
 use crate::base::{
     error::Result,
-    task::{Event, Latch, Task},
+    task::{Latch, Task, Trigger},
     value::{Record, Value},
 };
 
 /// One pass from `beforeSend` to `afterSend`, which can be interrupted.
 pub struct Attempt {
     controller: Box<dyn Abort>,
-    pub interrupted: Event,
+    pub interrupted: Trigger,
     /// A JSON hook interrupted it, so the reply under way is not kept.
     pub is_filtered: Cell<bool>,
     /// The round limit was reached, so the one request that is left allows no tools.
@@ -97,7 +97,7 @@ impl Attempt {
     pub fn new(platform: &dyn Platform) -> Result<Rc<Self>> {
         Ok(Rc::new(Self {
             controller: platform.abort_controller()?,
-            interrupted: Event::default(),
+            interrupted: Trigger::default(),
             is_filtered: Cell::new(false),
             is_wrapping_up: Cell::new(false),
             prepared: RefCell::default(),

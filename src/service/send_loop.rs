@@ -4,7 +4,7 @@ use std::{collections::VecDeque, rc::Rc};
 
 use super::{
     Context,
-    chat::{Entry, Turn},
+    chat::{Entry, TurnGuard},
     compat,
     hooks::{self, Target},
     inbox,
@@ -75,7 +75,11 @@ fn unless_answered_elsewhere(context: &Context) -> Prelude {
 }
 
 impl SendLoop {
-    async fn take_turn(&self, turn: Task<'static, Option<Turn>>, prelude: Prelude) -> Result<()> {
+    async fn take_turn(
+        &self,
+        turn: Task<'static, Option<TurnGuard>>,
+        prelude: Prelude,
+    ) -> Result<()> {
         let chat = &self.context.service.chat;
         let Some(turn) = self.run.attempt().until_aborted(turn).await? else {
             return Ok(());
@@ -99,7 +103,7 @@ impl SendLoop {
         outcome.and(chat.write(vec![Entry::Head(head)]).await)
     }
 
-    async fn attempts(&self, turn: Option<&Turn>) -> Result<()> {
+    async fn attempts(&self, turn: Option<&TurnGuard>) -> Result<()> {
         let Self { context, run } = self;
         let service = &context.service;
         context.app.init().await?;
@@ -125,7 +129,7 @@ impl SendLoop {
             .await;
             run.phase.set(Phase::Hooks);
             outcome.and(inbox::drain(context, true).await)?;
-            if turn.is_some_and(Turn::is_void) {
+            if turn.is_some_and(TurnGuard::is_void) {
                 return Err(Kind::TransactionSettled
                     .error("the chat was deleted or replaced during this turn"));
             }

@@ -1,6 +1,6 @@
 //! A reply, checked. What a provider reported on the way must match what it ends with.
 
-use super::message::{Delivery, Reply, ToolCall};
+use super::message::{CheckedReply, Delivery, ToolCall};
 use crate::{
     base::{
         error::{Error, Kind, Result},
@@ -11,7 +11,7 @@ use crate::{
 
 /// A reply, and the arguments for `onToolCall` that follow each call of its first choice.
 pub struct Checked {
-    pub reply: Reply,
+    pub reply: CheckedReply,
     extra_arguments: Vec<Vec<Value>>,
 }
 
@@ -32,7 +32,7 @@ impl Checked {
             if let Some(handlers) = handlers {
                 handlers.conclude(&completion).await?;
             }
-            let reply = Reply::read(completion, Delivery::Whole)?.omitting(omitted);
+            let reply = CheckedReply::read(completion, Delivery::Whole)?.omitting(omitted);
             let display_id = handlers
                 .map(|handlers| handlers.display_id.clone())
                 .unwrap_or_default();
@@ -58,7 +58,7 @@ impl Checked {
             }
             seen.push(call);
         }
-        let reply = Reply::read(response, delivery)?.omitting(omitted);
+        let reply = CheckedReply::read(response, delivery)?.omitting(omitted);
         let of_choice = |choice| {
             reported
                 .iter()

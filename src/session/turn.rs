@@ -6,7 +6,7 @@ use super::{
     Claim, Lent, Session,
     entity::{Binding, Extractor},
     input::{TurnInput, read_handlers},
-    message::{Input, Reply},
+    message::{CheckedReply, Input},
     request::TurnHistory,
     rows::{Author, Turn, check_answers, check_retention},
     streaming::Checked,
@@ -258,7 +258,12 @@ impl Started {
         }
     }
 
-    async fn commit(&self, binding: &Binding, input: &Input, reply: &Reply) -> Result<Record> {
+    async fn commit(
+        &self,
+        binding: &Binding,
+        input: &Input,
+        reply: &CheckedReply,
+    ) -> Result<Record> {
         let entity = &self.claim.0.entity;
         let timestamp = entity.runtime().now();
         let author = Author {

@@ -8,7 +8,7 @@ use std::{
 use super::{
     DAMAGED, Syncer,
     bucket::{Bucket, number_in},
-    index::{Change, Listing},
+    index::{ChatUpdate, Listing},
     items::{Item, Segment},
     ledger::Ledger,
     local::Local,
@@ -30,7 +30,7 @@ const MAX_LOOKS: usize = 8;
 pub enum Outcome {
     Done,
     /// Its objects are up, and it waits for an entry.
-    Change(Box<Change>),
+    Change(Box<ChatUpdate>),
     /// It changed meanwhile.
     Again,
     /// It needs an index that is up to date.
@@ -43,7 +43,7 @@ pub enum Outcome {
 pub type Step<T> = Result<Result<T, Outcome>>;
 
 /// Both locks of a chat.
-pub struct Held<'a> {
+pub struct ChatLocks<'a> {
     pub log: LogFile<'a>,
     pub _turn: Guard,
 }
@@ -230,7 +230,7 @@ impl<'a> Visit<'a> {
         Ok(())
     }
 
-    pub async fn hold(&self, name: &str) -> Step<Held<'a>> {
+    pub async fn hold(&self, name: &str) -> Step<ChatLocks<'a>> {
         let tables = &self.syncer.tables;
         let Some(_turn) = tables
             .lock_unless_stopped(&ChatLock::Turn.name(name))
@@ -241,7 +241,7 @@ impl<'a> Visit<'a> {
         let log = tables.lock_log(name, None).await?;
         Ok(match self.syncer.is_deleted(&self.digest).await? {
             true => Err(Outcome::Again),
-            false => Ok(Held { log, _turn }),
+            false => Ok(ChatLocks { log, _turn }),
         })
     }
 
@@ -274,11 +274,11 @@ impl<'a> Visit<'a> {
         ids.filter(|id| !id.is_empty()).min().unwrap_or_default()
     }
 
-    pub fn new_change(&self) -> Change {
-        Change {
+    pub fn new_change(&self) -> ChatUpdate {
+        ChatUpdate {
             chat: self.id.to_owned(),
             base: self.listing.version,
-            ..Change::default()
+            ..ChatUpdate::default()
         }
     }
 

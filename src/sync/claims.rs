@@ -4,7 +4,7 @@
 use std::{collections::HashMap, rc::Rc};
 
 use super::{
-    chat::{Held, Outcome, Step, Visit, step},
+    chat::{ChatLocks, Outcome, Step, Visit, step},
     items::type_of,
     local::Local,
 };
@@ -26,14 +26,14 @@ fn id_of(call: &OpenCall) -> CallId {
 }
 
 #[derive(Default)]
-struct Calls {
+struct SharedCalls {
     contents: Contents,
     to_share: Vec<OpenCall>,
     /// With the space in which each was shared.
     to_claim: Vec<(OpenCall, Rc<str>)>,
 }
 
-fn calls_in(local: &Local, store_id: &str) -> Result<Calls> {
+fn calls_in(local: &Local, store_id: &str) -> Result<SharedCalls> {
     let of_types = |types: &[&str]| -> HashMap<CallId, Rc<str>> {
         let rows = local
             .rows
@@ -52,7 +52,7 @@ fn calls_in(local: &Local, store_id: &str) -> Result<Calls> {
     let (waiting, shared, mut calls) = (
         of_types(&["asked", "pending"]),
         of_types(&["shared"]),
-        Calls::default(),
+        SharedCalls::default(),
     );
     if waiting.is_empty() {
         return Ok(calls);
@@ -110,9 +110,9 @@ impl Visit<'_> {
             winners.insert(id_of(call), winner);
         }
 
-        let Held { log, _turn } = step!(self.hold(name).await);
+        let ChatLocks { log, _turn } = step!(self.hold(name).await);
         let local = syncer.read_files(name, &log).await?.parse(&self.ledger)?;
-        let Calls {
+        let SharedCalls {
             mut contents,
             to_share,
             to_claim,

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::{
-    chat::{Held, Outcome, Visit},
-    index::Change,
+    chat::{ChatLocks, Outcome, Visit},
+    index::ChatUpdate,
     items::{Item, Sort, attachments_in, items_of, of_sort, rows_of, survivors},
     local::Local,
     pull::check_one_kind,
@@ -35,7 +35,7 @@ impl Visit<'_> {
         }
         let (mut unseen, mut change) = (
             self.fetched(),
-            Change {
+            ChatUpdate {
                 scrubs: true,
                 deletes: true,
                 time: self.listing.time,
@@ -89,11 +89,11 @@ impl Visit<'_> {
     pub async fn apply_deletion(
         &self,
         name: &str,
-        held: Held<'_>,
+        held: ChatLocks<'_>,
         local: Local,
         remote: Vec<Item>,
     ) -> Result<Vec<Item>> {
-        let (syncer, Held { log, _turn }) = (self.syncer, held);
+        let (syncer, ChatLocks { log, _turn }) = (self.syncer, held);
         let doomed = self
             .ledger
             .segments

@@ -11,7 +11,7 @@ use super::{
     CONFLICT, DAMAGED, Syncer,
     bucket::Bucket,
     chat::{Outcome, reconcile},
-    index::Change,
+    index::ChatUpdate,
 };
 use crate::base::{
     error::{Error, Kind, Result},
@@ -36,7 +36,7 @@ pub struct Report {
 }
 
 #[derive(Default)]
-struct Run {
+struct Pass {
     /// The index has been brought up to date in this exchange.
     is_current: bool,
     visits: HashMap<String, u32>,
@@ -58,7 +58,7 @@ impl Syncer {
     /// Without `polls`, it makes no request unless there is something to send.
     pub async fn exchange(self: &Rc<Self>, polls: bool) -> Result<Report> {
         let _alone = self.tables.backend().lock("sync/exchange").await?;
-        let mut run = Run::default();
+        let mut run = Pass::default();
         let outcome = self.run(&mut run, polls).await;
         if outcome.is_err() {
             self.verified_at.set(None);
@@ -73,7 +73,7 @@ impl Syncer {
         })
     }
 
-    async fn run(self: &Rc<Self>, run: &mut Run, polls: bool) -> Result<()> {
+    async fn run(self: &Rc<Self>, run: &mut Pass, polls: bool) -> Result<()> {
         self.scan().await?;
         let open = self.bucket.borrow().clone();
         let is_verified = self
@@ -98,7 +98,7 @@ impl Syncer {
         Ok(())
     }
 
-    async fn run_verified(self: &Rc<Self>, run: &mut Run) -> Result<()> {
+    async fn run_verified(self: &Rc<Self>, run: &mut Pass) -> Result<()> {
         let bucket = self.connect().await?;
         self.pull_and_verify(&bucket).await?;
         self.verified_at.set(Some(self.runtime.now()));
@@ -111,7 +111,7 @@ impl Syncer {
     async fn work_off(
         self: &Rc<Self>,
         bucket: &Rc<Bucket>,
-        run: &mut Run,
+        run: &mut Pass,
         polls: bool,
     ) -> Result<()> {
         self.gather(bucket, true).await?;
@@ -135,7 +135,7 @@ impl Syncer {
     }
 
     /// With how many are due in all. Those that the remote does not have yet come first.
-    fn next_batch(&self, run: &Run) -> (Vec<String>, usize) {
+    fn next_batch(&self, run: &Pass) -> (Vec<String>, usize) {
         let (state, work) = (self.state.borrow(), self.work.borrow());
         let may_visit = |id: &&String| {
             run.visits
@@ -162,10 +162,11 @@ impl Syncer {
     async fn work_on(
         self: &Rc<Self>,
         bucket: &Rc<Bucket>,
-        run: &mut Run,
+        run: &mut Pass,
         batch: Vec<String>,
     ) -> Result<bool> {
-        let (mut changes, mut must_pull, mut failures) = (Vec::<Change>::new(), false, Vec::new());
+        let (mut changes, mut must_pull, mut failures) =
+            (Vec::<ChatUpdate>::new(), false, Vec::new());
         let count = batch.len();
         for (id, outcome) in self.reconcile_all(bucket, batch, run.is_current).await? {
             let visits = run.visits.entry(id.clone()).or_default();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{
     DAMAGED, Syncer,
     bucket::{Bucket, Fetched, number_in},
-    index::{Change, Entry, Index},
+    index::{ChatUpdate, FeedEntry, Index},
     scan::Garbage,
 };
 use crate::{
@@ -79,8 +79,8 @@ impl Syncer {
         let start = self.position();
         let get = |number| {
             let bucket = bucket.clone();
-            Box::pin(async move { bucket.get::<Entry>(&bucket.entry_key(number)).await })
-                as Task<Fetched<Entry>>
+            Box::pin(async move { bucket.get::<FeedEntry>(&bucket.entry_key(number)).await })
+                as Task<Fetched<FeedEntry>>
         };
         let gets = (start + 1..=start + count).map(get).collect();
         let device = self.tables.id(true).await?;
@@ -104,7 +104,7 @@ impl Syncer {
     }
 
     /// Whoever drops an object deletes it.
-    fn apply(&self, bucket: &Bucket, entry: &Entry, is_own: bool) {
+    fn apply(&self, bucket: &Bucket, entry: &FeedEntry, is_own: bool) {
         let mut state = self.state.borrow_mut();
         state.index.apply(entry);
         self.work.borrow_mut().unsaved += 1;
@@ -130,7 +130,7 @@ impl Syncer {
             return Ok(false);
         }
         match bucket
-            .get::<Entry>(&bucket.entry_key(self.position()))
+            .get::<FeedEntry>(&bucket.entry_key(self.position()))
             .await?
         {
             Fetched::Found(entry) if entry.id == self.state.borrow().index.last => {
@@ -164,7 +164,7 @@ impl Syncer {
                 continue;
             };
             match bucket
-                .get::<Entry>(&bucket.entry_key(index.position))
+                .get::<FeedEntry>(&bucket.entry_key(index.position))
                 .await?
             {
                 Fetched::Found(entry) if entry.id == index.last => {}
@@ -209,11 +209,14 @@ impl Syncer {
                 .rev()
                 .find_map(|key| number_in(key))
                 .ok_or_else(broken_feed)?;
-            let last = bucket.get::<Entry>(&bucket.entry_key(end)).await?.found();
+            let last = bucket
+                .get::<FeedEntry>(&bucket.entry_key(end))
+                .await?
+                .found();
             if last.is_none_or(|entry| entry.previous.is_some()) {
-                let request = Entry {
+                let request = FeedEntry {
                     id: bucket.random_name(),
-                    ..Entry::default()
+                    ..FeedEntry::default()
                 };
                 bucket.put(&bucket.entry_key(end + 1), &request).await?;
             }
@@ -226,8 +229,8 @@ impl Syncer {
     pub(super) async fn commit(
         &self,
         bucket: &Rc<Bucket>,
-        mut changes: Vec<Change>,
-    ) -> Result<Option<Entry>> {
+        mut changes: Vec<ChatUpdate>,
+    ) -> Result<Option<FeedEntry>> {
         let device = self.tables.id(true).await?;
         loop {
             let (number, previous, has_checkpoint, old_checkpoint) = {
@@ -240,7 +243,7 @@ impl Syncer {
                     index.checkpoint,
                 )
             };
-            let is_outdated = |change: &mut Change| {
+            let is_outdated = |change: &mut ChatUpdate| {
                 self.state.borrow().index.version_of(&change.chat) != change.base
             };
             let outdated: Vec<_> = changes.extract_if(.., is_outdated).collect();
@@ -248,7 +251,7 @@ impl Syncer {
             if changes.is_empty() {
                 return Ok(None);
             }
-            let entry = Entry {
+            let entry = FeedEntry {
                 id: bucket.random_name(),
                 previous: Some(previous),
                 device: device.clone(),
@@ -287,7 +290,7 @@ impl Syncer {
         }
     }
 
-    pub(super) fn discard(&self, bucket: &Bucket, changes: &[Change], from: u64) {
+    pub(super) fn discard(&self, bucket: &Bucket, changes: &[ChatUpdate], from: u64) {
         for change in changes {
             let keys = change
                 .added

@@ -49,7 +49,7 @@ pub struct Listing {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Change {
+pub struct ChatUpdate {
     pub chat: String,
     #[serde(skip_serializing_if = "is_default")]
     pub token: Option<String>,
@@ -73,12 +73,12 @@ pub struct Change {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct FeedEntry {
     pub id: String,
     /// The id of the entry before it. `None` asks for a checkpoint: its writer could not follow the feed.
     pub previous: Option<String>,
     pub device: String,
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChatUpdate>,
     /// Its writer goes on to write one.
     #[serde(skip_serializing_if = "is_default")]
     pub has_checkpoint: bool,
@@ -116,7 +116,7 @@ impl Index {
         self.chats.get(chat).map_or(0, |listing| listing.version)
     }
 
-    pub fn apply(&mut self, entry: &Entry) {
+    pub fn apply(&mut self, entry: &FeedEntry) {
         self.position += 1;
         self.last.clone_from(&entry.id);
         if entry.has_checkpoint {

@@ -33,11 +33,11 @@ pub enum Sort {
 /// An item's sort, its id, a checksum of its text, and a turn's place in the order. An erasure or a delete may
 /// change a row's text, and never its id.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Mark(pub Sort, pub u64, pub u32, pub u64);
+pub struct ItemMark(pub Sort, pub u64, pub u32, pub u64);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Item {
-    pub mark: Mark,
+    pub mark: ItemMark,
     pub text: Rc<str>,
 }
 
@@ -56,7 +56,7 @@ pub fn digest(bytes: &[u8]) -> u64 {
         .fold(0, |digest, byte| digest << 8 | u64::from(*byte))
 }
 
-impl Mark {
+impl ItemMark {
     pub fn sort(&self) -> Sort {
         self.0
     }
@@ -83,7 +83,7 @@ impl Item {
     /// `repeat` tells it from earlier ones with the same text.
     pub fn of_text(sort: Sort, text: &str, repeat: u64) -> Self {
         Self {
-            mark: Mark(sort, digest(text.as_bytes()).wrapping_add(repeat), 0, 0),
+            mark: ItemMark(sort, digest(text.as_bytes()).wrapping_add(repeat), 0, 0),
             text: text.into(),
         }
     }
@@ -97,7 +97,7 @@ impl Item {
         let id = digest(format!("{} {} {subject}", clock.time, clock.by).as_bytes());
         let text = json::stringify(&clock.stamp(row.clone()));
         Self {
-            mark: Mark(Sort::Row, id, crc32fast::hash(text.as_bytes()), 0),
+            mark: ItemMark(Sort::Row, id, crc32fast::hash(text.as_bytes()), 0),
             text: text.into(),
         }
     }

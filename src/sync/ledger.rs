@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Syncer, bucket::to_json, items::Mark};
+use super::{Syncer, bucket::to_json, items::ItemMark};
 use crate::{base::error::Result, log::DELETIONS, store::Table};
 
 /// By a segment's name, its items.
-pub type Segments = BTreeMap<String, Vec<Mark>>;
+pub type Segments = BTreeMap<String, Vec<ItemMark>>;
 
 /// A change that may or may not have reached the feed.
 #[derive(Serialize, Deserialize)]
-pub struct Outgoing {
+pub struct Upload {
     pub token: String,
     pub segments: Segments,
     pub deletes: bool,
@@ -27,11 +27,11 @@ pub struct Ledger {
     pub segments: Segments,
     /// The ids in those that may not have reached the chat yet.
     pub joining: Vec<u64>,
-    pub outgoing: Option<Outgoing>,
+    pub outgoing: Option<Upload>,
 }
 
 impl Ledger {
-    pub fn marks(&self) -> impl Iterator<Item = &Mark> {
+    pub fn marks(&self) -> impl Iterator<Item = &ItemMark> {
         self.segments.values().flatten()
     }
 
@@ -43,7 +43,7 @@ impl Ledger {
             .iter()
             .filter(|outgoing| !outgoing.deletes)
             .flat_map(|outgoing| outgoing.segments.values().flatten());
-        let mut seen: HashSet<u64> = self.marks().chain(sent).map(Mark::id).collect();
+        let mut seen: HashSet<u64> = self.marks().chain(sent).map(ItemMark::id).collect();
         for id in &self.joining {
             seen.remove(id);
         }

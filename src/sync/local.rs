@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// As they were at one moment.
-pub struct Files {
+pub struct LocalFiles {
     /// `None` if there is no such chat.
     log: Option<Vec<u8>>,
     about: About,
@@ -42,15 +42,15 @@ pub struct Local {
 }
 
 impl Syncer {
-    pub(super) async fn read_files(&self, name: &str, log: &LogFile<'_>) -> Result<Files> {
+    pub(super) async fn read_files(&self, name: &str, log: &LogFile<'_>) -> Result<LocalFiles> {
         if log.reader().is_none() {
-            return Ok(Files {
+            return Ok(LocalFiles {
                 log: None,
                 about: About::default(),
                 note: None,
             });
         }
-        Ok(Files {
+        Ok(LocalFiles {
             log: Some(log.read_all().await?),
             about: self.library.about(name).await?,
             note: self.library.note(name).await?,
@@ -58,7 +58,7 @@ impl Syncer {
     }
 }
 
-impl Files {
+impl LocalFiles {
     pub fn parse(self, ledger: &Ledger) -> Result<Local> {
         let mut local = Local {
             exists: self.log.is_some(),

@@ -53,7 +53,7 @@ pub struct Syncer {
 
     bucket: RefCell<Option<Rc<bucket::Bucket>>>,
     /// These two are never borrowed across an await.
-    state: RefCell<scan::State>,
+    state: RefCell<scan::ScanState>,
     work: RefCell<scan::Work>,
     /// When the remote was last found to be the one that the state describes: wholly, and by its key.
     verified_at: Cell<Option<f64>>,

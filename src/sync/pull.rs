@@ -4,9 +4,9 @@ use std::{collections::HashSet, rc::Rc};
 
 use super::{
     CONFLICT,
-    chat::{Held, Outcome, Step, Visit, step, unreadable},
-    index::{Change, Object},
-    items::{Item, Mark, Sort, attachments_in, of_sort, rows_of},
+    chat::{ChatLocks, Outcome, Step, Visit, step, unreadable},
+    index::{ChatUpdate, Object},
+    items::{Item, ItemMark, Sort, attachments_in, of_sort, rows_of},
     local::Local,
 };
 use crate::{
@@ -52,7 +52,7 @@ impl Visit<'_> {
             .collect();
         match lost.is_empty() {
             true => Ok(()),
-            false => Err(Outcome::Change(Box::new(Change {
+            false => Err(Outcome::Change(Box::new(ChatUpdate {
                 lost,
                 ..self.new_change()
             }))),
@@ -85,7 +85,7 @@ impl Visit<'_> {
     pub async fn fetch_for(&mut self, local: &Local) -> Step<bool> {
         let (own, joining): (_, HashSet<_>) =
             (local.versions(), self.ledger.joining.iter().collect());
-        let is_here = |mark: &Mark| {
+        let is_here = |mark: &ItemMark| {
             own.contains(&mark.version())
                 || (local.exists && !mark.is_of_log() && !joining.contains(&mark.id()))
         };
@@ -221,8 +221,14 @@ impl Visit<'_> {
         self.ledger.version = listing.version;
     }
 
-    async fn add(&self, name: &str, held: Held<'_>, local: Local, fetched: &[Item]) -> Result<()> {
-        let Held { log, _turn } = held;
+    async fn add(
+        &self,
+        name: &str,
+        held: ChatLocks<'_>,
+        local: Local,
+        fetched: &[Item],
+    ) -> Result<()> {
+        let ChatLocks { log, _turn } = held;
         // Its own rows that name attachments are offered too, so that a missing one is stored.
         let mending = if self.files.is_empty() {
             Vec::new()

@@ -4,9 +4,9 @@ use std::{collections::HashSet, rc::Rc};
 
 use super::{
     chat::{Outcome, Visit, unreadable},
-    index::{Change, Object},
-    items::{Item, Mark, Segment, Sort, attachments_in, of_sort, rows_of},
-    ledger::Outgoing,
+    index::{ChatUpdate, Object},
+    items::{Item, ItemMark, Segment, Sort, attachments_in, of_sort, rows_of},
+    ledger::Upload,
     local::Local,
 };
 use crate::{base::error::Result, log::ChatStore, service::chat::join::tidy, store::Table};
@@ -27,7 +27,7 @@ fn is_erasure(item: &Item) -> bool {
 }
 
 impl Visit<'_> {
-    fn marks_in(&self, object: &Object) -> &[Mark] {
+    fn marks_in(&self, object: &Object) -> &[ItemMark] {
         self.ledger
             .segments
             .get(&object.name)
@@ -97,7 +97,7 @@ impl Visit<'_> {
             let sent: HashSet<_> = kept
                 .iter()
                 .flat_map(|object| self.marks_in(object))
-                .map(Mark::version)
+                .map(ItemMark::version)
                 .collect();
             local
                 .items
@@ -106,7 +106,7 @@ impl Visit<'_> {
                 .cloned()
                 .collect()
         };
-        let sent: HashSet<_> = self.ledger.marks().map(Mark::version).collect();
+        let sent: HashSet<_> = self.ledger.marks().map(ItemMark::version).collect();
         let scrubs = dropped.iter().any(|object| has_erased(object))
             || local
                 .items
@@ -117,7 +117,7 @@ impl Visit<'_> {
             dropped.extend(self.merged(&mut kept, size));
         }
         let items = beyond(&kept);
-        let mut change = Change {
+        let mut change = ChatUpdate {
             time: local.time,
             scrubs,
             dropped: dropped.iter().map(|object| object.name.clone()).collect(),
@@ -171,7 +171,7 @@ impl Visit<'_> {
     /// Notes `change` in the ledger, and then uploads its objects.
     pub async fn send(
         &mut self,
-        mut change: Change,
+        mut change: ChatUpdate,
         name: &Rc<str>,
         session_id: &Rc<str>,
         items: Vec<Item>,
@@ -205,7 +205,7 @@ impl Visit<'_> {
         });
         let token = bucket.random_name();
         change.token = Some(token.clone());
-        self.ledger.outgoing = Some(Outgoing {
+        self.ledger.outgoing = Some(Upload {
             token,
             segments: marks.collect(),
             deletes: change.deletes,

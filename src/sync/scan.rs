@@ -30,7 +30,7 @@ pub struct Garbage {
 
 /// Only a cache, and saved now and then. The ledgers are what is relied on.
 #[derive(Default, Serialize, Deserialize)]
-pub struct State {
+pub struct ScanState {
     pub envelope: Vec<u8>,
     pub index: Index,
     /// By hidden name, the version of its listing that the chat has caught up with.

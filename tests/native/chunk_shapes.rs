@@ -1,6 +1,6 @@
 //! Content, reasoning, usage and choices, in the shapes that servers give them.
 
-use chatkeep::session::message::{Delivery, Reply as Checked};
+use chatkeep::session::message::{CheckedReply as Checked, Delivery};
 use serde_json::{Value as Json, json};
 
 use crate::support::{

@@ -2,19 +2,19 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use super::{Event, Task};
+use super::{Task, Trigger};
 use crate::base::error::{Kind, Result};
 
 pub struct Latch<T> {
     outcome: Rc<RefCell<Option<Result<T>>>>,
-    settled: Event,
+    settled: Trigger,
 }
 
 impl<T: 'static> Latch<T> {
     pub fn new() -> (Self, Task<'static, T>) {
         let latch = Self {
             outcome: Rc::default(),
-            settled: Event::default(),
+            settled: Trigger::default(),
         };
         let (outcome, settled) = (latch.outcome.clone(), latch.settled.fired());
         let waiting = async move {

@@ -1,20 +1,20 @@
 //! Ordering of asynchronous work on one thread.
 
 mod all;
-mod event;
 mod jobs;
 mod latch;
 mod on_drop;
 mod queue;
+mod trigger;
 
 use std::pin::Pin;
 
 pub use all::all;
-pub use event::Event;
 pub use jobs::Jobs;
 pub use latch::Latch;
 pub use on_drop::OnDrop;
 pub use queue::{Queue, Ticket};
+pub use trigger::Trigger;
 
 use crate::base::error::Result;
 

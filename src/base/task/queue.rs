@@ -10,13 +10,13 @@ use std::{
 };
 
 #[derive(Default)]
-struct Line {
+struct Waiters {
     issued: u64,
     waiting: VecDeque<(u64, Option<Waker>)>,
 }
 
 #[derive(Clone, Default)]
-pub struct Queue(Rc<RefCell<Line>>);
+pub struct Queue(Rc<RefCell<Waiters>>);
 
 /// A place in line. Dropping it leaves the line, whether or not its turn came.
 pub struct Ticket {
@@ -41,7 +41,7 @@ impl Queue {
     }
 }
 
-impl Line {
+impl Waiters {
     fn position(&self, number: u64) -> usize {
         self.waiting.partition_point(|(other, _)| *other < number)
     }

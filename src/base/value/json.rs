@@ -42,7 +42,7 @@ fn parse_strict(text: &str) -> Result<Value, Error> {
     let mut deserializer = serde_json::Deserializer::from_str(text);
     // `Reader` has its own limit, the same as for the caller's objects.
     deserializer.disable_recursion_limit();
-    let reader = Reader {
+    let reader = ValueReader {
         budget: &mut Budget::default(),
         depth: 1,
     };
@@ -79,12 +79,12 @@ fn mend_surrogates(text: &str, halves: Halves) -> Option<String> {
         .map(|rest| mended + rest)
 }
 
-struct Reader<'a> {
+struct ValueReader<'a> {
     budget: &'a mut Budget,
     depth: usize,
 }
 
-impl Reader<'_> {
+impl ValueReader<'_> {
     fn check_depth<E: de::Error>(&self) -> Result<(), E> {
         if self.depth > MAX_DEPTH {
             return Err(E::custom(ValueError::TooDeep));
@@ -92,16 +92,16 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn child<E: de::Error>(&mut self) -> Result<Reader<'_>, E> {
+    fn child<E: de::Error>(&mut self) -> Result<ValueReader<'_>, E> {
         self.budget.spend_values(1).map_err(E::custom)?;
-        Ok(Reader {
+        Ok(ValueReader {
             budget: self.budget,
             depth: self.depth + 1,
         })
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Reader<'_> {
+impl<'de> DeserializeSeed<'de> for ValueReader<'_> {
     type Value = Value;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -109,7 +109,7 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Reader<'_> {
+impl<'de> Visitor<'de> for ValueReader<'_> {
     type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

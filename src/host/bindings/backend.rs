@@ -68,8 +68,8 @@ impl BackendHandle {
     #[cfg(feature = "engine")]
     #[wasm_bindgen(js_name = ofLocks)]
     pub fn of_locks(scope: String) -> Self {
-        use crate::host::{locks::WebLocks, remote::Remote};
-        Self::of(Rc::new(Remote::with_locks(
+        use crate::host::{locks::WebLocks, remote::LentBackend};
+        Self::of(Rc::new(LentBackend::with_locks(
             Value::Undefined,
             String::new(),
             Rc::new(WebLocks(scope)),

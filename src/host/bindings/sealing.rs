@@ -10,7 +10,7 @@ use crate::{
     base::{error::Result, value::Value},
     host::{
         crypto::{crypto, read_secret},
-        remote::Remote,
+        remote::LentBackend,
         runtime::runtime,
         value::opaque,
     },
@@ -49,10 +49,10 @@ fn open_archive(header: Vec<u8>, encryption: JsValue, own: Option<Rc<DataKey>>) 
 
 #[wasm_bindgen]
 impl SealCore {
-    /// `backend` is as [`Remote`] takes it.
+    /// `backend` is as [`LentBackend`] takes it.
     pub fn open(backend: Function, encryption: JsValue) -> Result<Promise> {
         let (inner, secret) = (
-            Rc::new(Remote::new(opaque(backend.into()))),
+            Rc::new(LentBackend::new(opaque(backend.into()))),
             read_secret(arg(encryption)?)?,
         );
         Ok(promise(async move {

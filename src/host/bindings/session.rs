@@ -22,7 +22,7 @@ use super::{
     arg,
     entity::EntityCore,
     js, promise,
-    snapshot::{MessageList, Snapshots, activity_for},
+    snapshot::{MessageArray, Snapshots, activity_for},
 };
 
 /// Checked options, from which the facade takes what it must hold or unwrap.
@@ -106,7 +106,7 @@ impl SessionCore {
 
     pub fn snapshot(&self) -> Result<JsValue> {
         let (activity, entity) = (self.0.activity(), self.0.entity());
-        let update = |list: &mut MessageList| {
+        let update = |list: &mut MessageArray| {
             entity.look(|chat| {
                 let rows = chat.shown_since(&mut list.mark, entity.generation());
                 list.update(

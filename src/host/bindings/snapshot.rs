@@ -46,14 +46,14 @@ pub fn activity_for(notify: Function) -> Rc<Activity> {
 }
 
 #[derive(Default)]
-pub struct MessageList {
+pub struct MessageArray {
     pub mark: Bookmark,
     pub array: Array,
     /// For each message, the allocation of its text and a number that changes with its other fields.
     identities: Vec<(Rc<str>, u32)>,
 }
 
-impl MessageList {
+impl MessageArray {
     /// `rest` follows the first `unchanged` messages. Objects are made only for those that it does not
     /// have, by `convert`, which gives an array.
     pub fn update<T>(
@@ -107,7 +107,7 @@ pub struct Snapshots {
     latest: JsValue,
     /// Of the activity, its messages and its draft, when `latest` was made.
     versions: Option<[u32; 3]>,
-    messages: MessageList,
+    messages: MessageArray,
     draft: Option<(u32, DraftView)>,
     /// The fields of `latest` but the draft, as the core gave them and as objects.
     fields: Record,
@@ -119,7 +119,7 @@ impl Snapshots {
     pub fn take(
         &mut self,
         activity: &Activity,
-        update_messages: &dyn Fn(&mut MessageList),
+        update_messages: &dyn Fn(&mut MessageArray),
         own: &dyn Fn() -> Record,
     ) -> JsValue {
         let state = activity.state();

@@ -19,7 +19,7 @@ use crate::{
         locks::WebLocks,
         opfs::write_durably,
         runtime::runtime,
-        store::{Choice, Platform, Store},
+        store::{Choice, Store, StoreHost},
         value::{opaque, serialized},
     },
     log::ChatStore,
@@ -134,7 +134,7 @@ impl StorageCore {
         add_layers: Function,
     ) -> Result<Self> {
         let add_layers = opaque(add_layers.into());
-        let platform = Platform {
+        let platform = StoreHost {
             add_layers,
             lend: |backend| opaque(BackendHandle::of(backend).into()),
             start_worker: opaque(start_worker.into()),

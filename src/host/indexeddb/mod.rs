@@ -37,7 +37,7 @@ pub struct IndexedDb {
 }
 
 #[derive(Clone, Serialize)]
-struct Entry {
+struct Inode {
     name: String,
     /// Names its pages. A folder has none.
     id: Option<String>,
@@ -45,7 +45,7 @@ struct Entry {
     modified: f64,
 }
 
-struct OpenFile(IndexedDb, Entry);
+struct PagedFile(IndexedDb, Inode);
 
 fn key(parts: [Value; 3]) -> JsValue {
     to_js(&Value::Array(parts.into()))
@@ -69,7 +69,7 @@ fn children(folder: &Path) -> Result<IdbKeyRange> {
     )?)
 }
 
-impl Entry {
+impl Inode {
     fn folder(name: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -175,17 +175,17 @@ impl IndexedDb {
         transaction.finish(&[]).await.map(drop)
     }
 
-    async fn entry(&self, path: &Path) -> Result<Option<Entry>> {
+    async fn entry(&self, path: &Path) -> Result<Option<Inode>> {
         Some(self.get(&entry_key(path), false).await?)
             .filter(JsValue::is_truthy)
-            .map(Entry::read)
+            .map(Inode::read)
             .transpose()
     }
 
-    async fn entries_in(&self, folder: &Path) -> Result<Vec<Entry>> {
+    async fn entries_in(&self, folder: &Path) -> Result<Vec<Inode>> {
         Array::from(&self.get(children(folder)?.as_ref(), true).await?)
             .iter()
-            .map(Entry::read)
+            .map(Inode::read)
             .collect()
     }
 
@@ -206,9 +206,9 @@ impl IndexedDb {
                     runtime.random()
                 ))
             };
-            let old = self.entry(path).await?.unwrap_or_else(|| Entry {
+            let old = self.entry(path).await?.unwrap_or_else(|| Inode {
                 id: new_id(),
-                ..Entry::folder("")
+                ..Inode::folder("")
             });
             if old.id.is_none() || old.size < at || size.is_some_and(|size| size != old.size) {
                 return Err(changed_meanwhile());
@@ -227,7 +227,7 @@ impl IndexedDb {
                 ) {
                     store.put_with_key(&Uint8Array::from(page), &old.page(number))?;
                 }
-                Entry {
+                Inode {
                     size: at + bytes.len() as u64,
                     modified: runtime.now(),
                     ..old.clone()
@@ -238,7 +238,7 @@ impl IndexedDb {
         })
     }
 
-    async fn read(&self, file: &Entry, range: Range<u64>) -> Result<Vec<u8>> {
+    async fn read(&self, file: &Inode, range: Range<u64>) -> Result<Vec<u8>> {
         if range.is_empty() {
             return Ok(Vec::new());
         }
@@ -257,7 +257,7 @@ impl IndexedDb {
     }
 }
 
-impl FileReader for OpenFile {
+impl FileReader for PagedFile {
     fn info(&self) -> FileInfo {
         FileInfo {
             last_modified: self.1.modified,
@@ -289,7 +289,7 @@ impl Backend for IndexedDb {
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
         Box::pin(async {
             let file = self.entry(path).await?.filter(|entry| entry.id.is_some());
-            Ok(file.map(|file| Box::new(OpenFile(self.clone(), file)) as _))
+            Ok(file.map(|file| Box::new(PagedFile(self.clone(), file)) as _))
         })
     }
 
@@ -354,7 +354,7 @@ impl Backend for IndexedDb {
             if entries.is_empty() && self.entry(path).await?.is_none() {
                 return Ok(None);
             }
-            let listed = |entry: Entry| DirEntry {
+            let listed = |entry: Inode| DirEntry {
                 is_directory: entry.id.is_none(),
                 name: entry.name,
             };
@@ -370,12 +370,12 @@ impl Backend for IndexedDb {
                 .into_iter()
                 .filter(|entry| entry.id.is_some());
             Ok(files
-                .map(|file| (file.name.clone(), OpenFile(self.clone(), file).info()))
+                .map(|file| (file.name.clone(), PagedFile(self.clone(), file).info()))
                 .collect())
         })
     }
 
     fn create_directory<'a>(&'a self, path: &'a Path) -> Task<'a, ()> {
-        Box::pin(self.change(move |store| Entry::folder("").put(path, store)))
+        Box::pin(self.change(move |store| Inode::folder("").put(path, store)))
     }
 }

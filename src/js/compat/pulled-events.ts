@@ -46,7 +46,7 @@ export async function* pulledEvents(
       yield* waiting.splice(0);
     }
     const { reason, details } = await ending;
-    // It is for the loop that reads this event, and no part of the contract.
+    // It is for the loop that reads this event, and no part of llm-chat's events.
     const finish = { type: 'finish', reason: reason ?? 'stop' } as const;
     endings.set(finish, details);
     yield finish;

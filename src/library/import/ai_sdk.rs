@@ -2,7 +2,7 @@
 
 use super::{
     conversation::{either, text_in},
-    turn::{Turn, output_text},
+    turn::{ForeignTurn, output_text},
 };
 use crate::{base::value::Value, service::chat::Outcome};
 
@@ -12,7 +12,7 @@ pub fn is_own(message: &Value) -> bool {
         .any(|key| matches!(message.field(key), Value::Array(_)))
 }
 
-pub fn read(turn: &mut Turn, message: &Value) -> Result<(), String> {
+pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     turn.model = either(message.field("metadata"), &["model", "modelId"]).text();
     let parts = message.field("parts").items();
     let mut sources = Vec::new();
@@ -66,7 +66,7 @@ pub fn read(turn: &mut Turn, message: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn read_invocation(turn: &mut Turn, call: &Value) {
+fn read_invocation(turn: &mut ForeignTurn, call: &Value) {
     let result = call.field("result");
     let outcome =
         (result.is_undefined() && text_in(call, "state") != "result").then_some(Outcome::Unknown);
@@ -78,7 +78,7 @@ fn read_invocation(turn: &mut Turn, call: &Value) {
     );
 }
 
-fn read_call(turn: &mut Turn, name: &str, part: &Value) {
+fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value) {
     let (result, outcome) = match text_in(part, "state") {
         "output-available" => (part.field("output"), None),
         "output-error" => (part.field("errorText"), Some(Outcome::Error)),

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     conversation::{Foreign, Times, either, id_of, paragraphs, text_in},
-    tags::{Piece, split},
-    turn::{NOT_IN_EXPORT, Turn},
+    tags::{Span, split},
+    turn::{ForeignTurn, NOT_IN_EXPORT},
 };
 use crate::{
     base::sort_by,
@@ -47,7 +47,7 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
         sort_by(&mut keyed, |a, b| a.0.cmp(&b.0));
         listed = keyed.into_iter().map(|(_, item)| item).collect();
     }
-    let (mut turns, mut artifacts) = (Vec::<Turn>::new(), Artifacts::new());
+    let (mut turns, mut artifacts) = (Vec::<ForeignTurn>::new(), Artifacts::new());
     for (at, given) in listed {
         let role = match text_in(given, "sender") {
             "human" => Role::User,
@@ -84,7 +84,7 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
 }
 
 /// One of Claude's messages holds a whole turn: thinking, text, calls and their results.
-fn read_message(turn: &mut Turn, given: &Value, artifacts: &mut Artifacts) {
+fn read_message(turn: &mut ForeignTurn, given: &Value, artifacts: &mut Artifacts) {
     let blocks = given.field("content").items();
     let mut results: Vec<_> = blocks
         .iter()
@@ -144,7 +144,7 @@ fn read_message(turn: &mut Turn, given: &Value, artifacts: &mut Artifacts) {
     }
 }
 
-fn read_text(turn: &mut Turn, block: &Value) {
+fn read_text(turn: &mut ForeignTurn, block: &Value) {
     if turn.role == Role::User {
         return turn.text(text_in(block, "text"));
     }
@@ -153,7 +153,7 @@ fn read_text(turn: &mut Turn, block: &Value) {
     let pieces = split(&text, &["antThinking", "antArtifact"]);
     // The page hid the thinking, so the text around it was one answer.
     for piece in &pieces {
-        if let Piece::Tag(tag) = piece
+        if let Span::Tag(tag) = piece
             && tag.name == "antThinking"
         {
             turn.reasoning(tag.body);
@@ -161,8 +161,8 @@ fn read_text(turn: &mut Turn, block: &Value) {
     }
     for piece in &pieces {
         match piece {
-            Piece::Text(text) => turn.text(text.trim()),
-            Piece::Tag(tag) if tag.name == "antArtifact" => {
+            Span::Text(text) => turn.text(text.trim()),
+            Span::Tag(tag) if tag.name == "antArtifact" => {
                 let (kind, language) = (tag.attribute("type"), tag.attribute("language"));
                 turn.document(
                     &tag.attribute("title"),
@@ -170,7 +170,7 @@ fn read_text(turn: &mut Turn, block: &Value) {
                     tag.body,
                 );
             }
-            Piece::Tag(_) => {}
+            Span::Tag(_) => {}
         }
     }
     for (url, title) in citations.iter().map(page_of) {
@@ -225,7 +225,12 @@ fn language_of<'a>(kind: &str, language: &'a str) -> Option<&'a str> {
     })
 }
 
-fn read_call(turn: &mut Turn, call: &Value, result: Option<&Value>, artifacts: &mut Artifacts) {
+fn read_call(
+    turn: &mut ForeignTurn,
+    call: &Value,
+    result: Option<&Value>,
+    artifacts: &mut Artifacts,
+) {
     let (name, input) = (text_in(call, "name"), call.field("input"));
     let outcome = match result {
         Some(result) => result.field("is_error").is_true().then_some(Outcome::Error),
@@ -261,7 +266,7 @@ fn read_call(turn: &mut Turn, call: &Value, result: Option<&Value>, artifacts: &
 
 /// `None` if the call does not write a document.
 fn read_document(
-    turn: &mut Turn,
+    turn: &mut ForeignTurn,
     tool: &str,
     input: &Value,
     artifacts: &mut Artifacts,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::turn::{Part, Turn};
+use super::turn::{ForeignTurn, Part};
 use crate::{
     base::sort_by,
     base::value::{Value, json},
@@ -19,7 +19,7 @@ pub struct Foreign {
     /// The source's own id for it. Without one, it goes by its content.
     pub id: Option<Rc<str>>,
     pub title: Option<Rc<str>>,
-    pub turns: Vec<Turn>,
+    pub turns: Vec<ForeignTurn>,
     /// The turn that ends the active branch, if the source says.
     pub head: Option<Rc<str>>,
     /// For messages that have no time of their own, nor any before them.
@@ -50,8 +50,14 @@ impl Times<'_> {
     }
 
     /// A turn, which notes a time that is given and cannot be read.
-    pub fn turn(self, id: Rc<str>, parent: Option<Rc<str>>, role: Role, time: &Value) -> Turn {
-        let mut turn = Turn::new(id, parent, role, self.read(time));
+    pub fn turn(
+        self,
+        id: Rc<str>,
+        parent: Option<Rc<str>>,
+        role: Role,
+        time: &Value,
+    ) -> ForeignTurn {
+        let mut turn = ForeignTurn::new(id, parent, role, self.read(time));
         if let (None, Some(text)) = (turn.time, time.text()) {
             turn.lose(format!(
                 "the time {} is not an ISO date or an epoch time",
@@ -113,7 +119,7 @@ impl Foreign {
 
     /// Puts a system prompt before every branch.
     pub fn with_prompt(mut self, prompt: &Value) -> Self {
-        let mut root = Turn::new("system-prompt".into(), None, Role::System, None);
+        let mut root = ForeignTurn::new("system-prompt".into(), None, Role::System, None);
         root.text(prompt.as_str().unwrap_or_default());
         let known = self.positions();
         for turn in &mut self.turns {
@@ -164,7 +170,7 @@ impl Foreign {
             .iter_mut()
             .flat_map(|turn| std::mem::take(&mut turn.lost))
             .collect();
-        let mut turns: Vec<Option<Turn>> = self.turns.into_iter().map(Some).collect();
+        let mut turns: Vec<Option<ForeignTurn>> = self.turns.into_iter().map(Some).collect();
         let (mut parts, mut head, mut newest) = (Vec::new(), None, (f64::MIN, None));
         while let Some((at, mut parent, mut time)) = stack.pop() {
             let Some(turn) = turns.get_mut(at).and_then(Option::take) else {

@@ -2,7 +2,7 @@
 
 use super::{
     conversation::{Foreign, Times, either, id_of, text_in},
-    turn::{NOT_IN_EXPORT, Turn},
+    turn::{ForeignTurn, NOT_IN_EXPORT},
 };
 use crate::{base::value::Value, library::markdown::text::citation, service::chat::Role};
 
@@ -34,7 +34,7 @@ pub fn read(conversation: &Value, times: Times) -> Foreign {
     }
 }
 
-fn read_message(turn: &mut Turn, message: &Value) {
+fn read_message(turn: &mut ForeignTurn, message: &Value) {
     let fragments = message.field("fragments").items();
     let pages: Vec<_> = fragments
         .iter()
@@ -67,7 +67,7 @@ fn read_message(turn: &mut Turn, message: &Value) {
     }
 }
 
-fn read_answer(turn: &mut Turn, text: &str, pages: &[&Value]) {
+fn read_answer(turn: &mut ForeignTurn, text: &str, pages: &[&Value]) {
     const MARK: &str = "[citation:";
     let mut pieces = text.split(MARK);
     let (mut shown, mut cited) = (pieces.next().unwrap_or_default().to_owned(), Vec::new());

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     conversation::{Foreign, Times, either, id_of, text_in},
-    turn::{NOT_IN_EXPORT, Turn, output_text},
+    turn::{ForeignTurn, NOT_IN_EXPORT, output_text},
 };
 use crate::{
     base::value::Value,
@@ -27,7 +27,7 @@ pub fn is_own(chat: &Value) -> bool {
 }
 
 pub fn read(chat: &Value, times: Times) -> Result<Foreign, String> {
-    let mut turns: Vec<Turn> = Vec::new();
+    let mut turns: Vec<ForeignTurn> = Vec::new();
     let mut waiting: Vec<(Option<Rc<str>>, _)> = listed(chat)
         .iter()
         .rev()
@@ -71,7 +71,7 @@ pub fn read(chat: &Value, times: Times) -> Result<Foreign, String> {
     Ok(foreign.with_prompt(chat.field("options").field("promptPrefix")))
 }
 
-fn read_message(turn: &mut Turn, message: &Value) {
+fn read_message(turn: &mut ForeignTurn, message: &Value) {
     let failure = |text: &str| format!("a reply that failed is left out: {}", one_line(text, 100));
     if message.field("error").is_true() && turn.role == Role::Assistant {
         return turn.lose(failure(text_in(message, "text")));

@@ -4,7 +4,7 @@ use super::{
     ai_sdk,
     conversation::{Foreign, Times, either, role_of, text_in},
     openai,
-    turn::Turn,
+    turn::ForeignTurn,
 };
 use crate::{base::value::Value, service::chat::Role};
 
@@ -16,7 +16,7 @@ const TIME_FIELDS: [&str; 3] = ["createdAt", "created_at", "timestamp"];
 
 #[derive(Default)]
 pub struct MessageList {
-    turns: Vec<Turn>,
+    turns: Vec<ForeignTurn>,
     bytes: usize,
     /// The first. A conversation with a hole in it is not imported.
     problem: Option<String>,
@@ -53,7 +53,7 @@ impl MessageList {
         }
     }
 
-    fn read(&self, given: &Value, times: Times) -> Result<Turn, String> {
+    fn read(&self, given: &Value, times: Times) -> Result<ForeignTurn, String> {
         let role = match text_in(given, "role") {
             "function" => Role::Tool,
             _ => role_of(given.field("role"))?,

@@ -25,7 +25,7 @@ pub use messages::{MAX_LIST_BYTES, MAX_LIST_MESSAGES};
 use outcomes::Outcomes;
 pub use splitter::MAX_CONVERSATION_BYTES;
 use splitter::{Piece, Splitter};
-use storing::Prepared;
+use storing::NamedChat;
 pub use storing::{ExportFile, ExportFiles};
 
 use super::{Library, one_line};
@@ -290,7 +290,7 @@ impl Import {
     /// A failure of storage ends the import, since it would fail the next conversation too.
     async fn store(&mut self, foreign: Result<Foreign, String>, title: Option<&str>) -> Result<()> {
         self.is_recognised = true;
-        match foreign.and_then(|foreign| Prepared::of(foreign, self.library.runtime.now())) {
+        match foreign.and_then(|foreign| NamedChat::of(foreign, self.library.runtime.now())) {
             Ok(chat) => {
                 let target = (self.library.clone(), self.files.clone());
                 self.outcomes

@@ -2,8 +2,8 @@
 
 use super::{
     conversation::{Foreign, Times, either, id_of, role_of, text_in},
-    tags::{Piece, Tag, split, unescaped},
-    turn::{Turn, output_text},
+    tags::{Span, Tag, split, unescaped},
+    turn::{ForeignTurn, output_text},
 };
 use crate::{
     base::value::{Value, json},
@@ -54,7 +54,7 @@ pub fn read(item: &Value, times: Times) -> Result<Foreign, String> {
     Ok(foreign.with_prompt(chat.field("params").field("system")))
 }
 
-fn read_message(turn: &mut Turn, message: &Value) {
+fn read_message(turn: &mut ForeignTurn, message: &Value) {
     read_output(turn, message.field("output").items());
     let content = text_in(message, "content");
     match turn.role {
@@ -62,8 +62,8 @@ fn read_message(turn: &mut Turn, message: &Value) {
         Role::Assistant => {
             for piece in split(content, &["details"]) {
                 match piece {
-                    Piece::Text(text) => turn.text(text.trim()),
-                    Piece::Tag(tag) => read_details(turn, &tag),
+                    Span::Text(text) => turn.text(text.trim()),
+                    Span::Tag(tag) => read_details(turn, &tag),
                 }
             }
         }
@@ -97,7 +97,7 @@ fn read_message(turn: &mut Turn, message: &Value) {
     }
 }
 
-fn read_output(turn: &mut Turn, output: &[Value]) {
+fn read_output(turn: &mut ForeignTurn, output: &[Value]) {
     for item in output {
         let text = || match either(item, &["content", "summary"]) {
             Value::Array(parts) => parts.iter().map(|part| text_in(part, "text")).collect(),
@@ -129,7 +129,7 @@ fn read_output(turn: &mut Turn, output: &[Value]) {
     }
 }
 
-fn read_details(turn: &mut Turn, tag: &Tag) {
+fn read_details(turn: &mut ForeignTurn, tag: &Tag) {
     let body = tag
         .body
         .split_once("</summary>")

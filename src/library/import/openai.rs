@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     conversation::{paragraphs, text_in},
-    turn::{NOT_IN_EXPORT, Turn},
+    turn::{ForeignTurn, NOT_IN_EXPORT},
 };
 use crate::{
     base::value::{Value, json},
@@ -16,7 +16,7 @@ use crate::{
 /// The field of a call from before calls had ids. It serves as the id too.
 const OLDER_CALL: &str = "function_call";
 
-pub fn read(turn: &mut Turn, given: &Value) -> Result<(), String> {
+pub fn read(turn: &mut ForeignTurn, given: &Value) -> Result<(), String> {
     let (content, calls) = (given.field("content"), read_calls(given)?);
     match content {
         Value::Undefined if calls.is_empty() && given.field("refusal").is_nullish() => {
@@ -47,7 +47,7 @@ pub fn read(turn: &mut Turn, given: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn read_part(turn: &mut Turn, part: &Value) -> Result<(), String> {
+fn read_part(turn: &mut ForeignTurn, part: &Value) -> Result<(), String> {
     let image = part.field("image_url");
     let words = [part, part.field("text"), part.field("refusal")]
         .into_iter()

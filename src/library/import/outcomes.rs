@@ -3,7 +3,7 @@
 
 use std::{collections::VecDeque, rc::Rc};
 
-use super::storing::{ExportFiles, Prepared, Stored};
+use super::storing::{ExportFiles, Imported, NamedChat};
 use crate::{
     base::{
         error::Result,
@@ -51,7 +51,7 @@ impl Outcomes {
     pub async fn store(
         &mut self,
         (library, files): (Rc<Library>, Rc<dyn ExportFiles>),
-        chat: Prepared,
+        chat: NamedChat,
         title: Option<&str>,
         place: String,
     ) -> Result<()> {
@@ -71,15 +71,15 @@ impl Outcomes {
         library.runtime.clone().spawn(Box::pin(async move {
             let stored = library.store_foreign(chat, files.as_ref()).await;
             latch.settle(stored.map(|stored| match stored {
-                Stored::Added { name, lost } => {
+                Imported::Added { name, lost } => {
                     let lost: Vec<Value> = lost.iter().map(|loss| loss.as_str().into()).collect();
                     Record::new()
                         .with("name", name)
                         .with("title", title)
                         .with("lost", lost)
                 }
-                Stored::Known => skipped(title, "it was imported before", "duplicate"),
-                Stored::Refused(reason) => skipped(title, &(reason + &place), "failed"),
+                Imported::Known => skipped(title, "it was imported before", "duplicate"),
+                Imported::Refused(reason) => skipped(title, &(reason + &place), "failed"),
             }));
         }));
         Ok(())

@@ -50,7 +50,7 @@ impl dyn ExportFiles {
     }
 }
 
-pub enum Stored {
+pub enum Imported {
     Added { name: Rc<str>, lost: Vec<String> },
     Known,
     Refused(String),
@@ -89,7 +89,7 @@ fn counted(lost: Vec<String>) -> Vec<String> {
 }
 
 /// A conversation with the name of its chat.
-pub struct Prepared {
+pub struct NamedChat {
     pub name: Rc<str>,
     source: &'static str,
     id: Option<Rc<str>>,
@@ -97,7 +97,7 @@ pub struct Prepared {
     flattened: Flattened,
 }
 
-impl Prepared {
+impl NamedChat {
     /// Fails with the reason for the report.
     pub fn of(foreign: Foreign, now: f64) -> Result<Self, String> {
         let (source, id, title) = (foreign.source, foreign.id.clone(), foreign.title.clone());
@@ -128,18 +128,18 @@ impl Prepared {
 impl Library {
     pub(super) async fn store_foreign(
         &self,
-        Prepared {
+        NamedChat {
             name,
             source,
             id,
             title,
             flattened,
-        }: Prepared,
+        }: NamedChat,
         files: &dyn ExportFiles,
-    ) -> Result<Stored> {
+    ) -> Result<Imported> {
         let lost = match self.add_messages(&name, flattened, files).await {
             Err(error) if matches!(error.kind(), Some(Kind::LimitExceeded | Kind::WrongFormat)) => {
-                return Ok(Stored::Refused(error.describe()));
+                return Ok(Imported::Refused(error.describe()));
             }
             lost => lost?,
         };
@@ -152,7 +152,7 @@ impl Library {
                 .with_some("sourceId", id);
             self.join_about(&name, &given.into()).await?;
         }
-        Ok(lost.map_or(Stored::Known, |lost| Stored::Added {
+        Ok(lost.map_or(Imported::Known, |lost| Imported::Added {
             name,
             lost: counted(lost),
         }))

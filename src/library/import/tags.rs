@@ -9,7 +9,7 @@ pub struct Tag<'a> {
     pub whole: &'a str,
 }
 
-pub enum Piece<'a> {
+pub enum Span<'a> {
     Text(&'a str),
     Tag(Tag<'a>),
 }
@@ -67,7 +67,7 @@ fn tag_at<'a>(text: &'a str, name: &'static str) -> Option<Tag<'a>> {
 }
 
 /// A tag within code is text.
-pub fn split<'a>(text: &'a str, names: &[&'static str]) -> Vec<Piece<'a>> {
+pub fn split<'a>(text: &'a str, names: &[&'static str]) -> Vec<Span<'a>> {
     let (mut pieces, mut start, mut is_code) = (Vec::new(), 0, false);
     for (at, sign) in text.match_indices(['<', '`']) {
         if at < start {
@@ -76,11 +76,11 @@ pub fn split<'a>(text: &'a str, names: &[&'static str]) -> Vec<Piece<'a>> {
         is_code ^= sign == "`";
         let rest = text.get(at..).filter(|_| !is_code);
         if let Some(tag) = names.iter().find_map(|name| tag_at(rest?, name)) {
-            pieces.extend(text.get(start..at).map(Piece::Text));
+            pieces.extend(text.get(start..at).map(Span::Text));
             start = at + tag.whole.len();
-            pieces.push(Piece::Tag(tag));
+            pieces.push(Span::Tag(tag));
         }
     }
-    pieces.extend(text.get(start..).map(Piece::Text));
+    pieces.extend(text.get(start..).map(Span::Text));
     pieces
 }

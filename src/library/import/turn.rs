@@ -33,7 +33,7 @@ pub struct Part {
     pub assets: Vec<Asset>,
 }
 
-pub struct Turn {
+pub struct ForeignTurn {
     pub id: Rc<str>,
     pub parent: Option<Rc<str>>,
     pub role: Role,
@@ -82,7 +82,7 @@ impl Part {
     }
 }
 
-impl Turn {
+impl ForeignTurn {
     pub fn new(id: Rc<str>, parent: Option<Rc<str>>, role: Role, time: Option<f64>) -> Self {
         Self {
             id,

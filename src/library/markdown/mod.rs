@@ -7,7 +7,8 @@ use reply::contained;
 use text::{as_typed, escaped_line, fenced, link};
 
 use super::{
-    Library, catalogue::Entry, chat_file::Readable, derived::Item, no_such_chat, page::Walk,
+    Library, catalogue::CatalogueEntry, chat_file::Readable, derived::Derivable, no_such_chat,
+    page::Walk,
 };
 use crate::{
     base::{
@@ -81,7 +82,7 @@ fn blocks_of(item: &Readable, record: &Record) -> Vec<String> {
 
 impl Library {
     pub async fn markdown(&self, name: &str) -> Result<String> {
-        let entry = Entry::derive(self, name, None)
+        let entry = CatalogueEntry::derive(self, name, None)
             .await?
             .ok_or_else(|| no_such_chat(name))?;
         let mut text = format!("# {}\n\n", escaped_line(&entry.title));

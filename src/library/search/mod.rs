@@ -7,12 +7,12 @@ mod words;
 use std::rc::Rc;
 
 use query::Query;
-use segment::{Segment, SegmentBuilder};
+use segment::{IndexSegment, SegmentBuilder};
 
 use super::{
     Library,
     chat_file::{ChatFile, Readable},
-    derived::{Cache, Item, put_bytes, take_bytes, take_u32},
+    derived::{Cache, Derivable, put_bytes, take_bytes, take_u32},
 };
 use crate::{
     base::{
@@ -47,7 +47,7 @@ async fn check_up_to(file: &ChatFile<'_>, end: u64) -> Result<u32> {
     Ok(crc32fast::hash(&[file.stamp(), &last].concat()))
 }
 
-impl Item for ChatIndex {
+impl Derivable for ChatIndex {
     const KIND: Derived = Derived::Index;
 
     fn derive<'a>(
@@ -158,7 +158,7 @@ impl Library {
             .iter()
             .flat_map(|(chat, index)| index.0.iter().map(move |stretch| (chat, stretch)));
         let (chats, segments): (Vec<_>, Vec<_>) = stretches
-            .filter_map(|(chat, stretch)| Some((chat, Segment::read(&stretch.segment)?)))
+            .filter_map(|(chat, stretch)| Some((chat, IndexSegment::read(&stretch.segment)?)))
             .unzip();
 
         let [offset, end] = [offset, offset.saturating_add(limit)]

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{
-    segment::{Document, Segment},
-    words::{Form, is_accent, terms},
+    segment::{Document, IndexSegment},
+    words::{TermKind, is_accent, terms},
 };
 use crate::{
     base::value::{Record, shortened},
@@ -40,11 +40,11 @@ impl Query {
         let mut wanted: Vec<Wanted> = Vec::new();
         terms(text, |term, form, bytes| {
             let is_prefix = match form {
-                Form::Word => bytes.end >= text.trim_end_matches(is_accent).len(),
-                Form::Pair => false,
-                Form::RunEnd { is_alone: true } => true,
+                TermKind::Word => bytes.end >= text.trim_end_matches(is_accent).len(),
+                TermKind::Pair => false,
+                TermKind::RunEnd { is_alone: true } => true,
                 // The pair before it covers it.
-                Form::RunEnd { .. } => return,
+                TermKind::RunEnd { .. } => return,
             };
             if !wanted.iter().any(|earlier| earlier.term == term) {
                 wanted.push(Wanted {
@@ -61,7 +61,7 @@ impl Query {
     }
 
     /// The best `limit` messages, best first. Among equals, the later ones of a chat come first.
-    pub fn rank(&self, segments: &[Segment], limit: usize) -> Vec<Hit> {
+    pub fn rank(&self, segments: &[IndexSegment], limit: usize) -> Vec<Hit> {
         let (mut messages, mut total_terms) = (0.0, 0.0);
         let mut messages_with = vec![0.0f32; self.0.len()];
         // Each hit, and after one another its frequency of each term.
@@ -126,7 +126,7 @@ impl Query {
                 return;
             };
             // A pair that was found by its first character.
-            if form == Form::Pair && term != wanted.term {
+            if form == TermKind::Pair && term != wanted.term {
                 let first = text.get(bytes.clone()).and_then(|pair| pair.chars().next());
                 bytes.end = bytes.start + first.map_or(0, char::len_utf8);
             }

@@ -26,7 +26,7 @@ pub struct SegmentBuilder {
     postings: HashMap<Box<str>, Vec<(u32, u32)>>,
 }
 
-pub struct Segment<'a> {
+pub struct IndexSegment<'a> {
     documents: &'a [[u8; 8]],
     skips: &'a [[u8; 4]],
     terms: &'a [u8],
@@ -116,7 +116,7 @@ impl SegmentBuilder {
     }
 }
 
-impl<'a> Segment<'a> {
+impl<'a> IndexSegment<'a> {
     pub fn read(mut bytes: &'a [u8]) -> Option<Self> {
         Some(Self {
             documents: take_bytes(&mut bytes)?.as_chunks().0,

@@ -69,7 +69,7 @@ fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
 
 /// What a term stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum TermKind {
     Word,
     /// Two neighbours in a script without spaces.
     Pair,
@@ -80,7 +80,7 @@ pub enum Form {
 }
 
 /// Gives each term, its form, and the bytes of `text` that it covers.
-pub fn terms(text: &str, mut emit: impl FnMut(&str, Form, Range<usize>)) {
+pub fn terms(text: &str, mut emit: impl FnMut(&str, TermKind, Range<usize>)) {
     let (mut term, mut bytes) = (String::new(), 0..0);
     // In a run without spaces, how many characters it has had.
     let mut run = 0;
@@ -89,15 +89,15 @@ pub fn terms(text: &str, mut emit: impl FnMut(&str, Form, Range<usize>)) {
         let is_in_run = is_letter && is_unspaced(c);
         if run > 0 && is_in_run {
             term.push(c);
-            emit(&term, Form::Pair, bytes.start..from.end);
+            emit(&term, TermKind::Pair, bytes.start..from.end);
             term.clear();
         } else if !term.is_empty() && (!is_letter || is_in_run || run > 0) {
             emit(
                 &term,
                 if run > 0 {
-                    Form::RunEnd { is_alone: run == 1 }
+                    TermKind::RunEnd { is_alone: run == 1 }
                 } else {
-                    Form::Word
+                    TermKind::Word
                 },
                 bytes.clone(),
             );

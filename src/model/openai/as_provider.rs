@@ -19,9 +19,9 @@ use crate::{
 };
 
 /// Whoever asked for a stream counts as having seen its start.
-struct Caller;
+struct StreamCaller;
 
-impl Observer for Caller {
+impl Observer for StreamCaller {
     fn added(&self, _: &Event) -> Result<()> {
         Ok(())
     }
@@ -57,7 +57,7 @@ impl Transport {
             Labels::Whole,
             tool_names(&options),
         )));
-        let receiver = Receiver::new(reply, handlers, streams.then(|| Rc::new(Caller) as _));
+        let receiver = Receiver::new(reply, handlers, streams.then(|| Rc::new(StreamCaller) as _));
         let request = Request {
             messages,
             options,

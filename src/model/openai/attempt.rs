@@ -43,7 +43,7 @@ impl From<Failure> for Stop {
     }
 }
 
-pub struct Attempt<'a> {
+pub struct Exchange<'a> {
     transport: &'a Transport,
     request: &'a Request,
     receiver: &'a Receiver,
@@ -61,7 +61,7 @@ pub struct Attempt<'a> {
     is_done: bool,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> Exchange<'a> {
     pub async fn new(
         transport: &'a Transport,
         request: &'a Request,

@@ -31,7 +31,7 @@ pub enum Frame {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum BodyForm {
     Unknown,
     /// Still unknown, and inside a comment.
     Comment,
@@ -42,7 +42,7 @@ enum Form {
 }
 
 pub struct Body {
-    form: Form,
+    form: BodyForm,
     received: usize,
     /// The line that has not ended, or all of a document.
     unread: Vec<u8>,
@@ -57,7 +57,7 @@ fn too_large(what: &str, limit: usize) -> Error {
 impl Default for Body {
     fn default() -> Self {
         Self {
-            form: Form::Unknown,
+            form: BodyForm::Unknown,
             received: 0,
             unread: Vec::new(),
             decoder: SseDecoder::with_limit(NonZeroUsize::MIN.saturating_add(MAX_EVENT_BYTES)),
@@ -74,7 +74,7 @@ impl Body {
         }
         let mut bytes = self.find_form(bytes);
         let mut events = Vec::new();
-        if self.form == Form::Document {
+        if self.form == BodyForm::Document {
             self.unread.extend_from_slice(bytes);
             return Ok(events);
         }
@@ -101,7 +101,7 @@ impl Body {
     /// The body has ended. A last event that lacks its blank line counts only if it is whole.
     pub fn finish(&mut self) -> Result<Vec<Frame>> {
         let rest = std::mem::take(&mut self.unread);
-        if self.form == Form::Document {
+        if self.form == BodyForm::Document {
             // A gateway that had begun as a stream also ends as one.
             let text = rest.trim_ascii_end();
             let text = text.strip_suffix(b"data: [DONE]").unwrap_or(text);
@@ -125,15 +125,15 @@ impl Body {
     fn find_form<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
         while let Some((byte, rest)) = bytes.split_first() {
             self.form = match (self.form, byte) {
-                (Form::Comment, b'\n' | b'\r') => Form::Unknown,
-                (Form::Comment, _) | (Form::Unknown, b':') => Form::Comment,
-                (Form::Unknown, b'{' | b'[') => Form::Document,
-                (Form::Unknown, _) if !byte.is_ascii_whitespace() && !BOM.contains(byte) => {
-                    Form::Stream
+                (BodyForm::Comment, b'\n' | b'\r') => BodyForm::Unknown,
+                (BodyForm::Comment, _) | (BodyForm::Unknown, b':') => BodyForm::Comment,
+                (BodyForm::Unknown, b'{' | b'[') => BodyForm::Document,
+                (BodyForm::Unknown, _) if !byte.is_ascii_whitespace() && !BOM.contains(byte) => {
+                    BodyForm::Stream
                 }
                 (form, _) => form,
             };
-            if !matches!(self.form, Form::Unknown | Form::Comment) {
+            if !matches!(self.form, BodyForm::Unknown | BodyForm::Comment) {
                 break;
             }
             bytes = rest;
@@ -142,7 +142,7 @@ impl Body {
     }
 
     fn read_line(&mut self, line: &[u8], events: &mut Vec<Frame>) -> Result<()> {
-        if self.form == Form::Ended {
+        if self.form == BodyForm::Ended {
             return Ok(());
         }
         // Older builds of llama.cpp use this field, which a parser that follows the standard drops.
@@ -168,7 +168,7 @@ impl Body {
             if let SseEvent::Message(message) = event {
                 sort(&message.event, message.data, events);
                 if events.last() == Some(&Frame::Done) {
-                    self.form = Form::Ended;
+                    self.form = BodyForm::Ended;
                 }
             }
         }

@@ -20,7 +20,7 @@ const COUNTS: [&str; 3] = ["prompt_tokens", "completion_tokens", "total_tokens"]
 
 /// What must be remembered of a choice to read its next chunk.
 #[derive(Default)]
-struct Choice {
+struct ChoiceState {
     index: u64,
     /// Only for the choices after the first, whose events nobody hears.
     own: Option<Reply>,
@@ -38,9 +38,9 @@ struct Choice {
 
 #[derive(Default)]
 pub struct ChunkReader {
-    choices: Vec<Choice>,
+    choices: Vec<ChoiceState>,
     wants_several: bool,
-    /// The contract of `OpenAIChatService` puts a chunk's text before its reasoning.
+    /// llm-chat's `OpenAIChatService` puts a chunk's text before its reasoning.
     puts_text_first: bool,
     /// The reply's `id`, `model` and so on.
     envelope: Record,
@@ -50,7 +50,7 @@ pub struct ChunkReader {
 impl ChunkReader {
     pub fn new(wants_several: bool, puts_text_first: bool) -> Self {
         // A lone choice may have any index. Of several, the first may not be the first to arrive.
-        let choices = Vec::from_iter(wants_several.then(Choice::default));
+        let choices = Vec::from_iter(wants_several.then(ChoiceState::default));
         Self {
             choices,
             wants_several,
@@ -202,10 +202,10 @@ impl ChunkReader {
             );
         }
         let own = (!self.choices.is_empty()).then(|| reply.fresh());
-        self.choices.push(Choice {
+        self.choices.push(ChoiceState {
             index,
             own,
-            ..Choice::default()
+            ..ChoiceState::default()
         });
         Ok(self.choices.len() - 1)
     }
@@ -226,7 +226,7 @@ impl ChunkReader {
     }
 }
 
-impl Choice {
+impl ChoiceState {
     fn read(&mut self, mut choice: Record, reply: &Reply) -> Vec<Event> {
         let reason = choice
             .get("finish_reason")

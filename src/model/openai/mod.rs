@@ -15,7 +15,7 @@ mod stencil;
 
 use std::{cell::RefCell, rc::Rc};
 
-use attempt::Attempt;
+use attempt::Exchange;
 pub use body::MAX_EVENT_BYTES;
 pub use chunks::ChunkReader;
 pub use connection::{Connection, HttpResponse, Outgoing, Response};
@@ -36,7 +36,7 @@ use crate::base::{
     value::{Record, Value, json},
 };
 
-/// The contract's spellings of two options.
+/// Arcane's spellings of two options.
 const RENAMED: [(&str, &str); 2] = [
     ("toolChoice", "tool_choice"),
     ("parallelToolCalls", "parallel_tool_calls"),
@@ -100,7 +100,7 @@ impl Transport {
             if let Value::Record(body) = &mut body {
                 adjust(body, request.streams, &open, &adjusted);
             }
-            let mut attempt = Attempt::new(self, &request, &options, receiver).await?;
+            let mut attempt = Exchange::new(self, &request, &options, receiver).await?;
             let failure = match attempt.run(&body, &endpoint).await? {
                 Ok(()) => break,
                 Err(failure) => failure,

@@ -17,7 +17,7 @@ const PATH: &str = "/chat/completions";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Client {
     Plain,
-    /// It gets the options and the order of roles as they are, as the contract of `OpenAIChatService` has it.
+    /// It gets the options and the order of roles as they are, as from llm-chat's `OpenAIChatService`.
     Verbatim,
 }
 

@@ -14,7 +14,7 @@ pub trait Builder {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum ParserState {
     #[default]
     Value,
     /// A value or `]`.
@@ -43,7 +43,7 @@ enum Escape {
 
 #[derive(Default)]
 pub struct PartialJson {
-    state: State,
+    state: ParserState,
     /// For each open container, whether it is a record.
     open: Vec<bool>,
     key: Option<String>,
@@ -56,67 +56,71 @@ impl PartialJson {
         for next in text.chars() {
             self.state = self.step(next, builder).unwrap_or_else(|| {
                 self.flush(builder);
-                State::Stopped
+                ParserState::Stopped
             });
         }
         self.flush(builder);
     }
 
     fn flush(&mut self, builder: &mut dyn Builder) {
-        if matches!(self.state, State::String { is_key: false, .. })
+        if matches!(self.state, ParserState::String { is_key: false, .. })
             && !self.token.as_str().is_empty()
         {
             builder.text(&self.token.drain());
         }
     }
 
-    fn step(&mut self, next: char, builder: &mut dyn Builder) -> Option<State> {
+    fn step(&mut self, next: char, builder: &mut dyn Builder) -> Option<ParserState> {
         let in_record = self.open.last().copied();
         Some(match (self.state, next) {
-            (State::String { is_key, escape }, _) => {
+            (ParserState::String { is_key, escape }, _) => {
                 return self.step_string(is_key, escape, next, builder);
             }
-            (State::Scalar, 'a'..='z' | 'E' | '0'..='9' | '+' | '-' | '.') => {
+            (ParserState::Scalar, 'a'..='z' | 'E' | '0'..='9' | '+' | '-' | '.') => {
                 self.token.push_char(next);
-                State::Scalar
+                ParserState::Scalar
             }
-            (State::Scalar, _) => {
+            (ParserState::Scalar, _) => {
                 let scalar = json::parse(&self.token.drain()).ok()?;
                 builder.start(self.key.take().as_deref(), scalar);
-                self.state = State::Next;
+                self.state = ParserState::Next;
                 return self.step(next, builder);
             }
-            (State::Stopped, _) | (_, ' ' | '\t' | '\n' | '\r') => self.state,
-            (State::Next | State::FirstItem, ']') if in_record == Some(false) => {
+            (ParserState::Stopped, _) | (_, ' ' | '\t' | '\n' | '\r') => self.state,
+            (ParserState::Next | ParserState::FirstItem, ']') if in_record == Some(false) => {
                 self.close(builder)
             }
-            (State::Next | State::FirstKey, '}') if in_record == Some(true) => self.close(builder),
-            (State::Next, ',') if in_record? => State::Key,
-            (State::Next, ',') | (State::Colon, ':') => State::Value,
-            (State::Key | State::FirstKey, '"') => State::String {
+            (ParserState::Next | ParserState::FirstKey, '}') if in_record == Some(true) => {
+                self.close(builder)
+            }
+            (ParserState::Next, ',') if in_record? => ParserState::Key,
+            (ParserState::Next, ',') | (ParserState::Colon, ':') => ParserState::Value,
+            (ParserState::Key | ParserState::FirstKey, '"') => ParserState::String {
                 is_key: true,
                 escape: Escape::None,
             },
-            (State::Value | State::FirstItem, _) => return self.start_value(next, builder),
+            (ParserState::Value | ParserState::FirstItem, _) => {
+                return self.start_value(next, builder);
+            }
             _ => return None,
         })
     }
 
-    fn start_value(&mut self, first: char, builder: &mut dyn Builder) -> Option<State> {
+    fn start_value(&mut self, first: char, builder: &mut dyn Builder) -> Option<ParserState> {
         let (empty, state) = match first {
             '"' => (
                 "".into(),
-                State::String {
+                ParserState::String {
                     is_key: false,
                     escape: Escape::None,
                 },
             ),
             '[' | '{' if self.open.len() == MAX_DEPTH => return None,
-            '[' => (Value::Array(Vec::new()), State::FirstItem),
-            '{' => (Value::Record(Default::default()), State::FirstKey),
+            '[' => (Value::Array(Vec::new()), ParserState::FirstItem),
+            '{' => (Value::Record(Default::default()), ParserState::FirstKey),
             't' | 'f' | 'n' | '-' | '0'..='9' => {
                 self.token.push_char(first);
-                return Some(State::Scalar);
+                return Some(ParserState::Scalar);
             }
             _ => return None,
         };
@@ -127,10 +131,10 @@ impl PartialJson {
         Some(state)
     }
 
-    fn close(&mut self, builder: &mut dyn Builder) -> State {
+    fn close(&mut self, builder: &mut dyn Builder) -> ParserState {
         self.open.pop();
         builder.close();
-        State::Next
+        ParserState::Next
     }
 
     fn step_string(
@@ -139,17 +143,17 @@ impl PartialJson {
         escape: Escape,
         next: char,
         builder: &mut dyn Builder,
-    ) -> Option<State> {
+    ) -> Option<ParserState> {
         let mut following = Escape::None;
         match (escape, next) {
             (Escape::None, '"') => {
                 self.token.end();
                 if is_key {
                     self.key = Some(self.token.drain());
-                    return Some(State::Colon);
+                    return Some(ParserState::Colon);
                 }
                 self.flush(builder);
-                return Some(State::Next);
+                return Some(ParserState::Next);
             }
             (Escape::None, '\\') => following = Escape::Backslash,
             (Escape::None, _) => self.token.push_char(next),
@@ -176,7 +180,7 @@ impl PartialJson {
                 }
             }
         }
-        Some(State::String {
+        Some(ParserState::String {
             is_key,
             escape: following,
         })

@@ -18,11 +18,11 @@ pub enum Orphans {
 }
 
 /// A message, and for each of its calls the results so far.
-struct Round(Message, Vec<Vec<Message>>);
+struct PairedRound(Message, Vec<Vec<Message>>);
 
 /// Also drops assistant messages with nothing in them, and mends calls that a server could not parse.
 pub fn pair_calls(messages: Vec<Message>, orphans: Orphans) -> Vec<Message> {
-    let mut rounds: Vec<Round> = Vec::new();
+    let mut rounds: Vec<PairedRound> = Vec::new();
     // Ids repeat between rounds, so a result belongs to the latest message that has its id.
     let mut owners: HashMap<Rc<str>, usize> = HashMap::new();
     for message in messages {
@@ -39,7 +39,7 @@ pub fn pair_calls(messages: Vec<Message>, orphans: Orphans) -> Vec<Message> {
                         id,
                         ..Call::default()
                     }];
-                    Round(
+                    PairedRound(
                         Message {
                             calls,
                             ..Message::new(Role::Assistant, "")
@@ -50,7 +50,7 @@ pub fn pair_calls(messages: Vec<Message>, orphans: Orphans) -> Vec<Message> {
             }
         } else {
             let results = vec![Vec::new(); message.calls.len()];
-            Round(message, results)
+            PairedRound(message, results)
         };
         owners.extend(
             round
@@ -68,7 +68,7 @@ pub fn pair_calls(messages: Vec<Message>, orphans: Orphans) -> Vec<Message> {
     paired
 }
 
-impl Round {
+impl PairedRound {
     /// Calls that share an id take its results in turn. Any more join the last one's.
     fn answer(&mut self, id: &str, result: Message) {
         let calls = || self.0.calls.iter().zip(&self.1);

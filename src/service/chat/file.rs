@@ -20,7 +20,7 @@ use crate::{
     log::{ChatStore, Damage, Follower, Line, Reader, Replica, RowSet, Writer},
 };
 
-pub struct File {
+pub struct ChatLog {
     pub(super) follower: Follower,
     pub(super) turn: TurnLock,
     /// Orders the writes to the inbox, which never wait for a turn.
@@ -36,7 +36,7 @@ pub fn owner_id(store_id: &str, copy: &str) -> Rc<str> {
     short_digest(&format!("{store_id} {copy}")).into()
 }
 
-impl File {
+impl ChatLog {
     pub fn new(store: Rc<dyn ChatStore>, name: Rc<str>) -> Self {
         Self {
             follower: Follower::new(store, name, true),
@@ -50,7 +50,7 @@ impl File {
 
 /// A chat with its file.
 #[derive(Clone, Copy)]
-pub(super) struct Stored<'a>(pub &'a Chat, pub &'a File);
+pub(super) struct Stored<'a>(pub &'a Chat, pub &'a ChatLog);
 
 enum Batch {
     /// Built as the slices come, so that no task is long.
@@ -59,7 +59,7 @@ enum Batch {
     More(Vec<(Result<Value, String>, u32, u64)>),
 }
 
-struct NewRows<'a>(Stored<'a>, Batch);
+struct NewEntries<'a>(Stored<'a>, Batch);
 
 impl Replica for Stored<'_> {
     fn reader(&self, from_start: bool) -> Box<dyn Reader + '_> {
@@ -68,7 +68,7 @@ impl Replica for Stored<'_> {
             true => Batch::Whole(Box::default()),
             false => Batch::More(Vec::new()),
         };
-        Box::new(NewRows(*self, batch))
+        Box::new(NewEntries(*self, batch))
     }
 
     fn forget(&self) {
@@ -85,7 +85,7 @@ impl Replica for Stored<'_> {
     }
 }
 
-impl Reader for NewRows<'_> {
+impl Reader for NewEntries<'_> {
     fn line(&mut self, line: Line) {
         match &mut self.1 {
             Batch::Whole(contents) => contents.add_line(line),

@@ -22,11 +22,11 @@ pub use attachment::{Attachment, MAX_ATTACHMENT_BYTES, check_attachments, media_
 pub use calls::{CallFacts, OpenCall};
 pub use contents::Contents;
 pub use entry::{CallEvent, Entry, Header, Link, Queued, Row, VERSION};
-pub use file::{File, owner_id};
+pub use file::{ChatLog, owner_id};
 pub use message::{Amendment, DETAILS, Message, Origin, Outcome};
-use state::State;
+use state::ChatState;
 pub use tree::Tree;
-pub use turn_lock::Turn;
+pub use turn_lock::TurnGuard;
 
 use crate::{
     activity::Bookmark,
@@ -44,9 +44,9 @@ pub enum ChatChange {
 
 pub struct Chat {
     runtime: Rc<dyn Runtime>,
-    file: Option<File>,
+    file: Option<ChatLog>,
     /// Never borrowed across an await or a call into the app.
-    state: RefCell<State>,
+    state: RefCell<ChatState>,
     /// Rises when the chat starts afresh, which voids a reply that was begun before.
     epoch: Cell<u32>,
     /// Where this tab's last write left the head.
@@ -57,12 +57,12 @@ pub struct Chat {
 impl Chat {
     pub fn new(
         runtime: Rc<dyn Runtime>,
-        file: Option<File>,
+        file: Option<ChatLog>,
         tell: Box<dyn Fn(ChatChange)>,
     ) -> Rc<Self> {
-        let state = State {
+        let state = ChatState {
             session_id: uuid(runtime.as_ref()),
-            ..State::default()
+            ..ChatState::default()
         };
         Rc::new(Self {
             runtime,

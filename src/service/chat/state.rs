@@ -6,7 +6,7 @@ use super::{Contents, Entry, Message, OpenCall, Queued, Role, file::owner_id};
 use crate::activity::Bookmark;
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct ChatState {
     /// Until the file has one.
     pub session_id: Rc<str>,
     pub contents: Contents,
@@ -21,7 +21,7 @@ pub(super) struct State {
     pub unwritten: VecDeque<Rc<[Entry]>>,
 }
 
-impl State {
+impl ChatState {
     pub fn set_contents(&mut self, contents: Contents) {
         self.contents = contents;
         self.leftovers.clear();

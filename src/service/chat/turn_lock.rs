@@ -7,11 +7,11 @@ use std::{
 
 use futures_lite::future::or;
 
-use super::{Chat, ChatChange, File, file::Stored};
+use super::{Chat, ChatChange, ChatLog, file::Stored};
 use crate::{
     base::{
         error::{Error, Kind, Result},
-        task::{Event, Queue, Task},
+        task::{Queue, Task, Trigger},
     },
     log::{ChatLock, replaced},
     store::{Action, Guard},
@@ -29,7 +29,7 @@ pub struct TurnLock {
     pub(super) order: Queue,
     pub(super) last_failure: RefCell<Option<Error>>,
     /// Fires at the next interrupt.
-    pub(super) interrupt: RefCell<Event>,
+    pub(super) interrupt: RefCell<Trigger>,
     lease: RefCell<Weak<Lease>>,
     lingering: RefCell<Option<Rc<Lease>>>,
     /// Counts the pauses, so that only the newest one ends the lingering.
@@ -47,19 +47,19 @@ pub struct Lease {
 }
 
 /// Held for a whole turn.
-pub struct Turn {
+pub struct TurnGuard {
     /// First, so that a tab which gets the lease's lock finds this one free.
     _answering: Guard,
     lease: Rc<Lease>,
 }
 
-impl Turn {
+impl TurnGuard {
     pub fn is_void(&self) -> bool {
         self.lease.is_void.get()
     }
 }
 
-impl Drop for Turn {
+impl Drop for TurnGuard {
     fn drop(&mut self) {
         self.lease.is_for_turn.set(false);
     }
@@ -84,7 +84,7 @@ impl TurnLock {
     }
 }
 
-impl File {
+impl ChatLog {
     pub(super) fn check(&self, lease: &Lease, generation: u32) -> Result<()> {
         match lease.is_void.get() {
             true => Err(replaced(self.follower.name())),
@@ -96,7 +96,7 @@ impl File {
 impl Chat {
     /// Takes word of a change to the chat `name`, or to all chats. True if [`Self::follow`] is due.
     pub fn notice(&self, name: Option<&str>, action: Action, is_remote: bool) -> bool {
-        let concerns = |file: &&File| name.is_none_or(|name| *name == **file.follower.name());
+        let concerns = |file: &&ChatLog| name.is_none_or(|name| *name == **file.follower.name());
         self.file.as_ref().filter(concerns).is_some_and(|file| {
             let generation = file.follower.generation();
             let is_due = file.follower.notice(&Stored(self, file), action, is_remote);
@@ -137,7 +137,7 @@ impl Chat {
 
     /// Waits for this tab's earlier writes and for other tabs' turns. Fails if one of those writes
     /// does, since the model must not be asked without its question.
-    pub fn begin_turn(self: &Rc<Self>) -> Task<'static, Option<Turn>> {
+    pub fn begin_turn(self: &Rc<Self>) -> Task<'static, Option<TurnGuard>> {
         let place = self.file.as_ref().map(|file| {
             file.turn.last_failure.take();
             (
@@ -159,7 +159,7 @@ impl Chat {
             file.check(&lease, generation)?;
             file.follower.store().announce_turn(file.follower.name());
             lease.is_for_turn.set(true);
-            let turn = Turn { _answering, lease };
+            let turn = TurnGuard { _answering, lease };
             file.turn.lingering.take();
             drop(place);
             if !chat.state.borrow().leftovers.is_empty() {
@@ -190,7 +190,7 @@ impl Chat {
     /// The caller holds a place in `order`.
     pub(super) async fn lease(
         &self,
-        file: &File,
+        file: &ChatLog,
         interrupted: impl Future<Output = ()>,
     ) -> Result<Rc<Lease>> {
         if let Some(lease) = file.turn.lease() {
@@ -215,7 +215,7 @@ impl Chat {
         Ok(lease)
     }
 
-    pub(super) fn linger(self: &Rc<Self>, file: &File, lease: Rc<Lease>) {
+    pub(super) fn linger(self: &Rc<Self>, file: &ChatLog, lease: Rc<Lease>) {
         if lease.is_for_turn.get() || lease.is_void.get() {
             return;
         }
@@ -236,7 +236,7 @@ impl Chat {
     }
 
     /// The other tab's lock is let go when its turn ends, and when it dies.
-    fn watch_turn(self: &Rc<Self>, file: &File) {
+    fn watch_turn(self: &Rc<Self>, file: &ChatLog) {
         self.state.borrow_mut().is_elsewhere = !file.turn.is_held();
         file.turn.is_watching.set(true);
         let lock = file

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::{
-    Amendment, Chat, ChatChange, Entry, File, Message, OpenCall, Queued, Tree, file::Stored,
+    Amendment, Chat, ChatChange, ChatLog, Entry, Message, OpenCall, Queued, Tree, file::Stored,
 };
 use crate::base::{
     error::Result,
@@ -186,7 +186,7 @@ impl Chat {
 
     async fn write_to_file(
         self: &Rc<Self>,
-        file: &File,
+        file: &ChatLog,
         decide: Decide,
         target: Target,
         generation: u32,

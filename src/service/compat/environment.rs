@@ -5,7 +5,7 @@ use crate::base::{
     value::{Record, Value, json, trim},
 };
 
-enum Form {
+enum VariableForm {
     Text,
     Number,
     /// A count, where 0 or less means none.
@@ -15,37 +15,41 @@ enum Form {
     OneOf(&'static [&'static str]),
 }
 
-type Variables = &'static [(&'static str, &'static str, Form)];
+type Variables = &'static [(&'static str, &'static str, VariableForm)];
 
 const SERVICE: Variables = &[
-    ("maxToolCallRounds", "MAX_TOOL_CALL_ROUNDS", Form::Rounds),
-    ("userPromptPaths", "USER_PROMPTS", Form::List),
+    (
+        "maxToolCallRounds",
+        "MAX_TOOL_CALL_ROUNDS",
+        VariableForm::Rounds,
+    ),
+    ("userPromptPaths", "USER_PROMPTS", VariableForm::List),
 ];
 
 const OPENAI: Variables = &[
-    ("model", "OPENAI_DEFAULT_MODEL", Form::Text),
-    ("temperature", "OPENAI_TEMPERATURE", Form::Number),
-    ("topP", "OPENAI_TOP_P", Form::Number),
-    ("maxTokens", "OPENAI_MAX_TOKENS", Form::Tokens),
+    ("model", "OPENAI_DEFAULT_MODEL", VariableForm::Text),
+    ("temperature", "OPENAI_TEMPERATURE", VariableForm::Number),
+    ("topP", "OPENAI_TOP_P", VariableForm::Number),
+    ("maxTokens", "OPENAI_MAX_TOKENS", VariableForm::Tokens),
     (
         "maxCompletionTokens",
         "OPENAI_MAX_COMPLETION_TOKENS",
-        Form::Tokens,
+        VariableForm::Tokens,
     ),
     (
         "reasoningEffort",
         "OPENAI_REASONING_EFFORT",
-        Form::OneOf(&["none", "minimal", "low", "medium", "high", "xhigh"]),
+        VariableForm::OneOf(&["none", "minimal", "low", "medium", "high", "xhigh"]),
     ),
     (
         "toolChoice",
         "OPENAI_TOOL_CHOICE",
-        Form::OneOf(&["none", "auto", "required"]),
+        VariableForm::OneOf(&["none", "auto", "required"]),
     ),
     (
         "verbosity",
         "OPENAI_VERBOSITY",
-        Form::OneOf(&["low", "medium", "high"]),
+        VariableForm::OneOf(&["low", "medium", "high"]),
     ),
 ];
 
@@ -62,7 +66,7 @@ pub fn settings_from(variable: &dyn Fn(&str) -> Result<Value>, for_openai: bool)
     Ok(settings)
 }
 
-impl Form {
+impl VariableForm {
     fn read(&self, text: &str) -> Option<Value> {
         // People write ".5", which JSON does not allow.
         let number = || {

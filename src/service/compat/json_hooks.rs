@@ -9,7 +9,7 @@ use crate::{
         Context, Platform,
         chat::{Message, Origin, Role},
         chunks::ChunkType,
-        hooks::{Action, Filters, Hook, Target},
+        hooks::{Filters, Hook, HookAction, Target},
         inbox,
     },
 };
@@ -81,7 +81,7 @@ fn read_hook(definition: &Value, platform: &dyn Platform) -> Result<Hook, String
     Hook::new(
         target,
         filters,
-        Action::Run(Definition { label, steps }),
+        HookAction::Run(Definition { label, steps }),
         platform,
     )
     .map_err(|error| error.describe())

@@ -26,7 +26,7 @@ const OPTIONS: [(&str, &str); 9] = [
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {
-    /// The contract fixes what is sent.
+    /// What is sent must be as in llm-chat.
     pub is_verbatim: bool,
     pub sends_reasoning: bool,
     has_times: bool,

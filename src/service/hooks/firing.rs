@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Action, Hook, Target};
+use super::{Hook, HookAction, Target};
 use crate::{
     base::{
         error::Error,
@@ -28,7 +28,7 @@ pub async fn fire_message(context: &Context, message: &Message) {
         .matching(Target::Message, message.role.as_str())
     {
         // Or a JSON hook that queues a message would answer itself for ever.
-        if message.origin == Origin::Hook && matches!(hook.action, Action::Run(_)) {
+        if message.origin == Origin::Hook && matches!(hook.action, HookAction::Run(_)) {
             continue;
         }
         let (array, whole) = match hook
@@ -80,11 +80,11 @@ pub fn fire_chunk(context: &Context, chunk: &Chunk) {
         for found in matches.into_iter().filter(|_| hook.take_firing()) {
             let _calling = context.calling_hook();
             match &hook.action {
-                Action::Call(number) => context.app.notify_hook(
+                HookAction::Call(number) => context.app.notify_hook(
                     *number,
                     chunk.to_record(context.service.platform.as_ref()).into(),
                 ),
-                Action::Run(definition) => {
+                HookAction::Run(definition) => {
                     let variables = Record::new()
                         .with("type", chunk.kind.as_str())
                         .with(chunk.text_key(), chunk.text.clone())
@@ -139,11 +139,11 @@ async fn run(
     let _calling = context.calling_hook();
     match &hook.action {
         _ if !hook.take_firing() => {}
-        Action::Call(number) => context
+        HookAction::Call(number) => context
             .app
             .call_hook(*number, arguments())
             .await
             .unwrap_or_else(|error| context.service.runtime.log_error(error)),
-        Action::Run(definition) => definition.run(context, hook.target, variables()),
+        HookAction::Run(definition) => definition.run(context, hook.target, variables()),
     }
 }

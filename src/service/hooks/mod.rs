@@ -37,7 +37,7 @@ pub struct Hook {
     only: Vec<Rc<str>>,
     pattern: Option<Rc<dyn Pattern>>,
     firings_left: Cell<f64>,
-    action: Action,
+    action: HookAction,
     /// For a pattern on the stream: one for each type of chunk.
     scanners: RefCell<[Scanner; 4]>,
 }
@@ -50,7 +50,7 @@ pub struct Filters {
     pub max_triggers: Value,
 }
 
-pub(super) enum Action {
+pub(super) enum HookAction {
     /// The facade holds the callback under this number.
     Call(u32),
     Run(Definition),
@@ -78,7 +78,7 @@ impl Hook {
     pub(super) fn new(
         target: Target,
         filters: Filters,
-        action: Action,
+        action: HookAction,
         platform: &dyn Platform,
     ) -> Result<Self> {
         let pattern = Some(filters.regex).filter(|regex| !regex.is_nullish());
@@ -116,8 +116,13 @@ impl Hooks {
         platform: &dyn Platform,
     ) -> Result<u32> {
         self.issued.set(self.issued.get() + 1);
-        let hook = Hook::new(target, filters, Action::Call(self.issued.get()), platform)?;
-        // The contract has a chat hook with no filter never fire.
+        let hook = Hook::new(
+            target,
+            filters,
+            HookAction::Call(self.issued.get()),
+            platform,
+        )?;
+        // As in llm-chat, a chat hook with no filter never fires.
         if target != Target::Message || !hook.only.is_empty() || hook.pattern.is_some() {
             self.list.borrow_mut().push(Rc::new(hook));
         }
@@ -125,7 +130,7 @@ impl Hooks {
     }
 
     pub fn remove_code(&self, number: u32) {
-        self.remove(&|hook| matches!(hook.action, Action::Call(own) if own == number));
+        self.remove(&|hook| matches!(hook.action, HookAction::Call(own) if own == number));
     }
 
     pub fn remove_group(&self, group: &str) {
@@ -133,7 +138,7 @@ impl Hooks {
     }
 
     pub fn replace_json(&self, hooks: Vec<Hook>) {
-        self.remove(&|hook| matches!(hook.action, Action::Run(_)));
+        self.remove(&|hook| matches!(hook.action, HookAction::Run(_)));
         self.list
             .borrow_mut()
             .extend(hooks.into_iter().map(Rc::new));
@@ -141,8 +146,8 @@ impl Hooks {
 
     pub fn json_labels(&self) -> Vec<Record> {
         let describe = |hook: &Rc<Hook>| match &hook.action {
-            Action::Run(definition) => Some(definition.identity(hook.target)),
-            Action::Call(_) => None,
+            HookAction::Run(definition) => Some(definition.identity(hook.target)),
+            HookAction::Call(_) => None,
         };
         self.list.borrow().iter().filter_map(describe).collect()
     }

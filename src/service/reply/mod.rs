@@ -41,7 +41,7 @@ fn is_abort(error: &Error) -> bool {
     error.kind() == Some(Kind::Aborted) || error.facts().name == "AbortError"
 }
 
-/// `None` if it was interrupted, or ended for a reason that the contract does not know.
+/// `None` if it was interrupted, or ended for a reason that llm-chat does not know.
 pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Option<Ending>> {
     let (context, attempt, service) = (rounds.context, rounds.attempt, &rounds.context.service);
     let resets = service.resets.get();

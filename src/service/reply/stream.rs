@@ -25,7 +25,7 @@ use crate::{
     service::{
         Context,
         chat::{Entry, Message, Role},
-        chunks::{ChunkType, Summary, call_details},
+        chunks::{ChunkType, RoundSummary, call_details},
         hooks,
         rounds::Rounds,
         run::{Attempt, Order},
@@ -132,7 +132,7 @@ impl Stream {
                 .with_some("truncated", (&*reason == "content_filter").then_some(true));
             self.emit(ChunkType::Finish, reason.clone(), details);
         }
-        service.chunks.borrow_mut().summaries.push(Summary {
+        service.chunks.borrow_mut().summaries.push(RoundSummary {
             content: answer.content.clone(),
             reasoning: answer.reasoning.clone(),
             calls: answer.calls.len(),

@@ -40,9 +40,9 @@ enum Verdict {
 }
 
 /// An error result that the tool did not give itself.
-struct Failure(Rc<str>, Value);
+struct ErrorResult(Rc<str>, Value);
 
-impl Returned for Failure {
+impl Returned for ErrorResult {
     fn subject(&self) -> Result<Value, Value> {
         Err(self.1.clone())
     }
@@ -61,7 +61,7 @@ fn failure(service: &Service, error: &Error) -> Box<dyn Returned> {
         Fault::Thrown(thrown) if !error.facts().name.is_empty() => thrown.clone(),
         _ => service.platform.error(&problem),
     };
-    Box::new(Failure(format!("Error: {problem}").into(), subject))
+    Box::new(ErrorResult(format!("Error: {problem}").into(), subject))
 }
 
 pub(super) fn result_message(

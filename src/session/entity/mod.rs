@@ -34,7 +34,7 @@ pub struct ChatEntity {
     runtime: Rc<dyn Runtime>,
     default_store: DefaultStore,
     /// Never borrowed across an await or a call into the app, which may call back.
-    state: RefCell<State>,
+    state: RefCell<EntityState>,
     /// Orders this entity's reads and writes.
     io: Queue,
     memory_jobs: Jobs<Value>,
@@ -43,10 +43,10 @@ pub struct ChatEntity {
 }
 
 #[derive(Default)]
-struct State {
+struct EntityState {
     file_name: Rc<str>,
     store: Option<Rc<dyn ChatStore>>,
-    /// Any value: the contract goes by truthiness, but `open` wants exactly `true`.
+    /// Any value: Arcane goes by truthiness, but `open` wants exactly `true`.
     persist: Value,
     ai_name: Rc<str>,
     /// The app's prompt, which is never stored and comes before one found in the file.
@@ -69,7 +69,7 @@ struct State {
     noted: note::Progress,
 }
 
-impl State {
+impl EntityState {
     fn renew(&mut self) {
         self.generation += 1;
         self.accepted.clear();
@@ -103,11 +103,11 @@ pub fn new_file_name(runtime: &dyn Runtime) -> Rc<str> {
 
 impl ChatEntity {
     pub fn new(prompt: &str, runtime: Rc<dyn Runtime>, default_store: DefaultStore) -> Rc<Self> {
-        let state = State {
+        let state = EntityState {
             file_name: new_file_name(runtime.as_ref()),
             persist: true.into(),
             prompt: is_text(prompt).then(|| prompt.into()),
-            ..State::default()
+            ..EntityState::default()
         };
         Rc::new(Self {
             runtime,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::{
     base::value::{Record, Value, json, shortened, trim},
     model::{self, Message, plain},
-    session::rows::{Role, Row},
+    session::rows::{Role, SessionRow},
 };
 
 const INSTRUCTION: &str = "You keep a short note of lasting facts about a user, written in the \
@@ -46,7 +46,7 @@ impl Progress {
         }
     }
 
-    fn covers(self, index: usize, row: &Row, note: &Record) -> bool {
+    fn covers(self, index: usize, row: &SessionRow, note: &Record) -> bool {
         let is_later = match (&row.timestamp, note.get("timestamp")) {
             (Value::Number(said), Value::Number(noted)) => said > noted,
             _ => false,
@@ -56,7 +56,11 @@ impl Progress {
 }
 
 /// The messages of a memory request, or `None` if the user said nothing new.
-pub fn request(rows: &[Row], note: Option<&Record>, progress: Progress) -> Option<Vec<Message>> {
+pub fn request(
+    rows: &[SessionRow],
+    note: Option<&Record>,
+    progress: Progress,
+) -> Option<Vec<Message>> {
     let (mut newest_first, mut bytes, mut has_user) = (Vec::new(), 0, false);
     for (index, row) in rows.iter().enumerate().rev() {
         let is_covered = note.is_some_and(|note| progress.covers(index, row, note));

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{ChatEntity, State, note::Progress};
+use super::{ChatEntity, EntityState, note::Progress};
 use crate::{
     base::{
         error::{Kind, Result},
@@ -10,7 +10,7 @@ use crate::{
         value::Record,
     },
     log::{ChatLock, Follower, Line, Reader, Replica, Writer, service_file},
-    session::rows::{Conversation, Origin, Role, Row, StoredRow, Turn, check_answers},
+    session::rows::{Conversation, Origin, Role, SessionRow, StoredRow, Turn, check_answers},
     store::{Action, Guard},
 };
 
@@ -79,7 +79,7 @@ impl Reader for NewRows<'_> {
     }
 }
 
-impl State {
+impl EntityState {
     fn discard_rows(&mut self) {
         self.conversation = Conversation::default();
         (self.diverged, self.saved, self.noted) = (false, None, Progress::default());
@@ -186,7 +186,7 @@ impl ChatEntity {
                      set a new fileName to save them as another chat",
                 ));
             }
-            let has_words = |row: &Row| row.role != Role::Tool;
+            let has_words = |row: &SessionRow| row.role != Role::Tool;
             let worth_saving = entity.look(|chat| chat.rows().iter().any(has_words));
             if worth_saving {
                 entity.write(binding, None).await?;
@@ -318,9 +318,9 @@ fn lines_to_write(chat: &Conversation, turn: Option<&Turn>, timestamp: f64) -> R
     rows.extend(turn.into_iter().flat_map(Turn::rows).cloned());
     if rows.is_empty() && turn.is_some() && chat.pending_is_stored() {
         // With no row after it, a stored call would be pending again after a reload.
-        rows.push(Row::new(Role::Assistant, "".into(), timestamp));
+        rows.push(SessionRow::new(Role::Assistant, "".into(), timestamp));
     }
-    let to_line = |mut row: Row| {
+    let to_line = |mut row: SessionRow| {
         row.stamp(timestamp);
         row.to_line()
     };

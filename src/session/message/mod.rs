@@ -6,7 +6,7 @@ mod reply;
 
 pub use call::ToolCall;
 pub use input::{Input, ToolResult, agreed_persist};
-pub use reply::{Assistant, Delivery, Reply};
+pub use reply::{Assistant, CheckedReply, Delivery};
 
 /// Bookkeeping that stored rows may carry and providers must never see.
 pub const LOCAL_FIELDS: &[&str] = &[

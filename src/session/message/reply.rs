@@ -27,7 +27,7 @@ pub struct Assistant {
     pub message: Record,
 }
 
-pub struct Reply {
+pub struct CheckedReply {
     pub first: Assistant,
     /// The choices after the first, which are checked and then only compared with a stream's calls.
     pub others: Vec<Assistant>,
@@ -111,7 +111,7 @@ impl Assistant {
     }
 }
 
-impl Reply {
+impl CheckedReply {
     pub fn read(original: Value, delivery: Delivery) -> Result<Self> {
         let mut envelope = record(original.clone(), "it")?;
         let (message, choices) = (envelope.take("message"), envelope.take("choices"));

@@ -1,7 +1,7 @@
 //! Adds rows from a file, or from the app, to a conversation. Damage is noted and never fatal.
 
 use super::{
-    Conversation, Role, Round, Row, StoredRow,
+    Conversation, Role, Round, SessionRow, StoredRow,
     stored::{RawCalls, RawResult},
 };
 use crate::log::Damage;
@@ -85,7 +85,8 @@ impl Conversation {
             line: Some(line),
         });
         let rows = calls.rows.into_iter();
-        self.rows.extend(rows.map(|row| Row { round, ..row }));
+        self.rows
+            .extend(rows.map(|row| SessionRow { round, ..row }));
     }
 
     fn add_result(&mut self, line: u32, result: RawResult) {
@@ -104,7 +105,7 @@ impl Conversation {
             }
             (None, _) => self.report(line, "the tool result answers no valid call".to_owned()),
         }
-        let summary = result.summary.map(|row| Row { round, ..row });
+        let summary = result.summary.map(|row| SessionRow { round, ..row });
         self.rows.extend(summary);
     }
 

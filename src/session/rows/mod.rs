@@ -10,7 +10,7 @@ mod turn;
 use std::rc::Rc;
 
 pub use loading::Origin;
-pub use row::{Role, Row};
+pub use row::{Role, SessionRow};
 pub use stored::StoredRow;
 pub use turn::{Author, Turn};
 
@@ -56,7 +56,7 @@ pub enum View {
 pub struct Conversation {
     /// The first system row.
     pub system: Option<Rc<str>>,
-    rows: Vec<Row>,
+    rows: Vec<SessionRow>,
     /// How many rows at the end are not in the file.
     unsaved: usize,
     /// Oldest first. Only the last can be pending.
@@ -66,7 +66,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub fn rows(&self) -> &[Row] {
+    pub fn rows(&self) -> &[SessionRow] {
         &self.rows
     }
 
@@ -84,11 +84,11 @@ impl Conversation {
 
     pub fn transcript(&self) -> Vec<Record> {
         let shown = self.rows.iter().filter(|row| row.shown);
-        shown.map(Row::to_transcript).collect()
+        shown.map(SessionRow::to_transcript).collect()
     }
 
     /// How many rows of the transcript are as they were at `mark`, and the rest. Moves the mark on.
-    pub fn shown_since(&self, mark: &mut Bookmark, generation: u32) -> (usize, Vec<&Row>) {
+    pub fn shown_since(&self, mark: &mut Bookmark, generation: u32) -> (usize, Vec<&SessionRow>) {
         let saved = self.rows.get(..self.saved_count()).unwrap_or_default();
         let text_at = |at| Some(&saved.get::<usize>(at)?.content);
         let (passed, unchanged) = mark.resume(generation, text_at);
@@ -160,7 +160,7 @@ impl Conversation {
         self.rows.extend(turn.rows);
         let round_rows = turn.round_rows.into_iter();
         self.rows
-            .extend(round_rows.map(|row| Row { round: id, ..row }));
+            .extend(round_rows.map(|row| SessionRow { round: id, ..row }));
     }
 
     /// Whether the pending calls are in the file, and so would be pending again after a reload.
@@ -169,7 +169,7 @@ impl Conversation {
         last.is_some_and(|round| round.is_pending() && round.line.is_some())
     }
 
-    pub fn unsaved(&self) -> &[Row] {
+    pub fn unsaved(&self) -> &[SessionRow] {
         self.rows.get(self.saved_count()..).unwrap_or_default()
     }
 
@@ -209,7 +209,7 @@ impl Conversation {
         if continues {
             self.unsaved = self.rows.len() - saved.len();
             for (row, saved) in self.rows.iter_mut().zip(saved) {
-                *row = Row {
+                *row = SessionRow {
                     round: row.round,
                     ..saved.clone()
                 };

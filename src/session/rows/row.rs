@@ -36,7 +36,7 @@ impl Role {
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct SessionRow {
     pub role: Role,
     pub content: Rc<str>,
     pub name: Option<Rc<str>>,
@@ -50,7 +50,7 @@ pub struct Row {
     pub(super) round: u32,
 }
 
-impl Row {
+impl SessionRow {
     pub fn new(role: Role, content: Rc<str>, timestamp: impl Into<Value>) -> Self {
         Self {
             role,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Role, Row};
+use super::{Role, SessionRow};
 use crate::{
     base::value::{Record, Value, json},
     log::SERVICE_FORMAT,
@@ -12,7 +12,7 @@ use crate::{
 
 pub enum StoredRow {
     System(Rc<str>),
-    Text(Row),
+    Text(SessionRow),
     Calls(Box<RawCalls>),
     Result(Box<RawResult>),
     /// An assistant's turn without words.
@@ -24,7 +24,7 @@ pub enum StoredRow {
 
 pub struct RawCalls {
     /// Its text, then a request for each valid call.
-    pub rows: Vec<Row>,
+    pub rows: Vec<SessionRow>,
     pub valid_ids: Vec<Rc<str>>,
     /// The message to send back, or why it cannot be.
     pub message: Result<Record, String>,
@@ -32,14 +32,14 @@ pub struct RawCalls {
 
 pub struct RawResult {
     pub id: Option<Rc<str>>,
-    pub summary: Option<Row>,
+    pub summary: Option<SessionRow>,
     /// `None` if its content is blank.
     pub message: Option<Record>,
 }
 
 impl StoredRow {
     /// Its part of the transcript, which does not depend on the rows around it.
-    pub fn into_shown(self) -> Vec<Row> {
+    pub fn into_shown(self) -> Vec<SessionRow> {
         match self {
             Self::Text(row) => vec![row],
             Self::Calls(calls) => calls.rows,
@@ -75,11 +75,11 @@ fn read_record(record: Record) -> Result<StoredRow, String> {
         Some("tool") => return Ok(read_result(record)),
         _ => return Err("its role is not system, user, assistant or tool".to_owned()),
     };
-    let row = content(&record)?.map(|content| Row {
+    let row = content(&record)?.map(|content| SessionRow {
         name: record.get("name").text().filter(|_| role != Role::User),
         status: record.get("status").text().filter(|_| role == Role::Tool),
         memory_excluded: record.get("memory_excluded").is_true(),
-        ..Row::new(role, content, record.get("timestamp").clone())
+        ..SessionRow::new(role, content, record.get("timestamp").clone())
     });
     let has_calls = match record.get("tool_calls") {
         Value::Array(calls) => !calls.is_empty(),
@@ -101,7 +101,7 @@ fn content(record: &Record) -> Result<Option<Rc<str>>, String> {
     }
 }
 
-fn read_calls(mut message: Record, text: Option<Row>) -> StoredRow {
+fn read_calls(mut message: Record, text: Option<SessionRow>) -> StoredRow {
     let content = text.as_ref().map(|row| row.content.clone());
     message.set("content", content.unwrap_or_default());
     let (mut rows, mut valid_ids, mut problem) = (Vec::from_iter(text), Vec::new(), None);
@@ -113,7 +113,10 @@ fn read_calls(mut message: Record, text: Option<Row>) -> StoredRow {
                         problem = Some(format!("two of its calls have the id {}", call.id));
                     }
                     Ok(call) => {
-                        rows.push(Row::requested(&call, message.get("timestamp").clone()));
+                        rows.push(SessionRow::requested(
+                            &call,
+                            message.get("timestamp").clone(),
+                        ));
                         valid_ids.push(call.id);
                     }
                     Err(error) => problem = Some(error.to_string()),
@@ -136,11 +139,11 @@ fn read_calls(mut message: Record, text: Option<Row>) -> StoredRow {
 
 fn read_result(mut message: Record) -> StoredRow {
     let either = |public: &str, own: &str| message.get(public).text().or(message.get(own).text());
-    let summary = either("persistence_message", "message").map(|summary| Row {
+    let summary = either("persistence_message", "message").map(|summary| SessionRow {
         name: either("persistence_name", "name"),
         status: either("persistence_status", "status"),
         shown: message.get("persistence_message").text().is_some(),
-        ..Row::new(Role::Tool, summary, message.get("timestamp").clone())
+        ..SessionRow::new(Role::Tool, summary, message.get("timestamp").clone())
     });
     message.remove(LOCAL_FIELDS);
     message.remove(&["message", "name", "status"]);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Role, Round, Row};
+use super::{Role, Round, SessionRow};
 use crate::{
     base::value::Record,
     session::message::{Assistant, Input, LOCAL_FIELDS},
@@ -13,9 +13,9 @@ pub struct Turn {
     /// The pending calls that it answers.
     pub answers: Vec<Rc<str>>,
     pub timestamp: f64,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<SessionRow>,
     /// After `rows`: the text of `round`.
-    pub(super) round_rows: Vec<Row>,
+    pub(super) round_rows: Vec<SessionRow>,
     pub(super) round: Option<Round>,
     /// It holds the model's next words, so the rounds before it need not stay raw.
     pub(super) settles: bool,
@@ -31,15 +31,15 @@ pub struct Author {
 impl Turn {
     /// A turn of just `input`, which may be empty.
     pub fn new(input: &Input, timestamp: f64) -> Self {
-        let question = input.question.iter().map(|question| Row {
+        let question = input.question.iter().map(|question| SessionRow {
             memory_excluded: input.memory_excluded,
-            ..Row::new(Role::User, question.clone(), timestamp)
+            ..SessionRow::new(Role::User, question.clone(), timestamp)
         });
         let summaries = input.results.iter().filter_map(|result| {
-            Some(Row {
+            Some(SessionRow {
                 name: result.name.clone(),
                 status: result.status.clone(),
-                ..Row::new(Role::Tool, result.summary.clone()?, timestamp)
+                ..SessionRow::new(Role::Tool, result.summary.clone()?, timestamp)
             })
         });
         Self {
@@ -54,17 +54,17 @@ impl Turn {
 
     pub fn with_reply(mut self, reply: &Assistant, author: Author) -> Self {
         self.settles = true;
-        let text = reply.text.clone().map(|text| Row {
+        let text = reply.text.clone().map(|text| SessionRow {
             name: author.name,
             memory_excluded: author.memory_excluded,
-            ..Row::new(Role::Assistant, text, self.timestamp)
+            ..SessionRow::new(Role::Assistant, text, self.timestamp)
         });
         if reply.calls.is_empty() {
             self.rows.extend(text);
             return self;
         }
         let requests = reply.calls.iter();
-        let requests = requests.map(|call| Row::requested(call, self.timestamp));
+        let requests = requests.map(|call| SessionRow::requested(call, self.timestamp));
         self.round_rows = text.into_iter().chain(requests).collect();
         let mut message = reply.message.clone();
         message.remove(LOCAL_FIELDS);
@@ -89,7 +89,7 @@ impl Turn {
         turn
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+    pub fn rows(&self) -> impl Iterator<Item = &SessionRow> {
         self.rows.iter().chain(&self.round_rows)
     }
 

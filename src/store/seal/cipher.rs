@@ -7,7 +7,7 @@ use crate::base::task::Task;
 pub const NONCE: usize = 12;
 pub const TAG: usize = 16;
 
-pub struct Piece<'a> {
+pub struct CipherJob<'a> {
     /// Authenticated and not stored: where the piece belongs.
     pub context: Vec<u8>,
     pub nonce: &'a [u8],
@@ -17,10 +17,10 @@ pub struct Piece<'a> {
 /// AES-GCM under one key. It takes many pieces at once, since each call is a round trip.
 pub trait Cipher {
     /// Each comes back with its tag after it.
-    fn encrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Vec<u8>>>;
+    fn encrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Vec<u8>>>;
 
     /// `None` for one that is not authentic.
-    fn decrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>>;
+    fn decrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Option<Vec<u8>>>>;
 }
 
 /// HMAC-SHA-256 under one key.

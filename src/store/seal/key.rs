@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Cipher, Crypto, Mac, NONCE, Piece, TAG};
+use super::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG};
 use crate::{
     base::error::{Kind, Result},
     store::LOCKED,
@@ -47,7 +47,7 @@ async fn seal_with(
 ) -> Result<Vec<u8>> {
     let nonce = crypto.random(NONCE);
     let sealed = cipher
-        .encrypt(&[Piece {
+        .encrypt(&[CipherJob {
             context: context.to_vec(),
             nonce: &nonce,
             bytes,
@@ -64,7 +64,7 @@ async fn open_with(cipher: &dyn Cipher, context: &[u8], sealed: &[u8]) -> Result
         return Ok(None);
     };
     Ok(cipher
-        .decrypt(&[Piece {
+        .decrypt(&[CipherJob {
             context: context.to_vec(),
             nonce,
             bytes,

@@ -14,5 +14,5 @@ mod reader;
 
 pub use archive::Archive;
 pub use backend::{Sealed, SealedLogs};
-pub use cipher::{Cipher, Crypto, Mac, NONCE, Piece, TAG};
+pub use cipher::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG};
 pub use key::{DataKey, Envelope, Secret};

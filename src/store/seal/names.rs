@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use data_encoding::BASE32_DNSSEC as BASE32;
 
-use super::{DataKey, NONCE, Piece, TAG};
+use super::{CipherJob, DataKey, NONCE, TAG};
 use crate::{base::error::Result, store::Path};
 
 pub const FILES: &str = ".chatkeep.sealed/files";
@@ -72,7 +72,7 @@ impl Names {
         let pieces: Vec<_> = decoded
             .iter()
             .map(|(.., bytes)| bytes.split_at(NONCE))
-            .map(|(nonce, bytes)| Piece {
+            .map(|(nonce, bytes)| CipherJob {
                 context: context(folder),
                 nonce,
                 bytes,
@@ -95,7 +95,7 @@ impl Names {
             .key
             .digest(&format!("name {}", child(folder, name)), NONCE)
             .await?;
-        let piece = Piece {
+        let piece = CipherJob {
             context: context(folder),
             nonce: &nonce,
             bytes: &bytes,

@@ -6,7 +6,7 @@
 
 use memchr::{memmem, memrchr};
 
-use super::{DataKey, NONCE, Piece, TAG};
+use super::{CipherJob, DataKey, NONCE, TAG};
 use crate::base::error::Result;
 
 const MARK: [u8; 4] = [0xc7, 0x9e, 0x51, 0x01];
@@ -24,12 +24,12 @@ pub struct Offset {
 }
 
 #[derive(Clone, Copy)]
-pub struct Header {
+pub struct PieceHeader {
     pub start: Offset,
     pub length: u64,
 }
 
-impl Header {
+impl PieceHeader {
     pub fn end(self) -> Offset {
         Offset {
             plain: self.start.plain + self.length,
@@ -73,10 +73,10 @@ impl Header {
 }
 
 /// The headers in `bytes`, which start at the offset `sealed`. The last one's piece may go on past them.
-pub fn headers(bytes: &[u8], sealed: u64) -> Vec<Header> {
+pub fn headers(bytes: &[u8], sealed: u64) -> Vec<PieceHeader> {
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(rest) = bytes.get(at..).filter(|rest| rest.len() >= HEADER) {
-        match Header::read(rest, sealed + at as u64) {
+        match PieceHeader::read(rest, sealed + at as u64) {
             Some(header) => {
                 found.push(header);
                 at += (header.length + OVERHEAD) as usize;
@@ -113,13 +113,13 @@ pub async fn seal(
     let nonces = key.crypto.random(parts.len() * NONCE);
     let (mut end, mut headers, mut pieces) = (start, Vec::new(), Vec::new());
     for (bytes, nonce) in parts.iter().zip(nonces.chunks(NONCE)) {
-        let header = Header {
+        let header = PieceHeader {
             start: end,
             length: bytes.len() as u64,
         };
         end = header.end();
         headers.push(header);
-        pieces.push(Piece {
+        pieces.push(CipherJob {
             context: header.context(place),
             nonce,
             bytes,
@@ -146,14 +146,14 @@ pub async fn open(
     place: &str,
     bytes: &[u8],
     sealed: u64,
-) -> Result<Vec<(Header, Vec<u8>)>> {
-    let piece = |header: Header| {
+) -> Result<Vec<(PieceHeader, Vec<u8>)>> {
+    let piece = |header: PieceHeader| {
         let within = (header.start.sealed - sealed) as usize + HEADER
             ..(header.end().sealed - sealed) as usize;
         let (nonce, bytes) = bytes.get(within)?.split_at_checked(NONCE)?;
         Some((
             header,
-            Piece {
+            CipherJob {
                 context: header.context(place),
                 nonce,
                 bytes,

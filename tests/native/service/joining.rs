@@ -15,9 +15,9 @@ use fastrand::Rng;
 use super::calls::waiting;
 use crate::support::{World, asks, says, service::started};
 
-type File = Vec<u8>;
+type ChatLog = Vec<u8>;
 
-fn join(a: &[u8], b: &[u8]) -> File {
+fn join(a: &[u8], b: &[u8]) -> ChatLog {
     let joined = ChatCopy::read(a)
         .unwrap()
         .join(ChatCopy::read(b).unwrap())
@@ -43,7 +43,7 @@ fn used_by_service(
     rng: &mut Rng,
     asked: &mut Vec<String>,
     erased: &mut Vec<String>,
-) -> File {
+) -> ChatLog {
     let world = device(file, rng);
     let tab = world.tab();
     for step in 0..rng.usize(1..6) {
@@ -102,7 +102,7 @@ fn used_by_service(
 }
 
 /// Turns of one `generation` may share a millisecond, but no turn has that of one which its device had seen.
-fn used_by_session(file: &[u8], generation: u8, rng: &mut Rng, asked: &mut Vec<String>) -> File {
+fn used_by_session(file: &[u8], generation: u8, rng: &mut Rng, asked: &mut Vec<String>) -> ChatLog {
     let world = device(file, rng);
     world.pass(generation.into());
     let session = world.session();
@@ -117,8 +117,8 @@ fn used_by_session(file: &[u8], generation: u8, rng: &mut Rng, asked: &mut Vec<S
 }
 
 /// Gives the three joined.
-fn assert_laws([a, b, c]: &[File; 3]) -> File {
-    let text = |file: &File| String::from_utf8(file.clone()).unwrap();
+fn assert_laws([a, b, c]: &[ChatLog; 3]) -> ChatLog {
+    let text = |file: &ChatLog| String::from_utf8(file.clone()).unwrap();
     let (ab, all) = (join(a, b), join(&join(a, b), c));
     assert_eq!(text(&ab), text(&join(b, a)), "commutative");
     assert_eq!(text(&all), text(&join(a, &join(b, c))), "associative");

@@ -16,7 +16,7 @@ use chatkeep::{
     },
     log::ChatStore,
     model::Injected,
-    service::chat::{Chat, File},
+    service::chat::{Chat, ChatLog},
     session::{Lent, Options, Session, entity::ChatEntity},
     store::{Backend, Change, Table, Tables},
 };
@@ -201,7 +201,7 @@ impl World {
 
     /// Opens a service's chat as a new tab would.
     pub fn service_chat(&self) -> Rc<Chat> {
-        let file = File::new(self.tables.clone(), CHAT.into());
+        let file = ChatLog::new(self.tables.clone(), CHAT.into());
         let chat = Chat::new(self.runtime.clone(), Some(file), Box::new(drop));
         self.run(chat.follow()).unwrap();
         chat

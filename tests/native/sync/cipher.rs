@@ -8,7 +8,7 @@ use std::{
 
 use chatkeep::{
     base::{hex_digest, task::Task},
-    store::seal::{Cipher, Crypto, Mac, NONCE, Piece, TAG},
+    store::seal::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG},
 };
 
 /// The key, the context and the plain bytes.
@@ -37,8 +37,8 @@ impl Vault {
 }
 
 impl Cipher for Key {
-    fn encrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Vec<u8>>> {
-        let seal = |piece: &Piece| {
+    fn encrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Vec<u8>>> {
+        let seal = |piece: &CipherJob| {
             let sealed = (self.1.clone(), piece.context.clone(), piece.bytes.to_vec());
             assert!(
                 self.0
@@ -53,8 +53,8 @@ impl Cipher for Key {
         at_once(pieces.iter().map(seal).collect())
     }
 
-    fn decrypt(&self, pieces: &[Piece]) -> Task<'static, Vec<Option<Vec<u8>>>> {
-        let open = |piece: &Piece| {
+    fn decrypt(&self, pieces: &[CipherJob]) -> Task<'static, Vec<Option<Vec<u8>>>> {
+        let open = |piece: &CipherJob| {
             let (key, context, plain) = self.0.by_nonce.borrow().get(piece.nonce)?.clone();
             (key == self.1 && context == piece.context && piece.bytes == vec![0; plain.len() + TAG])
                 .then_some(plain)

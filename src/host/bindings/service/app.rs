@@ -20,7 +20,7 @@ use crate::{
     },
     model::{Items, request::ContextWindow},
     service::{
-        App, Prepared, Settings, Source,
+        App, Prepared, ServiceSettings, Source,
         compat::{Paths, PromptFiles, Style, read_openai_config},
         tools::Tool,
     },
@@ -34,7 +34,7 @@ pub struct JsApp {
     pub relays: Rc<Cell<bool>>,
 }
 
-pub fn read_settings(config: &Value) -> Result<Settings> {
+pub fn read_settings(config: &Value) -> Result<ServiceSettings> {
     let limit = |name, default| match config.member(name)? {
         Value::Undefined => Ok(default),
         Value::Number(limit) if limit >= 0.0 => Ok(limit),
@@ -44,7 +44,7 @@ pub fn read_settings(config: &Value) -> Result<Settings> {
     if !execution.is_undefined() && !matches!(execution.as_str(), Some("sequential" | "parallel")) {
         return Err(Kind::BadInput.error("config.toolExecution must be 'sequential' or 'parallel'"));
     }
-    Ok(Settings {
+    Ok(ServiceSettings {
         max_rounds: limit("maxToolCallRounds", DEFAULT_ROUNDS)?,
         max_resends: limit("maxResends", DEFAULT_RESENDS)?,
         trims_messages: config.member("trimMessages")?.is_truthy(),
@@ -99,7 +99,7 @@ impl JsApp {
 }
 
 impl App for JsApp {
-    fn settings(&self) -> Result<Settings> {
+    fn settings(&self) -> Result<ServiceSettings> {
         read_settings(&self.ask("config", &[])?)
     }
 

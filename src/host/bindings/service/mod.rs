@@ -17,7 +17,7 @@ use wasm_bindgen::prelude::*;
 
 use super::{
     arg, attachment, js, promise,
-    snapshot::{MessageList, Snapshots, activity_for},
+    snapshot::{MessageArray, Snapshots, activity_for},
     storage::StoreHandle,
 };
 use crate::{
@@ -35,7 +35,7 @@ use crate::{
     },
     service::{
         Context, Service, branches,
-        chat::{File, Message, check_attachments},
+        chat::{ChatLog, Message, check_attachments},
         editing,
         hooks::{Filters, Target},
         inbox,
@@ -95,7 +95,7 @@ fn with_dates(messages: &[Rc<Message>]) -> JsValue {
     objects
 }
 
-fn update(list: &mut MessageList, messages: (usize, Vec<Rc<Message>>)) {
+fn update(list: &mut MessageArray, messages: (usize, Vec<Rc<Message>>)) {
     list.update(messages, |message| (&message.id, 0), with_dates);
 }
 
@@ -122,7 +122,7 @@ pub struct ServiceCore {
     service: Rc<Service>,
     relays: Rc<Cell<bool>>,
     snapshots: RefCell<Snapshots>,
-    queued: RefCell<MessageList>,
+    queued: RefCell<MessageArray>,
 }
 
 impl ServiceCore {
@@ -178,7 +178,7 @@ impl ServiceCore {
         let name =
             name.ok_or_else(|| Kind::BadInput.error("chatFileName must be a nonempty string"));
         let file = store
-            .map(|store| name.map(|name| File::new(store.0, name)))
+            .map(|store| name.map(|name| ChatLog::new(store.0, name)))
             .transpose()?;
         let service = Service::new(runtime(), Rc::new(JsPlatform), activity_for(notify), file);
         Ok(Self {
@@ -222,7 +222,7 @@ impl ServiceCore {
     }
 
     pub fn snapshot(&self) -> Result<JsValue> {
-        let messages = |list: &mut MessageList| {
+        let messages = |list: &mut MessageArray| {
             let shown = self.service.chat.shown_since(&mut list.mark);
             update(list, shown);
         };

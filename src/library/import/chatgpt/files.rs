@@ -4,7 +4,7 @@ use crate::{
     base::value::Value,
     library::import::{
         conversation::{Times, text_in},
-        turn::{NOT_IN_EXPORT, Turn},
+        turn::{ForeignTurn, NOT_IN_EXPORT},
     },
 };
 
@@ -47,7 +47,7 @@ impl FileIndex {
     pub const NAMES: &str = "conversation_asset_file_names.json";
     pub const LIBRARY: &str = "library_files.json";
 
-    pub fn add_files(&self, turn: &mut Turn, message: &Value) {
+    pub fn add_files(&self, turn: &mut ForeignTurn, message: &Value) {
         for (id, name) in files_of(message) {
             self.add(turn, id, name);
         }
@@ -59,7 +59,7 @@ impl FileIndex {
         }
     }
 
-    fn add(&self, turn: &mut Turn, id: &str, name: &str) {
+    fn add(&self, turn: &mut ForeignTurn, id: &str, name: &str) {
         let name = match name {
             "" => text_in(&self.names, &format!("{id}.dat")),
             name => name,
@@ -77,7 +77,7 @@ impl FileIndex {
     }
 
     /// Each goes after its message or, if the export left that out, after the last one before it.
-    pub fn add_generated(&self, conversation: &str, turns: &mut [Turn], times: Times) {
+    pub fn add_generated(&self, conversation: &str, turns: &mut [ForeignTurn], times: Times) {
         for file in self.library.items() {
             let id = text_in(file, "file_id");
             if file.field("origination_thread_id").as_str() != Some(conversation)
@@ -87,7 +87,7 @@ impl FileIndex {
                 continue;
             }
             let made = times.read(file.field("created_at")).unwrap_or(f64::MAX);
-            let rank = |turn: &Turn| match turn.time {
+            let rank = |turn: &ForeignTurn| match turn.time {
                 _ if *turn.id == *text_in(file, "origination_message_id") => f64::INFINITY,
                 Some(time) if time <= made => time,
                 _ => f64::MIN,

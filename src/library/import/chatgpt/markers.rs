@@ -7,7 +7,7 @@ use crate::{
     library::{
         import::{
             conversation::{either, text_in},
-            turn::Turn,
+            turn::ForeignTurn,
         },
         markdown::text::citation,
         one_line,
@@ -62,7 +62,7 @@ fn pages_of(reference: &Value) -> impl Iterator<Item = (Option<&str>, Option<&st
     })
 }
 
-fn replacement(marker: &str, reference: &Value, turn: &mut Turn) -> String {
+fn replacement(marker: &str, reference: &Value, turn: &mut ForeignTurn) -> String {
     let mut fields = marker.trim_matches([START, END]).split(SEPARATOR);
     let (kind, argument) = (
         fields.next().unwrap_or_default(),
@@ -98,7 +98,7 @@ fn replacement(marker: &str, reference: &Value, turn: &mut Turn) -> String {
 }
 
 /// Adds an answer with its markers as links or plain words, and its sources.
-pub fn add_answer(turn: &mut Turn, text: &str, metadata: &Value) {
+pub fn add_answer(turn: &mut ForeignTurn, text: &str, metadata: &Value) {
     let references = metadata.field("content_references").items();
     let by_text: BTreeMap<_, _> = references
         .iter()

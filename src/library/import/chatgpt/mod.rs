@@ -10,7 +10,7 @@ pub use files::FileIndex;
 
 use super::{
     conversation::{Foreign, Times, either, id_of, paragraphs, role_of, text_in},
-    turn::Turn,
+    turn::ForeignTurn,
 };
 use crate::{base::value::Value, library::markdown::text::fenced, service::chat::Role};
 
@@ -112,7 +112,7 @@ pub fn read(conversation: &Value, times: Times, index: &FileIndex) -> Result<For
     })
 }
 
-fn read_message(turn: &mut Turn, message: &Value, index: &FileIndex) -> Result<(), String> {
+fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) -> Result<(), String> {
     let (content, metadata) = (message.field("content"), message.field("metadata"));
     let (role, kind) = (
         role_of(message.field("author").field("role"))?,

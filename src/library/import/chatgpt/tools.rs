@@ -5,7 +5,7 @@ use crate::{
     base::value::{Value, json},
     library::import::{
         conversation::{paragraphs, text_in},
-        turn::Turn,
+        turn::ForeignTurn,
     },
     service::chat::Outcome,
 };
@@ -34,7 +34,13 @@ fn shown_text(result: &Value) -> Option<String> {
     (!is_for_model).then(|| words_of(result).replace("<<ImageDisplayed>>", ""))
 }
 
-pub fn read_call(turn: &mut Turn, tool: &str, call: &Value, results: &[&Value], index: &FileIndex) {
+pub fn read_call(
+    turn: &mut ForeignTurn,
+    tool: &str,
+    call: &Value,
+    results: &[&Value],
+    index: &FileIndex,
+) {
     let input = words_of(call);
     let has_failed = results
         .iter()
@@ -55,7 +61,7 @@ pub fn read_call(turn: &mut Turn, tool: &str, call: &Value, results: &[&Value], 
 }
 
 /// Most results without a call are context for the model, such as the text of an upload.
-pub fn read_lone_result(turn: &mut Turn, result: &Value, index: &FileIndex) {
+pub fn read_lone_result(turn: &mut ForeignTurn, result: &Value, index: &FileIndex) {
     let tool = text_in(result.field("author"), "name");
     let is_page = matches!(tool, "file_search" | "myfiles_browser");
     if kind_of(result) == "execution_output" || (!is_page && !files_of(result).is_empty()) {
@@ -65,7 +71,7 @@ pub fn read_lone_result(turn: &mut Turn, result: &Value, index: &FileIndex) {
 }
 
 fn add_call(
-    turn: &mut Turn,
+    turn: &mut ForeignTurn,
     tool: &str,
     input: &str,
     results: &[&Value],
@@ -85,7 +91,7 @@ fn add_call(
 }
 
 /// Deep Research keeps its report in the state of a widget.
-fn read_report(turn: &mut Turn, result: &Value) {
+fn read_report(turn: &mut ForeignTurn, result: &Value) {
     let state = result
         .field("metadata")
         .field("chatgpt_sdk")
@@ -96,7 +102,7 @@ fn read_report(turn: &mut Turn, result: &Value) {
 }
 
 /// `None` if it is not a change to a canvas, or one that cannot be read.
-fn read_canvas(turn: &mut Turn, tool: &str, input: &str, results: &[&Value]) -> Option<()> {
+fn read_canvas(turn: &mut ForeignTurn, tool: &str, input: &str, results: &[&Value]) -> Option<()> {
     let action = tool.strip_prefix("canmore.")?;
     let input = json::parse(input).ok()?;
     let mut canvases = results

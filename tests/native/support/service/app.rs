@@ -14,7 +14,7 @@ use chatkeep::{
     },
     model::{Items, Model, request::ContextWindow},
     service::{
-        App, Prepared, Settings, Source,
+        App, Prepared, ServiceSettings, Source,
         compat::{Paths, PromptFiles, Style},
         tools::{Invocation, Output, Returned, Tool},
     },
@@ -116,8 +116,8 @@ impl TestApp {
 }
 
 impl App for TestApp {
-    fn settings(&self) -> Result<Settings> {
-        Ok(Settings {
+    fn settings(&self) -> Result<ServiceSettings> {
+        Ok(ServiceSettings {
             max_rounds: self.max_rounds.get(),
             max_resends: 25.0,
             trims_messages: false,

@@ -13,7 +13,7 @@ use chatkeep::{
     log::ChatStore,
     service::{
         Context, Service,
-        chat::{File, Message, Role},
+        chat::{ChatLog, Message, Role},
         hooks::{Filters, Target},
         inbox,
         send::{self, SendOptions, Sent},
@@ -58,7 +58,7 @@ impl Tab {
     /// Without a store and a name, the chat is not durable.
     pub fn open(runtime: Rc<dyn Runtime>, file: Option<(Rc<dyn ChatStore>, &str)>) -> Self {
         let runtime = Rc::new(TabRuntime::new(runtime));
-        let file = file.map(|(store, name)| File::new(store, name.into()));
+        let file = file.map(|(store, name)| ChatLog::new(store, name.into()));
         let service = Service::new(
             runtime.clone(),
             Rc::new(TestPlatform),

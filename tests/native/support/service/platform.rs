@@ -7,7 +7,7 @@ use chatkeep::{
         Buffer,
         error::{Error, Kind, Result},
         ports::Runtime,
-        task::{Event, Task},
+        task::{Task, Trigger},
         value::{Record, Value},
     },
     service::{Abort, Pattern, Platform},
@@ -19,7 +19,7 @@ use super::super::TestSignal;
 /// The page's, but its tasks end when the tab is killed.
 pub struct TabRuntime {
     page: Rc<dyn Runtime>,
-    pub killed: Rc<Event>,
+    pub killed: Rc<Trigger>,
 }
 
 impl TabRuntime {

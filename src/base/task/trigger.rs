@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use super::{Queue, Ticket};
 
-pub struct Event {
+pub struct Trigger {
     /// First in line, so that dropping it serves everyone behind.
     unfired: RefCell<Option<Ticket>>,
     waiting: Queue,
 }
 
-impl Default for Event {
+impl Default for Trigger {
     fn default() -> Self {
         let waiting = Queue::default();
         Self {
@@ -20,7 +20,7 @@ impl Default for Event {
     }
 }
 
-impl Event {
+impl Trigger {
     /// False if it had fired before. Dropping it fires it too.
     pub fn fire(&self) -> bool {
         self.unfired.take().is_some()
