@@ -3,7 +3,7 @@
 use super::{attachments::release_unused, commit::find_committed};
 use crate::{
     base::{hex_digest, task::Task},
-    store::{Committed, FileReader, Guard, LogRules, OpenFile, Table, Tables},
+    store::{Committed, FileReader, Guard, LogRules, OpenFile, Stamp, Table, Tables},
 };
 
 /// The catalogue and the search index are each cut into this many files.
@@ -69,8 +69,13 @@ pub fn shard_of(chat: &str) -> usize {
 /// gone. Its holder never waits for a chat's lock.
 pub const DERIVED_LOCK: &str = "derived";
 
-/// Has an empty file, named by its digest, for each synced chat whose deletion has yet to spread.
+/// Has a [`deletion_note`], named by its digest, for each synced chat whose deletion has yet to spread.
 pub const DELETIONS: &str = ".chatkeep/chats/deletions";
+
+/// It is written before the chat is removed, and names the file so that a delete which was cut short can be told.
+pub fn deletion_note(stamp: &Stamp) -> Vec<u8> {
+    [stamp.lineage(), b"\n"].concat()
+}
 
 /// The rules of the table `chats`.
 pub struct Chats;
@@ -106,18 +111,28 @@ impl LogRules for Chats {
         })
     }
 
-    fn note_deletion<'a>(&self, tables: &'a Tables, chat: &'a str) -> Task<'a, ()> {
+    /// An earlier delete that has yet to spread keeps its note.
+    fn note_deletion<'a>(
+        &self,
+        tables: &'a Tables,
+        chat: &'a str,
+        stamp: &'a Stamp,
+    ) -> Task<'a, ()> {
         Box::pin(async {
             let digest = hex_digest(chat.as_bytes());
-            match tables.file_info(&Table::ledgers(), &digest).await? {
-                Some(_) => {
-                    tables
-                        .backend()
-                        .write(&format!("{DELETIONS}/{digest}"), 0, &[])
-                        .await
-                }
-                None => Ok(()),
+            let path = format!("{DELETIONS}/{digest}");
+            if tables
+                .file_info(&Table::ledgers(), &digest)
+                .await?
+                .is_none()
+                || tables.read_record(&path).await?.ends_with(b"\n")
+            {
+                return Ok(());
             }
+            tables
+                .backend()
+                .write(&path, 0, &deletion_note(stamp))
+                .await
         })
     }
 

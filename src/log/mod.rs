@@ -17,7 +17,9 @@ pub use attachments::{is_attachment_id, keep_attachment, release_orphans};
 pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Relation, open_store, replaced};
 pub use commit::{MARKER, committed_part, encode_turn};
 pub use follower::{Follower, Reader, Replica, Writer};
-pub use layout::{Chats, DELETIONS, DERIVED_LOCK, Derived, SHARDS, note_key, shard_of};
+pub use layout::{
+    Chats, DELETIONS, DERIVED_LOCK, Derived, SHARDS, deletion_note, note_key, shard_of,
+};
 pub use lines::{BOM, Damage, Line, LineReader, MAX_LINES, check_lines, read_lines};
 pub use row_set::{
     Clock, RowSet, SERVICE_FORMAT, is_service_file, refuse_service_file, service_file,

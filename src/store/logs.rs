@@ -19,7 +19,8 @@ pub trait LogRules {
     fn before_removal<'a>(&self, tables: &'a Tables, key: &'a str) -> Task<'a, ()>;
 
     /// Under the log's lock, when someone deletes this very key, as opposed to emptying the table.
-    fn note_deletion<'a>(&self, tables: &'a Tables, key: &'a str) -> Task<'a, ()>;
+    fn note_deletion<'a>(&self, tables: &'a Tables, key: &'a str, stamp: &'a Stamp)
+    -> Task<'a, ()>;
 
     /// Under the log's lock. Removes what was stored for it and is not named in `file`.
     fn release_unused<'a>(
@@ -132,12 +133,13 @@ impl Tables {
         if self.begin_change(key).await.is_err() {
             rules.release_unused(self, key, None).await?;
         }
-        let is_noted = !is_named || rules.note_deletion(self, key).await.is_ok();
+        let stamp = self.files.stamp(at).await?;
+        let is_noted = !is_named || rules.note_deletion(self, key, &stamp).await.is_ok();
         rules.before_removal(self, key).await?;
         let existed = self.files.remove(at).await?;
         self.end_change(key, true).await?;
         if !is_noted {
-            rules.note_deletion(self, key).await?;
+            rules.note_deletion(self, key, &stamp).await?;
         }
         Ok(existed)
     }

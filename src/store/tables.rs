@@ -210,6 +210,11 @@ impl Tables {
         Ok(infos)
     }
 
+    /// A small file that is in no table. Empty if it is missing.
+    pub async fn read_record(&self, path: &str) -> Result<Vec<u8>> {
+        self.files.read_record(path).await
+    }
+
     pub fn backend(&self) -> &dyn Backend {
         &*self.files.backend
     }

@@ -119,7 +119,10 @@ pub(super) use step;
 impl<'a> Visit<'a> {
     async fn run(&mut self, is_current: bool) -> Step<Outcome> {
         let known = self.syncer.work.borrow().known.get(self.id).cloned();
-        if let Some(Known { digest, .. }) = &known {
+        if let Some(Known { digest, name }) = &known {
+            if let Some(name) = name {
+                self.syncer.settle_deletion(name, digest).await?;
+            }
             step!(self.take_up(digest).await);
         }
         let name = match known.as_ref().and_then(|known| known.name.clone()) {

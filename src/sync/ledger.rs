@@ -6,7 +6,11 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Syncer, bucket::to_json, items::ItemMark};
-use crate::{base::error::Result, log::DELETIONS, store::Table};
+use crate::{
+    base::error::Result,
+    log::{DELETIONS, deletion_note},
+    store::Table,
+};
 
 /// By a segment's name, its items.
 pub type Segments = BTreeMap<String, Vec<ItemMark>>;
@@ -73,6 +77,39 @@ impl Syncer {
             .open(&format!("{DELETIONS}/{digest}"))
             .await?
             .is_some())
+    }
+
+    /// Takes back the note of a delete that a kill cut short, which has left the chat here. Spreading that delete
+    /// and then sending the chat as a new one would bring back what other devices have deleted.
+    pub(super) async fn settle_deletion(&self, name: &str, digest: &str) -> Result<()> {
+        if !self.is_deleted(digest).await? {
+            return Ok(());
+        }
+        let (log, path) = (
+            self.tables.lock_log(name, None).await?,
+            format!("{DELETIONS}/{digest}"),
+        );
+        let note = self.tables.read_record(&path).await?;
+        if log.reader().is_none() || !deletion_note(log.stamp()).starts_with(&note) {
+            return Ok(());
+        }
+        // The title and the memory note go before the chat, so they are fetched again.
+        if let Some(mut ledger) = self.read_ledger(digest).await? {
+            let sent = ledger
+                .outgoing
+                .iter()
+                .flat_map(|upload| upload.segments.values().flatten());
+            let records: Vec<_> = ledger
+                .marks()
+                .chain(sent)
+                .filter(|mark| !mark.is_of_log())
+                .map(ItemMark::id)
+                .collect();
+            ledger.joining.extend(records);
+            self.write_ledger(digest, &ledger).await?;
+        }
+        self.unmark(name).await?;
+        self.tables.backend().remove(&path, false).await.map(drop)
     }
 
     /// The ledger first, since a delete that is noted without one removes nothing.

@@ -196,6 +196,16 @@ impl Syncer {
         Ok(())
     }
 
+    /// Has the next start look at the chat, even if its files are as they once were.
+    pub(super) async fn unmark(&self, name: &str) -> Result<()> {
+        self.work.borrow_mut().marks.remove(name);
+        self.state.borrow_mut().marks.clear();
+        let bytes = to_json(&*self.state.borrow())?;
+        self.tables
+            .write(&state_table(), STATE, &bytes, false)
+            .await
+    }
+
     /// Less often the larger the state is, so that a change costs the same in a store of any size.
     pub(super) async fn save_state(&self) -> Result<()> {
         let bytes = {

@@ -421,15 +421,21 @@ impl Device {
             .filter_map(|line| serde_json::from_slice(line).ok())
             .collect();
         rows.retain_mut(|row| {
-            row.as_object_mut().unwrap().remove("before");
+            row.as_object_mut()
+                .unwrap()
+                .retain(|key, _| key != "before" && key != "amended");
             row.get("format").is_none()
         });
         rows
     }
 
     pub fn title(&self, chat: &str) -> Option<String> {
-        let about: Json =
-            serde_json::from_slice(&self.file(&format!(".chatkeep/chats/about/{chat}"))?).unwrap();
+        let file = self
+            .file(&format!(".chatkeep/chats/about/{chat}"))
+            .filter(|file| !file.is_empty());
+        let file =
+            file.or_else(|| self.file(&format!(".chatkeep/chats/about-records/next/{chat}")))?;
+        let about: Json = serde_json::from_slice(&file).ok()?;
         about["title"].as_str().map(str::to_owned)
     }
 

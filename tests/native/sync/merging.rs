@@ -1,12 +1,17 @@
 //! What devices make of each other's changes.
 
 use chatkeep::{
-    service::{editing::erase, tools::decisions::Decision},
+    base::value::Record,
+    service::{
+        editing::{annotate, erase},
+        send::continue_reply,
+        tools::decisions::Decision,
+    },
     store::Table,
 };
 
 use super::{clock::block_on, device::Devices};
-use crate::support::service::started;
+use crate::support::{Fault, service::started};
 
 const SERVICE: &str = "service.jsonl";
 const SESSION: &str = "session.jsonl";
@@ -83,6 +88,30 @@ fn a_delete_removes_what_its_device_had_seen_and_spares_the_rest() {
 }
 
 #[test]
+fn a_delete_that_a_kill_cuts_short_brings_back_nothing_that_another_device_deleted() {
+    for good_calls in 0.. {
+        let devices = Devices::new(1);
+        let (a, b) = (devices.add(), devices.add());
+        devices.say(&a, SERVICE, "q1");
+        devices.sync_all(&[&a, &b]);
+        devices.wait(&b, b.delete(SERVICE)).unwrap();
+        devices.sync_all(&[&b]);
+        a.disk.plan(good_calls, Fault::Crash(0));
+        drop(devices.wait(&a, a.delete(SERVICE)));
+        if !a.disk.repair() {
+            break;
+        }
+        a.restart();
+        devices.sync_all(&[&a, &b, &a]);
+        assert_eq!(
+            [&a, &b].map(|device| device.rows(SERVICE).len()),
+            [0, 0],
+            "call {good_calls}"
+        );
+    }
+}
+
+#[test]
 fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
     let devices = Devices::new(1);
     let (a, b) = (devices.add(), devices.add());
@@ -115,6 +144,46 @@ fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
         .unwrap();
     devices.sync_all(&[&a, &b]);
     assert_eq!(devices.shown(&b, SERVICE), ["q1", "a1"]);
+}
+
+#[test]
+fn an_erasure_takes_along_what_another_device_has_made_of_that_message() {
+    for (continues, is_sent_first) in [(false, false), (false, true), (true, false), (true, true)] {
+        let devices = Devices::new(1);
+        let (a, b) = (devices.add(), devices.add());
+        devices.say(&a, SERVICE, "q777");
+        devices.sync_all(&[&a, &b]);
+        let [ours, theirs] =
+            [&a, &b].map(|device| devices.wait(device, device.tab(SERVICE)).unwrap());
+        let reply = ours.last().id.clone();
+        devices
+            .wait(&a, started(erase(ours.service(), reply.clone())))
+            .unwrap();
+        let made = async move {
+            match continues {
+                true => started(continue_reply(&theirs.context)).await.map(drop),
+                false => {
+                    annotate(theirs.service(), reply, Record::new().with("note", "a777")).await
+                }
+            }
+        };
+        devices.wait(&b, Box::pin(made)).unwrap();
+        devices.sync_all(&if is_sent_first {
+            [&b, &a, &b, &a]
+        } else {
+            [&a, &b, &a, &b]
+        });
+        for device in [&a, &b] {
+            assert_eq!(devices.shown(device, SERVICE), ["q777"]);
+            assert!(
+                !device
+                    .rows(SERVICE)
+                    .iter()
+                    .any(|row| row.to_string().contains("a777"))
+            );
+        }
+        assert!(!devices.remote_has("a777"));
+    }
 }
 
 #[test]

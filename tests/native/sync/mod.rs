@@ -5,6 +5,7 @@ mod clock;
 mod costs;
 mod device;
 mod failures;
+mod history;
 mod merging;
 mod network;
 mod simulation;

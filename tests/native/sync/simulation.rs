@@ -3,13 +3,13 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     rc::Rc,
 };
 
 use chatkeep::{
-    base::{ports::Runtime, task::Task},
+    base::{ports::Runtime, task::Task, value::Record},
     log::DELETIONS,
     service::{
         branches,
@@ -19,11 +19,11 @@ use chatkeep::{
     },
     store::Backend,
 };
-use serde_json::Value as Json;
 
 use super::{
     clock::block_on,
     device::{Device, Devices, is_session},
+    history::{Fact, History, IS_TRACED, facts_in, trace},
     network::NETWORK,
 };
 use crate::support::{EMPTYING, Fault, service::started};
@@ -31,11 +31,6 @@ use crate::support::{EMPTYING, Fault, service::started};
 const CHATS: [&str; 3] = ["a.jsonl", "b.jsonl", "session.jsonl"];
 const STEPS: usize = 90;
 const YEAR_MS: f64 = 3.2e10;
-
-/// Shown only for a test that fails, and only if it runs one seed.
-macro_rules! trace { ($($text:tt)+) => { if IS_TRACED.get() { println!($($text)+); } }; }
-
-thread_local! { static IS_TRACED: Cell<bool> = const { Cell::new(false) }; }
 
 /// What is taken out of the protocol, to show that the simulation would notice.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,70 +40,14 @@ enum Without {
     DeleteMarkers,
 }
 
-/// A service's message by its id, or a session's by its text.
-type Fact = String;
-
-#[derive(Default)]
-struct History {
-    /// By device and chat, all that it has ever held.
-    held: BTreeMap<(usize, String), BTreeSet<Fact>>,
-    /// Of each question, whose text is like no other.
-    texts: BTreeMap<Fact, String>,
-    deleted: BTreeSet<Fact>,
-    /// Held by a device whose delete had yet to end, or never did.
-    perhaps_deleted: BTreeSet<Fact>,
-    unexpected: Vec<String>,
-}
-
-/// A result that a service wrote in a tool's place can be written again by any device, so it is no fact.
-fn fact_of(row: &Json) -> Option<Fact> {
-    let is_written_once =
-        row["type"] == "message" && row["outcome"].is_null() && row["interrupted"].is_null();
-    let fact = if row["type"].is_null() {
-        &row["content"]
-    } else {
-        Some(&row["id"]).filter(|_| is_written_once)?
-    };
-    fact.as_str().map(str::to_owned)
-}
-
-fn facts_in(device: &Device, chat: &str) -> BTreeSet<Fact> {
-    device.rows(chat).iter().filter_map(fact_of).collect()
-}
-
-impl History {
-    fn watch(&mut self, number: usize, device: &Device, chat: &str) {
-        trace!("  {number} has {chat}: {:?}", facts_in(device, chat));
-        for row in device.rows(chat) {
-            if row["type"] == "erased" {
-                self.deleted.insert(row["id"].as_str().unwrap().to_owned());
-            }
-            if let Some(fact) = fact_of(&row) {
-                self.texts.extend(
-                    (row["role"] == "user")
-                        .then(|| (fact.clone(), row["content"].as_str().unwrap().to_owned())),
-                );
-                self.held
-                    .entry((number, chat.to_owned()))
-                    .or_default()
-                    .insert(fact);
-            }
-        }
-    }
-
-    fn doubt(&mut self, number: usize, chat: &str) {
-        self.perhaps_deleted.extend(
-            self.held
-                .get(&(number, chat.to_owned()))
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
-    }
-}
-
 /// Whether a device's user is waiting for something, and which chat is being deleted.
 type Activity = (bool, Option<&'static str>);
+
+enum Revision {
+    Edit(String),
+    Erase,
+    Vote,
+}
 
 struct Simulation {
     devices: Devices,
@@ -204,8 +143,8 @@ impl Simulation {
         })
     }
 
-    /// Edits or erases one of the questions that are shown.
-    fn revise(&self, device: &Device, chat: &str, text: Option<String>) -> Task<'static, ()> {
+    /// Changes one of the questions that are shown.
+    fn revise(&self, device: &Device, chat: &str, revision: Revision) -> Task<'static, ()> {
         let (tab, choice) = (device.tab(chat), self.below(100));
         Box::pin(async move {
             let tab = tab.await?;
@@ -222,9 +161,14 @@ impl Simulation {
             else {
                 return Ok(());
             };
-            match text {
-                Some(text) => started(branches::edit(&tab.context, id, text.into(), None)).await,
-                None => started(editing::erase(tab.service(), id)).await.map(drop),
+            match revision {
+                Revision::Vote => {
+                    editing::annotate(tab.service(), id, Record::new().with("vote", true)).await
+                }
+                Revision::Edit(text) => {
+                    started(branches::edit(&tab.context, id, text.into(), None)).await
+                }
+                Revision::Erase => started(editing::erase(tab.service(), id)).await.map(drop),
             }
         })
     }
@@ -235,14 +179,16 @@ impl Simulation {
             return;
         }
         trace!("{number} does {choice} in {chat}");
-        let question = format!("q{step}x");
+        // No random id has an underscore.
+        let question = format!("q{step}_");
         let task = match choice {
             0..8 => self.delete(number, chat),
             8..16 => device.rename(chat, &format!("title {step}")),
             _ if is_session(chat) => device.say(chat, &question, None),
-            16..24 => self.revise(device, chat, Some(question)),
-            24..32 => self.revise(device, chat, None),
-            32..57 => device.decide(chat, Decision::Approve(None)),
+            16..24 => self.revise(device, chat, Revision::Edit(question)),
+            24..32 => self.revise(device, chat, Revision::Erase),
+            32..50 => device.decide(chat, Decision::Approve(None)),
+            50..57 => self.revise(device, chat, Revision::Vote),
             57..60 => device.decide(chat, Decision::Deny(None)),
             60..64 => device.decide(
                 chat,
@@ -323,10 +269,19 @@ impl Simulation {
             device.link.losses.set(0);
         }
         self.pass(5000);
+        let state = || {
+            let chats = self
+                .all
+                .iter()
+                .flat_map(|device| CHATS.map(|chat| device.rows(chat)));
+            (self.devices.keys(""), chats.collect::<Vec<_>>())
+        };
         for round in 0.. {
-            let before = self.devices.keys("");
+            let before = state();
             self.devices.sync_all(&self.all.iter().collect::<Vec<_>>());
-            if round > 0 && self.devices.keys("") == before {
+            // An exchange may have won the claim that a turn was waiting for.
+            self.pass(2000);
+            if round > 0 && state() == before {
                 return;
             }
             assert!(round < 12, "the devices never come to rest");
@@ -405,7 +360,7 @@ impl Simulation {
                 assert_eq!(
                     gone.iter().find(|text| file.contains(&format!("\"{text}"))),
                     None,
-                    "deleted text is still in {path}"
+                    "deleted text is still in {path}:\n{file}"
                 );
             }
         }

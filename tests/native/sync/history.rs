@@ -1,0 +1,82 @@
+//! What the simulation's devices have held and deleted, against which its end is checked.
+
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use serde_json::Value as Json;
+
+use super::device::Device;
+
+/// Shown only for a test that fails, and only if it runs one seed.
+macro_rules! trace { ($($text:tt)+) => { if $crate::sync::history::IS_TRACED.get() { println!($($text)+); } }; }
+pub(super) use trace;
+
+thread_local! { pub static IS_TRACED: Cell<bool> = const { Cell::new(false) }; }
+
+/// A service's message by its id, or a session's by its text.
+pub type Fact = String;
+
+#[derive(Default)]
+pub struct History {
+    /// By device and chat, all that it has ever held.
+    pub held: BTreeMap<(usize, String), BTreeSet<Fact>>,
+    /// Of each question, whose text is like no other.
+    pub texts: BTreeMap<Fact, String>,
+    pub deleted: BTreeSet<Fact>,
+    /// Held by a device whose delete had yet to end, or never did.
+    pub perhaps_deleted: BTreeSet<Fact>,
+    pub unexpected: Vec<String>,
+}
+
+/// A result that a service wrote in a tool's place can be written again by any device, so it is no fact.
+fn fact_of(row: &Json) -> Option<Fact> {
+    let is_written_once =
+        row["type"] == "message" && row["outcome"].is_null() && row["interrupted"].is_null();
+    let fact = if row["type"].is_null() {
+        &row["content"]
+    } else {
+        Some(&row["id"]).filter(|_| is_written_once)?
+    };
+    fact.as_str().map(str::to_owned)
+}
+
+pub fn facts_in(device: &Device, chat: &str) -> BTreeSet<Fact> {
+    device.rows(chat).iter().filter_map(fact_of).collect()
+}
+
+impl History {
+    pub fn watch(&mut self, number: usize, device: &Device, chat: &str) {
+        trace!(
+            "  {number} has {chat}: {:?} {:?}",
+            facts_in(device, chat),
+            device.title(chat)
+        );
+        for row in device.rows(chat) {
+            if row["type"] == "erased" {
+                self.deleted.insert(row["id"].as_str().unwrap().to_owned());
+            }
+            if let Some(fact) = fact_of(&row) {
+                self.texts.extend(
+                    (row["role"] == "user")
+                        .then(|| (fact.clone(), row["content"].as_str().unwrap().to_owned())),
+                );
+                self.held
+                    .entry((number, chat.to_owned()))
+                    .or_default()
+                    .insert(fact);
+            }
+        }
+    }
+
+    pub fn doubt(&mut self, number: usize, chat: &str) {
+        self.perhaps_deleted.extend(
+            self.held
+                .get(&(number, chat.to_owned()))
+                .into_iter()
+                .flatten()
+                .cloned(),
+        );
+    }
+}
