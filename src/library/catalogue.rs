@@ -76,6 +76,14 @@ impl CatalogueEntry {
     }
 }
 
+/// As in "Tides (fork)", and then "Tides (fork 2)".
+pub(super) fn title_of_fork(base: &str, number: u64) -> String {
+    match number {
+        1 => format!("{base} (fork)"),
+        _ => format!("{base} (fork {number})"),
+    }
+}
+
 fn as_title(item: &Readable) -> Option<(&'static str, Rc<str>)> {
     let title = Some(one_line(item.content(), TITLE_CHARS)).filter(|title| !title.is_empty())?;
     Some((item.role(), title.into()))
@@ -181,6 +189,9 @@ impl Derivable for CatalogueEntry {
                             true => title_of_branch(&file).await?,
                             false => default_title(&file).await?,
                         };
+                        if let Some(number) = about.get("fork").count() {
+                            title = title.map(|base| title_of_fork(&base, number).into());
+                        }
                     }
                 }
                 // It is still listed, so that it can be deleted.

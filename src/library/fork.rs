@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Library,
+    catalogue::title_of_fork,
     chat_file::{ChatFile, ChatKind, Readable},
     new_chat::NewChat,
     one_line,
@@ -41,15 +42,21 @@ impl Library {
 
         self.copy_branch(name, up_to, &copy).await?;
         self.copy_about(name, &copy).await?;
-        let title = self.title_for_fork(&copy).await?;
-        self.set_title(&copy, &title).await?;
+        let (base, number) = self.free_title(&copy).await?;
         let made = Record::new().with("forkedAt", self.runtime.now());
-        self.join_about(&copy, &made.into()).await?;
+        // A default title is the chat's first question, and must go when that is erased.
+        if self.about(&copy).await?.get("title").is_nullish() {
+            self.join_about(&copy, &made.with("fork", number).into())
+                .await?;
+        } else {
+            self.set_title(&copy, &title_of_fork(&base, number)).await?;
+            self.join_about(&copy, &made.into()).await?;
+        }
         Ok(copy)
     }
 
-    /// As in "Tides (fork)", and then "Tides (fork 2)".
-    async fn title_for_fork(self: &Rc<Self>, copy: &str) -> Result<String> {
+    /// Its title without the mark of a fork, and the first number that no fork with that title has.
+    async fn free_title(self: &Rc<Self>, copy: &str) -> Result<(String, u64)> {
         let titles = self.titles().await?;
         let own = titles.get(copy).map_or("", |title| title);
         let is_mark = |end: &str| {
@@ -61,13 +68,12 @@ impl Library {
             .filter(|(_, end)| is_mark(end))
             .map_or(own, |(base, _)| base);
         let base = one_line(base, 200);
-        let mut titles_to_try = (1..).map(|number| match number {
-            1 => format!("{base} (fork)"),
-            _ => format!("{base} (fork {number})"),
-        });
-        Ok(titles_to_try
-            .find(|title| titles.values().all(|taken| **taken != **title))
-            .unwrap_or_default())
+        let is_free = |number: &u64| {
+            let title = title_of_fork(&base, *number);
+            titles.values().all(|taken| **taken != *title)
+        };
+        let number = (1..).find(is_free).unwrap_or(1);
+        Ok((base, number))
     }
 
     async fn copy_branch(&self, name: &str, up_to: Option<Rc<str>>, copy: &str) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::{
     },
     service::chat::{
         Contents, Header, Row, VERSION,
-        join::{tidy, to_file},
+        join::{erased_ids, tidy, to_file},
         owner_id,
     },
     store::{LogFile, Table, is_damage},
@@ -228,7 +228,7 @@ impl Library {
     ) -> Result<(Edit, BTreeSet<Rc<str>>)> {
         let mut contents = Contents::default();
         let mut ours = ChatCopy::read(present)?;
-        let mut own_rows = 0;
+        let (mut own_rows, mut own_erased) = (0, 0);
         let mut copy = Rc::from(random_short_id(self.runtime.as_ref()));
         if let ChatCopy::Service(rows) = &mut ours {
             read_lines(present, &mut |line| contents.add_line(line))?;
@@ -241,7 +241,7 @@ impl Library {
                 }
             }
             tidy(rows);
-            own_rows = rows.rows.len();
+            (own_rows, own_erased) = (rows.rows.len(), erased_ids(rows).len());
         }
         let (had, end) = (ours.attachments(), log.committed());
         let mut set = match ours.join(other)? {
@@ -265,10 +265,11 @@ impl Library {
             set.rows
                 .partition_point(|(clock, _)| *clock <= contents.latest),
         );
-        let erases = |(_, row): &(Clock, Record)| row.get("type").as_str() == Some("erased");
+        // Only an erasure changes or removes a row, so without one the same count means the same rows.
+        let only_adds = erased_ids(&set).len() == own_erased && old.len() == own_rows;
         let is_in_order =
             !present.is_empty() && !contents.needs_rewrite() && !contents.is_out_of_order;
-        let edit = match is_in_order && old.len() == own_rows && !new.iter().any(erases) {
+        let edit = match is_in_order && only_adds {
             true if new.is_empty() => Some(Edit::None),
             true => Some(Edit::Append(appended(
                 contents,

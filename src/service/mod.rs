@@ -61,8 +61,8 @@ pub struct Service {
     has_new_question: Cell<bool>,
     /// The ids of the questions that this tab has put into the inbox.
     held_here: RefCell<Vec<Rc<str>>>,
-    /// The options of the last send, for the rest of its turn after a decision.
-    turn_request: RefCell<Record>,
+    /// The id of this tab's last reply, and all the options of its send, for the rest of that turn.
+    turn_request: RefCell<(Rc<str>, Record)>,
     lessons: RefCell<Lessons>,
 }
 

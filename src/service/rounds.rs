@@ -30,7 +30,11 @@ impl Rounds<'_> {
             order,
         } = self;
         let (service, tools) = (&context.service, Runner { context, attempt });
-        service.turn_request.replace(order.request.clone());
+        let is_erased =
+            |id: &Rc<str>| service.chat.tree().knows(id) && service.chat.tree().get(id).is_none();
+        if order.question.as_ref().is_some_and(is_erased) {
+            return Ok(());
+        }
         // Another tab may have taken its question from the inbox, together with one before it.
         if let Some(answer) = service
             .chat

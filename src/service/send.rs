@@ -133,7 +133,7 @@ pub fn continue_reply(context: &Context) -> Result<Task<'static, Sent>> {
         );
     }
     let order = Rc::new(Order {
-        request: context.service.turn_request.take(),
+        request: turn_request(context),
         ..Order::default()
     });
     let own = order.clone();
@@ -164,9 +164,27 @@ pub fn continue_reply(context: &Context) -> Result<Task<'static, Sent>> {
     }))
 }
 
+/// The options of the send that the last reply belongs to. After a reload or in another tab, only the stored ones are known.
+fn turn_request(context: &Context) -> Record {
+    let (tree, (id, request)) = (
+        context.service.chat.tree(),
+        context.service.turn_request.borrow().clone(),
+    );
+    match tree
+        .path()
+        .rev()
+        .find(|message| message.role == Role::Assistant || message.is_question())
+    {
+        Some(reply) if reply.id == id => request,
+        last => last
+            .and_then(|last| last.details.get("request").as_record().cloned())
+            .unwrap_or_default(),
+    }
+}
+
 /// Goes on with the turn that rested, after `prelude`. The task ends when the loop rests again.
 pub(super) fn resume(context: &Context, prelude: Option<Prelude>) -> Result<Task<'static, ()>> {
-    let request = context.service.turn_request.borrow().clone();
+    let request = turn_request(context);
     let (caller, rested) = Caller::waiting(Some(Rc::new(Order {
         request,
         ..Order::default()

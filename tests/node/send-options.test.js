@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { ChatService, DBOPFS, chatFromJSON, checkAttachment, openAICompatible } from 'chatkeep';
+import { ChatService, DBOPFS, chatFromJSON, checkAttachment, defineTool, openAICompatible } from 'chatkeep';
 import { z } from 'zod4';
-import { brief, calls, finish, lines, mockFetch, never, newTool, says, text } from './support/service.js';
+import { brief, calls, finish, lines, mockFetch, never, newGate, newTool, says, text } from './support/service.js';
 
 async function open(replies, options) {
   const { fetch, requests } = mockFetch(replies);
@@ -29,6 +29,26 @@ describe('send with options', () => {
     await service.send({ text: 'One', request: { model: 'other', temperature: 0 } });
     await service.send({ text: 'Two' });
     assert.deepEqual(bodies().map(({ model, temperature, seed }) => [model, temperature, seed]), [['other', 0, 7], ['m', 1, 7]]);
+  });
+
+  it('goes on where it began after an approval or a cut, also after a reload, and stores no other option', async () => {
+    const tools = [defineTool({ name: 'book', needsApproval: true, execute: () => 'Booked' })];
+    const { service, reopen, bodies } = await open([calls('book'), [text('Do'), finish('length')]], { tools });
+    await service.send({ text: 'Book', request: { model: 'private', store: false, user: 'token' } });
+    await (await reopen()).approve('c0');
+    await (await reopen()).continue();
+    assert.deepEqual(bodies().map(({ model, store, user }) => [model, store, user]), [['private', false, 'token'], ...Array(2).fill(['private', false, undefined])]);
+  });
+
+  it('has no reply if its question is erased while it waits, and refuses a blank one', async () => {
+    const gate = newGate();
+    const service = await ChatService.create({ chat: () => gate().then(() => ({ message: { content: 'Hello' } })) });
+    const sends = [service.send({ text: 'Hi' }), service.send({ text: 'Oops' })];
+    await service.erase(service.getSnapshot().queued[0].id);
+    gate.open();
+    assert.deepEqual((await Promise.all(sends)).map(({ message }) => message?.content ?? null), ['Hello', null]);
+    await assert.rejects(service.send({ text: ' ' }), { name: 'TypeError', message: /blank/ });
+    assert.equal(service.chat().messages().length, 2);
   });
 
   it('forces a call only until one is answered', async () => {

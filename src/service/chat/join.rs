@@ -32,13 +32,23 @@ fn attachment_ids(row: &Record) -> impl Iterator<Item = Rc<str>> {
         .filter_map(|file| file.field("id").string())
 }
 
+/// The messages that were erased, and the versions that `continue` made of them in any copy.
+pub fn erased_ids(set: &RowSet) -> HashSet<Rc<str>> {
+    let rows = || set.rows.iter().map(|(_, row)| row);
+    let gone = rows().filter(|row| has_type(row, "erased") || has_type(row, "gap"));
+    let mut erased: HashSet<Rc<str>> = gone.filter_map(|row| row.get("id").string()).collect();
+    let mut versions: Vec<_> = rows()
+        .filter_map(|row| row.get("extends").string().zip(row.get("id").string()))
+        .collect();
+    while let Some(at) = versions.iter().position(|(base, _)| erased.contains(base)) {
+        erased.insert(versions.swap_remove(at).1);
+    }
+    erased
+}
+
 /// Takes out all that was erased, and puts the rest in order. Gives the attachments that went with it.
 pub fn tidy(set: &mut RowSet) -> Vec<Rc<str>> {
-    let markers = set.rows.iter().filter(|(_, row)| has_type(row, "erased"));
-    let erased: HashSet<Rc<str>> = markers
-        .filter_map(|(_, row)| row.get("id").string())
-        .collect();
-    let mut released = Vec::new();
+    let (erased, mut released) = (erased_ids(set), Vec::new());
     set.rows.retain_mut(|(_, row)| {
         let Some(id) = subject(row).filter(|id| erased.contains(id)) else {
             // An echo repeats the reasoning before it, and a summary anything that its writer had not seen erased.

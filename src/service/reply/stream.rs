@@ -33,6 +33,8 @@ use crate::{
 };
 
 const CHECKPOINT_MS: u32 = 1000;
+/// The options of a send that say where its text may go. Others are not stored, since they may hold a key.
+const ROUTING: [&str; 4] = ["model", "models", "provider", "store"];
 
 pub struct Stream {
     pub context: Context,
@@ -103,8 +105,12 @@ impl Stream {
             None => (text.to_owned(), details),
         };
         let now = self.context.service.runtime.now();
+        let routing = self.order.request.only(&ROUTING);
         Message {
-            details,
+            details: details.with_some(
+                "request",
+                Some(routing).filter(|routing| !routing.is_empty()),
+            ),
             ..Message::with_id(self.id.borrow().clone(), Role::Assistant, text.into(), now)
         }
     }
@@ -112,6 +118,12 @@ impl Stream {
     pub fn note_stored(&self, reply: Option<&Rc<Message>>) {
         self.order.extends.take();
         self.order.reply.replace(reply.cloned());
+        if let Some(reply) = reply {
+            self.context
+                .service
+                .turn_request
+                .replace((reply.id.clone(), self.order.request.clone()));
+        }
     }
 
     /// Emits the finish chunk and the summary, and gives the reason.

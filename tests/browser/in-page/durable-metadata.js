@@ -1,4 +1,5 @@
 import { assert } from 'chai';
+import { ChatService } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { FILE_NAME } from '../../support/page/chat.js';
 import { placesMentioning } from '../../support/page/every-file.js';
@@ -42,6 +43,17 @@ describe("a message's metadata and approved arguments", () => {
 });
 
 describe('erase', () => {
+  it("takes a fork's title along", async () => {
+    const { service, storage, idOf } = await openService();
+    const library = new ChatLibrary(storage);
+    for (const text of ['zqsecret', 'Tides']) await service.send({ text });
+    const [chatFileName, id] = [await library.fork(FILE_NAME), idOf('zqsecret')];
+    await service.erase(id);
+    await (await ChatService.create({ chat: () => assert.fail(), storage, chatFileName })).erase(id);
+    assert.sameMembers((await library.list()).map(({ title }) => title), ['Tides', 'Tides (fork)']);
+    assert.isEmpty(await placesMentioning(storage, 'zqsecret'));
+  });
+
   it('leaves no byte in the log, the summary, the title, the index or the attachments', async () => {
     const contextWindow = { maxTokens: 150, summarize: ({ messages }) => JSON.stringify(messages.map(({ content }) => content.slice(0, 9))) };
     const { service, storage, file, idOf } = await openService({ contextWindow });

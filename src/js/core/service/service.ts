@@ -172,6 +172,7 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     const { text, attachments: files = [], metadata, request, output: schema, signal, ...others } = options;
     refuseUnknown('send', others);
     const hasQuestion = text !== undefined || files.length > 0;
+    if (typeof text === 'string' && !text.trim() && files.length === 0) throw new TypeError('send was given a blank text and no attachments');
     if (metadata && !hasQuestion) throw new TypeError('metadata belongs to a message, so send needs text or attachments too');
     const output = schema && schemaOf(schema, 'Give a JSON Schema as output');
     return this.#order.run(
