@@ -1,32 +1,19 @@
 /**
- * Runs AES-GCM on many pieces, for one crossing of the wasm boundary. Each piece in `packed` is its context,
- * its nonce and its bytes. Each outcome is a byte that says whether it is authentic, and then its bytes.
+ * Runs AES-GCM on one piece. Resolves undefined for one that is not authentic. The arguments are views of wasm memory,
+ * and WebCrypto copies `bytes` before this returns.
  * @param {CryptoKey} key
  * @param {boolean} encrypts
- * @param {Uint8Array<ArrayBuffer>} packed
- * @param {Uint32Array} lengths Of each piece's context and bytes.
+ * @param {Uint8Array<ArrayBuffer>} additionalData
+ * @param {Uint8Array<ArrayBuffer>} iv
+ * @param {Uint8Array<ArrayBuffer>} bytes
  */
-export async function crypt(key, encrypts, packed, lengths) {
-  const [NONCE, TAG] = [12, 16];
-  let [read, written] = [0, 0];
-  const take = (/** @type {number} */ length) => packed.subarray(read, (read += length));
-  const outcomes = new Uint8Array(packed.length + lengths.length * TAG);
-  const jobs = [];
-  for (let at = 0; at < lengths.length; at += 2) {
-    const algorithm = { name: 'AES-GCM', additionalData: take(lengths[at]), iv: take(NONCE) };
-    const [bytes, start] = [take(lengths[at + 1]), written];
-    written += 1 + bytes.length + (encrypts ? TAG : -TAG);
-    const keep = (/** @type {ArrayBuffer} */ result) => {
-      outcomes[start] = 1;
-      outcomes.set(new Uint8Array(result), start + 1);
-    };
-    const refuse = (/** @type {Error} */ error) => {
-      if (encrypts || error.name !== 'OperationError') throw error;
-    };
-    jobs.push(crypto.subtle[encrypts ? 'encrypt' : 'decrypt'](algorithm, key, bytes).then(keep, refuse));
+export async function crypt(key, encrypts, additionalData, iv, bytes) {
+  try {
+    return new Uint8Array(await crypto.subtle[encrypts ? 'encrypt' : 'decrypt']({ name: 'AES-GCM', additionalData: additionalData.slice(), iv: iv.slice() }, key, bytes));
+  } catch (error) {
+    if (encrypts || /** @type {Error} */ (error).name !== 'OperationError') throw error;
+    return undefined;
   }
-  await Promise.all(jobs);
-  return outcomes.subarray(0, written);
 }
 
 /** @param {Uint8Array<ArrayBuffer>} raw */

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use js_sys::{Promise, Uint8Array, Uint32Array};
+use js_sys::{Array, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -14,13 +14,13 @@ use crate::{
         task::Task,
         value::Value,
     },
-    store::seal::{Cipher, CipherJob, Crypto, Mac, Secret, TAG},
+    store::seal::{Cipher, CipherJob, Crypto, Mac, Secret},
 };
 
 // Those that give a promise are `async`, and so never throw.
 #[wasm_bindgen(module = "/src/host/crypto.js")]
 extern "C" {
-    fn crypt(key: &JsValue, encrypts: bool, packed: Uint8Array, lengths: Uint32Array) -> Promise;
+    fn crypt(key: &JsValue, encrypts: bool, context: &[u8], nonce: &[u8], bytes: &[u8]) -> Promise;
     #[wasm_bindgen(js_name = importCipher)]
     fn import_cipher(raw: Uint8Array) -> Promise;
     #[wasm_bindgen(js_name = importMac)]
@@ -71,38 +71,16 @@ fn cipher_of(promise: Promise) -> Task<'static, Rc<dyn Cipher>> {
 
 impl WebKey {
     fn run(&self, encrypts: bool, pieces: &[CipherJob]) -> Task<'static, Vec<Option<Vec<u8>>>> {
-        let (mut packed, mut lengths, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
-        for CipherJob {
-            context,
-            nonce,
-            bytes,
-        } in pieces
-        {
-            for part in [context.as_slice(), nonce, bytes] {
-                packed.extend_from_slice(part);
-            }
-            lengths.extend([context.len() as u32, bytes.len() as u32]);
-            sizes.push(if encrypts {
-                bytes.len() + TAG
-            } else {
-                bytes.len().saturating_sub(TAG)
-            });
-        }
-        let running = crypt(
-            &self.0,
-            encrypts,
-            packed.as_slice().into(),
-            lengths.as_slice().into(),
-        );
-        Box::pin(async move {
-            let outcomes = bytes_of(running).await?;
-            let mut rest = outcomes.as_slice();
-            let next = |size: usize| {
-                rest.split_off(..=size)?
-                    .strip_prefix(&[1])
-                    .map(<[u8]>::to_vec)
+        let start = |job: &CipherJob| crypt(&self.0, encrypts, &job.context, job.nonce, job.bytes);
+        let running = JsFuture::from(Promise::all(&pieces.iter().map(start).collect::<Array>()));
+        Box::pin(async {
+            let outcomes: Array = running.await?.unchecked_into();
+            let copied = |bytes: JsValue| {
+                bytes
+                    .is_object()
+                    .then(|| bytes.unchecked_into::<Uint8Array>().to_vec())
             };
-            Ok(sizes.into_iter().map(next).collect())
+            Ok(outcomes.into_iter().map(copied).collect())
         })
     }
 }

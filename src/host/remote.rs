@@ -129,10 +129,10 @@ impl FileReader for RemoteFile {
     }
 
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
+        if self.info.size > SMALL_FILE_BYTES {
+            return self.held.read(range);
+        }
         Box::pin(async move {
-            if self.info.size > SMALL_FILE_BYTES {
-                return self.held.read(range).await;
-            }
             let whole = match self.whole.get() {
                 Some(whole) => whole,
                 None => {
@@ -150,15 +150,20 @@ impl FileReader for RemoteFile {
 }
 
 impl Loan {
-    async fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+    /// Begun now, so that it overlaps whatever the caller does before it waits.
+    fn read(&self, range: Range<u64>) -> Task<'static, Vec<u8>> {
         let arguments = [
             "read".into(),
             self.1.clone(),
             range.start.into(),
             range.end.into(),
         ];
-        let bytes = self.0.ask(&arguments).await?;
-        Ok(to_js(&bytes).unchecked_into::<Uint8Array>().to_vec())
+        let reading = self
+            .0
+            .0
+            .call_now(&Value::Undefined, &arguments)
+            .map(|asked| settled(&to_js(&asked)));
+        Box::pin(async { Ok(reading?.await?.unchecked_into::<Uint8Array>().to_vec()) })
     }
 }
 

@@ -75,21 +75,16 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    /// Each slice is asked for before the one before it is used, so that the two overlap.
+    /// The next few slices are asked for before one is used, so that reading, decrypting and parsing overlap.
     pub async fn read_from(&self, start: u64, sink: ByteSink<'_>) -> Result<()> {
+        const AHEAD: usize = 4;
         let end = self.committed.length;
-        let slice_at = |at: u64| {
-            (at < end).then(|| {
-                (
-                    at + SLICE_BYTES,
-                    self.reader.read(at..end.min(at + SLICE_BYTES)),
-                )
-            })
-        };
-        let mut next = slice_at(start);
-        while let Some((after, slice)) = next {
-            let bytes = slice.await?;
-            next = slice_at(after);
+        let read = |at: u64| self.reader.read(at..end.min(at + SLICE_BYTES));
+        let mut slices = (start..end).step_by(SLICE).map(read);
+        let mut asked: Vec<_> = slices.by_ref().take(AHEAD).collect();
+        while !asked.is_empty() {
+            let bytes = asked.remove(0).await?;
+            asked.extend(slices.next());
             sink(&bytes)?;
         }
         Ok(())

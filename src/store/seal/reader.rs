@@ -11,8 +11,7 @@ use crate::{
     store::{DAMAGED, FileInfo, FileReader},
 };
 
-const FIRST_WINDOW: u64 = 4096;
-/// Holds at least two headers.
+/// Holds at least two headers. So the one that finds a file's end mostly has its last turn too.
 const PROBE: u64 = 3 * MAX_PIECE as u64;
 
 /// Never UTF-8, so a row that has it is reported as damaged.
@@ -41,7 +40,7 @@ impl SealedFile {
         fills_damage: bool,
         known: Option<Offset>,
     ) -> Result<Self> {
-        let (size, mut window) = (file.info().size, FIRST_WINDOW);
+        let (size, mut window) = (file.info().size, PROBE);
         let (tail, headers) = loop {
             if known.is_some() {
                 break Default::default();
@@ -114,10 +113,11 @@ impl SealedFile {
             let bytes = self
                 .read_sealed(start..high.sealed.min(start + PROBE))
                 .await?;
-            let news = pieces::headers(&bytes, start)
-                .into_iter()
-                .filter(|header| self.note(header.start));
-            if news.count() == 0 {
+            for header in pieces::headers(&bytes, start) {
+                self.note(header.start);
+            }
+            // Another read may have noted them meanwhile, which is progress too.
+            if self.known_around(plain) == (low, high) {
                 return Ok((low, high));
             }
         }
@@ -135,16 +135,14 @@ impl SealedFile {
         )
     }
 
-    /// Whether it is new. A header is not authentic until its piece is opened, so it must fit its neighbours.
-    fn note(&self, start: Offset) -> bool {
+    /// A header is not authentic until its piece is opened, so it must fit its neighbours.
+    fn note(&self, start: Offset) {
         let (low, high) = self.known_around(start.plain);
         let fits =
             start.plain < high.plain && (low.sealed + 1..high.sealed).contains(&start.sealed);
-        fits && self
-            .starts
-            .borrow_mut()
-            .insert(start.plain, start.sealed)
-            .is_none()
+        if fits {
+            self.starts.borrow_mut().insert(start.plain, start.sealed);
+        }
     }
 
     async fn read_sealed(&self, range: Range<u64>) -> Result<Vec<u8>> {
