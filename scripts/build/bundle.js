@@ -52,8 +52,6 @@ async function bundle(options) {
     bundle: true,
     minify: true,
     target: 'es2022',
-    // wasm-bindgen lists a snippet once for each import from it. In our own code, tsc reports this.
-    logOverride: { 'duplicate-object-key': 'silent' },
     ...options,
   }).catch((cause) => {
     throw new Failure('The facade could not be bundled.', { cause });

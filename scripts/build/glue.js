@@ -17,5 +17,6 @@ export function trimGlue(paths) {
   const shakable = numbered(glue)
     .replace(/^if \(Symbol\.dispose\) .*$/gm, '')
     .replace(/: new FinalizationRegistry\(/g, ': /* @__PURE__ */ new FinalizationRegistry(');
-  writeFileSync(paths.glue, shakable);
+  // A snippet is listed once for each block that imports from it, which an app's bundler would warn of.
+  writeFileSync(paths.glue, shakable.replace(/^( *"\.\/snippets\/[^"]+": )import\d+,\n(?=\1)/gm, ''));
 }

@@ -128,6 +128,11 @@ impl FileReader for RemoteFile {
         self.info.clone()
     }
 
+    /// A sealed file's read is several waits in a row.
+    fn reads_ahead(&self) -> usize {
+        3
+    }
+
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
         if self.info.size > SMALL_FILE_BYTES {
             return self.held.read(range);

@@ -31,6 +31,11 @@ pub trait FileReader {
     fn info(&self) -> FileInfo;
     fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>>;
 
+    /// How many reads are worth having under way. Those that end together are parsed in one task.
+    fn reads_ahead(&self) -> usize {
+        1
+    }
+
     /// All of it, as a copy that outlives the lock.
     fn read_buffer<'a>(&'a self, runtime: &'a dyn Runtime) -> Task<'a, Rc<dyn Buffer>> {
         Box::pin(async move {

@@ -75,13 +75,12 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    /// The next few slices are asked for before one is used, so that reading, decrypting and parsing overlap.
+    /// Later slices are asked for before one is used, so that reading and parsing overlap.
     pub async fn read_from(&self, start: u64, sink: ByteSink<'_>) -> Result<()> {
-        const AHEAD: usize = 4;
         let end = self.committed.length;
         let read = |at: u64| self.reader.read(at..end.min(at + SLICE_BYTES));
         let mut slices = (start..end).step_by(SLICE).map(read);
-        let mut asked: Vec<_> = slices.by_ref().take(AHEAD).collect();
+        let mut asked: Vec<_> = slices.by_ref().take(self.reader.reads_ahead()).collect();
         while !asked.is_empty() {
             let bytes = asked.remove(0).await?;
             asked.extend(slices.next());
