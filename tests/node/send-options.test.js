@@ -51,6 +51,14 @@ describe('send with options', () => {
     assert.equal(service.chat().messages().length, 2);
   });
 
+  it('gives a summary the words beside an attachment', async () => {
+    const { service, bodies } = await open([], { contextWindow: { maxTokens: 1500, summarize: true } });
+    await service.send({ text: 'My locker is 4711', attachments: [new File(['GIF89a'], 'door.gif')] });
+    const summaryRequest = () => bodies().find(({ messages }) => messages[0].content.includes?.('You keep a summary'));
+    for (let turn = 0; turn < 4 && !summaryRequest(); turn += 1) await service.send({ text: 'Tides. '.repeat(330) });
+    assert.match(summaryRequest().messages[1].content, /My locker is 4711.*door\.gif/);
+  });
+
   it('forces a call only until one is answered', async () => {
     const { service, bodies } = await open([calls('t'), says('Noon')], { tools: [newTool('t')] });
     const { message } = await service.send({ text: 'Time?', request: { toolChoice: 'required' } });
