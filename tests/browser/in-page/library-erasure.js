@@ -21,14 +21,18 @@ async function withSecrets(backend) {
 
 const deleteBoth = (made, remove) => Promise.all(['session.jsonl', 'service.jsonl'].map((name) => remove(made, name)));
 
+async function assertNoSecret(storage) {
+  for (const secret of SECRETS) assert.deepEqual(await placesMentioning(storage, secret), [], secret);
+}
+
 async function assertErased({ storage, library }) {
-  assert.deepEqual(await placesMentioning(storage, 'zq'), []);
+  await assertNoSecret(storage);
   // Nor does it come back from what the library has in memory.
   assert.deepEqual([await library.search('zq'), (await library.list()).length], [[], 1]);
   assert.lengthOf(await library.search('harmless'), 1);
   // A deletion waits for any derived file that is being written.
   await library.delete('absent.jsonl');
-  assert.deepEqual(await placesMentioning(storage, 'zq'), []);
+  await assertNoSecret(storage);
 }
 
 for (const backend of ['opfs', 'indexeddb']) {
