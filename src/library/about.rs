@@ -164,15 +164,38 @@ impl Library {
                 (None, _) if creates => drop(log.append(&[]).await?),
                 (None, _) => return Err(no_such_chat(chat)),
                 (_, same) if same == before => return Ok(false),
-                (_, changed) => {
-                    let (table, text) = (Table::about(), json::stringify(&changed));
-                    return self
-                        .tables
-                        .write(&table, chat, text.as_bytes(), false)
-                        .await
-                        .map(|()| true);
-                }
+                _ => return self.replace_about(chat, &about).await.map(|()| true),
             }
         }
+    }
+
+    /// Under the lock of a chat that exists.
+    pub(crate) async fn replace_about(&self, chat: &str, about: &About) -> Result<()> {
+        self.tables.touch_log(chat).await?;
+        self.write_about(chat, about).await
+    }
+
+    /// Under the lock of a chat whose file is about to be made. The record goes again if that fails.
+    pub(super) async fn introduce_about(&self, chat: &str, about: &Value) -> Result<()> {
+        if about.fields().next().is_none() {
+            return Ok(());
+        }
+        let written = async {
+            self.tables.begin_change(chat).await?;
+            self.write_about(chat, &About::read(about)).await
+        };
+        let outcome = written.await;
+        if outcome.is_err() {
+            // The first failure is the one to report.
+            let _ = self.tables.end_change(chat, true).await;
+        }
+        outcome
+    }
+
+    async fn write_about(&self, chat: &str, about: &About) -> Result<()> {
+        let (table, text) = (Table::about(), json::stringify(&about.to_record()));
+        self.tables
+            .write(&table, chat, text.as_bytes(), false)
+            .await
     }
 }

@@ -42,12 +42,9 @@ impl Library {
     pub async fn back_up(&self, name: &str, most: u64) -> Result<Option<(Record, Vec<u8>)>> {
         // First, since a delete takes these before the file: a chat is whole in the backup or not in it.
         let (about, note) = (self.about(name).await?, self.note(name).await?);
-        let log = self.tables.open_log(name).await?;
-        if log.reader().is_none() || log.committed().length > most {
+        let Some(bytes) = self.tables.read_up_to(&Table::chats(), name, most).await? else {
             return Ok(None);
-        }
-        let bytes = log.read_all().await?;
-        drop(log);
+        };
         let mut attachments = Vec::new();
         if memchr::memmem::find(&bytes, b"\"attachments\"").is_some() {
             attachments.extend(
@@ -85,11 +82,16 @@ impl Library {
             content => Ok(content.map(|content| Rc::new(content) as _)),
         };
         let mut is_changed = self
-            .join_with(&name, ChatCopy::read(bytes)?, content_of)
+            .join_with(
+                &name,
+                ChatCopy::read(bytes)?,
+                entry.field("about"),
+                content_of,
+            )
             .await?;
-        // Also if nothing changed, since a crash may have come between the chat and its records.
+        // Also if nothing changed, since a crash may have come between the chat and its note.
         is_changed |= self
-            .join_records(&name, entry.field("about"), entry.field("note").as_str())
+            .join_records(&name, &Value::Null, entry.field("note").as_str())
             .await?;
         Ok(is_changed.then_some(name))
     }

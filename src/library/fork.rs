@@ -103,7 +103,7 @@ impl Library {
             }
         }
         drop(file);
-        chat.store(self, copy, uuid(self.runtime.as_ref()))
+        chat.store(self, copy, uuid(self.runtime.as_ref()), &Value::Null)
             .await
             .map(drop)
     }

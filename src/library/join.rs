@@ -8,7 +8,7 @@ use crate::{
         Buffer,
         error::{Kind, Result},
         random_short_id,
-        value::{Record, json},
+        value::{Record, Value, json},
     },
     log::{
         ChatLock, ChatStore, Clock, MARKER, RowSet, encode_turn, is_attachment_id, join_turns,
@@ -130,21 +130,28 @@ impl Library {
     /// Adds to the chat `name` what `other` has and it lacks, or makes it. Tells whether anything changed.
     /// Calls that come with `other` are not this copy's to run.
     pub async fn join(&self, name: &str, other: ChatCopy) -> Result<bool> {
-        self.join_with(name, other, async |_| Ok(None)).await
+        self.join_with(name, other, &Value::Null, async |_| Ok(None))
+            .await
     }
 
-    /// `content_of` is asked for each of `other`'s attachments that the store lacks.
+    /// `about` is the record beside `other`. `content_of` is asked for each of its attachments that the
+    /// store lacks.
     pub async fn join_with(
         &self,
         name: &str,
         other: ChatCopy,
+        about: &Value,
         content_of: impl AsyncFn(&str) -> Result<Option<Rc<dyn Buffer>>>,
     ) -> Result<bool> {
         let _turn = self.tables.lock(name, ChatLock::Turn).await?;
         let log = self.tables.lock_log(name, None).await?;
-        let present = log.read_all().await?;
-        self.join_locked(name, log, &present, other, content_of)
-            .await
+        let plan = self.plan_join(&log, &log.read_all().await?, other).await?;
+        if log.reader().is_none() {
+            self.introduce_about(name, about).await?;
+            return self.apply(name, log, plan, content_of).await;
+        }
+        let is_changed = self.apply(name, log, plan, content_of).await?;
+        Ok(self.join_records(name, about, None).await? || is_changed)
     }
 
     /// Makes the chat `ours` and `other` together. `ours` is what `log` holds. The caller has the turn lock.
@@ -156,9 +163,17 @@ impl Library {
         other: ChatCopy,
         content_of: impl AsyncFn(&str) -> Result<Option<Rc<dyn Buffer>>>,
     ) -> Result<bool> {
-        let offered = other.attachments();
-        let (edit, named) = self.plan_join(&log, ours, other).await?;
-        let wanted = offered.intersection(&named).cloned().collect();
+        let plan = self.plan_join(&log, ours, other).await?;
+        self.apply(name, log, plan, content_of).await
+    }
+
+    async fn apply(
+        &self,
+        name: &str,
+        log: LogFile<'_>,
+        (edit, wanted): (Edit, Vec<Rc<str>>),
+        content_of: impl AsyncFn(&str) -> Result<Option<Rc<dyn Buffer>>>,
+    ) -> Result<bool> {
         // Before the rows, so that no message is ever without its attachment.
         let is_mended = self.keep_attachments(name, wanted, content_of).await?;
         match edit {
@@ -219,13 +234,14 @@ impl Library {
         }
     }
 
-    /// With the attachments that the chat has afterwards.
+    /// With those of `other`'s attachments that the chat has afterwards.
     async fn plan_join(
         &self,
         log: &LogFile<'_>,
         present: &[u8],
         other: ChatCopy,
-    ) -> Result<(Edit, BTreeSet<Rc<str>>)> {
+    ) -> Result<(Edit, Vec<Rc<str>>)> {
+        let offered = other.attachments();
         let mut contents = Contents::default();
         let mut ours = ChatCopy::read(present)?;
         let (mut own_rows, mut own_erased) = (0, 0);
@@ -257,7 +273,7 @@ impl Library {
                     }
                     _ => Edit::Rewrite(file, false),
                 };
-                return Ok((edit, BTreeSet::new()));
+                return Ok((edit, Vec::new()));
             }
         };
         tidy(&mut set);
@@ -281,8 +297,9 @@ impl Library {
         };
         let joined = ChatCopy::Service(set);
         let named = joined.attachments();
+        let wanted = offered.intersection(&named).cloned().collect();
         if let Some(edit) = edit {
-            return Ok((edit, named));
+            return Ok((edit, wanted));
         }
         let (file, _) = joined.into_file(copy.clone())?;
         let is_same = !present.is_empty() && file == ChatCopy::read(present)?.into_file(copy)?.0;
@@ -291,6 +308,6 @@ impl Library {
         } else {
             Edit::Rewrite(file, !had.is_subset(&named))
         };
-        Ok((edit, named))
+        Ok((edit, wanted))
     }
 }

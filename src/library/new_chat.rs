@@ -4,7 +4,10 @@ use std::{collections::HashMap, rc::Rc};
 
 use super::{ChatCopy, Library};
 use crate::{
-    base::{error::Result, value::Record},
+    base::{
+        error::Result,
+        value::{Record, Value},
+    },
     log::{Clock, RowSet},
     service::chat::{Attachment, Entry, Header, Link, Message},
 };
@@ -66,6 +69,7 @@ impl NewChat {
         library: &Library,
         name: &str,
         session_id: Rc<str>,
+        about: &Value,
     ) -> Result<bool> {
         self.rows
             .headers
@@ -77,7 +81,7 @@ impl NewChat {
             .collect();
         let content_of = async |id: &str| Ok(contents.get(id).cloned());
         library
-            .join_with(name, ChatCopy::Service(self.rows), content_of)
+            .join_with(name, ChatCopy::Service(self.rows), about, content_of)
             .await
     }
 

@@ -142,6 +142,11 @@ impl LogRules for Chats {
         chat: &'a str,
         file: Option<&'a OpenFile>,
     ) -> Task<'a, ()> {
-        Box::pin(release_unused(tables, chat, file))
+        Box::pin(async move {
+            if file.is_none() {
+                tables.delete(&Table::about(), chat).await?;
+            }
+            release_unused(tables, chat, file).await
+        })
     }
 }

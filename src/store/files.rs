@@ -75,6 +75,15 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
+    pub async fn read_all(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.committed.length as usize);
+        let mut collect = |slice: &[u8]| {
+            bytes.extend_from_slice(slice);
+            Ok(())
+        };
+        self.read_from(0, &mut collect).await.map(|()| bytes)
+    }
+
     /// Later slices are asked for before one is used, so that reading and parsing overlap.
     pub async fn read_from(&self, start: u64, sink: ByteSink<'_>) -> Result<()> {
         let end = self.committed.length;
@@ -228,7 +237,8 @@ impl Files {
         // Before the value, or a crash in between would bring a stray one to life.
         let had_next = self.backend.remove(&at.next, false).await?;
         let had_value = self.backend.remove(&at.value, false).await?;
-        for record in at.key_file.iter().chain([&at.stamp]) {
+        let of_log = [&at.touched, &at.stamp].into_iter();
+        for record in at.key_file.iter().chain(of_log.filter(|_| self.is_log(at))) {
             self.backend.remove(record, false).await?;
         }
         Ok(had_value || had_next)
@@ -241,10 +251,12 @@ impl Files {
 
     /// Sorted. `None` if the table does not exist.
     pub async fn keys(&self, table: &Table) -> Result<Option<Vec<String>>> {
-        let Some(mut keys) = self.file_names(table.directory()).await? else {
+        let inside = self.file_names(table.directory());
+        let (inside, elsewhere) = zip(inside, self.keys_elsewhere(table)).await;
+        let Some(mut keys) = inside? else {
             return Ok(None);
         };
-        keys.extend(self.keys_elsewhere(table).await?);
+        keys.extend(elsewhere?);
         sort(&mut keys);
         keys.dedup();
         Ok(Some(keys))

@@ -73,6 +73,11 @@ impl Table {
         }
     }
 
+    /// Holds the marks of logs that have changed in place.
+    pub(super) fn touched(&self) -> String {
+        format!("{}/touched", self.records())
+    }
+
     /// Holds the `next` files of keys that are their own file name.
     pub(super) fn staging(&self) -> String {
         format!("{}/next", self.records())
@@ -103,6 +108,7 @@ pub(super) fn place_of(path: &str) -> String {
 }
 
 /// The files of one key.
+#[derive(Clone)]
 pub(super) struct Location {
     pub table: Table,
     pub key: String,
@@ -113,6 +119,8 @@ pub(super) struct Location {
     pub first: String,
     /// Holds a log's [`super::Stamp`].
     pub stamp: String,
+    /// An empty file, if the log is marked as touched.
+    pub touched: String,
     /// Holds the key, if that could not be the file's name.
     pub key_file: Option<String>,
 }
@@ -122,7 +130,8 @@ impl Location {
         if key.is_empty() {
             return Err(Kind::BadInput.error("a key must not be empty"));
         }
-        let base = format!("{}/{}", table.records(), hex_digest(key.as_bytes()));
+        let digest = hex_digest(key.as_bytes());
+        let base = format!("{}/{digest}", table.records());
         let (value, next, key_file) = match is_portable(key) {
             true => (
                 format!("{}/{key}", table.directory()),
@@ -142,6 +151,7 @@ impl Location {
             next,
             first: format!("{base}.first"),
             stamp: format!("{base}.stamp"),
+            touched: format!("{}/{digest}", table.touched()),
             key_file,
         })
     }

@@ -1,5 +1,7 @@
 //! The table whose values are append-only logs. What their rows mean is for the layer above.
 
+use futures_lite::future::zip;
+
 use super::{
     Action, ByteSink, Bytes, FileReader, Guard, Table, Tables, files::OpenFile, layout::Location,
 };
@@ -66,6 +68,7 @@ pub struct LogFile<'a> {
     at: Location,
     file: Option<OpenFile>,
     stamp: Stamp,
+    is_touched: bool,
     _lock: Option<Guard>,
 }
 
@@ -81,7 +84,12 @@ impl Tables {
     pub async fn lock_log(&self, key: &str, known: Option<(&Stamp, u64)>) -> Result<LogFile<'_>> {
         let at = self.log_at(key)?;
         let lock = self.lock_to_write(&at).await?;
-        self.opened_log(at, known, Some(lock)).await
+        let log = self.opened_log(at.clone(), known, Some(lock));
+        let (log, is_touched) = zip(log, self.is_touched(&at)).await;
+        Ok(LogFile {
+            is_touched: is_touched?,
+            ..log?
+        })
     }
 
     async fn opened_log(
@@ -96,6 +104,7 @@ impl Tables {
             at,
             file,
             stamp,
+            is_touched: false,
             _lock: lock,
         })
     }
@@ -171,12 +180,10 @@ impl LogFile<'_> {
 
     /// Its whole appends. Empty if there is no file.
     pub async fn read_all(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(self.committed().length as usize);
-        let mut collect = |slice: &[u8]| {
-            bytes.extend_from_slice(slice);
-            Ok(())
-        };
-        self.read_from(0, &mut collect).await.map(|()| bytes)
+        match &self.file {
+            Some(file) => file.read_all().await,
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Gives the stamp that it has now.
@@ -186,9 +193,16 @@ impl LogFile<'_> {
             at,
             file,
             stamp,
+            is_touched,
             ..
         } = &mut self;
-        let outcome = tables.files.append(at, file.take(), bytes).await;
+        let appended = async {
+            if file.is_some() && !*is_touched {
+                tables.touch(at).await?;
+            }
+            tables.files.append(at, file.take(), bytes).await
+        };
+        let outcome = appended.await;
         // The append's own outcome is the one to report.
         let _ = tables.end_change(&at.key, outcome.is_err()).await;
         let stamp = outcome?.unwrap_or(std::mem::take(stamp));

@@ -13,6 +13,7 @@ mod pending;
 pub mod seal;
 mod sealed_mark;
 mod tables;
+mod touched;
 
 pub use app_id::choose_app_id;
 pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path, changed_meanwhile};

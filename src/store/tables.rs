@@ -162,6 +162,9 @@ impl Tables {
             return self.replace(&at, Bytes::Here(bytes), false).await;
         }
         let file = self.files.open(&at).await?;
+        if file.is_some() && self.files.is_log(&at) {
+            self.touch_log(key).await?;
+        }
         self.files.append(&at, file, bytes).await?;
         self.changed(&at, Action::Append);
         Ok(())
@@ -178,13 +181,19 @@ impl Tables {
     }
 
     pub async fn read_all(&self, table: &Table, key: &str) -> Result<Option<Vec<u8>>> {
-        let mut bytes = Vec::new();
-        let mut collect = |slice: &[u8]| {
-            bytes.extend_from_slice(slice);
-            Ok(())
+        self.read_up_to(table, key, u64::MAX).await
+    }
+
+    /// `None` if it is missing, or has more than `most` bytes.
+    pub async fn read_up_to(&self, table: &Table, key: &str, most: u64) -> Result<Option<Vec<u8>>> {
+        let at = Location::of(table, key)?;
+        let _lock = self.lock_to_read(&at).await?;
+        let file = self.files.open(&at).await?;
+        let Some(file) = file.filter(|file| file.committed.length <= most) else {
+            return Ok(None);
         };
-        let found = self.read(table, key, Some(&mut collect)).await?;
-        Ok(found.map(|_| bytes))
+        self.mark_opened(table);
+        file.read_all().await.map(Some)
     }
 
     pub async fn read_buffer(&self, table: &Table, key: &str) -> Result<Option<Rc<dyn Buffer>>> {

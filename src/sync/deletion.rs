@@ -10,7 +10,7 @@ use super::{
     pull::check_one_kind,
 };
 use crate::{
-    base::{error::Result, random_short_id, value::json},
+    base::{error::Result, random_short_id},
     library::ChatCopy,
     log::{About, note_key},
     service::chat::{Header, join::tidy},
@@ -158,14 +158,8 @@ impl Visit<'_> {
 
     /// In one step, so that a kill loses no title that was never sent.
     async fn replace_about(&self, name: &str, local: &Local, about: About) -> Result<()> {
-        let text = json::stringify(&about.to_record());
         match local.exists {
-            true => {
-                self.syncer
-                    .tables
-                    .write(&Table::about(), name, text.as_bytes(), false)
-                    .await
-            }
+            true => self.syncer.library.replace_about(name, &about).await,
             false => Ok(()),
         }
     }

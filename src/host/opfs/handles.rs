@@ -1,6 +1,9 @@
 //! Finding files and folders in the origin private file system.
 
-use std::cell::RefCell;
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use gloo_utils::errors::JsError;
 use js_sys::{Date, IteratorNext, Promise};
@@ -18,16 +21,16 @@ extern "C" {
 }
 
 const MAX_RECENT_FOLDERS: usize = 24;
-/// For this long, what is missing from a folder's handle is missing. An older one may be from before the
-/// site's data was cleared.
+/// For this long after a handle has worked, what is missing from it is missing. Later, the site's data
+/// may have been cleared.
 const FRESH_MS: f64 = 100.0;
 
 #[derive(Clone)]
 struct Folder {
     path: String,
     handle: FileSystemDirectoryHandle,
-    /// When the way to it from the root began.
-    found_at: f64,
+    /// When a handle from the same root was last known to work.
+    worked_at: Rc<Cell<f64>>,
 }
 
 thread_local! {
@@ -44,7 +47,7 @@ impl Folder {
     async fn root() -> Result<Self, JsValue> {
         Ok(Self {
             path: String::new(),
-            found_at: Date::now(),
+            worked_at: Rc::new(Date::now().into()),
             handle: resolved(get_directory()?).await?,
         })
     }
@@ -103,7 +106,8 @@ pub async fn in_parent(
     let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
     let mut known = Folder::towards(parent);
     loop {
-        let is_fresh = |folder: &Folder| (0.0..FRESH_MS).contains(&(Date::now() - folder.found_at));
+        let now = Date::now();
+        let is_fresh = |folder: &Folder| (0.0..FRESH_MS).contains(&(now - folder.worked_at.get()));
         // Where something is to be made, a failure may only mean that the folder was removed since.
         let is_final = known
             .as_ref()
@@ -112,11 +116,12 @@ pub async fn in_parent(
             Some(folder) => folder,
             None => Folder::root().await?,
         };
+        let worked_at = start.worked_at.clone();
         let acted =
             async { resolved(act(&start.down_to(parent, create).await?.handle, name)?).await };
         match acted.await {
             Err(_) if !is_final => {}
-            outcome => return outcome,
+            outcome => return outcome.inspect(|_| worked_at.set(now.max(worked_at.get()))),
         }
     }
 }

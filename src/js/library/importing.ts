@@ -6,7 +6,7 @@ import type { ImportOptions, ImportResult } from '../types/library.js';
 import { exportReaders, newNumber } from './client.js';
 
 /** Small enough that an abort is heard soon, even if it holds many short conversations. */
-const PIECE_BYTES = 1 << 16;
+const PIECE_BYTES = 1 << 18;
 
 type Outcome = { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
 

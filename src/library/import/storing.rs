@@ -137,21 +137,17 @@ impl Library {
         }: NamedChat,
         files: &dyn ExportFiles,
     ) -> Result<Imported> {
-        let lost = match self.add_messages(&name, flattened, files).await {
+        let title = title.map(|title| one_line(&title, 200));
+        let about = Record::new()
+            .with_some("title", title.as_deref())
+            .with("source", source)
+            .with_some("sourceId", id);
+        let lost = match self.add_messages(&name, flattened, about, files).await {
             Err(error) if matches!(error.kind(), Some(Kind::LimitExceeded | Kind::WrongFormat)) => {
                 return Ok(Imported::Refused(error.describe()));
             }
             lost => lost?,
         };
-        // Also if nothing was added, since a crash may have come between the chat and its record.
-        if self.about(&name).await?.get("source").is_nullish() {
-            let title = title.map(|title| one_line(&title, 200));
-            let given = Record::new()
-                .with_some("title", title.as_deref())
-                .with("source", source)
-                .with_some("sourceId", id);
-            self.join_about(&name, &given.into()).await?;
-        }
         Ok(lost.map_or(Imported::Known, |lost| Imported::Added {
             name,
             lost: counted(lost),
@@ -168,6 +164,7 @@ impl Library {
             head,
             mut lost,
         }: Flattened,
+        about: Record,
         files: &dyn ExportFiles,
     ) -> Result<Option<Vec<String>>> {
         let mut known = Contents::default();
@@ -178,6 +175,11 @@ impl Library {
             .unwrap_or_default();
         read_lines(&present, &mut |line| known.add_line(line))?;
         known.check_format("a chat that has its name")?;
+        // Only the first import gives a chat its title.
+        let about = match present.is_empty() || self.about(name).await?.get("source").is_nullish() {
+            true => about.into(),
+            false => Value::Null,
+        };
         // Where the user has gone on with the chat here, that stays the active branch.
         let is_imported = |id: &Rc<str>| parts.iter().any(|(_, part)| part.message.id == *id);
         let head = known.tree.head().filter(|id| !is_imported(id)).or(head);
@@ -194,7 +196,7 @@ impl Library {
             .iter()
             .all(|(_, part)| covered.contains(&part.message.id))
         {
-            return Ok(None);
+            return self.join_about(name, &about).await.map(|()| None);
         }
         for (parent, mut part) in parts.drain(..) {
             let parent =
@@ -219,6 +221,7 @@ impl Library {
         let session_id = known
             .header
             .map_or_else(|| uuid(self.runtime.as_ref()), |header| header.session_id);
-        Ok(chat.store(self, name, session_id).await?.then_some(lost))
+        let is_changed = chat.store(self, name, session_id, &about).await?;
+        Ok(is_changed.then_some(lost))
     }
 }

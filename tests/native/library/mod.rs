@@ -10,6 +10,7 @@ mod import_limits;
 mod import_reports;
 mod import_streams;
 mod listing;
+mod many_chats;
 mod metadata;
 mod paging;
 mod samples;
