@@ -82,8 +82,9 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   }
 
   /** Merges into the chat's metadata. A chat that has no message yet is made. */
-  update(name: string, changes: ChatChanges<Metadata>): Promise<void> {
-    return this.#run('update', name, changes);
+  async update(name: string, changes: ChatChanges<Metadata>): Promise<void> {
+    // As JSON here, since the way to the worker would lose each `toJSON`.
+    return this.#run('update', name, JSON.parse(JSON.stringify(changes) ?? 'null'));
   }
 
   /** Copies the branch that ends at the message `upTo`, by default the active one. Resolves the new name. */

@@ -13,8 +13,8 @@ use crate::{
 /// Those of one file, from some offset to its end. Kept between pages, so that paging back reads each row once.
 #[derive(Default)]
 pub struct Amendments {
-    /// The chat's name and stamp.
-    of: (String, Vec<u8>),
+    /// The chat's name, stamp and length.
+    of: (String, Vec<u8>, u64),
     start: Option<u64>,
     /// Newest first.
     by_message: BTreeMap<Rc<str>, Vec<Amendment>>,
@@ -23,7 +23,7 @@ pub struct Amendments {
 impl Amendments {
     /// Itself, if it is of this very file.
     pub fn for_file(self, name: &str, file: &ChatFile) -> Self {
-        let of = (name.to_owned(), file.stamp().to_vec());
+        let of = (name.to_owned(), file.stamp().to_vec(), file.length());
         if self.of == of {
             self
         } else {

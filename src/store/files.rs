@@ -253,10 +253,10 @@ impl Files {
     pub async fn keys(&self, table: &Table) -> Result<Option<Vec<String>>> {
         let inside = self.file_names(table.directory());
         let (inside, elsewhere) = zip(inside, self.keys_elsewhere(table)).await;
-        let Some(mut keys) = inside? else {
+        let (elsewhere, Some(mut keys)) = (elsewhere?, inside?) else {
             return Ok(None);
         };
-        keys.extend(elsewhere?);
+        keys.extend(elsewhere);
         sort(&mut keys);
         keys.dedup();
         Ok(Some(keys))
@@ -264,6 +264,7 @@ impl Files {
 
     /// The keys whose values are, or may be, outside the table's folder.
     pub async fn keys_elsewhere(&self, table: &Table) -> Result<Vec<String>> {
+        check_unsealed(&*self.backend).await?;
         let mut keys = self.file_names(&table.staging()).await?.unwrap_or_default();
         let records = table.records();
         for name in self.file_names(&records).await?.unwrap_or_default() {
@@ -289,6 +290,9 @@ impl Files {
             true => None,
             false => self.backend.open(&at.next).await?,
         };
+        if value.is_none() && next.is_none() && !at.table.is_internal() {
+            check_unsealed(&*self.backend).await?;
+        }
         Ok(next
             .map(|next| (next, true))
             .or(value.map(|value| (value, false))))

@@ -11,7 +11,8 @@ const DAMAGED_CODE: &str = "APP_DATA_DAMAGED";
 pub const LOCKED: Kind = Kind::Coded("APP_DATA_LOCKED");
 pub const DAMAGED: Kind = Kind::Coded(DAMAGED_CODE);
 
-/// Asked before each new file too, since another tab may have sealed the store meanwhile.
+/// Another tab may seal the store at any time. So this is also asked before a file is made or removed, and
+/// before one that was moved could pass for missing.
 pub async fn check_unsealed(backend: &dyn Backend) -> Result<()> {
     match backend.open(FIRST_KEY_FILE).await? {
         Some(_) => Err(LOCKED.error("the store is encrypted; open it with the option encryption")),

@@ -19,6 +19,7 @@ use serde::Serialize;
 use super::{
     Backend, Bytes, FileInfo, Guard, LogRules, Table,
     backend::BackendSlot,
+    check_unsealed,
     files::{ByteSink, Files, lock_name},
     is_damage,
     layout::{Location, RECORDS},
@@ -307,6 +308,7 @@ impl Tables {
     /// The tables that exist, sorted.
     pub async fn stored_tables(&self) -> Result<Vec<Table>> {
         let entries = self.files.backend.list("").await?.unwrap_or_default();
+        check_unsealed(self.backend()).await?;
         let folders = entries.into_iter().filter(|entry| entry.is_directory);
         let mut names: Vec<String> = folders.map(|entry| entry.name).collect();
         sort(&mut names);
@@ -379,6 +381,7 @@ impl Tables {
 
     async fn remove(&self, at: &Location, is_named: bool) -> Result<bool> {
         let _lock = self.lock_to_write(at).await?;
+        check_unsealed(self.backend()).await?;
         match self.files.is_log(at) {
             true => self.remove_log(at, is_named).await,
             false => self.files.remove(at).await,

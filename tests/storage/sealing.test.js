@@ -135,7 +135,28 @@ describe('a sealed store', () => {
     const session = await sessionOn(await open(backend, null), 'a.jsonl');
     await say(session, 'One');
     await open(backend);
-    for (let tries = 0; tries < 2; tries += 1) assert.notEqual(await codeOf(say(session, 'quokka')), 'resolved');
+    for (let tries = 0; tries < 2; tries += 1) assert.equal(await codeOf(say(session, 'quokka')), 'APP_DATA_LOCKED');
     assert.deepEqual(backend.mentions('quokka'), []);
+  });
+
+  it('does not look empty to such a tab, nor let it think that it deleted anything', async () => {
+    const backend = mapBackend();
+    const storage = await open(backend, null);
+    const library = new ChatLibrary(storage);
+    await say(await sessionOn(storage, 'a.jsonl'), 'One');
+    await library.list();
+    await open(backend);
+    const uses = [
+      () => library.list(),
+      () => library.read('a.jsonl'),
+      () => library.search('one'),
+      () => library.export(),
+      () => library.delete('a.jsonl'),
+      () => storage.get('chats', 'a.jsonl'),
+      () => storage.clear('chats'),
+      () => storage.deleteTable('chats'),
+      () => storage.clearAllStorage(),
+    ];
+    for (const use of uses) assert.equal(await codeOf(use()), 'APP_DATA_LOCKED', String(use));
   });
 });

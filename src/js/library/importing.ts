@@ -8,6 +8,9 @@ import { exportReaders, newNumber } from './client.js';
 /** Small enough that an abort is heard soon, even if it holds many short conversations. */
 const PIECE_BYTES = 1 << 18;
 
+/** After an abort, how long the chats that are being stored are waited for. One may itself wait for a turn. */
+const PATIENCE_MS = 2000;
+
 type Outcome = { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
 
 /** Resolves the file whose name starts this way, or why it cannot be had. */
@@ -37,7 +40,17 @@ export class Importing {
   /** Runs the whole import, which `work` does. */
   async run(work: () => Promise<void>): Promise<ImportResult> {
     this.#stopIfAborted();
-    await work();
+    const { signal } = this.options;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let giveUp = (): void => undefined;
+    const givenUp = new Promise((resolve) => (giveUp = () => void (timer = setTimeout(resolve, PATIENCE_MS))));
+    signal?.addEventListener('abort', giveUp);
+    try {
+      await Promise.race([work(), givenUp.then(() => this.#stopIfAborted())]);
+    } finally {
+      signal?.removeEventListener('abort', giveUp);
+      clearTimeout(timer);
+    }
     this.#loaded = this.total;
     this.#report();
     return this.result;
