@@ -56,6 +56,8 @@ pub struct Service {
     run: RefCell<Option<Rc<Run>>>,
     /// How many hooks and tools that send is waiting for. They must never wait for it.
     hooks_awaited: Cell<u32>,
+    /// Those of them whose own code is on the stack.
+    hooks_running: Cell<u32>,
     tools_awaited: Cell<u32>,
     /// The app has written a question since the model was last asked.
     has_new_question: Cell<bool>,
@@ -105,6 +107,7 @@ impl Service {
                 init: compat::Init::default(),
                 run: RefCell::default(),
                 hooks_awaited: Cell::new(0),
+                hooks_running: Cell::new(0),
                 tools_awaited: Cell::new(0),
                 has_new_question: Cell::new(false),
                 held_here: RefCell::default(),
@@ -246,6 +249,10 @@ impl Context {
 
     fn calling_hook(&self) -> impl Drop + '_ {
         self.counting(&self.service.hooks_awaited)
+    }
+
+    fn running_hook(&self) -> impl Drop + '_ {
+        self.counting(&self.service.hooks_running)
     }
 
     fn calling_tool(&self) -> impl Drop + '_ {

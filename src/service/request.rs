@@ -221,6 +221,10 @@ pub async fn ask(
         .borrow()
         .clone()
         .filter(|reply| is_text(&reply.content));
+    // A server that enforces a format would start the document again.
+    if extended.is_some() {
+        options.remove(&["response_format", "responseFormat"]);
+    }
     let more = extended.iter().flat_map(|reply| {
         [
             Message::new(Role::Assistant, reply.content.clone()),

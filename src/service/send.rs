@@ -1,12 +1,14 @@
 //! The ways to start the loop, or to join the one that is under way.
 
-use std::rc::Rc;
+use std::{future::pending, rc::Rc};
+
+use futures_lite::future::or;
 
 use super::{
-    Context,
+    Context, Service,
     chat::{Message, Role},
     inbox,
-    run::{Attempt, Caller, Order, Phase},
+    run::{Attempt, Caller, Order, Phase, Run},
     send_loop::{Prelude, launch},
 };
 use crate::base::{
@@ -15,6 +17,8 @@ use crate::base::{
     task::Task,
     value::{Record, Value, json, trim},
 };
+
+const HOOK_PATIENCE_MS: u32 = 10_000;
 
 /// The argument of `send`.
 #[derive(Default)]
@@ -82,12 +86,12 @@ pub fn send_with(context: &Context, options: SendOptions) -> Result<Task<'static
     let written = question
         .map(|question| inbox::ask(context, question, service.run().is_some(), false))
         .transpose()?;
-    // A hook would wait for itself for ever. A tool's wait ends with an interrupt, and tools take long enough
-    // that the caller is most likely a person.
+    // A hook would wait for itself. A tool's wait ends with an interrupt, and tools take long enough that
+    // the caller is most likely a person.
     let served = enter(
         context,
         Some(order.clone()),
-        service.hooks_awaited.get() == 0 || output.is_some(),
+        service.hooks_running.get() == 0 || output.is_some(),
     )?;
     let context = context.clone();
     Ok(Box::pin(async move {
@@ -98,7 +102,7 @@ pub fn send_with(context: &Context, options: SendOptions) -> Result<Task<'static
                 if let Some(written) = written {
                     written.await?;
                 }
-                Ok(served.as_mut().await)
+                Ok(or(served.as_mut(), held_up_by_hook(&service, &order)).await)
             }),
         );
         match outcome.await {
@@ -122,6 +126,24 @@ pub fn send_with(context: &Context, options: SendOptions) -> Result<Task<'static
         };
         Ok(Sent { message, output })
     }))
+}
+
+/// Ends if a hook is being awaited long after the send, and `order` has yet to begin. Past the hook's
+/// first `await`, nothing else shows that it may be the caller.
+async fn held_up_by_hook(service: &Service, order: &Rc<Order>) -> Result<()> {
+    let is_queued = |run: Rc<Run>| {
+        let next = run.next.borrow();
+        let mut orders = next.iter().filter_map(|caller| caller.order.as_ref());
+        orders.any(|other| Rc::ptr_eq(other, order))
+    };
+    loop {
+        service.runtime.sleep(HOOK_PATIENCE_MS).await;
+        match service.run().is_some_and(is_queued) {
+            true if service.hooks_awaited.get() > 0 => return Ok(()),
+            true => {}
+            false => pending().await,
+        }
+    }
 }
 
 /// Extends the last reply.

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatService, DBOPFS, chatFromJSON, checkAttachment, defineTool, openAICompatible } from 'chatkeep';
 import { z } from 'zod4';
-import { brief, calls, finish, lines, mockFetch, never, newGate, newTool, says, text } from './support/service.js';
+import { brief, calls, finish, idle, lines, mockFetch, never, newGate, newTool, says, text } from './support/service.js';
 
 async function open(replies, options) {
   const { fetch, requests } = mockFetch(replies);
@@ -80,6 +80,41 @@ describe('send with options', () => {
     const { service } = await open([never]);
     await assert.rejects(service.send({ text: 'One', signal: AbortSignal.timeout(20) }), { name: 'AbortError' });
     assert.deepEqual([lines(service), service.getSnapshot().status], [['user: One'], 'idle']);
+  });
+
+  it('waits for its reply if it is made while a hook is awaited', async () => {
+    const { service } = await open([says('Low'), says('High')]);
+    let second;
+    const hook = service.hook().afterSendLoop().do(async () => {
+      hook.dispose();
+      await new Promise((resolve) => setTimeout(() => resolve(void (second = service.send({ text: 'Later?' })))));
+    });
+    await service.send({ text: 'Tide?' });
+    assert.equal((await second).message.content, 'High');
+  });
+
+  it('does not hang a hook that awaits it', async (test) => {
+    test.mock.timers.enable({ apis: ['setTimeout'] });
+    for (const isAtOnce of [true, false]) {
+      const { service } = await open([says('Low'), says('High')]);
+      let inner;
+      const hook = service.hook().afterSend().do(async () => {
+        hook.dispose();
+        if (!isAtOnce) await idle();
+        inner = await service.send({ text: 'Later?' });
+      });
+      const sent = service.send({ text: 'Tide?' });
+      while (lines(service).length < 4) await idle().then(() => test.mock.timers.tick(isAtOnce ? 0 : 1000));
+      await sent;
+      assert.deepEqual([inner.message, lines(service).at(-1)], [null, 'assistant: High']);
+    }
+  });
+
+  it('continues a structured reply as plain text, which no server starts again', async () => {
+    const { service, bodies } = await open([[text('{"a":'), finish('length')], says('1}')]);
+    await assert.rejects(service.send({ text: 'Tide?', output: { type: 'object' } }), { code: 'AI_CHAT_INVALID_OUTPUT' });
+    assert.equal((await service.continue()).message.content, '{"a":1}');
+    assert.deepEqual(bodies().map((body) => 'response_format' in body), [true, false]);
   });
 
   it('refuses bad options, and stores nothing', async () => {

@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
-import { DBOPFS } from 'chatkeep';
+import { ChatService, DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { mapBackend } from '../support/page/map-backend.js';
 import { RELEASED_CHATS } from '../support/page/released-store.js';
-import { chatGPTExport, codeOf, contentsOf, newKey, say, serviceOn, sessionOn, textsOf } from '../support/page/stores.js';
+import { chatGPTExport, codeOf, contentsOf, eventually, newKey, say, serviceOn, sessionOn, textsOf } from '../support/page/stores.js';
 
 function newStore(encryption) {
   const backend = mapBackend();
@@ -19,6 +19,32 @@ describe('restoring a backup', () => {
     const { storage, library } = newStore();
     await library.import(new Blob([readFileSync(new URL('../fixtures/released/backup-1.zip', import.meta.url))]));
     assert.deepEqual(await contentsOf(storage), RELEASED_CHATS);
+  });
+
+  it('ends at an abort while it waits for a turn of that chat', async () => {
+    const { storage, library } = newStore();
+    await say(await serviceOn(storage, 'a.jsonl'), 'One');
+    const [backup, stop] = [await library.export(), new AbortController()];
+    const busy = await ChatService.create({ chat: () => new Promise(() => {}), storage, chatFileName: 'a.jsonl' });
+    const sent = busy.send({ text: 'Two' });
+    await eventually(() => busy.getSnapshot().messages.length === 3);
+    const importing = library.import(backup, { signal: stop.signal });
+    setTimeout(() => stop.abort(), 200);
+    assert.equal(await codeOf(importing), 'AI_CHAT_ABORTED');
+    busy.interrupt();
+    await sent;
+  });
+
+  it('shows a branch whose calls were left open as a reload would', async () => {
+    const [from, to] = [newStore(), newStore()];
+    const service = await serviceOn(from.storage, 'a.jsonl');
+    await say(service, 'pay');
+    const [question] = service.getSnapshot().messages;
+    await service.edit(question.id, 'Hello');
+    await to.library.import(await from.library.export());
+    const restored = await serviceOn(to.storage, 'a.jsonl');
+    await restored.switchBranch(question.id);
+    assert.deepEqual(textsOf(restored), ['pay', '', 'unknown']);
   });
 
   it('never runs its calls, in another store or after a delete in its own', async () => {

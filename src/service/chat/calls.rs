@@ -9,6 +9,8 @@ const UNKNOWN: &str = "Error: the tool was started but its result never came, so
     unknown. It may have taken effect. Check before calling it again.";
 const ELSEWHERE: &str = "Error: this call was made in another copy of the chat, so the outcome is \
     unknown. It may have taken effect. Check before calling it again.";
+const OVERRULED: &str = "Error: this call was refused here, but another copy of the chat had \
+    started it, so the outcome is unknown. It may have taken effect. Check before calling it again.";
 const CANCELLED: &str = "Error: the call was cancelled before it ran.";
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,9 @@ pub struct CallFacts {
     /// The copies that wait for a claim.
     pub wanted_by: Vec<Rc<str>>,
     is_shared: bool,
+    started_by: Option<Rc<str>>,
+    /// The results, on any branch, that say that it did not run, each with the copy that wrote it.
+    refusals: Vec<(Rc<str>, Rc<str>)>,
 }
 
 /// A call that has no result.
@@ -53,12 +58,40 @@ impl CallFacts {
             CallEvent::Asked { approval } => self.approval = Some(approval),
             CallEvent::Approved => self.is_approved = true,
             CallEvent::Pending { id } => self.pending = Some(id),
-            CallEvent::Started { idempotent } => self.started = Some(idempotent),
+            CallEvent::Started { idempotent } => {
+                (self.started, self.started_by) = (Some(idempotent), Some(by.clone()))
+            }
             CallEvent::Shared => {
                 (self.needs_claim, self.is_shared) = (self.needs_claim || !self.is_shared, true)
             }
             CallEvent::Wanted => self.wanted_by.push(by.clone()),
             CallEvent::Claimed => (self.owner, self.needs_claim) = (by.clone(), false),
+        }
+    }
+
+    pub(super) fn note_result(&mut self, result: &Message, by: &Rc<str>) {
+        if matches!(result.outcome, Some(Outcome::Denied | Outcome::Cancelled)) {
+            self.refusals.push((result.id.clone(), by.clone()));
+        }
+    }
+
+    /// The results that have turned out untrue, since a copy that had not seen them started the call.
+    pub(super) fn take_overruled(&mut self) -> Vec<Rc<str>> {
+        let starter = self.started_by.as_ref();
+        let is_untrue = |(_, by): &mut (_, Rc<str>)| starter.is_some_and(|starter| starter != by);
+        let untrue = self.refusals.extract_if(.., is_untrue);
+        untrue.map(|(id, _)| id).collect()
+    }
+}
+
+impl Message {
+    /// In place of a result that said that its call did not run. Its id is a new allocation, as after an amendment.
+    pub(super) fn overruled(&self) -> Self {
+        Self {
+            id: Rc::from(&*self.id),
+            content: OVERRULED.into(),
+            outcome: Some(Outcome::Unknown),
+            ..self.clone()
         }
     }
 }

@@ -32,7 +32,7 @@ fn attachment_ids(row: &Record) -> impl Iterator<Item = Rc<str>> {
         .filter_map(|file| file.field("id").string())
 }
 
-/// The messages that were erased, and the versions that `continue` made of them in any copy.
+/// The messages that were erased, and the versions that `continue` or `restore` made of them in any copy.
 pub fn erased_ids(set: &RowSet) -> HashSet<Rc<str>> {
     let rows = || set.rows.iter().map(|(_, row)| row);
     let gone = rows().filter(|row| has_type(row, "erased") || has_type(row, "gap"));

@@ -53,6 +53,12 @@ pub struct TurnGuard {
     lease: Rc<Lease>,
 }
 
+impl Lease {
+    pub(super) fn is_for_turn(&self) -> bool {
+        self.is_for_turn.get()
+    }
+}
+
 impl TurnGuard {
     pub fn is_void(&self) -> bool {
         self.lease.is_void.get()

@@ -106,7 +106,11 @@ impl Chat {
             .iter_mut()
             .filter(|message| state.contents.tree.knows(&message.id))
         {
-            message.id = new_id(self.runtime.as_ref());
+            let old = std::mem::replace(&mut message.id, new_id(self.runtime.as_ref()));
+            // So that erasing either takes the other along.
+            if state.contents.tree.get(&old).is_some() {
+                message.details.set("extends", old);
+            }
         }
         drop(state);
         self.write(
@@ -211,6 +215,10 @@ impl Chat {
             .write(target == Target::Erasure, decide)
             .await?;
         self.finish_write(target);
+        // The head may now be on a branch that a turn left unfinished.
+        if lease.as_ref().is_some_and(|lease| !lease.is_for_turn()) {
+            self.state.borrow_mut().take_over();
+        }
         if let Some(lease) = lease.filter(|_| written.iter().any(Entry::is_question)) {
             self.linger(file, lease);
         }

@@ -139,11 +139,15 @@ async fn run(
     let _calling = context.calling_hook();
     match &hook.action {
         _ if !hook.take_firing() => {}
-        HookAction::Call(number) => context
-            .app
-            .call_hook(*number, arguments())
-            .await
-            .unwrap_or_else(|error| context.service.runtime.log_error(error)),
+        HookAction::Call(number) => {
+            let called = {
+                let _running = context.running_hook();
+                context.app.call_hook(*number, arguments())
+            };
+            called
+                .await
+                .unwrap_or_else(|error| context.service.runtime.log_error(error))
+        }
         HookAction::Run(definition) => definition.run(context, hook.target, variables()),
     }
 }

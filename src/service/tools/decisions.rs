@@ -124,10 +124,17 @@ pub fn decide(context: &Context, id: Rc<str>, decision: Decision) -> Result<Task
 fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, bool> {
     let service = context.service.clone();
     context.service.chat.write_with(move |tree: &Tree| {
-        if !tree.has_asked(&id) {
-            return Err(Kind::BadInput.error(format!("no call has waited under the id {id}")));
-        }
         let for_approval = !matches!(decision, Decision::Respond(_));
+        if !tree.has_asked_for(&id, for_approval) {
+            let wanted = if for_approval {
+                "approval"
+            } else {
+                "an answer"
+            };
+            return Err(
+                Kind::BadInput.error(format!("no call has waited under the id {id} for {wanted}"))
+            );
+        }
         let Some(call) = tree
             .open_calls()
             .into_iter()

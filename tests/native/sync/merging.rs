@@ -1,7 +1,10 @@
 //! What devices make of each other's changes.
 
+use std::rc::Rc;
+
 use chatkeep::{
     base::value::Record,
+    service::chat::Outcome,
     service::{
         editing::{annotate, erase},
         send::continue_reply,
@@ -10,7 +13,10 @@ use chatkeep::{
     store::Table,
 };
 
-use super::{clock::block_on, device::Devices};
+use super::{
+    clock::block_on,
+    device::{Device, Devices},
+};
 use crate::support::{Fault, service::started};
 
 const SERVICE: &str = "service.jsonl";
@@ -263,6 +269,48 @@ fn a_call_that_has_left_its_device_waits_for_a_claim_which_one_device_wins() {
         devices.shown(&a, SERVICE),
         ["q1 book", "book()", "done", "a1"]
     );
+}
+
+#[test]
+fn a_refusal_from_a_device_that_had_not_seen_the_call_run_does_not_say_that_it_never_did() {
+    for (is_denial, refuses_first) in [(true, true), (true, false), (false, true), (false, false)] {
+        let devices = Devices::new(1);
+        let (a, b) = (devices.add(), devices.add());
+        devices.say(&a, SERVICE, "q1 book");
+        devices.sync_all(&[&a, &b]);
+        let decide = |device: &Rc<Device>, decision| {
+            devices.pass(200);
+            devices
+                .wait(device, device.decide(SERVICE, decision))
+                .unwrap()
+        };
+        let refuse = || match is_denial {
+            true => decide(&b, Decision::Deny(None)),
+            false => devices.say(&b, SERVICE, "q2"),
+        };
+        let run = || {
+            decide(&a, Decision::Approve(None));
+            devices.sync_all(&[&a, &a]);
+            devices.pass(200);
+        };
+        let steps: [&dyn Fn(); 2] = if refuses_first {
+            [&refuse, &run]
+        } else {
+            [&run, &refuse]
+        };
+        steps.iter().for_each(|step| step());
+        devices.sync_all(&[&b, &a, &b]);
+        assert_eq!([a.runs().len(), b.runs().len()], [1, 0]);
+        for device in [&a, &b] {
+            let rows = device.rows(SERVICE);
+            let refusal = rows.iter().find(|row| row["outcome"] == "denied").unwrap();
+            let tab = devices.wait(device, device.tab(SERVICE)).unwrap();
+            let tree = tab.service().chat.tree();
+            let shown = tree.get(refusal["id"].as_str().unwrap()).unwrap();
+            assert_eq!(shown.outcome, Some(Outcome::Unknown));
+            assert!(shown.content.contains("may have taken effect"));
+        }
+    }
 }
 
 #[test]

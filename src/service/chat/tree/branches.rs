@@ -55,7 +55,7 @@ impl Tree {
     }
 
     /// What must be erased with `id`: a call and its results, a reply and its reasoning, and a reply and
-    /// the versions that `continue` made of it.
+    /// the versions that `continue` or `restore` made of it.
     pub fn erased_with(&self, id: &str) -> Option<Vec<Rc<str>>> {
         let mut first = self.position(id)?;
         first = self.caller_of(first).unwrap_or(first);

@@ -30,8 +30,8 @@ pub struct Tree {
     path: Vec<usize>,
     /// For each erased id, the message that its children go after instead.
     gaps: HashMap<Rc<str>, Option<usize>>,
-    /// The ids under which calls have waited for the app.
-    questions: HashSet<Rc<str>>,
+    /// The ids under which calls have waited, and whether that was for an approval.
+    questions: HashSet<(Rc<str>, bool)>,
     drafts: Vec<OpenDraft>,
     pub inbox: Vec<Queued>,
     /// The newest, with the last message that it covers.
@@ -70,8 +70,12 @@ impl Tree {
         Some(&self.nodes.get(self.node(id)?.parent?)?.message)
     }
 
-    pub fn has_asked(&self, id: &str) -> bool {
-        self.questions.contains(id)
+    pub fn has_asked(&self, id: &Rc<str>) -> bool {
+        self.has_asked_for(id, true) || self.has_asked_for(id, false)
+    }
+
+    pub fn has_asked_for(&self, id: &Rc<str>, approval: bool) -> bool {
+        self.questions.contains(&(id.clone(), approval))
     }
 
     pub fn erasures(&self) -> u64 {
@@ -137,12 +141,12 @@ impl Tree {
                 event,
             } => {
                 if let CallEvent::Asked { approval: id } | CallEvent::Pending { id } = &event {
-                    self.questions.insert(id.clone());
+                    let is_approval = matches!(event, CallEvent::Asked { .. });
+                    self.questions.insert((id.clone(), is_approval));
                 }
-                let is_noted = self
-                    .facts_of(&message, &call)
-                    .map(|facts| facts.note(event, by))
-                    .is_some();
+                let caller = self.position(&message);
+                let is_noted =
+                    self.note_call(caller, &call, &mut |facts| facts.note(event.clone(), by));
                 return is_noted || self.gaps.contains_key(&message);
             }
             Entry::Amend(id, amendment) => {
@@ -226,13 +230,17 @@ impl Tree {
         };
         let facts = (0..calls).map(|_| CallFacts::made_by(by.clone())).collect();
         self.push(Node {
-            message,
+            message: message.clone(),
             parent,
             end,
             facts,
             unanswered: None,
         });
         self.path.push(at);
+        if let Some(call) = &message.call_id {
+            let caller = self.waiting_caller(parent);
+            self.note_call(caller, call, &mut |facts| facts.note_result(&message, by));
+        }
     }
 
     fn push(&mut self, mut node: Node) {
@@ -295,9 +303,28 @@ impl Tree {
         true
     }
 
-    fn facts_of(&mut self, message: &str, call: &str) -> Option<&mut CallFacts> {
-        let at = self.position(message)?;
-        let node = self.nodes.get_mut(at)?;
+    /// False if the node at `caller` has no such call of the service's.
+    fn note_call(
+        &mut self,
+        caller: Option<usize>,
+        call: &str,
+        note: &mut dyn FnMut(&mut CallFacts),
+    ) -> bool {
+        let Some(facts) = self.facts_of(caller, call) else {
+            return false;
+        };
+        note(facts);
+        for id in facts.take_overruled() {
+            if let Some(node) = self.position(&id).and_then(|at| self.nodes.get_mut(at)) {
+                node.message = Rc::new(node.message.overruled());
+                self.revision += 1;
+            }
+        }
+        true
+    }
+
+    fn facts_of(&mut self, caller: Option<usize>, call: &str) -> Option<&mut CallFacts> {
+        let node = self.nodes.get_mut(caller?)?;
         node.facts
             .get_mut(node.message.calls.iter().position(|own| *own.id == *call)?)
     }

@@ -140,6 +140,11 @@ impl Tree {
         })
     }
 
+    /// The node whose calls lack a result on the path to `at`.
+    pub(super) fn waiting_caller(&self, at: Option<usize>) -> Option<usize> {
+        Some(self.nodes.get(at?)?.unanswered.as_ref()?.node)
+    }
+
     fn open_calls_at(&self, at: usize) -> Vec<OpenCall> {
         let open = self.nodes.get(at).and_then(|node| node.unanswered.as_ref());
         let Some((open, node)) = open.and_then(|open| Some((open, self.nodes.get(open.node)?)))
