@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { outputOf } from '../command.js';
 import { inProject } from '../paths.js';
@@ -31,7 +31,8 @@ async function linkedCrates(manifest) {
  * @param {Crate} crate
  */
 function licenceOf({ license, manifest_path: manifest }) {
-  const files = readdirSync(dirname(manifest)).filter((name) => /^licen[cs]e/i.test(name));
+  const all = readdirSync(dirname(manifest), { recursive: true, encoding: 'utf8' });
+  const files = all.filter((name) => /^licen[cs]e/i.test(name) && statSync(join(dirname(manifest), name)).isFile());
   const file = files.find((name) => /mit/i.test(name)) ?? files[0];
   return file ? readFileSync(join(dirname(manifest), file), 'utf8').trim() : `${license}, as its manifest says.`;
 }

@@ -22,7 +22,7 @@ export const FEATURES = /** @type {Feature[]} */ (Object.keys(features));
 export function wasmOutput(feature) {
   const directory = features[feature]['out-dir'];
   const stem = inProject(directory, String(settings['out-name']));
-  return { directory, glue: `${stem}.js`, binary: `${stem}_bg.wasm`, packed: `${stem}_packed.wasm` };
+  return { directory, glue: `${stem}.js`, binary: `${stem}_bg.wasm`, packed: `${stem}.packed` };
 }
 
 /**
@@ -52,5 +52,5 @@ export async function compileWasm(feature) {
   const cargoFlags = ['--', '--no-default-features', '--features', feature];
   await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env });
   trimGlue(wasmOutput(feature));
-  await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, env);
+  await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, feature === 'engine', env);
 }

@@ -1,7 +1,8 @@
-//! Ids, random or made from content.
+//! Ids, random or made from content, and checksums.
 
 use std::rc::Rc;
 
+use crc::{CRC_32_ISO_HDLC, Crc};
 use sha2::{Digest, Sha256};
 
 use super::ports::Runtime;
@@ -51,4 +52,10 @@ pub fn hex(bytes: &[u8]) -> String {
 /// SHA-256.
 pub fn hex_digest(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
+}
+
+/// As zip's. The usual crates for it are quicker, with tables that are 14 kB to download.
+pub fn crc32(bytes: &[u8]) -> u32 {
+    static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+    CRC.checksum(bytes)
 }

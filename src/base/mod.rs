@@ -12,6 +12,6 @@ pub mod value;
 
 pub use buffer::{Buffer, SLICE};
 pub use fields::Fields;
-pub use ids::{hex, hex_digest, new_id, random_short_id, short_digest, short_id, uuid};
+pub use ids::{crc32, hex, hex_digest, new_id, random_short_id, short_digest, short_id, uuid};
 pub(crate) use named::named;
 pub use sort::{sort, sort_by};

@@ -1,5 +1,4 @@
 import { nodeFileSystem } from './core/node.js';
-import { compilePacked } from './core/packed.js';
 import { isStarted, start } from './core/wasm.js';
 
 export * from './api.js';
@@ -24,7 +23,7 @@ export function init(source?: WasmSource | PromiseLike<WasmSource>): Promise<voi
 
 async function load(source?: WasmSource | PromiseLike<WasmSource>): Promise<void> {
   if (isStarted()) return;
-  await start(await compilePacked(await compile((await source) ?? new URL('./chatkeep.wasm', import.meta.url))));
+  await start(await compile((await source) ?? new URL('./chatkeep.wasm', import.meta.url)));
 }
 
 async function compile(source: WasmSource): Promise<WebAssembly.Module> {

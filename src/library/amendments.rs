@@ -1,6 +1,6 @@
 //! What later rows say of a message: its metadata, and the arguments that a call ran with.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::HashMap, rc::Rc};
 
 use memchr::memmem;
 
@@ -17,7 +17,7 @@ pub struct Amendments {
     of: (String, Vec<u8>, u64),
     start: Option<u64>,
     /// Newest first.
-    by_message: BTreeMap<Rc<str>, Vec<Amendment>>,
+    by_message: HashMap<Rc<str>, Vec<Amendment>>,
 }
 
 impl Amendments {

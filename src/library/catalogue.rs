@@ -1,6 +1,6 @@
 //! The list of chats.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::HashMap, rc::Rc};
 
 use memchr::memmem;
 
@@ -134,7 +134,7 @@ impl Library {
     }
 
     /// By the chat's name.
-    pub(super) async fn titles(self: &Rc<Self>) -> Result<BTreeMap<Rc<str>, Rc<str>>> {
+    pub(super) async fn titles(self: &Rc<Self>) -> Result<HashMap<Rc<str>, Rc<str>>> {
         let entries = Cache::current(self, |library| &library.catalogue)
             .await?
             .into_iter();

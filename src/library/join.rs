@@ -145,12 +145,15 @@ impl Library {
     ) -> Result<bool> {
         let _turn = self.tables.lock(name, ChatLock::Turn).await?;
         let log = self.tables.lock_log(name, None).await?;
-        let plan = self.plan_join(&log, &log.read_all().await?, other).await?;
         if log.reader().is_none() {
+            let plan = self.plan_join(&log, &[], other).await?;
             self.introduce_about(name, about).await?;
             return self.apply(name, log, plan, content_of).await;
         }
-        let is_changed = self.apply(name, log, plan, content_of).await?;
+        let present = log.read_all().await?;
+        let is_changed = self
+            .join_locked(name, log, &present, other, content_of)
+            .await?;
         Ok(self.join_records(name, about, None).await? || is_changed)
     }
 

@@ -1,6 +1,6 @@
 //! Reads a chat from its end, at a cost that follows the page and not the chat.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::HashMap, rc::Rc};
 
 use super::{
     Library,
@@ -29,7 +29,7 @@ pub struct Walk<'a> {
     /// The line of the latest message.
     at: std::ops::Range<u64>,
     /// Where each message's line ends. It takes a scan, so it is only made once a link has failed.
-    ends: Option<BTreeMap<Rc<str>, u64>>,
+    ends: Option<HashMap<Rc<str>, u64>>,
 }
 
 /// A row that sets the head.
@@ -158,8 +158,8 @@ impl<'a> Walk<'a> {
         self.look_for(end.and(Some(id))).await
     }
 
-    async fn ends_above(&self) -> Result<BTreeMap<Rc<str>, u64>> {
-        let (mut ends, mut lines) = (BTreeMap::new(), self.file.lines(0..self.at.start));
+    async fn ends_above(&self) -> Result<HashMap<Rc<str>, u64>> {
+        let (mut ends, mut lines) = (HashMap::new(), self.file.lines(0..self.at.start));
         while let Some((start, line)) = lines.next().await? {
             if let Row::Entry(entry @ (Entry::Message(_) | Entry::Gap(_)), _) =
                 Row::read(parse_line(&line))

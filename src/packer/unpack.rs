@@ -1,4 +1,4 @@
-//! The code of a packed wasm file. The page hands it the file's `packed` section.
+//! The code of chatkeep.wasm. The page hands it that file's `packed` section, and the wasm that it loads later.
 
 #![cfg(target_arch = "wasm32")]
 #![no_std]

@@ -1,17 +1,17 @@
 //! Marks on the logs that have changed in place. Whoever keeps something worked out from every log finds
 //! the stale ones by these, without opening the rest, and takes a mark off once it has caught up.
 
-use std::collections::BTreeSet;
+use std::{collections::HashSet, rc::Rc};
 
 use super::{Tables, files::lock_name, layout::Location};
 use crate::base::error::Result;
 
 impl Tables {
     /// The digests of the keys that have a mark.
-    pub async fn touched_logs(&self) -> Result<BTreeSet<String>> {
+    pub async fn touched_logs(&self) -> Result<HashSet<Rc<str>>> {
         let folder = self.files.logs.table().touched();
         let names = self.files.file_names(&folder).await?;
-        Ok(names.into_iter().flatten().collect())
+        Ok(names.into_iter().flatten().map(Into::into).collect())
     }
 
     /// Call it under the log's lock, before it or something that is stored beside it changes.

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    base::value::{Record, Value, json},
+    base::{
+        crc32,
+        value::{Record, Value, json},
+    },
     library::ChatCopy,
     log::{Clock, RowSet},
     service::chat::Header,
@@ -97,7 +100,7 @@ impl Item {
         let id = digest(format!("{} {} {subject}", clock.time, clock.by).as_bytes());
         let text = json::stringify(&clock.stamp(row.clone()));
         Self {
-            mark: ItemMark(Sort::Row, id, crc32fast::hash(text.as_bytes()), 0),
+            mark: ItemMark(Sort::Row, id, crc32(text.as_bytes()), 0),
             text: text.into(),
         }
     }

@@ -14,8 +14,8 @@ const PAGES = ['embedded.html', 'slim.html'];
 const RESTORED = { titles: ['Hello'], snippets: ['I got 1'] };
 
 const { outputFiles } = await build({ entryPoints: [inProject('src/js/core/packed.ts')], bundle: true, format: 'esm', write: false });
-const { unpack } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-const unpacked = (bytes) => Buffer.from(unpack(new WebAssembly.Module(bytes)));
+const { packedEngine, unpack } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const unpacked = (file) => Buffer.from(unpack(packedEngine(file), new WebAssembly.Instance(file)));
 
 const twoTurnsOn = (backend) => [
   { backend, before: [], after: ['Hello', 'I got 1'] },
@@ -50,7 +50,7 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
 
     it('holds no path of the machine that built it', async () => {
       const dist = join(app, 'node_modules/chatkeep/dist');
-      const contents = { 'chatkeep.wasm': unpacked(await readFile(join(dist, 'chatkeep.wasm'))) };
+      const contents = { 'chatkeep.wasm': unpacked(new WebAssembly.Module(await readFile(join(dist, 'chatkeep.wasm')))) };
       assert.ok(contents['chatkeep.wasm'].includes('AI_CHAT_'), 'the wasm was unpacked');
       for (const file of (await readdir(dist)).filter((name) => name.endsWith('.js'))) contents[file] = await readFile(join(dist, file));
       for (const [file, content] of Object.entries(contents)) {

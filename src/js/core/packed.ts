@@ -1,6 +1,4 @@
-// The package's wasm files unpack themselves: each is a small decoder with the real file in a section.
-
-import { fromBase64 } from './base64.js';
+// The package's wasm is packed with LZMA. chatkeep.wasm is a small decoder with the engine in a section.
 
 interface Unpacker {
   memory: WebAssembly.Memory;
@@ -11,21 +9,18 @@ interface Unpacker {
 /** Where the header of LZMA has the size. */
 const SIZE_AT = 5;
 
-export function unpack(file: WebAssembly.Module, { exports } = new WebAssembly.Instance(file)): Uint8Array<ArrayBuffer> {
-  const [packed] = WebAssembly.Module.customSections(file, 'packed');
-  if (!packed) throw new Error('the wasm is not the chatkeep.wasm of this version of chatkeep');
-  const { memory, reserve, unpack } = exports as unknown as Unpacker;
-  const size = new DataView(packed).getUint32(SIZE_AT, true);
-  const [from, to] = [reserve(packed.byteLength), reserve(size)];
-  new Uint8Array(memory.buffer).set(new Uint8Array(packed), from);
-  if (!unpack(from, packed.byteLength, to, size)) throw new Error('the wasm is damaged');
+/** `instance` is of chatkeep.wasm, and is used once. */
+export function unpack(packed: Uint8Array, instance: WebAssembly.Instance): Uint8Array<ArrayBuffer> {
+  const { memory, reserve, unpack } = instance.exports as unknown as Unpacker;
+  const size = new DataView(packed.buffer, packed.byteOffset).getUint32(SIZE_AT, true);
+  const [from, to] = [reserve(packed.length), reserve(size)];
+  new Uint8Array(memory.buffer).set(packed, from);
+  if (!unpack(from, packed.length, to, size)) throw new Error('the wasm is damaged');
   return new Uint8Array(memory.buffer, to, size);
 }
 
-export async function compilePacked(file: WebAssembly.Module): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(unpack(file, await WebAssembly.instantiate(file)));
-}
-
-export async function compileEmbedded(base64: string): Promise<WebAssembly.Module> {
-  return compilePacked(await WebAssembly.compile(fromBase64(base64)));
+export function packedEngine(file: WebAssembly.Module): Uint8Array {
+  const [packed] = WebAssembly.Module.customSections(file, 'packed');
+  if (!packed) throw new Error('the wasm is not the chatkeep.wasm of this version of chatkeep');
+  return new Uint8Array(packed);
 }

@@ -2,7 +2,7 @@
 
 import type { BackendHandle } from '#wasm';
 import { publish } from '../core/changes.js';
-import { compileEmbedded } from '../core/packed.js';
+import { compileEmbedded } from '../core/wasm.js';
 import { type Call, type Methods, connect } from '../core/remote-calls.js';
 import { type DBOPFS, coreOf } from '../core/storage.js';
 import { launchWorker } from '../core/worker-launch.js';

@@ -2,7 +2,7 @@
 
 import instantiate, { ArchiveCore, SealCore } from '#sealing-wasm';
 import base64 from '#sealing-wasm-base64';
-import { compileEmbedded } from '../core/packed.js';
+import { compileEmbedded } from '../core/wasm.js';
 
 let starting: Promise<unknown> | undefined;
 

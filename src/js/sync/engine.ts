@@ -3,7 +3,7 @@
 import type { StorageCore } from '#wasm';
 import base64 from '#sync-wasm-base64';
 import { publish, subscribe } from '../core/changes.js';
-import { compileEmbedded } from '../core/packed.js';
+import { compileEmbedded } from '../core/wasm.js';
 import { type Call, type Methods, connect } from '../core/remote-calls.js';
 import { launchWorker } from '../core/worker-launch.js';
 import { type LentMethod, lend } from '../storage/lent.js';

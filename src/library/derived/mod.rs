@@ -7,7 +7,7 @@ mod versions;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeMap, BTreeSet},
+    collections::HashMap,
     rc::Rc,
 };
 
@@ -18,6 +18,7 @@ use super::Library;
 use crate::{
     base::{
         error::Result,
+        sort_by,
         task::{Queue, Task, all},
     },
     log::{Derived, shard_of},
@@ -44,13 +45,16 @@ pub trait Derivable: Sized + 'static {
     fn decode(bytes: &[u8]) -> Option<Self>;
 }
 
+/// One bit for each.
+type ShardSet = u32;
+
 pub struct Cache<T> {
-    items: RefCell<BTreeMap<Rc<str>, (Version, Rc<T>)>>,
+    items: RefCell<HashMap<Rc<str>, (Version, Rc<T>)>>,
     changed: RefCell<Names>,
     /// Any chat may have changed.
     must_scan: Cell<bool>,
     /// The shards whose files are behind.
-    unsaved: RefCell<BTreeSet<usize>>,
+    unsaved: Cell<ShardSet>,
     next_scan: Cell<f64>,
     is_loaded: Cell<bool>,
     order: Queue,
@@ -62,7 +66,7 @@ impl<T> Default for Cache<T> {
             items: RefCell::default(),
             changed: RefCell::default(),
             must_scan: Cell::new(false),
-            unsaved: RefCell::default(),
+            unsaved: Cell::default(),
             next_scan: Cell::new(f64::MIN),
             is_loaded: Cell::new(false),
             order: Queue::default(),
@@ -81,7 +85,7 @@ impl<T: Derivable> Cache<T> {
         }
     }
 
-    /// Every chat's item, up to date.
+    /// Every chat's item, up to date, in order of name.
     pub async fn current(
         library: &Rc<Library>,
         select: Select<T>,
@@ -93,12 +97,13 @@ impl<T: Derivable> Cache<T> {
             cache.must_scan.set(true);
         }
         outcome?;
-        Ok(cache
-            .items
-            .borrow()
+        let items = cache.items.borrow();
+        let items = items
             .iter()
-            .map(|(chat, (_, item))| (chat.clone(), item.clone()))
-            .collect())
+            .map(|(chat, (_, item))| (chat.clone(), item.clone()));
+        let mut items: Vec<_> = items.collect();
+        sort_by(&mut items, |(a, _), (b, _)| a.cmp(b));
+        Ok(items)
     }
 
     async fn refresh(library: &Rc<Library>, select: Select<T>) -> Result<()> {
@@ -119,7 +124,7 @@ impl<T: Derivable> Cache<T> {
         cache.items.borrow_mut().retain(|chat, _| {
             // A program that removed the chat by itself has left its words in the shard.
             if !is_kept(chat) {
-                cache.unsaved.borrow_mut().insert(shard_of(chat));
+                cache.note_unsaved(shard_of(chat));
             }
             is_kept(chat)
         });
@@ -127,10 +132,9 @@ impl<T: Derivable> Cache<T> {
             changed.contains(chat) || cache.version_of(chat) != Some(*version)
         });
         // Removing a chat removes its shard's file.
-        cache
-            .unsaved
-            .borrow_mut()
-            .extend(changed.iter().map(|chat| shard_of(chat)));
+        for chat in &changed {
+            cache.note_unsaved(shard_of(chat));
+        }
         let updates = by_shard(versions)
             .into_iter()
             .enumerate()
@@ -155,6 +159,10 @@ impl<T: Derivable> Cache<T> {
             }
         }
         Ok(())
+    }
+
+    fn note_unsaved(&self, shard: usize) {
+        self.unsaved.update(|shards| shards | 1 << shard);
     }
 
     fn version_of(&self, chat: &str) -> Option<Version> {
@@ -186,7 +194,7 @@ impl<T: Derivable> Cache<T> {
         shard: usize,
         chats: Vec<(Rc<str>, Version)>,
     ) -> Result<()> {
-        self.unsaved.borrow_mut().insert(shard);
+        self.note_unsaved(shard);
         for (chat, version) in chats {
             let old = self.items.borrow_mut().remove(&chat).map(|(_, item)| item);
             if let Some(item) = T::derive(library, &chat, old).await? {

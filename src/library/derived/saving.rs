@@ -1,7 +1,7 @@
 //! A cache's files. A saved item of the catalogue is current unless its chat is marked as touched, since
 //! replacing or removing a chat removes its shards. The index has no marks of its own, and scans.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::rc::Rc;
 
 use futures_lite::future::zip;
 
@@ -20,8 +20,8 @@ use crate::{
     store::Table,
 };
 
-fn is_among(digests: &BTreeSet<String>, chat: &str) -> bool {
-    !digests.is_empty() && digests.contains(&hex_digest(chat.as_bytes()))
+fn is_among(digests: &Names, chat: &str) -> bool {
+    !digests.is_empty() && digests.contains(hex_digest(chat.as_bytes()).as_str())
 }
 
 impl<T: Derivable> Cache<T> {
@@ -71,10 +71,10 @@ impl<T: Derivable> Cache<T> {
     /// still true while no chat can be deleted.
     pub(super) async fn save(&self, library: &Library, has_scanned: bool) -> Result<()> {
         let tables = &library.tables;
-        if !has_scanned && self.unsaved.borrow().is_empty() {
+        if !has_scanned && self.unsaved.get() == 0 {
             self.scan(library).await?;
         }
-        if self.unsaved.borrow().is_empty() {
+        if self.unsaved.get() == 0 {
             return Ok(());
         }
         // Its holder may be a tab that is stopped. The shards are saved another time.
@@ -85,12 +85,15 @@ impl<T: Derivable> Cache<T> {
         // In a small store the marks stay, which spares writers from making them again.
         let touched = match T::KIND == Derived::Catalogue && found.len() > FEW_CHATS {
             true => tables.touched_logs().await?,
-            false => BTreeSet::new(),
+            false => Names::new(),
         };
-        let by_shard = by_shard(found);
-        for shard in self.unsaved.take() {
+        let (unsaved, shards) = (self.unsaved.take(), by_shard(found));
+        for (shard, chats) in shards
+            .iter()
+            .enumerate()
+            .filter(|(shard, _)| unsaved & 1 << shard != 0)
+        {
             let (backend, path) = (tables.backend(), T::KIND.path(shard));
-            let chats = by_shard.get(shard).map_or(&[][..], Vec::as_slice);
             match self.encode(chats) {
                 Some(bytes) => backend.write(&path, 0, &bytes).await?,
                 None => drop(backend.remove(&path, false).await?),
@@ -113,7 +116,7 @@ impl<T: Derivable> Cache<T> {
         for chat in found.keys().chain(self.items.borrow().keys()) {
             if found.get(chat).copied() != self.version_of(chat) {
                 self.changed.borrow_mut().insert(chat.clone());
-                self.unsaved.borrow_mut().insert(shard_of(chat));
+                self.note_unsaved(shard_of(chat));
             }
         }
         Ok(found)

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Derivable, versions::Version};
+use crate::base::crc32;
 
 /// Changes with the layout of a shard, or with what an item holds.
 const LAYOUT: u32 = 4;
@@ -36,13 +37,13 @@ pub fn encode<'a, T: Derivable>(
         put_bytes(&mut body, version.map(u64::to_le_bytes).as_flattened());
         put_bytes(&mut body, &encoded);
     }
-    let start = [LAYOUT, crc32fast::hash(&body)].map(u32::to_le_bytes);
+    let start = [LAYOUT, crc32(&body)].map(u32::to_le_bytes);
     (!body.is_empty()).then(|| [start.as_flattened(), &body].concat())
 }
 
 /// Gives nothing of a file that is corrupt or has another layout.
 pub fn decode<T: Derivable>(mut rest: &[u8]) -> impl Iterator<Item = (Rc<str>, (Version, Rc<T>))> {
-    if take_u32(&mut rest) != Some(LAYOUT) || take_u32(&mut rest) != Some(crc32fast::hash(rest)) {
+    if take_u32(&mut rest) != Some(LAYOUT) || take_u32(&mut rest) != Some(crc32(rest)) {
         rest = &[];
     }
     std::iter::from_fn(move || {

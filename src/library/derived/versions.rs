@@ -1,7 +1,7 @@
 //! What tells one state of a chat from another without reading it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{HashMap, HashSet},
     rc::Rc,
 };
 
@@ -14,16 +14,16 @@ use crate::{
 /// The sizes and times of a chat's file and of the record beside it.
 pub type Version = [u64; 4];
 
-pub type Versions = BTreeMap<Rc<str>, Version>;
+pub type Versions = HashMap<Rc<str>, Version>;
 
-pub type Names = BTreeSet<Rc<str>>;
+pub type Names = HashSet<Rc<str>>;
 
 /// Of the chats that exist: all of them, or those among `only`.
 pub async fn versions(tables: &Tables, kind: Derived, only: Option<&Names>) -> Result<Versions> {
     let chats = infos(tables, Table::chats(), only).await?;
     let abouts = match kind {
         Derived::Catalogue => infos(tables, Table::about(), only).await?,
-        Derived::Index => BTreeMap::new(),
+        Derived::Index => HashMap::new(),
     };
     let version = |(name, chat): (Rc<str>, FileInfo)| {
         let about = abouts.get(&name).cloned().unwrap_or_default();
@@ -47,8 +47,8 @@ async fn infos(
     tables: &Tables,
     table: Table,
     only: Option<&Names>,
-) -> Result<BTreeMap<Rc<str>, FileInfo>> {
-    let mut infos = BTreeMap::new();
+) -> Result<HashMap<Rc<str>, FileInfo>> {
+    let mut infos = HashMap::new();
     let Some(only) = only else {
         let all = tables.file_infos(&table).await?.into_iter();
         infos.extend(all.map(|(key, info)| (key.into(), info)));

@@ -7,7 +7,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use super::conversation::paragraphs;
 use crate::{
     base::{
-        Buffer,
+        Buffer, crc32,
         value::{Record, Value, json},
     },
     library::{
@@ -186,7 +186,7 @@ impl ForeignTurn {
             _ if input.is_blank() => Record::new(),
             _ => Record::new().with("input", input.clone()),
         };
-        let own = crc32fast::hash(self.id.as_bytes());
+        let own = crc32(self.id.as_bytes());
         let id = format!("call_{own:08x}_{}", self.parts.len());
         self.raw_call(Call::new(&id, name, json::stringify(&arguments).into()));
         self.raw_result(id.into(), result, outcome);

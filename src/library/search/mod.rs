@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     base::{
-        Fields,
+        Fields, crc32,
         error::{Kind, Result},
         task::{Task, all},
         value::{Record, Value},
@@ -44,7 +44,7 @@ pub struct ChatIndex(Vec<Stretch>);
 
 async fn check_up_to(file: &ChatFile<'_>, end: u64) -> Result<u32> {
     let last = file.read(end.saturating_sub(CHECKED_BYTES)..end).await?;
-    Ok(crc32fast::hash(&[file.stamp(), &last].concat()))
+    Ok(crc32(&[file.stamp(), &last].concat()))
 }
 
 impl Derivable for ChatIndex {

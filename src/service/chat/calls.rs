@@ -76,11 +76,18 @@ impl CallFacts {
     }
 
     /// The results that have turned out untrue, since a copy that had not seen them started the call.
-    pub(super) fn take_overruled(&mut self) -> Vec<Rc<str>> {
-        let starter = self.started_by.as_ref();
-        let is_untrue = |(_, by): &mut (_, Rc<str>)| starter.is_some_and(|starter| starter != by);
-        let untrue = self.refusals.extract_if(.., is_untrue);
-        untrue.map(|(id, _)| id).collect()
+    pub(super) fn overruled(&self) -> Vec<Rc<str>> {
+        let mut untrue = Vec::new();
+        for (id, by) in &self.refusals {
+            if self
+                .started_by
+                .as_ref()
+                .is_some_and(|starter| starter != by)
+            {
+                untrue.push(id.clone());
+            }
+        }
+        untrue
     }
 }
 

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use super::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG};
 use crate::{
-    base::error::{Kind, Result},
+    base::{
+        crc32,
+        error::{Kind, Result},
+    },
     store::LOCKED,
 };
 
@@ -100,9 +103,7 @@ impl Envelope {
     /// `None` if it is damaged.
     pub fn read(bytes: &[u8]) -> Result<Option<Self>> {
         match bytes.split_last_chunk() {
-            Some((body, sum))
-                if crc32fast::hash(body) == u32::from_le_bytes(*sum) && !body.is_empty() =>
-            {
+            Some((body, sum)) if crc32(body) == u32::from_le_bytes(*sum) && !body.is_empty() => {
                 match body.first() == Some(&VERSION) && bytes.len() == Self::LENGTH {
                     true => Ok(Some(Self(bytes.to_vec()))),
                     false => Err(Kind::WrongFormat
@@ -177,7 +178,7 @@ impl DataKey {
         let cipher = secret.cipher(crypto, &salt, rounds).await?;
         let mut bytes = [&[VERSION], &self.id[..], &rounds.to_le_bytes(), &salt].concat();
         bytes.extend(seal_with(crypto, cipher.as_ref(), &bytes, &self.raw).await?);
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes.extend(crc32(&bytes).to_le_bytes());
         Ok(Envelope(bytes))
     }
 

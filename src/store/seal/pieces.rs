@@ -7,7 +7,7 @@
 use memchr::{memmem, memrchr};
 
 use super::{CipherJob, DataKey, NONCE, TAG};
-use crate::base::error::Result;
+use crate::base::{crc32, error::Result};
 
 const MARK: [u8; 4] = [0xc7, 0x9e, 0x51, 0x01];
 pub const HEADER: usize = 16;
@@ -50,7 +50,7 @@ impl PieceHeader {
     }
 
     fn checksum(self) -> [u8; 4] {
-        crc32fast::hash(&self.fields()).to_le_bytes()
+        crc32(&self.fields()).to_le_bytes()
     }
 
     fn context(self, place: &str) -> Vec<u8> {

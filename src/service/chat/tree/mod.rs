@@ -30,8 +30,9 @@ pub struct Tree {
     path: Vec<usize>,
     /// For each erased id, the message that its children go after instead.
     gaps: HashMap<Rc<str>, Option<usize>>,
-    /// The ids under which calls have waited, and whether that was for an approval.
-    questions: HashSet<(Rc<str>, bool)>,
+    /// The ids under which calls have waited for a decision, and for the app's answer.
+    approvals: HashSet<Rc<str>>,
+    pending: HashSet<Rc<str>>,
     drafts: Vec<OpenDraft>,
     pub inbox: Vec<Queued>,
     /// The newest, with the last message that it covers.
@@ -70,12 +71,17 @@ impl Tree {
         Some(&self.nodes.get(self.node(id)?.parent?)?.message)
     }
 
-    pub fn has_asked(&self, id: &Rc<str>) -> bool {
+    pub fn has_asked(&self, id: &str) -> bool {
         self.has_asked_for(id, true) || self.has_asked_for(id, false)
     }
 
-    pub fn has_asked_for(&self, id: &Rc<str>, approval: bool) -> bool {
-        self.questions.contains(&(id.clone(), approval))
+    pub fn has_asked_for(&self, id: &str, approval: bool) -> bool {
+        if approval {
+            &self.approvals
+        } else {
+            &self.pending
+        }
+        .contains(id)
     }
 
     pub fn erasures(&self) -> u64 {
@@ -140,10 +146,11 @@ impl Tree {
                 call,
                 event,
             } => {
-                if let CallEvent::Asked { approval: id } | CallEvent::Pending { id } = &event {
-                    let is_approval = matches!(event, CallEvent::Asked { .. });
-                    self.questions.insert((id.clone(), is_approval));
-                }
+                match &event {
+                    CallEvent::Asked { approval } => self.approvals.insert(approval.clone()),
+                    CallEvent::Pending { id } => self.pending.insert(id.clone()),
+                    _ => false,
+                };
                 let caller = self.position(&message);
                 let is_noted =
                     self.note_call(caller, &call, &mut |facts| facts.note(event.clone(), by));
@@ -314,7 +321,7 @@ impl Tree {
             return false;
         };
         note(facts);
-        for id in facts.take_overruled() {
+        for id in facts.overruled() {
             if let Some(node) = self.position(&id).and_then(|at| self.nodes.get_mut(at)) {
                 node.message = Rc::new(node.message.overruled());
                 self.revision += 1;
