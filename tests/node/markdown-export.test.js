@@ -66,3 +66,11 @@ test('a reply keeps its Markdown, and times, models and code in calls are readab
   ];
   assert.equal(markdown, expected.join('\n\n'));
 });
+
+test("each reply's link definitions are its own", async () => {
+  const replies = ['See [one][1], [1][] and [1].\n\n[1]: https://a.test/', 'See [two][1].\n\n[1]: <https://b.test/>\n[2]: https://c.test/', 'No [1] or [2].'];
+  const markdown = await exported(replies.flatMap((content) => [{ role: 'user', content: 'Where?' }, { role: 'assistant', content }]), 'Links');
+  const links = [...RENDERERS.CommonMark(markdown).matchAll(/<a href="(.*?)">(.*?)</g)].map(([, url, text]) => `${text} ${url}`);
+  assert.deepEqual(links, ['one https://a.test/', '1 https://a.test/', '1 https://a.test/', 'two https://b.test/']);
+  assert.match(RENDERERS.CommonMark(markdown), />1<\/a> and [^]*\[2\]: https:\/\/c.test[^]*No \[1\] or \[2\]/);
+});

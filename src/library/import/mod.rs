@@ -6,6 +6,7 @@ mod chatgpt;
 mod claude;
 mod conversation;
 mod deepseek;
+mod growth;
 mod librechat;
 mod messages;
 mod open_webui;
@@ -258,11 +259,7 @@ impl Import {
             _ if open_webui::is_own(value) => open_webui::read(value, times),
             _ if librechat::is_own(value) => librechat::read(value, times),
             (Value::Array(listed), _) | (_, Value::Array(listed)) => {
-                let mut list = MessageList::default();
-                listed
-                    .iter()
-                    .for_each(|given| list.add(Ok(given), "", times));
-                list.finish(value, times)
+                MessageList::of(value, listed, times)
             }
             _ => {
                 let start = one_line(&json::stringify(value), 60);

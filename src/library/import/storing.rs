@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     conversation::{Flattened, Foreign},
+    growth::{is_form_of, version_grown_messages},
     turn::{NOT_IN_EXPORT, Part},
 };
 use crate::{
@@ -181,8 +182,14 @@ impl Library {
             false => Value::Null,
         };
         // Where the user has gone on with the chat here, that stays the active branch.
-        let is_imported = |id: &Rc<str>| parts.iter().any(|(_, part)| part.message.id == *id);
-        let head = known.tree.head().filter(|id| !is_imported(id)).or(head);
+        let is_imported = |id: &Rc<str>| {
+            parts
+                .iter()
+                .any(|(_, part)| is_form_of(id, &part.message.id))
+        };
+        let own_head = known.tree.head().filter(|id| !is_imported(id));
+        let versions = version_grown_messages(&mut parts, &known.tree);
+        let head = own_head.or(head.map(|head| versions.get(&head).cloned().unwrap_or(head)));
         // An earlier release may have cut a turn into other messages. What is above a known one is not new.
         let mut covered = BTreeSet::new();
         for (parent, Part { message, .. }) in parts.iter().rev() {

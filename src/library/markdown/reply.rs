@@ -1,11 +1,12 @@
 //! A model's Markdown, changed just enough that it cannot hide or forge the rest of a file: its HTML
-//! becomes text, its images links, its headings rank below a turn's, and an open code block is closed.
+//! becomes text, its images links, its headings rank below a turn's, its link definitions are its own,
+//! and an open code block is closed.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag};
 
-use super::text::{fenced, is_web_url};
+use super::text::{destination, fenced, is_web_url};
 use crate::base::sort_by;
 
 /// What follows a reply in the file.
@@ -20,8 +21,72 @@ fn is_harmless(rest: &str) -> bool {
         || (is_web_url(inner) && inner.contains('>'))
 }
 
-/// Each edit replaces some bytes.
-fn edits_for(text: &str) -> Vec<(Range<usize>, String)> {
+/// Replaces some bytes.
+type Edit = (Range<usize>, String);
+
+fn apply(text: &str, mut edits: Vec<Edit>) -> String {
+    sort_by(&mut edits, |(a, _), (b, _)| {
+        (a.start, a.end).cmp(&(b.start, b.end))
+    });
+    let (mut edited, mut done) = (String::new(), 0);
+    for (range, new) in edits {
+        edited.extend([text.get(done..range.start).unwrap_or_default(), &new]);
+        done = range.end.max(done);
+    }
+    edited + text.get(done..).unwrap_or_default()
+}
+
+/// A definition holds for the whole file, so each link gets its address in place. One that no link
+/// uses stays, as text.
+fn inlined_links(text: &str) -> Vec<Edit> {
+    let mut events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
+    let (mut edits, mut used) = (Vec::new(), Vec::new());
+    for (event, range) in &mut events {
+        if let Event::Start(
+            Tag::Link {
+                link_type,
+                dest_url,
+                id,
+                ..
+            }
+            | Tag::Image {
+                link_type,
+                dest_url,
+                id,
+                ..
+            },
+        ) = event
+        {
+            let (source, end) = (text.get(range.clone()).unwrap_or_default(), range.end);
+            let label = match link_type {
+                LinkType::Reference => range.start + source.rfind('[').unwrap_or_default()..end,
+                // The parser's range leaves out its `[]`.
+                LinkType::Collapsed => end..end + 2,
+                LinkType::Shortcut => end..end,
+                _ => continue,
+            };
+            edits.push((label, format!("({})", destination(&dest_url))));
+            used.push(id);
+        }
+    }
+    let definitions = events.reference_definitions();
+    let used: HashSet<_> = used
+        .iter()
+        .filter_map(|id| Some(definitions.get(id)?.span.start))
+        .collect();
+    for span in definitions
+        .iter()
+        .map(|(_, definition)| definition.span.clone())
+    {
+        edits.push(match used.contains(&span.start) {
+            true => (span, String::new()),
+            false => (span.start..span.start, "\\".to_owned()),
+        });
+    }
+    edits
+}
+
+fn edits_for(text: &str) -> Vec<Edit> {
     // Without its `<` and `![`, the text has the structure that it will have once they are escaped.
     let masked = text.replace('<', "%").replace("![", "%[") + NEXT_TURN;
     let (mut edits, mut code) = (Vec::new(), Vec::new());
@@ -85,9 +150,6 @@ fn edits_for(text: &str) -> Vec<(Range<usize>, String)> {
             edits.push((at - usize::from(is_escaped)..at + 1, entity.to_owned()));
         }
     }
-    sort_by(&mut edits, |(a, _), (b, _)| {
-        (a.start, a.end).cmp(&(b.start, b.end))
-    });
     edits
 }
 
@@ -115,7 +177,8 @@ fn is_contained(text: &str) -> bool {
                 Event::Start(Tag::HtmlBlock | Tag::Image { .. }) => false,
                 _ => true,
             });
-            is_plain && turns == [text.len()]
+            let defines_links = events.reference_definitions().iter().next().is_some();
+            is_plain && !defines_links && turns == [text.len()]
         })
 }
 
@@ -123,12 +186,8 @@ fn is_contained(text: &str) -> bool {
 pub fn contained(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let text = text.trim_end();
-    let (mut edited, mut done) = (String::new(), 0);
-    for (range, new) in edits_for(text) {
-        edited.extend([text.get(done..range.start).unwrap_or_default(), &new]);
-        done = range.end.max(done);
-    }
-    edited += text.get(done..).unwrap_or_default();
+    let linked = apply(text, inlined_links(text));
+    let edited = apply(linked.trim_end(), edits_for(linked.trim_end()));
     if is_contained(&edited) {
         edited
     } else {

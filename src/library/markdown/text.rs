@@ -67,15 +67,20 @@ pub fn is_web_url(url: &str) -> bool {
     url.starts_with("https://") || url.starts_with("http://")
 }
 
+/// As it can stand between a link's round brackets.
+pub fn destination(url: &str) -> String {
+    let encoded = |c: char| match c.is_ascii_control() || " ()<>\\`\"|".contains(c) {
+        true => format!("%{:02X}", c as u32),
+        false => c.to_string(),
+    };
+    url.chars().map(encoded).collect()
+}
+
 /// A link by its title or else its host. Without a web address, only the title.
 pub fn link(url: Option<&str>, title: Option<&str>) -> String {
     let title = title.map(escaped_line).filter(|title| !title.is_empty());
     let Some(url) = url.filter(|url| is_web_url(url)) else {
         return title.unwrap_or_default();
-    };
-    let encoded = |c: char| match c.is_ascii_control() || " ()<>\\`\"|".contains(c) {
-        true => format!("%{:02X}", c as u32),
-        false => c.to_string(),
     };
     let host = || {
         escaped_line(
@@ -85,11 +90,7 @@ pub fn link(url: Option<&str>, title: Option<&str>) -> String {
                 .trim_start_matches("www."),
         )
     };
-    format!(
-        "[{}]({})",
-        title.unwrap_or_else(host),
-        url.chars().map(encoded).collect::<String>()
-    )
+    format!("[{}]({})", title.unwrap_or_else(host), destination(url))
 }
 
 /// As it stands after the sentence that it backs.

@@ -146,3 +146,42 @@ fn after_a_crash_a_second_import_finishes_the_job() {
         assert_eq!(titles, ["Title a", "Title b"]);
     }
 }
+
+#[test]
+fn a_reply_that_has_grown_since_the_last_export_becomes_a_longer_version() {
+    let shelf = Shelf::new();
+    let name = shelf.import_one(chatgpt("a", &["Tide?", "Low"]));
+    for texts in [
+        &["Tide?", "Low at"][..],
+        &["Tide?", "Low at nine"],
+        &["Tide?", "Low at nine", "And high?", "Three"],
+    ] {
+        shelf.import_one(chatgpt("a", texts));
+        assert_eq!(shelf.contents(&name), texts);
+        assert_eq!(
+            shelf.import(&json!([chatgpt("a", texts)]))[0]["kind"],
+            "duplicate"
+        );
+    }
+}
+
+#[test]
+fn a_newer_list_with_the_same_ids_joins_its_chat_unless_they_are_mere_numbers() {
+    for (id, chats) in [("Xk2fP9sLq7Tz4bWn", 1), ("1", 2)] {
+        let shelf = Shelf::new();
+        let export = |texts: &[&str]| {
+            let message = |(at, text): (usize, &&str)| {
+                let (role, part) = (
+                    ["user", "assistant"][at % 2],
+                    json!({ "type": "text", "text": text }),
+                );
+                json!({ "id": text, "role": role, "parts": [part] })
+            };
+            json!({ "id": id, "messages": texts.iter().enumerate().map(message).collect::<Vec<_>>() })
+        };
+        shelf.import_one(export(&["Tide?", "Low"]));
+        let name = shelf.import_one(export(&["Tide?", "Low", "When?"]));
+        assert_eq!(shelf.contents(&name), ["Tide?", "Low", "When?"]);
+        assert_eq!(column(&shelf.list(), "name").len(), chats);
+    }
+}
