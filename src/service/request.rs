@@ -260,6 +260,7 @@ pub async fn ask(
         },
         orphans: Some(Orphans::GiveACall),
         tells_rounds_as_text: !offers_tools && !is_agent && !style.is_verbatim,
+        is_agent,
     };
 
     let mut lessons = service.lessons.borrow().clone();

@@ -223,6 +223,7 @@ impl Started {
             },
             orphans: None,
             tells_rounds_as_text: false,
+            is_agent: false,
         };
         let mut lessons = session.lessons.borrow().clone();
         let checked = self

@@ -332,13 +332,17 @@ fn an_abort_during_the_summary_ends_the_turn_there() {
 }
 
 #[test]
-fn the_model_writes_the_summary_from_a_request_that_fits_too() {
+fn the_model_writes_the_summary_from_requests_that_fit_too() {
     let chat = Chat::new(true);
     chat.turns(10);
-    chat.world.model.will_reply(says("We spoke of tides."));
+    for summary in ["We spoke.", "We spoke of tides."] {
+        chat.world.model.will_reply(says(summary));
+    }
     let request = chat.turn();
     assert!(text(&request[0]).ends_with("We spoke of tides."));
-    let asked = chat.requests().remove(0);
-    assert!(text(&asked[1]).contains("a5.") && !text(&asked[1]).contains("q6."));
-    assert!(tokens(&asked) <= MAX_TOKENS, "{}", tokens(&asked));
+    let asked = chat.requests();
+    let (first, second) = (text(&asked[0][1]), text(&asked[1][1]));
+    assert!(first.contains("q0.") && second.contains("We spoke."));
+    assert!(second.contains("a5.") && !second.contains("q6."));
+    assert!(asked.iter().all(|request| tokens(request) <= MAX_TOKENS));
 }

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::{
-    ContextWindow, History, Mark, Omitted, Orphans, RequestOptions, Summary,
+    ContextWindow, History, Lessons, Omitted, Orphans, RequestOptions,
     files::{move_media_out_of_results, read_files},
     history::Item,
     pair_calls,
     reduction::{REDUCTIONS, Reduction},
-    window::{Fitting, WindowState},
+    window::{Fitting, with_summary},
 };
 use crate::{
     base::{
@@ -29,21 +29,6 @@ const AFTER_OVERFLOW: [f64; 4] = [0.8, 0.5, 0.5, 0.25];
 /// For one reply, besides a transport's own retries.
 pub const MAX_EXTRA_REQUESTS: usize = REDUCTIONS.len() + AFTER_OVERFLOW.len();
 
-/// What a chat has learnt of the models that it has asked. Keep it only if the turn is kept: a huge input
-/// that fails must not cost the chat its context.
-#[derive(Clone, Default)]
-pub struct Lessons {
-    window: WindowState,
-    /// By the model's name, each with where it ends, if it does.
-    reductions: Vec<(Rc<str>, Reduction, Option<Mark>)>,
-}
-
-impl Lessons {
-    pub fn summary(&mut self) -> &mut Option<Summary> {
-        &mut self.window.summary
-    }
-}
-
 pub struct Asking<'a> {
     pub model: &'a dyn Model,
     pub runtime: &'a dyn Runtime,
@@ -55,6 +40,8 @@ pub struct Asking<'a> {
     pub orphans: Option<Orphans>,
     /// Several servers refuse earlier calls in a request that offers no tools.
     pub tells_rounds_as_text: bool,
+    /// It runs tools of its own, so only a request that it turned away at the door may be made again.
+    pub is_agent: bool,
 }
 
 impl Asking<'_> {
@@ -65,19 +52,8 @@ impl Asking<'_> {
     ) -> Result<(Answer, Omitted)> {
         let name = self.model.name(&self.request.options);
         let fitting = Fitting::new(self, &name, &mut lessons.window);
-        let known = lessons
-            .reductions
-            .iter()
-            .filter(|(model, ..)| *model == name);
-        let mut reductions: Vec<_> = known
-            .map(|(_, reduction, end)| {
-                (
-                    *reduction,
-                    end.as_ref()
-                        .map_or(usize::MAX, |end| end.position(self.history)),
-                )
-            })
-            .collect();
+        let window_before = lessons.window.clone();
+        let mut reductions = lessons.reductions(&name, self.history);
         reductions.extend(
             self.tells_rounds_as_text
                 .then_some((Reduction::ToolRounds, usize::MAX)),
@@ -85,11 +61,14 @@ impl Asking<'_> {
         let (mut untried, mut overflows) = (REDUCTIONS.iter(), AFTER_OVERFLOW.iter());
         let (mut first_error, mut cure, mut refused_tokens) = (None::<Error>, None, f64::MAX);
         loop {
-            let (system, mut items, mut omitted) = fitting.fit(&mut lessons.window).await?;
+            let (mut summary, mut items, mut omitted) = fitting.fit(&mut lessons.window).await?;
             sort(&mut reductions);
             for (reduction, reach) in &reductions {
                 reduction.apply(&mut items, *reach, self.history.current(), &mut omitted);
+                // The summary is of turns that are older still.
+                summary.take_if(|_| reduction.leaves_out_turns() && *reach > 0);
             }
+            let system = with_summary(&self.request.messages, summary.as_ref());
 
             // Counting may be costly, so it waits for an overflow.
             let is_shrunk = overflows.len() < AFTER_OVERFLOW.len() && cure.is_none();
@@ -110,14 +89,7 @@ impl Asking<'_> {
                 .await
             {
                 Ok(answer) => {
-                    // Only the last step is known to be needed.
-                    lessons.reductions.extend(cure.map(|(reduction, reach)| {
-                        (
-                            name,
-                            reduction,
-                            (reach < usize::MAX).then(|| Mark::new(self.history, reach)),
-                        )
-                    }));
+                    lessons.note_reply(name, cure, self.history);
                     return Ok((answer, omitted));
                 }
                 Err(error) if receiver.has_shown() => return Err(error),
@@ -125,6 +97,9 @@ impl Asking<'_> {
             };
             self.request.signal.check()?;
             let (kind, status, words) = ServerError::classify(&error);
+            if self.is_agent && !matches!(status, Some(400..500)) {
+                return Err(error);
+            }
             let may_cure = |reduction: Reduction| match kind {
                 Kind::RequestRejected => true,
                 // What llama.cpp answers to an image that it cannot take. An outage must cost nobody's words.
@@ -141,15 +116,15 @@ impl Asking<'_> {
                 && let Some(share) = overflows.next()
             {
                 refused_tokens = fitting.tokens(&system, &items).await?;
-                lessons.window.limit =
-                    Some(refused_tokens * share * words.stated_share().unwrap_or(1.0));
+                let limit = refused_tokens * share * words.stated_share().unwrap_or(1.0);
+                lessons.window.lower_limit(limit, &window_before);
                 cure = None;
             } else {
                 let reach = |reduction: &Reduction| {
                     Some((
                         *reduction,
                         reduction
-                            .reach(&items, self.history.current())
+                            .reach(&items, self.history.current(), summary.is_some())
                             .filter(|_| may_cure(*reduction))?,
                     ))
                 };

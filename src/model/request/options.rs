@@ -86,6 +86,8 @@ impl RequestOptions {
         let mut options = self.0.clone();
         options.remove(&PARALLEL_FLAGS);
         options.remove(OF_THE_REPLY);
+        // A remote agent would add it to the chat's own thread.
+        options.take("threadId");
         options
     }
 }

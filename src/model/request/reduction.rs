@@ -32,9 +32,13 @@ pub const REDUCTIONS: [Reduction; 6] = [
 ];
 
 impl Reduction {
+    pub fn leaves_out_turns(self) -> bool {
+        self >= Self::OlderTurns
+    }
+
     /// Where it should end, for a request of `items` whose turn begins at `current`. `None` if it would
     /// change nothing.
-    pub fn reach(self, items: &[Item], current: usize) -> Option<usize> {
+    pub fn reach(self, items: &[Item], current: usize, has_summary: bool) -> Option<usize> {
         let earlier = || items.iter().filter(|(at, _)| *at < current);
         let has = |test: fn(&Message) -> bool| earlier().any(|(_, message)| test(message));
         match self {
@@ -64,7 +68,7 @@ impl Reduction {
                     .filter(|_| questions.len() > 1)
                     .map(|(at, _)| *at)
             }
-            Self::AllTurns => has(|_| true).then_some(current),
+            Self::AllTurns => (has_summary || has(|_| true)).then_some(current),
         }
     }
 

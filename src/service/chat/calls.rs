@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use super::{CallEvent, Entry, Message, Outcome, Role};
-use crate::{base::value::Record, model::Call};
+use crate::{
+    base::{ports::Runtime, value::Record},
+    model::Call,
+};
 
 const UNKNOWN: &str = "Error: the tool was started but its result never came, so the outcome is \
     unknown. It may have taken effect. Check before calling it again.";
@@ -92,6 +95,15 @@ impl CallFacts {
 }
 
 impl Message {
+    /// The result of a call that a remote agent had begun when its stream ended.
+    pub fn unknown_outcome(call: &Call, runtime: &dyn Runtime) -> Self {
+        Self {
+            details: Record::new().with("name", call.name.clone()),
+            ..Self::new(Role::Tool, UNKNOWN, runtime)
+        }
+        .answering(call.id.clone(), Some(Outcome::Unknown))
+    }
+
     /// In place of a result that said that its call did not run. Its id is a new allocation, as after an amendment.
     pub(super) fn overruled(&self) -> Self {
         Self {

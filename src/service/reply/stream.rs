@@ -16,7 +16,7 @@ use crate::{
         error::{Kind, Result},
         new_id,
         task::Task,
-        value::Record,
+        value::{Record, is_text},
     },
     model::{
         reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry},
@@ -204,32 +204,39 @@ impl Stream {
         Ok(())
     }
 
-    /// Keeps what the user saw, marked as interrupted, and any calls that the server ran.
+    /// Keeps what the user saw, marked as interrupted, and any calls that the server ran or may have run.
     pub async fn keep_unfinished(&self, mut answer: Answer, with_reasoning: bool) -> Result<()> {
         let reasoning = if with_reasoning {
             answer.reasoning.clone()
         } else {
             "".into()
         };
-        let is_empty =
-            answer.content.is_empty() && reasoning.is_empty() && answer.results.is_empty();
+        let (app, runtime) = (&self.context.app, self.context.service.runtime.as_ref());
+        let is_agent = app.source().is_ok_and(|source| source.is_agent);
+        let mut unknown = Vec::new();
+        for call in std::mem::take(&mut answer.calls) {
+            if answer.result_of(&call).is_none() {
+                let is_whole = is_text(&call.arguments) && call.parse_arguments().is_ok();
+                if !is_agent || !is_whole || app.tool(&call.name)?.is_some() {
+                    continue;
+                }
+                unknown.push(Rc::new(Message::unknown_outcome(&call, runtime)));
+            }
+            answer.calls.push(call);
+        }
+        let is_empty = answer.content.is_empty() && reasoning.is_empty() && answer.calls.is_empty();
         if is_empty || !self.is_current() || self.attempt.is_filtered.get() {
             return self.discard().await;
         }
-        answer.calls.retain(|call| {
-            answer
-                .results
-                .iter()
-                .any(|result| result.call_id == call.id)
-        });
         let details = stored_fields(&answer, Omitted::default()).without(&["echo"]);
-        let messages = match answer.calls.is_empty() {
+        let mut messages = match answer.calls.is_empty() {
             true => vec![Rc::new(Message {
                 interrupted: Some(reasoning),
                 ..self.message(&answer.content, details)
             })],
             false => messages_of(self, &answer, details)?,
         };
+        messages.append(&mut unknown);
         self.note_stored(
             messages
                 .iter()

@@ -256,3 +256,55 @@ fn whatever_a_server_refuses_a_plain_question_is_answered_within_the_bound() {
         }
     }
 }
+
+#[test]
+fn turns_come_back_after_a_refusal_that_passes_and_a_lasting_one_is_remembered_longer() {
+    let world = World::new();
+    let tab = world.tab();
+    (0..6).for_each(|number| drop(ask(&world, &tab, &format!("q{number}"))));
+    tab.app
+        .model
+        .will([Piece::Fail(Kind::RequestRejected.error("no"))]);
+    assert_eq!(ask(&world, &tab, "q6").1.get("turns").count(), Some(3));
+    let omitted = ["q7", "q7", "q7"].map(|question| ask(&world, &tab, question).1.is_empty());
+    assert_eq!(omitted, [false, false, true]);
+
+    refusing(
+        &tab,
+        |request| request.messages[0].text() == "q0",
+        Kind::RequestRejected.error("no"),
+    );
+    let requests = (8..20).map(|number| ask(&world, &tab, &format!("q{number}")).0);
+    assert_eq!(
+        requests.collect::<Vec<_>>(),
+        [2, 1, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1]
+    );
+}
+
+#[test]
+fn a_question_that_was_too_long_costs_only_itself() {
+    for bytes in [7_000, 30_000] {
+        let world = World::new();
+        let tab = world.tab();
+        let size = |request: &Request| -> usize {
+            request
+                .messages
+                .iter()
+                .map(|message| message.text().len())
+                .sum()
+        };
+        refusing(
+            &tab,
+            move |request| size(request) > 6000,
+            Kind::ContextOverflow.error("no"),
+        );
+        ask(&world, &tab, "q1");
+        assert!(
+            world
+                .wait(tab.ask(&format!("q2 {}", "x".repeat(bytes))))
+                .is_err()
+        );
+        assert_eq!(ask(&world, &tab, "q3").1.get("turns").count(), Some(1));
+        assert_eq!(tab.app.model.last_texts()[..2], ["q1", "a1"]);
+    }
+}

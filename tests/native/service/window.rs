@@ -197,3 +197,42 @@ fn a_summary_is_paid_for_once_and_goes_with_an_erasure() {
             && !reloaded.app.model.last_texts()[0].contains("Summary 0.")
     );
 }
+
+#[test]
+fn a_summary_that_the_server_refuses_is_left_out() {
+    let world = World::new();
+    let tab = world.tab();
+    set_window(&tab, 300, function(|_| Ok("forbidden".into())));
+    tab.app.model.set(
+        |request| match request.messages[0].text().contains("forbidden") {
+            true => vec![Piece::Fail(Kind::RequestRejected.error("no"))],
+            false => answering(request),
+        },
+    );
+    for number in 0..20 {
+        world
+            .wait(tab.ask(&format!("q{number} {}", "x".repeat(100))))
+            .unwrap();
+    }
+    assert!(stored_text(&world).contains("forbidden"));
+}
+
+#[test]
+fn a_stretch_that_is_longer_than_the_window_is_summarised_whole() {
+    let world = World::new();
+    let tab = world.tab();
+    for number in 0..40 {
+        world
+            .wait(tab.ask(&format!("q{number} {}", "x".repeat(200))))
+            .unwrap();
+    }
+    set_window(&tab, 1000, true);
+    tab.app.model.requests.take();
+    tab.app.model.set(|request| {
+        assert!(tokens(request) <= 1000);
+        vec![Piece::Text("s".repeat(2000))]
+    });
+    world.wait(tab.ask("q40")).unwrap();
+    let seen = format!("{:?}", tab.app.model.requests.take());
+    assert!((0..40).all(|number| seen.contains(&format!("q{number} "))));
+}

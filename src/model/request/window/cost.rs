@@ -23,12 +23,15 @@ pub(super) const TOKENS_PER_MESSAGE: f64 = 4.0;
 const TOKENS_PER_MEDIA_FILE: f64 = 1000.0;
 /// What is left of an old result, or of an old call's arguments.
 const SHORT_BYTES: usize = 200;
+const TOO_LONG: &str = "[A message that was too long is left out.]";
 
 pub(super) struct Costed {
     pub at: usize,
     pub message: Message,
     pub whole: f64,
     pub short: f64,
+    /// It is only a note, in place of a question that got no answer and could never be sent.
+    pub is_left_out: bool,
 }
 
 impl Costed {
@@ -106,20 +109,32 @@ impl Fitting<'_> {
             if least > room && at < current {
                 return Ok((costs, false));
             }
-            let Some(message) = history.message(at) else {
+            let Some(mut message) = history.message(at) else {
                 continue;
             };
-            let (whole, mut short_form) = (self.cost(&message).await?, message.clone());
-            let short = match at != current && shorten(&mut short_form, &mut Omitted::default()) {
+            let (mut whole, mut short_form) = (self.cost(&message).await?, message.clone());
+            let mut short = match at != current && shorten(&mut short_form, &mut Omitted::default())
+            {
                 true => self.cost(&short_form).await?,
                 false => whole,
             };
+            let is_unanswered = message.role == Role::User
+                && costs
+                    .last()
+                    .is_some_and(|next: &Costed| next.message.role == Role::User);
+            let is_left_out = at < current && is_unanswered && short > room;
+            if is_left_out {
+                message = Message::new(Role::User, TOO_LONG);
+                whole = self.cost(&message).await?;
+                short = whole;
+            }
             least += if at < current { short } else { 0.0 };
             costs.push(Costed {
                 at,
                 message,
                 whole,
                 short,
+                is_left_out,
             });
         }
         Ok((costs, true))

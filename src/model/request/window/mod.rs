@@ -11,8 +11,7 @@ mod turn;
 use std::rc::Rc;
 
 use cost::{Costed, shorten};
-pub use summary::Summary;
-use summary::with_summary;
+pub use summary::{Summary, with_summary};
 
 use super::{Asking, Mark, Omitted, history::Item};
 use crate::{
@@ -21,7 +20,7 @@ use crate::{
         error::Result,
         value::{Record, Value},
     },
-    model::{Message, Role},
+    model::Role,
 };
 
 /// Of the room, how much is kept when a mark moves.
@@ -43,13 +42,25 @@ pub struct WindowState {
     /// The model and the window that the rest was worked out for.
     basis: (Rc<str>, Option<u64>),
     /// Learnt from an overflow.
-    pub limit: Option<f64>,
+    limit: Option<f64>,
     /// The messages before it are left out.
     cut: Mark,
     turns_cut: u64,
     /// Those before it are sent in their short form.
     shortened: Mark,
     pub summary: Option<Summary>,
+}
+
+impl WindowState {
+    /// The marks go back to where they were `before` the requests that failed, since a lower limit may
+    /// make room: a question that no longer fits at all stops pushing out the others.
+    pub fn lower_limit(&mut self, limit: f64, before: &Self) {
+        *self = Self {
+            limit: Some(limit),
+            summary: self.summary.take(),
+            ..before.clone()
+        };
+    }
 }
 
 impl ContextWindow {
@@ -104,13 +115,16 @@ impl<'a> Fitting<'a> {
         Self { asking, window }
     }
 
-    /// The system messages, and as much of the history as fits.
-    pub async fn fit(&self, state: &mut WindowState) -> Result<(Vec<Message>, Vec<Item>, Omitted)> {
+    /// The summary if one is sent, and as much of the history as fits.
+    pub async fn fit(
+        &self,
+        state: &mut WindowState,
+    ) -> Result<(Option<Summary>, Vec<Item>, Omitted)> {
         let (history, system) = (self.asking.history, &self.asking.request.messages);
         let given = self.window.max_tokens.map(|max| max as f64);
         let Some(limit) = given.into_iter().chain(state.limit).reduce(f64::min) else {
             let items = (0..history.end()).filter_map(|at| Some((at, history.message(at)?)));
-            return Ok((system.clone(), items.collect(), Omitted::default()));
+            return Ok((None, items.collect(), Omitted::default()));
         };
         let room = limit - self.tokens(system, &[]).await?;
         let current = history.current();
@@ -165,6 +179,7 @@ impl<'a> Fitting<'a> {
             .rev()
             .filter(|item| item.at >= cut)
             .collect();
+        omitted.turns += sent.iter().filter(|item| item.is_left_out).count() as u64;
         for item in sent
             .iter_mut()
             .filter(|item| item.at < shortened && item.at != current)
@@ -177,7 +192,7 @@ impl<'a> Fitting<'a> {
         let has_room = used + self.summary_cost(summary).await? <= room;
         let items = sent.into_iter().map(|item| (item.at, item.message));
         Ok((
-            with_summary(system, summary.filter(|_| has_room)),
+            summary.filter(|_| has_room).cloned(),
             items.collect(),
             omitted,
         ))

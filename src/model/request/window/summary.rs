@@ -16,6 +16,8 @@ use crate::{
 
 /// Of the room for history, how much a summary may take.
 const SUMMARY_SHARE: f64 = 0.25;
+/// The most that one turn has summarised, in requests' worth. The user waits and pays for each.
+const MAX_WINDOWS: f64 = 8.0;
 const HEADING: &str = "Summary of the earlier conversation:";
 const INSTRUCTION: &str = "You keep a summary of a conversation. You are given the summary so far and \
     the messages that follow it. Answer with the whole updated summary and nothing else: a few sentences \
@@ -29,7 +31,7 @@ pub struct Summary {
     pub end: Mark,
 }
 
-pub(super) fn with_summary(system: &[Message], summary: Option<&Summary>) -> Vec<Message> {
+pub fn with_summary(system: &[Message], summary: Option<&Summary>) -> Vec<Message> {
     let mut messages = system.to_vec();
     if let Some(text) = summary.map(|summary| format!("{HEADING}\n{}", summary.text)) {
         match messages.last_mut() {
@@ -38,6 +40,10 @@ pub(super) fn with_summary(system: &[Message], summary: Option<&Summary>) -> Vec
         }
     }
     messages
+}
+
+fn preface(so_far: &str) -> String {
+    format!("The summary so far:\n{so_far}\n\nThe messages, as JSON:\n")
 }
 
 impl Fitting<'_> {
@@ -56,7 +62,6 @@ impl Fitting<'_> {
         room: f64,
     ) -> Result<()> {
         let Asking {
-            model,
             runtime,
             history,
             request,
@@ -67,12 +72,7 @@ impl Fitting<'_> {
             None => (None, 0..cut),
         };
         let text = match &self.window.summarize {
-            Value::Bool(true) => {
-                let messages = self
-                    .summary_request(so_far.as_deref(), dropped, room)
-                    .await?;
-                ask_aside(*model, *runtime, request, messages).await
-            }
+            Value::Bool(true) => self.ask_for_summary(so_far, dropped, room).await,
             function @ Value::Host(_) => {
                 let messages: Vec<_> = self.readable(dropped).map(Message::into_record).collect();
                 let argument = Record::new()
@@ -111,36 +111,59 @@ impl Fitting<'_> {
         })
     }
 
-    /// It must fit in the window too, so it holds only the newest of the dropped messages if need be.
-    async fn summary_request(
+    /// Each request must fit in the window too, so a long stretch takes several.
+    async fn ask_for_summary(
         &self,
-        so_far: Option<&str>,
+        mut so_far: Option<Rc<str>>,
         dropped: Range<usize>,
         room: f64,
-    ) -> Result<Vec<Message>> {
+    ) -> Result<Option<Rc<str>>> {
+        let Asking {
+            model,
+            runtime,
+            request,
+            ..
+        } = self.asking;
         let instruction = Message::new(Role::System, INSTRUCTION);
-        let start = format!(
-            "The summary so far:\n{}\n\nThe messages, as JSON:\n",
-            so_far.unwrap_or("(none)")
-        );
-        let mut left =
-            room - self.cost(&instruction).await? - self.count(&start).await? - TOKENS_PER_MESSAGE;
-        let mut newest_first = Vec::new();
+        let for_text = room - self.cost(&instruction).await? - TOKENS_PER_MESSAGE;
+        let for_messages = for_text - room * SUMMARY_SHARE - self.count(&preface("")).await?;
+        let mut newest_first = self
+            .entries(dropped, for_messages.max(for_text / 4.0))
+            .await?;
+        while !newest_first.is_empty() {
+            let start = preface(so_far.as_deref().unwrap_or("(none)"));
+            let (mut left, mut entries) = (for_text - self.count(&start).await?, Vec::new());
+            while let Some((entry, tokens)) =
+                newest_first.pop_if(|(_, tokens)| *tokens <= left || entries.is_empty())
+            {
+                left -= tokens;
+                entries.push(entry);
+            }
+            let data = Message::new(Role::User, format!("{start}[{}]", entries.join(",")));
+            let messages = vec![instruction.clone(), data];
+            let Some(text) = ask_aside(*model, *runtime, request, messages).await? else {
+                return Ok(None);
+            };
+            so_far = Some(self.within(&text, room * SUMMARY_SHARE).await?.into());
+        }
+        Ok(so_far)
+    }
+
+    /// The newest messages as JSON, newest first, each with its tokens and cut to `room`.
+    async fn entries(&self, dropped: Range<usize>, room: f64) -> Result<Vec<(String, f64)>> {
+        let (mut entries, mut left) = (Vec::new(), room * MAX_WINDOWS);
         for message in self.readable(dropped).rev() {
             let entry = |content: &str| json::stringify(&plain(message.role.as_str(), content));
             // Its braces, role and comma.
-            left -= self.count(&entry("")).await? + TOKENS_PER_MESSAGE;
-            if left <= 0.0 {
+            let frame = self.count(&entry("")).await? + TOKENS_PER_MESSAGE;
+            let content = self.within(message.text(), room - frame).await?;
+            let tokens = frame + self.count(content).await?;
+            left -= tokens;
+            if left < 0.0 {
                 break;
             }
-            let content = self.within(message.text(), left).await?;
-            left -= self.count(content).await?;
-            newest_first.push(entry(content));
+            entries.push((entry(content), tokens));
         }
-        newest_first.reverse();
-        Ok(vec![
-            instruction,
-            Message::new(Role::User, format!("{start}[{}]", newest_first.join(","))),
-        ])
+        Ok(entries)
     }
 }
