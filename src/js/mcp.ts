@@ -1,3 +1,4 @@
+import { digest } from './adapters/digest.js';
 import { fromBase64 } from './core/base64.js';
 import { checkAttachment } from './core/service/attachments.js';
 import { DefinedTool } from './core/service/define-tool.js';
@@ -30,6 +31,9 @@ export interface McpOptions {
 /** The longest that a timer can wait. The SDK's own default is a minute. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
+/** Version 1 gives a closed connection and a timeout these codes, as if the server had sent them. */
+const NO_ANSWER: unknown[] = [-32000, -32001];
+
 interface McpResult {
   content?: { type: string; text?: string; data?: string; uri?: string; mimeType?: string; resource?: { text?: string; uri: string } }[];
   structuredContent?: unknown;
@@ -39,7 +43,9 @@ interface McpResult {
 /** The tools that the server has now, for a `ChatService`. */
 export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '', timeout = NO_TIMEOUT }: McpOptions = {}): Promise<Tool[]> {
   const tools = await listAll(client);
-  const names = providerNames(tools.map(({ name }) => prefix + name));
+  const names = tools.map(({ name }) => providerName(prefix + name));
+  const shared = names.find((name, at) => names.indexOf(name) < at);
+  if (shared) throw new Error(`two of the MCP server's tools would have the name "${shared}"`);
   return tools.map(({ name, description = '', inputSchema }, at) => {
     const settings: ToolSettings<Record<string, unknown>> = {
       name: names[at] ?? name,
@@ -48,7 +54,10 @@ export async function mcpTools(client: McpClient, { needsApproval = true, prefix
       async execute(args, { signal, progress }) {
         const options = { signal, timeout, resetTimeoutOnProgress: true, onprogress: progress };
         // Version 1 has a result schema before the options, with a default that hides both from `length`.
-        const result: McpResult = await client.callTool({ name, arguments: args }, ...((client.callTool.length === 1 ? [undefined, options] : [options]) as never[]));
+        const rest = (client.callTool.length === 1 ? [undefined, options] : [options]) as never[];
+        const result: McpResult = await client.callTool({ name, arguments: args }, ...rest).catch((error: unknown) => {
+          throw signal.aborted || isOutcomeKnown(error) ? error : unknownOutcome(error);
+        });
         if (result.isError) throw new Error(textOf(result));
         return toolResult({ text: textOf(result), data: result.structuredContent, attachments: await imagesOf(result) });
       },
@@ -69,17 +78,23 @@ async function listAll(client: McpClient): Promise<McpTool[]> {
   }
 }
 
-/** Distinct, and of at most 64 letters, digits, `_` and `-`. A name that is valid already keeps itself. */
-function providerNames(names: string[]): string[] {
-  const valid = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || 'tool';
-  const taken = new Set(names.filter((name) => valid(name) === name));
-  return names.map((name) => {
-    if (valid(name) === name) return name;
-    let made = valid(name);
-    for (let count = 2; taken.has(made); count++) made = `${valid(name).slice(0, 58)}_${count}`;
-    taken.add(made);
-    return made;
-  });
+/**
+ * Of at most 64 letters, digits, `_` and `-`. It depends on no other tool, so that a stored approval means
+ * the same tool whatever the server lists later.
+ */
+function providerName(name: string): string {
+  return /^[\w-]{1,64}$/.test(name) ? name : `${name.replace(/[^\w-]/g, '_').slice(0, 55)}_${digest(name)}`;
+}
+
+/** The server answered with an error, or the call never left. */
+function isOutcomeKnown(error: unknown): boolean {
+  const { name, code, message } = Object(error) as { name?: string; code?: unknown; message?: string };
+  return name === 'ProtocolError' || (name === 'McpError' && !NO_ANSWER.includes(code)) || message === 'Not connected';
+}
+
+function unknownOutcome(cause: unknown): Error {
+  const reason = (cause as Error | null)?.message ?? String(cause);
+  return new Error(`the call was sent but no result came (${reason}), so the outcome is unknown. It may have taken effect. Check before calling it again.`, { cause });
 }
 
 /** One that cannot be attached is only named, and does not fail the call. */

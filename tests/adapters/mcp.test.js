@@ -16,6 +16,8 @@ const SDKS = {
   2: { Client, Server, Transport: InMemoryTransport, list: 'tools/list', call: 'tools/call' },
 };
 const PORT = { type: 'object', properties: { port: { type: 'string' } }, required: ['port'] };
+// Stored approvals depend on these.
+const NAMES = ['files_read_gun66jbd', 'files_read', 'files_read_dd9phh5l', `${'x'.repeat(55)}_1l3wir3b`, `${'x'.repeat(55)}_0e6tweyk`];
 const TRUSTED = { needsApproval: false };
 
 const says = (text) => ({ content: [{ type: 'text', text }] });
@@ -59,7 +61,8 @@ for (const [version, sdk] of Object.entries(SDKS)) {
     it("asks needsApproval by the server's own name", async (test) => {
       const needsApproval = test.mock.fn(() => false);
       const tools = await mcpTools(await connect(test, ['sea.tide']), { prefix: 'port_', needsApproval });
-      assert.equal((await resultOfCall(tools, 'port_sea_tide', { at: 9 })).content, 'ran sea.tide');
+      assert.equal((await resultOfCall(tools, namesOf(tools)[0], { at: 9 })).content, 'ran sea.tide');
+      assert.match(namesOf(tools)[0], /^port_sea_tide_\w{8}$/);
       assert.deepEqual(needsApproval.mock.calls[0].arguments, ['sea.tide', { at: 9 }]);
     });
 
@@ -67,8 +70,25 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       const own = ['files.read', 'files_read', 'files/read', `${'x'.repeat(64)}1`, `${'x'.repeat(64)}2`];
       const tools = await mcpTools(await connect(test, own), TRUSTED);
       const names = namesOf(tools);
-      assert.deepEqual(names, ['files_read_2', 'files_read', 'files_read_3', 'x'.repeat(64), `${'x'.repeat(58)}_2`]);
+      assert.deepEqual(names, NAMES);
       for (const [at, name] of names.entries()) assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
+    });
+
+    it('gives a tool the same name whatever else is listed, and in whatever order', async (test) => {
+      const named = async (...own) => namesOf(await mcpTools(await connect(test, own)));
+      const [dotted, slashed] = await named('files.rm', 'files/rm');
+      assert.deepEqual(await named('files/rm', 'files_rm', 'files.rm'), [slashed, 'files_rm', dotted]);
+      assert.deepEqual(await named('files/rm'), [slashed]);
+      await assert.rejects(named('files.rm', dotted), /two of the MCP server's tools/);
+    });
+
+    it('tells the model that the outcome is unknown, only if the call left and no answer came', async (test) => {
+      const silent = await connect(test, ['pay'], () => new Promise(() => {}));
+      assert.match((await resultOfCall(await mcpTools(silent, { ...TRUSTED, timeout: 20 }), 'pay')).content, /timed out.*outcome is unknown/);
+      const closing = await connect(test, ['pay'], () => new Promise(() => void closing.close()));
+      const tools = await mcpTools(closing, TRUSTED);
+      assert.match((await resultOfCall(tools, 'pay')).content, /closed.*outcome is unknown/);
+      assert.equal((await resultOfCall(tools, 'pay')).content, 'Error: Not connected');
     });
 
     it('tells the model of an error result and a protocol error', async (test) => {
@@ -77,6 +97,7 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       for (const [name, expected] of Object.entries({ soft: /No such port/, hard: /Gauge is down/ })) {
         const { content, outcome } = await resultOfCall(tools, name);
         assert.match(content, expected);
+        assert.doesNotMatch(content, /unknown/);
         assert.equal(outcome, 'error');
       }
     });
