@@ -24,10 +24,10 @@ export function agentSettings(address: string | URL, { maxRetries = 0, stallTime
   return { baseURL: String(address), maxRetries, stallTimeout, isAgent: true };
 }
 
-/** A tool's result is text on the way, whatever it was. */
-export function jsonOrText(text: string): unknown {
+/** A tool's result is text on the way, whatever it was. Unless told, only an object or a list is taken for JSON. */
+export function jsonOrText(text: string, isJson = /^[[{]/.test(text)): unknown {
   try {
-    return /^[[{]/.test(text) ? JSON.parse(text) : text;
+    return isJson ? JSON.parse(text) : text;
   } catch {
     return text;
   }

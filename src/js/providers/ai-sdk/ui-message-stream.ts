@@ -1,9 +1,12 @@
 // A back end that speaks the AI SDK's UI message stream.
 import type { DefaultChatTransport, UIMessage, UIMessageChunk } from 'ai';
+import { NoteTaker, recalled } from '../../adapters/agent-history.js';
 import type { Transport } from '../../types/transport.js';
-import { Calls, type Counts, type Message, type ModelEvent, ending, fileOf, fromEvents, itemsOf, partsOf, textOf } from '../events.js';
-import { type AgentOptions, agentSettings, jsonOrText, ownOptions, randomId, resolved } from '../remote-agent.js';
+import { Calls, type Counts, type ModelEvent, ending, fromEvents, itemsOf } from '../events.js';
+import { type AgentOptions, agentSettings, ownOptions, randomId, resolved } from '../remote-agent.js';
 import { Texts, failure, reasonOf } from './parts.js';
+import { StreamEnd } from './stream-end.js';
+import { uiMessages } from './ui-messages.js';
 
 export interface UIMessageStreamOptions extends AgentOptions {
   /** By default `/api/chat`. */
@@ -23,60 +26,40 @@ async function loadTransport(): Promise<typeof DefaultChatTransport> {
   }
 }
 
-type UIPart = UIMessage['parts'][number];
-
-function stepOf(message: Message, results: Map<string | undefined, string>): UIPart[] {
-  const text = textOf(message);
-  const calls = (message.tool_calls ?? []).map(({ id, function: { name, arguments: input }, extra_content }) => ({
-    type: `tool-${name}`,
-    toolCallId: id,
-    state: 'output-available',
-    input: JSON.parse(input),
-    output: jsonOrText(results.get(id) ?? ''),
-    callProviderMetadata: extra_content,
-  }));
-  return [
-    { type: 'step-start' },
-    ...(message.reasoning_details ?? []).map(({ text, metadata }) => ({ type: 'reasoning', text, providerMetadata: metadata })),
-    ...(text ? [{ type: 'text', text }] : []),
-    ...calls,
-  ] as UIPart[];
-}
-
-/** All the steps of an answer are one message. An id is a place in the thread. */
-function uiMessages(messages: Message[], thread: string): UIMessage[] {
-  const results = new Map(messages.map((message) => [message.tool_call_id, textOf(message)]));
-  const all: UIMessage[] = [];
-  for (const message of messages.filter(({ role }) => role !== 'tool')) {
-    const role = message.role === 'user' || message.role === 'assistant' ? message.role : 'system';
-    const parts = role === 'assistant' ? stepOf(message, results) : partsOf(message).map((part): UIPart => (part.type === 'text' ? part : ({ type: 'file', ...fileOf(part), data: undefined } as UIPart)));
-    const last = all.at(-1);
-    if (role === 'assistant' && last?.role === role) last.parts.push(...parts);
-    else all.push({ id: `${thread}-${all.length}`, role, parts });
-  }
-  return all;
-}
-
 /** The protocol has no place for these but a message's metadata, where its own examples put them. */
 function reportedIn({ model, usage, totalUsage }: Record<string, unknown>): [Counts, object] {
   const { inputTokens, outputTokens, inputTokenDetails, outputTokenDetails } = Object(totalUsage ?? usage);
   return [{ input: inputTokens, output: outputTokens, cached: inputTokenDetails?.cacheReadTokens, reasoning: outputTokenDetails?.reasoningTokens }, { model }];
 }
 
-async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>): AsyncGenerator<ModelEvent> {
-  let [texts, metadata] = [new Texts(), {}];
+async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>, end: StreamEnd, note: NoteTaker): AsyncGenerator<ModelEvent> {
+  let [texts, metadata, reason] = [new Texts(), {}, 'stop'];
+  let id: string | undefined;
+  // Two steps with no result between them are stored as one text, so they need a gap.
+  let [hasText, gap] = [false, ''];
   const calls = new Calls();
   for await (const chunk of itemsOf(chunks)) {
+    end.see(chunk);
+    if ('dynamic' in chunk && chunk.dynamic) note.add(chunk.toolCallId, { dynamic: true });
+    if ('providerExecuted' in chunk && chunk.providerExecuted && 'toolCallId' in chunk) note.add(chunk.toolCallId, { providerExecuted: true });
+    if (chunk.type.startsWith('tool-output')) [hasText, gap] = [false, ''];
     if ('messageMetadata' in chunk && chunk.messageMetadata) {
       metadata = { ...metadata, ...chunk.messageMetadata };
       yield { type: 'data', part: { type: 'metadata', id: 'metadata', data: metadata } };
     }
     switch (chunk.type) {
+      case 'start':
+        id = chunk.messageId ?? id;
+        yield { type: 'ping' };
+        break;
       case 'start-step':
-        texts = new Texts();
+        [texts, gap] = [new Texts(), hasText ? '\n\n' : ''];
+        break;
+      case 'text-delta':
+        yield texts.take({ ...chunk, delta: gap + chunk.delta });
+        [hasText, gap] = [true, ''];
         break;
       case 'text-start':
-      case 'text-delta':
       case 'text-end':
       case 'reasoning-start':
       case 'reasoning-delta':
@@ -115,12 +98,15 @@ async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>): AsyncGenera
         yield failure(chunk.errorText);
         break;
       case 'finish':
-        yield* chunk.finishReason === 'error' ? [failure('the back end gave up')] : ending(reasonOf(chunk.finishReason ?? 'stop'), ...reportedIn(metadata), texts.extras());
+        reason = chunk.finishReason ?? reason;
+        yield reason === 'error' ? failure('the back end gave up') : { type: 'ping' };
         break;
       default:
         yield 'data' in chunk && !chunk.transient ? { type: 'data', part: { type: chunk.type, ...(chunk.id && { id: chunk.id }), data: chunk.data } } : { type: 'ping' };
     }
   }
+  // With no finish, the reply counts as cut.
+  if (end.isWhole) yield* ending(reasonOf(reason), ...reportedIn(metadata), { ...texts.extras(), extra_content: note.written({ id }) });
 }
 
 /** An `ai` for a back end that speaks the AI SDK's UI message stream. It needs the package `ai`. */
@@ -128,12 +114,20 @@ export function uiMessageStream(options: UIMessageStreamOptions = {}): Transport
   const { api = '/api/chat', credentials, fetch } = options;
   return fromEvents(agentSettings(api, options), async function* (body, abortSignal) {
     const { threadId: chatId = randomId(), messages, tools = [] } = body;
-    const transport = new (await loadTransport())({ api, credentials, fetch: fetch as never, headers: await resolved(options.headers) });
+    const [end, history] = [new StreamEnd(), recalled(messages, chatId)];
+    class Watched extends (await loadTransport())<UIMessage> {
+      protected override processResponseStream(bytes: ReadableStream<Uint8Array>): ReadableStream<UIMessageChunk> {
+        return super.processResponseStream(end.watch(bytes));
+      }
+    }
+    const transport = new Watched({ api, credentials, fetch: fetch as never, headers: await resolved(options.headers) });
     // In the form that assistant-ui's `frontendTools` reads.
     const offered = Object.fromEntries(tools.map(({ function: { name, ...tool } }) => [name, tool]));
     const fields = { ...(tools.length > 0 && { tools: offered }), ...(await resolved(options.body)), ...ownOptions(body) };
     try {
-      yield* chunkEvents(await transport.sendMessages({ trigger: 'submit-message', chatId, messageId: undefined, messages: uiMessages(messages, chatId), abortSignal, body: fields }));
+      const chunks = await transport.sendMessages({ trigger: 'submit-message', chatId, messageId: undefined, messages: uiMessages(history), abortSignal, body: fields });
+      const note = new NoteTaker(history);
+      for await (const event of chunkEvents(chunks, end, note)) yield note.see(event);
     } catch (error) {
       yield failure(error);
     }
