@@ -3,6 +3,7 @@ import { useEffect, useMemo, useState } from 'react';
 import { attachments, usePreviews } from './adapters/assistant-ui/attachments.js';
 import { filesOf, textOf, toolsOf } from './adapters/assistant-ui/input.js';
 import { UNDER_WAY, repositoryOf, threadOf } from './adapters/assistant-ui/messages.js';
+import { type Action, retriable, retryOf } from './adapters/assistant-ui/retry.js';
 import { type ThreadOptions, useThreads } from './adapters/assistant-ui/threads.js';
 import { checkAttachment } from './core/service/attachments.js';
 import type { ChatService, ServiceOptions } from './core/service/service.js';
@@ -14,7 +15,7 @@ const PAGE = 100;
 
 /** A runtime whose threads are the app's durable `ChatService` chats. It takes the options of `ChatService.create`. */
 export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt, tools = [], ...options }: RuntimeOptions): AssistantRuntime {
-  const { error: unlisted, list } = useThreads({ storage: options.storage, chatFileName, onThreadChange });
+  const { error: unlisted, list, onOpened } = useThreads({ storage: options.storage, chatFileName, onThreadChange });
   const [context, setContext] = useState<ModelContext>({});
   const service = useChatService(list.threadId, { ...options, tools: [...tools, ...useMemo(() => toolsOf(context), [context])] });
   useEffect(() => {
@@ -37,16 +38,18 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
   const messageRepository = useMemo(() => repositoryOf(thread, draft, isRunning, failure), [thread, draft, isRunning, failure]);
 
   /** assistant-ui does not catch, so a failure is shown in the thread instead. Resolves whether there was none. */
-  async function attempt(action: (service: ChatService) => Promise<unknown>): Promise<boolean> {
+  async function attempt(action: Action, again: Action): Promise<boolean> {
     setRefusal(undefined);
-    return !!service && action(service).then(() => true, (error: unknown) => (setRefusal({ service, error }), false));
+    return !!service && retriable(service, action, again).then(() => true, (error: unknown) => (setRefusal({ service, error }), false));
   }
-  const act = async (action: (service: ChatService) => Promise<unknown>): Promise<void> => void (await attempt(action));
+  const act = async (action: Action): Promise<void> => void (await attempt(action, action));
+  /** A refused message is back in the composer, to be sent from there, so Reload only dismisses the refusal. */
+  const accept = (action: Action): Promise<boolean> => attempt(action, async () => undefined);
   const ourId = (id: string | null): string => thread.ids.get(id ?? '') ?? '';
   const readFiles = (message: AppendMessage, chat: ChatService): Promise<File[]> => filesOf(message, (id) => chat.attachment(id));
 
   async function onNew(message: AppendMessage): Promise<void> {
-    const isStored = await attempt(async (chat) => {
+    const isStored = await accept(async (chat) => {
       if (message.role === 'system') throw new TypeError('a thread has no system messages. Use useAssistantInstructions');
       await (message.role === 'user' ? chat.chat().user(textOf(message), { attachments: await readFiles(message, chat) }) : chat.chat().assistant(textOf(message)));
     });
@@ -57,7 +60,7 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
 
   async function onEdit(message: AppendMessage): Promise<void> {
     let files: File[] = [];
-    const isUsable = await attempt(async (chat) => Promise.all((files = await readFiles(message, chat)).map(checkAttachment)));
+    const isUsable = await accept(async (chat) => Promise.all((files = await readFiles(message, chat)).map(checkAttachment)));
     if (!isUsable) throw new MessageNotSentError();
     await act((chat) => chat.edit(ourId(message.sourceId), textOf(message), { attachments: files }));
   }
@@ -74,7 +77,7 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
     onNew,
     onEdit,
     onDelete: (id) => act((chat) => chat.erase(ourId(id))),
-    onReload: (parentId, { sourceId }) => act((chat) => (sourceId === UNDER_WAY ? chat.send() : chat.regenerate(ourId(sourceId ?? parentId)))),
+    onReload: (parentId, { sourceId }) => act(service && sourceId === UNDER_WAY ? retryOf(service) : (chat) => chat.regenerate(ourId(sourceId ?? parentId))),
     onCancel: async () => service?.interrupt(),
     onRespondToToolApproval: ({ approvalId, approved, reason }) => act((chat) => (approved ? chat.approve(approvalId) : chat.deny(approvalId, reason))),
     onAddToolResult: ({ toolCallId, result }) => act((chat) => chat.respond(thread.pending.get(toolCallId) ?? toolCallId, result)),
@@ -86,6 +89,10 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
       threadList: list,
       feedback: { submit: ({ message, ...feedback }) => void act((chat) => chat.annotate(ourId(message.id), { feedback })) },
     },
+  });
+  // After the runtime's own effect, in which it takes this render's thread and callbacks.
+  useEffect(() => {
+    if (status !== 'loading') onOpened();
   });
   useEffect(() => {
     const read = (): void => setContext(runtime.thread.getModelContext());

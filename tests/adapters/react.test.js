@@ -1,5 +1,5 @@
 // The hooks on a server, and under StrictMode in Chromium.
-/* global kit, chat, library, listeners, sent -- set in the page */
+/* global kit, chat, library, listeners, sent, use, tool -- set in the page */
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { AssistantRuntimeProvider, ComposerPrimitive } from '@assistant-ui/react';
@@ -135,7 +135,11 @@ describe('in a page', () => {
     await page.evaluate(() => {
       globalThis.sent = [];
       const pick = { tool_calls: [{ id: 'c', type: 'function', function: { name: 'pick', arguments: '{}' } }] };
-      const answer = async ({ messages }) => (sent.push(messages), { message: messages.at(-1).content === 'Pick' ? pick : { content: 'ok' } });
+      const answer = async ({ messages }) => {
+        sent.push(messages);
+        if (model.refusal) throw new Error(model.refusal);
+        return { message: messages.at(-1).content === 'Pick' ? pick : { content: 'ok' } };
+      };
       kit.show('Runtime', { chat: answer, storage: new kit.DBOPFS({ backend: 'memory' }), systemPrompt: 'Be brief' });
     });
     await page.waitForFunction(() => kit.seen.runtime?.thread.getState().isLoading === false);
@@ -181,6 +185,109 @@ describe('in a page', () => {
     await shows('Pick', 'red', 'ok');
     await page.evaluate(({ thread } = kit.seen.runtime) => thread.deleteMessage(thread.getState().messages[1].id));
     await shows('Pick', 'ok');
+  });
+
+  it('a message that follows a switch of thread goes to that thread', async (test) => {
+    const { page, shows, lastSent } = await openRuntime(test);
+    const sentTexts = async () => (await lastSent()).slice(1).map(({ content }) => content);
+    const first = await page.evaluate(({ thread, threads } = kit.seen.runtime) => (thread.append('Old'), threads.getState().mainThreadId));
+    await shows('Old', 'ok');
+    await page.evaluate(({ thread, threads } = kit.seen.runtime) => threads.switchToNewThread().then(() => thread.append('Fresh')));
+    await shows('Fresh', 'ok');
+    assert.deepEqual(await sentTexts(), ['Fresh']);
+    await page.evaluate((id, { thread, threads } = kit.seen.runtime) => threads.switchToThread(id).then(() => thread.append('Back')), first);
+    await shows('Old', 'ok', 'Back', 'ok');
+    await page.evaluate(({ thread, threads } = kit.seen.runtime) => threads.mainItem.delete().then(() => thread.append('After')));
+    await shows('After', 'ok');
+    assert.deepEqual(await sentTexts(), ['After']);
+  });
+
+  it('Reload after a failed regenerate makes another version of that reply', async (test) => {
+    const { page, shows } = await openRuntime(test);
+    const reload = (at, refusal) => page.evaluate(([index, given]) => ((model.refusal = given), kit.seen.runtime.thread.getMessageByIndex(index).reload()), [at, refusal]);
+    await page.evaluate(() => kit.seen.runtime.thread.append('One'));
+    await shows('One', 'ok');
+    await page.evaluate(() => kit.seen.runtime.thread.append('Two'));
+    await shows('One', 'ok', 'Two', 'ok');
+    for (const [at, requests] of [[1, 3], [4, 4]]) {
+      await reload(at, 'Asleep');
+      await page.waitForFunction((count) => sent.length >= count && kit.seen.runtime.thread.getState().messages[4]?.status.reason === 'error', requests);
+    }
+    await reload(4, null);
+    await shows('One', 'ok');
+    assert.equal(await page.evaluate(() => kit.seen.runtime.thread.getMessageByIndex(1).getState().branchCount), 2);
+  });
+
+  /** `use(name, users)` renders components that use that chat. The model waits for `model.answer`, if that is set. */
+  async function openUsers(test) {
+    const { page } = await open(test, 'ChatService');
+    await page.evaluate(() => {
+      const storage = new kit.DBOPFS({ backend: 'memory' });
+      globalThis.sent = [];
+      globalThis.tool = (name) => kit.defineTool({ name, execute: () => 'Done' });
+      async function answer({ messages, tools = [] }) {
+        sent.push([messages[0].role === 'system' ? messages[0].content : '', ...tools.map((one) => one.function.name)]);
+        return { message: (await model.answer) ?? { content: 'ok' } };
+      }
+      globalThis.use = async (name, users) => {
+        kit.show('Users', { name, users, storage, chat: answer });
+        do await new Promise((resolve) => setTimeout(resolve, 10));
+        while (kit.seen.users !== users || !kit.seen.service);
+        return kit.seen.service.ready();
+      };
+    });
+    return page;
+  }
+
+  it("useChatService follows a component's tools, and keeps those that the app added", async (test) => {
+    const page = await openUsers(test);
+    const [on, off] = await page.evaluate(async () => {
+      const service = await use('a', { main: { tools: [tool('given')] } });
+      service.tools().add(Object.assign(new kit.ToolPackage([tool('added')]), { tutorial: () => 'Use with care' }));
+      for (const tools of [[tool('given')], undefined]) await (await use('a', { main: { tools } })).send({ text: 'Go' });
+      return sent;
+    });
+    assert.deepEqual([on.slice(1), off.slice(1)], [['given', 'added'], ['added']]);
+    assert.match(off[0], /Use with care/);
+  });
+
+  it('components on one chat pool their options, and a turn keeps those of one that leaves', async (test) => {
+    const page = await openUsers(test);
+    const requests = await page.evaluate(async () => {
+      const side = { tools: [tool('side')] };
+      const service = await use('a', { main: { systemPrompt: 'Be brief', tools: [tool('main')] }, side });
+      const { promise, resolve } = Promise.withResolvers();
+      model.answer = promise;
+      const turn = service.send({ text: 'Go' });
+      while (sent.length === 0) await new Promise((wake) => setTimeout(wake, 10));
+      await use('a', { side });
+      model.answer = undefined;
+      resolve({ tool_calls: [{ id: 'c', type: 'function', function: { name: 'main', arguments: '{}' } }] });
+      await turn;
+      await service.send({ text: 'Again' });
+      return sent;
+    });
+    assert.deepEqual(requests, [['Be brief', 'main', 'side'], ['Be brief', 'side', 'main'], ['', 'side']]);
+  });
+
+  it('a turn that failed while its chat was left still has its error, until that has been shown', async (test) => {
+    const page = await openUsers(test);
+    const errors = await page.evaluate(async () => {
+      const { promise, reject } = Promise.withResolvers();
+      model.answer = promise;
+      const turn = (await use('a', { main: {} })).send({ text: 'Go' }).catch(() => {});
+      while (sent.length === 0) await new Promise((wake) => setTimeout(wake, 10));
+      const seen = [];
+      for (let visit = 0; visit < 2; visit++) {
+        await use('b', { main: {} });
+        reject(new Error('Asleep'));
+        await turn;
+        await new Promise((wake) => setTimeout(wake, 1300));
+        seen.push((await use('a', { main: {} })).getSnapshot().error?.message ?? null);
+      }
+      return seen;
+    });
+    assert.deepEqual(errors, ['Asleep', null]);
   });
 
   it('a list follows new chats, titles and deletions, from any tab', async (test) => {

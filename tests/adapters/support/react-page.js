@@ -1,7 +1,8 @@
 // Bundled for the page: a small chat on the hooks, which counts its renders.
 import { AssistantRuntimeProvider, useAssistantInstructions, useAssistantTool } from '@assistant-ui/react';
 import { useChatkeepRuntime } from 'chatkeep/assistant-ui';
-import { StrictMode, createElement as h } from 'react';
+import { useChatService } from 'chatkeep/react';
+import { StrictMode, createElement as h, useEffect } from 'react';
 import { createRoot, hydrateRoot } from 'react-dom/client';
 import { ChatView, List, seen } from './react-views.js';
 
@@ -13,7 +14,13 @@ const container = document.body.appendChild(document.createElement('main'));
 const PICK = { toolName: 'pick', type: 'human', parameters: { type: 'object' } };
 const Instructed = () => (useAssistantInstructions('Answer in Welsh'), useAssistantTool(PICK), null);
 const Runtime = (options) => h(AssistantRuntimeProvider, { runtime: (seen.runtime = useChatkeepRuntime(options)) }, h(Instructed));
-const VIEWS = { ChatView, List, Runtime };
+const User = ({ name, options }) => ((seen.service = useChatService(name, options)), null);
+/** A component for each entry of `users`, which holds its own options. */
+function Users({ name, users, ...common }) {
+  useEffect(() => void (seen.users = users));
+  return Object.entries(users).map(([key, own]) => h(User, { key, name, options: { ...common, ...own } }));
+}
+const VIEWS = { ChatView, List, Runtime, Users };
 let root;
 
 export function show(view, props) {

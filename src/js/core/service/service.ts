@@ -315,7 +315,7 @@ function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServic
 }
 
 /**
- * A service that is still loading. With `existing`, gives that one these options instead, for its later requests.
+ * A service that is still loading. With `existing`, gives that one these options instead, but for `tools`.
  * @internal
  */
 export function serviceFor<Metadata extends object>(options: ServiceOptions, existing?: ChatService<Metadata>): ChatService<Metadata> {
@@ -323,7 +323,6 @@ export function serviceFor<Metadata extends object>(options: ServiceOptions, exi
   const service = existing ?? new ChatService<Metadata>(config);
   service.config = config;
   useProvider(service, () => ({ transport: ownTransport(ai), ai, chat, request }));
-  if (existing && tools) service.tools().clear(true);
-  for (const tool of tools ?? []) service.tools().add(tool);
+  if (!existing) for (const tool of tools ?? []) service.tools().add(tool);
   return service;
 }
