@@ -43,7 +43,7 @@ interface McpResult {
 /** The tools that the server has now, for a `ChatService`. */
 export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '', timeout = NO_TIMEOUT }: McpOptions = {}): Promise<Tool[]> {
   const tools = await listAll(client);
-  const names = tools.map(({ name }) => providerName(prefix + name));
+  const names = providerNames(tools.map(({ name }) => prefix + name));
   const shared = names.find((name, at) => names.indexOf(name) < at);
   if (shared) throw new Error(`two of the MCP server's tools would have the name "${shared}"`);
   return tools.map(({ name, description = '', inputSchema }, at) => {
@@ -79,11 +79,14 @@ async function listAll(client: McpClient): Promise<McpTool[]> {
 }
 
 /**
- * Of at most 64 letters, digits, `_` and `-`. It depends on no other tool, so that a stored approval means
- * the same tool whatever the server lists later.
+ * Of at most 64 letters, digits, `_` and `-`. Those that would be the same are told apart by their own
+ * names and not by their order, so that a stored approval means the same tool after a reload.
  */
-function providerName(name: string): string {
-  return /^[\w-]{1,64}$/.test(name) ? name : `${name.replace(/[^\w-]/g, '_').slice(0, 55)}_${digest(name)}`;
+function providerNames(names: string[]): string[] {
+  const plain = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
+  const counts = new Map<string, number>();
+  for (const name of names.map(plain)) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return names.map((name) => (plain(name) === name || counts.get(plain(name)) === 1 ? plain(name) : `${plain(name).slice(0, 55)}_${digest(name)}`));
 }
 
 /** The server answered with an error, or the call never left. */

@@ -61,8 +61,7 @@ for (const [version, sdk] of Object.entries(SDKS)) {
     it("asks needsApproval by the server's own name", async (test) => {
       const needsApproval = test.mock.fn(() => false);
       const tools = await mcpTools(await connect(test, ['sea.tide']), { prefix: 'port_', needsApproval });
-      assert.equal((await resultOfCall(tools, namesOf(tools)[0], { at: 9 })).content, 'ran sea.tide');
-      assert.match(namesOf(tools)[0], /^port_sea_tide_\w{8}$/);
+      assert.equal((await resultOfCall(tools, 'port_sea_tide', { at: 9 })).content, 'ran sea.tide');
       assert.deepEqual(needsApproval.mock.calls[0].arguments, ['sea.tide', { at: 9 }]);
     });
 
@@ -74,12 +73,11 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       for (const [at, name] of names.entries()) assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
     });
 
-    it('gives a tool the same name whatever else is listed, and in whatever order', async (test) => {
+    it('tells names that would be the same apart, in whatever order they are listed', async (test) => {
       const named = async (...own) => namesOf(await mcpTools(await connect(test, own)));
       const [dotted, slashed] = await named('files.rm', 'files/rm');
       assert.deepEqual(await named('files/rm', 'files_rm', 'files.rm'), [slashed, 'files_rm', dotted]);
-      assert.deepEqual(await named('files/rm'), [slashed]);
-      await assert.rejects(named('files.rm', dotted), /two of the MCP server's tools/);
+      await assert.rejects(named('files.rm', 'files/rm', dotted), /two of the MCP server's tools/);
     });
 
     it('tells the model that the outcome is unknown, only if the call left and no answer came', async (test) => {

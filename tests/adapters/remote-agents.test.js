@@ -139,3 +139,25 @@ for (const [name, [backEnd, adapter]] of Object.entries(PROTOCOLS)) {
     });
   });
 }
+
+describe('a back end that may have acted', () => {
+  const call = (toolName) => `data: ${JSON.stringify({ type: 'tool-input-available', toolCallId: toolName, toolName, input: {} })}\n\n`;
+
+  it('is not asked again after an error of its own', async (test) => {
+    const fetch = test.mock.fn(async () => new Response('Down', { status: 500 }));
+    const service = await ChatService.create({ ai: uiMessageStream({ api: 'http://agent.test/', fetch }) });
+    await service.chat().user('Look', { attachments: [new File(['High at nine'], 'a.txt')] });
+    await service.chat().assistant('Seen');
+    await assert.rejects(service.send({ text: 'Pay' }), { code: 'AI_CHAT_SERVER_ERROR' });
+    assert.equal(fetch.mock.callCount(), 1);
+  });
+
+  it('has its call stored as unknown if the stream is cut, and a call of ours left out', async () => {
+    const fetch = async () => new Response(call('pay') + call('book'));
+    const tools = [defineTool({ name: 'book', execute: () => assert.fail('it ran') })];
+    const service = await ChatService.create({ ai: uiMessageStream({ api: 'http://agent.test/', fetch }), tools });
+    await assert.rejects(service.send({ text: 'Pay' }), { code: 'AI_CHAT_STREAM_CUT' });
+    const [, reply, ...results] = service.getSnapshot().messages;
+    assert.deepEqual([reply.tool_calls.map(({ id }) => id), results.map(({ outcome }) => outcome)], [['pay'], ['unknown']]);
+  });
+});

@@ -6,7 +6,7 @@ import { wasmOutput } from '../../scripts/build/wasm.js';
 import { inProject } from '../../scripts/paths.js';
 
 /** Just above today's sizes, so that growth is a decision. Lower them when the sizes fall. */
-const BUDGETS = { readme: 372_000, listing: 528_000, session: 354_000, service: 369_000 };
+const BUDGETS = { readme: 370_000, listing: 497_000, session: 352_000, service: 367_000 };
 
 /** A stretch that is the same in the file's base64, wherever that is embedded. */
 const sampleOf = (feature) => readFileSync(wasmOutput(feature).packed, 'base64').slice(100_000, 100_100);

@@ -45,11 +45,13 @@ pub trait Derivable: Sized + 'static {
     fn decode(bytes: &[u8]) -> Option<Self>;
 }
 
+type Items<T> = HashMap<Rc<str>, (Version, Rc<T>)>;
+
 /// One bit for each.
 type ShardSet = u32;
 
 pub struct Cache<T> {
-    items: RefCell<HashMap<Rc<str>, (Version, Rc<T>)>>,
+    items: RefCell<Items<T>>,
     changed: RefCell<Names>,
     /// Any chat may have changed.
     must_scan: Cell<bool>,

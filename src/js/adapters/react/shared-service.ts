@@ -1,5 +1,6 @@
 // One chat's service, with the options of the components that use it and a life that follows theirs.
 import { type ChatService, type ServiceOptions, serviceFor } from '../../core/service/service.js';
+import type { ToolSuite } from '../../core/service/tool-suite.js';
 import { toolSetter } from './given-tools.js';
 
 /** How long a service that nobody shows is kept after it comes to rest. */
@@ -28,7 +29,7 @@ export class SharedService {
     private readonly forget: () => void,
   ) {
     this.service = serviceFor({ ...options, tools: undefined });
-    this.#setTools = toolSetter(this.service.tools());
+    this.#setTools = toolSetter(this.service.tools() as ToolSuite);
     this.#unsubscribe = this.service.subscribe(() => this.#review());
   }
 

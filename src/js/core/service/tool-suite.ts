@@ -7,7 +7,7 @@ import { Tool, ToolPackage } from './tool.js';
 
 export class ToolSuite implements ToolSuiteInterface {
   readonly #tools = new Map<string, Tool>();
-  #packages: ToolPackage[] = [];
+  #added: (Tool | ToolPackage)[] = [];
 
   constructor(
     private readonly root: PromptContainer,
@@ -23,11 +23,14 @@ export class ToolSuite implements ToolSuiteInterface {
       const isTaken = this.#tools.has(tool.name) || tools.findIndex(({ name }) => name === tool.name) < at;
       if (isTaken) throw new Error(`there is already a tool named "${tool.name}"`);
     });
-    if (added instanceof ToolPackage) {
-      this.#addTutorial(added);
-      this.#packages.push(added);
-    }
+    if (added instanceof ToolPackage) this.#addTutorial(added);
+    this.#added.push(added);
     for (const tool of tools) this.#tools.set(tool.name, tool);
+  }
+
+  /** As they were added. */
+  added(): readonly (Tool | ToolPackage)[] {
+    return this.#added;
   }
 
   get(name: string): Tool | undefined {
@@ -44,14 +47,14 @@ export class ToolSuite implements ToolSuiteInterface {
 
   clear(retainHooks = false): void {
     this.#tools.clear();
-    this.#packages = [];
+    this.#added = [];
     this.rebuildTutorials();
     if (!retainHooks) this.callbacks.remove('tool');
   }
 
   rebuildTutorials(): void {
     childrenOf(this.root.child('tutorials')).length = 0;
-    for (const toolPackage of this.#packages) this.#addTutorial(toolPackage);
+    for (const added of this.#added) if (added instanceof ToolPackage) this.#addTutorial(added);
   }
 
   #addTutorial(toolPackage: ToolPackage): void {
