@@ -79,7 +79,8 @@ class Navigation extends Observable {
 
   /** @param {Chat} chat */
   #leaveDeleted(chat) {
-    const { text, files, question, edits } = chat.unsent;
+    const { text, files, requireClock, question, edits } = chat.unsent;
+    const { endpoint, model, systemPrompt } = chat.metadata;
     this.#close(chat);
     if (chat !== this.chat) return;
     history.replaceState(null, '', '#');
@@ -88,8 +89,11 @@ class Navigation extends Observable {
     // Whoever is typing here did not ask for that.
     const typed = [question?.text, ...Object.values(edits).map((edit) => edit.text), text].filter(Boolean).join('\n\n');
     const picked = [...(question?.files ?? []), ...files];
-    this.chat.compose({ text: typed, files: picked });
-    notices.report(`That chat was deleted in another tab or on another device.${typed || picked.length > 0 ? ' What you had not sent is still here.' : ''}`);
+    const isRescued = typed !== '' || picked.length > 0;
+    // It was meant for that chat's endpoint, so the setup goes with it.
+    if (isRescued) this.chat.compose({ text: typed, files: picked, requireClock, kind: chat.kind, setup: { endpoint, model, systemPrompt } });
+    const isStillDeleted = () => trash.has(chat.name) || !catalogue.find(chat.name);
+    notices.report(`That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`, isStillDeleted);
   }
 
   leaveTrashed = () => {

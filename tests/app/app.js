@@ -82,6 +82,15 @@ function tabOf(page, model) {
       await page.getByRole('dialog').waitFor({ state: 'detached' });
     },
 
+    /** Gives this chat its own endpoint, by its label. */
+    async setUp(label, fields = {}) {
+      await tab.button("This chat's setup").click();
+      await page.getByRole('dialog').getByRole('combobox').first().selectOption({ label });
+      await tab.fill(fields);
+      await tab.button('Save').click();
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+    },
+
     /** Imports these messages, and opens their chat. */
     async openChat(messages, title = 'Imported') {
       await tab.transfer('drop', 'nav', 'chat.json', JSON.stringify({ title, messages }));

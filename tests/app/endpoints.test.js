@@ -126,4 +126,78 @@ describe("the app's endpoints", LIMIT, () => {
     await app.reload();
     assert.equal((await exchangeWith(app, a)).body.model, 'old');
   });
+
+  it("takes the key of a chat's own endpoint without moving other chats to it", async (test) => {
+    const [app, cloud] = [await startApp(test), await startServer(test)];
+    await app.exchange('Private', 'Local');
+    await app.button('Model settings').click();
+    await app.fill({ 'Base URL': cloud.baseURL, Model: 'small', 'API key': 'key' });
+    await app.button('Save only').click();
+    await exchangeWith(app, app.model);
+    await app.button('New chat').click();
+    await app.setUp(`${new URL(cloud.baseURL).host} (small)`, { Model: 'large' });
+    await exchangeWith(app, cloud);
+    await app.page.reload();
+    await app.see('was not stored');
+    await app.useEndpoint({ 'API key': 'key' });
+    assert.equal((await exchangeWith(app, cloud)).body.model, 'large');
+    await app.chats.getByText('Private').click();
+    await app.see('Local');
+    await exchangeWith(app, app.model);
+  });
+
+  it('changes the endpoint of a chat that has its own, and of no other', async (test) => {
+    const [app, a, b] = [await startApp(test), await startServer(test), await startServer(test)];
+    await app.useEndpoint({ 'Base URL': a.baseURL, Model: 'small', Name: 'Cloud' });
+    await app.setUp('Cloud (small)', { Model: 'large', 'System prompt': 'Be brief.' });
+    await app.button('Model settings').click();
+    await app.button('Use the default model').click();
+    const { body } = await exchangeWith(app, app.model);
+    assert.deepEqual([body.model, body.messages[0].content], ['scripted', 'Be brief.']);
+    await app.useEndpoint({ 'Base URL': b.baseURL });
+    await exchangeWith(app, b);
+    await app.button('New chat').click();
+    await exchangeWith(app, a);
+  });
+
+  it('leaves a chat with the host that it chose when the endpoint is given another', async (test) => {
+    const [app, a, b] = [await startApp(test), await startServer(test), await startServer(test)];
+    await app.useEndpoint({ 'Base URL': a.baseURL, Model: 'small', Name: 'Home' });
+    await app.setUp('Home (small)');
+    await exchangeWith(app, a, 'Private');
+    await app.button('New chat').click();
+    await app.useEndpoint({ 'Base URL': b.baseURL });
+    await app.page.getByRole('status').getByText(new URL(b.baseURL).host).waitFor();
+    await exchangeWith(app, b);
+    await app.chats.getByText('Private').click();
+    await app.page.getByRole('status').getByText('at Home').waitFor();
+    await exchangeWith(app, a);
+  });
+
+  it("keeps a deleted chat's setup with the rescued draft, and drops the notice after Undo", async (test) => {
+    const [app, cloud] = [await startApp(test), await startServer(test)];
+    await app.useEndpoint({ 'Base URL': cloud.baseURL });
+    await app.page.getByRole('radio', { name: 'Session' }).check();
+    await app.setUp('The default model', { 'System prompt': 'Be brief.' });
+    await app.exchange('Private', 'Local');
+    await app.box.fill('Secret');
+    const other = await app.openTab();
+    await other.option('Private', 'Delete');
+    await app.see('That chat was deleted');
+    await other.button('Undo').click();
+    await app.page.getByText('That chat was deleted').waitFor({ state: 'detached' });
+    assert.ok(await app.page.getByRole('radio', { name: 'Session' }).isChecked());
+    await app.box.press('Enter');
+    const sent = await app.model.next();
+    assert.deepEqual(sent.body.messages.map(({ content }) => content), ['Be brief.', 'Secret']);
+    await app.finish(sent, 'Kept');
+  });
+
+  it('names the server that a turn waits for, after another was chosen', async (test) => {
+    const [app, a] = [await startApp(test), await startServer(test)];
+    const reply = await app.ask('Go');
+    await app.useEndpoint({ 'Base URL': a.baseURL });
+    await app.see(`Waiting for ${new URL(app.url).host} to answer`);
+    await app.finish(reply, 'Here');
+  });
 });

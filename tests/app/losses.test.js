@@ -129,6 +129,14 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     await app.finish(edited, 'Regrettable');
 
     await app.exchange('And?', 'Fine');
+    await app.exchange('Then?', 'Spoken');
+    await app.page.locator('#spoken').getByText('Spoken').waitFor();
+    for (const text of ['Spoken', 'Then?']) {
+      await app.button('Erase message').last().click();
+      await app.button('Erase for good').click();
+      await app.log.getByText(text).waitFor({ state: 'detached' });
+      assert.equal(await app.page.locator('#spoken').textContent(), '');
+    }
     await app.button('Erase message').nth(1).click();
     await app.button('Erase for good').click();
     await app.log.getByText('Regrettable').waitFor({ state: 'detached' });

@@ -33,6 +33,8 @@ export class Chat extends Observable {
   attaching = 0;
   /** When the turn under way last showed a sign of life. */
   heardAt = 0;
+  /** Whom that turn asks. It keeps its model when the choice changes. */
+  askedHost = '';
   /** @type {{ id: string, words: string[] } | null} The message that a search led to. */
   target = null;
   /** @type {Set<string>} The calls that were approved in this tab. */
@@ -43,6 +45,8 @@ export class Chat extends Observable {
   #opening;
   /** @type {'session' | 'service' | undefined} */
   #storedKind;
+  /** @type {import('../store.js').ChatMetadata | undefined} */
+  #listed;
   #abort = new AbortController();
   #isClosed = false;
   #wasReplaced = false;
@@ -77,7 +81,9 @@ export class Chat extends Observable {
 
   /** @returns {import('../store.js').ChatMetadata} */
   get metadata() {
-    return { ...catalogue.find(this.name)?.metadata, ...this.unsent.setup };
+    // A chat that drops out of the list must not fall back to another endpoint.
+    this.#listed = catalogue.find(this.name)?.metadata ?? this.#listed;
+    return { ...this.#listed, ...this.unsent.setup };
   }
 
   /** @returns {import('../model/choice.js').Choice} */
@@ -122,8 +128,13 @@ export class Chat extends Observable {
     return !this.busy && this.service?.getSnapshot().status === 'pending';
   }
 
+  /** Whether it is stored. The pages alone cannot tell, since they are not read once there is a service. */
+  get exists() {
+    return this.pages.exists || this.#storedKind !== undefined || this.messages.length > 0;
+  }
+
   get isNew() {
-    return this.loaded && !this.pages.exists && !this.busy && this.messages.length === 0 && !this.unsent.question;
+    return this.loaded && !this.exists && !this.busy && !this.unsent.question;
   }
 
   get isIdle() {
@@ -244,9 +255,10 @@ export class Chat extends Observable {
     if (!this.#isClosed || drafts.names.includes(this.name)) await drafts.update(this.name, changes);
   }
 
-  /** @param {import('../store.js').Setup} setup */
-  async setUp(setup) {
-    if (!this.pages.exists && this.messages.length === 0) return this.compose({ setup, problem: null });
+  /** @param {import('../store.js').Setup} changes */
+  async setUp(changes) {
+    const setup = { ...this.unsent.setup, ...changes };
+    if (!this.exists) return this.compose({ setup, problem: null });
     await library.update(this.name, { metadata: setup });
     await catalogue.refresh();
     await this.compose({ setup: null, problem: null });
@@ -281,6 +293,7 @@ export class Chat extends Observable {
     if (this.busy || !model) return;
     const { signal } = (this.#abort = new AbortController());
     this.busy = true;
+    this.askedHost = model.host;
     this.target = this.#again = null;
     this.#hear();
     notices.dismiss();
@@ -291,8 +304,9 @@ export class Chat extends Observable {
       await this.compose({ isInTurn: true, problem });
       try {
         await turn(model, signal);
-        const reply = this.approvals.length > 0 ? 'A tool needs your approval.' : this.messages.at(-1)?.content;
-        notices.announce(signal.aborted ? 'Stopped' : (reply ?? ''));
+        const last = this.messages.at(-1);
+        const reply = this.approvals.length > 0 ? 'A tool needs your approval.' : last?.content;
+        notices.announce(signal.aborted ? 'Stopped' : (reply ?? ''), () => !this.#isClosed && this.messages.at(-1)?.id === last?.id);
       } catch (error) {
         if (!signal.aborted) problem = { text: explain(error), after: this.messages.at(-1)?.id ?? null };
         notices.announce('Stopped');

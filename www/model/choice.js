@@ -2,7 +2,7 @@ import { openAICompatible } from 'chatkeep';
 import { Observable } from '../observable.js';
 import { secrets } from '../secrets.js';
 import { Setting } from '../setting.js';
-import { withSecret, withoutSecret } from './endpoint.js';
+import { originOf, withSecret, withoutSecret } from './endpoint.js';
 import { watchOfferedModel } from './offered-model.js';
 import { SMALL_WINDOW, coachSmallModel } from './small-model.js';
 
@@ -107,20 +107,28 @@ class ModelChoice extends Observable {
   }
 
   /**
-   * Saves it and chooses it.
-   * @param {Endpoint} whole
+   * Saves it without choosing it, and resolves its id. Chats chose a host by that id, so another host gets a new one.
+   * @param {Omit<Endpoint, 'id'> & { id?: string }} given
    * @param {boolean} remember Whether to store its secret too.
    */
-  async save(whole, remember) {
+  async save(given, remember) {
+    const old = this.#saved.value.endpoints.find(({ id }) => id === given.id);
+    const isSame = old && originOf(old.baseURL) === originOf(given.baseURL);
+    const name = (isSame || given.name !== old?.name ? given.name : '') || new URL(given.baseURL).host;
+    const whole = { ...given, id: isSame ? old.id : crypto.randomUUID(), name };
     // It throws for settings that cannot be used.
     modelAt(whole);
     const [endpoint, secret] = withoutSecret(whole);
     const others = this.#saved.value.endpoints.filter(({ id }) => id !== endpoint.id);
     await secrets.set(endpoint.id, secret, remember);
-    await this.#saved.save({ endpoints: [...others, endpoint].sort((a, b) => a.name.localeCompare(b.name)), chosen: endpoint.id });
+    await this.#saved.save({ endpoints: [...others, endpoint].sort((a, b) => a.name.localeCompare(b.name)), chosen: this.chosen });
+    return endpoint.id;
   }
 
-  chooseOffered = () => this.#saved.save({ ...this.#saved.value, chosen: OFFERED });
+  /** @param {string} id Of the endpoint for chats that have not chosen. */
+  choose(id) {
+    return this.#saved.save({ ...this.#saved.value, chosen: id });
+  }
 
   /** @param {string} id */
   async remove(id) {

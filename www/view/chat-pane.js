@@ -11,7 +11,7 @@ import { useObserved } from './use-observed.js';
 /** @param {{ chat: import('../chat/chat.js').Chat, inert: boolean, onMenu: () => void, onDialog: import('./app.js').ShowDialog }} props */
 export function ChatPane({ chat, inert, onMenu, onDialog }) {
   useObserved(chat);
-  const title = catalogue.find(chat.name)?.title || (chat.pages.exists ? 'Chat' : 'New chat');
+  const title = catalogue.find(chat.name)?.title || (chat.exists ? 'Chat' : 'New chat');
   // The browser's history keeps a page's title, and is not encrypted.
   useEffect(() => void (document.title = lock.hasPassphrase ? 'chatkeep' : `${title} · chatkeep`), [title]);
   const isPaged = chat.loaded && chat.kind === 'service' && chat.pages.exists && !chat.service;

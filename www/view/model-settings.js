@@ -51,8 +51,8 @@ function requestOf(text) {
   return request;
 }
 
-/** @param {{ chat: import('../chat/chat.js').Chat, endpoint: Partial<Endpoint>, onClose: () => void }} props */
-function EndpointForm({ chat, endpoint, onClose }) {
+/** @param {{ chat: import('../chat/chat.js').Chat, endpoint: Partial<Endpoint>, inUse: string, onClose: () => void }} props */
+function EndpointForm({ chat, endpoint, inUse, onClose }) {
   const form = useForm(fieldsOf(endpoint));
   const { set, bound } = form;
   const origin = originOf(form.fields.baseURL);
@@ -82,18 +82,32 @@ function EndpointForm({ chat, endpoint, onClose }) {
     set({ models: listed.join('\n') });
   }
 
+  /** Resolves the id under which it was saved. */
   async function save() {
     const { name, model, tools, maxTokens, request, remember } = fields;
     const server = address();
     const settings = { model: model.trim(), models, tools, maxTokens: Number(maxTokens) || undefined, request: requestOf(request) };
-    await modelChoice.save({ id: endpoint.id ?? crypto.randomUUID(), name: name.trim() || new URL(server.baseURL).host, ...server, ...settings }, remember);
+    const saved = await modelChoice.save({ id: endpoint.id, name: name.trim(), ...server, ...settings }, remember);
     // A refusal of the old settings is no news any more.
-    chat.compose({ problem: null });
-    onClose();
+    if (saved === inUse) chat.compose({ problem: null });
+    return saved;
   }
 
+  /**
+   * Changes the choice that this chat follows: its own if it has one, or else the common one.
+   * @param {string} id
+   */
+  async function use(id) {
+    const keepsModel = id === inUse && fields.model.trim() === endpoint.model;
+    if (chat.metadata.endpoint) await chat.setUp({ endpoint: id, ...(!keepsModel && { model: null }) });
+    else await modelChoice.choose(id);
+    chat.compose({ problem: null });
+  }
+
+  /** @param {() => Promise<unknown>} action */
+  const closing = (action) => form.handler(() => action().then(onClose));
   const { id } = endpoint;
-  return html`<form onSubmit=${form.handler(save)}>
+  return html`<form onSubmit=${closing(() => save().then(use))}>
     <label>Preset <select aria-describedby="cors-hint" value=${presetName}
       onChange=${(/** @type {{ target: HTMLSelectElement }} */ { target }) => set(fieldsOf({ ...PRESETS.get(target.value), name: target.value }))}>
       <option value="">Any OpenAI-compatible server</option>
@@ -101,6 +115,8 @@ function EndpointForm({ chat, endpoint, onClose }) {
     </select></label>
     <p id="cors-hint" class="hint">${preset?.hint ?? `The server must accept requests from ${location.origin} (CORS).`}</p>
     <label>Base URL <input type="url" placeholder="http://127.0.0.1:11434/v1" required ...${bound('baseURL')} onChange=${() => set({ owner: form.fields.owner || origin })} /></label>
+    ${id && origin && origin !== originOf(endpoint.baseURL ?? '')
+      && html`<p class="hint">This is another host, so it will be saved as a new endpoint. Chats that chose the old one keep it.</p>`}
     <label>API key (optional) <input type="password" autocomplete="off" ...${boundToHost('apiKey')} /></label>
     <${Remember} label="Remember the key" ...${bound('remember')} />
     <div class="with-button">
@@ -119,9 +135,11 @@ function EndpointForm({ chat, endpoint, onClose }) {
     </details>
     ${form.failure}
     <div class="buttons">
-      ${id && html`<button type="button" class="danger" onClick=${form.handler(() => modelChoice.remove(id).then(onClose))}>Remove</button>`}
-      ${modelChoice.offer.state !== 'failed' && modelChoice.chosen !== OFFERED
-        && html`<button type="button" onClick=${form.handler(() => modelChoice.chooseOffered().then(onClose))}>Use the default model</button>`}
+      <p class="hint">${chat.metadata.endpoint ? 'This chat has its own endpoint, so “Use” changes this chat alone.' : '“Use” changes every chat that has no endpoint of its own.'}</p>
+      ${id && html`<button type="button" class="danger" onClick=${closing(() => modelChoice.remove(id))}>Remove</button>`}
+      ${modelChoice.offer.state !== 'failed' && inUse !== OFFERED
+        && html`<button type="button" onClick=${closing(() => use(OFFERED))}>Use the default model</button>`}
+      <button type="button" onClick=${(/** @type {Event & { target: HTMLButtonElement }} */ event) => event.target.form?.reportValidity() && closing(save)(event)}>Save only</button>
       <button class="primary">Use this endpoint</button>
     </div>
   </form>`;
@@ -144,6 +162,6 @@ export function ModelSettings({ chat, onClose }) {
         <option value="">Add another…</option>
       </select>
     </label>`}
-    <${EndpointForm} key=${id} chat=${chat} endpoint=${saved ?? offered} onClose=${onClose} />
+    <${EndpointForm} key=${id} chat=${chat} endpoint=${saved ?? offered} inUse=${inUse} onClose=${onClose} />
   <//>`;
 }

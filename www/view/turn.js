@@ -27,8 +27,7 @@ function Waiting({ chat }) {
     const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
     return () => clearInterval(timer);
   }, []);
-  const { nextAttempt } = chat;
-  const host = chat.choice.model?.host ?? 'the server';
+  const { nextAttempt, askedHost: host } = chat;
   const silence = Date.now() - chat.heardAt;
   const awaited = chat.service?.getSnapshot().status === 'tools' ? 'a tool' : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
   const [what, time] = nextAttempt
