@@ -15,6 +15,7 @@ import { storage } from './store.js';
  * @property {boolean} requireClock
  * @property {'service' | 'session'} kind Until the chat exists.
  * @property {import('./store.js').Setup | null} setup Likewise.
+ * @property {string | null} prompt A system prompt that was typed and not saved.
  * @property {Record<string, Edit>} edits By the message's id.
  * @property {Question | null} question Sent, and not in the chat yet.
  * @property {boolean} isInTurn It stays true if the tab closes first.
@@ -23,7 +24,7 @@ import { storage } from './store.js';
  */
 
 /** @type {Readonly<Draft>} */
-const EMPTY = { text: '', files: [], requireClock: false, kind: 'service', setup: null, edits: {}, question: null, isInTurn: false, problem: null, deletedAt: null };
+const EMPTY = { text: '', files: [], requireClock: false, kind: 'service', setup: null, prompt: null, edits: {}, question: null, isInTurn: false, problem: null, deletedAt: null };
 const TABLE = 'drafts';
 const FILES = 'draft-files';
 const JOURNAL = 'chatkeep-demo-draft:';
@@ -47,7 +48,9 @@ class Drafts extends Observable {
     for (const [key, changes] of Object.entries(localStorage)) this.#adopt(key, changes);
     // An entry that stays for this long is from a tab that has closed.
     addEventListener('storage', ({ key, newValue }) => key && newValue && setTimeout(() => this.#adopt(key, newValue), ABANDONED_MS));
-    addEventListener('beforeunload', (event) => lock.hasPassphrase && this.#unsaved.size > 0 && event.preventDefault());
+    // Nobody may be offered to stay in a tab that is being locked.
+    addEventListener('beforeunload', (event) => lock.hasPassphrase && !lock.isClosing && this.#unsaved.size > 0 && event.preventDefault());
+    lock.beforeClose = this.save;
   }
 
   /**

@@ -1,13 +1,14 @@
 import { codeOf, explain } from './advice.js';
 import { Observable } from './observable.js';
 import { library } from './store.js';
+import { trash } from './trash.js';
 
 /** @param {number} count */
 const chats = (count) => `${count} ${count === 1 ? 'chat' : 'chats'}`;
 
 /** The import under way, or the outcome of the last. */
 class Importer extends Observable {
-  /** @type {{ file: string, loaded: number, total: number, imported: number } | null} */
+  /** @type {{ file: string, loaded: number, total: number, imported: number, isWaiting: boolean } | null} */
   progress = null;
   /** @type {{ summary: string, problems: string[], locked: File[] } | null} `locked` wait for their passphrase. */
   outcome = null;
@@ -28,9 +29,13 @@ class Importer extends Observable {
     this.outcome = null;
     for (let next; !signal.aborted && (next = this.#queue.shift()); ) {
       const { file, passphrase } = next;
-      const progress = (this.progress = { file: file.name, loaded: 0, total: file.size, imported: 0 });
+      const progress = (this.progress = { file: file.name, loaded: 0, total: file.size, imported: 0, isWaiting: trash.names.length > 0 });
       this.changed();
       try {
+        // A chat in the trash would count as here already, and then be erased.
+        await trash.emptied(signal);
+        progress.isWaiting = false;
+        this.changed();
         const { imported, skipped, incomplete } = await library.import(file, {
           signal,
           encryption: passphrase ? { passphrase } : undefined,

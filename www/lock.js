@@ -2,14 +2,22 @@ import { DBOPFS } from 'chatkeep';
 
 const STORE = /** @type {const} */ ({ applicationId: 'chatkeep-demo', backend: 'auto' });
 
-const channel = new BroadcastChannel('chatkeep-demo-lock');
-channel.onmessage = () => location.reload();
+/** How long a tab that is being locked may take to store what was typed. */
+const LAST_WRITE_MS = 5000;
 
 /** Opens the store, with its passphrase if it has one. The key is only ever in a tab's memory. */
 class Lock {
   /** @type {DBOPFS | undefined} */
   storage;
   hasPassphrase = false;
+  isClosing = false;
+  /** @type {() => Promise<void>} */
+  beforeClose = async () => {};
+  #channel = new BroadcastChannel('chatkeep-demo-lock');
+
+  constructor() {
+    this.#channel.onmessage = () => this.#closeHere();
+  }
 
   /** @param {string} [passphrase] */
   async open(passphrase) {
@@ -17,10 +25,18 @@ class Lock {
     this.hasPassphrase = Boolean(passphrase);
   }
 
-  /** A reload is what drops the key, and all that was read with it, from every tab. */
+  /** Closes the store in every tab. */
   close() {
-    channel.postMessage('close');
-    location.reload();
+    this.#channel.postMessage('close');
+    this.#closeHere();
+  }
+
+  /** A reload is what drops the key, and all that was read with it. Until then the page shows and takes nothing. */
+  #closeHere() {
+    this.isClosing = document.body.hidden = document.body.inert = true;
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    const late = new Promise((resolve) => setTimeout(resolve, LAST_WRITE_MS));
+    Promise.race([this.beforeClose(), late]).finally(() => location.reload());
   }
 
   /** @param {string} passphrase */

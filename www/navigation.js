@@ -33,8 +33,20 @@ class Navigation extends Observable {
     for (const [other, chat] of this.#open) if (other !== name && !chat.busy) this.#close(chat);
     const chat = this.#open.get(name) ?? new Chat(name);
     this.#open.set(name, chat);
-    chat.reveal(address().get('message'), this.#words.get(location.hash)).catch(notices.report);
+    chat.finder.seek(this.#hitOfAddress(name)).catch(notices.report);
+    // Only an entry that was made by a click is without a state.
+    history.replaceState('visited', '');
     return chat;
+  }
+
+  /**
+   * @param {string} name
+   * @returns {import('./chat/finder.js').Sought | null}
+   */
+  #hitOfAddress(name) {
+    const [id, link] = [address().get('message'), location.hash];
+    const onLeave = () => location.hash === link && history.replaceState(history.state, '', linkTo(name));
+    return id === null ? null : { id, words: this.#words.get(link), isRevisit: history.state !== null, onLeave };
   }
 
   /** @param {Chat} chat */
@@ -57,6 +69,7 @@ class Navigation extends Observable {
     const link = linkTo(name, hit?.id);
     if (hit) this.#words.set(link, hit.words);
     if (link !== location.hash) history.pushState(null, '', link);
+    else history.replaceState(null, '');
     this.followAddress();
   }
 
@@ -79,7 +92,7 @@ class Navigation extends Observable {
 
   /** @param {Chat} chat */
   #leaveDeleted(chat) {
-    const { text, files, requireClock, question, edits } = chat.unsent;
+    const { text, files, requireClock, prompt, question, edits } = chat.unsent;
     const { endpoint, model, systemPrompt } = chat.metadata;
     this.#close(chat);
     if (chat !== this.chat) return;
@@ -89,9 +102,9 @@ class Navigation extends Observable {
     // Whoever is typing here did not ask for that.
     const typed = [question?.text, ...Object.values(edits).map((edit) => edit.text), text].filter(Boolean).join('\n\n');
     const picked = [...(question?.files ?? []), ...files];
-    const isRescued = typed !== '' || picked.length > 0;
+    const isRescued = typed !== '' || picked.length > 0 || prompt !== null;
     // It was meant for that chat's endpoint, so the setup goes with it.
-    if (isRescued) this.chat.compose({ text: typed, files: picked, requireClock, kind: chat.kind, setup: { endpoint, model, systemPrompt } });
+    if (isRescued) this.chat.compose({ text: typed, files: picked, requireClock, prompt, kind: chat.kind, setup: { endpoint, model, systemPrompt } });
     const isStillDeleted = () => trash.has(chat.name) || !catalogue.find(chat.name);
     notices.report(`That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`, isStillDeleted);
   }

@@ -43,6 +43,21 @@ class Trash {
     }
   }
 
+  /**
+   * Resolves when every deletion is final or undone.
+   * @param {AbortSignal} signal
+   */
+  async emptied(signal) {
+    const { promise, resolve } = Promise.withResolvers();
+    const check = () => (signal.aborted || this.names.length === 0) && resolve(undefined);
+    const unsubscribe = drafts.subscribe(check);
+    signal.addEventListener('abort', check);
+    check();
+    await promise;
+    unsubscribe();
+    signal.throwIfAborted();
+  }
+
   schedule = () => {
     clearTimeout(this.#timer);
     const [next] = this.names.map((name) => ({ name, at: Number(drafts.get(name).deletedAt) + UNDO_MS })).sort((a, b) => a.at - b.at);

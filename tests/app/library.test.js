@@ -131,4 +131,20 @@ describe("the app's library", LIMIT, () => {
     await app.button('Protect from clean-up').click();
     await app.page.getByText('The browser will keep it').waitFor();
   });
+
+  it('restores a chat from a backup that is imported just after its deletion', async (test) => {
+    const app = await startApp(test);
+    await app.exchange('Kelp?', 'Brown');
+    const backup = [{ name: 'backup.zip', content: await downloaded(app.page, () => app.button('Back up').click()) }];
+    await app.option('Kelp?', 'Delete');
+    await app.pick('Import', backup);
+    await app.button('Cancel import').click();
+    await app.see('Import cancelled');
+    await app.pick('Import', backup);
+    await app.see('Imported 1 chat.');
+    assert.equal(await app.button('Undo').count(), 0);
+    await app.reload();
+    await app.chats.getByText('Kelp?').click();
+    await app.see('Brown');
+  });
 });

@@ -55,4 +55,28 @@ describe("the app's lock", LIMIT, () => {
     await other.button('Open').click();
     await other.chats.getByText('Confidential').waitFor();
   });
+
+  it('locks a tab that is being typed in without asking, and keeps what was typed', async (test) => {
+    const app = await startApp(test);
+    await app.button('Set a lock').click();
+    await app.fill({ 'New passphrase': PASSPHRASE, 'The same again': PASSPHRASE });
+    await app.button('Encrypt and lock').click();
+    await app.button('Unlock').waitFor();
+    await unlock(app);
+    await app.exchange('Confidential', 'Quite');
+    const other = await app.openTab();
+    await unlock(other);
+    const prompts = [];
+    app.page.on('dialog', (dialog) => (prompts.push(dialog.type()), dialog.dismiss()));
+    // With this held, the last keystroke is still unsaved when the order to lock comes.
+    await app.page.evaluate(() => new Promise((held) => navigator.locks.request('chatkeep-demo-drafts', () => new Promise((release) => held(void (window.release = release))))));
+    await app.box.pressSequentially('Last words');
+    await other.button('Lock').click();
+    await other.button('Lock now').click();
+    await app.log.waitFor({ state: 'hidden' });
+    await app.page.evaluate(() => window.release());
+    await unlock(app);
+    await app.see('Quite');
+    assert.deepEqual([await app.box.inputValue(), prompts], ['Last words', []]);
+  });
 });

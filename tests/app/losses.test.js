@@ -144,4 +144,47 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     assert.deepEqual(await app.texts(), ['Look', 'And?', 'Fine']);
     assert.doesNotMatch(await app.stored(), /Regrettable/);
   });
+
+  it('leads back to an edit whose branch was left, and sends it with Ctrl-Enter', async (test) => {
+    const app = await startApp(test);
+    await app.exchange('One', 'First');
+    await app.exchange('Two', 'Second');
+    await app.button('Edit').last().click();
+    await app.page.getByLabel('Edited message').fill('Careful words');
+    await app.button('Regenerate').first().click();
+    await app.finish(await app.model.next(), 'Again');
+    await app.page.getByRole('group', { name: 'Unsent edit' }).getByText('Careful words').waitFor();
+    await app.button('Go to the edit').click();
+    await app.page.getByLabel('Edited message').press('Control+Enter');
+    await app.finish(await app.model.next(), 'Third');
+    assert.deepEqual(await app.texts(), ['One', 'First', 'Careful words', 'Third']);
+    assert.equal(await app.page.getByRole('group', { name: 'Unsent edit' }).count(), 0);
+  });
+
+  it('keeps a typed system prompt, and uses it only once it is saved', async (test) => {
+    const app = await startApp(test);
+    await app.button("This chat's setup").click();
+    await app.fill({ 'System prompt': 'Be brief.' });
+    await app.page.keyboard.press('Escape');
+    assert.equal((await app.exchange('One', 'Two')).body.messages[0].content, 'One');
+    await app.reload();
+    await app.button("This chat's setup").click();
+    assert.equal(await app.page.getByLabel('System prompt').inputValue(), 'Be brief.');
+    await app.button('Save').click();
+    await app.page.getByRole('dialog').waitFor({ state: 'detached' });
+    assert.equal((await app.exchange('Three', 'Four')).body.messages[0].content, 'Be brief.');
+  });
+
+  it('stops a reply with Escape from anywhere that has no other use for it', async (test) => {
+    const app = await startApp(test);
+    const reply = (await app.ask('Go')).say('One');
+    await app.button('Model settings').click();
+    await app.page.keyboard.press('Escape');
+    await app.page.getByRole('searchbox').press('Escape');
+    reply.say(' two');
+    await app.log.getByText('One two').click();
+    assert.ok(await app.button('Stop').isVisible());
+    await app.page.keyboard.press('Escape');
+    await app.idle();
+  });
 });

@@ -9,6 +9,7 @@ import { notices } from '../notices.js';
 import { Observable } from '../observable.js';
 import { library, storage } from '../store.js';
 import { openAgent } from './agent.js';
+import { Finder } from './finder.js';
 import { Pages } from './pages.js';
 import { shrunk } from './photos.js';
 import { SessionTurns } from './session-turns.js';
@@ -35,8 +36,6 @@ export class Chat extends Observable {
   heardAt = 0;
   /** Whom that turn asks. It keeps its model when the choice changes. */
   askedHost = '';
-  /** @type {{ id: string, words: string[] } | null} The message that a search led to. */
-  target = null;
   /** @type {Set<string>} The calls that were approved in this tab. */
   approved = new Set();
   /** @type {ChatService | undefined} */
@@ -55,7 +54,6 @@ export class Chat extends Observable {
   /** @type {Map<string, string>} For each version that was left, the message at which its branch ended. */
   #ends = new Map();
   #turns;
-  #loading;
 
   /** @param {string} name */
   constructor(name) {
@@ -63,7 +61,8 @@ export class Chat extends Observable {
     this.name = name;
     this.pages = new Pages(name);
     this.#turns = new SessionTurns(name, this.#hear);
-    this.#loading = this.#refresh();
+    this.finder = new Finder(this, () => this.#open());
+    this.loading = this.#refresh();
   }
 
   #hear = () => {
@@ -294,7 +293,8 @@ export class Chat extends Observable {
     const { signal } = (this.#abort = new AbortController());
     this.busy = true;
     this.askedHost = model.host;
-    this.target = this.#again = null;
+    this.#again = null;
+    this.finder.leave();
     this.#hear();
     notices.dismiss();
     notices.announce('Answering');
@@ -451,6 +451,7 @@ export class Chat extends Observable {
   /** @param {string[]} ids */
   async erase(ids) {
     const service = await this.#open();
+    this.finder.leave();
     // A call takes its results with it.
     for (const id of ids) if (this.messages.some((message) => message.id === id)) await service.erase(id);
     for (const id of ids) this.composeEdit(id, null);
@@ -467,25 +468,11 @@ export class Chat extends Observable {
     const service = await this.#open();
     this.#ends.set(from, this.messages.at(-1)?.id ?? from);
     this.#again = null;
+    this.finder.leave();
     await service.switchBranch(this.#ends.get(to) ?? to).catch(() => service.switchBranch(to));
   }
 
   async readEarlier() {
     if (this.hasEarlier) await this.pages.readEarlier();
-  }
-
-  /**
-   * @param {string | null} id
-   * @param {string[]} words To mark in it.
-   */
-  async reveal(id, words = []) {
-    this.target = null;
-    if (id === null) return;
-    await this.#loading;
-    if (!this.service) await this.pages.readBackTo(id);
-    const isShown = this.messages.some((message) => message.id === id);
-    if (this.kind === 'service' && !isShown && this.pages.exists) await (await this.#open()).switchBranch(id);
-    this.target = { id, words };
-    this.changed();
   }
 }

@@ -30,7 +30,8 @@ function Deleted({ name }) {
   </div>`;
 }
 
-export function Banners() {
+/** @param {{ children: unknown }} props */
+export function Banners({ children }) {
   for (const source of [exporter, importer, notices]) useObserved(source);
   const { progress, outcome } = importer;
   const exported = exporter.progress;
@@ -39,8 +40,9 @@ export function Banners() {
       <p role="alert">${notices.problem}</p>
       <${IconButton} icon="close" label="Dismiss" onClick=${notices.dismiss} />
     </div>`}
+    ${children}
     ${progress && html`<div class="banner">
-      <label>Importing ${progress.file}: ${progress.imported} so far <progress max=${progress.total || 1} value=${progress.loaded} /></label>
+      <label>Importing ${progress.file}${progress.isWaiting ? ' in a moment, when the deletion is final or undone' : `: ${progress.imported} so far`} <progress max=${progress.total || 1} value=${progress.loaded} /></label>
       <button type="button" onClick=${importer.cancel}>Cancel import</button>
     </div>`}
     ${exported && html`<div class="banner">

@@ -19,11 +19,11 @@ const folded = (text) => text.normalize('NFD').replace(/\p{M}/gu, '').toLowerCas
  * @param {string} name
  */
 function signOf(name) {
-  const { text, files, edits, question, isInTurn, problem } = drafts.get(name);
+  const { text, files, edits, prompt, question, isInTurn, problem } = drafts.get(name);
   if (liveTurns.has(name)) return 'Answering…';
   if (problem) return 'Failed';
   if (question || isInTurn) return 'Not answered';
-  return text.trim() || files.length > 0 || Object.keys(edits).length > 0 ? 'Draft' : '';
+  return text.trim() || files.length > 0 || Object.keys(edits).length > 0 || prompt !== null ? 'Draft' : '';
 }
 
 /** @param {{ query: string, onOpen: import('./chat-link.js').Open, onOptions: (name: string) => void }} props */

@@ -5,12 +5,15 @@ import { lock } from '../lock.js';
 import { Banners } from './banners.js';
 import { IconButton } from './buttons.js';
 import { Composer } from './composer.js';
+import { HitElsewhere } from './out-of-view.js';
 import { Transcript } from './transcript.js';
+import { useEscapeToStop } from './use-escape-to-stop.js';
 import { useObserved } from './use-observed.js';
 
 /** @param {{ chat: import('../chat/chat.js').Chat, inert: boolean, onMenu: () => void, onDialog: import('./app.js').ShowDialog }} props */
 export function ChatPane({ chat, inert, onMenu, onDialog }) {
   useObserved(chat);
+  useEscapeToStop(chat);
   const title = catalogue.find(chat.name)?.title || (chat.exists ? 'Chat' : 'New chat');
   // The browser's history keeps a page's title, and is not encrypted.
   useEffect(() => void (document.title = lock.hasPassphrase ? 'chatkeep' : `${title} · chatkeep`), [title]);
@@ -23,7 +26,7 @@ export function ChatPane({ chat, inert, onMenu, onDialog }) {
       <${IconButton} icon="setup" label="This chat's setup" disabled=${!catalogue.chats || !chat.loaded} onClick=${() => onDialog('setup')} />
       <button type="button" aria-label="Model settings" onClick=${() => onDialog('model')}>Model</button>
     </header>
-    <${Banners} />
+    <${Banners}><${HitElsewhere} chat=${chat} /><//>
     <${Transcript} key=${chat.name} chat=${chat} />
     <${Composer} chat=${chat} />
   </main>`;

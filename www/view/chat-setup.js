@@ -7,11 +7,16 @@ import { useForm } from './use-form.js';
 export function ChatSetup({ chat, onClose }) {
   const { metadata } = chat;
   const { endpoints } = modelChoice;
-  const form = useForm({ endpoint: metadata.endpoint ?? '', model: metadata.model ?? '', systemPrompt: metadata.systemPrompt ?? '' });
-  const { endpoint: id, model, systemPrompt } = form.fields;
+  const form = useForm({ endpoint: metadata.endpoint ?? '', model: metadata.model ?? '' });
+  const { endpoint: id, model } = form.fields;
+  const savedPrompt = metadata.systemPrompt ?? '';
+  const systemPrompt = chat.unsent.prompt ?? savedPrompt;
+  /** @param {string} text */
+  const type = (text) => chat.compose({ prompt: text === savedPrompt ? null : text });
   const endpoint = endpoints.find((saved) => saved.id === id);
   async function save() {
     await chat.setUp({ endpoint: id || null, model: (endpoint && model.trim()) || null, systemPrompt: systemPrompt.trim() || null });
+    chat.compose({ prompt: null });
     onClose();
   }
   return html`<${Dialog} title="This chat's setup" onClose=${onClose}>
@@ -25,9 +30,15 @@ export function ChatSetup({ chat, onClose }) {
       ${endpoint && html`
         <label>Model <input list="chat-models" placeholder=${endpoint.model} autocapitalize="off" ...${form.bound('model')} /></label>
         <datalist id="chat-models">${endpoint.models?.map((name) => html`<option value=${name} />`)}</datalist>`}
-      <label>System prompt <textarea rows="6" dir="auto" placeholder="How the model is to answer in this chat" ...${form.bound('systemPrompt')} /></label>
+      <label>System prompt <textarea rows="6" dir="auto" placeholder="How the model is to answer in this chat" value=${systemPrompt}
+        onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => type(target.value)} /></label>
       ${form.failure}
-      <div class="buttons"><button class="primary">Save</button></div>
+      <div class="buttons">
+        ${systemPrompt !== savedPrompt && html`
+          <p class="hint">This prompt is a draft. The chat uses it once you save.</p>
+          <button type="button" onClick=${() => type(savedPrompt)}>Discard the draft</button>`}
+        <button class="primary">Save</button>
+      </div>
     </form>
   <//>`;
 }

@@ -23,7 +23,6 @@ export function Composer({ chat }) {
 
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
-    if (event.key === 'Escape' && chat.busy) chat.stop();
     // A touch keyboard has no Shift-Enter, so there Enter breaks the line.
     const sends = isTouch() ? event.ctrlKey || event.metaKey : !event.shiftKey;
     if (event.key === 'Enter' && sends && !event.isComposing) submit(event);

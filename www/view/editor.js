@@ -5,13 +5,19 @@ import { IconButton } from './buttons.js';
 export function Editor({ chat, row, edit }) {
   const close = () => chat.composeEdit(row.id, null);
   const kept = [...row.attachments.entries()].filter(([at]) => !edit.removed.includes(at));
+  const canSend = chat.canAsk && (edit.text.trim() !== '' || kept.length > 0);
   /** @param {Event} event */
   function submit(event) {
     event.preventDefault();
-    chat.sendEdit(row);
+    if (canSend) chat.sendEdit(row);
   }
-  // Escape closes it only while there is nothing to lose.
-  const onKeyDown = (/** @type {KeyboardEvent} */ { key }) => key === 'Escape' && edit.text === row.content && close();
+  /** @param {KeyboardEvent} event */
+  function onKeyDown(event) {
+    if (event.isComposing) return;
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) submit(event);
+    // Escape closes it only while there is nothing to lose.
+    if (event.key === 'Escape' && edit.text === row.content && edit.removed.length === 0) close();
+  }
   return html`<form class="editor" onSubmit=${submit} onKeyDown=${onKeyDown}>
     ${kept.length > 0 && html`<ul class="chips" aria-label="Its attachments">
       ${kept.map(([at, { name }]) => html`<li key=${at}>${name}<${IconButton} icon="close" label="Remove ${name}"
@@ -21,7 +27,7 @@ export function Editor({ chat, row, edit }) {
       onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.composeEdit(row.id, { ...edit, text: target.value })} />
     <div class="buttons">
       <button type="button" onClick=${close}>Cancel</button>
-      <button class="primary" disabled=${!chat.canAsk || (!edit.text.trim() && kept.length === 0)}>Save and send</button>
+      <button class="primary" disabled=${!canSend}>Save and send</button>
     </div>
   </form>`;
 }

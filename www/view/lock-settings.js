@@ -35,7 +35,7 @@ export function LockSettings({ onClose }) {
     <p>${hasPassphrase
       ? 'Your chats, drafts and settings are encrypted in this browser. Each tab asks for the passphrase when it opens.'
       : 'A passphrase encrypts your chats, drafts and settings in this browser, and your backups. If you lose it, nobody can get them back.'}</p>
-    ${hasPassphrase && html`<button type="button" class="primary" onClick=${() => drafts.save().then(() => lock.close())}>Lock now</button>`}
+    ${hasPassphrase && html`<button type="button" class="primary" onClick=${() => lock.close()}>Lock now</button>`}
     <form onSubmit=${form.handler(save)}>
       ${form.failure}
       <label>New passphrase <input type="password" autocomplete="new-password" minlength="8" required ...${form.bound('passphrase')} /></label>

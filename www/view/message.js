@@ -96,7 +96,8 @@ export function Message({ chat, row, isLast, isLive, onSwitch }) {
     if (chat.approvals.some(({ id }) => id === call.id)) return null;
     return html`<${ToolCard} ...${call} state=${stateOfOpen(chat, call)} />`;
   });
-  const isTarget = chat.target !== null && row.ids.includes(chat.target.id);
+  const { target } = chat.finder;
+  const isTarget = target !== null && row.ids.includes(target.id);
   const canContinue = isLast && chat.canSend && row.content !== '' && row.calls.length === 0;
   const text = row.role === 'assistant' ? html`<${Markdown} text=${row.content} />` : html`<p class="content" dir="auto">${row.content}</p>`;
   return html`<article class="row ${row.role}" id=${isLive ? 'draft' : undefined} tabindex="-1" aria-label=${LABELS[row.role]} aria-current=${isTarget ? 'true' : undefined}>

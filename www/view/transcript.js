@@ -81,7 +81,8 @@ export function Transcript({ chat }) {
   const [firstId, setFirstId] = useState(/** @type {string | null} */ (null));
   const { place, isAway, note, hold, noteIfMoved } = useScrollPlace(scroller);
 
-  const { messages, target } = chat;
+  const { messages } = chat;
+  const { target } = chat.finder;
   const { replies } = chat.metadata;
   const start = useMemo(() => windowStart(messages, firstId), [messages, firstId]);
   const rows = useMemo(() => rowsOf(messages.slice(...wholeRows(messages, start)), replies), [messages, start, replies]);

@@ -2,6 +2,7 @@ import { html } from 'htm/preact';
 import { useEffect, useState } from 'preact/hooks';
 import { codeOf } from '../advice.js';
 import { focusChat } from './focus.js';
+import { EditsElsewhere } from './out-of-view.js';
 import { ToolCard } from './tool-card.js';
 
 /** @typedef {{ chat: import('../chat/chat.js').Chat }} Props */
@@ -60,6 +61,7 @@ export function Turn({ chat }) {
   return html`<div id="turn">
     ${chat.busy && html`<${Waiting} chat=${chat} />`}
     ${approvals}
+    <${EditsElsewhere} chat=${chat} />
     ${chat.isElsewhere && html`<p class="note">Another tab is answering in this chat.</p>`}
     ${(problem || canRetry) && html`<div class="banner ${problem ? 'problem' : ''}">
       ${problem ? html`<p role="alert">${problem}</p>` : html`<p>${isUnsent ? 'This message was not answered.' : 'This turn has no finished reply.'}</p>`}

@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { LIMIT, useApp } from './app.js';
+
+async function openHit(app, word) {
+  await app.page.getByRole('searchbox').fill(word);
+  await app.page.getByRole('list', { name: 'Matching messages' }).getByRole('link', { name: word }).click();
+}
+
+const seeHit = (app, word) => app.log.locator('[aria-current]').getByText(word).waitFor();
+
+async function regenerate(app, answer) {
+  await app.button('Regenerate').first().click();
+  await app.finish(await app.model.next(), answer);
+}
+
+describe("the app's search hits", LIMIT, () => {
+  const startApp = useApp();
+
+  /** A chat begun in this visit, whose first answer is no longer the active one. */
+  async function startWithVersions(test) {
+    const app = await startApp(test);
+    await app.exchange('Which?', 'Walrus');
+    await regenerate(app, 'Heron');
+    return app;
+  }
+
+  it('goes between hits on two branches, also with Back', async (test) => {
+    const app = await startWithVersions(test);
+    for (const word of ['Walrus', 'Heron']) {
+      await openHit(app, word);
+      await seeHit(app, word);
+    }
+    await app.page.goBack();
+    await seeHit(app, 'Walrus');
+    await app.reload();
+    await seeHit(app, 'Walrus');
+  });
+
+  it('stays where the user went on from a hit, after Back and after a reload', async (test) => {
+    const app = await startWithVersions(test);
+    await openHit(app, 'Walrus');
+    await seeHit(app, 'Walrus');
+    await regenerate(app, 'Otter');
+    await app.exchange('And?', 'Seal');
+    assert.doesNotMatch(app.page.url(), /message=/);
+    await app.button('New chat').click();
+    await app.page.goBack();
+    await app.see('Seal');
+    await app.reload();
+    assert.deepEqual((await app.exchange('More', 'No')).body.messages.map(({ content }) => content), ['Which?', 'Otter', 'And?', 'Seal', 'More']);
+  });
+
+  it('only offers an old hit once the chat has gone on elsewhere', async (test) => {
+    const app = await startWithVersions(test);
+    const other = await app.openTab(app.page.url());
+    await openHit(app, 'Walrus');
+    await other.see('Walrus');
+    await regenerate({ ...other, model: app.model }, 'Otter');
+    await app.button('New chat').click();
+    for (const revisit of [() => app.page.goBack(), app.reload]) {
+      await revisit();
+      await app.see('in another version');
+      assert.deepEqual(await app.texts(), ['Which?', 'Otter']);
+    }
+    await app.button('Show it').click();
+    await seeHit(app, 'Walrus');
+  });
+
+  it('forgets a hit that was erased, here or in another tab', async (test) => {
+    const app = await startApp(test);
+    await app.exchange('Which?', 'Walrus');
+    await app.exchange('And?', 'Heron');
+    await openHit(app, 'Walrus');
+    await seeHit(app, 'Walrus');
+    const link = app.page.url();
+    const other = await app.openTab(link);
+    await seeHit(other, 'Walrus');
+    await app.button('Erase message').nth(1).click();
+    await app.button('Erase for good').click();
+    for (const tab of [app, other]) {
+      await tab.log.getByText('Walrus').waitFor({ state: 'detached' });
+      await tab.reload();
+      await tab.page.waitForFunction(() => !location.hash.includes('message='));
+      assert.equal(await tab.page.getByRole('alert').count(), 0);
+    }
+    await (await app.openTab(link)).see('no longer in this chat');
+  });
+
+  it('lets a reply end before it offers the branch of a hit', async (test) => {
+    const app = await startWithVersions(test);
+    const reply = (await app.ask('More')).say('Half');
+    await openHit(app, 'Walrus');
+    await app.see('when the reply has ended');
+    assert.ok(await app.button('Show it').isDisabled());
+    await app.finish(reply, ' and whole');
+    assert.equal((await app.texts()).at(-1), 'Half and whole');
+    await app.button('Show it').click();
+    await seeHit(app, 'Walrus');
+    assert.equal(await app.page.locator('.banner').count(), 0);
+  });
+});

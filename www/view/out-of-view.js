@@ -1,0 +1,40 @@
+import { html } from 'htm/preact';
+import { notices } from '../notices.js';
+import { CopyButton, IconButton } from './buttons.js';
+
+/** @typedef {{ chat: import('../chat/chat.js').Chat }} Props */
+
+/**
+ * Offers the branch of a message that was sought.
+ * @param {Props} props
+ */
+export function HitElsewhere({ chat }) {
+  const { finder } = chat;
+  return html`<div aria-live="polite">
+    ${finder.isElsewhere && html`<div class="banner">
+      <p>The message that you found is in another version of this chat.${chat.isIdle ? '' : ' You can go there when the reply has ended.'}</p>
+      <button type="button" disabled=${!chat.isIdle} onClick=${() => finder.switchOver().catch(notices.report)}>Show it</button>
+      <${IconButton} icon="close" label="Stay in this version" onClick=${finder.leave} />
+    </div>`}
+  </div>`;
+}
+
+/**
+ * The open edits whose messages are on another branch, on a page that has not been read, or erased.
+ * @param {Props} props
+ */
+export function EditsElsewhere({ chat }) {
+  // An edit that is being sent loses its message a moment before it closes.
+  const edits = chat.isIdle ? Object.entries(chat.unsent.edits) : [];
+  return edits.filter(([id]) => !chat.messages.some((message) => message.id === id)).map(
+    ([id, { text }]) => html`<div class="banner" key=${id} role="group" aria-label="Unsent edit">
+      <div>
+        <small>You have an unsent edit of a message that is not shown here.</small>
+        <p class="excerpt" dir="auto">${text}</p>
+      </div>
+      <${CopyButton} text=${text} label="Copy the edit" />
+      <button type="button" onClick=${() => chat.composeEdit(id, null)}>Discard</button>
+      <button type="button" onClick=${() => chat.finder.seek({ id }).catch(notices.report)}>Go to the edit</button>
+    </div>`,
+  );
+}
