@@ -48,12 +48,13 @@ class Trash {
    * @param {AbortSignal} signal
    */
   async emptied(signal) {
-    const { promise, resolve } = Promise.withResolvers();
-    const check = () => (signal.aborted || this.names.length === 0) && resolve(undefined);
-    const unsubscribe = drafts.subscribe(check);
-    signal.addEventListener('abort', check);
-    check();
-    await promise;
+    let unsubscribe = () => {};
+    await new Promise((resolve) => {
+      const check = () => (signal.aborted || this.names.length === 0) && resolve(undefined);
+      unsubscribe = drafts.subscribe(check);
+      signal.addEventListener('abort', check);
+      check();
+    });
     unsubscribe();
     signal.throwIfAborted();
   }
