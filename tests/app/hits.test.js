@@ -99,4 +99,18 @@ describe("the app's search hits", LIMIT, () => {
     await seeHit(app, 'Walrus');
     assert.equal(await app.page.locator('.banner').count(), 0);
   });
+
+  it("shows a snippet without Markdown's marks", async (test) => {
+    const app = await startApp(test);
+    await app.exchange('Which?', '## Kinds\n\nThe **walrus** is `2*3*4` [big](https://example.com/tusk), <b>.');
+    for (const [word, snippet] of [
+      ['walrus', 'Kinds The walrus is 2*3*4 big, <b>.'],
+      ['tusk', 'example.com/tusk'],
+    ]) {
+      await app.page.getByRole('searchbox').fill(word);
+      await app.page.locator('.snippet mark').getByText(word, { exact: true }).waitFor();
+      const shown = await app.page.locator('.snippet').textContent();
+      assert.ok(shown.includes(snippet), shown);
+    }
+  });
 });

@@ -29,6 +29,60 @@ describe('reading in the app', LIMIT, () => {
     assert.deepEqual(await app.log.locator('strong, em, del').allTextContents(), ['Bold', 'slanted', 'struck']);
   });
 
+  it('loses no text to dollars, stars, bars, brackets or percent signs', async (test) => {
+    const app = await startApp(test);
+    const unchanged = [
+      'Cheap ($), mid ($$), dear ($$$)',
+      '$$ to $$$, or $$ and $$',
+      'Dollars ($) or pesos ($), 5$-10$, $5 + tax, in US$',
+      '$HOME$USER and ${a}/${b}',
+      'a**b**c, x**n + y**n and width*height*depth',
+      'handlers[0](event) in __init__.py',
+      '[1]: https://example.com',
+    ];
+    const cases = [
+      ...unchanged.map((text) => [text, text]),
+      ['**H**yper**T**ext, un**believ**able, **H**y**P**er', '<H>yper<T>ext, un<believ>able, <H>y<P>er'],
+      ['**Note:**text 这是**“引用”**的', '<Note:>text 这是<“引用”>的'],
+      ['$2 + ab$, the $n$th, 5 $\\mu$m, $50% + x$, $$ x $$', '{2+ab}, the {n}th, 5 {μ}m, {50%+x}, {x}'],
+      ['a[^1]\n\n[^1]: footnote', 'a[^1][^1]: footnote'],
+      ['[used][1]\n\n[1]: https://example.com', 'used'],
+      ['| $|a|$ | b |\n|-|-|\n| $|x|$ | `c|d` |\n| e | f | g |\n| $5 | 6$ |\n# After | all | this', '[{|a|}][b][{|x|}][c|d][e][f | g][$5][6$]After | all | this'],
+    ];
+    await app.openChat(cases.flatMap(([content]) => [{ role: 'user', content: 'Go' }, { role: 'assistant', content }]));
+    await app.log.locator('td math').waitFor();
+    const shown = await app.log.locator('.markdown').evaluateAll((replies) =>
+      replies.map((reply) => {
+        const copy = reply.cloneNode(true);
+        for (const [selector, [open, close]] of [['math', '{}'], ['strong', '<>'], ['th, td', '[]']]) {
+          for (const element of copy.querySelectorAll(selector)) element.replaceWith(open + element.textContent + close);
+        }
+        return copy.textContent;
+      }),
+    );
+    assert.deepEqual(shown, cases.map(([, expected]) => expected));
+  });
+
+  it('keeps the conversation and Send in view on a phone', async (test) => {
+    const app = await startApp(test);
+    const examples = app.page.getByRole('group', { name: 'Examples' });
+    await app.asPhone();
+    await examples.waitFor();
+    await app.exchange('Sum', `So $${Array.from({ length: 30 }, (_, at) => `a_{${at}}`).join('+')}$ holds.`);
+    await app.log.locator('math').waitFor();
+    assert.equal(await examples.count(), 0);
+    assert.equal(await app.page.locator('#scroller').evaluate((box) => box.scrollWidth - box.clientWidth), 0);
+    await app.pick('Attach files', Array.from({ length: 8 }, (_, at) => ({ name: `a rather long name for the notes ${at}.txt`, content: 'x' })));
+    await app.page.getByRole('list', { name: 'Attachments' }).getByRole('listitem').nth(7).waitFor();
+    await app.box.fill('Line\n'.repeat(20));
+    // The lower one is with the keyboard up.
+    for (const height of [700, 380]) {
+      await app.page.setViewportSize({ width: 375, height });
+      const [send, conversation] = [await app.button('Send').boundingBox(), await app.page.locator('#scroller').boundingBox()];
+      assert.ok(send.y + send.height <= height && conversation.height > height / 4, JSON.stringify({ send, conversation }));
+    }
+  });
+
   it('lays out headings, tables, lists, code and right-to-left text', async (test) => {
     const app = await startApp(test);
     await app.exchange('שלום', '# One\n\n## Two\n\n| a |\n|---|\n| x<br>y |\n\n1. Run\n   ```js\n   const a = "<b>";\n   ```\n\n- مرحبا\n- بك');

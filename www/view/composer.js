@@ -48,8 +48,10 @@ export function Composer({ chat }) {
     (file, at) => html`<li>${file.name}<${IconButton} icon="close" label="Remove ${file.name}"
       onClick=${() => chat.compose({ files: unsent.files.toSpliced(at, 1) })} /></li>`,
   );
-  return html`<div class="column">
-    ${chat.loaded && chat.messages.length < 3 && !unsent.text && unsent.files.length === 0 && !unsent.question && !chat.busy && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
+  // They stay for someone who has only tried one of them.
+  const isTrying = chat.messages.length < 3 && chat.messages.every(({ role, content }) => role !== 'user' || EXAMPLES.some(({ text }) => text === content));
+  return html`<div class="column composing">
+    ${chat.loaded && isTrying && !unsent.text && unsent.files.length === 0 && !unsent.question && !chat.busy && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
     ${problem && html`<p class="banner" id="no-model">${problem}</p>`}
     <form id="composer" onSubmit=${submit}>
       ${files.length > 0 && html`<ul class="chips" aria-label="Attachments">${files}</ul>`}

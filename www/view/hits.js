@@ -5,14 +5,9 @@ import { notices } from '../notices.js';
 import { library } from '../store.js';
 import { trash } from '../trash.js';
 import { chatLink, dayOf } from './chat-link.js';
+import { Snippet } from './snippet.js';
 
 const PAGE = 30;
-
-/** @param {import('chatkeep/library').SearchHit} hit */
-function marked({ snippet, matches }) {
-  const pieces = matches.map(({ start, end }, at) => html`${snippet.slice(matches[at - 1]?.end, start)}<mark>${snippet.slice(start, end)}</mark>`);
-  return [...pieces, snippet.slice(matches.at(-1)?.end)];
-}
 
 /** @param {{ query: string, onOpen: import('./chat-link.js').Open }} props */
 export function Hits({ query, onOpen }) {
@@ -33,7 +28,7 @@ export function Hits({ query, onOpen }) {
       ${hits?.map((hit) => html`<li key="${hit.name} ${hit.messageId}">
         <a ...${chatLink(onOpen, hit.name, { id: hit.messageId, words: hit.matches.map(({ start, end }) => hit.snippet.slice(start, end)) })}>
           <span class="title" dir="auto">${hit.title}</span>
-          <small class="snippet" dir="auto">${marked(hit)}</small>
+          <${Snippet} hit=${hit} />
           <small>${dayOf(hit.createdAt)}${hit.attachment && ` · in ${hit.attachment}`}</small>
         </a>
       </li>`)}

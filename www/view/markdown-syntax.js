@@ -1,13 +1,19 @@
 // Markdown as models write it: with maths, and with stars and tildes that are only arithmetic.
 
 import { Marked } from 'marked';
+import { mathAt, mathBlockAt } from './math-syntax.js';
+import { table } from './table-syntax.js';
 
-/** `$…$` must hug its content, and is not followed by a digit or a letter: so "$5 or $10" is two prices. */
-const DOLLARS = /^\$(?![\s$])((?:\\.|[^\\$`\n])+?)(?<!\s)\$(?!\w)/;
-/** As in "$5, or in US$". */
-const PRICE_THEN_WORDS = /^[\d.,]+[a-z]?[\s,;)/–-][^\\^_=]*\p{L}{2}[^\\^_=]*$/iu;
-const DISPLAYED = /^(?:\$\$((?:(?!\n\n)[^`])+?)\$\$|\\\[((?:(?!\n\n)[^`])+?)\\\])/;
-const PARENTHESES = /^\\\(([^`\n]+?)\\\)/;
+/** Two stars within a word, as in "un**believ**able". */
+const BOLD_LETTERS = /^\*\*(?:\p{L}+\*\*|\p{L}[\p{L} ]*\p{L}\*\*(?![\p{L}\p{N}(]))/u;
+/** What a power is taken of, as in "a**b**c". */
+const BASE = /(?:[\d)\]]|(?<![\p{L}*])\p{L})$/u;
+
+/** @param {import('marked').Token[]} tokens */
+const endOf = (tokens) => tokens.slice(-2).map(({ raw }) => raw.slice(-2)).join('');
+
+/** @param {string | undefined} raw */
+const literal = (raw) => (raw ? { type: 'escape', raw, text: raw } : undefined);
 
 /**
  * @param {RegExp} pattern
@@ -22,30 +28,38 @@ const extensions = [
     name: 'displayedMath',
     level: 'block',
     start: startOf(/\n {0,3}(?:\$\$|\\\[) *\n/),
-    tokenizer(source) {
-      const [raw, dollars, brackets] = /^ {0,3}(?:\$\$ *\n([^`$]+?)\$\$|\\\[ *\n([^`]+?)\\\]) *(?:\n|$)/.exec(source) ?? [];
-      return raw ? { type: 'math', raw, text: dollars ?? brackets, isDisplayed: true } : undefined;
-    },
+    tokenizer: mathBlockAt,
   },
   {
     name: 'math',
     level: 'inline',
     start: startOf(/\$|\\[([]/),
-    tokenizer(source) {
-      const displayed = DISPLAYED.exec(source);
-      // Escaped brackets around a word or a number, as in "\[1\]", are only brackets.
-      if (displayed && (displayed[1] || /[\\^_=+<>]|^\s/.test(displayed[2] ?? ''))) return { type: 'math', raw: displayed[0], text: displayed[1] ?? displayed[2], isDisplayed: true };
-      const [raw, text] = PARENTHESES.exec(source) ?? DOLLARS.exec(source) ?? [];
-      return raw && !(raw.startsWith('$') && PRICE_THEN_WORDS.test(text ?? '')) ? { type: 'math', raw, text, isDisplayed: false } : undefined;
-    },
+    // The rest of a run of dollars opens nothing either.
+    tokenizer: (source, before) => mathAt(source, endOf(before)) ?? literal(/^\$+/.exec(source)?.[0]),
   },
   {
     name: 'product',
     level: 'inline',
     tokenizer(source, before) {
-      const [raw] = (/[a-z\d)\]]$/i.test(before.at(-1)?.raw ?? '') && /^\*{1,2}(?=[a-z\d(])/i.exec(source)) || [];
-      return raw ? { type: 'escape', raw, text: raw } : undefined;
+      const [stars] = /^\*{1,2}(?=[a-z\d(])/i.exec(source) ?? [];
+      if (!stars || !/[a-z\d)\]]$/i.test(endOf(before))) return undefined;
+      return BOLD_LETTERS.test(source) && !BASE.test(endOf(before)) ? undefined : literal(stars);
     },
+  },
+  {
+    // Markdown ends no bold between punctuation and a letter, which is where Chinese and "**Note:**text" end it.
+    name: 'tightBold',
+    level: 'inline',
+    tokenizer(source) {
+      const [raw, text = ''] = /^\*\*([^\s*][^*\n]*[:.!?)：。！？）”」])\*\*(?=\p{L})/u.exec(source) ?? [];
+      return raw ? { type: 'strong', raw, text, tokens: this.lexer.inlineTokens(text) } : undefined;
+    },
+  },
+  {
+    // Python's "__init__" is not bold.
+    name: 'underscored',
+    level: 'inline',
+    tokenizer: (source) => literal(/^__[a-z]+__/.exec(source)?.[0]),
   },
   {
     // A table's cell has no other way to break a line.
@@ -62,8 +76,21 @@ const marked = new Marked({
   breaks: true,
   extensions,
   // Undefined finds nothing, and false leaves it to the usual rule.
-  tokenizer: { html: () => undefined, tag: () => undefined, del: (source) => (source.startsWith('~~') ? false : undefined) },
+  tokenizer: {
+    html: () => undefined,
+    tag: () => undefined,
+    del: (source) => (source.startsWith('~~') ? false : undefined),
+    // A footnote is no link's address.
+    def: (source) => (/^ *\[\^/.test(source) ? undefined : false),
+    table,
+  },
 });
+
+/** @param {string} href */
+export const isSafeLink = (href) => /^(https?|mailto):/i.test(href);
+
+/** @param {string} line A short one. */
+export const inlineOf = (line) => new marked.Lexer(marked.defaults).inlineTokens(line);
 
 /**
  * @param {string} text
@@ -71,7 +98,11 @@ const marked = new Marked({
  */
 export function blocksOf(text) {
   try {
-    return marked.lexer(text).filter(({ type }) => type !== 'space' && type !== 'def');
+    const blocks = marked.lexer(text);
+    const linked = new Set();
+    if (blocks.some(({ type }) => type === 'def')) marked.walkTokens(blocks, (token) => void (token.type === 'link' && linked.add(token.href)));
+    // A definition that no link uses would be seen nowhere.
+    return blocks.filter((token) => token.type !== 'space' && !(token.type === 'def' && linked.has(token.href) && isSafeLink(token.href)));
   } catch {
     // Nested deeply enough, it overflows the parser's stack.
     return [{ type: 'code', raw: text, text }];

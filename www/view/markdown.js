@@ -4,7 +4,7 @@
 import { html } from 'htm/preact';
 import { useMemo } from 'preact/hooks';
 import { CodeBlock } from './code-block.js';
-import { blocksOf } from './markdown-syntax.js';
+import { blocksOf, isSafeLink } from './markdown-syntax.js';
 import { Maths } from './math.js';
 
 /** @typedef {import('marked').Tokens.Generic} Token */
@@ -15,9 +15,9 @@ const parser = new DOMParser();
 /** @param {string} text */
 const decoded = (text) => text.replace(/&#?\w{1,32};/g, (entity) => parser.parseFromString(`.${entity}`, 'text/html').body.textContent.slice(1));
 
-/** @param {{ href: string, children: unknown }} props */
-export function Link({ href, children }) {
-  return /^(https?|mailto):/i.test(href) ? html`<a href=${href} target="_blank" rel="noopener noreferrer">${children}</a>` : children;
+/** @param {{ href: string, title?: string, children: unknown }} props */
+export function Link({ href, title, children }) {
+  return isSafeLink(href) ? html`<a href=${href} title=${title} target="_blank" rel="noopener noreferrer">${children}</a>` : children;
 }
 
 /**
@@ -66,14 +66,18 @@ function nodeOf(token, depth) {
     case 'del':
       return html`<${token.type}>${inside()}<//>`;
     case 'link':
-      return html`<${Link} href=${decoded(token.href)}>${inside()}<//>`;
-    case 'image':
-      return html`<${Link} href=${decoded(token.href)}>Image: ${token.text || token.href}<//>`;
+    case 'image': {
+      const href = decoded(token.href);
+      // It may be no link at all, as in "handlers[0](event)".
+      if (!isSafeLink(href)) return href.startsWith('data:image/') ? `Image: ${token.text}` : token.raw;
+      return html`<${Link} href=${href} title=${token.title ?? undefined}>${token.type === 'link' ? inside() : `Image: ${token.text || token.href}`}<//>`;
+    }
     case 'br':
     case 'hr':
       return html`<${token.type} />`;
-    case 'space':
     case 'def':
+      return html`<p dir="auto">${token.raw}</p>`;
+    case 'space':
       return null;
     default:
       return token.raw;

@@ -2,6 +2,9 @@ import { html } from 'htm/preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { lazily } from './use-module.js';
 
+/** Longer maths may scroll sideways, which a keyboard must be able to do. */
+const SHORT = 40;
+
 const useTemml = lazily(async () => (await import('temml')).default);
 
 /**
@@ -15,11 +18,13 @@ export function Maths({ raw, text, isDisplayed }) {
     const box = holder.current;
     if (!box) return;
     try {
-      if (temml) return temml.render(text, box, { displayMode: isDisplayed, throwOnError: true, trust: false, maxSize: [20, 300] });
+      // TeX would drop what follows a percent sign.
+      const tex = text.replace(/\\.|%/gs, (found) => (found === '%' ? '\\%' : found));
+      if (temml) return temml.render(tex, box, { displayMode: isDisplayed, throwOnError: true, trust: false, maxSize: [20, 300] });
     } catch {
       // It may be half streamed, or not TeX at all.
     }
     box.textContent = raw.trim();
   }, [temml, raw]);
-  return html`<span ref=${holder} dir="ltr" class=${isDisplayed ? 'math displayed' : 'math'} tabindex=${isDisplayed ? 0 : undefined} />`;
+  return html`<span ref=${holder} dir="ltr" class=${isDisplayed ? 'math displayed' : 'math'} tabindex=${isDisplayed || text.length > SHORT ? 0 : undefined} />`;
 }
