@@ -43,6 +43,22 @@ class Trash {
     }
   }
 
+  /**
+   * Resolves when every deletion is final or undone.
+   * @param {AbortSignal} signal
+   */
+  async emptied(signal) {
+    let unsubscribe = () => {};
+    await new Promise((resolve) => {
+      const check = () => (signal.aborted || this.names.length === 0) && resolve(undefined);
+      unsubscribe = drafts.subscribe(check);
+      signal.addEventListener('abort', check);
+      check();
+    });
+    unsubscribe();
+    signal.throwIfAborted();
+  }
+
   schedule = () => {
     clearTimeout(this.#timer);
     const [next] = this.names.map((name) => ({ name, at: Number(drafts.get(name).deletedAt) + UNDO_MS })).sort((a, b) => a.at - b.at);

@@ -9,6 +9,7 @@ import { notices } from '../notices.js';
 import { Observable } from '../observable.js';
 import { library, storage } from '../store.js';
 import { openAgent } from './agent.js';
+import { Finder } from './finder.js';
 import { Pages } from './pages.js';
 import { shrunk } from './photos.js';
 import { SessionTurns } from './session-turns.js';
@@ -33,8 +34,8 @@ export class Chat extends Observable {
   attaching = 0;
   /** When the turn under way last showed a sign of life. */
   heardAt = 0;
-  /** @type {{ id: string, words: string[] } | null} The message that a search led to. */
-  target = null;
+  /** Whom that turn asks. It keeps its model when the choice changes. */
+  askedHost = '';
   /** @type {Set<string>} The calls that were approved in this tab. */
   approved = new Set();
   /** @type {ChatService | undefined} */
@@ -43,6 +44,8 @@ export class Chat extends Observable {
   #opening;
   /** @type {'session' | 'service' | undefined} */
   #storedKind;
+  /** @type {import('../store.js').ChatMetadata | undefined} */
+  #listed;
   #abort = new AbortController();
   #isClosed = false;
   #wasReplaced = false;
@@ -51,7 +54,6 @@ export class Chat extends Observable {
   /** @type {Map<string, string>} For each version that was left, the message at which its branch ended. */
   #ends = new Map();
   #turns;
-  #loading;
 
   /** @param {string} name */
   constructor(name) {
@@ -59,7 +61,8 @@ export class Chat extends Observable {
     this.name = name;
     this.pages = new Pages(name);
     this.#turns = new SessionTurns(name, this.#hear);
-    this.#loading = this.#refresh();
+    this.finder = new Finder(this, () => this.#open());
+    this.loading = this.#refresh();
   }
 
   #hear = () => {
@@ -77,7 +80,9 @@ export class Chat extends Observable {
 
   /** @returns {import('../store.js').ChatMetadata} */
   get metadata() {
-    return { ...catalogue.find(this.name)?.metadata, ...this.unsent.setup };
+    // A chat that drops out of the list must not fall back to another endpoint.
+    this.#listed = catalogue.find(this.name)?.metadata ?? this.#listed;
+    return { ...this.#listed, ...this.unsent.setup };
   }
 
   /** @returns {import('../model/choice.js').Choice} */
@@ -122,8 +127,13 @@ export class Chat extends Observable {
     return !this.busy && this.service?.getSnapshot().status === 'pending';
   }
 
+  /** Whether it is stored. The pages alone cannot tell, since they are not read once there is a service. */
+  get exists() {
+    return this.pages.exists || this.#storedKind !== undefined || this.messages.length > 0;
+  }
+
   get isNew() {
-    return this.loaded && !this.pages.exists && !this.busy && this.messages.length === 0 && !this.unsent.question;
+    return this.loaded && !this.exists && !this.busy && !this.unsent.question;
   }
 
   get isIdle() {
@@ -244,9 +254,10 @@ export class Chat extends Observable {
     if (!this.#isClosed || drafts.names.includes(this.name)) await drafts.update(this.name, changes);
   }
 
-  /** @param {import('../store.js').Setup} setup */
-  async setUp(setup) {
-    if (!this.pages.exists && this.messages.length === 0) return this.compose({ setup, problem: null });
+  /** @param {import('../store.js').Setup} changes */
+  async setUp(changes) {
+    const setup = { ...this.unsent.setup, ...changes };
+    if (!this.exists) return this.compose({ setup, problem: null });
     await library.update(this.name, { metadata: setup });
     await catalogue.refresh();
     await this.compose({ setup: null, problem: null });
@@ -281,7 +292,9 @@ export class Chat extends Observable {
     if (this.busy || !model) return;
     const { signal } = (this.#abort = new AbortController());
     this.busy = true;
-    this.target = this.#again = null;
+    this.askedHost = model.host;
+    this.#again = null;
+    this.finder.leave();
     this.#hear();
     notices.dismiss();
     notices.announce('Answering');
@@ -291,8 +304,9 @@ export class Chat extends Observable {
       await this.compose({ isInTurn: true, problem });
       try {
         await turn(model, signal);
-        const reply = this.approvals.length > 0 ? 'A tool needs your approval.' : this.messages.at(-1)?.content;
-        notices.announce(signal.aborted ? 'Stopped' : (reply ?? ''));
+        const last = this.messages.at(-1);
+        const reply = this.approvals.length > 0 ? 'A tool needs your approval.' : last?.content;
+        notices.announce(signal.aborted ? 'Stopped' : (reply ?? ''), () => !this.#isClosed && this.messages.at(-1)?.id === last?.id);
       } catch (error) {
         if (!signal.aborted) problem = { text: explain(error), after: this.messages.at(-1)?.id ?? null };
         notices.announce('Stopped');
@@ -437,6 +451,7 @@ export class Chat extends Observable {
   /** @param {string[]} ids */
   async erase(ids) {
     const service = await this.#open();
+    this.finder.leave();
     // A call takes its results with it.
     for (const id of ids) if (this.messages.some((message) => message.id === id)) await service.erase(id);
     for (const id of ids) this.composeEdit(id, null);
@@ -453,25 +468,11 @@ export class Chat extends Observable {
     const service = await this.#open();
     this.#ends.set(from, this.messages.at(-1)?.id ?? from);
     this.#again = null;
+    this.finder.leave();
     await service.switchBranch(this.#ends.get(to) ?? to).catch(() => service.switchBranch(to));
   }
 
   async readEarlier() {
     if (this.hasEarlier) await this.pages.readEarlier();
-  }
-
-  /**
-   * @param {string | null} id
-   * @param {string[]} words To mark in it.
-   */
-  async reveal(id, words = []) {
-    this.target = null;
-    if (id === null) return;
-    await this.#loading;
-    if (!this.service) await this.pages.readBackTo(id);
-    const isShown = this.messages.some((message) => message.id === id);
-    if (this.kind === 'service' && !isShown && this.pages.exists) await (await this.#open()).switchBranch(id);
-    this.target = { id, words };
-    this.changed();
   }
 }

@@ -2,6 +2,7 @@ import { html } from 'htm/preact';
 import { useEffect, useState } from 'preact/hooks';
 import { codeOf } from '../advice.js';
 import { focusChat } from './focus.js';
+import { EditsElsewhere } from './out-of-view.js';
 import { ToolCard } from './tool-card.js';
 
 /** @typedef {{ chat: import('../chat/chat.js').Chat }} Props */
@@ -27,8 +28,7 @@ function Waiting({ chat }) {
     const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
     return () => clearInterval(timer);
   }, []);
-  const { nextAttempt } = chat;
-  const host = chat.choice.model?.host ?? 'the server';
+  const { nextAttempt, askedHost: host } = chat;
   const silence = Date.now() - chat.heardAt;
   const awaited = chat.service?.getSnapshot().status === 'tools' ? 'a tool' : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
   const [what, time] = nextAttempt
@@ -61,6 +61,7 @@ export function Turn({ chat }) {
   return html`<div id="turn">
     ${chat.busy && html`<${Waiting} chat=${chat} />`}
     ${approvals}
+    <${EditsElsewhere} chat=${chat} />
     ${chat.isElsewhere && html`<p class="note">Another tab is answering in this chat.</p>`}
     ${(problem || canRetry) && html`<div class="banner ${problem ? 'problem' : ''}">
       ${problem ? html`<p role="alert">${problem}</p>` : html`<p>${isUnsent ? 'This message was not answered.' : 'This turn has no finished reply.'}</p>`}
