@@ -3,6 +3,7 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { useChromium } from '../support/chromium.js';
 import { projectPath, serveSiteFor } from '../support/site.js';
+import { sampleOf } from '../support/wasm-sample.js';
 
 const scriptsWith = (text) =>
   readdirSync(projectPath('dist')).filter((name) => name.endsWith('.js') && readFileSync(projectPath(`dist/${name}`), 'utf8').includes(text));
@@ -35,11 +36,11 @@ describe('loading the library', { timeout: 300_000 }, () => {
     page.on('request', (request) => loaded.add(request.url().split('/').at(-1)));
     const has = (scripts) => scripts.some((name) => loaded.has(name));
     const [zip, importing] = [scriptsWith('End of central directory not found'), scriptsWith('the import was aborted')];
-    const library = [...scriptsWith('librarycore_'), ...readdirSync(projectPath('dist')).filter((name) => name.startsWith('library'))];
+    const library = [...scriptsWith(sampleOf('library')), ...readdirSync(projectPath('dist')).filter((name) => name.startsWith('library'))];
 
     await page.evaluate(async () => (await import('/tests/support/page/round-trip.js')).roundTrip('chatkeep'));
     assert.deepEqual([library, importing, zip].map(has), [false, false, false]);
-    const unasked = ['sealcore_', 'the backend has no method', 'node:net'].map(scriptsWith);
+    const unasked = [sampleOf('sealing'), 'the backend has no method', 'node:net'].map(scriptsWith);
     await openLibrary(page);
     await sayAndFind(page);
     assert.deepEqual([library, importing, zip].map(has), [true, false, false]);

@@ -2,14 +2,11 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { it } from 'node:test';
 import { filesOfApps, gzipped, total } from '../../benches/download/size.js';
-import { wasmOutput } from '../../scripts/build/wasm.js';
 import { inProject } from '../../scripts/paths.js';
+import { sampleOf } from '../support/wasm-sample.js';
 
 /** Just above today's sizes, so that growth is a decision. Lower them when the sizes fall. */
 const BUDGETS = { readme: 370_000, listing: 497_000, session: 352_000, service: 367_000 };
-
-/** A stretch that is the same in the file's base64, wherever that is embedded. */
-const sampleOf = (feature) => readFileSync(wasmOutput(feature).packed, 'base64').slice(100_000, 100_100);
 
 /** By feature, some text that only its code has. */
 const SIGNS = {

@@ -6,7 +6,7 @@ import type { ImportOptions, ImportResult } from '../types/library.js';
 import { exportReaders, newNumber } from './client.js';
 
 /** Small enough that an abort is heard soon, even if it holds many short conversations. */
-const PIECE_BYTES = 1 << 18;
+const PIECE_BYTES = 1 << 16;
 
 /** After an abort, how long the chats that are being stored are waited for. One may itself wait for a turn. */
 const PATIENCE_MS = 2000;
