@@ -67,6 +67,14 @@ describe("the app's search hits", LIMIT, () => {
     await seeHit(app, 'Walrus');
   });
 
+  it('shows the version that is left when the one in view is erased', async (test) => {
+    const app = await startWithVersions(test);
+    await app.button('Erase message').last().click();
+    await app.button('Erase for good').click();
+    await app.see('Walrus');
+    assert.deepEqual(await app.texts(), ['Which?', 'Walrus']);
+  });
+
   it('forgets a hit that was erased, here or in another tab', async (test) => {
     const app = await startApp(test);
     await app.exchange('Which?', 'Walrus');

@@ -452,9 +452,15 @@ export class Chat extends Observable {
   async erase(ids) {
     const service = await this.#open();
     this.finder.leave();
+    const last = this.messages.at(-1)?.id ?? '';
+    const versions = ids.includes(last) ? ids.flatMap((id) => service.branches(id)) : [];
     // A call takes its results with it.
     for (const id of ids) if (this.messages.some((message) => message.id === id)) await service.erase(id);
     for (const id of ids) this.composeEdit(id, null);
+    // With no message left in its place, nothing would lead to the other versions.
+    const other = versions.findLast((id) => !ids.includes(id));
+    // A version that Continue made has gone with it.
+    if (other) await service.switchBranch(other).catch(() => undefined);
   }
 
   loadBranches = () => this.#open().catch(notices.report);
