@@ -14,6 +14,7 @@ export async function measure(page) {
   const importing = await compared({ ours: () => afterReload('importChats', FEW), bare: () => afterReload('writeFiles', FEW) }, 3);
   for (const count of [FEW, MANY]) await afterReload('fill', count);
   const backup = await compared({ ours: () => afterReload('backUp', FEW), bare: () => afterReload('readFiles', FEW) }, 5);
-  const listing = await compared({ many: () => afterReload('list', MANY), few: () => afterReload('list', FEW) }, 7);
+  const list = (count) => afterReload('takeTurn', count).then(() => afterReload('list', count));
+  const listing = await compared({ many: () => list(MANY), few: () => list(FEW) }, 7);
   return { importing, backup, listing };
 }

@@ -62,4 +62,13 @@ export const readFiles = (count) =>
     check(read === count, 'the files');
   });
 
+/** As people leave a store: after a turn, which no library has seen. */
+export async function takeTurn(count) {
+  const { ChatService, DBOPFS } = await import('chatkeep');
+  const [storage, chat] = [new DBOPFS({ applicationId: storeOf(count) }), async () => ({ message: { content: 'Yes' } })];
+  const names = await storage.getAllKeys('chats');
+  const service = await ChatService.create({ chat, storage, chatFileName: names[Math.floor(Math.random() * count)] });
+  await service.send({ text: 'Still there?' });
+}
+
 export const list = (count) => timed(async () => check((await (await openLibrary(storeOf(count))).list()).length === count, 'the list'));
