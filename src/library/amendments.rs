@@ -1,10 +1,13 @@
-//! What later rows say of a message: its metadata, and the arguments that a call ran with.
+//! What other rows say of a message: its metadata, the arguments that a call ran with, and whether it ran.
 
 use std::{collections::HashMap, rc::Rc};
 
 use memchr::memmem;
 
-use super::chat_file::{ChatFile, ChatKind, Readable, parse_line};
+use super::{
+    chat_file::{ChatFile, ChatKind, Readable, parse_line},
+    refusals::Refusals,
+};
 use crate::{
     base::error::Result,
     service::chat::{Amendment, Entry, Row},
@@ -18,6 +21,7 @@ pub struct Amendments {
     start: Option<u64>,
     /// Newest first.
     by_message: HashMap<Rc<str>, Vec<Amendment>>,
+    refusals: Refusals,
 }
 
 impl Amendments {
@@ -41,6 +45,7 @@ impl Amendments {
         mut start: u64,
         messages: &mut [Readable],
     ) -> Result<()> {
+        self.refusals.correct(file, start, messages).await?;
         let end = self.start.unwrap_or(file.length());
         let mut lines = file.lines(start..end).sparingly();
         let jump = memmem::Finder::new("\"before\":");

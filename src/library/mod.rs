@@ -12,6 +12,7 @@ mod join;
 mod markdown;
 mod new_chat;
 mod page;
+mod refusals;
 mod search;
 
 use crate::{

@@ -56,7 +56,7 @@ impl CallFacts {
         }
     }
 
-    pub(super) fn note(&mut self, event: CallEvent, by: &Rc<str>) {
+    pub fn note(&mut self, event: CallEvent, by: &Rc<str>) {
         match event {
             CallEvent::Asked { approval } => self.approval = Some(approval),
             CallEvent::Approved => self.is_approved = true,
@@ -72,14 +72,14 @@ impl CallFacts {
         }
     }
 
-    pub(super) fn note_result(&mut self, result: &Message, by: &Rc<str>) {
-        if matches!(result.outcome, Some(Outcome::Denied | Outcome::Cancelled)) {
+    pub fn note_result(&mut self, result: &Message, by: &Rc<str>) {
+        if result.is_refusal() {
             self.refusals.push((result.id.clone(), by.clone()));
         }
     }
 
     /// The results that have turned out untrue, since a copy that had not seen them started the call.
-    pub(super) fn overruled(&self) -> Vec<Rc<str>> {
+    pub fn overruled(&self) -> Vec<Rc<str>> {
         let mut untrue = Vec::new();
         for (id, by) in &self.refusals {
             if self
@@ -104,8 +104,13 @@ impl Message {
         .answering(call.id.clone(), Some(Outcome::Unknown))
     }
 
+    /// Whether it is a result that says that its call did not run.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.outcome, Some(Outcome::Denied | Outcome::Cancelled))
+    }
+
     /// In place of a result that said that its call did not run. Its id is a new allocation, as after an amendment.
-    pub(super) fn overruled(&self) -> Self {
+    pub fn overruled(&self) -> Self {
         Self {
             id: Rc::from(&*self.id),
             content: OVERRULED.into(),

@@ -125,6 +125,49 @@ fn a_message_whose_parent_is_lost_goes_on_from_the_one_above() {
 }
 
 #[test]
+fn a_refusal_is_corrected_only_if_another_copy_started_that_very_call() {
+    let call = |id| json!({ "id": id, "type": "function", "function": { "name": "book", "arguments": "{}" } });
+    let message = |id: &str, parent: &str, role: &str| json!({ "type": "message", "id": id, "parent": parent, "role": role, "content": id, "createdAt": 1, "by": "phone" });
+    let caller = |id, parent| {
+        let mut row = message(id, parent, "assistant");
+        (row["tool_calls"], row["runs"]) = (json!([call("x"), call("y")]), json!(true));
+        row
+    };
+    let refusal = |id, parent, call: &str, outcome: &str| {
+        let mut row = message(id, parent, "tool");
+        (row["tool_call_id"], row["outcome"]) = (json!(call), json!(outcome));
+        row
+    };
+    let started = json!({ "type": "started", "message": "first", "call": "y", "by": "laptop" });
+    let rows = [
+        caller("first", "q"),
+        refusal("first-x", "first", "x", "denied"),
+        refusal("first-y", "first-x", "y", "cancelled"),
+        caller("second", "first-y"),
+        refusal("second-x", "second", "x", "cancelled"),
+        refusal("second-y", "second-x", "y", "denied"),
+    ];
+    for (place, last) in (1..=rows.len()).flat_map(|place| [1, 2, 50].map(|last| (place, last))) {
+        let (shelf, mut rows) = (Shelf::new(), rows.to_vec());
+        rows.insert(place, started.clone());
+        let rows: String = rows.iter().map(|row| format!("{row}\n")).collect();
+        shelf.write(
+            CHAT,
+            &[HEADER, &service_row("q", None, "Q"), &rows].concat(),
+            false,
+        );
+        let messages = shelf.paged(CHAT, last);
+        let results = messages.as_array().unwrap().iter();
+        let outcomes: Vec<_> = results.filter_map(|row| row["outcome"].as_str()).collect();
+        assert_eq!(
+            outcomes,
+            ["denied", "unknown", "cancelled", "denied"],
+            "started at {place}, {last} a page"
+        );
+    }
+}
+
+#[test]
 fn a_long_run_of_heads_that_name_nothing_is_passed_over() {
     let shelf = Shelf::new();
     let heads = "{\"type\":\"head\",\"id\":\"gone\"}\n".repeat(20_000);

@@ -309,6 +309,15 @@ fn a_refusal_from_a_device_that_had_not_seen_the_call_run_does_not_say_that_it_n
             let shown = tree.get(refusal["id"].as_str().unwrap()).unwrap();
             assert_eq!(shown.outcome, Some(Outcome::Unknown));
             assert!(shown.content.contains("may have taken effect"));
+
+            let (library, up_to) = (device.app().library.clone(), shown.id.clone());
+            let forking = Box::pin(async move {
+                let options = Record::new().with("upTo", up_to);
+                library.fork(SERVICE, options.into()).await
+            });
+            let copied = device.rows(&devices.wait(device, forking).unwrap());
+            assert_eq!(copied.last().unwrap()["outcome"], "unknown");
+            assert_eq!(copied.last().unwrap()["content"], *shown.content);
         }
     }
 }
