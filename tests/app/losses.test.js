@@ -175,6 +175,15 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     assert.equal((await app.exchange('Three', 'Four')).body.messages[0].content, 'Be brief.');
   });
 
+  it('leaves the keyboard where it went after a dialog closed', async (test) => {
+    const app = await startApp(test);
+    await app.button('Model settings').click();
+    // In one task, since the dialog's `close` event comes in a later one.
+    await app.page.getByRole('dialog').evaluate((dialog) => (dialog.close(), document.getElementById('search').focus()));
+    await app.page.locator('dialog').waitFor({ state: 'detached' });
+    assert.equal(await app.page.evaluate(() => document.activeElement.id), 'search');
+  });
+
   it('stops a reply with Escape from anywhere that has no other use for it', async (test) => {
     const app = await startApp(test);
     const reply = (await app.ask('Go')).say('One');

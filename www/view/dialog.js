@@ -6,9 +6,12 @@ import { IconButton } from './buttons.js';
 export function Dialog({ title, onClose, children }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
   useLayoutEffect(() => {
-    const opener = document.activeElement;
-    dialog.current?.showModal();
-    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.isConnected && opener.focus());
+    const [opener, element] = [document.activeElement, dialog.current];
+    element?.showModal();
+    return () => {
+      // If the browser closed it, the browser gave the focus back then, and it may have moved on since.
+      if (element?.open) queueMicrotask(() => opener instanceof HTMLElement && opener.isConnected && opener.focus());
+    };
   }, []);
   return html`<dialog ref=${dialog} aria-label=${title} onClose=${onClose}>
     <h2>${title}</h2>
