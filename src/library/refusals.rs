@@ -10,6 +10,7 @@ use memchr::memmem;
 use super::chat_file::{ChatFile, Readable, parse_line};
 use crate::{
     base::error::Result,
+    log::Clock,
     service::chat::{CallFacts, Entry, Message, Row},
 };
 
@@ -49,12 +50,12 @@ impl Refusals {
     async fn read_back_to(&mut self, file: &ChatFile<'_>, start: u64) -> Result<()> {
         let mut at = self.start.unwrap_or(file.length());
         let mut lines = file.lines(0..at);
+        let signs = ["\"started\"", "\"outcome\""].map(memmem::Finder::new);
         while (at > start || !self.waiting.is_empty())
             && let Some((offset, line)) = lines.previous().await?
         {
             at = offset;
-            let has = |word: &str| memmem::Finder::new(word).find(&line).is_some();
-            if !self.waiting.is_empty() || has("\"started\"") || has("\"outcome\"") {
+            if !self.waiting.is_empty() || signs.iter().any(|sign| sign.find(&line).is_some()) {
                 self.note(&line);
             }
         }
@@ -64,7 +65,8 @@ impl Refusals {
 
     fn note(&mut self, line: &[u8]) {
         let row = parse_line(line);
-        let by = row.as_ref().ok().and_then(|row| row.field("by").string());
+        let record = row.as_ref().ok().and_then(|row| row.as_record());
+        let by = record.map(|record| Clock::of(record, &Clock::default()).by);
         let Row::Entry(entry, link) = Row::read(row) else {
             return;
         };
@@ -98,6 +100,7 @@ impl Refusals {
                     }
                     _ => {}
                 }
+                // After each row, as the service does: a later start does not undo what an earlier one showed.
                 self.overruled.extend(facts.overruled());
             }
         }
