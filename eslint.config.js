@@ -18,7 +18,10 @@ export default defineConfig(
   { files: ['*.js', 'scripts/**'], languageOptions: { globals: globals.nodeBuiltin } },
   { files: ['src/**', 'www/**', 'examples/**'], languageOptions: { globals: globals.browser } },
   // Tests and benchmarks mix Node code with functions that run in the page.
-  { files: ['tests/**', 'benches/**'], languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser, ...globals.mocha } } },
+  {
+    files: ['tests/**', 'benches/**'],
+    languageOptions: { globals: { ...globals.nodeBuiltin, ...globals.browser, ...globals.mocha } },
+  },
   {
     files: ['www/**'],
     rules: {

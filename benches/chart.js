@@ -1,6 +1,13 @@
 // Draws the results of `peers` and `download` as bars.
 
-const NAMES = { session: 'chatkeep session', service: 'chatkeep service', floor: 'Hand-written floor', openai: 'openai', 'ai-sdk': 'AI SDK Chat', tanstack: 'TanStack ChatClient' };
+const NAMES = {
+  session: 'chatkeep session',
+  service: 'chatkeep service',
+  floor: 'Hand-written floor',
+  openai: 'openai',
+  'ai-sdk': 'AI SDK Chat',
+  tanstack: 'TanStack ChatClient',
+};
 const [WIDTH, LABELS, BAR, ROW, HEADING] = [450, 130, 215, 22, 44];
 const HEIGHT = HEADING + ROW * Object.keys(NAMES).length + 10;
 

@@ -19,10 +19,14 @@ for (const name of chosen) {
   const { measure, routes } = await import(`./${name}/bench.js`);
   results[name] = await withBrowser(routes, async (page, browser) => {
     const figures = await measure(page);
-    return { machine: { browser, cpu: cpus()[0]?.model, cores: availableParallelism(), load: loadavg()[0] }, ...figures };
+    return {
+      machine: { browser, cpu: cpus()[0]?.model, cores: availableParallelism(), load: loadavg()[0] },
+      ...figures,
+    };
   });
   const text = `${JSON.stringify(results[name], null, 2)}\n`;
   writeFileSync(inProject('target/bench', `${name}.json`), text);
   console.log(name, text);
 }
-if (results.peers && results.download && !process.env.CONTENDERS) writeFileSync(inProject('docs/performance.svg'), chartOf(results));
+if (results.peers && results.download && !process.env.CONTENDERS)
+  writeFileSync(inProject('docs/performance.svg'), chartOf(results));

@@ -41,7 +41,10 @@ function listFiles() {
   ]);
   for (const path of MODULE_FILES) paths.set(`modules/${path}`, inProject('node_modules', path));
   const stamps = [...paths].map(([url, path]) => [url, statSync(path).mtimeMs, statSync(path).size]);
-  return { version: createHash('sha256').update(JSON.stringify(stamps)).digest('hex').slice(0, 16), files: [...paths.keys()] };
+  return {
+    version: createHash('sha256').update(JSON.stringify(stamps)).digest('hex').slice(0, 16),
+    files: [...paths.keys()],
+  };
 }
 
 /**

@@ -29,7 +29,8 @@ async function findOrInstall({ setting, names, debianPackage, advice }) {
   }
   await tryApt(debianPackage, () => findProgram(names));
   const path = findProgram(names);
-  if (!path) throw new Failure(`${advice} (on Debian: apt-get install ${debianPackage}), or set ${setting} to its path.`);
+  if (!path)
+    throw new Failure(`${advice} (on Debian: apt-get install ${debianPackage}), or set ${setting} to its path.`);
   return path;
 }
 

@@ -37,6 +37,11 @@ export async function run(program, args, options = {}) {
  * @returns {string | undefined}
  */
 export function outputOf(program, args, env = process.env) {
-  const { status, stdout, stderr } = spawnSync(program, args, { cwd: projectRoot, env, encoding: 'utf8', maxBuffer: Infinity });
+  const { status, stdout, stderr } = spawnSync(program, args, {
+    cwd: projectRoot,
+    env,
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+  });
   return status === 0 ? (stdout || stderr).trim() : undefined;
 }

@@ -7,7 +7,8 @@ export const LOOPBACK = '127.0.0.1';
 /** @param {string | undefined} setting The value of `PORT`. */
 export function portFrom(setting) {
   if (!setting) return undefined;
-  if (!/^\d+$/.test(setting) || Number(setting) > 65535) throw new Failure(`PORT must be from 0 to 65535, not ${setting}.`);
+  if (!/^\d+$/.test(setting) || Number(setting) > 65535)
+    throw new Failure(`PORT must be from 0 to 65535, not ${setting}.`);
   return Number(setting);
 }
 

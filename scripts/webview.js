@@ -9,7 +9,10 @@ export const webViewExample = inProject('examples/webview');
 async function installHeaders() {
   const arePresent = () => outputOf('pkg-config', ['--modversion', 'webkit2gtk-4.1']);
   await tryApt('libwebkit2gtk-4.1-dev', arePresent);
-  if (!arePresent()) throw new Failure("The WebView example needs WebKitGTK's headers (on Debian: apt-get install libwebkit2gtk-4.1-dev).");
+  if (!arePresent())
+    throw new Failure(
+      "The WebView example needs WebKitGTK's headers (on Debian: apt-get install libwebkit2gtk-4.1-dev).",
+    );
 }
 
 /**
@@ -20,7 +23,11 @@ async function installHeaders() {
 export async function cargoOnWebView(command, ...args) {
   if (process.platform === 'linux') await installHeaders();
   const env = await toolchainEnv({ linters: command === 'clippy' });
-  await run('cargo', [command, '--locked', '--target-dir', inProject('target/webview'), ...args], { cwd: webViewExample, env, stdio: 'inherit' });
+  await run('cargo', [command, '--locked', '--target-dir', inProject('target/webview'), ...args], {
+    cwd: webViewExample,
+    env,
+    stdio: 'inherit',
+  });
 }
 
 /** Resolves the program's path. */

@@ -26,7 +26,9 @@ class Catalogue extends Observable {
 
   async persist() {
     if (!(await storage.persist())) {
-      notices.report('The browser would not promise to keep your chats. Bookmark this page and try again, or export a backup.');
+      notices.report(
+        'The browser would not promise to keep your chats. Bookmark this page and try again, or export a backup.',
+      );
     }
     await this.refresh();
   }

@@ -24,7 +24,19 @@ import { storage } from './store.js';
  */
 
 /** @type {Readonly<Draft>} */
-const EMPTY = { text: '', files: [], requireClock: false, kind: 'service', setup: null, prompt: null, edits: {}, question: null, isInTurn: false, problem: null, deletedAt: null };
+const EMPTY = {
+  text: '',
+  files: [],
+  requireClock: false,
+  kind: 'service',
+  setup: null,
+  prompt: null,
+  edits: {},
+  question: null,
+  isInTurn: false,
+  problem: null,
+  deletedAt: null,
+};
 const TABLE = 'drafts';
 const FILES = 'draft-files';
 const JOURNAL = 'chatkeep-demo-draft:';
@@ -42,14 +54,21 @@ class Drafts extends Observable {
 
   async load() {
     storage.subscribeChanges(({ detail: { tableName, fileName, remote } }) => {
-      if (remote && tableName === TABLE && fileName) this.#read(fileName.slice(0, -'.json'.length)).then(this.changed, notices.report);
+      if (remote && tableName === TABLE && fileName)
+        this.#read(fileName.slice(0, -'.json'.length)).then(this.changed, notices.report);
     });
     for (const key of await storage.getAllKeys(TABLE)) await this.#read(key.slice(0, -'.json'.length));
     for (const [key, changes] of Object.entries(localStorage)) this.#adopt(key, changes);
     // An entry that stays for this long is from a tab that has closed.
-    addEventListener('storage', ({ key, newValue }) => key && newValue && setTimeout(() => this.#adopt(key, newValue), ABANDONED_MS));
+    addEventListener(
+      'storage',
+      ({ key, newValue }) => key && newValue && setTimeout(() => this.#adopt(key, newValue), ABANDONED_MS),
+    );
     // Nobody may be offered to stay in a tab that is being locked.
-    addEventListener('beforeunload', (event) => lock.hasPassphrase && !lock.isClosing && this.#unsaved.size > 0 && event.preventDefault());
+    addEventListener(
+      'beforeunload',
+      (event) => lock.hasPassphrase && !lock.isClosing && this.#unsaved.size > 0 && event.preventDefault(),
+    );
     lock.beforeClose = this.save;
   }
 
@@ -58,7 +77,8 @@ class Drafts extends Observable {
    * @param {string} changes
    */
   #adopt(key, changes) {
-    if (key.startsWith(JOURNAL) && localStorage.getItem(key) === changes) this.update(key.slice(JOURNAL.length), JSON.parse(changes));
+    if (key.startsWith(JOURNAL) && localStorage.getItem(key) === changes)
+      this.update(key.slice(JOURNAL.length), JSON.parse(changes));
   }
 
   /** @param {string} name */

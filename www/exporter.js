@@ -28,7 +28,10 @@ class Exporter extends Observable {
       const names = (chat ? [chat] : await library.list()).map(({ name }) => name).filter((name) => !trash.has(name));
       const stem = chat?.title.slice(0, 60) || `chatkeep-${new Date().toISOString().slice(0, 10)}`;
       const backupEnding = lock.hasPassphrase ? 'chatkeep' : 'zip';
-      download(await library.export({ format, names, onProgress, signal }), `${stem}.${format === 'backup' ? backupEnding : 'md'}`);
+      download(
+        await library.export({ format, names, onProgress, signal }),
+        `${stem}.${format === 'backup' ? backupEnding : 'md'}`,
+      );
     } catch (error) {
       if (!signal.aborted) notices.report(error);
     }

@@ -27,9 +27,15 @@ class Importer extends Observable {
     const [problems, losses, locked] = /** @type {[string[], string[], File[]]} */ ([[], [], []]);
     let [count, known] = [0, 0];
     this.outcome = null;
-    for (let next; !signal.aborted && (next = this.#queue.shift()); ) {
+    for (let next; !signal.aborted && (next = this.#queue.shift());) {
       const { file, passphrase } = next;
-      const progress = (this.progress = { file: file.name, loaded: 0, total: file.size, imported: 0, isWaiting: trash.names.length > 0 });
+      const progress = (this.progress = {
+        file: file.name,
+        loaded: 0,
+        total: file.size,
+        imported: 0,
+        isWaiting: trash.names.length > 0,
+      });
       this.changed();
       try {
         // A chat in the trash would count as here already, and then be erased.
@@ -54,7 +60,8 @@ class Importer extends Observable {
         count += progress.imported;
         const isLocked = codeOf(error) === 'APP_DATA_LOCKED';
         if (isLocked) locked.push(file);
-        if (!signal.aborted) problems.push(`${file.name}: ${isLocked && !passphrase ? 'This backup has a passphrase.' : explain(error)}`);
+        if (!signal.aborted)
+          problems.push(`${file.name}: ${isLocked && !passphrase ? 'This backup has a passphrase.' : explain(error)}`);
       }
     }
     const summary = signal.aborted

@@ -8,8 +8,12 @@ guardClicks();
 keepFocus();
 
 // Everything else reads the store, so it is loaded only once that is open.
-const failure = await lock.open().then(() => undefined, (/** @type {unknown} */ error) => error);
-if (failure) await new Promise((resolve) => render(html`<${Unlock} failure=${failure} onOpen=${resolve} />`, document.body));
+const failure = await lock.open().then(
+  () => undefined,
+  (/** @type {unknown} */ error) => error,
+);
+if (failure)
+  await new Promise((resolve) => render(html`<${Unlock} failure=${failure} onOpen=${resolve} />`, document.body));
 await import('./start.js');
 
 // Without it the app still works, though not offline.

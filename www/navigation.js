@@ -104,13 +104,25 @@ class Navigation extends Observable {
     const picked = [...(question?.files ?? []), ...files];
     const isRescued = typed !== '' || picked.length > 0 || prompt !== null;
     // It was meant for that chat's endpoint, so the setup goes with it.
-    if (isRescued) this.chat.compose({ text: typed, files: picked, requireClock, prompt, kind: chat.kind, setup: { endpoint, model, systemPrompt } });
+    if (isRescued)
+      this.chat.compose({
+        text: typed,
+        files: picked,
+        requireClock,
+        prompt,
+        kind: chat.kind,
+        setup: { endpoint, model, systemPrompt },
+      });
     const isStillDeleted = () => trash.has(chat.name) || !catalogue.find(chat.name);
-    notices.report(`That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`, isStillDeleted);
+    notices.report(
+      `That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`,
+      isStillDeleted,
+    );
   }
 
   leaveTrashed = () => {
-    for (const chat of [...this.#open.values()]) if (trash.has(chat.name) && this.#open.has(chat.name)) this.#leaveDeleted(chat);
+    for (const chat of [...this.#open.values()])
+      if (trash.has(chat.name) && this.#open.has(chat.name)) this.#leaveDeleted(chat);
   };
 
   /** @param {import('chatkeep/library').LibraryChange} change */

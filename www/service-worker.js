@@ -21,5 +21,9 @@ self.addEventListener('fetch', (event) => {
   const { request } = event;
   if (request.method !== 'GET' || !request.url.startsWith(self.registration.scope) || request.url === LIVE) return;
   if (request.mode === 'navigate') event.waitUntil(copyFiles().catch(() => undefined));
-  event.respondWith(fetch(request).catch(async () => (await caches.match(request, { ignoreSearch: true, ignoreVary: true })) ?? Response.error()));
+  event.respondWith(
+    fetch(request).catch(
+      async () => (await caches.match(request, { ignoreSearch: true, ignoreVary: true })) ?? Response.error(),
+    ),
+  );
 });

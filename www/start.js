@@ -7,7 +7,9 @@ import { notices } from './notices.js';
 import { secrets } from './secrets.js';
 import { syncing } from './syncing.js';
 
-await Promise.all([drafts.load(), liveTurns.load(), secrets.load(), modelChoice.load(), syncing.load()]).catch(notices.report);
+await Promise.all([drafts.load(), liveTurns.load(), secrets.load(), modelChoice.load(), syncing.load()]).catch(
+  notices.report,
+);
 // Navigation opens a chat at once, which needs the above.
 const { App } = await import('./view/app.js');
 render(html`<${App} />`, document.body);

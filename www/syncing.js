@@ -41,7 +41,8 @@ class Syncing extends Observable {
 
   get problem() {
     const error = this.#failure ?? this.#sync?.getSnapshot().error;
-    if (error instanceof Error && 'code' in error && error.code === 'APP_DATA_LOCKED') return 'This bucket has another sync passphrase.';
+    if (error instanceof Error && 'code' in error && error.code === 'APP_DATA_LOCKED')
+      return 'This bucket has another sync passphrase.';
     return error ? explain(error) : '';
   }
 
@@ -71,7 +72,12 @@ class Syncing extends Observable {
       if (bucket && credentials) {
         const { s3, startSync } = await import('chatkeep/sync');
         const { accessKeyId, secretAccessKey, passphrase } = credentials;
-        const remote = s3({ ...bucket, prefix: bucket.prefix || undefined, region: bucket.region || undefined, credentials: { accessKeyId, secretAccessKey } });
+        const remote = s3({
+          ...bucket,
+          prefix: bucket.prefix || undefined,
+          region: bucket.region || undefined,
+          credentials: { accessKeyId, secretAccessKey },
+        });
         this.#sync = await startSync({ storage, remote, encryption: { passphrase } });
         this.#sync.subscribe(this.changed);
       }

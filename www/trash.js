@@ -61,7 +61,9 @@ class Trash {
 
   schedule = () => {
     clearTimeout(this.#timer);
-    const [next] = this.names.map((name) => ({ name, at: Number(drafts.get(name).deletedAt) + UNDO_MS })).sort((a, b) => a.at - b.at);
+    const [next] = this.names
+      .map((name) => ({ name, at: Number(drafts.get(name).deletedAt) + UNDO_MS }))
+      .sort((a, b) => a.at - b.at);
     if (next) this.#timer = setTimeout(() => this.erase(next.name), next.at - Date.now());
   };
 }

@@ -21,11 +21,14 @@ export const routes = Object.fromEntries([
 
 export async function measure(page) {
   const afterReload = (...args) => page.reload().then(() => callerOf(page, 'download')(...args));
-  for (const name of ['session', 'service']) assert.deepEqual(await afterReload('ask', name), { written: ['Hello'], shown: 'Done' });
+  for (const name of ['session', 'service'])
+    assert.deepEqual(await afterReload('ask', name), { written: ['Hello'], shown: 'Done' });
   assert.deepEqual(await afterReload('printedBy', 'readme'), ['Done']);
   assert.ok((await afterReload('printedBy', 'listing'))[1].some(({ name }) => name === 'plans.jsonl'));
 
   const files = { ...apps, readmeUnsplit: [await bundled(README_EXAMPLE)] };
   for (const name of PEERS) files[name] = [await bundled(moduleAt(`peers/contenders/${name}.js`), ['react'])];
-  return Object.fromEntries(Object.entries(files).map(([name, own]) => [name, { gzip: total(own, gzipped), brotli: total(own, brotlied) }]));
+  return Object.fromEntries(
+    Object.entries(files).map(([name, own]) => [name, { gzip: total(own, gzipped), brotli: total(own, brotlied) }]),
+  );
 }

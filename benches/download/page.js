@@ -3,9 +3,17 @@ import { callReply, mockModel, textReply } from '../support/model.js';
 
 export async function ask(name) {
   const app = await import(`/${name}/app.js`);
-  const { settings } = mockModel([callReply(TOOL.name, ['{"message":"Writing","text":"Hello"}']), textReply(['Done']), textReply(['A note'])]);
+  const { settings } = mockModel([
+    callReply(TOOL.name, ['{"message":"Writing","text":"Hello"}']),
+    textReply(['Done']),
+    textReply(['A note']),
+  ]);
   const seen = { written: [] };
-  await app.ask('Go', { settings, execute: ({ text }) => (seen.written.push(text), 'Written'), show: (text) => (seen.shown = text || seen.shown) });
+  await app.ask('Go', {
+    settings,
+    execute: ({ text }) => (seen.written.push(text), 'Written'),
+    show: (text) => (seen.shown = text || seen.shown),
+  });
   return seen;
 }
 

@@ -10,7 +10,9 @@ export const brotlied = (bytes) => brotliCompressSync(bytes).length;
 export const total = (files, compress) => files.reduce((sum, file) => sum + compress(file), 0);
 
 /** Dynamic imports, which a bundler splits off. They are fetched for `encryption`, a `Backend`, search, export, import, or where no worker starts. */
-const ON_DEMAND = ['sealing', 'custom', 'library-wasm', 'exporting', 'import-file', 'server'].map((name) => `./${name}-*`);
+const ON_DEMAND = ['sealing', 'custom', 'library-wasm', 'exporting', 'import-file', 'server'].map(
+  (name) => `./${name}-*`,
+);
 
 export const README_EXAMPLE = /^```js\n([^]*?)^```$/m.exec(readFileSync(inProject('README.md'), 'utf8'))[1];
 
@@ -18,7 +20,10 @@ const LISTING = `${README_EXAMPLE}
 import { ChatLibrary } from 'chatkeep/library';
 console.log(await new ChatLibrary().list());`;
 
-const slim = async (frontEnd) => [await bundled(moduleAt(`download/apps/${frontEnd}.js`), ON_DEMAND), readFileSync(inProject('dist/chatkeep.wasm'))];
+const slim = async (frontEnd) => [
+  await bundled(moduleAt(`download/apps/${frontEnd}.js`), ON_DEMAND),
+  readFileSync(inProject('dist/chatkeep.wasm')),
+];
 
 /** All that each app fetches: its script and, on `chatkeep/slim`, the wasm. */
 export const filesOfApps = async () => ({

@@ -37,7 +37,9 @@ export async function measure(page) {
 
     const wasmBytes = {};
     for (const thread of [page, ...page.workers()]) {
-      wasmBytes[thread === page ? 'page' : basename(thread.url())] = await thread.evaluate(() => globalThis.wasmBytes());
+      wasmBytes[thread === page ? 'page' : basename(thread.url())] = await thread.evaluate(() =>
+        globalThis.wasmBytes(),
+      );
     }
     const sizes = Object.values(wasmBytes);
     assert.equal(sizes.filter(Boolean).length, 3, 'the page and both workers are measured');

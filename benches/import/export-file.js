@@ -14,7 +14,9 @@ export async function writeExport(path, size) {
   while (made.bytes < size) {
     const length = made.conversations ? prose.between(20, 400) : LONGEST;
     const chosen = Array.from({ length }, () => texts[prose.between(0, texts.length - 1)]);
-    const text = (made.conversations ? ',' : '[') + JSON.stringify(conversation(`c${made.conversations++}`, prose.text(4), chosen));
+    const text =
+      (made.conversations ? ',' : '[') +
+      JSON.stringify(conversation(`c${made.conversations++}`, prose.text(4), chosen));
     await file.appendFile(text);
     made.bytes += text.length;
     made.messages += length;

@@ -26,7 +26,14 @@ export async function measure(page) {
     assert.deepEqual(ours.found, theirs.found);
     assert.equal(ours.shown, Math.min(20, ours.found.length));
     const [listMs, searchMs, miniSearchMs] = [list, ours, theirs].map(({ ms }) => Math.round(ms));
-    rounds.push({ query, matches: ours.found.length, chatFilesReadByList: list.chatFilesRead, listMs, searchMs, miniSearchMs });
+    rounds.push({
+      query,
+      matches: ours.found.length,
+      chatFilesReadByList: list.chatFilesRead,
+      listMs,
+      searchMs,
+      miniSearchMs,
+    });
   }
   return {
     store: { chats: CHATS, messages: CHATS * MESSAGES_EACH, bytes },

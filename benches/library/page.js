@@ -14,7 +14,9 @@ export async function fill(chats, messagesEach) {
   let bytes = 0;
   const writes = Array.from({ length: chats }, (_, chat) => {
     const messages = Array.from({ length: messagesEach }, (_, at) =>
-      at % 2 ? { role: 'assistant', content: prose.text(prose.between(20, 80)) } : { role: 'user', content: prose.text(prose.between(5, 25)) },
+      at % 2
+        ? { role: 'assistant', content: prose.text(prose.between(20, 80)) }
+        : { role: 'user', content: prose.text(prose.between(5, 25)) },
     );
     const text = fileOf(chat % 2 ? 'session' : 'service', messages, 1.7e12 + chat * 1e6);
     bytes += text.length;

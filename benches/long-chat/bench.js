@@ -7,16 +7,31 @@ const LENGTHS = { short: 100, long: 100_000 };
 export async function measure(page) {
   const call = callerOf(page, 'long-chat');
   const afterReload = (...args) => page.reload().then(() => call(...args));
-  const atEachLength = (work, kind, more) => Object.fromEntries(Object.entries(LENGTHS).map(([name, length]) => [name, () => call(work, kind, length, more)]));
+  const atEachLength = (work, kind, more) =>
+    Object.fromEntries(Object.entries(LENGTHS).map(([name, length]) => [name, () => call(work, kind, length, more)]));
   const figures = {};
   for (const kind of ['session', 'service']) {
     await call('fill', kind, LENGTHS.short);
     const fileBytes = await call('fill', kind, LENGTHS.long);
-    const opening = await interleaved({ ours: () => afterReload('open', kind, LENGTHS.long), parse: () => afterReload('parseLines', kind, LENGTHS.long) }, 9);
+    const opening = await interleaved(
+      {
+        ours: () => afterReload('open', kind, LENGTHS.long),
+        parse: () => afterReload('parseLines', kind, LENGTHS.long),
+      },
+      9,
+    );
     await page.reload();
-    figures[kind] = { fileBytes, opening, lastPage: await interleaved(atEachLength('lastPage', kind), 41), saving: await interleaved(atEachLength('saveTurn', kind), 31) };
+    figures[kind] = {
+      fileBytes,
+      opening,
+      lastPage: await interleaved(atEachLength('lastPage', kind), 41),
+      saving: await interleaved(atEachLength('saveTurn', kind), 31),
+    };
     await page.reload();
-    figures[kind].underWindow = await interleaved(atEachLength('saveTurn', kind, { contextWindow: { maxTokens: 4000 } }), 31);
+    figures[kind].underWindow = await interleaved(
+      atEachLength('saveTurn', kind, { contextWindow: { maxTokens: 4000 } }),
+      31,
+    );
   }
   return figures;
 }

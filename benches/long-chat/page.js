@@ -42,7 +42,9 @@ async function observed(work) {
 
 export async function open(kind, length) {
   const { open: openChat } = await contender(kind);
-  const { result, ...figures } = await observed(() => openChat({ settings: model.settings, chatFileName: nameOf(kind, length) }));
+  const { result, ...figures } = await observed(() =>
+    openChat({ settings: model.settings, chatFileName: nameOf(kind, length) }),
+  );
   const start = performance.now();
   check(result.length() === length, 'the messages');
   return { ...figures, firstSnapshotMs: performance.now() - start };
@@ -51,7 +53,10 @@ export async function open(kind, length) {
 export async function parseLines(kind, length) {
   const { result, ...figures } = await observed(async () => {
     const file = await (await (await chatFolder()).getFileHandle(nameOf(kind, length))).getFile();
-    return (await file.text()).trimEnd().split('\n').map((line) => JSON.parse(line));
+    return (await file.text())
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
   });
   check(result.length >= length, 'the rows');
   return figures;
@@ -64,7 +69,10 @@ export async function lastPage(kind, length) {
   const start = performance.now();
   const { messages } = await library.read(nameOf(kind, length), { last: 50 });
   const ms = performance.now() - start;
-  check(expected.every(({ content }, at) => messages[at].content === content), 'the page');
+  check(
+    expected.every(({ content }, at) => messages[at].content === content),
+    'the page',
+  );
   return { ms };
 }
 
@@ -73,7 +81,9 @@ const chats = {};
 /** From the reply's last byte until `send` resolves, with a subscriber. A service saves the question apart, which counts too. */
 export async function saveTurn(kind, length, more) {
   const chatFileName = nameOf(kind, length);
-  const chat = (chats[chatFileName] ??= await (await contender(kind)).open({ settings: model.settings, chatFileName, more, show() {} }));
+  const chat = (chats[chatFileName] ??= await (
+    await contender(kind)
+  ).open({ settings: model.settings, chatFileName, more, show() {} }));
   // The garbage of the turn before is not this one's.
   globalThis.gc();
   await new Promise((resolve) => setTimeout(resolve, 30));

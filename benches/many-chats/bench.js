@@ -11,9 +11,15 @@ export async function measure(page) {
     const [first, second] = Object.values(figures);
     return { ...figures, ratio: rounded(first.ms / second.ms) };
   }
-  const importing = await compared({ ours: () => afterReload('importChats', FEW), bare: () => afterReload('writeFiles', FEW) }, 3);
+  const importing = await compared(
+    { ours: () => afterReload('importChats', FEW), bare: () => afterReload('writeFiles', FEW) },
+    3,
+  );
   for (const count of [FEW, MANY]) await afterReload('fill', count);
-  const backup = await compared({ ours: () => afterReload('backUp', FEW), bare: () => afterReload('readFiles', FEW) }, 5);
+  const backup = await compared(
+    { ours: () => afterReload('backUp', FEW), bare: () => afterReload('readFiles', FEW) },
+    5,
+  );
   const list = (count) => afterReload('takeTurn', count).then(() => afterReload('list', count));
   const listing = await compared({ many: () => list(MANY), few: () => list(FEW) }, 7);
   return { importing, backup, listing };

@@ -17,12 +17,15 @@ async function openLibrary(applicationId) {
 /** The texts of each chat. Only the last message of all has the needle. */
 function chatsOf(count) {
   const prose = newProse(5);
-  const chats = Array.from({ length: count }, () => Array.from({ length: MESSAGES }, (_, at) => prose.text(at % 2 ? prose.between(20, 80) : prose.between(5, 25))));
+  const chats = Array.from({ length: count }, () =>
+    Array.from({ length: MESSAGES }, (_, at) => prose.text(at % 2 ? prose.between(20, 80) : prose.between(5, 25))),
+  );
   chats.at(-1)[MESSAGES - 1] += ` ${NEEDLE}`;
   return chats;
 }
 
-const exportOf = (count) => new Blob([JSON.stringify(chatsOf(count).map((texts, at) => conversation(`c${at}`, texts[0], texts)))]);
+const exportOf = (count) =>
+  new Blob([JSON.stringify(chatsOf(count).map((texts, at) => conversation(`c${at}`, texts[0], texts)))]);
 
 async function timed(work) {
   const start = performance.now();
@@ -43,7 +46,12 @@ export function importChats(count, applicationId = `new-${crypto.randomUUID()}`)
 }
 
 export function writeFiles(count) {
-  const files = chatsOf(count).map((texts) => fileOf('service', texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }))));
+  const files = chatsOf(count).map((texts) =>
+    fileOf(
+      'service',
+      texts.map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content })),
+    ),
+  );
   return timed(async () => {
     const worker = new Worker(new URL('./bare-worker.js', import.meta.url));
     worker.postMessage(files);
@@ -53,22 +61,28 @@ export function writeFiles(count) {
 
 export const fill = (count) => importChats(count, storeOf(count));
 
-export const backUp = (count) => timed(async () => check((await (await openLibrary(storeOf(count))).export()).size > count * 1000, 'the backup'));
+export const backUp = (count) =>
+  timed(async () => check((await (await openLibrary(storeOf(count))).export()).size > count * 1000, 'the backup'));
 
 export const readFiles = (count) =>
   timed(async () => {
     let read = 0;
-    for await (const handle of (await chatFolder(storeOf(count))).values()) read += Number((await (await handle.getFile()).arrayBuffer()).byteLength > 0);
+    for await (const handle of (await chatFolder(storeOf(count))).values())
+      read += Number((await (await handle.getFile()).arrayBuffer()).byteLength > 0);
     check(read === count, 'the files');
   });
 
 /** As people leave a store: after a turn, which no library has seen. */
 export async function takeTurn(count) {
   const { ChatService, DBOPFS } = await import('chatkeep');
-  const [storage, chat] = [new DBOPFS({ applicationId: storeOf(count) }), async () => ({ message: { content: 'Yes' } })];
+  const [storage, chat] = [
+    new DBOPFS({ applicationId: storeOf(count) }),
+    async () => ({ message: { content: 'Yes' } }),
+  ];
   const names = await storage.getAllKeys('chats');
   const service = await ChatService.create({ chat, storage, chatFileName: names[Math.floor(Math.random() * count)] });
   await service.send({ text: 'Still there?' });
 }
 
-export const list = (count) => timed(async () => check((await (await openLibrary(storeOf(count))).list()).length === count, 'the list'));
+export const list = (count) =>
+  timed(async () => check((await (await openLibrary(storeOf(count))).list()).length === count, 'the list'));

@@ -11,7 +11,9 @@ export async function talk(kind, count) {
   const chatFileName = `${kind}.jsonl`;
   // As a chat of this length would be: no model takes all of it.
   const more = { contextWindow: { maxTokens: 8000 } };
-  chat ??= await (await import(`../peers/contenders/${kind}.js`)).open({ settings: model.settings, chatFileName, more, show() {} });
+  chat ??= await (
+    await import(`../peers/contenders/${kind}.js`)
+  ).open({ settings: model.settings, chatFileName, more, show() {} });
   for (const goal = turns + count; turns < goal; turns++) await chat.send(question);
   check(chat.length() === 2 * turns && chat.answer() === answer, 'the chat');
   // Wasm objects are freed by finalizers, which run after a collection.

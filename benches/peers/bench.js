@@ -9,14 +9,19 @@ const ALL = process.env.CONTENDERS?.split(',') ?? [...PEERS, ...OURS];
 const only = (names) => names.filter((name) => ALL.includes(name));
 
 async function sendBundle(name, response) {
-  response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(await bundled(moduleAt(`peers/contenders/${name}.js`)));
+  response
+    .writeHead(200, { 'Content-Type': 'text/javascript' })
+    .end(await bundled(moduleAt(`peers/contenders/${name}.js`)));
 }
 
-export const routes = Object.fromEntries(PEERS.map((name) => [`/benches/peers/contenders/${name}.js`, (_, response) => sendBundle(name, response)]));
+export const routes = Object.fromEntries(
+  PEERS.map((name) => [`/benches/peers/contenders/${name}.js`, (_, response) => sendBundle(name, response)]),
+);
 
 export async function measure(page) {
   const call = callerOf(page, 'peers');
-  const race = (names, rounds, work, ...args) => interleaved(Object.fromEntries(only(names).map((name) => [name, () => call(work, name, ...args)])), rounds);
+  const race = (names, rounds, work, ...args) =>
+    interleaved(Object.fromEntries(only(names).map((name) => [name, () => call(work, name, ...args)])), rounds);
   const quick = ['floor', 'openai', ...OURS];
   return {
     deltas: await race(ALL, 15, 'deltas', 20_000, {}),

@@ -9,7 +9,10 @@ import { TOOL } from './tool.js';
 const prose = newProse(4);
 
 /** Words, with now and then a quotation, a line break or an emoji. */
-const tokens = (count) => Array.from({ length: count }, (_, at) => (at % 50 === 49 ? ['\n\n', ' "so"', ' 🌊'][at % 3] : ` ${prose.text(1)}`)).with(0, 'Well');
+const tokens = (count) =>
+  Array.from({ length: count }, (_, at) =>
+    at % 50 === 49 ? ['\n\n', ' "so"', ' 🌊'][at % 3] : ` ${prose.text(1)}`,
+  ).with(0, 'Well');
 
 /** `ms` ends when the turn is saved, and `shownMs` when `send` resolves, if that is sooner. */
 async function timeTurn(name, model, answer, setup) {
@@ -19,7 +22,13 @@ async function timeTurn(name, model, answer, setup) {
     if (text?.length > 0) seen.text++;
     if (args?.text?.length > 0) seen.args++;
   }
-  const chat = await open({ settings: model.settings, history: historyOf(2), execute: () => 'Written', show, ...setup });
+  const chat = await open({
+    settings: model.settings,
+    history: historyOf(2),
+    execute: () => 'Written',
+    show,
+    ...setup,
+  });
   globalThis.gc();
   await new Promise((resolve) => setTimeout(resolve, 30));
   const start = performance.now();
@@ -58,7 +67,10 @@ export async function turn(name, length) {
   const model = mockModel([textReply(pieces)]);
   const figures = await timeTurn(name, model, pieces.join(''), { history });
   const sent = model.lastRequest().messages;
-  check(sent.length === length + 1 && history.every(({ content }, at) => sent[at].content === content), `${name}'s request`);
+  check(
+    sent.length === length + 1 && history.every(({ content }, at) => sent[at].content === content),
+    `${name}'s request`,
+  );
   return figures;
 }
 
@@ -67,7 +79,10 @@ export async function bytesWritten(name) {
   const pieces = tokens(500);
   const figures = { textBytes: new Blob(['Go on', ...pieces]).size, bytes: 0, writes: 0 };
   const onWrite = (bytes) => ((figures.bytes += bytes), figures.writes++);
-  await timeTurn(name, mockModel([textReply(pieces, { eventPerRead: true })], 10), pieces.join(''), { history: historyOf(1000), onWrite });
+  await timeTurn(name, mockModel([textReply(pieces, { eventPerRead: true })], 10), pieces.join(''), {
+    history: historyOf(1000),
+    onWrite,
+  });
   check(figures.bytes > figures.textBytes, `the count of ${name}'s writes`);
   return figures;
 }

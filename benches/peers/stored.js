@@ -7,7 +7,12 @@ let storage;
 /** The options for a durable chat that has `history`, unless it is given a `chatFileName` that has its own. */
 export async function durableOptions(kind, { settings, history, chatFileName, more }) {
   storage ??= new DBOPFS({ applicationId: APP });
-  const options = { ...more, storage, chatFileName: chatFileName ?? `${crypto.randomUUID()}.jsonl`, ai: openAICompatible({ ...settings, model: 'bench-1' }) };
+  const options = {
+    ...more,
+    storage,
+    chatFileName: chatFileName ?? `${crypto.randomUUID()}.jsonl`,
+    ai: openAICompatible({ ...settings, model: 'bench-1' }),
+  };
   if (history) await storage.writeFile('chats', options.chatFileName, fileOf(kind, history));
   return options;
 }

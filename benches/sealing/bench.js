@@ -14,5 +14,8 @@ export async function measure(page) {
     const opening = await compared((form) => page.reload().then(() => call('open', form, kind)), 15);
     figures[kind] = { opening, saving: await compared((form) => call('saveTurn', form, kind), 61) };
   }
-  return { ...figures, unlocking: await interleaved({ passphrase: () => page.reload().then(() => call('unlock')) }, 3) };
+  return {
+    ...figures,
+    unlocking: await interleaved({ passphrase: () => page.reload().then(() => call('unlock')) }, 3),
+  };
 }

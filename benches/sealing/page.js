@@ -6,14 +6,23 @@ import { mockModel, textReply } from '../support/model.js';
 const LENGTH = 10_000;
 
 const key = await crypto.subtle.importKey('raw', new Uint8Array(32), 'AES-GCM', false, ['encrypt', 'decrypt']);
-const stores = { plain: new DBOPFS({ applicationId: 'plain' }), sealed: new DBOPFS({ applicationId: 'sealed', encryption: { key } }) };
+const stores = {
+  plain: new DBOPFS({ applicationId: 'plain' }),
+  sealed: new DBOPFS({ applicationId: 'sealed', encryption: { key } }),
+};
 await Promise.all(Object.values(stores).map(({ readyPromise }) => readyPromise));
 const model = mockModel([textReply(['Fine', ', thanks'])]);
 const chats = {};
 
 function openChat(form, kind) {
-  const options = { ai: openAICompatible({ ...model.settings, model: 'bench-1' }), storage: stores[form], chatFileName: `${kind}.jsonl` };
-  return kind === 'session' ? PersistentAIChatSession.create({ ...options, memory: false }) : ChatService.create(options);
+  const options = {
+    ai: openAICompatible({ ...model.settings, model: 'bench-1' }),
+    storage: stores[form],
+    chatFileName: `${kind}.jsonl`,
+  };
+  return kind === 'session'
+    ? PersistentAIChatSession.create({ ...options, memory: false })
+    : ChatService.create(options);
 }
 
 /** Enough of a back end to write new files quickly, each as a list of its writes. */
@@ -22,12 +31,14 @@ function scratch(files) {
   async function read(path, start, end) {
     const parts = [];
     let at = sizes.get(path);
-    for (let index = files.get(path).length - 1; at > start; at -= parts[0].length) parts.unshift(files.get(path)[index--]);
+    for (let index = files.get(path).length - 1; at > start; at -= parts[0].length)
+      parts.unshift(files.get(path)[index--]);
     return new Uint8Array(await new Blob(parts).slice(start - at, end - at).arrayBuffer());
   }
   return {
     connect: async () => crypto.randomUUID(),
-    open: async (path) => (files.has(path) ? { size: sizes.get(path), lastModified: 0, read: (start, end) => read(path, start, end) } : null),
+    open: async (path) =>
+      files.has(path) ? { size: sizes.get(path), lastModified: 0, read: (start, end) => read(path, start, end) } : null,
     async write(path, at, bytes) {
       if (at === 0) files.set(path, []);
       files.get(path).push(bytes);
@@ -45,17 +56,27 @@ function scratch(files) {
 /** A write at a time, as a chat grows, since a sealed file's pieces follow its writes. They are then copied into OPFS. */
 export async function fill(form) {
   const files = new Map();
-  const storage = new DBOPFS({ applicationId: form, backend: scratch(files), encryption: form === 'sealed' ? { key } : null });
-  for (const [kind, step] of [['session', 2], ['service', 1]]) {
+  const storage = new DBOPFS({
+    applicationId: form,
+    backend: scratch(files),
+    encryption: form === 'sealed' ? { key } : null,
+  });
+  for (const [kind, step] of [
+    ['session', 2],
+    ['service', 1],
+  ]) {
     const lines = fileOf(kind, historyOf(LENGTH)).split(/(?<=\n)/);
-    for (let at = 0; at < lines.length; at += step) await storage.set('chats', `${kind}.jsonl`, lines.slice(at, at + step).join(''), true);
+    for (let at = 0; at < lines.length; at += step)
+      await storage.set('chats', `${kind}.jsonl`, lines.slice(at, at + step).join(''), true);
   }
   await storage.getAll('chats');
   for (const [path, parts] of files) {
     const names = ['apps', ...path.split('/')];
     let folder = await navigator.storage.getDirectory();
     for (const name of names.slice(0, -1)) folder = await folder.getDirectoryHandle(name, { create: true });
-    await new Blob(parts).stream().pipeTo(await (await folder.getFileHandle(names.at(-1), { create: true })).createWritable());
+    await new Blob(parts)
+      .stream()
+      .pipeTo(await (await folder.getFileHandle(names.at(-1), { create: true })).createWritable());
   }
 }
 

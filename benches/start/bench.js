@@ -7,6 +7,8 @@ export async function measure(page) {
   await devtools.send('Network.enable');
   await devtools.send('Network.setCacheDisabled', { cacheDisabled: true });
   const start = (entry, className) => () => page.reload().then(() => callerOf(page, 'start')('open', entry, className));
-  const pairs = ['chatkeep', 'chatkeep/slim'].flatMap((entry) => ['PersistentAIChatSession', 'ChatService'].map((className) => [entry, className]));
+  const pairs = ['chatkeep', 'chatkeep/slim'].flatMap((entry) =>
+    ['PersistentAIChatSession', 'ChatService'].map((className) => [entry, className]),
+  );
   return interleaved(Object.fromEntries(pairs.map((pair) => [pair.join(' '), start(...pair)])), 9);
 }

@@ -7,10 +7,19 @@ export async function open(entry, className) {
   const start = performance.now();
   const chatkeep = await import(entry);
   await chatkeep.init?.();
-  const options = { ai: chatkeep.openAICompatible(settings), chatFileName: `${crypto.randomUUID()}.jsonl`, ...(isSession && { memory: false }) };
+  const options = {
+    ai: chatkeep.openAICompatible(settings),
+    chatFileName: `${crypto.randomUUID()}.jsonl`,
+    ...(isSession && { memory: false }),
+  };
   const chat = await chatkeep[className].create(options);
   const readyMs = performance.now() - start;
-  await (isSession ? chat.stream({ message: { content: 'Hi' } }) : chat.chat().user('Hi').then(() => chat.send()));
+  await (isSession
+    ? chat.stream({ message: { content: 'Hi' } })
+    : chat
+        .chat()
+        .user('Hi')
+        .then(() => chat.send()));
   const firstTurnMs = performance.now() - start - readyMs;
   check(chat.getSnapshot().messages.at(-1).content === 'Hello', 'the answer');
   return { readyMs, firstTurnMs };

@@ -4,7 +4,11 @@ import { inProject } from '../../scripts/paths.js';
 import { serve } from '../../scripts/static-server.js';
 import { watchMemories } from './wasm-memory.js';
 
-const IMPORTS = { chatkeep: '/dist/index.js', 'chatkeep/slim': '/dist/slim.js', 'chatkeep/library': '/dist/library.js' };
+const IMPORTS = {
+  chatkeep: '/dist/index.js',
+  'chatkeep/slim': '/dist/slim.js',
+  'chatkeep/library': '/dist/library.js',
+};
 const PAGE = `<!doctype html><title>bench</title><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
 const MEASURING = ['--js-flags=--expose-gc', '--enable-precise-memory-info'];
 
@@ -15,10 +19,16 @@ const sendPage = (_, response) => response.writeHead(200, { 'Content-Type': 'tex
 
 /** Gives `work` an empty page and the browser's version. The profile is on disk, since a private one keeps OPFS in memory. */
 export async function withBrowser(routes, work) {
-  const site = await serve({ headers: ISOLATED, routes: { '/': sendPage, '/dist': inProject('dist'), '/benches': inProject('benches'), ...routes } });
+  const site = await serve({
+    headers: ISOLATED,
+    routes: { '/': sendPage, '/dist': inProject('dist'), '/benches': inProject('benches'), ...routes },
+  });
   let context;
   try {
-    context = await chromium.launchPersistentContext('', { executablePath: await findChromium(), args: [...chromiumArgs, ...MEASURING] });
+    context = await chromium.launchPersistentContext('', {
+      executablePath: await findChromium(),
+      args: [...chromiumArgs, ...MEASURING],
+    });
     await context.addInitScript(watchMemories);
     const page = await context.newPage();
     await page.goto(site.url);
@@ -30,5 +40,10 @@ export async function withBrowser(routes, work) {
 }
 
 /** Calls the exports of a benchmark's page.js. */
-export const callerOf = (page, benchmark) => (name, ...args) =>
-  page.evaluate(async ([path, name, args]) => (await import(path))[name](...args), [`/benches/${benchmark}/page.js`, name, args]);
+export const callerOf =
+  (page, benchmark) =>
+  (name, ...args) =>
+    page.evaluate(
+      async ([path, name, args]) => (await import(path))[name](...args),
+      [`/benches/${benchmark}/page.js`, name, args],
+    );

@@ -3,7 +3,10 @@ export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.len
 export const rounded = (number) => Number(number.toPrecision(3));
 
 /** The median of each field of the samples. */
-export const medians = (samples) => Object.fromEntries(Object.keys(samples[0]).map((key) => [key, rounded(median(samples.map((sample) => sample[key])))]));
+export const medians = (samples) =>
+  Object.fromEntries(
+    Object.keys(samples[0]).map((key) => [key, rounded(median(samples.map((sample) => sample[key])))]),
+  );
 
 /** Whoever has used this much time sits out the remaining rounds. */
 const BUDGET_MS = 30_000;
@@ -22,5 +25,7 @@ export async function interleaved(runs, rounds) {
     }
   }
   const figures = (samples) => ({ ...medians(samples), runs: samples.length });
-  return Object.fromEntries(entries.map(({ name, samples }) => [name, figures(samples.length > 1 ? samples.slice(1) : samples)]));
+  return Object.fromEntries(
+    entries.map(({ name, samples }) => [name, figures(samples.length > 1 ? samples.slice(1) : samples)]),
+  );
 }

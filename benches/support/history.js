@@ -7,8 +7,15 @@ let texts;
 
 /** Questions and answers of 200 characters each. */
 export function historyOf(length) {
-  texts ??= newProse(3).text(60_000).match(/\S.{198}/g).slice(0, 997).map((text) => `${text}.`);
-  return Array.from({ length }, (_, at) => ({ role: at % 2 ? 'assistant' : 'user', content: texts[at % texts.length] }));
+  texts ??= newProse(3)
+    .text(60_000)
+    .match(/\S.{198}/g)
+    .slice(0, 997)
+    .map((text) => `${text}.`);
+  return Array.from({ length }, (_, at) => ({
+    role: at % 2 ? 'assistant' : 'user',
+    content: texts[at % texts.length],
+  }));
 }
 
 /** `kind` is `session` or `service`. */
@@ -17,9 +24,19 @@ export function fileOf(kind, messages, startTime = 1.7e12) {
   const rows = messages.map((message, at) =>
     kind === 'session'
       ? { ...message, timestamp: startTime + at }
-      : { type: 'message', id: id(at), parent: at ? id(at - 1) : null, ...message, createdAt: startTime + at, origin: message.role === 'user' ? 'user' : 'model', clock: startTime + at, by: 'k3x9q7w2m' },
+      : {
+          type: 'message',
+          id: id(at),
+          parent: at ? id(at - 1) : null,
+          ...message,
+          createdAt: startTime + at,
+          origin: message.role === 'user' ? 'user' : 'model',
+          clock: startTime + at,
+          by: 'k3x9q7w2m',
+        },
   );
-  if (kind === 'service') rows.unshift({ format: 'chatkeep-service', version: 2, sessionId: `s${startTime}`, copy: 'z8r4t6v1k' });
+  if (kind === 'service')
+    rows.unshift({ format: 'chatkeep-service', version: 2, sessionId: `s${startTime}`, copy: 'z8r4t6v1k' });
   return rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 }
 

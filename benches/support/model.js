@@ -3,12 +3,19 @@
 /** The most that one TLS record carries. */
 const READ_BYTES = 16 << 10;
 
-const ENVELOPE = { id: 'chatcmpl-C7x1pQm9ZtR4vK2bNw8sLdYe3HfUa', object: 'chat.completion.chunk', created: 1767225600, model: 'bench-1', system_fingerprint: 'fp_4e2b1da518' };
+const ENVELOPE = {
+  id: 'chatcmpl-C7x1pQm9ZtR4vK2bNw8sLdYe3HfUa',
+  object: 'chat.completion.chunk',
+  created: 1767225600,
+  model: 'bench-1',
+  system_fingerprint: 'fp_4e2b1da518',
+};
 
 const event = (delta, reason = null, more) =>
   `data: ${JSON.stringify({ ...ENVELOPE, choices: [{ index: 0, delta, logprobs: null, finish_reason: reason }], ...more })}\n\n`;
 
-export const piecesOf = (whole, size) => Array.from({ length: Math.ceil(whole.length / size) }, (_, at) => whole.slice(at * size, (at + 1) * size));
+export const piecesOf = (whole, size) =>
+  Array.from({ length: Math.ceil(whole.length / size) }, (_, at) => whole.slice(at * size, (at + 1) * size));
 
 function encoded(events, { eventPerRead }) {
   const all = [event({ role: 'assistant', content: '' }), ...events, 'data: [DONE]\n\n'];
@@ -28,7 +35,10 @@ export function textReply(deltas, options = {}) {
 export function callReply(name, deltas) {
   const call = (fields) => event({ tool_calls: [{ index: 0, ...fields }] });
   const opening = call({ id: 'call_1', type: 'function', function: { name, arguments: '' } });
-  return encoded([opening, ...deltas.map((piece) => call({ function: { arguments: piece } })), event({}, 'tool_calls')], {});
+  return encoded(
+    [opening, ...deltas.map((piece) => call({ function: { arguments: piece } })), event({}, 'tool_calls')],
+    {},
+  );
 }
 
 /** Plays `replies` in turn, round and round. It keeps the last request, and the time of the last read. */
@@ -48,7 +58,9 @@ export function mockModel(replies, pauseMs) {
       model.lastReadAt = performance.now();
       stream.enqueue(value);
     }
-    return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), { headers: { 'content-type': 'text/event-stream' } });
+    return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), {
+      headers: { 'content-type': 'text/event-stream' },
+    });
   }
   return model;
 }

@@ -18,7 +18,10 @@ export function newProse(seed) {
   const words = [...unique];
 
   function text(count) {
-    const chosen = Array.from({ length: count }, () => words[Math.floor(WORDS ** random()) - 1] + (random() < 0.1 ? '.' : ''));
+    const chosen = Array.from(
+      { length: count },
+      () => words[Math.floor(WORDS ** random()) - 1] + (random() < 0.1 ? '.' : ''),
+    );
     return chosen.join(' ');
   }
   return { words, between, text };

@@ -27,18 +27,34 @@ async function counted(work) {
 
 async function pushes(storage, sync, chatFileName) {
   const [service, costs] = [await ChatService.create({ chat, storage, chatFileName, systemPromptDir: '' }), []];
-  for (let turn = 0; turn < PUSHES; turn += 1) costs.push(await counted(() => service.send({ text: question }).then(sync.now)));
+  for (let turn = 0; turn < PUSHES; turn += 1)
+    costs.push(await counted(() => service.send({ text: question }).then(sync.now)));
   const [requests, bytes] = [costs.map((cost) => cost.requests), costs.map((cost) => cost.bytesSent)];
-  return { mostRequests: Math.max(...requests), medianBytes: median(bytes), meanBytes: rounded(bytes.reduce((a, b) => a + b) / PUSHES), mostBytes: Math.max(...bytes) };
+  return {
+    mostRequests: Math.max(...requests),
+    medianBytes: median(bytes),
+    meanBytes: rounded(bytes.reduce((a, b) => a + b) / PUSHES),
+    mostBytes: Math.max(...bytes),
+  };
 }
 
 async function costsAt(options, count) {
   const [storage, fresh] = [new DBOPFS({ backend: 'memory' }), new DBOPFS({ backend: 'memory' })];
-  for (let at = 0; at < count; at += 1) await storage.writeFile('chats', String(at), fileOf('service', historyOf(at === 1 ? LONG_CHAT : MESSAGES), 1.7e12 + at * 1e5));
+  for (let at = 0; at < count; at += 1)
+    await storage.writeFile(
+      'chats',
+      String(at),
+      fileOf('service', historyOf(at === 1 ? LONG_CHAT : MESSAGES), 1.7e12 + at * 1e5),
+    );
   let sync;
   const start = (storage) => async () => (sync = await startSync({ storage, remote: s3(options), encryption })).now();
   const firstUpload = await counted(start(storage));
-  const figures = { firstUpload, idlePoll: (await counted(sync.now)).requests, pushInShortChat: await pushes(storage, sync, '0'), pushInLongChat: await pushes(storage, sync, '1') };
+  const figures = {
+    firstUpload,
+    idlePoll: (await counted(sync.now)).requests,
+    pushInShortChat: await pushes(storage, sync, '0'),
+    pushInLongChat: await pushes(storage, sync, '1'),
+  };
   await sync.stop();
 
   const arrivals = [];
@@ -46,7 +62,10 @@ async function costsAt(options, count) {
   const newDevice = await counted(start(fresh));
   await sync.stop();
   check(new Set(arrivals).size === count, 'the chats');
-  check(arrivals.slice(0, 20).every((at) => at < 2 || at >= count - 32), 'the newest coming first');
+  check(
+    arrivals.slice(0, 20).every((at) => at < 2 || at >= count - 32),
+    'the newest coming first',
+  );
   return { ...figures, newDevice };
 }
 
@@ -54,7 +73,11 @@ export async function measure(page) {
   const server = await startBucket();
   try {
     const { endpoint, bucket, region, credentials } = server;
-    const [options, call, figures] = [(prefix) => ({ endpoint, bucket, region, credentials, prefix }), callerOf(page, 'sync'), {}];
+    const [options, call, figures] = [
+      (prefix) => ({ endpoint, bucket, region, credentials, prefix }),
+      callerOf(page, 'sync'),
+      {},
+    ];
     await call('start', options('page'));
     figures.saving = await interleaved({ off: () => call('saveTurn', 'off'), on: () => call('saveTurn', 'on') }, 31);
     await call('stop');

@@ -12,7 +12,8 @@ export async function start(options) {
     const storage = new DBOPFS({ applicationId });
     await storage.writeFile('chats', 'a.jsonl', fileOf('service', historyOf(100)));
     services[applicationId] = await ChatService.create({ chat, storage, chatFileName: 'a.jsonl' });
-    if (applicationId === 'on') sync = await startSync({ storage, remote: s3(options), encryption: { passphrase: 'correct horse' } });
+    if (applicationId === 'on')
+      sync = await startSync({ storage, remote: s3(options), encryption: { passphrase: 'correct horse' } });
   }
   await sync.now();
 }

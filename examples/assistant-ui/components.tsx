@@ -39,7 +39,9 @@ export function Thread() {
       <ThreadPrimitive.Viewport className="messages">
         <ThreadPrimitive.LoadEarlier>Earlier messages</ThreadPrimitive.LoadEarlier>
         <ThreadPrimitive.Messages>
-          {({ message }) => (message.composer.isEditing ? <Editor /> : message.role === 'user' ? <Question /> : <Reply />)}
+          {({ message }) =>
+            message.composer.isEditing ? <Editor /> : message.role === 'user' ? <Question /> : <Reply />
+          }
         </ThreadPrimitive.Messages>
       </ThreadPrimitive.Viewport>
       <Composer.Root>
@@ -60,7 +62,9 @@ function Question() {
     <Message.Root asChild>
       <article className="user">
         <Message.Attachments>
-          {({ attachment: { name, content: [part] = [] } }) => (part?.type === 'image' ? <img src={part.image} alt={name} /> : <cite>{name}</cite>)}
+          {({ attachment: { name, content: [part] = [] } }) =>
+            part?.type === 'image' ? <img src={part.image} alt={name} /> : <cite>{name}</cite>
+          }
         </Message.Attachments>
         <Message.Parts />
         <footer>

@@ -1,6 +1,8 @@
 import { ChatService, openAICompatible } from 'chatkeep';
 
-const [list, note, form, input, button] = ['ol', 'p', 'form', 'input', 'button'].map((name) => document.querySelector(name));
+const [list, note, form, input, button] = ['ol', 'p', 'form', 'input', 'button'].map((name) =>
+  document.querySelector(name),
+);
 
 const service = await ChatService.create({
   ai: openAICompatible({ baseURL: 'http://localhost:11434/v1', model: 'llama3.2' }),

@@ -33,7 +33,10 @@ const NOTES = [
 export const findNotes: Prepare = ({ messages }) => {
   const question = messages.findLast(({ role }) => role === 'user')?.content.toLowerCase() ?? '';
   const found = NOTES.filter(({ title }) => question.includes(title.toLowerCase()));
-  return { context: found.map(({ title, text }) => `Note "${title}": ${text}`).join('\n'), sources: found.map(({ title }) => ({ title })) };
+  return {
+    context: found.map(({ title, text }) => `Note "${title}": ${text}`).join('\n'),
+    sources: found.map(({ title }) => ({ title })),
+  };
 };
 
 const strings = { type: 'array', items: { type: 'string' } };
@@ -49,6 +52,10 @@ export const tools = [
   defineTool({
     name: 'ask_user',
     description: 'Asks the user to choose',
-    parameters: { type: 'object', properties: { question: { type: 'string' }, choices: strings }, required: ['question', 'choices'] },
+    parameters: {
+      type: 'object',
+      properties: { question: { type: 'string' }, choices: strings },
+      required: ['question', 'choices'],
+    },
   }),
 ];

@@ -35,7 +35,14 @@ function App() {
             </button>
           ))}
       </nav>
-      {current && <Thread key={name} name={name} settings={{ ...DEFAULTS, ...current.metadata }} update={(metadata) => library.update(name, { metadata })} />}
+      {current && (
+        <Thread
+          key={name}
+          name={name}
+          settings={{ ...DEFAULTS, ...current.metadata }}
+          update={(metadata) => library.update(name, { metadata })}
+        />
+      )}
     </>
   );
 }

@@ -26,9 +26,22 @@ const SERVERS = {
     program: 'minio',
     condaPackage: `minio-server=${pinned.minio}`,
     /** @type {(folder: string, port: number) => string[]} */
-    args: (folder, port) => ['server', folder, '--address', `${LOOPBACK}:${port}`, '--certs-dir', join(folder, '.certs'), '--quiet'],
+    args: (folder, port) => [
+      'server',
+      folder,
+      '--address',
+      `${LOOPBACK}:${port}`,
+      '--certs-dir',
+      join(folder, '.certs'),
+      '--quiet',
+    ],
     /** @param {Credentials} credentials */
-    env: ({ accessKeyId, secretAccessKey }) => ({ MINIO_UPDATE: 'off', MINIO_BROWSER: 'off', MINIO_ROOT_USER: accessKeyId, MINIO_ROOT_PASSWORD: secretAccessKey }),
+    env: ({ accessKeyId, secretAccessKey }) => ({
+      MINIO_UPDATE: 'off',
+      MINIO_BROWSER: 'off',
+      MINIO_ROOT_USER: accessKeyId,
+      MINIO_ROOT_PASSWORD: secretAccessKey,
+    }),
   },
   seaweedfs: {
     program: 'weed',
@@ -46,14 +59,23 @@ const SERVERS = {
       '-master.telemetry=false',
     ],
     /** @param {Credentials} credentials */
-    env: ({ accessKeyId, secretAccessKey }) => ({ AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey }),
+    env: ({ accessKeyId, secretAccessKey }) => ({
+      AWS_ACCESS_KEY_ID: accessKeyId,
+      AWS_SECRET_ACCESS_KEY: secretAccessKey,
+    }),
   },
 };
 
 /** @param {(typeof SERVERS)[keyof typeof SERVERS]} server */
 async function programOf({ program, condaPackage }) {
   const install = () => fromCondaForge(condaPackage.replace('=', '-'), [condaPackage]);
-  return findProgram([program]) ?? join(await fromFirstSource(program, { 'conda-forge': install }, `Install micromamba, or put ${program} on PATH.`), program);
+  return (
+    findProgram([program]) ??
+    join(
+      await fromFirstSource(program, { 'conda-forge': install }, `Install micromamba, or put ${program} on PATH.`),
+      program,
+    )
+  );
 }
 
 /**
@@ -70,18 +92,33 @@ export async function startBucket({ server = 'minio', port, folder, credentials,
   const [endpoint, args] = [`http://${LOOPBACK}:${chosenPort}`, SERVERS[server].args(directory, chosenPort)];
   const client = new AwsClient({ ...keys, service: 's3', region: REGION, retries: 0 });
   /** @type {(method: string, path: string, body?: string) => Promise<boolean>} */
-  const succeeds = (method, path, body) => client.fetch(`${endpoint}/${BUCKET}${path}`, { method, body }).then(({ ok }) => ok, () => false);
+  const succeeds = (method, path, body) =>
+    client.fetch(`${endpoint}/${BUCKET}${path}`, { method, body }).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   /** @type {() => Promise<void>} */
   let kill;
 
   async function start() {
-    const child = spawn(program, args, { cwd: directory, env: { PATH: process.env.PATH, HOME: directory, ...SERVERS[server].env(keys), ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn(program, args, {
+      cwd: directory,
+      env: { PATH: process.env.PATH, HOME: directory, ...SERVERS[server].env(keys), ...env },
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
     endWithThisProcess(child);
     let logTail = '';
     child.stderr.on('data', (text) => (logTail = (logTail + text).slice(-LOG_TAIL_LENGTH)));
-    const ended = once(child, 'close').then(([status, signal]) => `${program} ended with ${signal ?? `status ${status}`}:\n${logTail.trim()}`, messageOf);
+    const ended = once(child, 'close').then(
+      ([status, signal]) => `${program} ended with ${signal ?? `status ${status}`}:\n${logTail.trim()}`,
+      messageOf,
+    );
     kill = async () => void (child.kill('SIGKILL'), await ended);
-    while (!(((await succeeds('HEAD', '')) || (await succeeds('PUT', ''))) && (await succeeds('PUT', '/ready', 'ready')) && (await succeeds('DELETE', '/ready')))) {
+    while (!(
+      ((await succeeds('HEAD', '')) || (await succeeds('PUT', ''))) &&
+      (await succeeds('PUT', '/ready', 'ready')) &&
+      (await succeeds('DELETE', '/ready'))
+    )) {
       const reason = await Promise.race([ended, sleep(POLL_MS)]);
       if (reason) throw new Failure(reason);
     }

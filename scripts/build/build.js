@@ -29,9 +29,19 @@ export async function build() {
   await withLock(inProject('target/build.lock'), async () => {
     // TypeScript cannot reach the wasm, but a .js file can, as a wasm-bindgen snippet.
     const crate = filesAt('src').filter((file) => !file.endsWith('.ts'));
-    const recipe = ['Cargo.toml', 'Cargo.lock', 'wasm-pack.toml', ...['wasm', 'glue', 'pack'].map((name) => `scripts/build/${name}.js`), 'scripts/setup/versions.js'];
+    const recipe = [
+      'Cargo.toml',
+      'Cargo.lock',
+      'wasm-pack.toml',
+      ...['wasm', 'glue', 'pack'].map((name) => `scripts/build/${name}.js`),
+      'scripts/setup/versions.js',
+    ];
     for (const feature of FEATURES) {
-      const paths = { stamp: `target/${feature}.stamp`, inputs: [...crate, ...recipe], output: wasmOutput(feature).directory };
+      const paths = {
+        stamp: `target/${feature}.stamp`,
+        inputs: [...crate, ...recipe],
+        output: wasmOutput(feature).directory,
+      };
       await unlessFresh(paths, () => compileWasm(feature));
     }
     const glue = FEATURES.map((feature) => wasmOutput(feature).directory);

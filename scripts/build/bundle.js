@@ -9,7 +9,14 @@ import { FEATURES, wasmOutput } from './wasm.js';
 export const ENTRIES = ['index', 'slim', 'library', 'react', 'assistant-ui', 'ai-sdk', 'ag-ui', 'mcp', 'node', 'sync'];
 
 /** Bundled as entries only so that each gets chunks of its own, which an app's bundler can leave out. */
-const PARTS = ['core/node', 'core/session', 'core/router', 'core/service/service', 'core/service/define-tool', 'compat/openai-service'];
+const PARTS = [
+  'core/node',
+  'core/session',
+  'core/router',
+  'core/service/service',
+  'core/service/define-tool',
+  'compat/openai-service',
+];
 
 /** @param {string} feature */
 const moduleOf = (feature) => (feature === 'engine' ? '#wasm' : `#${feature}-wasm`);
@@ -23,11 +30,15 @@ function buildInputs(texts) {
   return {
     name: 'build-inputs',
     setup(bundler) {
-      for (const feature of FEATURES) bundler.onResolve({ filter: new RegExp(`^${moduleOf(feature)}$`) }, () => ({ path: wasmOutput(feature).glue }));
+      for (const feature of FEATURES)
+        bundler.onResolve({ filter: new RegExp(`^${moduleOf(feature)}$`) }, () => ({ path: wasmOutput(feature).glue }));
       bundler.onResolve({ filter: /^#/ }, ({ path }) =>
         path in texts ? { path: path.slice(1), namespace: 'text' } : undefined,
       );
-      bundler.onLoad({ filter: /./, namespace: 'text' }, ({ path }) => ({ contents: texts[`#${path}`], loader: 'text' }));
+      bundler.onLoad({ filter: /./, namespace: 'text' }, ({ path }) => ({
+        contents: texts[`#${path}`],
+        loader: 'text',
+      }));
     },
   };
 }
@@ -89,7 +100,12 @@ export async function bundleFacade(directory) {
     plugins: [
       withoutCodecImport,
       buildInputs({
-        ...Object.fromEntries(FEATURES.map((feature) => [`${moduleOf(feature)}-base64`, readFileSync(wasmOutput(feature).packed, 'base64')])),
+        ...Object.fromEntries(
+          FEATURES.map((feature) => [
+            `${moduleOf(feature)}-base64`,
+            readFileSync(wasmOutput(feature).packed, 'base64'),
+          ]),
+        ),
         '#sync-worker-source': readFileSync(join(directory, 'sync-worker.js'), 'utf8'),
         '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
         '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),

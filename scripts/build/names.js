@@ -39,7 +39,10 @@ function renamedEntries(section, hasModules, rename) {
   const parts = [Buffer.from(encoded(read.number()))];
   while (!read.isDone()) {
     if (hasModules) parts.push(withLength(read.sized()));
-    parts.push(withLength(Buffer.from(rename(read.sized().toString()))), Buffer.from([read.number(), ...encoded(read.number())]));
+    parts.push(
+      withLength(Buffer.from(rename(read.sized().toString()))),
+      Buffer.from([read.number(), ...encoded(read.number())]),
+    );
   }
   return Buffer.concat(parts);
 }
@@ -51,7 +54,8 @@ function renamedEntries(section, hasModules, rename) {
 export function withShortNames(wasm, glue) {
   /** @type {Map<string, string>} */
   const names = new Map();
-  const shorten = (/** @type {string} */ name) => names.set(name, names.get(name) ?? `_${names.size.toString(36)}`).get(name) ?? name;
+  const shorten = (/** @type {string} */ name) =>
+    names.set(name, names.get(name) ?? `_${names.size.toString(36)}`).get(name) ?? name;
   // The other imports are the exports of our own scripts.
   const ofImport = (/** @type {string} */ name) => (name.startsWith('__wb') ? shorten(name) : name);
   const ofExport = (/** @type {string} */ name) => (name === 'memory' ? name : shorten(`wasm.${name}`));
@@ -60,8 +64,13 @@ export function withShortNames(wasm, glue) {
   while (!read.isDone()) {
     const [id, body] = [read.number(), read.sized()];
     const hasNames = id === IMPORTS || id === EXPORTS;
-    sections.push(Buffer.from([id]), withLength(hasNames ? renamedEntries(body, id === IMPORTS, id === IMPORTS ? ofImport : ofExport) : body));
+    sections.push(
+      Buffer.from([id]),
+      withLength(hasNames ? renamedEntries(body, id === IMPORTS, id === IMPORTS ? ofImport : ofExport) : body),
+    );
   }
-  const short = glue.replace(/\b(wasm\.)?\w+/g, (name, prefix = '') => (names.has(name) ? prefix + names.get(name) : name));
+  const short = glue.replace(/\b(wasm\.)?\w+/g, (name, prefix = '') =>
+    names.has(name) ? prefix + names.get(name) : name,
+  );
   return { wasm: Buffer.concat(sections), glue: short };
 }

@@ -20,7 +20,9 @@ async function linkedCrates(manifest) {
     if (!output) throw new Failure(`\`cargo ${args[0]}\` could not list the crates.`);
     return output;
   }
-  const tree = cargo('tree', '--target', WASM_TARGET, '--edges', 'normal,no-proc-macro', '--prefix', 'none').split('\n').slice(1);
+  const tree = cargo('tree', '--target', WASM_TARGET, '--edges', 'normal,no-proc-macro', '--prefix', 'none')
+    .split('\n')
+    .slice(1);
   /** @type {{ packages: Crate[] }} */
   const { packages } = JSON.parse(cargo('metadata', '--format-version', '1', '--filter-platform', WASM_TARGET));
   return packages.filter(({ name, version }) => tree.some((line) => `${line} `.startsWith(`${name} v${version} `)));
@@ -46,7 +48,9 @@ export async function writeNotices(directory) {
     const licence = licenceOf(crate);
     namesByLicence.set(licence, [...(namesByLicence.get(licence) ?? []), crate.name]);
   }
-  const crates = [...namesByLicence].map(([licence, names]) => `The wasm includes ${names.join(', ')}, under this licence.\n\n${licence}\n`);
+  const crates = [...namesByLicence].map(
+    ([licence, names]) => `The wasm includes ${names.join(', ')}, under this licence.\n\n${licence}\n`,
+  );
   const scripts = readFileSync(inProject('scripts/build/notices.txt'), 'utf8');
   writeFileSync(join(directory, 'THIRD-PARTY-NOTICES.txt'), [scripts, ...crates].join('\n\n'));
 }

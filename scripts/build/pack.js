@@ -18,7 +18,11 @@ export async function pack(wasm, output, hasDecoder, env) {
   if (hasDecoder) {
     await run('cargo', ['build', ...flags, '--lib', '--target', WASM_TARGET], { env });
     const features = ['bulk-memory', 'nontrapping-float-to-int', 'sign-ext'].map((name) => `--enable-${name}`);
-    await run('wasm-opt', ['-Os', ...features, `${directory}/${WASM_TARGET}/release/unpack.wasm`, '-o', decoder], { env });
+    await run('wasm-opt', ['-Os', ...features, `${directory}/${WASM_TARGET}/release/unpack.wasm`, '-o', decoder], {
+      env,
+    });
   }
-  await run('cargo', ['run', ...flags, '--features', 'encoder', '--', wasm, output, ...(hasDecoder ? [decoder] : [])], { env });
+  await run('cargo', ['run', ...flags, '--features', 'encoder', '--', wasm, output, ...(hasDecoder ? [decoder] : [])], {
+    env,
+  });
 }

@@ -10,7 +10,11 @@ const credentials = { accessKeyId: 'chatkeep', secretAccessKey: 'only-for-trying
 
 export async function main() {
   const folder = join(cacheRoot, 'bucket');
-  const { endpoint, bucket } = await startBucket({ port: portFrom(process.env.PORT) || USUAL_PORT, folder, credentials });
+  const { endpoint, bucket } = await startBucket({
+    port: portFrom(process.env.PORT) || USUAL_PORT,
+    folder,
+    credentials,
+  });
   console.log(`A bucket for trying sync is running, with its files in ${folder} (Ctrl-C stops it).
 Enter these under Sync in two browser profiles, with the same sync passphrase in both:
 

@@ -1,6 +1,7 @@
 import { build } from '../build/build.js';
 import { PACKER } from '../build/pack.js';
 import { run } from '../command.js';
+import { FUZZ_TARGETS, prettier, rustfmt } from '../format.js';
 import { inProject } from '../paths.js';
 import { WASM_TARGET } from '../setup/rust.js';
 import { toolchainEnv } from '../setup/toolchain.js';
@@ -15,16 +16,23 @@ async function cargo(...args) {
 /** @param {string[]} args */
 const clippy = (...args) => cargo('clippy', '--locked', '--all-targets', ...args, '--', '-D', 'warnings');
 
-const FUZZ_TARGETS = ['--manifest-path', inProject('tests/fuzz/Cargo.toml')];
-
 async function lintPacker() {
-  for (const part of [['--bin', 'pack', '--features', 'encoder'], ['--lib', '--target', WASM_TARGET]]) {
-    await cargo('clippy', '--locked', ...PACKER, '--target-dir', inProject('target/packer'), ...part, '--', '-D', 'warnings');
+  for (const part of [
+    ['--bin', 'pack', '--features', 'encoder'],
+    ['--lib', '--target', WASM_TARGET],
+  ]) {
+    await cargo(
+      'clippy',
+      '--locked',
+      ...PACKER,
+      '--target-dir',
+      inProject('target/packer'),
+      ...part,
+      '--',
+      '-D',
+      'warnings',
+    );
   }
-}
-
-async function checkFormat() {
-  for (const crate of [[], PACKER, FUZZ_TARGETS, ['--manifest-path', inProject('examples/webview/Cargo.toml')]]) await cargo('fmt', '--check', ...crate);
 }
 
 /** @type {(name: string, ...args: string[]) => Promise<void>} */
@@ -33,17 +41,22 @@ const npmTool = (name, ...args) => run(inProject('node_modules/.bin', name), arg
 async function checkTypes() {
   // The facade is checked against the generated glue, and the page against the published types.
   await build();
-  for (const project of ['.', 'scripts', 'www', 'examples/react', 'examples/assistant-ui']) await npmTool('tsc', '--project', project);
+  for (const project of ['.', 'scripts', 'www', 'examples/react', 'examples/assistant-ui'])
+    await npmTool('tsc', '--project', project);
 }
 
 /** @param {string[]} chosen */
 export async function main(chosen) {
   await runEvery(
     [
-      { name: 'rustfmt', run: checkFormat },
+      { name: 'rustfmt', run: () => rustfmt('--check') },
+      { name: 'prettier', run: () => prettier('--check') },
       { name: 'clippy', run: () => clippy() },
       { name: 'clippy-wasm', run: () => clippy('--target', WASM_TARGET) },
-      { name: 'clippy-fuzz', run: () => clippy(...FUZZ_TARGETS, '--no-default-features', '--target-dir', inProject('target')) },
+      {
+        name: 'clippy-fuzz',
+        run: () => clippy(...FUZZ_TARGETS, '--no-default-features', '--target-dir', inProject('target')),
+      },
       { name: 'clippy-packer', run: lintPacker },
       { name: 'clippy-webview', run: () => cargoOnWebView('clippy', '--', '-D', 'warnings'), onlyByName: true },
       { name: 'eslint', run: () => npmTool('eslint', '--max-warnings', '0', '.') },

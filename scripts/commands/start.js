@@ -66,7 +66,10 @@ export async function main() {
   const ports = portsToTry();
   let offered = configuredModel() ?? { state: 'loading', step: 'Starting' };
   await build();
-  const url = await serveOnFirstFree(ports, appRoutes(() => offered));
+  const url = await serveOnFirstFree(
+    ports,
+    appRoutes(() => offered),
+  );
   console.log(`chatkeep is at ${url}/ (Ctrl-C stops it)`);
   if (offered.state === 'loading') await runSmallModel((model) => (offered = model));
 }

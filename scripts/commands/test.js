@@ -15,7 +15,10 @@ async function testNatively() {
 async function testInWasm() {
   const capabilities = inProject('target/webdriver.json');
   mkdirSync(inProject('target'), { recursive: true });
-  writeFileSync(capabilities, JSON.stringify({ 'goog:chromeOptions': { binary: await findChromium(), args: chromiumArgs } }));
+  writeFileSync(
+    capabilities,
+    JSON.stringify({ 'goog:chromeOptions': { binary: await findChromium(), args: chromiumArgs } }),
+  );
   const env = {
     // The runner's own limit, 20 seconds for all tests together, is too tight for a busy machine.
     WASM_BINDGEN_TEST_TIMEOUT: '300',
@@ -25,7 +28,22 @@ async function testInWasm() {
     WASM_BINDGEN_TEST_WEBDRIVER_JSON: capabilities,
   };
   const browser = ['--headless', '--chrome', '--chromedriver', await findChromedriver()];
-  await run('wasm-pack', ['test', ...browser, '--mode', 'no-install', '--', '--no-default-features', '--features', 'engine', '--test', 'backends'], { env, stdio: 'inherit' });
+  await run(
+    'wasm-pack',
+    [
+      'test',
+      ...browser,
+      '--mode',
+      'no-install',
+      '--',
+      '--no-default-features',
+      '--features',
+      'engine',
+      '--test',
+      'backends',
+    ],
+    { env, stdio: 'inherit' },
+  );
 }
 
 /**

@@ -56,7 +56,11 @@ export async function startModel({ contextSize = 2048, onProgress = () => {} } =
     messageOf,
   );
 
-  const isHealthy = () => fetch(`${origin}/health`).then(({ ok }) => ok, () => false);
+  const isHealthy = () =>
+    fetch(`${origin}/health`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
   while (!(await isHealthy())) {
     const reason = await Promise.race([ended, sleep(POLL_MS)]);
     if (reason) throw new Failure(reason);

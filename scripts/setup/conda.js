@@ -13,7 +13,16 @@ export async function fromCondaForge(name, packages) {
   const prefix = await cached(name, async (directory) => {
     const conda = findProgram(['micromamba', 'mamba', 'conda']);
     if (!conda) throw new Failure('none of micromamba, mamba and conda is on PATH');
-    await run(conda, ['create', '--yes', '--prefix', directory, '--override-channels', '-c', 'conda-forge', ...packages]);
+    await run(conda, [
+      'create',
+      '--yes',
+      '--prefix',
+      directory,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      ...packages,
+    ]);
   });
   return join(prefix, 'bin');
 }

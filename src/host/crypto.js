@@ -9,7 +9,13 @@
  */
 export async function crypt(key, encrypts, additionalData, iv, bytes) {
   try {
-    return new Uint8Array(await crypto.subtle[encrypts ? 'encrypt' : 'decrypt']({ name: 'AES-GCM', additionalData: additionalData.slice(), iv: iv.slice() }, key, bytes));
+    return new Uint8Array(
+      await crypto.subtle[encrypts ? 'encrypt' : 'decrypt'](
+        { name: 'AES-GCM', additionalData: additionalData.slice(), iv: iv.slice() },
+        key,
+        bytes,
+      ),
+    );
   } catch (error) {
     if (encrypts || /** @type {Error} */ (error).name !== 'OperationError') throw error;
     return undefined;
@@ -17,10 +23,12 @@ export async function crypt(key, encrypts, additionalData, iv, bytes) {
 }
 
 /** @param {Uint8Array<ArrayBuffer>} raw */
-export const importCipher = async (raw) => crypto.subtle.importKey('raw', raw, 'AES-GCM', false, ['encrypt', 'decrypt']);
+export const importCipher = async (raw) =>
+  crypto.subtle.importKey('raw', raw, 'AES-GCM', false, ['encrypt', 'decrypt']);
 
 /** @param {Uint8Array<ArrayBuffer>} raw */
-export const importMac = async (raw) => crypto.subtle.importKey('raw', raw, { name: 'HMAC', hash: 'SHA-256' }, false, ['sign']);
+export const importMac = async (raw) =>
+  crypto.subtle.importKey('raw', raw, { name: 'HMAC', hash: 'SHA-256' }, false, ['sign']);
 
 /** @type {(key: CryptoKey, bytes: Uint8Array<ArrayBuffer>) => Promise<Uint8Array>} */
 export const sign = async (key, bytes) => new Uint8Array(await crypto.subtle.sign('HMAC', key, bytes));
@@ -28,8 +36,20 @@ export const sign = async (key, bytes) => new Uint8Array(await crypto.subtle.sig
 /** @type {(passphrase: string, salt: Uint8Array<ArrayBuffer>, iterations: number) => Promise<CryptoKey>} */
 export async function derive(passphrase, salt, iterations) {
   // Keyboards differ in how they spell an accented letter.
-  const base = await crypto.subtle.importKey('raw', new TextEncoder().encode(passphrase.normalize('NFC')), 'PBKDF2', false, ['deriveKey']);
-  return crypto.subtle.deriveKey({ name: 'PBKDF2', hash: 'SHA-256', salt, iterations }, base, { name: 'AES-GCM', length: 256 }, false, ['encrypt', 'decrypt']);
+  const base = await crypto.subtle.importKey(
+    'raw',
+    new TextEncoder().encode(passphrase.normalize('NFC')),
+    'PBKDF2',
+    false,
+    ['deriveKey'],
+  );
+  return crypto.subtle.deriveKey(
+    { name: 'PBKDF2', hash: 'SHA-256', salt, iterations },
+    base,
+    { name: 'AES-GCM', length: 256 },
+    false,
+    ['encrypt', 'decrypt'],
+  );
 }
 
 /** @param {number} length */
@@ -40,4 +60,5 @@ export function random(length) {
 }
 
 /** @param {Partial<CryptoKey> | null | undefined} key */
-export const isCipherKey = (key) => key?.algorithm?.name === 'AES-GCM' && !!key.usages?.includes('encrypt') && key.usages.includes('decrypt');
+export const isCipherKey = (key) =>
+  key?.algorithm?.name === 'AES-GCM' && !!key.usages?.includes('encrypt') && key.usages.includes('decrypt');

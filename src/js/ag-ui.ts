@@ -38,14 +38,17 @@ export function agUI(options: AgUIOptions): Transport {
     // Each is wrapped, since a stream that fails drops what it has queued.
     const events = new ReadableStream<() => AGUIEvent>({
       start(stream) {
-        const subscription = agent.run(input).pipe(transformChunks(), verifyEvents()).subscribe({
-          next: (event) => stream.enqueue(() => event as AGUIEvent),
-          error: (error: Error) =>
-            stream.enqueue(() => {
-              throw error;
-            }),
-          complete: () => stream.close(),
-        });
+        const subscription = agent
+          .run(input)
+          .pipe(transformChunks(), verifyEvents())
+          .subscribe({
+            next: (event) => stream.enqueue(() => event as AGUIEvent),
+            error: (error: Error) =>
+              stream.enqueue(() => {
+                throw error;
+              }),
+            complete: () => stream.close(),
+          });
         stop = () => subscription.unsubscribe();
       },
       cancel: () => stop(),
@@ -55,7 +58,12 @@ export function agUI(options: AgUIOptions): Transport {
       for await (const next of itemsOf(events)) yield* run.take(next());
     } catch (error) {
       if (!refusal) throw error;
-      yield { type: 'error', status: refusal.status, headers: Object.fromEntries(refusal.headers), body: await refusal.text() };
+      yield {
+        type: 'error',
+        status: refusal.status,
+        headers: Object.fromEntries(refusal.headers),
+        body: await refusal.text(),
+      };
     }
   });
 }

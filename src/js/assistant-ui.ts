@@ -1,4 +1,11 @@
-import { type AppendMessage, type AssistantRuntime, MessageNotSentError, type ModelContext, type ThreadMessage, useExternalStoreRuntime } from '@assistant-ui/react';
+import {
+  type AppendMessage,
+  type AssistantRuntime,
+  MessageNotSentError,
+  type ModelContext,
+  type ThreadMessage,
+  useExternalStoreRuntime,
+} from '@assistant-ui/react';
 import { useEffect, useMemo, useState } from 'react';
 import { attachments, usePreviews } from './adapters/assistant-ui/attachments.js';
 import { filesOf, textOf, toolsOf } from './adapters/assistant-ui/input.js';
@@ -14,10 +21,19 @@ export interface RuntimeOptions extends Omit<ServiceOptions, keyof ThreadOptions
 const PAGE = 100;
 
 /** A runtime whose threads are the app's durable `ChatService` chats. It takes the options of `ChatService.create`. */
-export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt, tools = [], ...options }: RuntimeOptions): AssistantRuntime {
+export function useChatkeepRuntime({
+  chatFileName,
+  onThreadChange,
+  systemPrompt,
+  tools = [],
+  ...options
+}: RuntimeOptions): AssistantRuntime {
   const { error: unlisted, list, onOpened } = useThreads({ storage: options.storage, chatFileName, onThreadChange });
   const [context, setContext] = useState<ModelContext>({});
-  const service = useChatService(list.threadId, { ...options, tools: [...tools, ...useMemo(() => toolsOf(context), [context])] });
+  const service = useChatService(list.threadId, {
+    ...options,
+    tools: [...tools, ...useMemo(() => toolsOf(context), [context])],
+  });
   useEffect(() => {
     const leaf = service?.chat().system().prompt('instructions');
     leaf?.setTitle('');
@@ -28,30 +44,46 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
   const [earlier, setEarlier] = useState({ service, count: PAGE });
   const [refusal, setRefusal] = useState<{ service: ChatService | undefined; error: unknown }>();
   const count = earlier.service === service ? earlier.count : PAGE;
-  const previews = usePreviews(service, useMemo(() => messages.slice(-3 * count), [messages, count]));
+  const previews = usePreviews(
+    service,
+    useMemo(() => messages.slice(-3 * count), [messages, count]),
+  );
   const thread = useMemo(
     () => threadOf(service, { messages, pendingApprovals, pendingCalls }, count, previews),
     [service, messages, pendingApprovals, pendingCalls, count, previews],
   );
   const isRunning = ['waiting', 'streaming', 'tools', 'elsewhere'].includes(status);
   const failure = unlisted ?? error ?? (refusal?.service === service ? refusal?.error : null);
-  const messageRepository = useMemo(() => repositoryOf(thread, draft, isRunning, failure), [thread, draft, isRunning, failure]);
+  const messageRepository = useMemo(
+    () => repositoryOf(thread, draft, isRunning, failure),
+    [thread, draft, isRunning, failure],
+  );
 
   /** assistant-ui does not catch, so a failure is shown in the thread instead. Resolves whether there was none. */
   async function attempt(action: Action, again: Action): Promise<boolean> {
     setRefusal(undefined);
-    return !!service && retriable(service, action, again).then(() => true, (error: unknown) => (setRefusal({ service, error }), false));
+    return (
+      !!service &&
+      retriable(service, action, again).then(
+        () => true,
+        (error: unknown) => (setRefusal({ service, error }), false),
+      )
+    );
   }
   const act = async (action: Action): Promise<void> => void (await attempt(action, action));
   /** A refused message is back in the composer, to be sent from there, so Reload only dismisses the refusal. */
   const accept = (action: Action): Promise<boolean> => attempt(action, async () => undefined);
   const ourId = (id: string | null): string => thread.ids.get(id ?? '') ?? '';
-  const readFiles = (message: AppendMessage, chat: ChatService): Promise<File[]> => filesOf(message, (id) => chat.attachment(id));
+  const readFiles = (message: AppendMessage, chat: ChatService): Promise<File[]> =>
+    filesOf(message, (id) => chat.attachment(id));
 
   async function onNew(message: AppendMessage): Promise<void> {
     const isStored = await accept(async (chat) => {
-      if (message.role === 'system') throw new TypeError('a thread has no system messages. Use useAssistantInstructions');
-      await (message.role === 'user' ? chat.chat().user(textOf(message), { attachments: await readFiles(message, chat) }) : chat.chat().assistant(textOf(message)));
+      if (message.role === 'system')
+        throw new TypeError('a thread has no system messages. Use useAssistantInstructions');
+      await (message.role === 'user'
+        ? chat.chat().user(textOf(message), { attachments: await readFiles(message, chat) })
+        : chat.chat().assistant(textOf(message)));
     });
     // This gives the composer its text back.
     if (!isStored) throw new MessageNotSentError();
@@ -60,7 +92,9 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
 
   async function onEdit(message: AppendMessage): Promise<void> {
     let files: File[] = [];
-    const isUsable = await accept(async (chat) => Promise.all((files = await readFiles(message, chat)).map(checkAttachment)));
+    const isUsable = await accept(async (chat) =>
+      Promise.all((files = await readFiles(message, chat)).map(checkAttachment)),
+    );
     if (!isUsable) throw new MessageNotSentError();
     await act((chat) => chat.edit(ourId(message.sourceId), textOf(message), { attachments: files }));
   }
@@ -77,17 +111,24 @@ export function useChatkeepRuntime({ chatFileName, onThreadChange, systemPrompt,
     onNew,
     onEdit,
     onDelete: (id) => act((chat) => chat.erase(ourId(id))),
-    onReload: (parentId, { sourceId }) => act(service && sourceId === UNDER_WAY ? retryOf(service) : (chat) => chat.regenerate(ourId(sourceId ?? parentId))),
+    onReload: (parentId, { sourceId }) =>
+      act(
+        service && sourceId === UNDER_WAY ? retryOf(service) : (chat) => chat.regenerate(ourId(sourceId ?? parentId)),
+      ),
     onCancel: async () => service?.interrupt(),
-    onRespondToToolApproval: ({ approvalId, approved, reason }) => act((chat) => (approved ? chat.approve(approvalId) : chat.deny(approvalId, reason))),
-    onAddToolResult: ({ toolCallId, result }) => act((chat) => chat.respond(thread.pending.get(toolCallId) ?? toolCallId, result)),
+    onRespondToToolApproval: ({ approvalId, approved, reason }) =>
+      act((chat) => (approved ? chat.approve(approvalId) : chat.deny(approvalId, reason))),
+    onAddToolResult: ({ toolCallId, result }) =>
+      act((chat) => chat.respond(thread.pending.get(toolCallId) ?? toolCallId, result)),
     // Its presence turns the branch picker on. The switch itself comes to the next one.
     setMessages: () => undefined,
     unstable_onBranchChange: ({ headId }) => void act((chat) => chat.switchBranch(ourId(headId))),
     adapters: {
       attachments,
       threadList: list,
-      feedback: { submit: ({ message, ...feedback }) => void act((chat) => chat.annotate(ourId(message.id), { feedback })) },
+      feedback: {
+        submit: ({ message, ...feedback }) => void act((chat) => chat.annotate(ourId(message.id), { feedback })),
+      },
     },
   });
   // After the runtime's own effect, in which it takes this render's thread and callbacks.

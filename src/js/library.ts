@@ -31,7 +31,10 @@ function listen(storage: DBOPFS, listener: (change: LibraryChange) => void): () 
   const hearTitle: ChangeListener = ({ detail: { fileName: name, action, remote } }) => {
     if (action === 'write') listener({ name, action: 'title', remote });
   };
-  const stops = [storage.subscribeChanges(hear), subscribe(() => `${coreOf(storage)?.scope}#about`, storage.backend !== 'memory', hearTitle, {})];
+  const stops = [
+    storage.subscribeChanges(hear),
+    subscribe(() => `${coreOf(storage)?.scope}#about`, storage.backend !== 'memory', hearTitle, {}),
+  ];
   return () => stops.forEach((stop) => stop());
 }
 

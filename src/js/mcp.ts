@@ -35,13 +35,23 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 const NO_ANSWER: unknown[] = [-32000, -32001];
 
 interface McpResult {
-  content?: { type: string; text?: string; data?: string; uri?: string; mimeType?: string; resource?: { text?: string; uri: string } }[];
+  content?: {
+    type: string;
+    text?: string;
+    data?: string;
+    uri?: string;
+    mimeType?: string;
+    resource?: { text?: string; uri: string };
+  }[];
   structuredContent?: unknown;
   isError?: boolean;
 }
 
 /** The tools that the server has now, for a `ChatService`. */
-export async function mcpTools(client: McpClient, { needsApproval = true, prefix = '', timeout = NO_TIMEOUT }: McpOptions = {}): Promise<Tool[]> {
+export async function mcpTools(
+  client: McpClient,
+  { needsApproval = true, prefix = '', timeout = NO_TIMEOUT }: McpOptions = {},
+): Promise<Tool[]> {
   const tools = await listAll(client);
   const names = providerNames(tools.map(({ name }) => prefix + name));
   const shared = names.find((name, at) => names.indexOf(name) < at);
@@ -59,11 +69,18 @@ export async function mcpTools(client: McpClient, { needsApproval = true, prefix
           throw signal.aborted || isOutcomeKnown(error) ? error : unknownOutcome(error);
         });
         if (result.isError) throw new Error(textOf(result));
-        return toolResult({ text: textOf(result), data: result.structuredContent, attachments: await imagesOf(result) });
+        return toolResult({
+          text: textOf(result),
+          data: result.structuredContent,
+          attachments: await imagesOf(result),
+        });
       },
     };
     // The server checks the arguments, since only it knows the dialect of its schema.
-    return new DefinedTool(settings, { toJSON: () => forProviders({ type: 'object', ...inputSchema }), check: (value) => ({ value }) });
+    return new DefinedTool(settings, {
+      toJSON: () => forProviders({ type: 'object', ...inputSchema }),
+      check: (value) => ({ value }),
+    });
   });
 }
 
@@ -86,7 +103,9 @@ function providerNames(names: string[]): string[] {
   const plain = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
   const counts = new Map<string, number>();
   for (const name of names.map(plain)) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return names.map((name) => (plain(name) === name || counts.get(plain(name)) === 1 ? plain(name) : `${plain(name).slice(0, 55)}_${digest(name)}`));
+  return names.map((name) =>
+    plain(name) === name || counts.get(plain(name)) === 1 ? plain(name) : `${plain(name).slice(0, 55)}_${digest(name)}`,
+  );
 }
 
 /** The server answered with an error, or the call never left. */
@@ -97,22 +116,28 @@ function isOutcomeKnown(error: unknown): boolean {
 
 function unknownOutcome(cause: unknown): Error {
   const reason = (cause as Error | null)?.message ?? String(cause);
-  return new Error(`the call was sent but no result came (${reason}), so the outcome is unknown. It may have taken effect. Check before calling it again.`, { cause });
+  return new Error(
+    `the call was sent but no result came (${reason}), so the outcome is unknown. It may have taken effect. Check before calling it again.`,
+    { cause },
+  );
 }
 
 /** One that cannot be attached is only named, and does not fail the call. */
 async function imagesOf({ content = [] }: McpResult): Promise<File[]> {
-  const images = content.filter(({ type }) => type === 'image').map(async ({ data = '', mimeType = 'image' }) => {
-    const file = new File([fromBase64(data)], mimeType.replace('/', '.'));
-    return (await checkAttachment(file)).type.startsWith('image/') ? [file] : [];
-  });
+  const images = content
+    .filter(({ type }) => type === 'image')
+    .map(async ({ data = '', mimeType = 'image' }) => {
+      const file = new File([fromBase64(data)], mimeType.replace('/', '.'));
+      return (await checkAttachment(file)).type.startsWith('image/') ? [file] : [];
+    });
   return (await Promise.all(images.map((image) => image.catch(() => [])))).flat();
 }
 
 /** Other content is only named. */
 function textOf({ content = [], structuredContent }: McpResult): string {
   const pieces = content.map(
-    ({ type, text, resource, uri = resource?.uri, mimeType }) => text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]`,
+    ({ type, text, resource, uri = resource?.uri, mimeType }) =>
+      text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]`,
   );
   const hasText = content.some(({ text }) => text);
   if (!hasText && structuredContent !== undefined) pieces.push(JSON.stringify(structuredContent));

@@ -56,13 +56,18 @@ const turns = new WeakMap<Chat, AbortController>();
  * component of its own, with `useDraft`.
  */
 export function useChat(chat: PersistentAIChatSession | null | undefined): SessionSnapshot & SessionActions;
-export function useChat<Metadata extends object>(chat: ChatService<Metadata> | null | undefined): ServiceSnapshot<Metadata> & ServiceActions<Metadata>;
+export function useChat<Metadata extends object>(
+  chat: ChatService<Metadata> | null | undefined,
+): ServiceSnapshot<Metadata> & ServiceActions<Metadata>;
 export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatActions;
 export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatActions {
   const view = useMemo(() => new View(chat), [chat]);
   const snapshot = useSyncExternalStore(chat?.subscribe ?? never, view.getSnapshot, () => LOADING);
   const [refusal, setRefusal] = useState<{ at: AnySnapshot | undefined; error: unknown }>();
-  const actions = useMemo(() => actionsFor(chat, (error) => setRefusal({ at: view.getSnapshot(), error })), [chat, view]);
+  const actions = useMemo(
+    () => actionsFor(chat, (error) => setRefusal({ at: view.getSnapshot(), error })),
+    [chat, view],
+  );
   return useMemo(
     () => ({
       ...snapshot,
@@ -79,12 +84,22 @@ export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatAction
 }
 
 export function useDraft(chat: Chat | null | undefined): Draft | null {
-  return useSyncExternalStore(chat?.subscribe ?? never, () => chat?.getSnapshot().draft ?? null, () => null);
+  return useSyncExternalStore(
+    chat?.subscribe ?? never,
+    () => chat?.getSnapshot().draft ?? null,
+    () => null,
+  );
 }
 
 /** Newest first, and live across tabs. It is empty until it has loaded. A failure goes to the nearest error boundary. */
-export function useChatList<Metadata extends object>(library: ChatLibrary<Metadata> | null | undefined): readonly ListedChat<Metadata>[] {
-  const [listed, setListed] = useState<{ library: ChatLibrary<Metadata>; chats?: ListedChat<Metadata>[]; error?: unknown }>();
+export function useChatList<Metadata extends object>(
+  library: ChatLibrary<Metadata> | null | undefined,
+): readonly ListedChat<Metadata>[] {
+  const [listed, setListed] = useState<{
+    library: ChatLibrary<Metadata>;
+    chats?: ListedChat<Metadata>[];
+    error?: unknown;
+  }>();
   useEffect(() => {
     if (!library) return undefined;
     let isMounted = true;
@@ -93,7 +108,10 @@ export function useChatList<Metadata extends object>(library: ChatLibrary<Metada
     async function refresh(from: ChatLibrary<Metadata>): Promise<void> {
       if (wanted++ > 0) return;
       for (; wanted > 0 && isMounted; wanted = wanted > 1 ? 1 : 0) {
-        const outcome = await from.list().then((chats) => ({ chats }), (error: unknown) => ({ error }));
+        const outcome = await from.list().then(
+          (chats) => ({ chats }),
+          (error: unknown) => ({ error }),
+        );
         if (isMounted) setListed({ library: from, ...outcome });
       }
     }
@@ -118,7 +136,8 @@ class View {
 
   readonly getSnapshot = (): AnySnapshot => {
     const [last, next] = [this.#last, this.chat?.getSnapshot() ?? LOADING];
-    const isAlike = (key: keyof AnySnapshot): boolean => (key === 'draft' && !this.showsDraft) || next[key] === last?.[key];
+    const isAlike = (key: keyof AnySnapshot): boolean =>
+      (key === 'draft' && !this.showsDraft) || next[key] === last?.[key];
     return (this.#last = last && (Object.keys(next) as (keyof AnySnapshot)[]).every(isAlike) ? last : next);
   };
 }
@@ -127,7 +146,8 @@ function actionsFor(chat: Chat | null | undefined, onFailure: (error: unknown) =
   async function turn(input: string | object): Promise<unknown> {
     if (!chat) throw new Error('the chat is not open yet');
     if ('queue' in chat) return chat.send(typeof input === 'string' ? { text: input } : input);
-    const { signal, ...given } = typeof input === 'string' ? ({ message: { content: input } } as SendInput) : (input as SendInput);
+    const { signal, ...given } =
+      typeof input === 'string' ? ({ message: { content: input } } as SendInput) : (input as SendInput);
     const controller = new AbortController();
     const abort = (): void => controller.abort(signal?.reason);
     if (signal?.aborted) abort();

@@ -10,7 +10,14 @@ import { uiMessageStream } from 'chatkeep/ai-sdk';
 const DONE = '[DONE]';
 const sse = (events) => events.map((event) => `data: ${event === DONE ? event : JSON.stringify(event)}\n\n`).join('');
 const respond = (body) => new Response(body, { headers: { 'content-type': 'text/event-stream' } });
-const brief = (service) => service.getSnapshot().messages.slice(1).map(({ role, content, tool_calls = [] }) => `${role}: ${content}${tool_calls.map((call) => `<${call.function.name}>`).join('')}`);
+const brief = (service) =>
+  service
+    .getSnapshot()
+    .messages.slice(1)
+    .map(
+      ({ role, content, tool_calls = [] }) =>
+        `${role}: ${content}${tool_calls.map((call) => `<${call.function.name}>`).join('')}`,
+    );
 
 /** `answer` gets the request's body and its number, from 1. */
 async function open(adapter, answer, options) {
@@ -22,38 +29,78 @@ async function open(adapter, answer, options) {
 }
 
 const FINISH = { type: 'finish' };
-const uiText = (delta) => [{ type: 'text-start', id: 't' }, { type: 'text-delta', id: 't', delta }, { type: 'text-end', id: 't' }];
-const uiAnswer = (text) => [{ type: 'start' }, { type: 'start-step' }, ...uiText(text), { type: 'finish-step' }, FINISH];
+const uiText = (delta) => [
+  { type: 'text-start', id: 't' },
+  { type: 'text-delta', id: 't', delta },
+  { type: 'text-end', id: 't' },
+];
+const uiAnswer = (text) => [
+  { type: 'start' },
+  { type: 'start-step' },
+  ...uiText(text),
+  { type: 'finish-step' },
+  FINISH,
+];
 const openUI = (answer, options) =>
-  open((fetch) => uiMessageStream({ fetch }), (...request) => {
-    const given = answer(...request);
-    return Array.isArray(given) ? respond(sse(given)) : given;
-  }, options);
+  open(
+    (fetch) => uiMessageStream({ fetch }),
+    (...request) => {
+      const given = answer(...request);
+      return Array.isArray(given) ? respond(sse(given)) : given;
+    },
+    options,
+  );
 
 const agText = (messageId, delta) => ({ type: 'TEXT_MESSAGE_CHUNK', messageId, role: 'assistant', delta });
 const agCall = (toolCallId, toolCallName) => ({ type: 'TOOL_CALL_CHUNK', toolCallId, toolCallName, delta: '{}' });
 const snapshot = (...messages) => ({ type: 'MESSAGES_SNAPSHOT', messages: messages.flat() });
 const openAG = (answer, options, outcome) =>
-  open((fetch) => agUI({ url: 'http://agent.invalid/', fetch }), (body, count) => {
-    const { threadId, runId } = RunAgentInputSchema.parse(body);
-    return respond(sse([{ type: 'RUN_STARTED', threadId, runId }, ...answer(body, count), { type: 'RUN_FINISHED', threadId, runId, outcome }]));
-  }, options);
+  open(
+    (fetch) => agUI({ url: 'http://agent.invalid/', fetch }),
+    (body, count) => {
+      const { threadId, runId } = RunAgentInputSchema.parse(body);
+      return respond(
+        sse([
+          { type: 'RUN_STARTED', threadId, runId },
+          ...answer(body, count),
+          { type: 'RUN_FINISHED', threadId, runId, outcome },
+        ]),
+      );
+    },
+    options,
+  );
 
 describe('the end of a UI message stream', () => {
-  const written = (chunks) => createUIMessageStreamResponse({ stream: createUIMessageStream({ execute: ({ writer }) => chunks.forEach((chunk) => writer.write(chunk)) }) });
+  const written = (chunks) =>
+    createUIMessageStreamResponse({
+      stream: createUIMessageStream({ execute: ({ writer }) => chunks.forEach((chunk) => writer.write(chunk)) }),
+    });
 
   it('comes after all that follows a finish', async () => {
-    const more = [{ type: 'source-url', sourceId: 's', url: 'https://tides.test/' }, { type: 'data-next', data: 1 }];
+    const more = [
+      { type: 'source-url', sourceId: 's', url: 'https://tides.test/' },
+      { type: 'data-next', data: 1 },
+    ];
     const { service } = await openUI(() => written([...uiAnswer('One'), ...uiAnswer('Two'), ...more]));
     const { message } = await service.send({ text: 'Go' });
-    assert.deepEqual([message.content, message.sources[0].url, message.parts], ['One\n\nTwo', 'https://tides.test/', [{ type: 'data-next', data: 1 }]]);
+    assert.deepEqual(
+      [message.content, message.sources[0].url, message.parts],
+      ['One\n\nTwo', 'https://tides.test/', [{ type: 'data-next', data: 1 }]],
+    );
   });
 
   const WHOLE = {
     'only the end marker': () => written(uiText('Low')),
     'only a finish': () => uiAnswer('Low'),
     'a marker in pieces, on a connection that stays open': () =>
-      respond(new ReadableStream({ start: (stream) => new TextEncoder().encode(sse([...uiText('Low'), DONE])).forEach((byte) => stream.enqueue(Uint8Array.of(byte))) })),
+      respond(
+        new ReadableStream({
+          start: (stream) =>
+            new TextEncoder()
+              .encode(sse([...uiText('Low'), DONE]))
+              .forEach((byte) => stream.enqueue(Uint8Array.of(byte))),
+        }),
+      ),
   };
   for (const [name, answer] of Object.entries(WHOLE)) {
     it(`is whole with ${name}`, async () => {
@@ -82,23 +129,45 @@ describe('the end of a UI message stream', () => {
 
 describe("AG-UI's snapshots of messages", () => {
   const said = (id, content) => ({ id, role: 'assistant', content });
-  const called = { id: 'x', role: 'assistant', toolCalls: [{ id: 'c', type: 'function', function: { name: 'search', arguments: '{}' } }] };
+  const called = {
+    id: 'x',
+    role: 'assistant',
+    toolCalls: [{ id: 'c', type: 'function', function: { name: 'search', arguments: '{}' } }],
+  };
   const found = { id: 'y', role: 'tool', toolCallId: 'c', content: 'Found' };
   const renamed = (messages) => messages.map((message, at) => ({ ...message, id: `own-${at}` }));
   const STEPS = ['assistant: <search>', 'tool: Found', 'assistant: Low'];
   const CASES = {
     'an answer that is only there': [(sent) => [snapshot(sent, said('z', 'Low'))], ['assistant: Low']],
     'steps that are only there': [(sent) => [snapshot(sent, called, found, said('z', 'Low'))], STEPS],
-    'a result that is only there': [(sent) => [agCall('c', 'search'), snapshot(sent, called, found), agText('z', 'Low')], STEPS],
-    'a result that comes after the answer': [(sent) => [agCall('c', 'search'), agText('z', 'Low'), snapshot(sent, called, found, said('z', 'Low'))], ['assistant: Low<search>', 'tool: Found']],
-    'an answer that was streamed under another id': [(sent) => [agText('s', 'Low'), snapshot(renamed(sent), said('z', 'Low'))], ['assistant: Low']],
-    'an answer that grows, and is streamed too': [(sent) => [snapshot(sent, said('z', 'L')), snapshot(sent, said('z', 'Lo')), agText('z', 'Low')], ['assistant: Low']],
-    'no old answer': [(sent) => [snapshot(renamed(sent.slice(0, -1))), snapshot(renamed(sent)), agText('z', 'Low')], ['assistant: Low']],
+    'a result that is only there': [
+      (sent) => [agCall('c', 'search'), snapshot(sent, called, found), agText('z', 'Low')],
+      STEPS,
+    ],
+    'a result that comes after the answer': [
+      (sent) => [agCall('c', 'search'), agText('z', 'Low'), snapshot(sent, called, found, said('z', 'Low'))],
+      ['assistant: Low<search>', 'tool: Found'],
+    ],
+    'an answer that was streamed under another id': [
+      (sent) => [agText('s', 'Low'), snapshot(renamed(sent), said('z', 'Low'))],
+      ['assistant: Low'],
+    ],
+    'an answer that grows, and is streamed too': [
+      (sent) => [snapshot(sent, said('z', 'L')), snapshot(sent, said('z', 'Lo')), agText('z', 'Low')],
+      ['assistant: Low'],
+    ],
+    'no old answer': [
+      (sent) => [snapshot(renamed(sent.slice(0, -1))), snapshot(renamed(sent)), agText('z', 'Low')],
+      ['assistant: Low'],
+    ],
   };
   for (const [name, [events, expected]] of Object.entries(CASES)) {
     it(`store ${name}`, async (test) => {
       const execute = test.mock.fn(() => 'Ours');
-      const { service, requests } = await openAG(({ messages }, count) => (count === 1 ? [agText('old', 'High')] : events(messages)), { tools: [defineTool({ name: 'search', execute })] });
+      const { service, requests } = await openAG(
+        ({ messages }, count) => (count === 1 ? [agText('old', 'High')] : events(messages)),
+        { tools: [defineTool({ name: 'search', execute })] },
+      );
       await service.send({ text: 'Go' });
       await service.send({ text: 'Go' });
       assert.deepEqual([brief(service).slice(2), requests.length, execute.mock.callCount()], [expected, 2, 0]);
@@ -107,7 +176,10 @@ describe("AG-UI's snapshots of messages", () => {
 
   it('leave a call with no result to the client', async () => {
     const tools = [defineTool({ name: 'search', execute: () => 'Found' })];
-    const { service } = await openAG(({ messages }, count) => [snapshot(renamed(messages), count === 1 ? called : said('z', 'Low'))], { tools });
+    const { service } = await openAG(
+      ({ messages }, count) => [snapshot(renamed(messages), count === 1 ? called : said('z', 'Low'))],
+      { tools },
+    );
     await service.send({ text: 'Go' });
     assert.deepEqual(brief(service), STEPS);
   });
@@ -121,35 +193,76 @@ describe('an AG-UI call with no result', () => {
 
   it('is not ours, if the agent names only others as pending', async () => {
     const tools = ['theirs', 'ours'].map((name) => defineTool({ name }));
-    const { service } = await openAG(() => [agCall('a', 'theirs'), agCall('b', 'ours')], { tools }, { type: 'success', pendingToolCallIds: ['b'] });
+    const { service } = await openAG(
+      () => [agCall('a', 'theirs'), agCall('b', 'ours')],
+      { tools },
+      { type: 'success', pendingToolCallIds: ['b'] },
+    );
     await service.send({ text: 'Go' });
-    assert.deepEqual(service.pendingCalls().map(({ name }) => name), ['ours']);
+    assert.deepEqual(
+      service.pendingCalls().map(({ name }) => name),
+      ['ours'],
+    );
   });
 });
 
 describe('the history that goes back', () => {
   it("has a back end's calls as it gave them, after a reload too", async () => {
     const outputs = ['123', 123, null, true, '[1]', { a: 1 }, ''];
-    const call = (toolCallId, more) => ({ type: 'tool-input-available', toolCallId, toolName: 'my.tool', input: {}, ...more });
+    const call = (toolCallId, more) => ({
+      type: 'tool-input-available',
+      toolCallId,
+      toolName: 'my.tool',
+      input: {},
+      ...more,
+    });
     const steps = [
-      ...outputs.flatMap((output, at) => [call(`c${at}`), { type: 'tool-output-available', toolCallId: `c${at}`, output }]),
+      ...outputs.flatMap((output, at) => [
+        call(`c${at}`),
+        { type: 'tool-output-available', toolCallId: `c${at}`, output },
+      ]),
       call('e', { dynamic: true, providerExecuted: true }),
       { type: 'tool-output-error', toolCallId: 'e', errorText: 'Declined' },
     ];
-    const { service, reopen, requests } = await openUI((_, count) => [{ type: 'start', messageId: `m${count}` }, ...(count === 1 ? steps : []), ...uiText('Low'), FINISH]);
+    const { service, reopen, requests } = await openUI((_, count) => [
+      { type: 'start', messageId: `m${count}` },
+      ...(count === 1 ? steps : []),
+      ...uiText('Low'),
+      FINISH,
+    ]);
     await service.send({ text: 'Go' });
     await (await reopen()).send({ text: 'Again' });
     const [, { id, parts }] = await validateUIMessages({ messages: requests[1].messages });
     assert.equal(id, 'm1');
-    assert.deepEqual(parts.filter(({ toolCallId }) => toolCallId), [
-      ...outputs.map((output, at) => ({ type: 'tool-my.tool', toolCallId: `c${at}`, input: {}, state: 'output-available', output })),
-      { type: 'dynamic-tool', toolName: 'my.tool', toolCallId: 'e', input: {}, state: 'output-error', errorText: 'Declined', providerExecuted: true },
-    ]);
+    assert.deepEqual(
+      parts.filter(({ toolCallId }) => toolCallId),
+      [
+        ...outputs.map((output, at) => ({
+          type: 'tool-my.tool',
+          toolCallId: `c${at}`,
+          input: {},
+          state: 'output-available',
+          output,
+        })),
+        {
+          type: 'dynamic-tool',
+          toolName: 'my.tool',
+          toolCallId: 'e',
+          input: {},
+          state: 'output-error',
+          errorText: 'Declined',
+          providerExecuted: true,
+        },
+      ],
+    );
   });
 
   it("has an AG-UI agent's names and failures", async () => {
     const failed = { id: 'y', role: 'tool', toolCallId: 'c', content: '', error: 'Declined' };
-    const { service, requests } = await openAG(({ messages }, count) => [...(count === 1 ? [agCall('c', 'my.tool'), snapshot(messages, failed)] : []), agText(`m${count}`, 'Low')]);
+    const { service, requests } = await openAG(({ messages }, count) => [
+      ...(count === 1 ? [agCall('c', 'my.tool'), snapshot(messages, failed)] : []),
+      agText(`m${count}`, 'Low'),
+    ]);
     for (const text of ['Go', 'Again']) await service.send({ text });
     const [, called, result] = requests[1].messages;
     assert.deepEqual([called.toolCalls[0].function.name, result.error], ['my.tool', 'Declined']);
@@ -160,18 +273,29 @@ describe('the history that goes back', () => {
     const runs = [
       [{ type: 'STATE_SNAPSHOT', snapshot: { todo: ['a'], 'a/b': 1, old: 0 } }],
       [
-        delta({ op: 'add', path: '/todo/-', value: 'b' }, { op: 'replace', path: '/todo/0', value: 'c' }, { op: 'move', from: '/a~1b', path: '/n' }, { op: 'remove', path: '/old' }),
+        delta(
+          { op: 'add', path: '/todo/-', value: 'b' },
+          { op: 'replace', path: '/todo/0', value: 'c' },
+          { op: 'move', from: '/a~1b', path: '/n' },
+          { op: 'remove', path: '/old' },
+        ),
         delta({ op: 'remove', path: '/todo' }, { op: 'test', path: '/n', value: 2 }),
         delta({ op: 'add', path: '/__proto__/polluted', value: true }),
       ],
     ];
-    const { service, reopen, requests } = await openAG((_, count) => [...(runs[count - 1] ?? []), agText(`m${count}`, 'Low')]);
+    const { service, reopen, requests } = await openAG((_, count) => [
+      ...(runs[count - 1] ?? []),
+      agText(`m${count}`, 'Low'),
+    ]);
     for (const text of ['One', 'Two', 'Three']) await service.send({ text });
     const reloaded = await reopen();
     await reloaded.send({ text: 'Four' });
     await reloaded.edit(reloaded.getSnapshot().messages[2].id, 'Other');
     const [first, changed] = [runs[0][0].snapshot, { todo: ['c', 'b'], n: 1 }];
-    assert.deepEqual([requests.map(({ state }) => state), {}.polluted], [[{}, first, changed, changed, first], undefined]);
+    assert.deepEqual(
+      [requests.map(({ state }) => state), {}.polluted],
+      [[{}, first, changed, changed, first], undefined],
+    );
   });
 
   const AGENTS = {
@@ -187,7 +311,9 @@ describe('the history that goes back', () => {
       await service.edit(service.getSnapshot().messages.at(-2).id, 'Edited');
       await service.regenerate();
       assert.doesNotMatch(JSON.stringify(requests.at(-1)), /Question 0/);
-      const sent = requests.flatMap(({ messages }) => messages.filter(({ role }) => role === 'user').map(({ id, content, parts }) => [id, content ?? parts[0].text]));
+      const sent = requests.flatMap(({ messages }) =>
+        messages.filter(({ role }) => role === 'user').map(({ id, content, parts }) => [id, content ?? parts[0].text]),
+      );
       const distinct = (pick) => new Set(sent.map(pick)).size;
       assert.deepEqual([distinct(([id]) => id), distinct(([, text]) => text), distinct(String)], [9, 9, 9]);
     });

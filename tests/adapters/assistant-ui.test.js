@@ -33,7 +33,10 @@ describe('the assistant-ui example', () => {
     const second = ['Hello', 'You said: Hello', 'Never mind', 'You said: Never mind'];
     await shows(page, ...second);
     await branches(page, '2 / 2');
-    assert.deepEqual(server.requests.at(-1).messages.map(({ content }) => content), second.slice(0, 3));
+    assert.deepEqual(
+      server.requests.at(-1).messages.map(({ content }) => content),
+      second.slice(0, 3),
+    );
 
     await button(page, 'Previous branch').click();
     await shows(page, ...first);
@@ -160,7 +163,14 @@ describe('the assistant-ui example', () => {
     const buttons = await Promise.all([page, other].map((tab) => button(tab, 'Approve').elementHandle()));
     await Promise.all(buttons.map((handle) => handle.evaluate((element) => element.click())));
     for (const tab of [page, other]) {
-      await shows(tab, 'Hello', 'You said: Hello', 'Note: tea', 'save_note {"text":"tea"} Saved', 'The tool said: Saved');
+      await shows(
+        tab,
+        'Hello',
+        'You said: Hello',
+        'Note: tea',
+        'save_note {"text":"tea"} Saved',
+        'The tool said: Saved',
+      );
       assert.equal(await notes(tab), 'tea\n');
       assert.equal(await tab.getByRole('alert').count(), 0);
     }

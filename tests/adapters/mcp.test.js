@@ -12,12 +12,24 @@ import { mcpTools } from 'chatkeep/mcp';
 import { resultIn, resultOfCall, serviceThatCalls } from './support/calling-model.js';
 
 const SDKS = {
-  1: { Client: Client1, Server: Server1, Transport: InMemoryTransport1, list: ListToolsRequestSchema, call: CallToolRequestSchema },
+  1: {
+    Client: Client1,
+    Server: Server1,
+    Transport: InMemoryTransport1,
+    list: ListToolsRequestSchema,
+    call: CallToolRequestSchema,
+  },
   2: { Client, Server, Transport: InMemoryTransport, list: 'tools/list', call: 'tools/call' },
 };
 const PORT = { type: 'object', properties: { port: { type: 'string' } }, required: ['port'] };
 // Stored approvals depend on these.
-const NAMES = ['files_read_gun66jbd', 'files_read', 'files_read_dd9phh5l', `${'x'.repeat(55)}_1l3wir3b`, `${'x'.repeat(55)}_0e6tweyk`];
+const NAMES = [
+  'files_read_gun66jbd',
+  'files_read',
+  'files_read_dd9phh5l',
+  `${'x'.repeat(55)}_1l3wir3b`,
+  `${'x'.repeat(55)}_0e6tweyk`,
+];
 const TRUSTED = { needsApproval: false };
 
 const says = (text) => ({ content: [{ type: 'text', text }] });
@@ -26,13 +38,18 @@ const namesOf = (tools) => tools.map((tool) => tool.toOpenAI().function.name);
 for (const [version, sdk] of Object.entries(SDKS)) {
   /** A client of a server that lists two tools a page. */
   async function connect(test, tools, answer = ({ name }) => says(`ran ${name}`)) {
-    const listed = tools.map((tool) => ({ inputSchema: { type: 'object' }, ...(typeof tool === 'string' ? { name: tool } : tool) }));
+    const listed = tools.map((tool) => ({
+      inputSchema: { type: 'object' },
+      ...(typeof tool === 'string' ? { name: tool } : tool),
+    }));
     const server = new sdk.Server({ name: 'harbour', version: '1' }, { capabilities: { tools: {} } });
     server.setRequestHandler(sdk.list, ({ params }) => {
       const end = Number(params?.cursor ?? 0) + 2;
       return { tools: listed.slice(end - 2, end), ...(end < listed.length && { nextCursor: String(end) }) };
     });
-    server.setRequestHandler(sdk.call, ({ params }, context) => answer(params, context.signal ?? context.mcpReq.signal));
+    server.setRequestHandler(sdk.call, ({ params }, context) =>
+      answer(params, context.signal ?? context.mcpReq.signal),
+    );
     const client = new sdk.Client({ name: 'test', version: '1' });
     const [near, far] = sdk.Transport.createLinkedPair();
     await Promise.all([server.connect(far), client.connect(near)]);
@@ -42,7 +59,11 @@ for (const [version, sdk] of Object.entries(SDKS)) {
 
   describe(`mcpTools with version ${version} of the SDK`, () => {
     it('lists every page, with descriptions and schemas', async (test) => {
-      const tide = { name: 'tide', description: 'The tide', inputSchema: { $schema: 'http://json-schema.org/draft-07/schema#', ...PORT } };
+      const tide = {
+        name: 'tide',
+        description: 'The tide',
+        inputSchema: { $schema: 'http://json-schema.org/draft-07/schema#', ...PORT },
+      };
       const tools = await mcpTools(await connect(test, ['a', 'b', 'c', 'd', tide]));
       assert.deepEqual(namesOf(tools), ['a', 'b', 'c', 'd', 'tide']);
       assert.deepEqual(tools[4].toOpenAI().function, { name: 'tide', description: 'The tide', parameters: PORT });
@@ -50,7 +71,11 @@ for (const [version, sdk] of Object.entries(SDKS)) {
 
     it('waits for approval, even of a tool that calls itself read-only', async (test) => {
       const answer = test.mock.fn(({ arguments: { port } }) => says(`High at ${port}`));
-      const client = await connect(test, [{ name: 'tide', inputSchema: PORT, annotations: { readOnlyHint: true } }], answer);
+      const client = await connect(
+        test,
+        [{ name: 'tide', inputSchema: PORT, annotations: { readOnlyHint: true } }],
+        answer,
+      );
       const service = await serviceThatCalls(await mcpTools(client), 'tide', { port: 'Kelp' });
       await service.send();
       assert.deepEqual([service.getSnapshot().status, answer.mock.callCount()], ['approval', 0]);
@@ -70,7 +95,8 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       const tools = await mcpTools(await connect(test, own), TRUSTED);
       const names = namesOf(tools);
       assert.deepEqual(names, NAMES);
-      for (const [at, name] of names.entries()) assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
+      for (const [at, name] of names.entries())
+        assert.equal((await resultOfCall(tools, name)).content, `ran ${own[at]}`);
     });
 
     it('tells names that would be the same apart, in whatever order they are listed', async (test) => {
@@ -82,7 +108,10 @@ for (const [version, sdk] of Object.entries(SDKS)) {
 
     it('tells the model that the outcome is unknown, only if the call left and no answer came', async (test) => {
       const silent = await connect(test, ['pay'], () => new Promise(() => {}));
-      assert.match((await resultOfCall(await mcpTools(silent, { ...TRUSTED, timeout: 20 }), 'pay')).content, /timed out.*outcome is unknown/);
+      assert.match(
+        (await resultOfCall(await mcpTools(silent, { ...TRUSTED, timeout: 20 }), 'pay')).content,
+        /timed out.*outcome is unknown/,
+      );
       const closing = await connect(test, ['pay'], () => new Promise(() => void closing.close()));
       const tools = await mcpTools(closing, TRUSTED);
       assert.match((await resultOfCall(tools, 'pay')).content, /closed.*outcome is unknown/);
@@ -90,7 +119,8 @@ for (const [version, sdk] of Object.entries(SDKS)) {
     });
 
     it('tells the model of an error result and a protocol error', async (test) => {
-      const answer = ({ name }) => (name === 'soft' ? { ...says('No such port'), isError: true } : Promise.reject(new Error('Gauge is down')));
+      const answer = ({ name }) =>
+        name === 'soft' ? { ...says('No such port'), isError: true } : Promise.reject(new Error('Gauge is down'));
       const tools = await mcpTools(await connect(test, ['soft', 'hard'], answer), TRUSTED);
       for (const [name, expected] of Object.entries({ soft: /No such port/, hard: /Gauge is down/ })) {
         const { content, outcome } = await resultOfCall(tools, name);
@@ -101,16 +131,28 @@ for (const [version, sdk] of Object.entries(SDKS)) {
     });
 
     it('offers a schema in the form that providers take, and leaves the checking to the server', async (test) => {
-      const odd = { type: 'object', properties: { x: { $id: 'A', type: 'string', pattern: '^[\\w-.]+$', format: 'uuid' }, y: { $id: 'A', items: [{ type: 'string' }] } } };
+      const odd = {
+        type: 'object',
+        properties: {
+          x: { $id: 'A', type: 'string', pattern: '^[\\w-.]+$', format: 'uuid' },
+          y: { $id: 'A', items: [{ type: 'string' }] },
+        },
+      };
       const tools = await mcpTools(await connect(test, ['bare', { name: 'odd', inputSchema: odd }]), TRUSTED);
       const [bare, offered] = tools.map((tool) => tool.toOpenAI().function.parameters);
-      assert.deepEqual([bare, offered.properties.y.prefixItems], [{ type: 'object', properties: {} }, [{ type: 'string' }]]);
+      assert.deepEqual(
+        [bare, offered.properties.y.prefixItems],
+        [{ type: 'object', properties: {} }, [{ type: 'string' }]],
+      );
       assert.equal((await resultOfCall(tools, 'odd', { x: 'a.b' })).content, 'ran odd');
     });
 
     it('lets a call take longer than a minute', async (test) => {
       const calls = new EventEmitter();
-      const [slow] = await mcpTools(await connect(test, ['slow'], () => new Promise((resolve) => calls.emit('call', resolve))), TRUSTED);
+      const [slow] = await mcpTools(
+        await connect(test, ['slow'], () => new Promise((resolve) => calls.emit('call', resolve))),
+        TRUSTED,
+      );
       test.mock.timers.enable({ apis: ['setTimeout'] });
       const running = slow.execute({});
       const [resolve] = await once(calls, 'call');
@@ -126,9 +168,16 @@ for (const [version, sdk] of Object.entries(SDKS)) {
         { type: 'resource', resource: { uri: 'file:///log', text: 'The log' } },
         { type: 'resource_link', uri: 'file:///map', name: 'map' },
       ];
-      const results = { mixed: { content: mixed }, structured: { content: [], structuredContent: { metres: 2 } }, empty: { content: [] } };
+      const results = {
+        mixed: { content: mixed },
+        structured: { content: [], structuredContent: { metres: 2 } },
+        empty: { content: [] },
+      };
       const tools = await mcpTools(await connect(test, Object.keys(results), ({ name }) => results[name]), TRUSTED);
-      assert.equal((await resultOfCall(tools, 'mixed')).content, 'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map]');
+      assert.equal(
+        (await resultOfCall(tools, 'mixed')).content,
+        'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map]',
+      );
       assert.equal((await resultOfCall(tools, 'mixed')).attachments[0].type, 'image/png');
       const { content, data } = await resultOfCall(tools, 'structured');
       assert.deepEqual([content, data], ['{"metres":2}', { metres: 2 }]);
@@ -154,6 +203,9 @@ it('mcpTools refuses a list of tools that never ends', async () => {
 });
 
 it('mcpTools follows an empty cursor', async () => {
-  const listTools = async (params) => ({ tools: [{ name: params ? 'second' : 'first', inputSchema: PORT }], ...(!params && { nextCursor: '' }) });
+  const listTools = async (params) => ({
+    tools: [{ name: params ? 'second' : 'first', inputSchema: PORT }],
+    ...(!params && { nextCursor: '' }),
+  });
   assert.deepEqual(namesOf(await mcpTools({ listTools })), ['first', 'second']);
 });

@@ -46,7 +46,11 @@ describe('the notes assistant', () => {
     await texts(page, 'article cite', 'Ferry');
     await texts(page, 'small', 'gpt-5-mini, $0.0020');
     await pressed(page, 'Good');
-    assert.equal(await page.locator('article > p').first().textContent(), 'When is the ferry?', 'the context is not stored');
+    assert.equal(
+      await page.locator('article > p').first().textContent(),
+      'When is the ferry?',
+      'the context is not stored',
+    );
   });
 
   it("keeps a tool's card and a pending question through a reload", async (test) => {
@@ -65,13 +69,18 @@ describe('the notes assistant', () => {
   it('sends a PDF as a file, and refuses an archive when it is picked', async (test) => {
     const { page, server } = await open(test);
     const pdf = Buffer.from('%PDF-1.7\n\0\xff', 'latin1');
-    await page.getByLabel('Attach').setInputFiles({ name: 'photos.zip', mimeType: 'application/zip', buffer: Buffer.from('PK\x03\x04\0') });
+    await page
+      .getByLabel('Attach')
+      .setInputFiles({ name: 'photos.zip', mimeType: 'application/zip', buffer: Buffer.from('PK\x03\x04\0') });
     assert.match(await page.getByRole('alert').textContent(), /photos.zip is not/);
     await page.getByLabel('Attach').setInputFiles({ name: 'tickets.pdf', mimeType: 'application/pdf', buffer: pdf });
     await texts(page, 'form cite', 'tickets.pdf');
     await send(page, 'Read');
     await shows(page, 'Read', 'You said: Read');
-    assert.deepEqual(server.requests[0].messages[1].content[1], { type: 'file', file: { filename: 'tickets.pdf', file_data: `data:application/pdf;base64,${pdf.toString('base64')}` } });
+    assert.deepEqual(server.requests[0].messages[1].content[1], {
+      type: 'file',
+      file: { filename: 'tickets.pdf', file_data: `data:application/pdf;base64,${pdf.toString('base64')}` },
+    });
   });
 
   it('continues a reply that was cut, and erases a message', async (test) => {

@@ -16,8 +16,17 @@ import { ChatView, List } from './support/react-views.js';
 const LOADING = '<div><h1>loading</h1><output></output></div>';
 
 function sendBundle() {
-  const options = { logLevel: 'error', bundle: true, format: 'esm', write: false, define: { 'process.env.NODE_ENV': '"development"' } };
-  const [{ contents }] = buildSync({ entryPoints: [inProject('tests/adapters/support/react-page.js')], ...options }).outputFiles;
+  const options = {
+    logLevel: 'error',
+    bundle: true,
+    format: 'esm',
+    write: false,
+    define: { 'process.env.NODE_ENV': '"development"' },
+  };
+  const [{ contents }] = buildSync({
+    entryPoints: [inProject('tests/adapters/support/react-page.js')],
+    ...options,
+  }).outputFiles;
   return (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(contents);
 }
 
@@ -33,7 +42,8 @@ describe('on a server', () => {
   });
 
   it("assistant-ui's composer is disabled", () => {
-    const App = () => h(AssistantRuntimeProvider, { runtime: useChatkeepRuntime({ chat: assert.fail }) }, h(ComposerPrimitive.Input));
+    const App = () =>
+      h(AssistantRuntimeProvider, { runtime: useChatkeepRuntime({ chat: assert.fail }) }, h(ComposerPrimitive.Input));
     assert.match(renderToString(h(App)), /<textarea[^>]* disabled/);
   });
 });
@@ -46,12 +56,18 @@ describe('in a page', () => {
     await page.evaluate(async (className) => {
       globalThis.kit = await import('/kit.js');
       globalThis.model = kit.handFedModel(kit.openAICompatible);
-      globalThis.chat = await kit[className].create({ ai: model.ai, ...(className !== 'ChatService' && { memory: false, storage: new kit.DBOPFS({ backend: 'memory' }) }) });
+      globalThis.chat = await kit[className].create({
+        ai: model.ai,
+        ...(className !== 'ChatService' && { memory: false, storage: new kit.DBOPFS({ backend: 'memory' }) }),
+      });
     }, kind);
     const shows = (selector, ...texts) => eventually(() => page.locator(`main ${selector}`).allTextContents(), texts);
     async function send(text) {
       await shows('h1', 'idle');
-      const before = await page.evaluate((content) => ((globalThis.sent = kit.seen.chat.send(content)), model.requests), text);
+      const before = await page.evaluate(
+        (content) => ((globalThis.sent = kit.seen.chat.send(content)), model.requests),
+        text,
+      );
       await eventually(() => page.evaluate(() => model.requests), before + 1);
     }
     const write = (text) => page.evaluate((piece) => model.write(piece), text);
@@ -144,31 +160,72 @@ describe('in a page', () => {
     });
     await page.waitForFunction(() => kit.seen.runtime?.thread.getState().isLoading === false);
     const state = () => page.evaluate(() => kit.seen.runtime.thread.getState());
-    const shows = (...texts) => eventually(async () => (await state()).messages.map(({ content }) => content.map((part) => part.text ?? part.result ?? part.toolName).join()), texts);
+    const shows = (...texts) =>
+      eventually(
+        async () =>
+          (await state()).messages.map(({ content }) =>
+            content.map((part) => part.text ?? part.result ?? part.toolName).join(),
+          ),
+        texts,
+      );
     return { page, shows, lastSent: () => page.evaluate(() => sent.at(-1)) };
   }
 
   it("assistant-ui's quotes, instructions, image parts and appended replies reach the model", async (test) => {
     const { page, shows, lastSent } = await openRuntime(test);
-    await page.evaluate(() => kit.seen.runtime.thread.append({ role: 'assistant', content: [{ type: 'text', text: 'Welcome' }], startRun: false }));
+    await page.evaluate(() =>
+      kit.seen.runtime.thread.append({
+        role: 'assistant',
+        content: [{ type: 'text', text: 'Welcome' }],
+        startRun: false,
+      }),
+    );
     await shows('Welcome');
     assert.equal(await lastSent(), undefined);
-    await page.evaluate(({ composer } = kit.seen.runtime.thread) => (composer.setText('Explain'), composer.setQuote({ text: 'A line', messageId: 'x' }), composer.send()));
+    await page.evaluate(
+      ({ composer } = kit.seen.runtime.thread) => (
+        composer.setText('Explain'),
+        composer.setQuote({ text: 'A line', messageId: 'x' }),
+        composer.send()
+      ),
+    );
     await shows('Welcome', '> A line\n\nExplain', 'ok');
     assert.equal((await lastSent())[0].content, 'Be brief\n\nAnswer in Welsh');
 
     const image = 'data:image/png;base64,iVBORw0KGgo=';
-    await page.evaluate((url) => kit.seen.runtime.thread.append({ role: 'user', content: [{ type: 'text', text: 'See' }, { type: 'image', image: url }] }), image);
-    await eventually(async () => (await lastSent()).at(-1).content, [{ type: 'text', text: 'See' }, { type: 'image_url', image_url: { url: image } }]);
+    await page.evaluate(
+      (url) =>
+        kit.seen.runtime.thread.append({
+          role: 'user',
+          content: [
+            { type: 'text', text: 'See' },
+            { type: 'image', image: url },
+          ],
+        }),
+      image,
+    );
+    await eventually(
+      async () => (await lastSent()).at(-1).content,
+      [
+        { type: 'text', text: 'See' },
+        { type: 'image_url', image_url: { url: image } },
+      ],
+    );
   });
 
   it("assistant-ui's composer keeps its text when a file is refused", async (test) => {
     const { page } = await openRuntime(test);
     const refusal = await page.evaluate(async ({ composer } = kit.seen.runtime.thread) => {
       composer.setText('A long question');
-      const picked = await composer.addAttachment(new File([new Uint8Array(4)], 'zeros.bin')).catch(({ message }) => message);
+      const picked = await composer
+        .addAttachment(new File([new Uint8Array(4)], 'zeros.bin'))
+        .catch(({ message }) => message);
       // An attachment that was not picked as a file is checked only when it is sent.
-      await composer.addAttachment({ name: 'link', type: 'image', content: [{ type: 'image', image: 'data:image/png;base64,AAAA' }] });
+      await composer.addAttachment({
+        name: 'link',
+        type: 'image',
+        content: [{ type: 'image', image: 'data:image/png;base64,AAAA' }],
+      });
       composer.send();
       return picked;
     });
@@ -181,7 +238,9 @@ describe('in a page', () => {
     const { page, shows } = await openRuntime(test);
     await page.evaluate(() => kit.seen.runtime.thread.append('Pick'));
     await shows('Pick', 'pick');
-    await page.evaluate(() => kit.seen.runtime.thread.getMessageByIndex(1).getMessagePartByIndex(0).addToolResult('red'));
+    await page.evaluate(() =>
+      kit.seen.runtime.thread.getMessageByIndex(1).getMessagePartByIndex(0).addToolResult('red'),
+    );
     await shows('Pick', 'red', 'ok');
     await page.evaluate(({ thread } = kit.seen.runtime) => thread.deleteMessage(thread.getState().messages[1].id));
     await shows('Pick', 'ok');
@@ -190,28 +249,47 @@ describe('in a page', () => {
   it('a message that follows a switch of thread goes to that thread', async (test) => {
     const { page, shows, lastSent } = await openRuntime(test);
     const sentTexts = async () => (await lastSent()).slice(1).map(({ content }) => content);
-    const first = await page.evaluate(({ thread, threads } = kit.seen.runtime) => (thread.append('Old'), threads.getState().mainThreadId));
+    const first = await page.evaluate(
+      ({ thread, threads } = kit.seen.runtime) => (thread.append('Old'), threads.getState().mainThreadId),
+    );
     await shows('Old', 'ok');
-    await page.evaluate(({ thread, threads } = kit.seen.runtime) => threads.switchToNewThread().then(() => thread.append('Fresh')));
+    await page.evaluate(({ thread, threads } = kit.seen.runtime) =>
+      threads.switchToNewThread().then(() => thread.append('Fresh')),
+    );
     await shows('Fresh', 'ok');
     assert.deepEqual(await sentTexts(), ['Fresh']);
-    await page.evaluate((id, { thread, threads } = kit.seen.runtime) => threads.switchToThread(id).then(() => thread.append('Back')), first);
+    await page.evaluate(
+      (id, { thread, threads } = kit.seen.runtime) => threads.switchToThread(id).then(() => thread.append('Back')),
+      first,
+    );
     await shows('Old', 'ok', 'Back', 'ok');
-    await page.evaluate(({ thread, threads } = kit.seen.runtime) => threads.mainItem.delete().then(() => thread.append('After')));
+    await page.evaluate(({ thread, threads } = kit.seen.runtime) =>
+      threads.mainItem.delete().then(() => thread.append('After')),
+    );
     await shows('After', 'ok');
     assert.deepEqual(await sentTexts(), ['After']);
   });
 
   it('Reload after a failed regenerate makes another version of that reply', async (test) => {
     const { page, shows } = await openRuntime(test);
-    const reload = (at, refusal) => page.evaluate(([index, given]) => ((model.refusal = given), kit.seen.runtime.thread.getMessageByIndex(index).reload()), [at, refusal]);
+    const reload = (at, refusal) =>
+      page.evaluate(
+        ([index, given]) => ((model.refusal = given), kit.seen.runtime.thread.getMessageByIndex(index).reload()),
+        [at, refusal],
+      );
     await page.evaluate(() => kit.seen.runtime.thread.append('One'));
     await shows('One', 'ok');
     await page.evaluate(() => kit.seen.runtime.thread.append('Two'));
     await shows('One', 'ok', 'Two', 'ok');
-    for (const [at, requests] of [[1, 3], [4, 4]]) {
+    for (const [at, requests] of [
+      [1, 3],
+      [4, 4],
+    ]) {
       await reload(at, 'Asleep');
-      await page.waitForFunction((count) => sent.length >= count && kit.seen.runtime.thread.getState().messages[4]?.status.reason === 'error', requests);
+      await page.waitForFunction(
+        (count) => sent.length >= count && kit.seen.runtime.thread.getState().messages[4]?.status.reason === 'error',
+        requests,
+      );
     }
     await reload(4, null);
     await shows('One', 'ok');
@@ -244,7 +322,8 @@ describe('in a page', () => {
     const [on, off] = await page.evaluate(async () => {
       const service = await use('a', { main: { tools: [tool('given')] } });
       service.tools().add(Object.assign(new kit.ToolPackage([tool('added')]), { tutorial: () => 'Use with care' }));
-      for (const tools of [[tool('given')], undefined]) await (await use('a', { main: { tools } })).send({ text: 'Go' });
+      for (const tools of [[tool('given')], undefined])
+        await (await use('a', { main: { tools } })).send({ text: 'Go' });
       return sent;
     });
     assert.deepEqual([on.slice(1), off.slice(1)], [['given', 'added'], ['added']]);
@@ -267,7 +346,11 @@ describe('in a page', () => {
       await service.send({ text: 'Again' });
       return sent;
     });
-    assert.deepEqual(requests, [['Be brief', 'main', 'side'], ['Be brief', 'side', 'main'], ['', 'side']]);
+    assert.deepEqual(requests, [
+      ['Be brief', 'main', 'side'],
+      ['Be brief', 'side', 'main'],
+      ['', 'side'],
+    ]);
   });
 
   it('a turn that failed while its chat was left still has its error, until that has been shown', async (test) => {
@@ -293,7 +376,11 @@ describe('in a page', () => {
   it('a list follows new chats, titles and deletions, from any tab', async (test) => {
     const [{ page, shows }, { page: other }] = [await open(test, 'ChatService'), await open(test, 'ChatService')];
     const start = (tab, text) =>
-      tab.evaluate(async (title) => (await kit.ChatService.create({ ai: model.ai, chatFileName: `${title}.jsonl` })).chat().user(title), text);
+      tab.evaluate(
+        async (title) =>
+          (await kit.ChatService.create({ ai: model.ai, chatFileName: `${title}.jsonl` })).chat().user(title),
+        text,
+      );
     await start(page, 'Tides');
     await page.evaluate(() => {
       globalThis.library = new kit.ChatLibrary();

@@ -7,9 +7,17 @@ import { z } from 'zod4';
 import { resultOfCall } from './support/calling-model.js';
 
 const SCHEMAS = {
-  Zod: z.object({ port: z.string(), at: z.object({ hour: z.string().transform(Number) }), unit: z.string().default('m') }),
+  Zod: z.object({
+    port: z.string(),
+    at: z.object({ hour: z.string().transform(Number) }),
+    unit: z.string().default('m'),
+  }),
   Valibot: toStandardJsonSchema(
-    v.object({ port: v.string(), at: v.object({ hour: v.pipe(v.string(), v.transform(Number)) }), unit: v.optional(v.string(), 'm') }),
+    v.object({
+      port: v.string(),
+      at: v.object({ hour: v.pipe(v.string(), v.transform(Number)) }),
+      unit: v.optional(v.string(), 'm'),
+    }),
   ),
 };
 
@@ -29,7 +37,10 @@ for (const [library, parameters] of Object.entries(SCHEMAS)) {
 
     it('names the wrong field to the model, and does not run', async (test) => {
       const execute = test.mock.fn();
-      assert.match((await resultOfCall([tide(execute)], 'tide', { port: 'Kelp', at: { hour: true } })).content, /invalid arguments\. at\.hour: /);
+      assert.match(
+        (await resultOfCall([tide(execute)], 'tide', { port: 'Kelp', at: { hour: true } })).content,
+        /invalid arguments\. at\.hour: /,
+      );
       assert.equal(execute.mock.callCount(), 0);
     });
   });

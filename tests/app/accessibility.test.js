@@ -3,7 +3,10 @@ import { describe, it } from 'node:test';
 import axe from 'axe-core';
 import { LIMIT, PNG, useApp } from './app.js';
 
-const ANSWER = '## Plan\n\n- A [link](https://example.com) and `code`\n\n> Quoted\n\n$$x^2 = \\frac{1}{2}$$\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```js\nlet line = "' + 'long '.repeat(40) + '";\n```';
+const ANSWER =
+  '## Plan\n\n- A [link](https://example.com) and `code`\n\n> Quoted\n\n$$x^2 = \\frac{1}{2}$$\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```js\nlet line = "' +
+  'long '.repeat(40) +
+  '";\n```';
 
 describe("the app's accessibility", LIMIT, () => {
   const startApp = useApp();
@@ -19,11 +22,18 @@ describe("the app's accessibility", LIMIT, () => {
           await page.emulateMedia({ colorScheme });
           const { violations, passes } = await page.evaluate(() => window.axe.run());
           const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-          assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`), [], `${view}, ${colorScheme}`);
-          if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${size} ${colorScheme} ${view}.png` });
+          assert.deepEqual(
+            serious.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`),
+            [],
+            `${view}, ${colorScheme}`,
+          );
+          if (process.env.SCREENSHOTS)
+            await page.screenshot({ path: `${process.env.SCREENSHOTS}/${size} ${colorScheme} ${view}.png` });
           assert.ok(passes.some(({ id }) => id === 'color-contrast'));
         }
-        const overflowing = await page.locator('html, #scroller').evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).length);
+        const overflowing = await page
+          .locator('html, #scroller')
+          .evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).length);
         assert.equal(overflowing, 0, `${view} scrolls sideways`);
       }
 
@@ -34,7 +44,10 @@ describe("the app's accessibility", LIMIT, () => {
       await app.button('Retry').waitFor();
       await check('an error');
       await app.button('Retry').click();
-      (await app.model.next()).say('No').cite('https://example.com', 'Timetable').end('length', { model: 'scripted', usage: { prompt_tokens: 12, completion_tokens: 1 } });
+      (await app.model.next())
+        .say('No')
+        .cite('https://example.com', 'Timetable')
+        .end('length', { model: 'scripted', usage: { prompt_tokens: 12, completion_tokens: 1 } });
       await app.button('Continue').waitFor();
       await app.button('Edit').click();
       await check('a cut reply and an edit');

@@ -7,7 +7,10 @@ import { PATIENCE_MS, scriptedModel } from './scripted-model.js';
 /** Ends a test that waits for a request which never comes. */
 export const LIMIT = { timeout: 20 * 60_000 };
 
-export const PNG = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64');
+export const PNG = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
+  'base64',
+);
 
 /** What a user does and sees in one tab. */
 function tabOf(page, model) {
@@ -48,7 +51,13 @@ function tabOf(page, model) {
 
     async pick(button, files) {
       const [chooser] = await Promise.all([page.waitForEvent('filechooser'), tab.button(button).click()]);
-      await chooser.setFiles(files.map(({ name, content }) => ({ name, mimeType: 'application/octet-stream', buffer: Buffer.from(content) })));
+      await chooser.setFiles(
+        files.map(({ name, content }) => ({
+          name,
+          mimeType: 'application/octet-stream',
+          buffer: Buffer.from(content),
+        })),
+      );
     },
 
     /** `type` is `drop` or `paste`. */
@@ -70,7 +79,11 @@ function tabOf(page, model) {
     },
 
     async fill(fields) {
-      for (const [label, value] of Object.entries(fields)) await page.getByRole('dialog').getByLabel(label, { exact: label === 'Model' }).fill(value);
+      for (const [label, value] of Object.entries(fields))
+        await page
+          .getByRole('dialog')
+          .getByLabel(label, { exact: label === 'Model' })
+          .fill(value);
     },
 
     /** Saves the endpoint in use, or a first one, with these fields. */
@@ -115,7 +128,13 @@ function tabOf(page, model) {
         const texts = [JSON.stringify([localStorage, sessionStorage, document.cookie, location.href, document.title])];
         const handles = [await navigator.storage.getDirectory()];
         for (const handle of handles) {
-          if (handle.kind === 'file') texts.push(await handle.getFile().then((file) => file.text()).catch(() => ''));
+          if (handle.kind === 'file')
+            texts.push(
+              await handle
+                .getFile()
+                .then((file) => file.text())
+                .catch(() => ''),
+            );
           else for await (const child of handle.values()) handles.push(child);
         }
         return texts.join('\n');
@@ -143,7 +162,9 @@ export async function startServer(test) {
 }
 
 /** Each test has a new origin, and copying the whole app for each would take longer than the test. */
-const WITHOUT_OFFLINE_COPY = { '/service-worker.js': (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end() };
+const WITHOUT_OFFLINE_COPY = {
+  '/service-worker.js': (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(),
+};
 
 /** For the enclosing `describe`. Each app that it starts is a new origin, with an empty store and a model of its own. */
 export function useApp() {

@@ -182,14 +182,18 @@ describe('a conversation in the app', LIMIT, () => {
 
   it('attaches picked, pasted and dropped files, and refuses at once one that it cannot take', async (test) => {
     const app = await startApp(test);
-    await app.pick('Attach files', [{ name: 'dot.png', content: PNG }, { name: 'bad.bin', content: [0xff, 0xfe, 0, 0x80] }]);
+    await app.pick('Attach files', [
+      { name: 'dot.png', content: PNG },
+      { name: 'bad.bin', content: [0xff, 0xfe, 0, 0x80] },
+    ]);
     assert.match(await app.page.getByRole('alert').textContent(), /bad\.bin/);
     await app.transfer('paste', '#message', 'pasted.txt', 'from the clipboard');
     await app.transfer('drop', '#scroller', 'dropped.txt', 'from the desktop');
     await app.page.getByRole('list', { name: 'Attachments' }).getByRole('listitem').nth(2).waitFor();
 
     const sent = JSON.stringify((await app.exchange('Look', 'Seen')).body.messages);
-    for (const part of [PNG.toString('base64'), 'from the clipboard', 'from the desktop']) assert.ok(sent.includes(part), part);
+    for (const part of [PNG.toString('base64'), 'from the clipboard', 'from the desktop'])
+      assert.ok(sent.includes(part), part);
     await app.reload();
     await app.page.waitForFunction(() => document.querySelector('.attachment img')?.naturalWidth === 1);
     assert.equal(await app.log.locator('.attachment').count(), 3);

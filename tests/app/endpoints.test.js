@@ -57,7 +57,10 @@ describe("the app's endpoints", LIMIT, () => {
 
   it('keeps a query, request options and the switch for tools, but no key in the query', async (test) => {
     const [app, a] = [await startApp(test), await startServer(test)];
-    await app.useEndpoint({ 'Base URL': `${a.baseURL}?api-version=2025-01-01`, 'Request options': '{"temperature":0.2}' });
+    await app.useEndpoint({
+      'Base URL': `${a.baseURL}?api-version=2025-01-01`,
+      'Request options': '{"temperature":0.2}',
+    });
     await app.button('Model settings').click();
     await app.page.getByLabel('Offer tools').uncheck();
     await app.button('Use this endpoint').click();
@@ -67,7 +70,10 @@ describe("the app's endpoints", LIMIT, () => {
       await app.button('New chat').click();
       await app.page.getByRole('radio', { name: kind }).check();
       const { url, body } = await exchangeWith(app, a);
-      assert.deepEqual([url, body.temperature, body.tools], ['/v1/chat/completions?api-version=2025-01-01', 0.2, undefined]);
+      assert.deepEqual(
+        [url, body.temperature, body.tools],
+        ['/v1/chat/completions?api-version=2025-01-01', 0.2, undefined],
+      );
     }
     await app.useEndpoint({ 'Base URL': `${a.baseURL}?key=sesame` });
     assert.match((await exchangeWith(app, a)).url, /key=sesame/);
@@ -89,13 +95,22 @@ describe("the app's endpoints", LIMIT, () => {
 
       await app.page.getByRole('radio', { name: kind }).check();
       await app.button("This chat's setup").click();
-      await app.page.getByRole('dialog').getByRole('combobox').selectOption({ label: `${new URL(a.baseURL).host} (small)` });
-      assert.deepEqual(await app.page.locator('#chat-models option').evaluateAll((all) => all.map(({ value }) => value)), ['large', 'small']);
+      await app.page
+        .getByRole('dialog')
+        .getByRole('combobox')
+        .selectOption({ label: `${new URL(a.baseURL).host} (small)` });
+      assert.deepEqual(
+        await app.page.locator('#chat-models option').evaluateAll((all) => all.map(({ value }) => value)),
+        ['large', 'small'],
+      );
       await app.fill({ Model: 'large', 'System prompt': 'Be a pirate.' });
       await app.button('Save').click();
       for (let round = 0; round < 2; round++) {
         const { body } = await exchangeWith(app, a);
-        assert.deepEqual([body.model, body.messages[0].role, body.messages[0].content.includes('Be a pirate.')], ['large', 'system', true]);
+        assert.deepEqual(
+          [body.model, body.messages[0].role, body.messages[0].content.includes('Be a pirate.')],
+          ['large', 'system', true],
+        );
         await app.reload();
       }
       await app.button('New chat').click();
@@ -122,7 +137,11 @@ describe("the app's endpoints", LIMIT, () => {
 
   it('takes over the endpoint that the first release remembered', async (test) => {
     const [app, a] = [await startApp(test), await startServer(test)];
-    await app.page.evaluate((baseURL) => localStorage.setItem('chatkeep-demo-endpoint', JSON.stringify({ baseURL, model: 'old', hadSecret: false })), a.baseURL);
+    await app.page.evaluate(
+      (baseURL) =>
+        localStorage.setItem('chatkeep-demo-endpoint', JSON.stringify({ baseURL, model: 'old', hadSecret: false })),
+      a.baseURL,
+    );
     await app.reload();
     assert.equal((await exchangeWith(app, a)).body.model, 'old');
   });
@@ -189,7 +208,10 @@ describe("the app's endpoints", LIMIT, () => {
     assert.ok(await app.page.getByRole('radio', { name: 'Session' }).isChecked());
     await app.box.press('Enter');
     const sent = await app.model.next();
-    assert.deepEqual(sent.body.messages.map(({ content }) => content), ['Be brief.', 'Secret']);
+    assert.deepEqual(
+      sent.body.messages.map(({ content }) => content),
+      ['Be brief.', 'Secret'],
+    );
     await app.finish(sent, 'Kept');
   });
 

@@ -48,7 +48,10 @@ describe("the app's search hits", LIMIT, () => {
     await app.page.goBack();
     await app.see('Seal');
     await app.reload();
-    assert.deepEqual((await app.exchange('More', 'No')).body.messages.map(({ content }) => content), ['Which?', 'Otter', 'And?', 'Seal', 'More']);
+    assert.deepEqual(
+      (await app.exchange('More', 'No')).body.messages.map(({ content }) => content),
+      ['Which?', 'Otter', 'And?', 'Seal', 'More'],
+    );
   });
 
   it('only offers an old hit once the chat has gone on elsewhere', async (test) => {

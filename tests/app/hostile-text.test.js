@@ -30,7 +30,9 @@ function pageWithoutPolicy(_, response) {
 
 async function startListener(test) {
   const heard = [];
-  const { url, close } = await serve({ routes: { '/': (request, response) => (heard.push(request.url), response.end()) } });
+  const { url, close } = await serve({
+    routes: { '/': (request, response) => (heard.push(request.url), response.end()) },
+  });
   test.after(close);
   return { url, heard };
 }
@@ -55,10 +57,23 @@ describe('hostile text in the app', LIMIT, () => {
     const app = await startApp(test, { '/bare.html': pageWithoutPolicy });
     await app.page.goto(`${app.url}/bare.html`);
     async function assertInert() {
-      assert.equal(await app.page.locator('body').locator('img, script, iframe, style, link, video, object, meta, image, .row [style]').count(), 0);
-      const attributes = await app.page.locator('body *').evaluateAll((all) => all.flatMap((element) => element.getAttributeNames()));
-      assert.deepEqual(attributes.filter((name) => name.startsWith('on')), []);
-      const links = await app.page.locator('main a[href]').evaluateAll((all) => all.map(({ protocol, rel }) => `${protocol} ${rel}`));
+      assert.equal(
+        await app.page
+          .locator('body')
+          .locator('img, script, iframe, style, link, video, object, meta, image, .row [style]')
+          .count(),
+        0,
+      );
+      const attributes = await app.page
+        .locator('body *')
+        .evaluateAll((all) => all.flatMap((element) => element.getAttributeNames()));
+      assert.deepEqual(
+        attributes.filter((name) => name.startsWith('on')),
+        [],
+      );
+      const links = await app.page
+        .locator('main a[href]')
+        .evaluateAll((all) => all.map(({ protocol, rel }) => `${protocol} ${rel}`));
       assert.deepEqual([...new Set(links)], ['http: noopener noreferrer']);
     }
 
@@ -66,7 +81,12 @@ describe('hostile text in the app', LIMIT, () => {
     await app.page.locator('#draft .markdown').getByText('The end').waitFor();
     await assertInert();
     // The clock quotes an unknown city in its result.
-    reply.call('get_time', JSON.stringify({ message: 'Looking', city: '<img src=x onerror=ran=true>', timeZone: 'Nowhere' })).end();
+    reply
+      .call(
+        'get_time',
+        JSON.stringify({ message: 'Looking', city: '<img src=x onerror=ran=true>', timeZone: 'Nowhere' }),
+      )
+      .end();
     (await app.model.next()).call('get_locale', JSON.stringify({ reason: text.split('\n')[0] })).end();
     await app.button('Approve').waitFor();
     await app.see('the one that <img');
@@ -74,7 +94,11 @@ describe('hostile text in the app', LIMIT, () => {
 
     const messages = [
       { role: 'user', content: text },
-      { role: 'assistant', content: '', tool_calls: [{ id: 'c', type: 'function', function: { name: 'tool', arguments: JSON.stringify({ text }) } }] },
+      {
+        role: 'assistant',
+        content: '',
+        tool_calls: [{ id: 'c', type: 'function', function: { name: 'tool', arguments: JSON.stringify({ text }) } }],
+      },
       { role: 'tool', tool_call_id: 'c', content: text },
       { role: 'assistant', content: `${text} of the import` },
     ];

@@ -3,7 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { describe, it } from 'node:test';
 import { LIMIT, useApp } from './app.js';
 
-const chatOf = (question, answer) => JSON.stringify({ messages: [{ role: 'user', content: question }, { role: 'assistant', content: answer }] });
+const chatOf = (question, answer) =>
+  JSON.stringify({
+    messages: [
+      { role: 'user', content: question },
+      { role: 'assistant', content: answer },
+    ],
+  });
 
 async function downloaded(page, action) {
   const [download] = await Promise.all([page.waitForEvent('download'), action()]);
@@ -56,21 +62,35 @@ describe("the app's library", LIMIT, () => {
       const { DBOPFS, PersistentAIChatSession } = await import('chatkeep');
       const storage = new DBOPFS({ applicationId: 'chatkeep-demo' });
       const chat = async () => ({ message: { content: 'Long ago' } });
-      const session = await PersistentAIChatSession.create({ chat, storage, chatFileName: 'demo.jsonl', memory: false });
+      const session = await PersistentAIChatSession.create({
+        chat,
+        storage,
+        chatFileName: 'demo.jsonl',
+        memory: false,
+      });
       await session.send({ message: { content: 'When?' } });
     });
     await app.reload();
     await app.chats.getByText('When?').click();
     await app.see('Long ago');
-    assert.deepEqual((await app.exchange('And?', 'Now')).body.messages.map(({ content }) => content), ['When?', 'Long ago', 'And?']);
+    assert.deepEqual(
+      (await app.exchange('And?', 'Now')).body.messages.map(({ content }) => content),
+      ['When?', 'Long ago', 'And?'],
+    );
   });
 
   it('imports by drop, exports Markdown, and restores a backup elsewhere', async (test) => {
     const app = await startApp(test);
     await app.transfer('drop', 'nav', 'chats.jsonl', `${chatOf('Kelp?', 'Brown')}\n${chatOf('Sand?', 'Yellow')}\n`);
     await app.see('Imported 2 chats.');
-    assert.match(String(await downloaded(app.page, () => app.button('Markdown').click())), /^(?=[^]*Brown)(?=[^]*Yellow)/);
-    assert.match(String(await downloaded(app.page, () => app.option('Kelp?', 'Export as Markdown'))), /^(?=[^]*Brown)(?![^]*Yellow)/);
+    assert.match(
+      String(await downloaded(app.page, () => app.button('Markdown').click())),
+      /^(?=[^]*Brown)(?=[^]*Yellow)/,
+    );
+    assert.match(
+      String(await downloaded(app.page, () => app.option('Kelp?', 'Export as Markdown'))),
+      /^(?=[^]*Brown)(?![^]*Yellow)/,
+    );
     const backup = [{ name: 'backup.zip', content: await downloaded(app.page, () => app.button('Back up').click()) }];
 
     const elsewhere = await startApp(test);
@@ -80,7 +100,10 @@ describe("the app's library", LIMIT, () => {
     await elsewhere.see('Yellow');
     await elsewhere.pick('Import', [...backup, { name: 'notes.json', content: 'Dear diary' }]);
     await elsewhere.see('Imported 0 chats.');
-    assert.match(await elsewhere.page.locator('#imported').textContent(), /2 chats were here already[^]*notes\.json: \S/);
+    assert.match(
+      await elsewhere.page.locator('#imported').textContent(),
+      /2 chats were here already[^]*notes\.json: \S/,
+    );
   });
 
   it('shows the progress of an import, and cancels it', async (test) => {
@@ -98,16 +121,27 @@ describe("the app's library", LIMIT, () => {
 
   it('names what an import could not keep', async (test) => {
     const app = await startApp(test);
-    const chat = { name: 'Gulls', chat_messages: [{ sender: 'human', text: 'Look', files: [{ file_name: 'gull.png' }] }] };
+    const chat = {
+      name: 'Gulls',
+      chat_messages: [{ sender: 'human', text: 'Look', files: [{ file_name: 'gull.png' }] }],
+    };
     await app.transfer('drop', 'nav', 'conversations.json', JSON.stringify([chat]));
     await app.see('Not kept of “Gulls”: the file gull.png is not in the export');
   });
 
   it('shows the progress of a backup, pins a chat, and gives more hits on request', async (test) => {
     const app = await startApp(test);
-    await app.pick('Import', [{ name: 'many.jsonl', content: Array.from({ length: 40 }, (_, at) => chatOf(`Question ${at}`, 'Kelp')).join('\n') }]);
+    await app.pick('Import', [
+      {
+        name: 'many.jsonl',
+        content: Array.from({ length: 40 }, (_, at) => chatOf(`Question ${at}`, 'Kelp')).join('\n'),
+      },
+    ]);
     await app.see('Imported 40 chats.');
-    await Promise.all([app.see(/Exporting: \d+ of 40 chats/), downloaded(app.page, () => app.button('Back up').click())]);
+    await Promise.all([
+      app.see(/Exporting: \d+ of 40 chats/),
+      downloaded(app.page, () => app.button('Back up').click()),
+    ]);
 
     const last = await app.chats.locator('.title').last().textContent();
     await app.option(last, 'Pin');
@@ -123,11 +157,16 @@ describe("the app's library", LIMIT, () => {
 
   it('shows the storage in use, and asks the browser to keep it', async (test) => {
     const app = await startApp(test);
-    await app.page.locator('#storage').getByText(/[\d.]+ \w?B of [\d.]+ \wB used/).waitFor();
+    await app.page
+      .locator('#storage')
+      .getByText(/[\d.]+ \w?B of [\d.]+ \wB used/)
+      .waitFor();
     await app.page.evaluate(() => (navigator.storage.persist = async () => false));
     await app.button('Protect from clean-up').click();
     await app.see('export a backup');
-    await app.page.evaluate(() => (navigator.storage.persist = () => (navigator.storage.persisted = async () => true)()));
+    await app.page.evaluate(
+      () => (navigator.storage.persist = () => (navigator.storage.persisted = async () => true)()),
+    );
     await app.button('Protect from clean-up').click();
     await app.page.getByText('The browser will keep it').waitFor();
   });

@@ -69,7 +69,15 @@ describe("the app's lock", LIMIT, () => {
     const prompts = [];
     app.page.on('dialog', (dialog) => (prompts.push(dialog.type()), dialog.dismiss()));
     // With this held, the last keystroke is still unsaved when the order to lock comes.
-    await app.page.evaluate(() => new Promise((held) => navigator.locks.request('chatkeep-demo-drafts', () => new Promise((release) => held(void (window.release = release))))));
+    await app.page.evaluate(
+      () =>
+        new Promise((held) =>
+          navigator.locks.request(
+            'chatkeep-demo-drafts',
+            () => new Promise((release) => held(void (window.release = release))),
+          ),
+        ),
+    );
     await app.box.pressSequentially('Last words');
     await other.button('Lock').click();
     await other.button('Lock now').click();

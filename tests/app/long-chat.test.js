@@ -12,11 +12,22 @@ async function storeChat([kind, count, waitsForApproval]) {
     const [role, origin] = at % 2 ? ['assistant', 'model'] : ['user', 'user'];
     const content = `Message ${at}.`;
     if (kind === 'session') return { role, content, timestamp: 1e12 + at };
-    return { type: 'message', id: `m${at}`, parent: at ? `m${at - 1}` : null, role, content, createdAt: 1e12 + at, origin };
+    return {
+      type: 'message',
+      id: `m${at}`,
+      parent: at ? `m${at - 1}` : null,
+      role,
+      content,
+      createdAt: 1e12 + at,
+      origin,
+    };
   });
   if (waitsForApproval) {
     const last = rows.at(-1);
-    Object.assign(last, { runs: true, tool_calls: [{ id: 'c', type: 'function', function: { name: 'get_locale', arguments: '{"reason":"To know"}' } }] });
+    Object.assign(last, {
+      runs: true,
+      tool_calls: [{ id: 'c', type: 'function', function: { name: 'get_locale', arguments: '{"reason":"To know"}' } }],
+    });
     rows.push({ type: 'asked', message: last.id, call: 'c', approval: 'c' });
   }
   if (kind === 'service') rows.unshift({ format: 'chatkeep-service', version: 1, sessionId: crypto.randomUUID() });
@@ -45,7 +56,8 @@ function countReads() {
 }
 
 const inEveryThread = (page, job) => Promise.all([page, ...page.workers()].map((thread) => thread.evaluate(job)));
-const bytesRead = async (page) => (await inEveryThread(page, () => globalThis.bytesRead)).reduce((sum, bytes) => sum + bytes);
+const bytesRead = async (page) =>
+  (await inEveryThread(page, () => globalThis.bytesRead)).reduce((sum, bytes) => sum + bytes);
 const numbersShown = async (app) => (await app.texts()).map((text) => Number(text.match(/\d+/)));
 
 /** Scrolls to an edge, waits for the window to move, and checks that the row at that edge stayed in view. */
@@ -62,7 +74,10 @@ async function scrollOn(app, edge) {
   assert.ok(stayed, `the view jumped at the ${edge}`);
   const numbers = await numbersShown(app);
   assert.ok(numbers.length <= MOST_ROWS, `${numbers.length} rows`);
-  assert.deepEqual(numbers, numbers.map((_, at) => numbers[0] + at));
+  assert.deepEqual(
+    numbers,
+    numbers.map((_, at) => numbers[0] + at),
+  );
   return numbers;
 }
 
@@ -114,7 +129,10 @@ describe('a long chat in the app', LIMIT, () => {
 
   it('offers the buttons of an approval that waits', async (test) => {
     const app = await startApp(test);
-    assert.ok((await app.page.evaluate(storeChat, ['service', 12_000, true])) > 2 ** 20, 'it is too long to be loaded at once');
+    assert.ok(
+      (await app.page.evaluate(storeChat, ['service', 12_000, true])) > 2 ** 20,
+      'it is too long to be loaded at once',
+    );
     await app.chats.getByRole('link').click();
     await app.button('Approve').click();
     const reply = await app.model.next();

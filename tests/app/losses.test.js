@@ -38,7 +38,10 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     await app.asPhone();
     await app.box.pressSequentially('One\nTwo');
     await app.page.evaluate(async () => {
-      const tap = (id) => document.getElementById(id).dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, detail: 1 }));
+      const tap = (id) =>
+        document
+          .getElementById(id)
+          .dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, detail: 1 }));
       tap('send');
       while (!document.getElementById('stop')) await new Promise((resolve) => setTimeout(resolve));
       tap('stop');
@@ -116,7 +119,10 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
       canvas.getContext('2d').fillRect(0, 0, 2000, 3000);
       return [...new Uint8Array(await (await canvas.convertToBlob({ type: 'image/jpeg' })).arrayBuffer())];
     });
-    await app.pick('Attach files', [{ name: 'photo.jpeg', content: photo }, { name: 'fees.pdf', content: '%PDF-1.4 fees' }]);
+    await app.pick('Attach files', [
+      { name: 'photo.jpeg', content: photo },
+      { name: 'fees.pdf', content: '%PDF-1.4 fees' },
+    ]);
     await app.button('Remove fees.pdf').waitFor();
     assert.match(JSON.stringify((await app.exchange('Look', 'Seen')).body), /image\/jpeg.*application\/pdf/);
     await app.page.waitForFunction(() => document.querySelector('.attachment img')?.naturalWidth === 2048);
@@ -125,7 +131,10 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     await app.button('Remove photo.jpg').click();
     await app.button('Save and send').click();
     const edited = await app.model.next();
-    assert.deepEqual([/image\/jpeg/, /application\/pdf/].map((type) => type.test(JSON.stringify(edited.body))), [false, true]);
+    assert.deepEqual(
+      [/image\/jpeg/, /application\/pdf/].map((type) => type.test(JSON.stringify(edited.body))),
+      [false, true],
+    );
     await app.finish(edited, 'Regrettable');
 
     await app.exchange('And?', 'Fine');
@@ -179,7 +188,9 @@ describe('what is typed, picked and clicked in the app', LIMIT, () => {
     const app = await startApp(test);
     await app.button('Model settings').click();
     // In one task, since the dialog's `close` event comes in a later one.
-    await app.page.getByRole('dialog').evaluate((dialog) => (dialog.close(), document.getElementById('search').focus()));
+    await app.page
+      .getByRole('dialog')
+      .evaluate((dialog) => (dialog.close(), document.getElementById('search').focus()));
     await app.page.locator('dialog').waitFor({ state: 'detached' });
     assert.equal(await app.page.evaluate(() => document.activeElement.id), 'search');
   });

@@ -7,7 +7,15 @@ describe('the installed app', LIMIT, () => {
 
   it('can be installed, and opens, searches and typesets with its server gone', async (test) => {
     const app = await startApp(test, {});
-    await app.transfer('drop', 'nav', 'chat.json', JSON.stringify([{ role: 'user', content: 'Tides?' }, { role: 'assistant', content: 'The heron says $x^2$' }]));
+    await app.transfer(
+      'drop',
+      'nav',
+      'chat.json',
+      JSON.stringify([
+        { role: 'user', content: 'Tides?' },
+        { role: 'assistant', content: 'The heron says $x^2$' },
+      ]),
+    );
     await app.see('Imported 1 chat');
     await app.page.evaluate(() => navigator.serviceWorker.ready);
     const browser = await app.page.context().newCDPSession(app.page);

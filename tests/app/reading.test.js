@@ -8,7 +8,11 @@ const picture = { type: 'image_url', image_url: { url: `data:image/png;base64,${
 const longChat = (turns) =>
   Array.from({ length: turns }, (_, at) => [
     { role: 'user', content: [{ type: 'text', text: `Question ${at}` }, picture] },
-    { role: 'assistant', reasoning_content: 'Hm', content: `Answer ${at}${at === 7 ? `${'\n\nFiller'.repeat(60)}\n\nThe heron` : ''}` },
+    {
+      role: 'assistant',
+      reasoning_content: 'Hm',
+      content: `Answer ${at}${at === 7 ? `${'\n\nFiller'.repeat(60)}\n\nThe heron` : ''}`,
+    },
   ]).flat();
 
 const topOf = async (locator) => (await locator.boundingBox()).y;
@@ -18,10 +22,20 @@ describe('reading in the app', LIMIT, () => {
 
   it('typesets maths, and leaves prices and arithmetic alone', async (test) => {
     const app = await startApp(test);
-    const plain = ['2*3*4 and 2**3**4', '5~10 or 20~30', '$5 or $10, $5-$10, and $7, or in US$', '$PATH/$HOME', '$\\unknown{x}$', 'List<String> & AT&T'];
+    const plain = [
+      '2*3*4 and 2**3**4',
+      '5~10 or 20~30',
+      '$5 or $10, $5-$10, and $7, or in US$',
+      '$PATH/$HOME',
+      '$\\unknown{x}$',
+      'List<String> & AT&T',
+    ];
     const maths = ['$a*b*c$', '\\(x_1 + y_1\\)', '$$\na\n- b\n=\nc\n$$', 'So \\[\n\\frac{1}{2}\n\\]', '$2x$'];
     await app.exchange('Go', [...plain, ...maths, '**Bold**, *slanted* and ~~struck~~ &amp; \\[1\\]'].join('\n\n'));
-    await app.log.locator('math').nth(maths.length - 1).waitFor();
+    await app.log
+      .locator('math')
+      .nth(maths.length - 1)
+      .waitFor();
     const blocks = await app.log.locator('.markdown > *').allTextContents();
     assert.deepEqual(blocks.slice(0, plain.length), plain);
     assert.deepEqual(await app.log.locator('math').allTextContents(), ['a∗b∗c', 'x1+y1', 'a−b=c', '12', '2x']);
@@ -47,20 +61,36 @@ describe('reading in the app', LIMIT, () => {
       ['$2 + ab$, the $n$th, 5 $\\mu$m, $50% + x$, $$ x $$', '{2+ab}, the {n}th, 5 {μ}m, {50%+x}, {x}'],
       ['a[^1]\n\n[^1]: footnote', 'a[^1][^1]: footnote'],
       ['[used][1]\n\n[1]: https://example.com', 'used'],
-      ['| $|a|$ | b |\n|-|-|\n| $|x|$ | `c|d` |\n| e | f | g |\n| $5 | 6$ |\n# After | all | this', '[{|a|}][b][{|x|}][c|d][e][f | g][$5][6$]After | all | this'],
+      [
+        '| $|a|$ | b |\n|-|-|\n| $|x|$ | `c|d` |\n| e | f | g |\n| $5 | 6$ |\n# After | all | this',
+        '[{|a|}][b][{|x|}][c|d][e][f | g][$5][6$]After | all | this',
+      ],
     ];
-    await app.openChat(cases.flatMap(([content]) => [{ role: 'user', content: 'Go' }, { role: 'assistant', content }]));
+    await app.openChat(
+      cases.flatMap(([content]) => [
+        { role: 'user', content: 'Go' },
+        { role: 'assistant', content },
+      ]),
+    );
     await app.log.locator('td math').waitFor();
     const shown = await app.log.locator('.markdown').evaluateAll((replies) =>
       replies.map((reply) => {
         const copy = reply.cloneNode(true);
-        for (const [selector, [open, close]] of [['math', '{}'], ['strong', '<>'], ['th, td', '[]']]) {
-          for (const element of copy.querySelectorAll(selector)) element.replaceWith(open + element.textContent + close);
+        for (const [selector, [open, close]] of [
+          ['math', '{}'],
+          ['strong', '<>'],
+          ['th, td', '[]'],
+        ]) {
+          for (const element of copy.querySelectorAll(selector))
+            element.replaceWith(open + element.textContent + close);
         }
         return copy.textContent;
       }),
     );
-    assert.deepEqual(shown, cases.map(([, expected]) => expected));
+    assert.deepEqual(
+      shown,
+      cases.map(([, expected]) => expected),
+    );
   });
 
   it('keeps the conversation and Send in view on a phone', async (test) => {
@@ -72,25 +102,41 @@ describe('reading in the app', LIMIT, () => {
     await app.log.locator('math').waitFor();
     assert.equal(await examples.count(), 0);
     assert.equal(await app.page.locator('#scroller').evaluate((box) => box.scrollWidth - box.clientWidth), 0);
-    await app.pick('Attach files', Array.from({ length: 8 }, (_, at) => ({ name: `a rather long name for the notes ${at}.txt`, content: 'x' })));
+    await app.pick(
+      'Attach files',
+      Array.from({ length: 8 }, (_, at) => ({ name: `a rather long name for the notes ${at}.txt`, content: 'x' })),
+    );
     await app.page.getByRole('list', { name: 'Attachments' }).getByRole('listitem').nth(7).waitFor();
     await app.box.fill('Line\n'.repeat(20));
     // The lower one is with the keyboard up.
     for (const height of [700, 380]) {
       await app.page.setViewportSize({ width: 375, height });
-      const [send, conversation] = [await app.button('Send').boundingBox(), await app.page.locator('#scroller').boundingBox()];
-      assert.ok(send.y + send.height <= height && conversation.height > height / 4, JSON.stringify({ send, conversation }));
+      const [send, conversation] = [
+        await app.button('Send').boundingBox(),
+        await app.page.locator('#scroller').boundingBox(),
+      ];
+      assert.ok(
+        send.y + send.height <= height && conversation.height > height / 4,
+        JSON.stringify({ send, conversation }),
+      );
     }
   });
 
   it('lays out headings, tables, lists, code and right-to-left text', async (test) => {
     const app = await startApp(test);
-    await app.exchange('שלום', '# One\n\n## Two\n\n| a |\n|---|\n| x<br>y |\n\n1. Run\n   ```js\n   const a = "<b>";\n   ```\n\n- مرحبا\n- بك');
-    const style = (selector, property) => app.log.locator(selector).evaluate((element, property) => getComputedStyle(element)[property], property);
+    await app.exchange(
+      'שלום',
+      '# One\n\n## Two\n\n| a |\n|---|\n| x<br>y |\n\n1. Run\n   ```js\n   const a = "<b>";\n   ```\n\n- مرحبا\n- بك',
+    );
+    const style = (selector, property) =>
+      app.log.locator(selector).evaluate((element, property) => getComputedStyle(element)[property], property);
     assert.ok(parseFloat(await style('h2', 'fontSize')) > parseFloat(await style('h3', 'fontSize')));
     assert.equal(await app.log.locator('td').innerText(), 'x\ny');
     assert.equal(await app.log.locator('li .hljs-string').textContent(), '"<b>"');
-    assert.deepEqual(await Promise.all(['.user .content', 'ul', 'ol'].map((selector) => style(selector, 'direction'))), ['rtl', 'rtl', 'ltr']);
+    assert.deepEqual(
+      await Promise.all(['.user .content', 'ul', 'ol'].map((selector) => style(selector, 'direction'))),
+      ['rtl', 'rtl', 'ltr'],
+    );
   });
 
   for (const kind of ['Agent', 'Session']) {
@@ -104,7 +150,10 @@ describe('reading in the app', LIMIT, () => {
       const table = await app.log.locator('table').elementHandle();
       await table.evaluate((box) => (box.scrollLeft = 100));
       await app.finish(reply, '\n| b |');
-      assert.deepEqual([await copy.evaluate(({ isConnected }) => isConnected), await table.evaluate(({ scrollLeft }) => scrollLeft)], [true, 100]);
+      assert.deepEqual(
+        [await copy.evaluate(({ isConnected }) => isConnected), await table.evaluate(({ scrollLeft }) => scrollLeft)],
+        [true, 100],
+      );
       // A session stores no reasoning.
       if (kind === 'Agent') assert.ok(await app.log.getByText('Hm').isVisible());
     });
@@ -116,7 +165,10 @@ describe('reading in the app', LIMIT, () => {
     await app.see('Answer 79');
     const { seen, jumps } = await app.page.locator('#scroller').evaluate(async (box) => {
       const [seen, STEP] = [new Set(), 400];
-      const inView = () => [...box.querySelectorAll('article')].filter((row) => row.getBoundingClientRect().bottom > 0 && row.getBoundingClientRect().top < innerHeight);
+      const inView = () =>
+        [...box.querySelectorAll('article')].filter(
+          (row) => row.getBoundingClientRect().bottom > 0 && row.getBoundingClientRect().top < innerHeight,
+        );
       const look = () => inView().forEach((row) => seen.add(row.querySelector('.content').textContent.slice(0, 12)));
       let jumps = 0;
       look();
@@ -144,7 +196,9 @@ describe('reading in the app', LIMIT, () => {
       const showChats = () => size === 'phone' && app.button('Show chats').click();
       async function assertHitShown() {
         await app.log.locator('[aria-current]:focus').waitFor();
-        await app.page.waitForFunction(() => [...document.images].length > 0 && [...document.images].every(({ complete }) => complete));
+        await app.page.waitForFunction(
+          () => [...document.images].length > 0 && [...document.images].every(({ complete }) => complete),
+        );
         const top = await topOf(app.log.getByText('The heron'));
         assert.ok(top > 60 && top < 500, `it is at ${top}`);
         assert.deepEqual(await app.page.evaluate(() => [...CSS.highlights.get('hit')].map(String)), ['heron']);

@@ -25,7 +25,8 @@ async function actAsUser() {
     }
     throw new Error(`There is no ${selector} ${text} in: ${document.body.innerText}`);
   }
-  const type = async (selector, value) => Object.assign(await find(selector), { value }).dispatchEvent(new InputEvent('input', { bubbles: true }));
+  const type = async (selector, value) =>
+    Object.assign(await find(selector), { value }).dispatchEvent(new InputEvent('input', { bubbles: true }));
   const report = (outcome) => fetch('/report', { method: 'POST', body: JSON.stringify(outcome) });
   try {
     await find('#send:enabled');
@@ -44,7 +45,9 @@ async function actAsUser() {
       (await find('#send:enabled')).click();
       await find('article:not(#draft)', 'The same');
     }
-    await report([...document.querySelectorAll('[role=log] .content')].map(({ textContent }) => textContent.slice(0, 12)));
+    await report(
+      [...document.querySelectorAll('[role=log] .content')].map(({ textContent }) => textContent.slice(0, 12)),
+    );
   } catch (error) {
     await report(String(error));
   }
@@ -59,7 +62,10 @@ describe('the main path, across a kill of the whole browser', LIMIT, () => {
       });
       if (!start) return;
       const [model, reports] = [scriptedModel(), new EventEmitter()];
-      const page = readFileSync(inProject('www/index.html'), 'utf8').replace('</head>', '<script type="module" src="user.js"></script></head>');
+      const page = readFileSync(inProject('www/index.html'), 'utf8').replace(
+        '</head>',
+        '<script type="module" src="user.js"></script></head>',
+      );
       const file = (type, text) => (_, response) => response.writeHead(200, { 'content-type': type }).end(text);
       const site = await serve({
         routes: {

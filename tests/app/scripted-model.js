@@ -31,7 +31,11 @@ class Reply {
 
   call(name, args) {
     this.#hasCall = true;
-    return this.#send({ tool_calls: [{ index: 0, id: `call-${crypto.randomUUID()}`, type: 'function', function: { name, arguments: args } }] });
+    return this.#send({
+      tool_calls: [
+        { index: 0, id: `call-${crypto.randomUUID()}`, type: 'function', function: { name, arguments: args } },
+      ],
+    });
   }
 
   moreArguments(args) {
@@ -50,7 +54,9 @@ class Reply {
   }
 
   refuse(status, message, headers) {
-    this.#response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify({ error: { message } }));
+    this.#response
+      .writeHead(status, { 'content-type': 'application/json', ...headers })
+      .end(JSON.stringify({ error: { message } }));
   }
 
   refuseWithPage(status, page) {
@@ -64,17 +70,21 @@ export function scriptedModel() {
   const waiting = [];
   return {
     async handle(request, response) {
-      response.setHeader('access-control-allow-origin', '*').setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
+      response
+        .setHeader('access-control-allow-origin', '*')
+        .setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
       if (request.method === 'OPTIONS') return response.end();
       if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'small' }, { id: 'large' }] }));
       const reply = new Reply(await json(request), request, response);
       if (waiting.length > 0) waiting.shift()(reply);
       else arrived.push(reply);
     },
-    next: async () => arrived.shift() ?? new Promise((resolve, reject) => {
-      waiting.push(resolve);
-      setTimeout(reject, PATIENCE_MS, new Error('The request did not come.')).unref();
-    }),
+    next: async () =>
+      arrived.shift() ??
+      new Promise((resolve, reject) => {
+        waiting.push(resolve);
+        setTimeout(reject, PATIENCE_MS, new Error('The request did not come.')).unref();
+      }),
     unanswered: () => arrived.length,
   };
 }

@@ -16,7 +16,9 @@ describe('what the app says of a turn', LIMIT, () => {
 
     it(`marks a cut reply, continues it, and gives its tokens: ${kind}`, async (test) => {
       const app = await start(test);
-      (await app.ask('Go')).say('First half').end('length', { model: 'm-1', usage: { prompt_tokens: 12, completion_tokens: 3 } });
+      (await app.ask('Go'))
+        .say('First half')
+        .end('length', { model: 'm-1', usage: { prompt_tokens: 12, completion_tokens: 3 } });
       await app.idle();
       await app.reload();
       await app.see('Cut off at the token limit');
@@ -50,12 +52,18 @@ describe('what the app says of a turn', LIMIT, () => {
       const reply = await app.ask('Go');
       await app.button('New chat').click();
       await app.chats.getByText('Answering…').waitFor();
-      reply.refuseWithPage(403, `<html><head><title>Bad gateway</title></head><body>${'<p>Noise</p>'.repeat(200)}</body></html>`);
+      reply.refuseWithPage(
+        403,
+        `<html><head><title>Bad gateway</title></head><body>${'<p>Noise</p>'.repeat(200)}</body></html>`,
+      );
       await app.chats.getByText('Failed').waitFor();
 
       const other = await app.openTab();
       await other.chats.getByText('Watched').click();
-      assert.match(await other.page.getByRole('alert').textContent(), /^The server refused[^<]*The server said: Bad gateway$/);
+      assert.match(
+        await other.page.getByRole('alert').textContent(),
+        /^The server refused[^<]*The server said: Bad gateway$/,
+      );
       await other.button('Retry').click();
       await app.model.next();
       await other.page.close();
@@ -84,17 +92,33 @@ describe('what the app says of a turn', LIMIT, () => {
 
   it("never shows a call as running before its approval, nor the round limit as the user's words", async (test) => {
     const app = await startApp(test);
-    await app.log.evaluate((log) => new MutationObserver(() => (window.hasRun ||= log.textContent.includes('Running'))).observe(log, { subtree: true, childList: true, characterData: true }));
+    await app.log.evaluate((log) =>
+      new MutationObserver(() => (window.hasRun ||= log.textContent.includes('Running'))).observe(log, {
+        subtree: true,
+        childList: true,
+        characterData: true,
+      }),
+    );
     (await app.ask('Go')).call('get_locale', '{"reason":"To know"}').end();
     await app.page.locator('button:enabled', { hasText: 'Deny' }).waitFor();
     assert.equal(await app.page.evaluate(() => window.hasRun), false);
     await app.button('Deny').click();
     let reply;
-    while (!/limit|round/i.test((reply = await app.model.next()).body.messages.at(-1).content)) reply.call('get_time', CLOCK).end();
+    while (!/limit|round/i.test((reply = await app.model.next()).body.messages.at(-1).content))
+      reply.call('get_time', CLOCK).end();
     reply.say('Enough').cite('https://example.com/a', 'The almanac').end();
     await app.idle();
-    assert.deepEqual([await app.page.getByRole('article', { name: 'You' }).count(), await app.page.getByRole('article', { name: 'Note to the model' }).count()], [1, 1]);
+    assert.deepEqual(
+      [
+        await app.page.getByRole('article', { name: 'You' }).count(),
+        await app.page.getByRole('article', { name: 'Note to the model' }).count(),
+      ],
+      [1, 1],
+    );
     await app.log.getByText('1 source').click();
-    assert.equal(await app.log.getByRole('link', { name: 'The almanac' }).getAttribute('href'), 'https://example.com/a');
+    assert.equal(
+      await app.log.getByRole('link', { name: 'The almanac' }).getAttribute('href'),
+      'https://example.com/a',
+    );
   });
 });

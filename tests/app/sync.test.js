@@ -10,7 +10,10 @@ import { LIMIT, useApp } from './app.js';
 /** Runs `npm run bucket`, and resolves the fields that it says to fill in. */
 async function printedSettings(test) {
   const env = { ...process.env, PORT: String(await freePort()) };
-  const child = spawn(process.execPath, [inProject('scripts/run.js'), 'bucket'], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, [inProject('scripts/run.js'), 'bucket'], {
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   const closed = once(child, 'close');
   test.after(() => (child.kill(), closed));
   const fields = {};
@@ -28,7 +31,11 @@ describe("the app's sync", LIMIT, () => {
   it('brings a chat to another profile through the local bucket, names a wrong passphrase, and stores no secret', async (test) => {
     const [settings, folder] = [await printedSettings(test), crypto.randomUUID()];
     async function turnOn(app, passphrase) {
-      for (const [label, value] of Object.entries({ ...settings, 'Folder in the bucket (optional)': folder, 'Sync passphrase': passphrase })) {
+      for (const [label, value] of Object.entries({
+        ...settings,
+        'Folder in the bucket (optional)': folder,
+        'Sync passphrase': passphrase,
+      })) {
         await app.page.getByLabel(label, { exact: true }).fill(value);
       }
       await app.button('Save and sync').click();
@@ -56,7 +63,10 @@ describe("the app's sync", LIMIT, () => {
     assert.deepEqual(await laptop.texts(), ['Is the ferry running?', 'At noon', 'And back?', 'At six']);
 
     const stored = await laptop.stored();
-    assert.deepEqual([folder, settings['Secret key'], 'correct horse'].map((text) => stored.includes(text)), [true, false, false]);
+    assert.deepEqual(
+      [folder, settings['Secret key'], 'correct horse'].map((text) => stored.includes(text)),
+      [true, false, false],
+    );
     await laptop.reload();
     await laptop.button('Sync needs its credentials').waitFor();
   });

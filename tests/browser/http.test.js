@@ -51,7 +51,10 @@ describe('over HTTP', { timeout: 120_000 }, () => {
     const rest = [event('b'), 'data: [DONE]\n\n'];
     await page.exposeFunction('heard', () => void open.write(rest.shift()));
     assert.deepEqual(await page.evaluate(ask, { baseURL, apiKey: 'key' }), { content: 'ab' });
-    assert.deepEqual(posts.map(({ authorization }) => authorization), ['Bearer key', 'Bearer key']);
+    assert.deepEqual(
+      posts.map(({ authorization }) => authorization),
+      ['Bearer key', 'Bearer key'],
+    );
   });
 
   for (const [ending, act, code] of [

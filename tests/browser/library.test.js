@@ -6,13 +6,18 @@ import { projectPath, serveSiteFor } from '../support/site.js';
 import { sampleOf } from '../support/wasm-sample.js';
 
 const scriptsWith = (text) =>
-  readdirSync(projectPath('dist')).filter((name) => name.endsWith('.js') && readFileSync(projectPath(`dist/${name}`), 'utf8').includes(text));
+  readdirSync(projectPath('dist')).filter(
+    (name) => name.endsWith('.js') && readFileSync(projectPath(`dist/${name}`), 'utf8').includes(text),
+  );
 
 /** Gives the page a `storage`, a `library`, and `say`, which adds a row to a chat. */
 const openLibrary = (page, { origin = '', backend = 'opfs' } = {}) =>
   page.evaluate(
     async ([origin, backend]) => {
-      const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import(`${origin}/dist/index.js`), import(`${origin}/dist/library.js`)]);
+      const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([
+        import(`${origin}/dist/index.js`),
+        import(`${origin}/dist/library.js`),
+      ]);
       const storage = new DBOPFS({ applicationId: 'notes', backend });
       const say = (name, content) => storage.set('chats', name, `${JSON.stringify({ role: 'user', content })}\n`, true);
       Object.assign(globalThis, { storage, say, library: new ChatLibrary(storage) });
@@ -36,7 +41,10 @@ describe('loading the library', { timeout: 300_000 }, () => {
     page.on('request', (request) => loaded.add(request.url().split('/').at(-1)));
     const has = (scripts) => scripts.some((name) => loaded.has(name));
     const [zip, importing] = [scriptsWith('End of central directory not found'), scriptsWith('the import was aborted')];
-    const library = [...scriptsWith(sampleOf('library')), ...readdirSync(projectPath('dist')).filter((name) => name.startsWith('library'))];
+    const library = [
+      ...scriptsWith(sampleOf('library')),
+      ...readdirSync(projectPath('dist')).filter((name) => name.startsWith('library')),
+    ];
 
     await page.evaluate(async () => (await import('/tests/support/page/round-trip.js')).roundTrip('chatkeep'));
     assert.deepEqual([library, importing, zip].map(has), [false, false, false]);
@@ -48,7 +56,10 @@ describe('loading the library', { timeout: 300_000 }, () => {
     assert.deepEqual([importing, zip].map(has), [true, false]);
     await page.evaluate(() => globalThis.library.export());
     assert.ok(has(zip));
-    assert.deepEqual(unasked.map((scripts) => [scripts.length > 0, has(scripts)]), unasked.map(() => [true, false]));
+    assert.deepEqual(
+      unasked.map((scripts) => [scripts.length > 0, has(scripts)]),
+      unasked.map(() => [true, false]),
+    );
   });
 
   it('it runs in a worker, also from another origin', async (test) => {
@@ -76,7 +87,9 @@ describe('loading the library', { timeout: 300_000 }, () => {
       await watcher.evaluate(() => Promise.all([globalThis.library.list(), globalThis.library.search('tide')]));
 
       async function seenAfter(change) {
-        await watcher.evaluate(() => void (globalThis.heard = new Promise((resolve) => globalThis.library.subscribe(resolve))));
+        await watcher.evaluate(
+          () => void (globalThis.heard = new Promise((resolve) => globalThis.library.subscribe(resolve))),
+        );
         await writer.evaluate(change);
         return watcher.evaluate(async () => {
           const { library, heard } = globalThis;
@@ -84,8 +97,16 @@ describe('loading the library', { timeout: 300_000 }, () => {
         });
       }
       const change = (action) => ({ name: 'a.jsonl', action, remote: true });
-      assert.deepEqual(await seenAfter(() => globalThis.say('a.jsonl', 'High tide')), [change('append'), ['High tide'], 1]);
-      assert.deepEqual(await seenAfter(() => globalThis.library.setTitle('a.jsonl', 'Sea')), [change('title'), ['Sea'], 1]);
+      assert.deepEqual(await seenAfter(() => globalThis.say('a.jsonl', 'High tide')), [
+        change('append'),
+        ['High tide'],
+        1,
+      ]);
+      assert.deepEqual(await seenAfter(() => globalThis.library.setTitle('a.jsonl', 'Sea')), [
+        change('title'),
+        ['Sea'],
+        1,
+      ]);
       assert.deepEqual(await seenAfter(() => globalThis.library.delete('a.jsonl')), [change('delete'), [], 0]);
     });
   }

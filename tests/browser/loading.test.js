@@ -83,7 +83,9 @@ describe('loading the package', { timeout: 300_000 }, () => {
   });
 
   it('it works where a bundler has left the worker file behind', async (test) => {
-    const site = await serveSiteFor(test, { routes: { '/dist/worker.js': (request, response) => response.writeHead(404).end() } });
+    const site = await serveSiteFor(test, {
+      routes: { '/dist/worker.js': (request, response) => response.writeHead(404).end() },
+    });
     assert.deepEqual(await roundTrip(await openPage(test, site), 'chatkeep'), WHOLE);
   });
 
@@ -96,19 +98,24 @@ describe('loading the package', { timeout: 300_000 }, () => {
       write: false,
       logLevel: 'error',
     });
-    const sendBundle = (request, response) => response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(outputFiles[0].text);
+    const sendBundle = (request, response) =>
+      response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(outputFiles[0].text);
     const page = await openPage(test, await serveSiteFor(test, { routes: { '/app/bundle.js': sendBundle } }));
     const paths = watchRequests(page);
     assert.deepEqual(await roundTrip(page, '/app/bundle.js'), WHOLE);
     assert.ok(!paths.some((path) => path.startsWith('/dist/')));
   });
 
-  it("it works inside the app's own worker, from either origin, however often garbage is collected", { timeout: 60_000 }, async (test) => {
-    const page = await openPage(test);
-    for (const origin of ['', await serveCdn(test)]) {
-      assert.deepEqual(await roundTripInWorker(page, `${origin}/dist/index.js`), WHOLE);
-    }
-  });
+  it(
+    "it works inside the app's own worker, from either origin, however often garbage is collected",
+    { timeout: 60_000 },
+    async (test) => {
+      const page = await openPage(test);
+      for (const origin of ['', await serveCdn(test)]) {
+        assert.deepEqual(await roundTripInWorker(page, `${origin}/dist/index.js`), WHOLE);
+      }
+    },
+  );
 
   it('it works under a strict CSP', async (test) => {
     const site = await serveSiteFor(test, { headers: strictPolicy() });
@@ -119,7 +126,8 @@ describe('loading the package', { timeout: 300_000 }, () => {
     const cdn = await serveCdn(test);
     const worker = await readFile(projectPath('dist/worker.js'));
     // Alone in its directory, as it is when an app copies the one file.
-    const sendWorker = (request, response) => response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(worker);
+    const sendWorker = (request, response) =>
+      response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(worker);
     const site = await serveSiteFor(test, { headers: strictPolicy(cdn), routes: { '/hosted/worker.js': sendWorker } });
     const page = await openPage(test, site);
 

@@ -11,7 +11,12 @@ describe('a store', { timeout: 240_000 }, () => {
   async function openTab(test, origin) {
     const page = await openPage(test, origin);
     await page.evaluate(async () => {
-      const modules = ['chatkeep', 'chatkeep/library', '/tests/support/page/stores.js', '/tests/support/page/every-file.js'];
+      const modules = [
+        'chatkeep',
+        'chatkeep/library',
+        '/tests/support/page/stores.js',
+        '/tests/support/page/every-file.js',
+      ];
       const all = Object.assign({}, ...(await Promise.all(modules.map((name) => import(name)))));
       const storage = new all.DBOPFS();
       globalThis.app = { ...all, storage, library: new all.ChatLibrary(storage) };
@@ -41,7 +46,12 @@ describe('a store', { timeout: 240_000 }, () => {
       const { held } = await navigator.locks.query();
       void library.delete('a.jsonl');
       await library.delete('b.jsonl');
-      return [held.some(({ name }) => name.endsWith('io/chats/a.jsonl')), (await library.list()).length, (await library.search('hello')).length, (await library.export()).size > 0];
+      return [
+        held.some(({ name }) => name.endsWith('io/chats/a.jsonl')),
+        (await library.list()).length,
+        (await library.search('hello')).length,
+        (await library.export()).size > 0,
+      ];
     });
     await dialog.dismiss();
     assert.deepEqual(found, [true, 1, 2, true]);
@@ -49,14 +59,23 @@ describe('a store', { timeout: 240_000 }, () => {
 
   const deaths = {
     'without an event': (app) => (app.onWrite = (worker) => ((app.onWrite = undefined), worker.terminate())),
-    'after its flush': (app) => (app.onWrite = (worker) => ((app.onWrite = undefined), (worker.onmessage = () => worker.onerror(new ErrorEvent('error'))))),
+    'after its flush': (app) =>
+      (app.onWrite = (worker) => (
+        (app.onWrite = undefined),
+        (worker.onmessage = () => worker.onerror(new ErrorEvent('error')))
+      )),
   };
   for (const [how, arrange] of Object.entries(deaths)) {
     it(`saves a turn once when its worker dies ${how}`, async (test) => {
       const { run } = await openTab(test, await serveSiteFor(test));
       await run(async (app) => app.say((app.session = await app.sessionOn(app.storage, 'a.jsonl')), 'One'));
       await run(arrange);
-      const texts = await run(async ({ say, session, sessionOn, storage, textsOf }) => (await say(session, 'Two'), textsOf(await sessionOn(storage, 'a.jsonl'))));
+      const texts = await run(
+        async ({ say, session, sessionOn, storage, textsOf }) => (
+          await say(session, 'Two'),
+          textsOf(await sessionOn(storage, 'a.jsonl'))
+        ),
+      );
       assert.deepEqual(texts, ['One', 're: One', 'Two', 're: Two']);
     });
   }
@@ -66,20 +85,28 @@ describe('a store', { timeout: 240_000 }, () => {
     const { page, run } = await openTab(test, origin);
     await run(async ({ storage, library }) => {
       // Enough that a look at every file is put off.
-      for (let at = 0; at < 150; at += 1) await storage.set('chats', `${at}.jsonl`, '{"role":"user","content":"Hi"}\n', true);
+      for (let at = 0; at < 150; at += 1)
+        await storage.set('chats', `${at}.jsonl`, '{"role":"user","content":"Hi"}\n', true);
       await library.list();
     });
-    await (await page.context().newCDPSession(page)).send('Storage.clearDataForOrigin', { origin, storageTypes: 'all' });
+    await (
+      await page.context().newCDPSession(page)
+    ).send('Storage.clearDataForOrigin', { origin, storageTypes: 'all' });
     assert.deepEqual(await run(({ library }) => library.list()), []);
   });
 
   it('keeps no attachment of a message that did not fit', async (test) => {
     const origin = await serveSiteFor(test);
     const { page, run } = await openTab(test, origin);
-    await (await page.context().newCDPSession(page)).send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 10 << 20 });
+    await (
+      await page.context().newCDPSession(page)
+    ).send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 10 << 20 });
     const outcome = await run(async ({ codeOf, placesMentioning, say, serviceOn, storage }) => {
       const files = [1, 2, 3].map((number) => `private ${number}`.padEnd(4 << 20));
-      return [await codeOf(say(await serviceOn(storage, 'a.jsonl'), 'See', ...files)), await placesMentioning(storage, 'private')];
+      return [
+        await codeOf(say(await serviceOn(storage, 'a.jsonl'), 'See', ...files)),
+        await placesMentioning(storage, 'private'),
+      ];
     });
     assert.deepEqual(outcome, ['QuotaExceededError', []]);
   });
@@ -90,22 +117,41 @@ describe('a store', { timeout: 240_000 }, () => {
       const [chats, left] = await run(async (app, writes) => {
         const service = await app.serviceOn(app.storage, 'a.jsonl');
         if (writes % 2) await app.say(service, 'First');
-        const deleted = new Promise((resolve) => (app.onWrite = () => writes-- === 0 && resolve(app.library.delete('a.jsonl'))));
-        await Promise.all([app.codeOf(app.say(service, 'See', 'private 1', 'private 2', 'private 3', 'private 4')), deleted]);
+        const deleted = new Promise(
+          (resolve) => (app.onWrite = () => writes-- === 0 && resolve(app.library.delete('a.jsonl'))),
+        );
+        await Promise.all([
+          app.codeOf(app.say(service, 'See', 'private 1', 'private 2', 'private 3', 'private 4')),
+          deleted,
+        ]);
         const found = [await app.contentsOf(app.storage), await app.placesMentioning(app.storage, 'private')];
         await app.library.delete('a.jsonl');
         return found;
       }, writes);
-      assert.deepEqual(chats['a.jsonl']?.files ?? left, chats['a.jsonl'] ? [1, 2, 3, 4].map((number) => `private ${number}`) : []);
+      assert.deepEqual(
+        chats['a.jsonl']?.files ?? left,
+        chats['a.jsonl'] ? [1, 2, 3, 4].map((number) => `private ${number}`) : [],
+      );
     }
   });
 
   it('refuses a chat of so many tiny values that they would not fit in memory, and the others go on', async (test) => {
     const { run } = await openTab(test, await serveSiteFor(test));
     const outcomes = await run(async ({ codeOf, say, serviceOn, sessionOn, storage }) => {
-      const row = (id) => `{"type":"message","id":"m${id}","parent":null,"role":"user","content":"x","createdAt":1,"later":[${'[0],'.repeat(300_000)}0]}\n`;
-      await storage.writeFile('chats', 'big.jsonl', new Blob(['{"format":"chatkeep-service","version":1,"sessionId":"s"}\n', ...Array.from({ length: 50 }, (_, id) => row(id))]));
-      return [await codeOf(serviceOn(storage, 'big.jsonl')), await codeOf(say(await sessionOn(storage, 'a.jsonl'), 'One'))];
+      const row = (id) =>
+        `{"type":"message","id":"m${id}","parent":null,"role":"user","content":"x","createdAt":1,"later":[${'[0],'.repeat(300_000)}0]}\n`;
+      await storage.writeFile(
+        'chats',
+        'big.jsonl',
+        new Blob([
+          '{"format":"chatkeep-service","version":1,"sessionId":"s"}\n',
+          ...Array.from({ length: 50 }, (_, id) => row(id)),
+        ]),
+      );
+      return [
+        await codeOf(serviceOn(storage, 'big.jsonl')),
+        await codeOf(say(await sessionOn(storage, 'a.jsonl'), 'One')),
+      ];
     });
     assert.deepEqual(outcomes, ['AI_CHAT_LIMIT_EXCEEDED', 'resolved']);
   });

@@ -12,7 +12,9 @@ describe('the plain example', () => {
     test.after(site.close);
     const page = await openPage(test, `${site.url}/examples/plain/`);
     const chunk = { choices: [{ delta: { content: '<b>Low</b>' }, finish_reason: 'stop' }] };
-    await page.route('**/v1/chat/completions', (route) => route.fulfill({ contentType: 'text/event-stream', body: `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n` }));
+    await page.route('**/v1/chat/completions', (route) =>
+      route.fulfill({ contentType: 'text/event-stream', body: `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n` }),
+    );
 
     await page.getByLabel('Message').fill('Tide?');
     await page.getByRole('button').click();

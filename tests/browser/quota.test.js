@@ -34,7 +34,8 @@ describe('past the quota', { timeout: 120_000 }, () => {
 
   it('replacing a value fails, and keeps the old one', async (test) => {
     const tab = await openCrampedChat(test);
-    const replace = ({ storage, session }, text) => storage.set('chats', session.fileName, text).catch((error) => error.name);
+    const replace = ({ storage, session }, text) =>
+      storage.set('chats', session.fileName, text).catch((error) => error.name);
     assert.equal(await tab.run(replace, TOO_MUCH), 'QuotaExceededError');
     assert.equal(await tab.file(), tab.before);
     assert.deepEqual(await tab.run(({ storage }) => storage.getAllKeys('chats')), ['chat.jsonl']);

@@ -35,7 +35,15 @@ async function controlsOf(page, options = {}) {
     run,
     /** Resolves the code of its error, if it fails. */
     ask: (text) => run(({ ask }, value) => ask(value).catch(({ code }) => code), text),
-    sendInSession: (text) => run(({ session }, content) => session.send({ message: { content } }).then(() => undefined, ({ code }) => code), text),
+    sendInSession: (text) =>
+      run(
+        ({ session }, content) =>
+          session.send({ message: { content } }).then(
+            () => undefined,
+            ({ code }) => code,
+          ),
+        text,
+      ),
     reached: () => run(async ({ gate }) => void (await gate.reached)),
     release: (value) => run(({ gate }, outcome) => gate.open(outcome), value),
     shown: () => run(({ shown }) => shown()),
@@ -43,9 +51,15 @@ async function controlsOf(page, options = {}) {
     lastSent: async () => contents(await run(({ lastSent }) => lastSent().map(({ content }) => ({ content })))),
     /** Waits until the service's snapshot has this status and this many messages. */
     until: (status, length) =>
-      run(async ({ service, snapshotWhere }, wanted) => {
-        await snapshotWhere(service, (snapshot) => snapshot.status === wanted.status && snapshot.messages.length === wanted.length);
-      }, { status, length }),
+      run(
+        async ({ service, snapshotWhere }, wanted) => {
+          await snapshotWhere(
+            service,
+            (snapshot) => snapshot.status === wanted.status && snapshot.messages.length === wanted.length,
+          );
+        },
+        { status, length },
+      ),
     /** Waits until some tab is in line for a turn. */
     queued: () =>
       page.evaluate(async () => {
@@ -134,7 +148,9 @@ describe('a service across tabs', { timeout: 600_000 }, () => {
         await second.until('approval', 2);
         await first.page.reload();
         const tabs = [await controlsOf(first.page, { tool }), second];
-        await Promise.all([decision, 'approve'].map((method, at) => tabs[at].run(({ service }, name) => service[name]('a'), method)));
+        await Promise.all(
+          [decision, 'approve'].map((method, at) => tabs[at].run(({ service }, name) => service[name]('a'), method)),
+        );
 
         const runs = (await Promise.all(tabs.map((tab) => tab.runs()))).flat();
         assert.ok(runs.length === 1 || (runs.length === 0 && decision === 'deny'));
@@ -160,11 +176,16 @@ describe('a service across tabs', { timeout: 600_000 }, () => {
     it(`has a session beside it whose snapshot follows too, on ${backend}`, async (test) => {
       const { first, second } = await openTabs(test);
       await first.sendInSession('One');
-      const { messages } = await second.run(({ session, snapshotWhere }) => snapshotWhere(session, ({ messages }) => messages.length > 0));
+      const { messages } = await second.run(({ session, snapshotWhere }) =>
+        snapshotWhere(session, ({ messages }) => messages.length > 0),
+      );
       assert.deepEqual(contents(messages), ['One', 'ok']);
     });
 
-    for (const [kind, send, name] of [['service', 'ask', 'chat.jsonl'], ['session', 'sendInSession', 'session.jsonl']]) {
+    for (const [kind, send, name] of [
+      ['service', 'ask', 'chat.jsonl'],
+      ['session', 'sendInSession', 'session.jsonl'],
+    ]) {
       it(`ends a ${kind}'s first turn, and one that waits, when the other tab deletes the chat, on ${backend}`, async (test) => {
         const { first, second } = await openTabs(test, { held: 'reply' });
         const turns = [first[send]('Lost')];

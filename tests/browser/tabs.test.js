@@ -3,7 +3,18 @@ import { randomUUID } from 'node:crypto';
 import { describe, it } from 'node:test';
 import { openChatIn } from '../support/chat-tab.js';
 import { useChromium } from '../support/chromium.js';
-import { answer, assistant, call, calling, contents, jsonl, reply, say, toolResult, user } from '../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  contents,
+  jsonl,
+  reply,
+  say,
+  toolResult,
+  user,
+} from '../support/page/messages.js';
 
 const RETAINED = { retained: true };
 
@@ -46,13 +57,26 @@ describe('across tabs', { timeout: 300_000 }, () => {
     async function sendAll({ session }, inputs) {
       for (const input of inputs) await session.send(input);
     }
-    await Promise.all([...tabs].map(([name, tab]) => tab.run(sendAll, turnsOf(name).map((text) => say(text)))));
+    await Promise.all(
+      [...tabs].map(([name, tab]) =>
+        tab.run(
+          sendAll,
+          turnsOf(name).map((text) => say(text)),
+        ),
+      ),
+    );
 
     const stored = contents(await tabs.get('a').rows());
     const questions = stored.filter((_, index) => index % 2 === 0);
-    assert.deepEqual(stored, questions.flatMap((text) => [text, `re ${text}`]));
+    assert.deepEqual(
+      stored,
+      questions.flatMap((text) => [text, `re ${text}`]),
+    );
     for (const [name, tab] of tabs) {
-      assert.deepEqual(questions.filter((text) => text.startsWith(name)), turnsOf(name));
+      assert.deepEqual(
+        questions.filter((text) => text.startsWith(name)),
+        turnsOf(name),
+      );
       for (const { messages } of await tab.run(({ requests }) => requests)) {
         assert.deepEqual(contents(messages), stored.slice(0, messages.length));
       }
@@ -195,7 +219,8 @@ describe('across tabs', { timeout: 300_000 }, () => {
       await tab.run(({ storage }) => storage.set('notes', 'end', ''));
     }
     const heardBy = (tab) => tab.run((chat) => chat.heardUntilEnd);
-    const changes = (remote) => ['write', 'delete'].map((action) => ({ tableName: 'memories', fileName: 'a.json', action, remote }));
+    const changes = (remote) =>
+      ['write', 'delete'].map((action) => ({ tableName: 'memories', fileName: 'a.json', action, remote }));
     assert.deepEqual(await heardBy(first), changes(false));
     assert.deepEqual(await heardBy(second), changes(true));
     assert.deepEqual(await heardBy(stranger), []);

@@ -16,13 +16,19 @@ describe('an AI SDK model on a real server', () => {
 
   before(async () => {
     server = await startModel();
-    ai = fromLanguageModel(createOpenAICompatible({ name: 'llama', baseURL: server.baseURL, includeUsage: true })(server.model));
+    ai = fromLanguageModel(
+      createOpenAICompatible({ name: 'llama', baseURL: server.baseURL, includeUsage: true })(server.model),
+    );
   });
   after(() => server?.stop());
 
   it('streams up to the token limit, and counts the tokens', async () => {
     const pieces = [];
-    const { choices, usage } = await ai.streamRequest({ ...asking('Tell me a long story.'), max_tokens: 8, onChunk: (text) => pieces.push(text) });
+    const { choices, usage } = await ai.streamRequest({
+      ...asking('Tell me a long story.'),
+      max_tokens: 8,
+      onChunk: (text) => pieces.push(text),
+    });
     assert.ok(pieces.length > 1, 'the reply came in pieces');
     assert.deepEqual([choices[0].message.content, choices[0].finish_reason], [pieces.join(''), 'length']);
     assert.equal(usage.completion_tokens, 8);
@@ -31,16 +37,25 @@ describe('an AI SDK model on a real server', () => {
 
   it('aborts in the middle of a reply', async () => {
     const controller = new AbortController();
-    const request = { ...asking('Tell me a long story.'), max_tokens: 200, signal: controller.signal, onChunk: () => controller.abort() };
+    const request = {
+      ...asking('Tell me a long story.'),
+      max_tokens: 200,
+      signal: controller.signal,
+      onChunk: () => controller.abort(),
+    };
     await assert.rejects(ai.streamRequest(request), { name: 'AbortError' });
   });
 
-  it('reports an overflow as one', () => assert.rejects(ai.fetchRequest(asking('tide '.repeat(3000))), { code: 'AI_CHAT_CONTEXT_OVERFLOW' }));
+  it('reports an overflow as one', () =>
+    assert.rejects(ai.fetchRequest(asking('tide '.repeat(3000))), { code: 'AI_CHAT_CONTEXT_OVERFLOW' }));
 
   it('runs a tool and answers from its result', async () => {
     const coached = coachSmallModel(ai);
     // This model calls a tool only when it must, and must not once it has the result.
-    const steered = (request) => ({ ...request, tool_choice: request.messages.at(-1).role === 'user' ? 'required' : undefined });
+    const steered = (request) => ({
+      ...request,
+      tool_choice: request.messages.at(-1).role === 'user' ? 'required' : undefined,
+    });
     const cities = [];
     const service = await ChatService.create({
       ai: { fetchRequest: (request) => coached.fetchRequest(steered(request)) },

@@ -10,7 +10,8 @@ import { useChromium } from '../support/chromium.js';
 import { startDemo } from './demo-server.js';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
-const rowsOf = async (page) => (await page.getByRole('log').locator('.content').allTextContents()).map((text) => text.trim());
+const rowsOf = async (page) =>
+  (await page.getByRole('log').locator('.content').allTextContents()).map((text) => text.trim());
 const untilIdle = (page) => page.locator('#send:enabled').waitFor({ timeout: 0 });
 
 async function ask(page, question) {
@@ -48,7 +49,9 @@ describe('the demo with its small model', LIMIT, () => {
 
   it('says that the model is loading, and sends nothing until it is ready', async (test) => {
     const page = await openPage(test, 'about:blank');
-    await page.route('**/model.json', (route) => route.fulfill({ json: { state: 'loading', step: 'Getting SmolLM2' } }));
+    await page.route('**/model.json', (route) =>
+      route.fulfill({ json: { state: 'loading', step: 'Getting SmolLM2' } }),
+    );
     await page.goto(demo.url);
     await page.getByRole('status').getByText('Loading a small model. Getting SmolLM2').waitFor();
     assert.ok(await button(page, 'Send').isDisabled());
@@ -113,7 +116,11 @@ describe('the demo with its small model', LIMIT, () => {
 
   it('ends the model server when it is interrupted', async () => {
     const { baseURL } = await demo.offeredModel();
-    const answers = () => fetch(`${baseURL}/models`).then(({ ok }) => ok, () => false);
+    const answers = () =>
+      fetch(`${baseURL}/models`).then(
+        ({ ok }) => ok,
+        () => false,
+      );
     assert.ok(await answers());
     await demo.interrupt();
     while (await answers()) await sleep(100);
@@ -144,7 +151,9 @@ describe('the demo without its small model', LIMIT, () => {
     await button(page, 'Use this endpoint').click();
     // Uncoached, the small model may ramble to the end of its context.
     await page.route('**/chat/completions', (route) =>
-      route.continue({ postData: { ...route.request().postDataJSON(), tools: undefined, temperature: 0, max_tokens: 20 } }),
+      route.continue({
+        postData: { ...route.request().postDataJSON(), tools: undefined, temperature: 0, max_tokens: 20 },
+      }),
     );
     const sent = page.waitForRequest('**/chat/completions');
     await clickExample(page, 'What is the capital of France?');

@@ -11,10 +11,16 @@ async function askForTheTime(endpoint) {
   const { coachSmallModel } = await import('/www/model/small-model.js');
   const coached = coachSmallModel(openAICompatible(endpoint));
   // This model calls a tool only when it must, and must not once it has the result.
-  const steered = (request) => ({ ...request, tool_choice: request.messages.at(-1).role === 'user' ? 'required' : undefined });
+  const steered = (request) => ({
+    ...request,
+    tool_choice: request.messages.at(-1).role === 'user' ? 'required' : undefined,
+  });
   const cities = [];
   const service = await ChatService.create({
-    ai: { fetchRequest: (request) => coached.fetchRequest(steered(request)), streamRequest: (request) => coached.streamRequest(steered(request)) },
+    ai: {
+      fetchRequest: (request) => coached.fetchRequest(steered(request)),
+      streamRequest: (request) => coached.streamRequest(steered(request)),
+    },
     tools: [defineTool({ ...clockTool.function, execute: ({ city }) => (cities.push(city), `17:23 in ${city}`) })],
   });
   await service.chat().user('What time is it in Tokyo?');
@@ -31,7 +37,10 @@ describe('a service with a real model', () => {
     const { cities, messages, chunks } = await (await openPage(test)).evaluate(askForTheTime, { baseURL, model });
 
     assert.deepEqual(cities, ['Tokyo']);
-    assert.deepEqual(messages.map(({ role }) => role), ['user', 'assistant', 'tool', 'assistant']);
+    assert.deepEqual(
+      messages.map(({ role }) => role),
+      ['user', 'assistant', 'tool', 'assistant'],
+    );
     const [, asked, result, answer] = messages;
     assert.deepEqual([result.tool_call_id, result.content], [asked.tool_calls[0].id, '17:23 in Tokyo']);
     assert.match(answer.content, /17:23/);

@@ -49,7 +49,10 @@ it('a streamed answer and a tool round with a real model outlive the browser', a
 
   async function restartBrowser() {
     await browser?.close();
-    browser = await chromium.launchPersistentContext(profile, { executablePath: await findChromium(), args: chromiumArgs });
+    browser = await chromium.launchPersistentContext(profile, {
+      executablePath: await findChromium(),
+      args: chromiumArgs,
+    });
     const page = await browser.newPage();
     await page.goto(site.url);
     return page.evaluateHandle(openSession, { baseURL, model });
@@ -74,7 +77,14 @@ it('a streamed answer and a tool round with a real model outlive the browser', a
 
   const [{ id }] = asked.message.tool_calls;
   const continued = await session.evaluate(streamTurn, {
-    message: { role: 'tool', tool_call_id: id, content: '17:23 in Tokyo', message: 'Looked it up', name: 'get_time', status: 'done' },
+    message: {
+      role: 'tool',
+      tool_call_id: id,
+      content: '17:23 in Tokyo',
+      message: 'Looked it up',
+      name: 'get_time',
+      status: 'done',
+    },
   });
   assert.match(continued.message.content, /17:23/);
 
@@ -95,5 +105,8 @@ it('a streamed answer and a tool round with a real model outlive the browser', a
   session = await restartBrowser();
   assert.deepEqual(await session.evaluate((opened) => opened.transcript()), transcript);
   const lines = (await session.evaluate(readChatFile)).trimEnd().split('\n');
-  assert.deepEqual(lines.map((line) => JSON.parse(line)), transcript);
+  assert.deepEqual(
+    lines.map((line) => JSON.parse(line)),
+    transcript,
+  );
 });

@@ -49,7 +49,8 @@ async function streamTurn(session, { input, abortAtLength = Infinity }) {
 }
 
 const say = (content) => ({ message: { content } });
-const logEntry = (day) => say(`Day ${day}. ${'We sailed north along the coast and counted the seals on the rocks. '.repeat(4)}`);
+const logEntry = (day) =>
+  say(`Day ${day}. ${'We sailed north along the coast and counted the seals on the rocks. '.repeat(4)}`);
 const rowCount = async (session) => (await session.evaluate((opened) => opened.transcript())).length;
 
 describe('against llama.cpp', { timeout: 20 * 60_000 }, () => {
@@ -72,7 +73,9 @@ describe('against llama.cpp', { timeout: 20 * 60_000 }, () => {
     const args = JSON.parse(called.arguments);
     assert.equal(args.city, 'Tokyo');
     assert.deepEqual(drafts.at(-1).toolCalls, [{ id, name: 'get_time', args }]);
-    const partial = drafts.map(({ toolCalls }) => toolCalls[0]?.args.message).filter((text) => text && text !== args.message);
+    const partial = drafts
+      .map(({ toolCalls }) => toolCalls[0]?.args.message)
+      .filter((text) => text && text !== args.message);
     assert.ok(partial.length > 0 && partial.every((text) => args.message.startsWith(text)), String(partial));
 
     const result = { role: 'tool', tool_call_id: id, content: '17:23 in Tokyo' };
@@ -81,17 +84,25 @@ describe('against llama.cpp', { timeout: 20 * 60_000 }, () => {
 
   it('aborts in mid-answer, keeps nothing, and goes on', async (test) => {
     const session = await open(test);
-    const input = { ...say('Write a long story about a lighthouse keeper.'), request: { max_tokens: 600, ignore_eos: true } };
+    const input = {
+      ...say('Write a long story about a lighthouse keeper.'),
+      request: { max_tokens: 600, ignore_eos: true },
+    };
     const { code, drafts } = await session.evaluate(streamTurn, { input, abortAtLength: 20 });
     assert.equal(code, 'AI_CHAT_ABORTED');
     assert.equal(drafts.filter(({ content }) => content.length >= 20).length, 1);
     assert.equal(await rowCount(session), 0);
-    assert.match((await session.evaluate(streamTurn, { input: say('What is the capital of France?') })).message.content, /Paris/);
+    assert.match(
+      (await session.evaluate(streamTurn, { input: say('What is the capital of France?') })).message.content,
+      /Paris/,
+    );
   });
 
   it('reports an overflow once, without contextWindow', async (test) => {
     const session = await open(test);
-    const { code, status, detail, statuses } = await session.evaluate(streamTurn, { input: say('seal '.repeat(CONTEXT)) });
+    const { code, status, detail, statuses } = await session.evaluate(streamTurn, {
+      input: say('seal '.repeat(CONTEXT)),
+    });
     assert.deepEqual([code, status, statuses], ['AI_CHAT_CONTEXT_OVERFLOW', 400, [400]]);
     assert.ok(detail.includes(String(CONTEXT)), detail);
     assert.equal(await rowCount(session), 0);
@@ -112,18 +123,26 @@ describe('against llama.cpp', { timeout: 20 * 60_000 }, () => {
     assert.equal(await rowCount(session), 2 * turns.length);
     const hits = turns.filter(({ cachedTokens, promptTokens }) => cachedTokens > promptTokens / 2).length;
     const statuses = turns.flatMap((turn) => turn.statuses);
-    test.diagnostic(`${turns.length} turns, ${tokens} tokens or more, ${hits} mostly from the cache, ${statuses.length} requests`);
+    test.diagnostic(
+      `${turns.length} turns, ${tokens} tokens or more, ${hits} mostly from the cache, ${statuses.length} requests`,
+    );
     assert.ok(hits > turns.length / 2);
     return { turns, statuses };
   }
 
   it('runs past three times the context with it, mostly from the prompt cache', async (test) => {
     const { turns, statuses } = await chatOn(test, { maxTokens: CONTEXT - 8 }, 3 * CONTEXT);
-    assert.deepEqual(statuses, turns.map(() => 200));
+    assert.deepEqual(
+      statuses,
+      turns.map(() => 200),
+    );
   });
 
   it('learns the real limit from one overflow if maxTokens is too high', async (test) => {
     const { statuses } = await chatOn(test, { maxTokens: 100_000 }, 1.5 * CONTEXT);
-    assert.deepEqual(statuses.filter((status) => status !== 200), [400]);
+    assert.deepEqual(
+      statuses.filter((status) => status !== 200),
+      [400],
+    );
   });
 });

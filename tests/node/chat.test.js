@@ -6,7 +6,12 @@ import { Scripted, ask, idle, lines, never, newGate, overClient, toolCall } from
 const UUID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/;
 
 function writeAll(writer) {
-  return Promise.all([writer.user('u'), writer.assistant('a', [toolCall('c', 'tide')]), writer.tool('t', 'c'), writer.reasoning('r')]);
+  return Promise.all([
+    writer.user('u'),
+    writer.assistant('a', [toolCall('c', 'tide')]),
+    writer.tool('t', 'c'),
+    writer.reasoning('r'),
+  ]);
 }
 
 const WRITTEN = [
@@ -23,7 +28,10 @@ describe('writing', () => {
       writeAll(service[place]());
       await service.send();
       const messages = service.chat().messages();
-      assert.deepEqual(messages.slice(0, 4).map(({ id, createdAt, ...rest }) => rest), WRITTEN);
+      assert.deepEqual(
+        messages.slice(0, 4).map(({ id, createdAt, ...rest }) => rest),
+        WRITTEN,
+      );
       assert.ok(messages.every(({ createdAt }) => createdAt instanceof Date));
       assert.equal(new Set(messages.map(({ id }) => id)).size, 5);
       assert.equal(service.seen[0].length, 4);
@@ -33,9 +41,20 @@ describe('writing', () => {
   it('takes an origin', async () => {
     const service = new Scripted();
     const queue = service.queue();
-    await Promise.all([queue.user('u', 'hook'), queue.assistant('a', undefined, 'hook'), queue.tool('t', 'c', 'hook'), queue.reasoning('r', 'hook')]);
+    await Promise.all([
+      queue.user('u', 'hook'),
+      queue.assistant('a', undefined, 'hook'),
+      queue.tool('t', 'c', 'hook'),
+      queue.reasoning('r', 'hook'),
+    ]);
     await service.send();
-    assert.deepEqual(service.chat().messages().map(({ origin }) => origin), ['hook', 'hook', 'hook', 'hook', 'model']);
+    assert.deepEqual(
+      service
+        .chat()
+        .messages()
+        .map(({ origin }) => origin),
+      ['hook', 'hook', 'hook', 'hook', 'model'],
+    );
   });
 
   it('to the chat resolves after its hooks', async () => {
@@ -50,7 +69,11 @@ describe('writing', () => {
   it('to the queue never waits for a send, and fires hooks when drained', async () => {
     const gate = newGate();
     const [service, heard] = [new Scripted([[gate, never]]), []];
-    service.chat().hook().message('user').do(({ content }) => heard.push(content));
+    service
+      .chat()
+      .hook()
+      .message('user')
+      .do(({ content }) => heard.push(content));
     const sent = service.send();
     await gate.reached;
     await service.queue().user('Later');
@@ -78,7 +101,10 @@ describe('a chat', () => {
     chat.system().add(new Prompt('', 'Be brief'));
     await chat.user('Hi');
     chat.messages().pop();
-    assert.deepEqual(chat.messages().map(({ role }) => role), ['user']);
+    assert.deepEqual(
+      chat.messages().map(({ role }) => role),
+      ['user'],
+    );
     const { createdAt, ...system } = chat.getSystem();
     assert.deepEqual(system, { role: 'system', content: 'Be brief', origin: 'system' });
     assert.ok(createdAt instanceof Date);
@@ -88,7 +114,10 @@ describe('a chat', () => {
     const [chat, heard] = [new Scripted().chat(), []];
     const root = chat.system();
     root.prompt('a').setContent('A');
-    chat.hook().message('user').do(({ content }) => heard.push(content));
+    chat
+      .hook()
+      .message('user')
+      .do(({ content }) => heard.push(content));
     chat.clear(true);
     await chat.user('retained');
     chat.clear();
@@ -115,7 +144,10 @@ describe('a chat as JSON', () => {
       { type: 'container', title: 'tutorials', components: [], id: 'tutorials' },
       { type: 'prompt', title: 'tone', content: 'Dry', id: 'tone' },
     ]);
-    assert.deepEqual(messages, chat.messages().map((message) => ({ ...message, createdAt: message.createdAt.toISOString() })));
+    assert.deepEqual(
+      messages,
+      chat.messages().map((message) => ({ ...message, createdAt: message.createdAt.toISOString() })),
+    );
     assert.equal(new Scripted().chat().toJSON().systemPrompt, null);
   });
 
@@ -139,14 +171,22 @@ describe('a chat as JSON', () => {
     await service.chat().restore(json);
     assert.deepEqual(service.chat().toJSON(), json);
     await ask(service);
-    assert.deepEqual(bodies[0].messages.map(({ content }) => content), ['tone\n    Dry', 'u', 'a', 't', 'Hi']);
+    assert.deepEqual(
+      bodies[0].messages.map(({ content }) => content),
+      ['tone\n    Dry', 'u', 'a', 't', 'Hi'],
+    );
   });
 
   it('throws for an unknown node, role or date, and changes nothing', async () => {
     const chat = await filled();
     const json = chat.toJSON();
     const withMessage = (fields) => ({ systemPrompt: null, messages: [{ ...json.messages[0], ...fields }] });
-    for (const bad of [{ systemPrompt: { type: 'poem' }, messages: [] }, withMessage({ role: 'pilot' }), withMessage({ createdAt: 'soon' }), {}]) {
+    for (const bad of [
+      { systemPrompt: { type: 'poem' }, messages: [] },
+      withMessage({ role: 'pilot' }),
+      withMessage({ createdAt: 'soon' }),
+      {},
+    ]) {
       assert.throws(() => chatFromJSON(bad), TypeError);
       assert.throws(() => chat.restore(bad), TypeError);
     }

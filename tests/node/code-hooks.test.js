@@ -1,11 +1,37 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { ChatHookBuilder, Hook, HookBuilderBase, MessageHookBuilder, ResultBuilder, StreamChunkFilterBuilder, StreamHookBuilder } from 'chatkeep';
-import { Scripted, ask, call, calls, idle, lines, logged, never, newTool, ok, results, says, thought } from './support/service.js';
+import {
+  ChatHookBuilder,
+  Hook,
+  HookBuilderBase,
+  MessageHookBuilder,
+  ResultBuilder,
+  StreamChunkFilterBuilder,
+  StreamHookBuilder,
+} from 'chatkeep';
+import {
+  Scripted,
+  ask,
+  call,
+  calls,
+  idle,
+  lines,
+  logged,
+  never,
+  newTool,
+  ok,
+  results,
+  says,
+  thought,
+} from './support/service.js';
 
 function awaitedBuilders(service) {
   const phases = ['beforeSendLoop', 'beforeSend', 'afterSend', 'afterSendLoop'].map((phase) => service.hook()[phase]());
-  return [...phases, service.chat().hook().message('user'), ...['before', 'after', 'error'].map((event) => service.tools().hook()[event]())];
+  return [
+    ...phases,
+    service.chat().hook().message('user'),
+    ...['before', 'after', 'error'].map((event) => service.tools().hook()[event]()),
+  ];
 }
 
 function callingService() {
@@ -18,7 +44,11 @@ describe('hooks', () => {
   it('come from the exported builders', () => {
     const service = new Scripted();
     const [chat, stream] = [service.chat().hook(), service.stream().hook()];
-    assert.ok(chat instanceof ChatHookBuilder && chat.message() instanceof MessageHookBuilder && chat.message() instanceof HookBuilderBase);
+    assert.ok(
+      chat instanceof ChatHookBuilder &&
+        chat.message() instanceof MessageHookBuilder &&
+        chat.message() instanceof HookBuilderBase,
+    );
     assert.ok(stream instanceof StreamHookBuilder && stream.chunks() instanceof StreamChunkFilterBuilder);
     assert.ok(stream.chunks().do(() => {}) instanceof Hook);
     assert.throws(() => stream.chunks().do('no function'), TypeError);
@@ -46,8 +76,14 @@ describe('hooks', () => {
 
   it('can be disposed twice, even while their event is firing', async () => {
     const [service, heard] = [new Scripted(), []];
-    service.hook().beforeSend().do(() => (heard.push('first'), second.dispose()));
-    const second = service.hook().beforeSend().do(() => heard.push('second'));
+    service
+      .hook()
+      .beforeSend()
+      .do(() => (heard.push('first'), second.dispose()));
+    const second = service
+      .hook()
+      .beforeSend()
+      .do(() => heard.push('second'));
     await ask(await ask(service));
     assert.deepEqual(heard, ['first', 'first']);
   });
@@ -64,7 +100,10 @@ describe('hooks', () => {
     assert.deepEqual([hook.isDisposed(), hook.onDispose.mock.callCount()], [true, 1]);
     hook.safeInvoke(() => assert.fail('now'));
     await hook.asyncSafeInvoke(() => Promise.reject(new Error('later')));
-    assert.deepEqual(errors().map(({ message }) => message), ['now', 'later']);
+    assert.deepEqual(
+      errors().map(({ message }) => message),
+      ['now', 'later'],
+    );
   });
 });
 
@@ -79,25 +118,55 @@ describe('a chat hook', () => {
 
   it('goes by role and regex, and without either never fires', async () => {
     assert.deepEqual(await matches((hook) => hook.message('user'), 'Hi'), [['user', 'Hi']]);
-    assert.deepEqual(await matches((hook) => hook.message().regex('e (\\d)'), 'Hi', '🌊e 1'), [['user', 'e 1', '1'], ['assistant', 'e 9', '9']]);
+    assert.deepEqual(await matches((hook) => hook.message().regex('e (\\d)'), 'Hi', '🌊e 1'), [
+      ['user', 'e 1', '1'],
+      ['assistant', 'e 9', '9'],
+    ]);
     assert.deepEqual(await matches((hook) => hook.message('user').regex(/TIDE/i), 'tide'), [['user', 'tide']]);
     assert.deepEqual(await matches((hook) => hook.message(), 'Hi'), []);
   });
 
   it('counts only its firings, and keeps no state in a global regex', async () => {
-    const heard = await matches((hook) => hook.message('user').regex(/\d/g).maxTriggers(2), 'no', 'no', 'at 1', '2', '3');
-    assert.deepEqual(heard, [['user', '1'], ['user', '2']]);
+    const heard = await matches(
+      (hook) => hook.message('user').regex(/\d/g).maxTriggers(2),
+      'no',
+      'no',
+      'at 1',
+      '2',
+      '3',
+    );
+    assert.deepEqual(heard, [
+      ['user', '1'],
+      ['user', '2'],
+    ]);
   });
 
   it('refuses a regex that does not compile', () => {
-    assert.throws(() => new Scripted().chat().hook().message().regex('(').do(() => {}), SyntaxError);
+    assert.throws(
+      () =>
+        new Scripted()
+          .chat()
+          .hook()
+          .message()
+          .regex('(')
+          .do(() => {}),
+      SyntaxError,
+    );
   });
 });
 
 it('a stream hook goes by type, and is not awaited', async () => {
   const [service, all, some] = [new Scripted([[thought('hm'), ...says('Low')]]), [], []];
-  service.stream().hook().chunks().do((chunk) => (all.push(chunk), never()));
-  service.stream().hook().chunks('reasoning', 'finish').do(({ type }) => some.push(type));
+  service
+    .stream()
+    .hook()
+    .chunks()
+    .do((chunk) => (all.push(chunk), never()));
+  service
+    .stream()
+    .hook()
+    .chunks('reasoning', 'finish')
+    .do(({ type }) => some.push(type));
   await service.send();
   assert.deepEqual([all, some], [service.stream().chunks(), ['reasoning', 'finish']]);
 });
@@ -105,21 +174,36 @@ it('a stream hook goes by type, and is not awaited', async () => {
 describe('a tool hook', () => {
   it('may edit the arguments, and is told of each result or error', async () => {
     const [service, heard] = [new Scripted([[call('a', 't', '{"n":1}'), call('b', 'other', '{}', 1)]]), []];
-    service.tools().add(newTool('t', ({ n }) => ResultBuilder.from([{ result: 'bad', status: 'error' }, ok(`n=${n}`)]).build()));
+    service
+      .tools()
+      .add(newTool('t', ({ n }) => ResultBuilder.from([{ result: 'bad', status: 'error' }, ok(`n=${n}`)]).build()));
     service.tools().add(newTool('other'));
     const hook = () => service.tools().hook().filter('t', 'absent');
-    hook().before().do((name, args) => heard.push([name, args.n++]));
-    hook().after().do((result) => heard.push(result));
-    hook().error().do((name, error) => heard.push([name, error.message]));
+    hook()
+      .before()
+      .do((name, args) => heard.push([name, args.n++]));
+    hook()
+      .after()
+      .do((result) => heard.push(result));
+    hook()
+      .error()
+      .do((name, error) => heard.push([name, error.message]));
     await service.send();
     assert.deepEqual(heard, [['t', 1], ['t', 'bad'], { tool: 't', ...ok('n=2') }]);
-    assert.deepEqual(results(service).map(({ content }) => content), ['bad', 'n=2', 'other done']);
+    assert.deepEqual(
+      results(service).map(({ content }) => content),
+      ['bad', 'n=2', 'other done'],
+    );
   });
 
   it('is given the error that the tool threw', async () => {
     const [service, thrown, heard] = [new Scripted([calls('t')]), new RangeError('deep'), []];
     service.tools().add(newTool('t', () => Promise.reject(thrown)));
-    service.tools().hook().error().do((_, error) => heard.push(error === thrown));
+    service
+      .tools()
+      .hook()
+      .error()
+      .do((_, error) => heard.push(error === thrown));
     await service.send();
     assert.deepEqual(heard, [true]);
   });

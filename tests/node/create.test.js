@@ -1,21 +1,43 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatService, openAICompatible } from 'chatkeep';
-import { ask, assertValidRequest, brief, calls, idle, lines, mockFetch, never, newGate, newTool, says, toolCall } from './support/service.js';
+import {
+  ask,
+  assertValidRequest,
+  brief,
+  calls,
+  idle,
+  lines,
+  mockFetch,
+  never,
+  newGate,
+  newTool,
+  says,
+  toolCall,
+} from './support/service.js';
 
 const create = (options) => ChatService.create({ files: {}, ...options });
 const reply = (content, made) => ({ message: { role: 'assistant', content, tool_calls: made } });
 const streaming = (streamRequest) => create({ ai: { fetchRequest: never, streamRequest } });
-const texts = (service) => service.stream().chunks().flatMap((chunk) => chunk.text ?? []);
+const texts = (service) =>
+  service
+    .stream()
+    .chunks()
+    .flatMap((chunk) => chunk.text ?? []);
 
 describe('ChatService.create', () => {
   const replies = () => [reply('', [toolCall('c', 't')]), { choices: [{ ...reply('Low'), finish_reason: 'stop' }] }];
-  const providers = { 'a chat function': (chat) => ({ chat }), 'an ai that cannot stream': (fetchRequest) => ({ ai: { fetchRequest } }) };
+  const providers = {
+    'a chat function': (chat) => ({ chat }),
+    'an ai that cannot stream': (fetchRequest) => ({ ai: { fetchRequest } }),
+  };
   for (const [name, provide] of Object.entries(providers)) {
     it(`runs the loop over ${name}, in either shape of reply`, async () => {
       const [left, requests, tool] = [replies(), [], newTool('t')];
       const provider = provide(async (request) => (requests.push(request), left.shift()));
-      const service = await ask(await create({ ...provider, tools: [tool], systemPrompt: 'Rules', request: { temperature: 0 } }));
+      const service = await ask(
+        await create({ ...provider, tools: [tool], systemPrompt: 'Rules', request: { temperature: 0 } }),
+      );
       assert.deepEqual(lines(service), ['user: Hi', 'assistant: ', 'tool: t done', 'assistant: Low']);
       const { messages, signal, ...options } = requests[1];
       assert.deepEqual(brief(messages), ['system: Rules', 'user: Hi', 'assistant: ', 'tool: t done']);
@@ -27,28 +49,51 @@ describe('ChatService.create', () => {
   it('sends request options through our transport, with neighbours merged', async () => {
     const { fetch, requests } = mockFetch([calls('t'), calls('t'), says('Low')]);
     const ai = openAICompatible({ baseURL: 'http://localhost/v1', model: 'm', fetch });
-    const service = await create({ ai, tools: [newTool('t')], maxToolCallRounds: 1, request: { toolChoice: 'required', seed: 7 } });
+    const service = await create({
+      ai,
+      tools: [newTool('t')],
+      maxToolCallRounds: 1,
+      request: { toolChoice: 'required', seed: 7 },
+    });
     await service.chat().user('First');
     await ask(service);
-    assert.deepEqual(requests.map(({ body }) => [body.tool_choice, body.seed]), [['required', 7], ['required', 7], ['none', 7]]);
+    assert.deepEqual(
+      requests.map(({ body }) => [body.tool_choice, body.seed]),
+      [
+        ['required', 7],
+        ['required', 7],
+        ['none', 7],
+      ],
+    );
     assert.deepEqual(brief(requests[0].body.messages), ['user: First\n\nHi']);
   });
 
   it('takes any field of the configuration, and has loaded the files when it resolves', async () => {
     const service = await create({ chat: never, systemPromptDir: 'p', trimMessages: true, files: { 'p/a.md': 'A' } });
-    assert.deepEqual([service.config.trimMessages, service.chat().getSystem().content], [true, 'general\n    a\n        A']);
+    assert.deepEqual(
+      [service.config.trimMessages, service.chat().getSystem().content],
+      [true, 'general\n    a\n        A'],
+    );
   });
 
   it('rejects bad options', async () => {
     await assert.rejects(create({}), TypeError);
     await assert.rejects(create({ chat: never, ai: { fetchRequest: never } }), { code: 'AI_CHAT_AMBIGUOUS_PROVIDER' });
-    for (const bad of [{ chat: 1 }, { sytemPrompt: '' }, { toString: 1 }, { request: { messages: [] } }, { contextWindow: {} }, { tools: [{}] }]) {
+    for (const bad of [
+      { chat: 1 },
+      { sytemPrompt: '' },
+      { toString: 1 },
+      { request: { messages: [] } },
+      { contextWindow: {} },
+      { tools: [{}] },
+    ]) {
       await assert.rejects(create({ chat: never, ...bad }), TypeError);
     }
   });
 
   it('rejects a send whose reply is none', async () => {
-    for (const value of [undefined, 42, {}]) await assert.rejects(ask(await create({ chat: async () => value })), { code: 'AI_CHAT_INVALID_RESPONSE' });
+    for (const value of [undefined, 42, {}])
+      await assert.rejects(ask(await create({ chat: async () => value })), { code: 'AI_CHAT_INVALID_RESPONSE' });
   });
 });
 
@@ -60,7 +105,13 @@ describe("an app's own streaming ai", () => {
       onResponse(reply('Low'));
     });
     await ask(service);
-    assert.deepEqual([texts(service), lines(service)], [['hm', 'Lo', 'w'], ['user: Hi', 'reasoning: hm', 'assistant: Low']]);
+    assert.deepEqual(
+      [texts(service), lines(service)],
+      [
+        ['hm', 'Lo', 'w'],
+        ['user: Hi', 'reasoning: hm', 'assistant: Low'],
+      ],
+    );
   });
 
   it('has its reply stored, if that differs from what it streamed', async () => {
@@ -110,7 +161,12 @@ describe('contextWindow', () => {
       if (!request.tools) return reply('the gist');
       return request.messages.at(-1).role === 'user' ? reply('', [toolCall('c', 't')]) : reply('word');
     }
-    const service = await create({ chat, tools: [newTool('t')], systemPrompt: 'Rules', contextWindow: { maxTokens: 900, countTokens, ...contextWindow } });
+    const service = await create({
+      chat,
+      tools: [newTool('t')],
+      systemPrompt: 'Rules',
+      contextWindow: { maxTokens: 900, countTokens, ...contextWindow },
+    });
     for (let turn = 0; turn < 8; turn += 1) await ask(service, `word ${turn}`);
     return { service, requests };
   }
@@ -129,7 +185,17 @@ describe('contextWindow', () => {
   it("has the model summarize what it drops, out of the stream's sight, and forgets that on a clear", async () => {
     const { service, requests } = await chatAtLength({ summarize: true });
     assert.match(requests.at(-1).messages[0].content, /^Rules[^]*the gist/);
-    assert.deepEqual([...new Set(service.stream().summary().map(({ content }) => content))], ['', 'word']);
+    assert.deepEqual(
+      [
+        ...new Set(
+          service
+            .stream()
+            .summary()
+            .map(({ content }) => content),
+        ),
+      ],
+      ['', 'word'],
+    );
     service.chat().clear();
     await ask(service);
     assert.equal(requests.at(-1).messages[0].content, 'Rules');

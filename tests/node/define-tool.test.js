@@ -24,7 +24,10 @@ async function answer(settings, args = {}) {
 const SCHEMAS = {
   'a JSON Schema': { parameters: Object.freeze(JSON_SCHEMA) },
   ToolParameters: {
-    parameters: new ToolParameters({ port: Property.string(''), at: Property.object('').addProperty('hour', Property.integer('')).build() }, ['port']),
+    parameters: new ToolParameters(
+      { port: Property.string(''), at: Property.object('').addProperty('hour', Property.integer('')).build() },
+      ['port'],
+    ),
   },
   Zod: { parameters: inZod(z) },
   'an older Zod and its jsonSchema': { parameters: inZod(olderZod), jsonSchema: JSON_SCHEMA },
@@ -33,8 +36,16 @@ const SCHEMAS = {
 for (const [kind, settings] of Object.entries(SCHEMAS)) {
   describe(`a tool defined with ${kind}`, () => {
     it('is described to the model', () => {
-      const { name, description, parameters } = defineTool({ name: 'tide', description: 'The tide', execute() {}, ...settings }).toOpenAI().function;
-      assert.deepEqual([name, description, parameters.required, parameters.$schema], ['tide', 'The tide', ['port'], undefined]);
+      const { name, description, parameters } = defineTool({
+        name: 'tide',
+        description: 'The tide',
+        execute() {},
+        ...settings,
+      }).toOpenAI().function;
+      assert.deepEqual(
+        [name, description, parameters.required, parameters.$schema],
+        ['tide', 'The tide', ['port'], undefined],
+      );
       assert.equal(parameters.properties.at.properties.hour.type, 'integer');
     });
 
@@ -45,7 +56,10 @@ for (const [kind, settings] of Object.entries(SCHEMAS)) {
     it('is not run with invalid ones, and the model is told the field', async (test) => {
       const execute = test.mock.fn();
       assert.match(await answer({ ...settings, execute }, {}), /^Error: invalid arguments.*\bport\b/);
-      assert.match(await answer({ ...settings, execute }, { port: 'Kelp', at: { hour: 'noon' } }), /^Error: invalid arguments\. at\.hour: [^;]+$/);
+      assert.match(
+        await answer({ ...settings, execute }, { port: 'Kelp', at: { hour: 'noon' } }),
+        /^Error: invalid arguments\. at\.hour: [^;]+$/,
+      );
       assert.equal(execute.mock.callCount(), 0);
     });
   });
@@ -59,13 +73,20 @@ describe('defineTool', () => {
   });
 
   it('does not take what every object inherits for an argument', async () => {
-    const parameters = { type: 'object', properties: { constructor: { type: 'string' }, valueOf: { type: 'string' } }, required: ['constructor'] };
+    const parameters = {
+      type: 'object',
+      properties: { constructor: { type: 'string' }, valueOf: { type: 'string' } },
+      required: ['constructor'],
+    };
     assert.equal(await answer({ parameters }, { constructor: 'Brunel' }), '{"constructor":"Brunel"}');
     assert.match(await answer({ parameters }, {}), /^Error: invalid arguments.*constructor/);
   });
 
   it("passes on a Standard Schema's output, which may be async", async () => {
-    const parameters = z.object({ n: z.number().default(3), port: z.string().refine(async (port) => port !== 'Atlantis', 'sunk') });
+    const parameters = z.object({
+      n: z.number().default(3),
+      port: z.string().refine(async (port) => port !== 'Atlantis', 'sunk'),
+    });
     assert.equal(await answer({ parameters }, { port: 'Kelp' }), '{"n":3,"port":"Kelp"}');
     assert.match(await answer({ parameters }, { port: 'Atlantis' }), /port: sunk/);
   });
@@ -78,12 +99,22 @@ describe('defineTool', () => {
   it('checks what a before hook made of the arguments', async () => {
     const service = new Scripted([[call('c', 'tide', '{"port":"Kelp"}')]]);
     service.tools().add(defineTool({ name: 'tide', parameters: JSON_SCHEMA, execute: () => 'ran' }));
-    service.tools().hook().before().do((_, args) => void (args.port = 1));
+    service
+      .tools()
+      .hook()
+      .before()
+      .do((_, args) => void (args.port = 1));
     assert.match(results(await ask(service))[0].content, /^Error: .*port/);
   });
 
   it('sends text as it is, other values as JSON, and nothing as an error', async () => {
-    for (const [value, sent] of [['Low', 'Low'], ['', ''], [0, '0'], [null, 'null'], [[{ a: 1 }], '[{"a":1}]']]) {
+    for (const [value, sent] of [
+      ['Low', 'Low'],
+      ['', ''],
+      [0, '0'],
+      [null, 'null'],
+      [[{ a: 1 }], '[{"a":1}]'],
+    ]) {
       assert.equal(await answer({ execute: async () => value }), sent);
     }
     assert.match(await answer({ execute() {} }), /^Error: .*no result/);
@@ -91,7 +122,13 @@ describe('defineTool', () => {
   });
 
   it('refuses bad settings', () => {
-    for (const bad of [{ name: 'two words' }, { name: undefined }, { execute: 'no' }, { needApproval: true }, { parameters: 'port' }]) {
+    for (const bad of [
+      { name: 'two words' },
+      { name: undefined },
+      { execute: 'no' },
+      { needApproval: true },
+      { parameters: 'port' },
+    ]) {
       assert.throws(() => defineTool({ name: 'tide', execute() {}, ...bad }), TypeError);
     }
   });

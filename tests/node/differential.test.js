@@ -17,10 +17,14 @@ const INTENDED = {
     value?.origin && value.role ? { ...value, finishReason: undefined, model: undefined, name: undefined } : value,
 
   "a hook's edit to the arguments is stored with the call": (value) =>
-    typeof value?.arguments === 'string' ? { ...value, arguments: value.arguments.replace(/,?"edited":\d+/, '') } : value,
+    typeof value?.arguments === 'string'
+      ? { ...value, arguments: value.arguments.replace(/,?"edited":\d+/, '') }
+      : value,
 
   'the error for an unknown tool has our wording': (value) =>
-    typeof value === 'string' && /^(?!\{).*\bmissing\b./.test(`${value} `) && value !== 'missing' ? 'unknown tool' : value,
+    typeof value === 'string' && /^(?!\{).*\bmissing\b./.test(`${value} `) && value !== 'missing'
+      ? 'unknown tool'
+      : value,
 
   'an empty part of the prompt leaves no blank line': (value) =>
     ['system', 'developer'].includes(value?.role) ? { ...value, content: value.content.replace(/^\n+/, '') } : value,
@@ -29,13 +33,15 @@ const INTENDED = {
     if (!value?.stream) return value;
     const messages = [];
     for (const message of value.messages) {
-      if (message.role === 'tool' && message.tool_call_id === messages.at(-1).tool_call_id) messages.at(-1).content += `\n${message.content}`;
+      if (message.role === 'tool' && message.tool_call_id === messages.at(-1).tool_call_id)
+        messages.at(-1).content += `\n${message.content}`;
       else messages.push({ ...message });
     }
     return { ...value, messages };
   },
 
-  'reasoning goes back to the endpoint that gave it': (value) => (value?.role ? { ...value, reasoning_content: undefined } : value),
+  'reasoning goes back to the endpoint that gave it': (value) =>
+    value?.role ? { ...value, reasoning_content: undefined } : value,
 };
 
 /** Times and made-up ids differ between any two runs. */
@@ -57,12 +63,15 @@ it('random programs observe the same as on llm-chat, but for the intended differ
       if (changed !== value && JSON.stringify(changed) !== JSON.stringify(value)) needed.add(name);
       return changed;
     };
-    return JSON.parse(JSON.stringify(trace, (key, value) => Object.entries(INTENDED).reduce(level, steady(key, value))));
+    return JSON.parse(
+      JSON.stringify(trace, (key, value) => Object.entries(INTENDED).reduce(level, steady(key, value))),
+    );
   }
 
   const counts = { scripts: 0, observations: 0, requests: 0 };
   for (const seed of seeds(200)) {
-    const run = async (library) => comparable(await runScript(library, seed, directory, (listener) => mock.mockImplementation(listener)));
+    const run = async (library) =>
+      comparable(await runScript(library, seed, directory, (listener) => mock.mockImplementation(listener)));
     const [expected, actual] = [await run(theirs), await run(ours)];
     expected.forEach((entry, at) => assert.deepEqual({ seed, at, entry: actual[at] }, { seed, at, entry }));
     assert.equal(actual.length, expected.length, `seed ${seed}`);

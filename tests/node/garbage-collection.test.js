@@ -3,7 +3,19 @@ import { it } from 'node:test';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { ChatService, OpenAIChatService, defineTool, openAICompatible } from 'chatkeep';
-import { Scripted, ask, calls, idle, mockClient, mockFetch, never, newConfig, openAIConfig, says, text } from './support/service.js';
+import {
+  Scripted,
+  ask,
+  calls,
+  idle,
+  mockClient,
+  mockFetch,
+  never,
+  newConfig,
+  openAIConfig,
+  says,
+  text,
+} from './support/service.js';
 
 setFlagsFromString('--expose-gc');
 const gc = runInNewContext('gc');
@@ -28,7 +40,11 @@ const KINDS = [
   (self) => new OpenAIChatService({ ...mockClient(replies()), self }, openAIConfig(), newConfig()),
   (self) => {
     const { fetch } = mockFetch(replies());
-    const ai = openAICompatible({ baseURL: 'http://localhost/v1', model: 'm', fetch: (...args) => (self(), fetch(...args)) });
+    const ai = openAICompatible({
+      baseURL: 'http://localhost/v1',
+      model: 'm',
+      fetch: (...args) => (self(), fetch(...args)),
+    });
     return ChatService.create({ ai, files: {} });
   },
 ];
@@ -37,7 +53,12 @@ async function useAndDrop(make) {
   const self = () => void service.getSnapshot();
   const service = await make(() => service);
   service.tools().add(defineTool({ name: 't', execute: () => service.chat().messages().length }));
-  for (const builder of [service.hook().afterSend(), service.chat().hook().message('user').regex(/./), service.stream().hook().chunks(), service.tools().hook().after()]) {
+  for (const builder of [
+    service.hook().afterSend(),
+    service.chat().hook().message('user').regex(/./),
+    service.stream().hook().chunks(),
+    service.tools().hook().after(),
+  ]) {
     builder.do(self);
   }
   service.stream().hook().chunks().do(never);

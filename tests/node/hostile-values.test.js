@@ -3,7 +3,21 @@ import { describe, it } from 'node:test';
 import { types } from 'node:util';
 import { ChatService, ChatServiceConfiguration, Prompt, PromptContainer, chatFromJSON, defineTool } from 'chatkeep';
 import {
-  Scripted, ask, assertValidRequest, call, calls, finish, lines, logged, newTool, ok, overClient, results, text, thought, toolCall,
+  Scripted,
+  ask,
+  assertValidRequest,
+  call,
+  calls,
+  finish,
+  lines,
+  logged,
+  newTool,
+  ok,
+  overClient,
+  results,
+  text,
+  thought,
+  toolCall,
 } from './support/service.js';
 
 const trap = () => {
@@ -15,7 +29,8 @@ const VALUES = {
   'a BigInt': () => 1n,
   'a symbol': () => Symbol('odd'),
   'a function': () => trap,
-  'throwing getters': () => new Proxy({}, { get: (_, key) => (key === 'then' ? undefined : trap()), ownKeys: trap, has: trap }),
+  'throwing getters': () =>
+    new Proxy({}, { get: (_, key) => (key === 'then' ? undefined : trap()), ownKeys: trap, has: trap }),
   'a revoked proxy': () => (({ proxy, revoke }) => (revoke(), proxy))(Proxy.revocable({}, {})),
   'no prototype': () => Object.create(null),
   'a __proto__ key': () => JSON.parse('{"__proto__":{"polluted":true}}'),
@@ -35,17 +50,54 @@ const USES = (value) => [
   (service) => service.chat().assistant('', value),
   (service) => service.chat().assistant('', [{ ...toolCall('c', value, value), extra: value }]),
   (service) => service.chat().restore(value),
-  (service) => service.chat().restore({ messages: [{ role: 'assistant', content: 'x', id: value, echo: { chatkeep_origin: value, tool_calls: value } }] }),
-  (service) => service.chat().restore({ sessionId: value, messages: [{ role: 'user', content: 'x', createdAt: value }] }),
-  (service) => service.chat().hook().message(value).do(() => {}),
-  (service) => service.chat().hook().message().regex(value).maxTriggers(value).do(() => {}),
-  (service) => service.hook().beforeSend().do(() => value),
-  (service) => service.stream().hook().chunks().do(() => value),
-  (service) => service.stream().hook().chunks().do(() => Promise.reject(value)),
+  (service) =>
+    service.chat().restore({
+      messages: [{ role: 'assistant', content: 'x', id: value, echo: { chatkeep_origin: value, tool_calls: value } }],
+    }),
+  (service) =>
+    service.chat().restore({ sessionId: value, messages: [{ role: 'user', content: 'x', createdAt: value }] }),
+  (service) =>
+    service
+      .chat()
+      .hook()
+      .message(value)
+      .do(() => {}),
+  (service) =>
+    service
+      .chat()
+      .hook()
+      .message()
+      .regex(value)
+      .maxTriggers(value)
+      .do(() => {}),
+  (service) =>
+    service
+      .hook()
+      .beforeSend()
+      .do(() => value),
+  (service) =>
+    service
+      .stream()
+      .hook()
+      .chunks()
+      .do(() => value),
+  (service) =>
+    service
+      .stream()
+      .hook()
+      .chunks()
+      .do(() => Promise.reject(value)),
   (service) => service.injectToolCall(value),
   (service) => (service.tools().add(newTool('t')), service.injectToolCall('t', value)),
   (service) => service.tools().add(Object.defineProperty(newTool('t'), 'idempotent', { get: () => value.anything })),
-  (service) => (service.tools().add(newTool('t')), service.tools().hook().after().do((result) => void (result.result = value))),
+  (service) => (
+    service.tools().add(newTool('t')),
+    service
+      .tools()
+      .hook()
+      .after()
+      .do((result) => void (result.result = value))
+  ),
   (service) => service.tools().add(defineTool({ name: 't', execute: () => value })),
   viaTool(() => value),
   viaTool(() => ok(value)),
@@ -59,7 +111,9 @@ const USES = (value) => [
   () => replying(() => Promise.reject(value)),
   () => overClient([[{ choices: [{ delta: value }] }, { choices: value }, finish()]]).service.send(),
   async () => (await ChatService.create({ chat: async () => value })).send(),
-  ...['maxToolCallRounds', 'systemPrompt', 'userPromptPaths', 'hooksDir', 'files', 'contextWindow'].map((key) => () => overClient([], {}, { [key]: value }).service.send()),
+  ...['maxToolCallRounds', 'systemPrompt', 'userPromptPaths', 'hooksDir', 'files', 'contextWindow'].map(
+    (key) => () => overClient([], {}, { [key]: value }).service.send(),
+  ),
 ];
 
 describe('a service goes on, with valid requests, after it is given', () => {
@@ -91,22 +145,49 @@ it('__proto__ in arguments is a key like any other', async () => {
 });
 
 describe('an emoji that is split over events is whole again', () => {
-  const pieces = [thought('\ud83d'), text('a\ud83c'), thought('\udc1a'), text('\udf0a'), call('c', 't', '{"e":"\ud83c'), call('c', 't', '\udf0a"}'), text('\ud83c'), finish()];
-  const services = { 'from createStream': () => new Scripted([pieces]), 'from a client': () => overClient([pieces]).service };
+  const pieces = [
+    thought('\ud83d'),
+    text('a\ud83c'),
+    thought('\udc1a'),
+    text('\udf0a'),
+    call('c', 't', '{"e":"\ud83c'),
+    call('c', 't', '\udf0a"}'),
+    text('\ud83c'),
+    finish(),
+  ];
+  const services = {
+    'from createStream': () => new Scripted([pieces]),
+    'from a client': () => overClient([pieces]).service,
+  };
   for (const [source, make] of Object.entries(services)) {
     it(source, async () => {
       const service = make();
       service.tools().add(newTool('t', ({ e }) => ok(`${e}\ud83c`)));
       await service.send();
       assert.deepEqual(lines(service), ['reasoning: 🐚', 'assistant: a🌊\ufffd', 'tool: 🌊\ufffd', 'assistant: ok']);
-      assert.ok(service.stream().chunks().every((chunk) => (chunk.text ?? '').isWellFormed()));
+      assert.ok(
+        service
+          .stream()
+          .chunks()
+          .every((chunk) => (chunk.text ?? '').isWellFormed()),
+      );
     });
   }
 
   it("from an app's ai", async () => {
     const streamRequest = async ({ onChunk }) => (onChunk('\ud83c'), onChunk('\udf0a'), '🌊');
     const service = await ask(await ChatService.create({ ai: { fetchRequest: trap, streamRequest } }));
-    assert.deepEqual([lines(service)[1], service.stream().chunks().map((chunk) => chunk.text).join('')], ['assistant: 🌊', '🌊']);
+    assert.deepEqual(
+      [
+        lines(service)[1],
+        service
+          .stream()
+          .chunks()
+          .map((chunk) => chunk.text)
+          .join(''),
+      ],
+      ['assistant: 🌊', '🌊'],
+    );
   });
 });
 

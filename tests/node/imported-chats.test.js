@@ -9,7 +9,13 @@ import { ChatLibrary } from 'chatkeep/library';
 const PICTURE = 'file-AAAAAAAAAAAAAAAAAAAAAA';
 
 function chatGPT(...messages) {
-  const node = ([role, name, part, recipient], at) => [at, { parent: String(at - 1), message: { author: { role, name }, recipient, content: { content_type: 'multimodal_text', parts: [part] } } }];
+  const node = ([role, name, part, recipient], at) => [
+    at,
+    {
+      parent: String(at - 1),
+      message: { author: { role, name }, recipient, content: { content_type: 'multimodal_text', parts: [part] } },
+    },
+  ];
   return [{ id: 'c', title: 'Buoys', mapping: Object.fromEntries(messages.map(node)) }];
 }
 
@@ -32,7 +38,10 @@ test('the next request has the real calls, each with its result, and no thinking
     ['tool', 'dalle.text2im', image(PICTURE)],
     ['assistant', null, 'Here it is'],
   );
-  const { storage, imported, incomplete } = await importZip({ 'conversations.json': JSON.stringify(chat), [`dalle-generations/${PICTURE}-1.gif`]: 'GIF89a' });
+  const { storage, imported, incomplete } = await importZip({
+    'conversations.json': JSON.stringify(chat),
+    [`dalle-generations/${PICTURE}-1.gif`]: 'GIF89a',
+  });
   assert.deepEqual(incomplete, []);
   let sent;
   const fetch = async (_url, { body }) => {
@@ -41,17 +50,33 @@ test('the next request has the real calls, each with its result, and no thinking
   };
   // Without tools, earlier calls would be told as text.
   const tools = [defineTool({ name: 'clock', execute: () => 'Noon' })];
-  const service = await ChatService.create({ ai: openAICompatible({ baseURL: 'http://model.invalid/v1', model: 'm', fetch }), storage, tools, chatFileName: imported[0] });
+  const service = await ChatService.create({
+    ai: openAICompatible({ baseURL: 'http://model.invalid/v1', model: 'm', fetch }),
+    storage,
+    tools,
+    chatFileName: imported[0],
+  });
   await service.chat().user('Thanks');
   await service.send();
-  const calls = sent.flatMap(({ tool_calls: made = [] }, at) => made.map(({ id, function: { name } }) => [name, sent[at + 1].tool_call_id === id]));
-  assert.deepEqual(calls, [['bio', true], ['dalle_text2im', true]]);
+  const calls = sent.flatMap(({ tool_calls: made = [] }, at) =>
+    made.map(({ id, function: { name } }) => [name, sent[at + 1].tool_call_id === id]),
+  );
+  assert.deepEqual(calls, [
+    ['bio', true],
+    ['dalle_text2im', true],
+  ]);
   assert.doesNotMatch(JSON.stringify(sent), /Weighing/);
 });
 
 test('a file past the limit is named, and the rest of its chat is kept', async () => {
   const chat = chatGPT(['user', null, image(PICTURE)], ['assistant', null, 'A buoy']);
-  const { library, imported, incomplete } = await importZip({ 'conversations.json': JSON.stringify(chat), [`${PICTURE}.dat`]: 'x'.repeat(20 * 2 ** 20 + 1) });
+  const { library, imported, incomplete } = await importZip({
+    'conversations.json': JSON.stringify(chat),
+    [`${PICTURE}.dat`]: 'x'.repeat(20 * 2 ** 20 + 1),
+  });
   assert.deepEqual(incomplete, [{ name: imported[0], title: 'Buoys', lost: ['an image is larger than 20 MiB'] }]);
-  assert.deepEqual((await library.read(imported[0])).messages.map(({ content }) => content), ['[image]', 'A buoy']);
+  assert.deepEqual(
+    (await library.read(imported[0])).messages.map(({ content }) => content),
+    ['[image]', 'A buoy'],
+  );
 });

@@ -1,14 +1,33 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import {
-  Scripted, ask, assertValidRequest, brief, calls, idle, lines, never, newGate, newTool, ok, overClient, results, says, text, thought,
+  Scripted,
+  ask,
+  assertValidRequest,
+  brief,
+  calls,
+  idle,
+  lines,
+  never,
+  newGate,
+  newTool,
+  ok,
+  overClient,
+  results,
+  says,
+  text,
+  thought,
 } from './support/service.js';
 
-const heeding = (signal) => new Promise((_, reject) => signal.addEventListener('abort', () => reject(new Error('The SDK has its own error'))));
+const heeding = (signal) =>
+  new Promise((_, reject) => signal.addEventListener('abort', () => reject(new Error('The SDK has its own error'))));
 
 describe('an interrupt', () => {
   for (const [provider, wait] of Object.entries({ 'heeds the signal': heeding, 'is blind to the signal': never })) {
-    for (const [when, before] of Object.entries({ 'mid-stream': [thought('hm'), text('Half')], 'before any event': [] })) {
+    for (const [when, before] of Object.entries({
+      'mid-stream': [thought('hm'), text('Half')],
+      'before any event': [],
+    })) {
       it(`${when}, of a provider that ${provider}, aborts the round and resends`, async () => {
         const gate = newGate();
         let given;
@@ -17,7 +36,13 @@ describe('an interrupt', () => {
         await gate.reached;
         service.interrupt(true);
         await sent;
-        assert.deepEqual(service.stream().summary().map(({ finishReason }) => finishReason), ['aborted', 'stop']);
+        assert.deepEqual(
+          service
+            .stream()
+            .summary()
+            .map(({ finishReason }) => finishReason),
+          ['aborted', 'stop'],
+        );
         assert.deepEqual([lines(service), given.aborted], [['user: Hi', 'assistant: Whole'], true]);
       });
     }
@@ -25,7 +50,11 @@ describe('an interrupt', () => {
 
   it('keeps the partial reply in snapshots, marked, out of messages, and in the request for a follow-up', async () => {
     const { service, bodies } = overClient([[thought('hm'), text('Half'), text(' unread')]]);
-    const hook = service.stream().hook().chunks('content').do(() => (hook.dispose(), service.interrupt()));
+    const hook = service
+      .stream()
+      .hook()
+      .chunks('content')
+      .do(() => (hook.dispose(), service.interrupt()));
     await ask(service);
     const { content, reasoning, interrupted } = service.getSnapshot().messages[1];
     assert.deepEqual([content, reasoning, interrupted, service.getSnapshot().error], ['Half', 'hm', true, null]);
@@ -37,7 +66,10 @@ describe('an interrupt', () => {
   it('in beforeSend, or before the first attempt, prevents the request', async () => {
     const service = new Scripted();
     await Promise.all([service.send(), service.interrupt()]);
-    service.hook().beforeSend().do(() => service.interrupt());
+    service
+      .hook()
+      .beforeSend()
+      .do(() => service.interrupt());
     await service.send();
     assert.deepEqual([service.seen, service.stream().finishReason()], [[], 'aborted']);
   });
@@ -61,7 +93,13 @@ describe('an interrupt', () => {
     service.tools().add(newTool('stops', () => (service.interrupt(true), ok('stopped'))));
     service.tools().add(newTool('unrun', unrun));
     await ask(service);
-    assert.deepEqual(results(service).map(({ content, outcome }) => [content.slice(0, 7), outcome]), [['stopped', undefined], ['Error: ', 'cancelled']]);
+    assert.deepEqual(
+      results(service).map(({ content, outcome }) => [content.slice(0, 7), outcome]),
+      [
+        ['stopped', undefined],
+        ['Error: ', 'cancelled'],
+      ],
+    );
     assert.deepEqual([unrun.mock.callCount(), bodies.length], [0, 2]);
     assertValidRequest(bodies[1]);
   });
@@ -77,6 +115,9 @@ describe('an interrupt', () => {
     gate.open();
     await idle();
     assert.deepEqual([context.callId, context.signal.aborted, service.seen.length], ['c0', true, 1]);
-    assert.deepEqual(results(service).map(({ outcome }) => outcome), ['unknown']);
+    assert.deepEqual(
+      results(service).map(({ outcome }) => outcome),
+      ['unknown'],
+    );
   });
 });

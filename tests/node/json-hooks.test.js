@@ -28,7 +28,10 @@ describe('hook files', () => {
     };
     const service = withFiles(files);
     await service.loadJsonHooks();
-    assert.deepEqual(service.getJsonHooks(), [{ label: 'A', target: 'stream' }, { label: '', target: 'tool' }]);
+    assert.deepEqual(service.getJsonHooks(), [
+      { label: 'A', target: 'stream' },
+      { label: '', target: 'tool' },
+    ]);
     delete files['hooks/b.json'];
     await service.loadJsonHooks();
     service.config.hooksDir = undefined;
@@ -55,7 +58,10 @@ describe('hook files', () => {
   ];
   for (const [content, cause] of bad) {
     it(`are skipped, by name and cause, for ${content.slice(0, 40)}`, async (test) => {
-      const [warnings, service] = [logged(test, 'warn'), withFiles({ 'hooks/bad.json': content, 'hooks/good.json': '{"target":"tool"}' })];
+      const [warnings, service] = [
+        logged(test, 'warn'),
+        withFiles({ 'hooks/bad.json': content, 'hooks/good.json': '{"target":"tool"}' }),
+      ];
       await service.init();
       assert.deepEqual([service.getJsonHooks(), warnings().length], [[{ label: '', target: 'tool' }], 1]);
       assert.match(warnings()[0], /bad\.json/);
@@ -69,11 +75,21 @@ describe('a JSON hook', () => {
     const all = { target: 'chat', label: 'L', actions: info('{{label}} {{target}} {{role}} {{content}} {{match}}') };
     const some = { target: 'chat', roles: ['assistant'], regex: 'w(at)', maxTriggers: 1, actions: info('{{match}}') };
     const messages = await printed(test, [all, some], [[text('water'), ...calls('t')], says('watt')]);
-    assert.deepEqual(messages, ['L chat user Hi Hi', 'L chat assistant water water', 'wat', 'L chat tool t done t done', 'L chat assistant watt watt']);
+    assert.deepEqual(messages, [
+      'L chat user Hi Hi',
+      'L chat assistant water water',
+      'wat',
+      'L chat tool t done t done',
+      'L chat assistant watt watt',
+    ]);
   });
 
   it('on the stream has the variables that its chunk has', async (test) => {
-    const hook = { target: 'stream', chunks: ['tool_call_delta', 'finish'], actions: info('{{type}} {{text}} {{toolCallId}} {{finishReason}}') };
+    const hook = {
+      target: 'stream',
+      chunks: ['tool_call_delta', 'finish'],
+      actions: info('{{type}} {{text}} {{toolCallId}} {{finishReason}}'),
+    };
     const messages = await printed(test, hook, [[text('unheard'), ...calls('t')], []]);
     assert.deepEqual(messages, ['tool_call_delta {} c0 {{finishReason}}', 'finish {{text}} {{toolCallId}} tool_calls']);
   });
@@ -81,12 +97,18 @@ describe('a JSON hook', () => {
   it('on the stream matches the text so far, per type and round, once per match and up to maxTriggers', async (test) => {
     const hook = { target: 'stream', regex: 'tide\\d*', actions: info('{{type}} {{match}}') };
     const first = [text('🌊 ti'), thought('de'), text('de'), text('1'), text(' tide2 tide3 ti'), ...calls('t')];
-    const messages = await printed(test, [hook, { ...hook, maxTriggers: 1, actions: info('once') }], [first, [text('de'), thought('tide'), finish()]]);
+    const messages = await printed(
+      test,
+      [hook, { ...hook, maxTriggers: 1, actions: info('once') }],
+      [first, [text('de'), thought('tide'), finish()]],
+    );
     assert.deepEqual(messages, ['content tide', 'once', 'content tide2', 'content tide3', 'reasoning tide']);
   });
 
   it('on the stream gets through patterns that match nothing, and one long chunk', async (test) => {
-    const messages = await printed(test, { target: 'stream', regex: 'x*', actions: info('{{match}}') }, [says('🌊 x'.repeat(5000))]);
+    const messages = await printed(test, { target: 'stream', regex: 'x*', actions: info('{{match}}') }, [
+      says('🌊 x'.repeat(5000)),
+    ]);
     assert.deepEqual(messages, Array(5000).fill('x'));
   });
 
@@ -102,8 +124,14 @@ describe('a JSON hook', () => {
   });
 
   it('fills in its message in one pass', async (test) => {
-    const hook = { target: 'chat', roles: ['assistant'], actions: info('{{content}} {{constructor}} {{ role }} {{{role}}}') };
-    assert.deepEqual(await printed(test, hook, [says('{{role}}')]), ['{{role}} {{constructor}} {{ role }} {assistant}']);
+    const hook = {
+      target: 'chat',
+      roles: ['assistant'],
+      actions: info('{{content}} {{constructor}} {{ role }} {{{role}}}'),
+    };
+    assert.deepEqual(await printed(test, hook, [says('{{role}}')]), [
+      '{{role}} {{constructor}} {{ role }} {assistant}',
+    ]);
   });
 });
 
@@ -113,7 +141,9 @@ describe("a JSON hook's actions", () => {
   it('are by default one log of its variables', async (test) => {
     const messages = logged(test, 'log');
     await ask(await withHooks({ target: 'chat', label: 'L', roles: ['user'] }));
-    assert.deepEqual(messages().map(JSON.parse), [{ label: 'L', target: 'chat', role: 'user', content: 'Hi', match: 'Hi' }]);
+    assert.deepEqual(messages().map(JSON.parse), [
+      { label: 'L', target: 'chat', role: 'user', content: 'Hi', match: 'Hi' },
+    ]);
   });
 
   it('run in order, up to one that is unknown', async (test) => {
@@ -124,28 +154,45 @@ describe("a JSON hook's actions", () => {
   });
 
   it('queue messages of origin hook, which JSON chat hooks ignore', async () => {
-    const actions = [undefined, 'pilot', 'user', 'reasoning', 'tool'].map((role) => ({ type: 'queue-message', role, message: 'm' }));
+    const actions = [undefined, 'pilot', 'user', 'reasoning', 'tool'].map((role) => ({
+      type: 'queue-message',
+      role,
+      message: 'm',
+    }));
     const service = await withHooks({ target: 'chat', roles: ['assistant'], actions }, [says('one'), []]);
     await service.send();
     await service.send();
     const queued = service.chat().messages().slice(1);
-    assert.deepEqual(queued.map(({ role, origin }) => `${role} ${origin}`), ['assistant hook', 'assistant hook', 'user hook', 'reasoning hook', 'tool hook']);
+    assert.deepEqual(
+      queued.map(({ role, origin }) => `${role} ${origin}`),
+      ['assistant hook', 'assistant hook', 'user hook', 'reasoning hook', 'tool hook'],
+    );
     assert.match(queued[4].tool_call_id, /^inject-\d{13}$/);
   });
 
   it('ask for a resend without interrupting', async () => {
-    const service = await ask(await withHooks({ target: 'stream', maxTriggers: 1, actions: [{ type: 'queue-resend' }] }));
+    const service = await ask(
+      await withHooks({ target: 'stream', maxTriggers: 1, actions: [{ type: 'queue-resend' }] }),
+    );
     assert.deepEqual(lines(service), ['user: Hi', 'assistant: ok', 'assistant: ok']);
   });
 
   for (const resend of [true, undefined]) {
     it(`interrupt as a filter, whose text is discarded, with resend ${resend}`, async () => {
-      const actions = [{ type: 'queue-message', role: 'user', message: 'Not {{match}}' }, { type: 'interrupt', resend }];
-      const service = await withHooks({ target: 'stream', regex: 'secret', actions }, [[text('The sec'), text('ret is'), finish()]]);
+      const actions = [
+        { type: 'queue-message', role: 'user', message: 'Not {{match}}' },
+        { type: 'interrupt', resend },
+      ];
+      const service = await withHooks({ target: 'stream', regex: 'secret', actions }, [
+        [text('The sec'), text('ret is'), finish()],
+      ]);
       const drafts = [];
       service.subscribe(() => drafts.push(service.getSnapshot().draft?.content));
       await ask(service);
-      assert.deepEqual(service.getSnapshot().messages.map(({ content }) => content), ['Hi', 'Not secret', ...(resend ? ['ok'] : [])]);
+      assert.deepEqual(
+        service.getSnapshot().messages.map(({ content }) => content),
+        ['Hi', 'Not secret', ...(resend ? ['ok'] : [])],
+      );
       assert.ok(drafts.includes('The sec') && !drafts.includes('The secret is'));
     });
   }

@@ -34,7 +34,10 @@ describe('system prompt files', () => {
     const service = onDisk(test, {}, { systemPromptDir: 'a/b' });
     await service.loadPromptFiles();
     const seeds = ['behavior', 'capabilities', 'domain', 'environment', 'persona', 'reasoning', 'rules', 'safety'];
-    assert.deepEqual(readdirSync('a/b').sort(), seeds.map((name) => `${name}.md`));
+    assert.deepEqual(
+      readdirSync('a/b').sort(),
+      seeds.map((name) => `${name}.md`),
+    );
     assert.equal(service.chat().getSystem(), null);
     writeFileSync('a/b/rules.md', 'Mine');
     rmSync('a/b/safety.md');
@@ -48,13 +51,21 @@ describe('system prompt files', () => {
   });
 
   it('are off with an empty directory name', async (test) => {
-    assert.deepEqual(general(await ask(onDisk(test, { 'prompts/a.md': 'A', 'b.md': 'B' }, { systemPromptDir: '' }))), []);
+    assert.deepEqual(
+      general(await ask(onDisk(test, { 'prompts/a.md': 'A', 'b.md': 'B' }, { systemPromptDir: '' }))),
+      [],
+    );
   });
 
   it('read the same when saved on Windows', async (test) => {
     const saved = '\ufeffgröße\r\ntwo';
     const hook = '\ufeff{\r\n"target": "chat", "label": "größe", "actions": []\r\n}';
-    const files = { 'prompts/a.MD': saved, 'prompts/b.TXT': Buffer.from(saved, 'utf16le'), 'U.TXT': saved, 'hooks/H.JSON': hook };
+    const files = {
+      'prompts/a.MD': saved,
+      'prompts/b.TXT': Buffer.from(saved, 'utf16le'),
+      'U.TXT': saved,
+      'hooks/H.JSON': hook,
+    };
     const service = onDisk(test, files, { userPromptPaths: ['U.TXT'], hooksDir: 'hooks' });
     await service.init();
     assert.deepEqual([general(service), lines(service)], [['a=größe\ntwo', 'b=größe\ntwo'], ['user: größe\ntwo']]);
@@ -70,9 +81,12 @@ describe('system prompt files', () => {
   });
 
   it('replace only what files made, and empty ones override nothing', async () => {
-    const files = new Map(Object.entries({ 'prompts/persona.md': '', 'prompts/rules.md': 'File', 'prompts/old.md': 'Old' }));
+    const files = new Map(
+      Object.entries({ 'prompts/persona.md': '', 'prompts/rules.md': 'File', 'prompts/old.md': 'Old' }),
+    );
     const service = new Scripted([], { files });
-    for (const id of ['persona', 'rules', 'own']) service.chat().system().child('general').prompt(id).setContent('Code');
+    for (const id of ['persona', 'rules', 'own'])
+      service.chat().system().child('general').prompt(id).setContent('Code');
     await service.loadPromptFiles();
     assert.deepEqual(general(service), ['persona=Code', 'rules=File', 'own=Code', 'old=Old']);
     service.config.systemPromptDir = '';
@@ -81,14 +95,21 @@ describe('system prompt files', () => {
   });
 
   it('may be a map such as import.meta.glob gives', async () => {
-    const files = { './prompts/a.md': 'A', '/prompts/b.md': { default: 'B' }, 'prompts/c.md': async () => ({ default: 'C' }) };
+    const files = {
+      './prompts/a.md': 'A',
+      '/prompts/b.md': { default: 'B' },
+      'prompts/c.md': async () => ({ default: 'C' }),
+    };
     assert.deepEqual(general(await ask(new Scripted([], { files }))), ['a=A', 'b=B', 'c=C']);
   });
 });
 
 describe('init', () => {
   const hook = { target: 'chat', roles: ['user'], actions: [{ type: 'info', message: '{{content}}' }] };
-  const settings = { files: { 'u.md': 'Context', 'prompts/a.md': 'A', 'hooks/h.json': hook }, userPromptPaths: ['u.md'] };
+  const settings = {
+    files: { 'u.md': 'Context', 'prompts/a.md': 'A', 'hooks/h.json': hook },
+    userPromptPaths: ['u.md'],
+  };
 
   it('adds user prompt files, and warns of one that cannot be read', async (test) => {
     const warnings = logged(test, 'warn');
@@ -110,7 +131,8 @@ describe('init', () => {
 
   it('loads prompts and then hooks, once until either clear', async (test) => {
     const [service, loads] = [new Scripted(), []];
-    for (const method of ['loadPromptFiles', 'loadJsonHooks']) test.mock.method(service, method, async () => loads.push(method));
+    for (const method of ['loadPromptFiles', 'loadJsonHooks'])
+      test.mock.method(service, method, async () => loads.push(method));
     for (const clear of [() => {}, () => service.chat().clear(), () => service.clear()]) {
       clear();
       await Promise.all([service.init(), service.init(), service.send()]);
@@ -127,7 +149,11 @@ describe('init', () => {
 
   it('may be waited for by the hook of a prompt file', async () => {
     const service = new Scripted([], settings);
-    service.chat().hook().message('user').do(() => service.send());
+    service
+      .chat()
+      .hook()
+      .message('user')
+      .do(() => service.send());
     await service.init();
     assert.deepEqual(lines(service), ['user: Context', 'assistant: ok']);
   });
@@ -135,7 +161,12 @@ describe('init', () => {
   it('still works after two loads whose hooks overlapped', async () => {
     const [service, waiting] = [new Scripted([], settings), []];
     let onHook;
-    service.chat().hook().message('user').maxTriggers(2).do(() => new Promise((resolve) => onHook(resolve)));
+    service
+      .chat()
+      .hook()
+      .message('user')
+      .maxTriggers(2)
+      .do(() => new Promise((resolve) => onHook(resolve)));
     for (let count = 0; count < 2; count += 1) {
       service.chat().clear(true);
       const loaded = service.loadPromptFiles();

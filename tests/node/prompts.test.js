@@ -3,7 +3,14 @@ import { describe, it } from 'node:test';
 import { Prompt, PromptContainer, ToolPackage } from 'chatkeep';
 import { Charts, Scripted, newTool } from './support/service.js';
 
-const TUTORIAL = ['tutorials', '    Tool Package Charts', '        Applicability', '            tide, wind', '        Tutorial', '            Read them.'].join('\n');
+const TUTORIAL = [
+  'tutorials',
+  '    Tool Package Charts',
+  '        Applicability',
+  '            tide, wind',
+  '        Tutorial',
+  '            Read them.',
+].join('\n');
 
 function withCharts(settings) {
   const service = new Scripted([], settings);
@@ -14,7 +21,10 @@ function withCharts(settings) {
 describe('the prompt tree', () => {
   it('has leaves', () => {
     const leaf = new Prompt('Tone', 'Dry', 't');
-    assert.deepEqual([leaf.id(), leaf.title(), leaf.content(), leaf.hasTitle(), leaf.hasContent()], ['t', 'Tone', 'Dry', true, true]);
+    assert.deepEqual(
+      [leaf.id(), leaf.title(), leaf.content(), leaf.hasTitle(), leaf.hasContent()],
+      ['t', 'Tone', 'Dry', true, true],
+    );
     leaf.setTitle('Voice');
     leaf.setContent('Warm');
     assert.deepEqual(leaf.toJSON(), { type: 'prompt', title: 'Voice', content: 'Warm', id: 't' });

@@ -4,7 +4,20 @@ import { it } from 'node:test';
 import { ChatService, OpenAIChatService, ResultBuilder, openAICompatible } from 'chatkeep';
 import { seeded, seeds } from './support/random.js';
 import {
-  ask, assertValidRequest, call, finish, idle, logged, mockFetch, newConfig, newTool, ok, openAIConfig, text, thought, toChunk,
+  ask,
+  assertValidRequest,
+  call,
+  finish,
+  idle,
+  logged,
+  mockFetch,
+  newConfig,
+  newTool,
+  ok,
+  openAIConfig,
+  text,
+  thought,
+  toChunk,
 } from './support/service.js';
 
 const DOWN = new Error('the server is down');
@@ -28,11 +41,18 @@ async function runScenario(seed, timers, counts) {
   function events() {
     if (fuel <= 0) return [text('calm'), finish()];
     // Ids repeat between rounds, as on some servers; `n` tells the calls apart.
-    const calls = random.upTo(2, (at) => call(`c${at}`, random.pick(['t', 't', 'gone']), random.pick([`{"n":${(made += 1)}}`, '{"n":']), at));
+    const calls = random.upTo(2, (at) =>
+      call(`c${at}`, random.pick(['t', 't', 'gone']), random.pick([`{"n":${(made += 1)}}`, '{"n":']), at),
+    );
     fuel -= calls.length / 2;
     const reason = random.pick(['stop', 'tool_calls', 'tool_calls', 'length']);
     // A reply that is cut before it has said anything is an error.
-    return [...random.some([thought('hm'), text('a'), text('b')]), ...(reason === 'length' ? [text('c')] : []), ...calls, finish(reason)];
+    return [
+      ...random.some([thought('hm'), text('a'), text('b')]),
+      ...(reason === 'length' ? [text('c')] : []),
+      ...calls,
+      finish(reason),
+    ];
   }
 
   async function* create(body) {
@@ -47,8 +67,11 @@ async function runScenario(seed, timers, counts) {
   const settings = { maxToolCallRounds: 2, maxResends: 3, userPromptPaths: ['u.md'], files: { 'u.md': 'Context' } };
   const fetch = (url, init) => (bodies.push(JSON.parse(init.body)), mockFetch([events()]).fetch(url, init));
   const service = await random.pick([
-    ...[OpenAIChatService, Relaying].map((Class) => () => new Class({ chat: { completions: { create } } }, openAIConfig(), newConfig(settings))),
-    () => ChatService.create({ ai: openAICompatible({ baseURL: 'http://localhost/v1', model: 'm', fetch }), ...settings }),
+    ...[OpenAIChatService, Relaying].map(
+      (Class) => () => new Class({ chat: { completions: { create } } }, openAIConfig(), newConfig(settings)),
+    ),
+    () =>
+      ChatService.create({ ai: openAICompatible({ baseURL: 'http://localhost/v1', model: 'm', fetch }), ...settings }),
   ])();
 
   const actions = {
@@ -56,7 +79,8 @@ async function runScenario(seed, timers, counts) {
     ask: () => ask(service),
     interrupt: () => service.interrupt(random.chance(0.5)),
     resend: () => service.setNeedsResend(),
-    queue: () => service.queue()[random.pick(['user', 'assistant', 'reasoning', 'tool'])](random.pick(['q', '']), undefined),
+    queue: () =>
+      service.queue()[random.pick(['user', 'assistant', 'reasoning', 'tool'])](random.pick(['q', '']), undefined),
     write: () => service.chat().user('w'),
     inject: () => service.injectToolCall('t', {}),
     init: () => service.init(),
@@ -80,7 +104,12 @@ async function runScenario(seed, timers, counts) {
   }
 
   function equip() {
-    const outcomes = [() => ok('r'), () => ResultBuilder.from([ok('1'), ok('2')]).build(), () => Promise.reject(DOWN), () => {}];
+    const outcomes = [
+      () => ok('r'),
+      () => ResultBuilder.from([ok('1'), ok('2')]).build(),
+      () => Promise.reject(DOWN),
+      () => {},
+    ];
     service.tools().add(newTool('t', ({ n }) => (runs.push(n), callback().then(random.pick(outcomes)))));
     for (const event of ['before', 'after', 'error']) service.tools().hook()[event]().do(callback);
     service.chat().hook().message('user', 'assistant', 'tool', 'reasoning').do(callback);
@@ -88,7 +117,8 @@ async function runScenario(seed, timers, counts) {
   }
 
   equip();
-  for (const phase of ['beforeSendLoop', 'beforeSend', 'afterSend', 'afterSendLoop']) service.hook()[phase]().do(callback);
+  for (const phase of ['beforeSendLoop', 'beforeSend', 'afterSend', 'afterSendLoop'])
+    service.hook()[phase]().do(callback);
   service.subscribe(() => void (service.getSnapshot(), meddle(0.02)));
   for (let step = 0; step < 12; step += 1) await (meddle(1), pause());
 
@@ -103,7 +133,11 @@ async function runScenario(seed, timers, counts) {
   const messages = service.chat().messages();
   assert.equal(messages.findLast(({ content }) => content === 'calm' || content === 'Hi').content, 'calm');
   messages.forEach(({ tool_calls: calls = [] }, at) => {
-    for (const { id } of calls) assert.ok(messages.slice(at).some((later) => later.tool_call_id === id), `${id} is answered`);
+    for (const { id } of calls)
+      assert.ok(
+        messages.slice(at).some((later) => later.tool_call_id === id),
+        `${id} is answered`,
+      );
   });
   const numbered = runs.filter(Boolean);
   assert.equal(new Set(numbered).size, numbered.length, 'no call ran twice');
@@ -117,7 +151,9 @@ it('nothing deadlocks, every promise settles and every request is valid', async 
   await idle();
   const [errors, counts] = [logged(test, 'error'), {}];
   for (const seed of seeds(400)) {
-    await runScenario(seed, test.mock.timers, counts).catch((cause) => Promise.reject(new Error(`seed ${seed}: ${cause.message}`, { cause })));
+    await runScenario(seed, test.mock.timers, counts).catch((cause) =>
+      Promise.reject(new Error(`seed ${seed}: ${cause.message}`, { cause })),
+    );
   }
   assert.deepEqual(errors(), []);
   test.diagnostic(JSON.stringify(counts));

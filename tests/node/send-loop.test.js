@@ -1,12 +1,29 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { Charts, Scripted, ask, calls, idle, lines, logged, never, newGate, newTool, ok, says, text, thought } from './support/service.js';
+import {
+  Charts,
+  Scripted,
+  ask,
+  calls,
+  idle,
+  lines,
+  logged,
+  never,
+  newGate,
+  newTool,
+  ok,
+  says,
+  text,
+  thought,
+} from './support/service.js';
 
 const PHASES = ['beforeSendLoop', 'beforeSend', 'afterSend', 'afterSendLoop'];
 
+const hookFor = (service, phase) => service.hook()[phase]();
+
 function phasesOf(service) {
   const heard = [];
-  for (const phase of PHASES) service.hook()[phase]().do((...args) => heard.push(phase, ...args));
+  for (const phase of PHASES) hookFor(service, phase).do((...args) => heard.push(phase, ...args));
   return heard;
 }
 
@@ -18,8 +35,12 @@ describe('a send', () => {
   it('drains the queue at its documented points', async () => {
     const service = new Scripted();
     const order = phasesOf(service);
-    for (const phase of PHASES) service.hook()[phase]().do(() => service.queue().user(`from ${phase}`));
-    service.chat().hook().message('user', 'assistant').do(({ content }) => order.push(content));
+    for (const phase of PHASES) hookFor(service, phase).do(() => service.queue().user(`from ${phase}`));
+    service
+      .chat()
+      .hook()
+      .message('user', 'assistant')
+      .do(({ content }) => order.push(content));
     await service.queue().user('queued');
     assert.equal(await service.send(), undefined);
     assert.deepEqual(order, [
@@ -31,7 +52,14 @@ describe('a send', () => {
   it('has no drain and no service hook between rounds', async () => {
     const service = new Scripted([calls('t')]);
     const heard = phasesOf(service);
-    service.tools().add(newTool('t', () => service.queue().user('queued').then(() => ok('done'))));
+    service.tools().add(
+      newTool('t', () =>
+        service
+          .queue()
+          .user('queued')
+          .then(() => ok('done')),
+      ),
+    );
     await ask(service);
     assert.deepEqual([heard, lines(service).slice(2)], [PHASES, ['tool: done', 'assistant: ok', 'user: queued']]);
   });
@@ -81,9 +109,15 @@ describe('a resend', () => {
   });
 
   it('is bounded by maxResends', async () => {
-    for (const [settings, requests] of [[{}, 26], [{ maxResends: 0 }, 1]]) {
+    for (const [settings, requests] of [
+      [{}, 26],
+      [{ maxResends: 0 }, 1],
+    ]) {
       const service = new Scripted([], settings);
-      service.hook().afterSend().do(() => service.send());
+      service
+        .hook()
+        .afterSend()
+        .do(() => service.send());
       await assert.rejects(service.send(), { code: 'AI_CHAT_RESEND_LIMIT' });
       assert.equal(service.seen.length, requests);
     }
@@ -127,7 +161,12 @@ describe('service.clear', () => {
     const [heard, hook, { sessionId }] = [phasesOf(service), test.mock.fn(), service.chat().toJSON()];
     service.tools().add(new Charts([newTool('t')]));
     await ask(service);
-    for (const builder of [service.chat().hook().message('user'), service.stream().hook().chunks(), service.tools().hook().error()]) builder.do(hook);
+    for (const builder of [
+      service.chat().hook().message('user'),
+      service.stream().hook().chunks(),
+      service.tools().hook().error(),
+    ])
+      builder.do(hook);
     service.clear();
     assert.deepEqual([service.getJsonHooks(), service.stream().chunks(), service.tools().getTools()], [[], [], []]);
     assert.deepEqual(service.chat().toJSON(), { sessionId, systemPrompt: null, messages: [] });
@@ -145,7 +184,10 @@ describe('service.clear', () => {
     service.setNeedsResend();
     service.clear();
     await sent;
-    assert.deepEqual([service.getSnapshot().messages, service.stream().summary(), service.stream().chunks()], [[], [], []]);
+    assert.deepEqual(
+      [service.getSnapshot().messages, service.stream().summary(), service.stream().chunks()],
+      [[], [], []],
+    );
     assert.deepEqual((await ask(service, 'Afresh')).seen.slice(2), [['user: Afresh']]);
   });
 

@@ -2,7 +2,19 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatService, DBOPFS, chatFromJSON, checkAttachment, defineTool, openAICompatible } from 'chatkeep';
 import { z } from 'zod4';
-import { brief, calls, finish, idle, lines, mockFetch, never, newGate, newTool, says, text } from './support/service.js';
+import {
+  brief,
+  calls,
+  finish,
+  idle,
+  lines,
+  mockFetch,
+  never,
+  newGate,
+  newTool,
+  says,
+  text,
+} from './support/service.js';
 
 async function open(replies, options) {
   const { fetch, requests } = mockFetch(replies);
@@ -14,13 +26,31 @@ async function open(replies, options) {
 
 describe('send with options', () => {
   it("records the reply's model, usage, finish reason and sources", async () => {
-    const cited = { choices: [{ delta: { annotations: [{ type: 'url_citation', url_citation: { url: 'https://tides.test/', title: 'Tides' } }] } }] };
-    const usage = { prompt_tokens: 9, completion_tokens: 4, prompt_tokens_details: { cached_tokens: 3 }, completion_tokens_details: { reasoning_tokens: 2 } };
-    const { service, reopen } = await open([[text('Low'), cited, finish('length'), { model: 'm-2026', choices: [], usage }]]);
+    const cited = {
+      choices: [
+        {
+          delta: {
+            annotations: [{ type: 'url_citation', url_citation: { url: 'https://tides.test/', title: 'Tides' } }],
+          },
+        },
+      ],
+    };
+    const usage = {
+      prompt_tokens: 9,
+      completion_tokens: 4,
+      prompt_tokens_details: { cached_tokens: 3 },
+      completion_tokens_details: { reasoning_tokens: 2 },
+    };
+    const { service, reopen } = await open([
+      [text('Low'), cited, finish('length'), { model: 'm-2026', choices: [], usage }],
+    ]);
     const { message } = await service.send({ text: 'Tide?' });
     assert.deepEqual((await reopen()).chat().messages()[1], message);
     const { model, finishReason, sources } = message;
-    assert.deepEqual([model, finishReason, sources], ['m-2026', 'length', [{ url: 'https://tides.test/', title: 'Tides' }]]);
+    assert.deepEqual(
+      [model, finishReason, sources],
+      ['m-2026', 'length', [{ url: 'https://tides.test/', title: 'Tides' }]],
+    );
     assert.deepEqual(message.usage, { inputTokens: 9, outputTokens: 4, cachedTokens: 3, reasoningTokens: 2 });
   });
 
@@ -28,7 +58,13 @@ describe('send with options', () => {
     const { service, bodies } = await open([], { request: { temperature: 1, seed: 7 } });
     await service.send({ text: 'One', request: { model: 'other', temperature: 0 } });
     await service.send({ text: 'Two' });
-    assert.deepEqual(bodies().map(({ model, temperature, seed }) => [model, temperature, seed]), [['other', 0, 7], ['m', 1, 7]]);
+    assert.deepEqual(
+      bodies().map(({ model, temperature, seed }) => [model, temperature, seed]),
+      [
+        ['other', 0, 7],
+        ['m', 1, 7],
+      ],
+    );
   });
 
   it('goes on where it began after an approval or a cut, also after a reload, and stores no other option', async () => {
@@ -37,7 +73,10 @@ describe('send with options', () => {
     await service.send({ text: 'Book', request: { model: 'private', store: false, user: 'token' } });
     await (await reopen()).approve('c0');
     await (await reopen()).continue();
-    assert.deepEqual(bodies().map(({ model, store, user }) => [model, store, user]), [['private', false, 'token'], ...Array(2).fill(['private', false, undefined])]);
+    assert.deepEqual(
+      bodies().map(({ model, store, user }) => [model, store, user]),
+      [['private', false, 'token'], ...Array(2).fill(['private', false, undefined])],
+    );
   });
 
   it('has no reply if its question is erased while it waits, and refuses a blank one', async () => {
@@ -46,7 +85,10 @@ describe('send with options', () => {
     const sends = [service.send({ text: 'Hi' }), service.send({ text: 'Oops' })];
     await service.erase(service.getSnapshot().queued[0].id);
     gate.open();
-    assert.deepEqual((await Promise.all(sends)).map(({ message }) => message?.content ?? null), ['Hello', null]);
+    assert.deepEqual(
+      (await Promise.all(sends)).map(({ message }) => message?.content ?? null),
+      ['Hello', null],
+    );
     await assert.rejects(service.send({ text: ' ' }), { name: 'TypeError', message: /blank/ });
     assert.equal(service.chat().messages().length, 2);
   });
@@ -71,7 +113,10 @@ describe('send with options', () => {
     const before = service.getSnapshot().messages;
     await service.annotate(before[0].id, { pin: true, from: null });
     const after = service.getSnapshot().messages;
-    assert.deepEqual([after[0].metadata, after[1] === before[1]], [{ at: '1970-01-01T00:00:00.000Z', pin: true }, true]);
+    assert.deepEqual(
+      [after[0].metadata, after[1] === before[1]],
+      [{ at: '1970-01-01T00:00:00.000Z', pin: true }, true],
+    );
     assert.deepEqual(chatFromJSON(service.chat().toJSON()).messages()[0].metadata, after[0].metadata);
     assert.doesNotMatch(JSON.stringify(bodies()), /hush/);
   });
@@ -85,10 +130,13 @@ describe('send with options', () => {
   it('waits for its reply if it is made while a hook is awaited', async () => {
     const { service } = await open([says('Low'), says('High')]);
     let second;
-    const hook = service.hook().afterSendLoop().do(async () => {
-      hook.dispose();
-      await new Promise((resolve) => setTimeout(() => resolve(void (second = service.send({ text: 'Later?' })))));
-    });
+    const hook = service
+      .hook()
+      .afterSendLoop()
+      .do(async () => {
+        hook.dispose();
+        await new Promise((resolve) => setTimeout(() => resolve(void (second = service.send({ text: 'Later?' })))));
+      });
     await service.send({ text: 'Tide?' });
     assert.equal((await second).message.content, 'High');
   });
@@ -98,11 +146,14 @@ describe('send with options', () => {
     for (const isAtOnce of [true, false]) {
       const { service } = await open([says('Low'), says('High')]);
       let inner;
-      const hook = service.hook().afterSend().do(async () => {
-        hook.dispose();
-        if (!isAtOnce) await idle();
-        inner = await service.send({ text: 'Later?' });
-      });
+      const hook = service
+        .hook()
+        .afterSend()
+        .do(async () => {
+          hook.dispose();
+          if (!isAtOnce) await idle();
+          inner = await service.send({ text: 'Later?' });
+        });
       const sent = service.send({ text: 'Tide?' });
       while (lines(service).length < 4) await idle().then(() => test.mock.timers.tick(isAtOnce ? 0 : 1000));
       await sent;
@@ -112,14 +163,28 @@ describe('send with options', () => {
 
   it('continues a structured reply as plain text, which no server starts again', async () => {
     const { service, bodies } = await open([[text('{"a":'), finish('length')], says('1}')]);
-    await assert.rejects(service.send({ text: 'Tide?', output: { type: 'object' } }), { code: 'AI_CHAT_INVALID_OUTPUT' });
+    await assert.rejects(service.send({ text: 'Tide?', output: { type: 'object' } }), {
+      code: 'AI_CHAT_INVALID_OUTPUT',
+    });
     assert.equal((await service.continue()).message.content, '{"a":1}');
-    assert.deepEqual(bodies().map((body) => 'response_format' in body), [true, false]);
+    assert.deepEqual(
+      bodies().map((body) => 'response_format' in body),
+      [true, false],
+    );
   });
 
   it('refuses bad options, and stores nothing', async () => {
     const { service } = await open();
-    for (const bad of ['Hi', null, { txt: 'Hi' }, { text: 7 }, { metadata: {} }, { text: 'Hi', metadata: [] }, { text: 'Hi', request: { messages: [] } }, { text: 'Hi', output: 'json' }]) {
+    for (const bad of [
+      'Hi',
+      null,
+      { txt: 'Hi' },
+      { text: 7 },
+      { metadata: {} },
+      { text: 'Hi', metadata: [] },
+      { text: 'Hi', request: { messages: [] } },
+      { text: 'Hi', output: 'json' },
+    ]) {
       await assert.rejects(service.send(bad), TypeError);
     }
     assert.deepEqual(lines(service), []);
@@ -131,17 +196,29 @@ describe('send with options', () => {
     service.subscribe(() => seen.add(service.getSnapshot().retry));
     await service.send({ text: 'One' });
     const { cause, at, attempt } = [...seen].find(Boolean);
-    assert.deepEqual([cause.code, attempt, at <= Date.now() + 5, service.getSnapshot().retry], ['AI_CHAT_RATE_LIMITED', 1, true, null]);
+    assert.deepEqual(
+      [cause.code, attempt, at <= Date.now() + 5, service.getSnapshot().retry],
+      ['AI_CHAT_RATE_LIMITED', 1, true, null],
+    );
   });
 });
 
 describe('prepare', () => {
   it('adds context to its own requests only, and sources to the reply', async () => {
-    const prepare = ({ messages }) => (messages.length > 1 ? undefined : { context: `On ${messages[0].content}`, sources: [{ title: 'Almanac' }], request: { seed: 1 } });
+    const prepare = ({ messages }) =>
+      messages.length > 1
+        ? undefined
+        : { context: `On ${messages[0].content}`, sources: [{ title: 'Almanac' }], request: { seed: 1 } };
     const { service, bodies } = await open([], { prepare });
     assert.deepEqual((await service.send({ text: 'tides' })).message.sources, [{ title: 'Almanac' }]);
     await service.send({ text: 'Thanks' });
-    assert.deepEqual(bodies().map(({ messages, seed }) => [messages[0].content, seed]), [['On tides\n\ntides', 1], ['tides', undefined]]);
+    assert.deepEqual(
+      bodies().map(({ messages, seed }) => [messages[0].content, seed]),
+      [
+        ['On tides\n\ntides', 1],
+        ['tides', undefined],
+      ],
+    );
   });
 
   it('fails the send if it throws, before any request', async () => {
@@ -152,12 +229,19 @@ describe('prepare', () => {
 });
 
 describe('structured output', () => {
-  const SCHEMAS = { Zod: z.object({ hours: z.array(z.number()) }), JSON: { type: 'object', properties: { hours: { type: 'array', items: { type: 'number' } } }, required: ['hours'] } };
+  const SCHEMAS = {
+    Zod: z.object({ hours: z.array(z.number()) }),
+    JSON: { type: 'object', properties: { hours: { type: 'array', items: { type: 'number' } } }, required: ['hours'] },
+  };
 
   for (const [kind, output] of Object.entries(SCHEMAS)) {
     it(`is asked for, shown as it arrives and validated, with a ${kind} schema`, async () => {
-      const pieces = ['```json\n{"hours":[9,', '21]}\n```'].map((content) => `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`);
-      const { service, bodies } = await open([() => new Response(ReadableStream.from([...pieces, 'data: [DONE]\n\n'].map((piece) => Buffer.from(piece))))]);
+      const pieces = ['```json\n{"hours":[9,', '21]}\n```'].map(
+        (content) => `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`,
+      );
+      const { service, bodies } = await open([
+        () => new Response(ReadableStream.from([...pieces, 'data: [DONE]\n\n'].map((piece) => Buffer.from(piece)))),
+      ]);
       const drafts = new Set();
       service.subscribe(() => drafts.add(service.getSnapshot().draft?.output));
       assert.deepEqual((await service.send({ text: 'When?', output })).output, { hours: [9, 21] });
@@ -166,9 +250,15 @@ describe('structured output', () => {
     });
 
     it(`that does not fit a ${kind} schema is a coded error, and the reply is kept`, async () => {
-      for (const [reply, problem] of [['{"hours":["nine"]}', /hours\.0/], ['At nine', /not JSON/]]) {
+      for (const [reply, problem] of [
+        ['{"hours":["nine"]}', /hours\.0/],
+        ['At nine', /not JSON/],
+      ]) {
         const { service, reopen } = await open([says(reply)]);
-        await assert.rejects(service.send({ text: 'When?', output }), { code: 'AI_CHAT_INVALID_OUTPUT', message: problem });
+        await assert.rejects(service.send({ text: 'When?', output }), {
+          code: 'AI_CHAT_INVALID_OUTPUT',
+          message: problem,
+        });
         assert.equal(lines(await reopen())[1], `assistant: ${reply}`);
       }
     });
@@ -181,13 +271,19 @@ describe('attachments', () => {
   it('are checked by their content', async () => {
     assert.equal((await checkAttachment(pdf)).type, 'application/pdf');
     await assert.rejects(checkAttachment(new File([new Uint8Array(2)], 'a.png')), /a.png is not/);
-    await assert.rejects(checkAttachment(new File([new Uint8Array(40 << 20)], 'big.png')), { code: 'AI_CHAT_LIMIT_EXCEEDED', message: /big.png is larger than 20 MiB/ });
+    await assert.rejects(checkAttachment(new File([new Uint8Array(40 << 20)], 'big.png')), {
+      code: 'AI_CHAT_LIMIT_EXCEEDED',
+      message: /big.png is larger than 20 MiB/,
+    });
   });
 
   it("of one message are limited in the user's terms", async () => {
     const { service } = await open();
     for (const attachments of [Array(101).fill(pdf), Array(4).fill(new Blob([new Uint8Array(16 << 20)]))]) {
-      await assert.rejects(service.send({ attachments }), { code: 'AI_CHAT_LIMIT_EXCEEDED', message: /at most 100 attachments, of 60 MiB/ });
+      await assert.rejects(service.send({ attachments }), {
+        code: 'AI_CHAT_LIMIT_EXCEEDED',
+        message: /at most 100 attachments, of 60 MiB/,
+      });
     }
   });
 
@@ -195,6 +291,9 @@ describe('attachments', () => {
     const { service, bodies } = await open();
     await service.send({ text: 'Read', attachments: [new File(['High at nine'], 'a.txt')] });
     await service.edit(service.chat().messages()[0].id, 'Never mind', { attachments: [] });
-    assert.deepEqual(bodies().map(({ messages }) => brief(messages)), [['user: The file a.txt:\nHigh at nine\n\nRead'], ['user: Never mind']]);
+    assert.deepEqual(
+      bodies().map(({ messages }) => brief(messages)),
+      [['user: The file a.txt:\nHigh at nine\n\nRead'], ['user: Never mind']],
+    );
   });
 });

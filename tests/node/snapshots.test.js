@@ -1,6 +1,19 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { Scripted, ask, brief, call, calls, finish, lines, logged, newGate, newTool, text, thought } from './support/service.js';
+import {
+  Scripted,
+  ask,
+  brief,
+  call,
+  calls,
+  finish,
+  lines,
+  logged,
+  newGate,
+  newTool,
+  text,
+  thought,
+} from './support/service.js';
 
 function recorded({ subscribe, getSnapshot }) {
   const snapshots = [getSnapshot()];
@@ -10,7 +23,17 @@ function recorded({ subscribe, getSnapshot }) {
 describe("a service's snapshot", () => {
   it('is the same object until something changes, and shares what did not', async () => {
     const service = new Scripted();
-    assert.deepEqual(service.getSnapshot(), { messages: [], queued: [], status: 'idle', draft: null, pendingApprovals: [], pendingCalls: [], progress: {}, retry: null, error: null });
+    assert.deepEqual(service.getSnapshot(), {
+      messages: [],
+      queued: [],
+      status: 'idle',
+      draft: null,
+      pendingApprovals: [],
+      pendingCalls: [],
+      progress: {},
+      retry: null,
+      error: null,
+    });
     await service.chat().user('Hi');
     const before = service.getSnapshot();
     assert.equal(service.getSnapshot(), before);
@@ -25,7 +48,17 @@ describe("a service's snapshot", () => {
     const { snapshots, unsubscribe } = recorded(service);
     await ask(service);
     const statuses = snapshots.map(({ status }) => status).filter((status, at, all) => status !== all[at - 1]);
-    assert.deepEqual(statuses, ['idle', 'waiting', 'streaming', 'waiting', 'tools', 'waiting', 'streaming', 'waiting', 'idle']);
+    assert.deepEqual(statuses, [
+      'idle',
+      'waiting',
+      'streaming',
+      'waiting',
+      'tools',
+      'waiting',
+      'streaming',
+      'waiting',
+      'idle',
+    ]);
     const count = snapshots.length;
     unsubscribe();
     await ask(service);
@@ -37,7 +70,11 @@ describe("a service's snapshot", () => {
     const service = new Scripted([[thought('hm'), text('Lo'), text('w'), call('c', 't', '{"port":"Ke'), gate]]);
     const sent = service.send();
     await gate.reached;
-    assert.deepEqual(service.getSnapshot().draft, { content: 'Low', reasoning: 'hm', toolCalls: [{ id: 'c', name: 't', args: { port: 'Ke' } }] });
+    assert.deepEqual(service.getSnapshot().draft, {
+      content: 'Low',
+      reasoning: 'hm',
+      toolCalls: [{ id: 'c', name: 't', args: { port: 'Ke' } }],
+    });
     gate.open();
     await sent;
     assert.equal(service.getSnapshot().draft, null);
@@ -47,8 +84,13 @@ describe("a service's snapshot", () => {
     const service = new Scripted([[thought('hm'), text('Low'), finish()]]);
     const { snapshots } = recorded(service);
     await service.send();
-    const shown = snapshots.map(({ messages, draft }) => [...messages.map(({ content }) => content), draft?.reasoning, draft?.content].join(''));
-    assert.deepEqual(shown.filter((each, at) => each !== shown[at - 1]), ['', 'hm', 'hmLow']);
+    const shown = snapshots.map(({ messages, draft }) =>
+      [...messages.map(({ content }) => content), draft?.reasoning, draft?.content].join(''),
+    );
+    assert.deepEqual(
+      shown.filter((each, at) => each !== shown[at - 1]),
+      ['', 'hm', 'hmLow'],
+    );
   });
 
   it('has the error of the last send, and its partial reply', async () => {
@@ -57,7 +99,10 @@ describe("a service's snapshot", () => {
     await assert.rejects(ask(service));
     const snapshot = service.getSnapshot();
     assert.ok(snapshot.error === error && service.getSnapshot() === snapshot);
-    assert.deepEqual([brief(snapshot.messages), snapshot.messages[1].interrupted], [['user: Hi', 'assistant: Half'], true]);
+    assert.deepEqual(
+      [brief(snapshot.messages), snapshot.messages[1].interrupted],
+      [['user: Hi', 'assistant: Half'], true],
+    );
     await service.send();
     assert.equal(service.getSnapshot().error, null);
   });

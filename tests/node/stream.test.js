@@ -12,7 +12,13 @@ const summary = (finishReason, fields) => ({ content: '', reasoning: '', toolCal
 
 describe('the stream', () => {
   it('has a chunk for each event and a summary for each round', async () => {
-    const first = [thought('h'), thought('m'), call('c', 't', '{'), { type: 'tool_call_delta', index: 0, arguments: '}' }, finish('tool_calls')];
+    const first = [
+      thought('h'),
+      thought('m'),
+      call('c', 't', '{'),
+      { type: 'tool_call_delta', index: 0, arguments: '}' },
+      finish('tool_calls'),
+    ];
     const service = new Scripted([first, [text('Lo'), text('w'), finish('length')]]);
     service.tools().add(newTool('t'));
     await ask(service);
@@ -26,8 +32,14 @@ describe('the stream', () => {
       { type: 'content', text: 'w' },
       { type: 'finish', finishReason: 'length' },
     ];
-    assert.deepEqual(chunks(service), expected.map((chunk, seq) => ({ ...chunk, seq, batch: 1 })));
-    assert.deepEqual(summaries(service), [summary('tool_calls', { reasoning: 'hm', toolCallCount: 1 }), summary('length', { content: 'Low' })]);
+    assert.deepEqual(
+      chunks(service),
+      expected.map((chunk, seq) => ({ ...chunk, seq, batch: 1 })),
+    );
+    assert.deepEqual(summaries(service), [
+      summary('tool_calls', { reasoning: 'hm', toolCallCount: 1 }),
+      summary('length', { content: 'Low' }),
+    ]);
     assert.deepEqual([service.stream().finishReason(), lines(service).at(-1)], ['length', 'assistant: Low']);
   });
 
@@ -38,7 +50,13 @@ describe('the stream', () => {
     stream.clear(true);
     assert.deepEqual([stream.chunks(), stream.finishReason()], [[], undefined]);
     await service.send();
-    assert.deepEqual(chunks(service).map(({ seq, batch }) => [seq, batch]), [[0, 3], [1, 3]]);
+    assert.deepEqual(
+      chunks(service).map(({ seq, batch }) => [seq, batch]),
+      [
+        [0, 3],
+        [1, 3],
+      ],
+    );
     stream.clear();
     await service.send();
     assert.deepEqual([stream.summary().length, hook.mock.callCount()], [3, 1]);
@@ -48,8 +66,16 @@ describe('the stream', () => {
 
   it('goes from the finish chunk to the summary, the reasoning and the text', async () => {
     const [service, order] = [new Scripted([[thought('hm'), ...says('Low')]]), []];
-    service.stream().hook().chunks('finish').do(() => order.push(`finish ${summaries(service).length}`));
-    service.chat().hook().message('reasoning', 'assistant').do(({ role }) => order.push(`${role} ${summaries(service).length}`));
+    service
+      .stream()
+      .hook()
+      .chunks('finish')
+      .do(() => order.push(`finish ${summaries(service).length}`));
+    service
+      .chat()
+      .hook()
+      .message('reasoning', 'assistant')
+      .do(({ role }) => order.push(`${role} ${summaries(service).length}`));
     await service.send();
     assert.deepEqual(order, ['finish 0', 'reasoning 1', 'assistant 1']);
   });
@@ -74,7 +100,13 @@ describe('a reply', () => {
   it('without a finish is given one', async () => {
     const service = await ask(new Scripted([calls('t').slice(0, -1), [text('Low')]]));
     const finishes = chunks(service).filter(({ type }) => type === 'finish');
-    assert.deepEqual(finishes.map(({ finishReason, isArtificial }) => [finishReason, isArtificial]), [['tool_calls', true], ['stop', true]]);
+    assert.deepEqual(
+      finishes.map(({ finishReason, isArtificial }) => [finishReason, isArtificial]),
+      [
+        ['tool_calls', true],
+        ['stop', true],
+      ],
+    );
     assert.equal(lines(service).at(-1), 'assistant: Low');
   });
 
@@ -88,14 +120,22 @@ describe('a reply', () => {
   });
 
   it('that throws an AbortError is aborted, and the send resolves', async () => {
-    const service = await ask(new Scripted([[thought('hm'), text('Half'), () => AbortSignal.abort().throwIfAborted()]]));
+    const service = await ask(
+      new Scripted([[thought('hm'), text('Half'), () => AbortSignal.abort().throwIfAborted()]]),
+    );
     assert.deepEqual([service.stream().finishReason(), lines(service)], ['aborted', ['user: Hi']]);
     assert.deepEqual(summaries(service), [summary('aborted', { content: 'Half', reasoning: 'hm' })]);
   });
 
   it('with an unknown reason stores only its reasoning, and runs nothing', async () => {
     const service = await ask(new Scripted([[thought('hm'), text('Odd'), call('c', 't'), finish('odd')]]));
-    assert.deepEqual([lines(service), service.seen.length, service.stream().finishReason()], [['user: Hi', 'reasoning: hm'], 1, 'odd']);
-    assert.deepEqual(service.getSnapshot().messages.map(({ interrupted }) => interrupted), [undefined, undefined, true]);
+    assert.deepEqual(
+      [lines(service), service.seen.length, service.stream().finishReason()],
+      [['user: Hi', 'reasoning: hm'], 1, 'odd'],
+    );
+    assert.deepEqual(
+      service.getSnapshot().messages.map(({ interrupted }) => interrupted),
+      [undefined, undefined, true],
+    );
   });
 });

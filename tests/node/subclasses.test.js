@@ -2,7 +2,19 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatService, OpenAIChatService } from 'chatkeep';
 import {
-  ask, calls, finish, idle, lines, mockClient, never, newConfig, newGate, newTool, openAIConfig, says, text,
+  ask,
+  calls,
+  finish,
+  idle,
+  lines,
+  mockClient,
+  never,
+  newConfig,
+  newGate,
+  newTool,
+  openAIConfig,
+  says,
+  text,
 } from './support/service.js';
 
 describe('a plain subclass of ChatService', () => {
@@ -16,7 +28,12 @@ describe('a plain subclass of ChatService', () => {
       }
 
       async *createStream(signal) {
-        const parts = [this.chatImpl.messages()[0].content, this._tools.getTools()[0].function.name, this.config.maxToolCallRounds, signal.aborted];
+        const parts = [
+          this.chatImpl.messages()[0].content,
+          this._tools.getTools()[0].function.name,
+          this.config.maxToolCallRounds,
+          signal.aborted,
+        ];
         yield text(parts.join(' ') + this.#suffix);
       }
     }
@@ -38,7 +55,10 @@ describe('a plain subclass of ChatService', () => {
   it('gets a clear error without a usable createStream', async () => {
     await assert.rejects(new ChatService(newConfig()).send(), { code: 'AI_CHAT_UNAVAILABLE' });
     for (const stream of [undefined, 42, ['text']]) {
-      await assert.rejects(Object.assign(new ChatService(newConfig()), { createStream: () => stream }).send(), /createStream must/);
+      await assert.rejects(
+        Object.assign(new ChatService(newConfig()), { createStream: () => stream }).send(),
+        /createStream must/,
+      );
     }
   });
 });
@@ -67,18 +87,27 @@ describe('a subclass of OpenAIChatService that calls super', () => {
   it('forbids tools in the last request, though it passes on only the signal', async () => {
     const { service, bodies } = shouting(Array(3).fill(calls('t')), { maxToolCallRounds: 1 });
     await ask(await ask(service));
-    assert.deepEqual(bodies.map((body) => body.tool_choice), [undefined, undefined, 'none', undefined]);
+    assert.deepEqual(
+      bodies.map((body) => body.tool_choice),
+      [undefined, undefined, 'none', undefined],
+    );
   });
 
   it("passes on the client's error", async () => {
     const error = new Error('down');
-    await assert.rejects(shouting([[text('a'), () => Promise.reject(error)]]).service.send(), (thrown) => thrown === error);
+    await assert.rejects(
+      shouting([[text('a'), () => Promise.reject(error)]]).service.send(),
+      (thrown) => thrown === error,
+    );
   });
 
   it('ends the request when it is interrupted, or leaves the loop', async () => {
     const [gate, signals] = [newGate(), []];
     const keep = (signal) => void signals.push(signal);
-    const { service } = shouting([[keep, gate, never], [keep, text('enough'), never, finish()]]);
+    const { service } = shouting([
+      [keep, gate, never],
+      [keep, text('enough'), never, finish()],
+    ]);
     const sent = service.send();
     await gate.reached;
     service.interrupt(true);

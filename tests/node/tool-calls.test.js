@@ -2,7 +2,22 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ResultBuilder } from 'chatkeep';
 import {
-  Scripted, ask, assertValidRequest, brief, call, calls, finish, idle, lines, newTool, ok, overClient, results, says, text, toolCall,
+  Scripted,
+  ask,
+  assertValidRequest,
+  brief,
+  call,
+  calls,
+  finish,
+  idle,
+  lines,
+  newTool,
+  ok,
+  overClient,
+  results,
+  says,
+  text,
+  toolCall,
 } from './support/service.js';
 
 /** `ran` has the arguments of each run of `tide`. */
@@ -15,21 +30,45 @@ function withTide(replies, settings) {
 describe('a round with calls', () => {
   it('stores them with the text, runs them in turn and asks again', async () => {
     const [service, order] = [new Scripted([[text('Looking'), ...calls('a', 'b')], says('Done')]), []];
-    const slow = (name) => async () => (order.push(`${name} starts`), await idle(), order.push(`${name} ends`), ok(name));
+    const slow = (name) => async () => (
+      order.push(`${name} starts`),
+      await idle(),
+      order.push(`${name} ends`),
+      ok(name)
+    );
     for (const name of ['a', 'b']) service.tools().add(newTool(name, slow(name)));
     await ask(service);
     assert.deepEqual(lines(service), ['user: Hi', 'assistant: Looking', 'tool: a', 'tool: b', 'assistant: Done']);
     assert.deepEqual(service.chat().messages()[1].tool_calls, [toolCall('c0', 'a'), toolCall('c1', 'b')]);
-    assert.deepEqual(results(service).map((result) => [result.tool_call_id, result.origin]), [['c0', 'tool'], ['c1', 'tool']]);
+    assert.deepEqual(
+      results(service).map((result) => [result.tool_call_id, result.origin]),
+      [
+        ['c0', 'tool'],
+        ['c1', 'tool'],
+      ],
+    );
     assert.deepEqual(order, ['a starts', 'a ends', 'b starts', 'b ends']);
   });
 
   it('past the limit ends with a notice and one last request that allows no tools', async () => {
-    const { service, bodies, ran } = withTide(Array(9).fill([text('More'), ...calls('tide')]), { maxToolCallRounds: 2 });
+    const { service, bodies, ran } = withTide(Array(9).fill([text('More'), ...calls('tide')]), {
+      maxToolCallRounds: 2,
+    });
     await ask(service);
-    assert.deepEqual([ran.length, bodies.map((body) => body.tool_choice)], [2, [undefined, undefined, undefined, 'none']]);
-    const last = service.chat().messages().slice(-3).map(({ role, origin, tool_calls }) => [role, origin, tool_calls]);
-    assert.deepEqual(last, [['assistant', 'model', undefined], ['user', 'system', undefined], ['assistant', 'model', undefined]]);
+    assert.deepEqual(
+      [ran.length, bodies.map((body) => body.tool_choice)],
+      [2, [undefined, undefined, undefined, 'none']],
+    );
+    const last = service
+      .chat()
+      .messages()
+      .slice(-3)
+      .map(({ role, origin, tool_calls }) => [role, origin, tool_calls]);
+    assert.deepEqual(last, [
+      ['assistant', 'model', undefined],
+      ['user', 'system', undefined],
+      ['assistant', 'model', undefined],
+    ]);
     bodies.forEach(assertValidRequest);
     await ask(service);
     assert.equal(ran.length, 4, 'the next send counts afresh');
@@ -41,24 +80,39 @@ describe('a round with calls', () => {
     assert.deepEqual([stopped.ran.length, stopped.bodies.length], [1, 2]);
 
     const [cut, errors] = [withTide([[call('c', 'tide'), finish('length')]]), []];
-    cut.service.tools().hook().error().do((name) => errors.push(name));
+    cut.service
+      .tools()
+      .hook()
+      .error()
+      .do((name) => errors.push(name));
     await ask(cut.service);
     assert.deepEqual([cut.ran, cut.bodies.length, errors], [[], 1, ['tide']]);
     assert.match(results(cut.service)[0].content, /^Error: .*cut off/);
 
     const none = await ask(new Scripted([[text('Just text'), finish('tool_calls')]]));
-    assert.deepEqual([lines(none), 'tool_calls' in none.chat().messages()[1]], [['user: Hi', 'assistant: Just text'], false]);
+    assert.deepEqual(
+      [lines(none), 'tool_calls' in none.chat().messages()[1]],
+      [['user: Hi', 'assistant: Just text'], false],
+    );
   });
 });
 
 describe('every call gets exactly one result', () => {
   it('with empty arguments taken for {}, and bad ones answered and sent as {}', async () => {
     const given = ['', '[1]', 'null', '{"port":'];
-    const { service, bodies, ran } = withTide([[...given.map((args, at) => call(`c${at}`, 'tide', args, at)), finish('tool_calls')]]);
+    const { service, bodies, ran } = withTide([
+      [...given.map((args, at) => call(`c${at}`, 'tide', args, at)), finish('tool_calls')],
+    ]);
     await ask(service);
     assert.deepEqual(ran, [{}]);
-    assert.deepEqual(results(service).map(({ content }) => content.slice(0, 6)), ['Low', 'Error:', 'Error:', 'Error:']);
-    assert.deepEqual(bodies[1].messages[1].tool_calls.map((made) => made.function.arguments), ['{}', '{}', '{}', '{}']);
+    assert.deepEqual(
+      results(service).map(({ content }) => content.slice(0, 6)),
+      ['Low', 'Error:', 'Error:', 'Error:'],
+    );
+    assert.deepEqual(
+      bodies[1].messages[1].tool_calls.map((made) => made.function.arguments),
+      ['{}', '{}', '{}', '{}'],
+    );
   });
 
   const failures = {
@@ -75,7 +129,11 @@ describe('every call gets exactly one result', () => {
       const [service, errors] = [new Scripted([calls(name, 'fine')]), []];
       service.tools().add(newTool('fine'));
       if (onExecute) service.tools().add(newTool(name, onExecute));
-      service.tools().hook().error().do((named, error) => errors.push([named, error instanceof Error]));
+      service
+        .tools()
+        .hook()
+        .error()
+        .do((named, error) => errors.push([named, error instanceof Error]));
       await ask(service);
       assert.match(lines(service).slice(2).join('|'), /^tool: Error: [^|]+\|tool: fine done\|assistant: ok$/);
       assert.deepEqual(errors, [[name, true]]);
@@ -93,13 +151,20 @@ describe('the pieces of calls', () => {
 
   it('are joined by index, in the order first seen', async () => {
     const first = [piece(5, { id: 'a', name: 'ti' }), piece(0, { id: 'b', name: 'tide', arguments: '{' })];
-    const rest = [piece(5, { id: '1', name: 'de', arguments: '{"n"' }), piece(0, { arguments: '}' }), piece(5, { arguments: ':1}' })];
+    const rest = [
+      piece(5, { id: '1', name: 'de', arguments: '{"n"' }),
+      piece(0, { arguments: '}' }),
+      piece(5, { arguments: ':1}' }),
+    ];
     assert.deepEqual(await assembled(...first, ...rest), [toolCall('a1', 'tide', '{"n":1}'), toolCall('b', 'tide')]);
   });
 
   it('may repeat an id and name, share an index, or lack an id', async () => {
     assert.deepEqual(await assembled(call('c1', 'tide', '{'), call('c1', 'tide', '}')), [toolCall('c1', 'tide')]);
-    assert.deepEqual(await assembled(call('a', 'tide'), call('b', 'tide')), [toolCall('a', 'tide'), toolCall('b', 'tide')]);
+    assert.deepEqual(await assembled(call('a', 'tide'), call('b', 'tide')), [
+      toolCall('a', 'tide'),
+      toolCall('b', 'tide'),
+    ]);
     const [one, other] = await assembled(call(undefined, 'tide'), call(undefined, 'tide', '{}', 1));
     assert.ok(one.id && other.id && one.id !== other.id);
   });
@@ -111,18 +176,41 @@ describe('on the wire', () => {
     service.tools().add(newTool('t', () => ResultBuilder.from([ok('one'), ok('two')]).build()));
     await service.chat().tool('orphan', 'nobody');
     await ask(service);
-    assert.deepEqual(results(service).map(({ content }) => content), ['orphan', 'one', 'two']);
-    assert.deepEqual(brief(bodies[1].messages), ['assistant: ', 'tool: orphan', 'user: Hi', 'assistant: ', 'tool: one\ntwo']);
+    assert.deepEqual(
+      results(service).map(({ content }) => content),
+      ['orphan', 'one', 'two'],
+    );
+    assert.deepEqual(brief(bodies[1].messages), [
+      'assistant: ',
+      'tool: orphan',
+      'user: Hi',
+      'assistant: ',
+      'tool: one\ntwo',
+    ]);
     assertValidRequest(bodies[1]);
   });
 
   it('a call stays next to its result, whatever is written while its tool runs', async () => {
     const { service, bodies } = overClient([calls('writes')]);
-    service.tools().add(newTool('writes', () => service.chat().user('Meanwhile').then(() => ok('written'))));
+    service.tools().add(
+      newTool('writes', () =>
+        service
+          .chat()
+          .user('Meanwhile')
+          .then(() => ok('written')),
+      ),
+    );
     service.tools().add(newTool('slow', () => idle().then(() => ok('slowly'))));
     await Promise.all([service.injectToolCall('slow', {}), service.queue().user('Racing')]);
     await service.send();
-    assert.deepEqual(service.chat().messages().slice(0, 3).map(({ role }) => role), ['user', 'assistant', 'tool']);
+    assert.deepEqual(
+      service
+        .chat()
+        .messages()
+        .slice(0, 3)
+        .map(({ role }) => role),
+      ['user', 'assistant', 'tool'],
+    );
     assert.deepEqual(brief(bodies[1].messages.slice(3)), ['assistant: ', 'tool: written']);
     assert.deepEqual(lines(service).slice(-2), ['assistant: ok', 'user: Meanwhile']);
     assertValidRequest(bodies[1]);
@@ -139,7 +227,10 @@ describe('injectToolCall', () => {
     await service.send();
     const [made, result] = service.chat().messages();
     assert.match(result.tool_call_id, /^tide-\d{13}-\w+$/);
-    assert.deepEqual([made.content, made.tool_calls, result.content], ['', [toolCall(result.tool_call_id, 'tide', '{"port":"Kelp"}')], 'Low']);
+    assert.deepEqual(
+      [made.content, made.tool_calls, result.content],
+      ['', [toolCall(result.tool_call_id, 'tide', '{"port":"Kelp"}')], 'Low'],
+    );
     assert.equal(ran.length, 1);
   });
 

@@ -21,7 +21,12 @@ const SIGNS = {
   schemas: 'unevaluatedProperties',
 };
 
-const EXPECTED = { readme: ['engine', 'schemas'], listing: ['engine', 'catalogue', 'schemas'], session: [], service: ['schemas'] };
+const EXPECTED = {
+  readme: ['engine', 'schemas'],
+  listing: ['engine', 'catalogue', 'schemas'],
+  session: [],
+  service: ['schemas'],
+};
 
 for (const [name, files] of Object.entries(await filesOfApps())) {
   it(`the app "${name}" downloads at most ${BUDGETS[name]} bytes, gzipped`, () => {
@@ -31,11 +36,19 @@ for (const [name, files] of Object.entries(await filesOfApps())) {
 
   it(`the script of the app "${name}" has no feature that it does not use`, () => {
     const script = Buffer.from(files[0]);
-    assert.deepEqual(Object.keys(SIGNS).filter((feature) => script.includes(SIGNS[feature])), EXPECTED[name]);
+    assert.deepEqual(
+      Object.keys(SIGNS).filter((feature) => script.includes(SIGNS[feature])),
+      EXPECTED[name],
+    );
   });
 }
 
 it('each sign is in the package', () => {
-  const scripts = readdirSync(inProject('dist')).filter((name) => name.endsWith('.js')).map((name) => readFileSync(inProject('dist', name), 'utf8'));
-  assert.deepEqual(Object.keys(SIGNS).filter((feature) => !scripts.some((script) => script.includes(SIGNS[feature]))), []);
+  const scripts = readdirSync(inProject('dist'))
+    .filter((name) => name.endsWith('.js'))
+    .map((name) => readFileSync(inProject('dist', name), 'utf8'));
+  assert.deepEqual(
+    Object.keys(SIGNS).filter((feature) => !scripts.some((script) => script.includes(SIGNS[feature]))),
+    [],
+  );
 });

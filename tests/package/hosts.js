@@ -13,7 +13,10 @@ const viteOptions = (root) => ({ root, configFile: false, logLevel: 'error' });
 /** Serves `out`, with a page for each bundle and no import map to fall back on. */
 async function serveBundles(out, attribute) {
   for (const page of PAGES) {
-    await writeFile(join(out, `${page}.html`), `<!doctype html><link rel="icon" href="data:,"><script ${attribute} src="${page}/main.js"></script>`);
+    await writeFile(
+      join(out, `${page}.html`),
+      `<!doctype html><link rel="icon" href="data:,"><script ${attribute} src="${page}/main.js"></script>`,
+    );
   }
   return serve({ routes: { '/': out } });
 }
@@ -26,14 +29,21 @@ export const HOSTS = {
     const warnings = [];
     const note = (message) => warnings.push(message);
     const customLogger = { ...vite.createLogger('silent'), warn: note, warnOnce: note, error: note };
-    const server = await vite.createServer({ ...viteOptions(app), customLogger, server: { host: '127.0.0.1', port: 0 } });
+    const server = await vite.createServer({
+      ...viteOptions(app),
+      customLogger,
+      server: { host: '127.0.0.1', port: 0 },
+    });
     await server.listen();
     return { url: new URL(server.resolvedUrls.local[0]).origin, warnings, close: () => server.close() };
   },
 
   async 'a Vite build'(app) {
     for (const page of PAGES) {
-      await vite.build({ ...viteOptions(app), build: { emptyOutDir: false, rolldownOptions: { input: join(app, `${page}.html`) } } });
+      await vite.build({
+        ...viteOptions(app),
+        build: { emptyOutDir: false, rolldownOptions: { input: join(app, `${page}.html`) } },
+      });
     }
     return serve({ routes: { '/': join(app, 'dist') } });
   },
@@ -41,7 +51,13 @@ export const HOSTS = {
   async 'a webpack build'(app) {
     const out = join(app, 'by-webpack');
     for (const page of PAGES) {
-      const stats = await promisify(webpack)({ mode: 'production', context: app, entry: `./${page}.js`, output: { path: join(out, page) }, performance: false });
+      const stats = await promisify(webpack)({
+        mode: 'production',
+        context: app,
+        entry: `./${page}.js`,
+        output: { path: join(out, page) },
+        performance: false,
+      });
       if (stats.hasErrors() || stats.hasWarnings()) throw new Error(stats.toString('errors-warnings'));
     }
     return serveBundles(out, 'defer');
@@ -51,7 +67,13 @@ export const HOSTS = {
     const out = join(app, 'by-esbuild');
     for (const page of PAGES) {
       const options = { absWorkingDir: app, entryPoints: { main: `${page}.js` }, outdir: join(out, page) };
-      const { warnings } = await esbuild.build({ ...options, bundle: true, minify: true, splitting: true, format: 'esm' });
+      const { warnings } = await esbuild.build({
+        ...options,
+        bundle: true,
+        minify: true,
+        splitting: true,
+        format: 'esm',
+      });
       if (warnings.length > 0) throw new Error(warnings[0].text);
     }
     // esbuild does not follow `new URL(…, import.meta.url)`, so the manual says to copy this file.

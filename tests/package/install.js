@@ -44,7 +44,10 @@ export async function installFromTarball(scratch) {
 /** A repository that holds the working tree, so that uncommitted changes are tested too. */
 async function commitWorkingTree(repository) {
   const generated = ['.git', 'dist', 'node_modules', 'target'];
-  await cp(projectRoot, repository, { recursive: true, filter: (path) => !generated.includes(relative(projectRoot, path)) });
+  await cp(projectRoot, repository, {
+    recursive: true,
+    filter: (path) => !generated.includes(relative(projectRoot, path)),
+  });
   const git = ['git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', '-c', 'commit.gpgsign=false'];
   await runIn(repository, [...git, 'init']);
   await runIn(repository, [...git, 'add', '.']);

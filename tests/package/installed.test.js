@@ -13,7 +13,12 @@ const PAGES = ['embedded.html', 'slim.html'];
 
 const RESTORED = { titles: ['Hello'], snippets: ['I got 1'] };
 
-const { outputFiles } = await build({ entryPoints: [inProject('src/js/core/packed.ts')], bundle: true, format: 'esm', write: false });
+const { outputFiles } = await build({
+  entryPoints: [inProject('src/js/core/packed.ts')],
+  bundle: true,
+  format: 'esm',
+  write: false,
+});
 const { packedEngine, unpack } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 const unpacked = (file) => Buffer.from(unpack(packedEngine(file), new WebAssembly.Instance(file)));
 
@@ -38,7 +43,10 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
       const shipped = await readdir(join(app, 'node_modules/chatkeep'));
       assert.deepEqual(shipped.sort(), ['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'package.json']);
       const packages = await readdir(join(app, 'node_modules'));
-      assert.deepEqual(packages.filter((name) => !name.startsWith('.')), ['chatkeep']);
+      assert.deepEqual(
+        packages.filter((name) => !name.startsWith('.')),
+        ['chatkeep'],
+      );
     });
 
     it('holds the notices of the packages and crates that it bundles', async () => {
@@ -50,11 +58,15 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
 
     it('holds no path of the machine that built it', async () => {
       const dist = join(app, 'node_modules/chatkeep/dist');
-      const contents = { 'chatkeep.wasm': unpacked(new WebAssembly.Module(await readFile(join(dist, 'chatkeep.wasm')))) };
+      const contents = {
+        'chatkeep.wasm': unpacked(new WebAssembly.Module(await readFile(join(dist, 'chatkeep.wasm')))),
+      };
       assert.ok(contents['chatkeep.wasm'].includes('AI_CHAT_'), 'the wasm was unpacked');
-      for (const file of (await readdir(dist)).filter((name) => name.endsWith('.js'))) contents[file] = await readFile(join(dist, file));
+      for (const file of (await readdir(dist)).filter((name) => name.endsWith('.js')))
+        contents[file] = await readFile(join(dist, file));
       for (const [file, content] of Object.entries(contents)) {
-        for (const path of [homedir(), projectRoot, scratch]) assert.ok(!content.includes(`${path}/`), `${file} names ${path}`);
+        for (const path of [homedir(), projectRoot, scratch])
+          assert.ok(!content.includes(`${path}/`), `${file} names ${path}`);
       }
     });
 
@@ -81,8 +93,17 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
         /** With a server that lists its warnings, it fails for those, the page's, and a request that fails. */
         async function visit(test, path) {
           const [page, problems] = [await openPage(test, 'about:blank'), []];
-          page.context().on('response', (response) => response.status() >= 400 && response.url().startsWith(server.url) && problems.push(response.url()));
-          page.on('console', (message) => ['warning', 'error'].includes(message.type()) && problems.push(message.text()));
+          page
+            .context()
+            .on(
+              'response',
+              (response) =>
+                response.status() >= 400 && response.url().startsWith(server.url) && problems.push(response.url()),
+            );
+          page.on(
+            'console',
+            (message) => ['warning', 'error'].includes(message.type()) && problems.push(message.text()),
+          );
           if (server.warnings) test.after(() => assert.deepEqual([...problems, ...server.warnings], []));
           await page.goto(`${server.url}/${path}`);
           return page;

@@ -30,10 +30,15 @@ async function buildApp(app) {
 
 /** Resolves its address. */
 async function startApp(test, app, env) {
-  const server = spawn('node_modules/.bin/next', ['start', '--port', '0', '--hostname', '127.0.0.1'], { cwd: app, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'inherit'] });
+  const server = spawn('node_modules/.bin/next', ['start', '--port', '0', '--hostname', '127.0.0.1'], {
+    cwd: app,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   test.after(() => server.kill() && once(server, 'exit'));
   let printed = '';
-  for await (const piece of server.stdout.iterator({ destroyOnReturn: false })) if ((printed += piece).includes('Ready')) break;
+  for await (const piece of server.stdout.iterator({ destroyOnReturn: false }))
+    if ((printed += piece).includes('Ready')) break;
   return printed.match(/http:\/\/127\.0\.0\.1:\d+/)[0];
 }
 
@@ -45,9 +50,16 @@ describe('the recipe for Next.js', () => {
     assert.doesNotMatch(await buildApp(app), /warning/i);
     async function model(request, response) {
       asked.push([request.headers.authorization, (await json(request)).messages]);
-      response.end(`data: ${JSON.stringify({ choices: [{ delta: { content: 'At nine' }, finish_reason: 'stop' }] })}\n\n`);
+      response.end(
+        `data: ${JSON.stringify({ choices: [{ delta: { content: 'At nine' }, finish_reason: 'stop' }] })}\n\n`,
+      );
     }
-    const env = { MODEL_URL: await serveSiteFor(test, { routes: { '/chat/completions': model } }), MODEL_KEY: 'key', MODEL: 'm', NEXT_TELEMETRY_DISABLED: '1' };
+    const env = {
+      MODEL_URL: await serveSiteFor(test, { routes: { '/chat/completions': model } }),
+      MODEL_KEY: 'key',
+      MODEL: 'm',
+      NEXT_TELEMETRY_DISABLED: '1',
+    };
     const page = await openPage(test, await startApp(test, app, env));
     test.after(() => rm(app, { recursive: true, force: true }));
 

@@ -13,8 +13,19 @@ import { programsUnder } from './manual.js';
 
 /** Inside the package, so that `chatkeep` is found through its own `exports`. */
 async function fileOf(heading, alias) {
-  const [[contents], outfile] = [programsUnder('docs/recipes.md', heading), inProject('target/recipes', `${heading.replace(/\W/g, '-')}.js`)];
-  await build({ stdin: { contents, resolveDir: inProject('tests') }, outfile, bundle: true, format: 'esm', external: ['chatkeep', 'node:*'], alias, tsconfigRaw: {} });
+  const [[contents], outfile] = [
+    programsUnder('docs/recipes.md', heading),
+    inProject('target/recipes', `${heading.replace(/\W/g, '-')}.js`),
+  ];
+  await build({
+    stdin: { contents, resolveDir: inProject('tests') },
+    outfile,
+    bundle: true,
+    format: 'esm',
+    external: ['chatkeep', 'node:*'],
+    alias,
+    tsconfigRaw: {},
+  });
   return outfile;
 }
 
@@ -25,18 +36,27 @@ function scripted(replies) {
 
 describe('the recipe', () => {
   it('for retrieval sends the notes, and stores only their sources', async () => {
-    const [{ openAssistant }, { ai, requests }] = [await import(await fileOf('Retrieval')), scripted([says('At nine')])];
+    const [{ openAssistant }, { ai, requests }] = [
+      await import(await fileOf('Retrieval')),
+      scripted([says('At nine')]),
+    ];
     const service = await openAssistant(ai, (query) => [{ title: 'Tides', url: 'notes:1', text: `On ${query}` }]);
     const { message } = await service.send({ text: 'high water' });
     assert.match(brief(requests[0].body.messages).join(), /# Tides\nOn high water[^]*high water$/);
-    assert.deepEqual([message.sources, brief(service.chat().messages())], [[{ title: 'Tides', url: 'notes:1' }], ['user: high water', 'assistant: At nine']]);
+    assert.deepEqual(
+      [message.sources, brief(service.chat().messages())],
+      [[{ title: 'Tides', url: 'notes:1' }], ['user: high water', 'assistant: At nine']],
+    );
   });
 
   it('for structured output shows the list as it grows, and gives it whole', async () => {
     const { packingList } = await import(await fileOf('Structured output', { zod: 'zod4' }));
     // A client gives one chunk at a time, where the mock server's would all come in one read.
     const [ai, shown] = [mockClient([[text('{"items":["boots"'), text(',"map"]}'), finish('stop')]]), []];
-    assert.deepEqual(await packingList(await ChatService.create({ ai }), (output) => shown.push(JSON.stringify(output))), ['boots', 'map']);
+    assert.deepEqual(
+      await packingList(await ChatService.create({ ai }), (output) => shown.push(JSON.stringify(output))),
+      ['boots', 'map'],
+    );
     assert.ok(shown.includes('{"items":["boots"]}'), shown.join());
   });
 
@@ -45,29 +65,57 @@ describe('the recipe', () => {
     const chunks = [
       { type: 'tool-input-available', toolCallId: 'c1', toolName: 'tide', input: {} },
       { type: 'tool-output-available', toolCallId: 'c1', output: 'Low' },
-      ...[{ type: 'text-start' }, { type: 'text-delta', delta: 'It is low' }, { type: 'text-end' }].map((chunk) => ({ ...chunk, id: 't' })),
+      ...[{ type: 'text-start' }, { type: 'text-delta', delta: 'It is low' }, { type: 'text-end' }].map((chunk) => ({
+        ...chunk,
+        id: 't',
+      })),
       { type: 'finish' },
     ];
     function route(request, response) {
       tokens.push(request.headers.authorization);
-      pipeUIMessageStreamToResponse({ response, stream: createUIMessageStream({ execute: ({ writer }) => chunks.forEach((chunk) => writer.write(chunk)) }) });
+      pipeUIMessageStreamToResponse({
+        response,
+        stream: createUIMessageStream({ execute: ({ writer }) => chunks.forEach((chunk) => writer.write(chunk)) }),
+      });
     }
-    const [{ openChat }, url] = [await import(await fileOf('Keeping a back end')), await serveSiteFor(test, { routes: { '/api/chat': route } })];
-    const [storage, open] = [new DBOPFS({ backend: 'memory' }), () => openChat(`${url}/api/chat`, async () => 'abc', storage)];
+    const [{ openChat }, url] = [
+      await import(await fileOf('Keeping a back end')),
+      await serveSiteFor(test, { routes: { '/api/chat': route } }),
+    ];
+    const [storage, open] = [
+      new DBOPFS({ backend: 'memory' }),
+      () => openChat(`${url}/api/chat`, async () => 'abc', storage),
+    ];
     await (await open()).send({ text: 'Tide?' });
-    assert.deepEqual([tokens, (await open()).chat().messages().map(({ content }) => content)], [['Bearer abc'], ['Tide?', '', 'Low', 'It is low']]);
+    assert.deepEqual(
+      [
+        tokens,
+        (await open())
+          .chat()
+          .messages()
+          .map(({ content }) => content),
+      ],
+      [['Bearer abc'], ['Tide?', '', 'Low', 'It is low']],
+    );
   });
 
   it('for a model on the device reports the download, and asks the engine', async (test) => {
     globalThis.standInEngine = mockClient([says('Offline')]);
     test.after(() => delete globalThis.standInEngine);
-    const [{ openOffline }, reports] = [await import(await fileOf('A model on the device', { '@mlc-ai/web-llm': inProject('tests/package/web-llm.js') })), []];
+    const [{ openOffline }, reports] = [
+      await import(await fileOf('A model on the device', { '@mlc-ai/web-llm': inProject('tests/package/web-llm.js') })),
+      [],
+    ];
     const { message } = await (await openOffline((report) => reports.push(report))).send({ text: 'Hi' });
     assert.deepEqual([reports, message.content], [[{ progress: 1 }], 'Offline']);
   });
 
   it('for testing an app passes', async () => {
-    const printed = await runIn(inProject(), [process.execPath, '--test-reporter=tap', await fileOf('Testing an app')], { NODE_TEST_CONTEXT: undefined });
+    const printed = await runIn(
+      inProject(),
+      [process.execPath, '--test-reporter=tap', await fileOf('Testing an app')],
+      { NODE_TEST_CONTEXT: undefined },
+    );
     assert.match(printed, /# pass 1\n# fail 0/);
   });
 
@@ -76,9 +124,14 @@ describe('the recipe', () => {
 
     it("leaves nothing of that user's, even in mid-reply, and all of another's", async (test) => {
       await fileOf('Signing out');
-      const left = await (await openPage(test)).evaluate(async () => {
-        const [{ ChatService, DBOPFS }, { optionsOf, signOut }, { readOrigin }] = await Promise.all(['chatkeep', '/recipes/Signing-out.js', '/raw-store.js'].map((name) => import(name)));
-        const open = (user, chat) => ChatService.create({ chat, storage: new DBOPFS(optionsOf(user)), chatFileName: 'a.jsonl' });
+      const left = await (
+        await openPage(test)
+      ).evaluate(async () => {
+        const [{ ChatService, DBOPFS }, { optionsOf, signOut }, { readOrigin }] = await Promise.all(
+          ['chatkeep', '/recipes/Signing-out.js', '/raw-store.js'].map((name) => import(name)),
+        );
+        const open = (user, chat) =>
+          ChatService.create({ chat, storage: new DBOPFS(optionsOf(user)), chatFileName: 'a.jsonl' });
         await (await open('2', () => ({ message: { content: 'Kept' } }))).send({ text: 'Hi' });
         const asked = Promise.withResolvers();
         const service = await open('1', () => new Promise(asked.resolve));
@@ -86,7 +139,9 @@ describe('the recipe', () => {
         await asked.promise;
         await signOut('1', [service]);
         await sending;
-        return Object.values((await readOrigin()).files).map((file) => new TextDecoder().decode(file)).join();
+        return Object.values((await readOrigin()).files)
+          .map((file) => new TextDecoder().decode(file))
+          .join();
       });
       assert.deepEqual([left.includes('Secret'), left.includes('Kept')], [false, true]);
     });

@@ -23,27 +23,36 @@ const directory = inProject('target/samples');
 const samples = PAGES.flatMap(samplesOf);
 
 it('every code sample in the manual compiles against the published types', () => {
-  assert.deepEqual(samples.filter(({ language }) => ![...CHECKED, ...NOT_PROGRAMS].includes(language)), []);
+  assert.deepEqual(
+    samples.filter(({ language }) => ![...CHECKED, ...NOT_PROGRAMS].includes(language)),
+    [],
+  );
   rmSync(directory, { recursive: true, force: true });
   mkdirSync(directory, { recursive: true });
   const programs = samples.filter(({ language }) => CHECKED.includes(language));
   assert.ok(programs.length > 15);
   for (const { name, code } of programs) writeFileSync(join(directory, name), code);
 
-  const program = ts.createProgram([join(import.meta.dirname, 'sample-context.d.ts'), ...programs.map(({ name }) => join(directory, name))], {
-    target: ts.ScriptTarget.ESNext,
-    module: ts.ModuleKind.ESNext,
-    moduleResolution: ts.ModuleResolutionKind.Bundler,
-    moduleDetection: ts.ModuleDetectionKind.Force,
-    jsx: ts.JsxEmit.ReactJSX,
-    checkJs: true,
-    // Most samples are plain JavaScript.
-    strict: false,
-    skipLibCheck: true,
-    noEmit: true,
-    types: ['node', 'vite/client'],
-    paths: { zod: [inProject('node_modules/zod4/index.d.ts')], '@mlc-ai/web-llm': [inProject('tests/package/web-llm.js')] },
-  });
+  const program = ts.createProgram(
+    [join(import.meta.dirname, 'sample-context.d.ts'), ...programs.map(({ name }) => join(directory, name))],
+    {
+      target: ts.ScriptTarget.ESNext,
+      module: ts.ModuleKind.ESNext,
+      moduleResolution: ts.ModuleResolutionKind.Bundler,
+      moduleDetection: ts.ModuleDetectionKind.Force,
+      jsx: ts.JsxEmit.ReactJSX,
+      checkJs: true,
+      // Most samples are plain JavaScript.
+      strict: false,
+      skipLibCheck: true,
+      noEmit: true,
+      types: ['node', 'vite/client'],
+      paths: {
+        zod: [inProject('node_modules/zod4/index.d.ts')],
+        '@mlc-ai/web-llm': [inProject('tests/package/web-llm.js')],
+      },
+    },
+  );
   assert.equal(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), ts.createCompilerHost({})), '');
 });
 

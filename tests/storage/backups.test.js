@@ -6,7 +6,17 @@ import { ChatService, DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { mapBackend } from '../support/page/map-backend.js';
 import { RELEASED_CHATS } from '../support/page/released-store.js';
-import { chatGPTExport, codeOf, contentsOf, eventually, newKey, say, serviceOn, sessionOn, textsOf } from '../support/page/stores.js';
+import {
+  chatGPTExport,
+  codeOf,
+  contentsOf,
+  eventually,
+  newKey,
+  say,
+  serviceOn,
+  sessionOn,
+  textsOf,
+} from '../support/page/stores.js';
 
 function newStore(encryption) {
   const backend = mapBackend();
@@ -109,7 +119,8 @@ describe('restoring a backup', () => {
     for (let at = 0; at < 9; at += 1) await say(await sessionOn(from.storage, `${at}.jsonl`), 'One');
     // Its directory says that each chat has 500 MiB, so each is tried and found damaged.
     const zip = Buffer.from(await (await from.library.export()).arrayBuffer());
-    for (let [at, left] = [0, 9]; left > 0; left -= 1) zip.writeUInt32LE(500 << 20, (at = zip.indexOf('PK\x01\x02', at + 1)) + 24);
+    for (let [at, left] = [0, 9]; left > 0; left -= 1)
+      zip.writeUInt32LE(500 << 20, (at = zip.indexOf('PK\x01\x02', at + 1)) + 24);
     assert.equal((await newStore().library.import(new Blob([zip]))).skipped.length, 9);
   });
 });
@@ -117,22 +128,33 @@ describe('restoring a backup', () => {
 describe('an export', () => {
   async function withChats(count) {
     const store = newStore();
-    for (let at = 0; at < count; at += 1) await say(await serviceOn(store.storage, `${at}.jsonl`), `Chat ${at}`, `File ${at}`);
+    for (let at = 0; at < count; at += 1)
+      await say(await serviceOn(store.storage, `${at}.jsonl`), `Chat ${at}`, `File ${at}`);
     return store;
   }
 
   it('reports its progress, and stops at its signal', async () => {
     const [{ library }, reports, controller] = [await withChats(2), [], new AbortController()];
     await library.export({ onProgress: (report) => reports.push(report) });
-    assert.deepEqual(reports, [0, 1, 2].map((loaded) => ({ loaded, total: 2 })));
-    assert.equal(await codeOf(library.export({ signal: controller.signal, onProgress: ({ loaded }) => loaded && controller.abort() })), 'AI_CHAT_ABORTED');
+    assert.deepEqual(
+      reports,
+      [0, 1, 2].map((loaded) => ({ loaded, total: 2 })),
+    );
+    assert.equal(
+      await codeOf(
+        library.export({ signal: controller.signal, onProgress: ({ loaded }) => loaded && controller.abort() }),
+      ),
+      'AI_CHAT_ABORTED',
+    );
     assert.equal(await codeOf(library.export({ names: ['missing.jsonl'] })), 'NotFoundError');
   });
 
   it('leaves out a chat that is deleted meanwhile', async () => {
     const [{ storage, library }, to] = [await withChats(3), newStore()];
     const names = ['0.jsonl', '1.jsonl', '2.jsonl'];
-    await to.library.import(await library.export({ names, onProgress: ({ loaded }) => loaded || storage.delete('chats', '2.jsonl') }));
+    await to.library.import(
+      await library.export({ names, onProgress: ({ loaded }) => loaded || storage.delete('chats', '2.jsonl') }),
+    );
     assert.deepEqual(await contentsOf(to.storage), await contentsOf(storage));
     assert.equal((await library.list()).length, 2);
   });
@@ -155,10 +177,18 @@ describe('a sealed backup', () => {
     const [key, other] = [await newKey(), await newKey()];
     const from = newStore(key);
     await say(await serviceOn(from.storage, 'a.jsonl'), 'One', 'the file');
-    const [whole, own, given] = [await contentsOf(from.storage), await from.library.export(), await from.library.export({ encryption: other })];
-    for (const [backup, right, wrong] of [[own, key, other], [given, other, key]]) {
+    const [whole, own, given] = [
+      await contentsOf(from.storage),
+      await from.library.export(),
+      await from.library.export({ encryption: other }),
+    ];
+    for (const [backup, right, wrong] of [
+      [own, key, other],
+      [given, other, key],
+    ]) {
       const to = newStore();
-      for (const encryption of [undefined, wrong]) assert.equal(await codeOf(to.library.import(backup, { encryption })), 'APP_DATA_LOCKED');
+      for (const encryption of [undefined, wrong])
+        assert.equal(await codeOf(to.library.import(backup, { encryption })), 'APP_DATA_LOCKED');
       await to.library.import(backup, { encryption: right });
       assert.deepEqual(await contentsOf(to.storage), whole);
     }
@@ -170,10 +200,18 @@ describe('a sealed backup', () => {
 
   it('loses to a changed byte only the chats in that piece, and is refused if it is cut off', async () => {
     const [from, to, encryption] = [newStore(), newStore(), await newKey()];
-    for (const name of ['a', 'b', 'c']) await from.storage.set('chats', name, { role: 'user', content: randomBytes(400_000).toString('hex') });
-    const bytes = new Uint8Array(await (await from.library.export({ names: ['a', 'b', 'c'], encryption })).arrayBuffer());
-    const { imported, skipped } = await to.library.import(new Blob([bytes.with(1000, bytes[1000] ^ 1)]), { encryption });
+    for (const name of ['a', 'b', 'c'])
+      await from.storage.set('chats', name, { role: 'user', content: randomBytes(400_000).toString('hex') });
+    const bytes = new Uint8Array(
+      await (await from.library.export({ names: ['a', 'b', 'c'], encryption })).arrayBuffer(),
+    );
+    const { imported, skipped } = await to.library.import(new Blob([bytes.with(1000, bytes[1000] ^ 1)]), {
+      encryption,
+    });
     assert.deepEqual([imported, skipped.length], [['b', 'c'], 1]);
-    assert.equal(await codeOf(to.library.import(new Blob([bytes.subarray(0, -1)]), { encryption })), 'AI_CHAT_WRONG_FORMAT');
+    assert.equal(
+      await codeOf(to.library.import(new Blob([bytes.subarray(0, -1)]), { encryption })),
+      'AI_CHAT_WRONG_FORMAT',
+    );
   });
 });

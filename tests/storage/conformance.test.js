@@ -14,5 +14,11 @@ function inNewFolder() {
 }
 
 conformance({ describe, it }, 'memory', { newPlace: () => ({ backend: 'memory' }), isLasting: false });
-conformance({ describe, it }, "an app's back end", { newPlace: () => ({ backend: mapBackend() }), mentions: (_, { backend }, text) => backend.mentions(text) });
-conformance({ describe, it }, 'the file system', { newPlace: inNewFolder, mentions: (_, { backend }, text) => filesMentioning(folders.get(backend), text) });
+conformance({ describe, it }, "an app's back end", {
+  newPlace: () => ({ backend: mapBackend() }),
+  mentions: (_, { backend }, text) => backend.mentions(text),
+});
+conformance({ describe, it }, 'the file system', {
+  newPlace: inNewFolder,
+  mentions: (_, { backend }, text) => filesMentioning(folders.get(backend), text),
+});

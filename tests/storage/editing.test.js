@@ -20,13 +20,21 @@ describe('a stored chat that is changed', () => {
     await service.annotate(service.getSnapshot().messages[0].id, { vote: 1 });
     await service.approve(service.pendingApprovals()[0].id, { args: { euros: 5 } });
     const { messages } = await library.read('a.jsonl');
-    assert.deepEqual([messages[0].metadata, messages[1].tool_calls[0].function.arguments], [{ vote: 1 }, '{"euros":5}']);
+    assert.deepEqual(
+      [messages[0].metadata, messages[1].tool_calls[0].function.arguments],
+      [{ vote: 1 }, '{"euros":5}'],
+    );
   });
 
   it('keeps of its metadata what JSON does, as a message does', async () => {
     const { library } = await newChat('One');
-    await library.update('a.jsonl', { metadata: { seenAt: new Date(0), from: { page: new URL('https://tides.test/') } } });
-    assert.deepEqual((await library.list())[0].metadata, { seenAt: '1970-01-01T00:00:00.000Z', from: { page: 'https://tides.test/' } });
+    await library.update('a.jsonl', {
+      metadata: { seenAt: new Date(0), from: { page: new URL('https://tides.test/') } },
+    });
+    assert.deepEqual((await library.list())[0].metadata, {
+      seenAt: '1970-01-01T00:00:00.000Z',
+      from: { page: 'https://tides.test/' },
+    });
   });
 
   it('keeps nothing of an erased message that was restored from JSON', async () => {
@@ -38,7 +46,10 @@ describe('a stored chat that is changed', () => {
 
   it('refuses an answer to an approval, which goes on waiting', async () => {
     const { service } = await newChat('pay');
-    await assert.rejects(service.respond(service.pendingApprovals()[0].id, 'paid'), { name: 'TypeError', message: /no call has waited .* for an answer/ });
+    await assert.rejects(service.respond(service.pendingApprovals()[0].id, 'paid'), {
+      name: 'TypeError',
+      message: /no call has waited .* for an answer/,
+    });
     assert.equal(service.pendingApprovals().length, 1);
   });
 });

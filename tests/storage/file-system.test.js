@@ -20,7 +20,10 @@ const HOLDER = `
 const storeIn = (folder) => new DBOPFS({ backend: fileSystem(folder) });
 
 async function holding(test, folder) {
-  const child = spawn(process.execPath, ['--input-type=module', '-e', HOLDER, folder], { cwd: import.meta.dirname, stdio: ['pipe', 'pipe', 'inherit'] });
+  const child = spawn(process.execPath, ['--input-type=module', '-e', HOLDER, folder], {
+    cwd: import.meta.dirname,
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
   test.after(() => child.kill());
   await once(child.stdout, 'data');
   return child;
@@ -50,7 +53,8 @@ describe('a store in a folder', () => {
 
   it('has names that any disk keeps apart, in files that only their owner can read', async () => {
     const folder = newFolder();
-    for (const key of ['Bob', 'bob', 'caf\u00e9', 'cafe\u0301', 'a:b', 'nul']) await storeIn(folder).set('Notes', key, key);
+    for (const key of ['Bob', 'bob', 'caf\u00e9', 'cafe\u0301', 'a:b', 'nul'])
+      await storeIn(folder).set('Notes', key, key);
     for (const path of readdirSync(folder, { recursive: true })) {
       assert.match(path, /^[a-z0-9._%/-]+$/);
       assert.equal(statSync(join(folder, path)).mode & 0o077, 0, path);
@@ -62,7 +66,12 @@ describe('a store in a folder', () => {
     const session = await sessionOn(storeIn(folder), 'a.jsonl');
     await say(session, 'One');
     const handle = await open(folder);
-    test.mock.method(Object.getPrototypeOf(handle), 'sync', () => Promise.reject(Object.assign(new Error('flush'), { code: 'EIO' })), { times: 1 });
+    test.mock.method(
+      Object.getPrototypeOf(handle),
+      'sync',
+      () => Promise.reject(Object.assign(new Error('flush'), { code: 'EIO' })),
+      { times: 1 },
+    );
     await handle.close();
     assert.equal(await codeOf(say(session, 'Two')), 'EIO');
     assert.equal((await storeIn(folder).get('chats', 'a.jsonl')).length, 2);

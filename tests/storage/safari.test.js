@@ -11,7 +11,8 @@ let apps = 0;
 const newPlace = () => ({ applicationId: `app${apps++}` });
 
 /** Another page, with wasm and lost locks of its own, is out of reach here. So its turn is written as bytes. */
-const ROWS = '{"role":"user","content":"One","timestamp":1}\n{"role":"assistant","content":"From another page","timestamp":2}\n';
+const ROWS =
+  '{"role":"user","content":"One","timestamp":1}\n{"role":"assistant","content":"From another page","timestamp":2}\n';
 
 function newGate() {
   const gate = {};
@@ -19,13 +20,19 @@ function newGate() {
   return gate;
 }
 
-conformance({ describe, it }, "Safari's OPFS", { newPlace, mentions: ({ storagePath }, _, text) => filesMentioning(text, storagePath) });
+conformance({ describe, it }, "Safari's OPFS", {
+  newPlace,
+  mentions: ({ storagePath }, _, text) => filesMentioning(text, storagePath),
+});
 
 describe('in Safari', () => {
   for (const isSealed of [false, true]) {
     it(`a store of version 0.1 opens whole${isSealed ? ', sealed' : ''}`, async () => {
       const files = JSON.parse(readFileSync(new URL('../fixtures/released/store.json', import.meta.url), 'utf8'));
-      const storage = await assertOpensWhole(files, writeText, { ...newPlace(), encryption: isSealed ? await newKey() : null });
+      const storage = await assertOpensWhole(files, writeText, {
+        ...newPlace(),
+        encryption: isSealed ? await newKey() : null,
+      });
       assert.deepEqual(filesMentioning('scan', storage.storagePath), []);
     });
   }
@@ -47,7 +54,13 @@ describe('in Safari', () => {
 
   it('a turn whose lock was lost while its tool ran fails, and the chat goes on', async () => {
     const [storage, gate] = [new DBOPFS(newPlace()), newGate()];
-    const service = await ChatService.create({ chat, storage, chatFileName: 'a.jsonl', systemPromptDir: '', tools: [defineTool({ name: 'pay', execute: gate.wait })] });
+    const service = await ChatService.create({
+      chat,
+      storage,
+      chatFileName: 'a.jsonl',
+      systemPromptDir: '',
+      tools: [defineTool({ name: 'pay', execute: gate.wait })],
+    });
     const turn = codeOf(say(service, 'pay'));
     const finish = await gate.reached;
     enterCache();

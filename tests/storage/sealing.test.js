@@ -31,7 +31,8 @@ describe('a sealed store', () => {
     const backend = mapBackend();
     await (await open(backend, { passphrase: 'caf\u00e9' })).set('notes', 'a', 'text');
     const before = new Map(backend.entries);
-    for (const wrong of [{ passphrase: 'cafe' }, encryption, null]) assert.equal(await codeOf(open(backend, wrong)), 'APP_DATA_LOCKED');
+    for (const wrong of [{ passphrase: 'cafe' }, encryption, null])
+      assert.equal(await codeOf(open(backend, wrong)), 'APP_DATA_LOCKED');
     assert.deepEqual(backend.entries, before);
     assert.equal(await (await open(backend, { passphrase: 'cafe\u0301' })).get('notes', 'a'), 'text');
   });
@@ -48,13 +49,23 @@ describe('a sealed store', () => {
     const { backend } = await threeTurns();
     const before = new Map(backend.entries);
     await (await open(backend)).changeKey(await newKey());
-    assert.deepEqual([...backend.entries].filter(([path, bytes]) => bytes !== before.get(path)).map(([path]) => path.split('/').at(-1)), ['key-0', 'key-1']);
+    assert.deepEqual(
+      [...backend.entries]
+        .filter(([path, bytes]) => bytes !== before.get(path))
+        .map(([path]) => path.split('/').at(-1)),
+      ['key-0', 'key-1'],
+    );
   });
 
   it('outlives damage to either copy of its key', async () => {
     const { backend } = await threeTurns();
     for (const name of ['key-0', 'key-1']) {
-      assert.equal(textsOf(await sessionOn(await open(changed(backend, `default/.chatkeep.sealed/${name}`, flipping(40))), 'a.jsonl')).length, 6);
+      assert.equal(
+        textsOf(
+          await sessionOn(await open(changed(backend, `default/.chatkeep.sealed/${name}`, flipping(40))), 'a.jsonl'),
+        ).length,
+        6,
+      );
     }
   });
 
@@ -64,7 +75,10 @@ describe('a sealed store', () => {
       const storage = await open(changed(backend, path, flipping(at)));
       const session = await sessionOn(storage, 'a.jsonl');
       await say(session, 'Next');
-      const texts = [...['One', 'Two', 'Six'].toSpliced(Math.floor(at / turn), 1), 'Next'].flatMap((text) => [text, `re: ${text}`]);
+      const texts = [...['One', 'Two', 'Six'].toSpliced(Math.floor(at / turn), 1), 'Next'].flatMap((text) => [
+        text,
+        `re: ${text}`,
+      ]);
       const reopened = await sessionOn(storage, 'a.jsonl');
       assert.deepEqual([textsOf(reopened), (await reopened.damage()).length], [texts, 1], `byte ${at}`);
     }
@@ -72,7 +86,11 @@ describe('a sealed store', () => {
 
   it('reads no piece in another place', async () => {
     const { backend, path, turn } = await threeTurns();
-    const swapped = changed(backend, path, (bytes) => [...bytes.subarray(turn, 2 * turn), ...bytes.subarray(0, turn), ...bytes.subarray(2 * turn)]);
+    const swapped = changed(backend, path, (bytes) => [
+      ...bytes.subarray(turn, 2 * turn),
+      ...bytes.subarray(0, turn),
+      ...bytes.subarray(2 * turn),
+    ]);
     const session = await sessionOn(await open(swapped), 'a.jsonl');
     assert.deepEqual([textsOf(session), (await session.damage()).length > 0], [['Six', 're: Six'], true]);
 
@@ -80,7 +98,10 @@ describe('a sealed store', () => {
     for (const key of ['a', 'b']) await storage.set('notes', key, key.repeat(2000));
     const [[first], [, second]] = largest(backend);
     const moved = await open(changed(backend, first, () => second));
-    assert.deepEqual((await Promise.all(['a', 'b'].map((key) => codeOf(moved.get('notes', key))))).sort(), ['APP_DATA_DAMAGED', 'resolved']);
+    assert.deepEqual((await Promise.all(['a', 'b'].map((key) => codeOf(moved.get('notes', key))))).sort(), [
+      'APP_DATA_DAMAGED',
+      'resolved',
+    ]);
   });
 
   it('uses no nonce twice, also when a cut-off append is written again', async () => {

@@ -5,14 +5,26 @@ import { isDeepStrictEqual } from 'node:util';
 import { DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { mapBackend } from '../support/page/map-backend.js';
-import { chatGPTExport, contentsOf, newKey, say, serviceOn, sessionOn, textFile, textsOf } from '../support/page/stores.js';
+import {
+  chatGPTExport,
+  contentsOf,
+  newKey,
+  say,
+  serviceOn,
+  sessionOn,
+  textFile,
+  textsOf,
+} from '../support/page/stores.js';
 
 const KEY = await newKey();
 
 async function filled(encryption) {
   const backend = mapBackend();
   const storage = new DBOPFS({ backend, encryption });
-  const [service, session] = [await serviceOn(storage, 'a.jsonl'), await sessionOn(storage, 'b.jsonl', { memory: true })];
+  const [service, session] = [
+    await serviceOn(storage, 'a.jsonl'),
+    await sessionOn(storage, 'b.jsonl', { memory: true }),
+  ];
   await say(service, 'private regret', 'private regretted file');
   await say(service, 'private one', 'private file');
   await say(session, 'private two');
@@ -34,11 +46,18 @@ const OPERATIONS = {
   restore: (storage) => new ChatLibrary(storage).import(BACKUP),
   'deleting a service': (storage) => new ChatLibrary(storage).delete('a.jsonl'),
   'deleting a session': (storage) => new ChatLibrary(storage).delete('b.jsonl'),
-  'a first message': async (storage) => (await serviceOn(storage, 'c.jsonl')).chat().user('private first', { attachments: ['private x', 'private y'].map(textFile) }),
+  'a first message': async (storage) =>
+    (await serviceOn(storage, 'c.jsonl'))
+      .chat()
+      .user('private first', { attachments: ['private x', 'private y'].map(textFile) }),
 };
 
 /** Without names, which a fork draws at random, and titles, which are a step of their own. A kill may leave an empty chat. */
-const essence = (chats) => Object.values(chats).filter(({ texts }) => texts.length > 0).map(({ texts, files }) => JSON.stringify([texts, files])).sort();
+const essence = (chats) =>
+  Object.values(chats)
+    .filter(({ texts }) => texts.length > 0)
+    .map(({ texts, files }) => JSON.stringify([texts, files]))
+    .sort();
 
 /** The number of files with bytes. A sealed store's names and bytes tell nothing else. */
 const fileCount = ({ entries }) => [...entries.values()].filter((bytes) => bytes).length;
@@ -50,14 +69,22 @@ async function sweep(start, kills, operate, check) {
     const run = await operate(backend);
     let isStruck = false;
     const struck = backend.planFault(step, kills).then(() => (isStruck = true));
-    const outcome = run().then(() => 'resolved', () => 'rejected');
+    const outcome = run().then(
+      () => 'resolved',
+      () => 'rejected',
+    );
     const ended = await (kills ? Promise.race([outcome, struck]) : outcome);
     if (!isStruck) return (assert.equal(ended, 'resolved'), step);
-    await check(backend.restarted(), ended === 'resolved').catch((cause) => assert.fail(`at change ${step}: ${cause.stack}`));
+    await check(backend.restarted(), ended === 'resolved').catch((cause) =>
+      assert.fail(`at change ${step}: ${cause.stack}`),
+    );
   }
 }
 
-for (const [form, encryption] of [['plain', null], ['sealed', KEY]]) {
+for (const [form, encryption] of [
+  ['plain', null],
+  ['sealed', KEY],
+]) {
   describe(`in a ${form} store`, async () => {
     const { backend: start } = await filled(encryption);
     const open = (backend) => new DBOPFS({ backend, encryption }).readyPromise;
@@ -85,8 +112,19 @@ for (const [form, encryption] of [['plain', null], ['sealed', KEY]]) {
           const steps = await sweep(start, kills, prepare, async (backend, hasResolved) => {
             const storage = await open(backend);
             const chats = await contentsOf(storage);
-            assert.ok([after, ...(hasResolved ? [] : [essence(before)])].some((state) => isDeepStrictEqual(state, essence(chats))), JSON.stringify(chats));
-            for (const text of ['private regretted file', 'private new file', 'private x', 'private first', 'private import']) {
+            assert.ok(
+              [after, ...(hasResolved ? [] : [essence(before)])].some((state) =>
+                isDeepStrictEqual(state, essence(chats)),
+              ),
+              JSON.stringify(chats),
+            );
+            for (const text of [
+              'private regretted file',
+              'private new file',
+              'private x',
+              'private first',
+              'private import',
+            ]) {
               if (!JSON.stringify(chats).includes(text)) assert.deepEqual(backend.mentions(text), [], text);
             }
             const service = await serviceOn(storage, 'a.jsonl');
@@ -108,10 +146,15 @@ describe('a stop at any change', () => {
       const { backend: start, storage } = await filled();
       const before = await contentsOf(storage);
       const open = (backend) => new DBOPFS({ backend, encryption: KEY }).readyPromise;
-      const steps = await sweep(start, kills, (backend) => () => open(backend), async (backend) => {
-        assert.deepEqual(await contentsOf(await open(backend)), before);
-        assert.deepEqual([backend.mentions('private'), backend.mentions('jsonl')], [[], []]);
-      });
+      const steps = await sweep(
+        start,
+        kills,
+        (backend) => () => open(backend),
+        async (backend) => {
+          assert.deepEqual(await contentsOf(await open(backend)), before);
+          assert.deepEqual([backend.mentions('private'), backend.mentions('jsonl')], [[], []]);
+        },
+      );
       test.diagnostic(`${steps} changes`);
     });
 
@@ -119,9 +162,14 @@ describe('a stop at any change', () => {
       const [{ backend: start, storage }, next] = [await filled(KEY), await newKey()];
       const before = await contentsOf(storage);
       const open = (backend, encryption) => new DBOPFS({ backend, encryption }).readyPromise;
-      await sweep(start, kills, (backend) => open(backend, KEY).then((opened) => () => opened.changeKey(next)), async (backend) => {
-        assert.deepEqual(await contentsOf(await open(backend, next).catch(() => open(backend, KEY))), before);
-      });
+      await sweep(
+        start,
+        kills,
+        (backend) => open(backend, KEY).then((opened) => () => opened.changeKey(next)),
+        async (backend) => {
+          assert.deepEqual(await contentsOf(await open(backend, next).catch(() => open(backend, KEY))), before);
+        },
+      );
     });
   }
 });

@@ -6,7 +6,17 @@ import { DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { startSync } from 'chatkeep/sync';
 import { mapBackend } from '../support/page/map-backend.js';
-import { chatGPTExport, codeOf, contentsOf, eventually, newKey, say, serviceOn, sessionOn, textsOf } from '../support/page/stores.js';
+import {
+  chatGPTExport,
+  codeOf,
+  contentsOf,
+  eventually,
+  newKey,
+  say,
+  serviceOn,
+  sessionOn,
+  textsOf,
+} from '../support/page/stores.js';
 import { mapRemote } from './support/map-remote.js';
 
 const KEY = await newKey();
@@ -21,7 +31,11 @@ describe('sync', { timeout: 120_000 }, () => {
   it('runs by itself, and open chats and lists follow', async (test) => {
     const objects = new Map();
     const [a, b] = [await device(test, mapRemote(objects)), await device(test, mapRemote(objects))];
-    const [fronts, library, heard] = [[await serviceOn(b.storage, 'a'), await sessionOn(b.storage, 'b')], new ChatLibrary(b.storage), new Set()];
+    const [fronts, library, heard] = [
+      [await serviceOn(b.storage, 'a'), await sessionOn(b.storage, 'b')],
+      new ChatLibrary(b.storage),
+      new Set(),
+    ];
     library.subscribe(({ name }) => heard.add(name));
     await Promise.all([a.sync.now(), b.sync.now()]);
     await say(await serviceOn(a.storage, 'a'), 'One');
@@ -38,14 +52,20 @@ describe('sync', { timeout: 120_000 }, () => {
     const { sync } = await device(test, remote, { storage });
     sync.subscribe(() => seen.push(sync.getSnapshot()));
     await sync.now();
-    assert.deepEqual(seen.find(({ progress }) => progress), { status: 'syncing', progress: { done: 0, total: 2 }, lastSuccess: null, error: null });
+    assert.deepEqual(
+      seen.find(({ progress }) => progress),
+      { status: 'syncing', progress: { done: 0, total: 2 }, lastSuccess: null, error: null },
+    );
     const { lastSuccess } = sync.getSnapshot();
     assert.ok(lastSuccess > 0 && sync.getSnapshot() === seen.at(-1));
 
     const cause = new Error('signed out');
     remote.fault = () => Promise.reject(cause);
     const error = await sync.now().catch((error) => error);
-    assert.deepEqual([error.code, error.cause, sync.getSnapshot()], ['SYNC_REMOTE_FAILED', cause, { status: 'error', progress: null, lastSuccess, error }]);
+    assert.deepEqual(
+      [error.code, error.cause, sync.getSnapshot()],
+      ['SYNC_REMOTE_FAILED', cause, { status: 'error', progress: null, lastSuccess, error }],
+    );
     remote.fault = undefined;
     await sync.now();
     assert.deepEqual([sync.getSnapshot().status, sync.getSnapshot().error], ['idle', null]);
@@ -72,7 +92,10 @@ describe('sync', { timeout: 120_000 }, () => {
     await eventually(() => remote.requests.length > 0);
     await say(await serviceOn(storage, 'a'), 'One');
     await sync.stop();
-    assert.deepEqual([await waiting, await codeOf(sync.now()), sync.getSnapshot().status], ['SYNC_STOPPED', 'SYNC_STOPPED', 'stopped']);
+    assert.deepEqual(
+      [await waiting, await codeOf(sync.now()), sync.getSnapshot().status],
+      ['SYNC_STOPPED', 'SYNC_STOPPED', 'stopped'],
+    );
   });
 
   it('works in one of the syncs of a store, and in the next when that stops', async (test) => {
@@ -82,7 +105,10 @@ describe('sync', { timeout: 120_000 }, () => {
     const second = await device(test, remotes[1], { storage: new DBOPFS({ backend }) });
     await say(await sessionOn(second.storage, 'a'), 'One');
     await second.sync.now();
-    assert.deepEqual([remotes[0].requests.includes('put'), remotes[1].requests, second.sync.getSnapshot().status], [true, [], 'idle']);
+    assert.deepEqual(
+      [remotes[0].requests.includes('put'), remotes[1].requests, second.sync.getSnapshot().status],
+      [true, [], 'idle'],
+    );
     await Promise.all([second.sync.now(), first.sync.stop()]);
     assert.ok(remotes[1].requests.length > 0);
   });
@@ -92,7 +118,10 @@ describe('sync', { timeout: 120_000 }, () => {
     await (await device(test, remote, { encryption: { passphrase: 'right' } })).sync.now();
     const { storage, sync } = await device(test, remote, { encryption: { passphrase: 'wrong' } });
     await say(await sessionOn(storage, 'a'), 'One');
-    assert.deepEqual([await codeOf(sync.now()), [...remote.objects.keys()], await storage.count('chats')], ['APP_DATA_LOCKED', ['key'], 1]);
+    assert.deepEqual(
+      [await codeOf(sync.now()), [...remote.objects.keys()], await storage.count('chats')],
+      ['APP_DATA_LOCKED', ['key'], 1],
+    );
   });
 
   it('joins one export that two devices imported, and takes the files of version 0.1', async (test) => {
@@ -109,7 +138,13 @@ describe('sync', { timeout: 120_000 }, () => {
 
   it('refuses bad options, and a remote whose answers could pass for an empty one', async (test) => {
     const options = { storage: new DBOPFS({ backend: 'memory' }), remote: mapRemote(), encryption: KEY };
-    for (const bad of [{ encryption: undefined }, { encryption: { passphrase: '' } }, { remote: {} }, { storage: { get() {}, set() {} } }, { bucket: 'a' }]) {
+    for (const bad of [
+      { encryption: undefined },
+      { encryption: { passphrase: '' } },
+      { remote: {} },
+      { storage: { get() {}, set() {} } },
+      { bucket: 'a' },
+    ]) {
       assert.equal(await codeOf(startSync({ ...options, ...bad })), 'TypeError');
     }
     const { sync } = await device(test, { ...mapRemote(), get: async () => undefined });

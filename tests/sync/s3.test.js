@@ -16,27 +16,48 @@ const IF_ABSENT = { ifAbsent: true };
 describe('s3 on MinIO', { timeout: 900_000 }, () => {
   const { openPage } = useChromium();
   let bucket;
-  before(async () => (bucket = await startBucket({ env: { MINIO_API_CORS_ALLOW_ORIGIN: 'https://another.invalid' } })), { timeout: 900_000 });
+  before(
+    async () => (bucket = await startBucket({ env: { MINIO_API_CORS_ALLOW_ORIGIN: 'https://another.invalid' } })),
+    { timeout: 900_000 },
+  );
   after(() => bucket?.stop());
 
   it('gets, puts, lists and deletes below its prefix alone', async () => {
-    const [remote, neighbour] = [s3(optionsOf(bucket, '/users/a & b+\u00e9')), s3(optionsOf(bucket, 'users/a & b+\u00e92'))];
+    const [remote, neighbour] = [
+      s3(optionsOf(bucket, '/users/a & b+\u00e9')),
+      s3(optionsOf(bucket, 'users/a & b+\u00e92')),
+    ];
     await neighbour.put('other', BYTES, IF_ABSENT);
     const wins = await Promise.all(Array.from({ length: 6 }, () => remote.put('x/1', BYTES, IF_ABSENT)));
     assert.equal(wins.filter(Boolean).length, 1);
     await remote.put('x/2', BYTES, { ifAbsent: false });
-    assert.deepEqual([await remote.get('x/1'), await remote.get('x/3'), await remote.list('x/', { after: 'x/1' })], [BYTES, null, ['x/2']]);
+    assert.deepEqual(
+      [await remote.get('x/1'), await remote.get('x/3'), await remote.list('x/', { after: 'x/1' })],
+      [BYTES, null, ['x/2']],
+    );
     for (const key of ['x/1', 'missing']) await remote.delete(key);
     assert.deepEqual([...(await objectsOf(remote)).keys()], ['x/2']);
   });
 
   it('says what is wrong with the credentials or the bucket', async () => {
-    assert.equal(await codeOf(s3({ ...optionsOf(bucket), credentials: { accessKeyId: 'chatkeep', secretAccessKey: 'wrong' } }).get('key')), 'SYNC_DENIED');
-    await assert.rejects(s3({ ...optionsOf(bucket), bucket: 'missing' }).get('key'), { code: 'SYNC_REMOTE_FAILED', message: /NoSuchBucket/ });
+    assert.equal(
+      await codeOf(
+        s3({ ...optionsOf(bucket), credentials: { accessKeyId: 'chatkeep', secretAccessKey: 'wrong' } }).get('key'),
+      ),
+      'SYNC_DENIED',
+    );
+    await assert.rejects(s3({ ...optionsOf(bucket), bucket: 'missing' }).get('key'), {
+      code: 'SYNC_REMOTE_FAILED',
+      message: /NoSuchBucket/,
+    });
   });
 
   it('asks for credentials once, and again when they are refused or about to run out', async () => {
-    const given = [{ ...bucket.credentials, secretAccessKey: 'revoked' }, { ...bucket.credentials, expiration: new Date(Date.now() + 1000) }, bucket.credentials];
+    const given = [
+      { ...bucket.credentials, secretAccessKey: 'revoked' },
+      { ...bucket.credentials, expiration: new Date(Date.now() + 1000) },
+      bucket.credentials,
+    ];
     let asked = 0;
     const remote = s3({ ...optionsOf(bucket), credentials: async () => given[asked++] });
     for (let round = 0; round < 2; round += 1) await Promise.all([remote.list('x', {}), remote.list('y', {})]);
@@ -52,9 +73,15 @@ describe('s3 on MinIO', { timeout: 900_000 }, () => {
   it('reports a bucket that is full', async () => {
     const admin = new AwsClient({ ...bucket.credentials, service: 's3', region: bucket.region, retries: 0 });
     await admin.fetch(`${bucket.endpoint}/small`, { method: 'PUT' });
-    const quota = await admin.fetch(`${bucket.endpoint}/minio/admin/v3/set-bucket-quota?bucket=small`, { method: 'PUT', body: JSON.stringify({ size: 1000, quota: 1000, quotatype: 'hard' }) });
+    const quota = await admin.fetch(`${bucket.endpoint}/minio/admin/v3/set-bucket-quota?bucket=small`, {
+      method: 'PUT',
+      body: JSON.stringify({ size: 1000, quota: 1000, quotatype: 'hard' }),
+    });
     assert.equal(quota.status, 200);
-    assert.equal(await codeOf(s3({ ...optionsOf(bucket), bucket: 'small' }).put('a', new Uint8Array(2000), IF_ABSENT)), 'SYNC_FULL');
+    assert.equal(
+      await codeOf(s3({ ...optionsOf(bucket), bucket: 'small' }).put('a', new Uint8Array(2000), IF_ABSENT)),
+      'SYNC_FULL',
+    );
   });
 
   it('tells a missing CORS rule from a missing server', async (test) => {
@@ -71,7 +98,11 @@ describe('s3 on another server', () => {
     }).listen(0, '127.0.0.1');
     await once(server, 'listening');
     test.after(() => server.close().closeAllConnections());
-    return s3({ endpoint: `http://127.0.0.1:${server.address().port}`, bucket: 'b', credentials: { accessKeyId: 'a', secretAccessKey: 's', sessionToken: 'token' } });
+    return s3({
+      endpoint: `http://127.0.0.1:${server.address().port}`,
+      bucket: 'b',
+      credentials: { accessKeyId: 'a', secretAccessKey: 's', sessionToken: 'token' },
+    });
   }
 
   it('refuses one that ignores If-None-Match, before it writes anything that matters', async (test) => {
@@ -85,13 +116,18 @@ describe('s3 on another server', () => {
     const statuses = [409, 503];
     const remote = await serving(test, ({ headers }, query) => {
       assert.equal(headers['x-amz-security-token'], 'token');
-      const page = query.has('continuation-token') ? '<Contents><Key>a&amp;b</Key></Contents>' : '<NextContinuationToken>t</NextContinuationToken>';
+      const page = query.has('continuation-token')
+        ? '<Contents><Key>a&amp;b</Key></Contents>'
+        : '<NextContinuationToken>t</NextContinuationToken>';
       return [statuses.shift() ?? 200, `<ListBucketResult>${page}</ListBucketResult>`];
     });
     assert.deepEqual(await remote.list('', {}), ['a&b']);
   });
 
   it('takes no web page for an empty list', async (test) => {
-    assert.equal(await codeOf((await serving(test, () => [200, '<html>Sign in</html>'])).list('', {})), 'SYNC_REMOTE_FAILED');
+    assert.equal(
+      await codeOf((await serving(test, () => [200, '<html>Sign in</html>'])).list('', {})),
+      'SYNC_REMOTE_FAILED',
+    );
   });
 });

@@ -98,8 +98,13 @@ async function prepareChromium() {
 async function prepareFirefox() {
   const program = await findFirefox();
   return ({ profile, url, quota }) => {
-    const preferences = { ...FIREFOX_PREFERENCES, 'dom.quotaManager.temporaryStorage.fixedLimit': quota ? quota / 1024 : -1 };
-    const lines = Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`);
+    const preferences = {
+      ...FIREFOX_PREFERENCES,
+      'dom.quotaManager.temporaryStorage.fixedLimit': quota ? quota / 1024 : -1,
+    };
+    const lines = Object.entries(preferences).map(
+      ([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`,
+    );
     writeFileSync(join(profile, 'user.js'), lines.join(''));
     // Without the second, it ignores `services.settings.server`.
     const env = { ...confinedTo(profile), MOZ_CRASHREPORTER_DISABLE: '1', MOZ_REMOTE_SETTINGS_DEVTOOLS: '1' };
@@ -132,5 +137,8 @@ export const BROWSERS = [
 export const NODE = {
   name: 'Node',
   backends: ['custom'],
-  prepare: () => ({ url }) => startGroup(process.execPath, [join(import.meta.dirname, 'page/agent.js'), url], {}),
+  prepare:
+    () =>
+    ({ url }) =>
+      startGroup(process.execPath, [join(import.meta.dirname, 'page/agent.js'), url], {}),
 };

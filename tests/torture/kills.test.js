@@ -28,12 +28,20 @@ const LASTING = [
 const BULK = 4_000_000;
 const bulky = (life) => ({ kind: 'session', name: `bulky-${life}.jsonl`, size: BULK });
 
-const random = (...keys) => createHash('sha256').update([SEED, ...keys].join()).digest().readUInt32BE() / 2 ** 32;
+const random = (...keys) =>
+  createHash('sha256')
+    .update([SEED, ...keys].join())
+    .digest()
+    .readUInt32BE() /
+  2 ** 32;
 
 /** Gives the number of the value that is there. */
 function checkValue({ text, keys }, lastResolved) {
   const number = text === null ? 0 : parseInt(text);
-  assert.ok([lastResolved, lastResolved + 1].includes(number), `value ${number}, of ${text?.length} characters, is there after ${lastResolved} was set`);
+  assert.ok(
+    [lastResolved, lastResolved + 1].includes(number),
+    `value ${number}, of ${text?.length} characters, is there after ${lastResolved} was set`,
+  );
   assert.ok(text === null || text === storedValue(number), `value ${number} is not whole`);
   assert.deepEqual(keys, text === null ? [] : ['value.txt']);
   return number;
@@ -67,21 +75,35 @@ async function torture(test, host, backend, isSealed) {
     value = Math.max(value, fact.value ?? 0);
     onFact(fact);
   });
-  const killAtRandom = (life) => (fact, kill) => fact.isWorking && sleep(random(host.name, backend, life) * latestKillOf(host)).then(rig.kill).then(kill);
-  const killInLargeWrite = (fact, kill) => fact.isWorking && killInWrite(rig, BULK).then((isTorn) => kill((tornWrites += Number(isTorn))));
+  const killAtRandom = (life) => (fact, kill) =>
+    fact.isWorking &&
+    sleep(random(host.name, backend, life) * latestKillOf(host))
+      .then(rig.kill)
+      .then(kill);
+  const killInLargeWrite = (fact, kill) =>
+    fact.isWorking && killInWrite(rig, BULK).then((isTorn) => kill((tornWrites += Number(isTorn))));
   // The tool waits for this fact to be acknowledged, so its result is not stored yet.
   const killInTool = (fact, kill) => fact.ran && formOf(fact.ran) === 'approval' && rig.kill().then(kill);
 
   let tab = await rig.launch();
   for (let life = 0; life <= kills; life += 1) {
-    if (life % KILLS_PER_CHAT === 0 && life < kills) ledgers.push(...(lasting = LASTING.map((chat) => new (chat.kind === 'parallel' ? ParallelLedger : Ledger)({ ...chat, name: `${life}-${chat.name}` }))));
+    if (life % KILLS_PER_CHAT === 0 && life < kills)
+      ledgers.push(
+        ...(lasting = LASTING.map(
+          (chat) => new (chat.kind === 'parallel' ? ParallelLedger : Ledger)({ ...chat, name: `${life}-${chat.name}` }),
+        )),
+      );
     const extra = life % (host === NODE ? 10 : 4) === 1 && life < kills ? [new Ledger(bulky(life))] : [];
     const busy = [...lasting, ...extra];
     ledgers.push(...extra);
     // IndexedDB has transactions, and never tears a write.
-    const aim = life === kills ? killInTool : extra.length > 0 && backend !== 'indexeddb' ? killInLargeWrite : killAtRandom(life);
+    const aim =
+      life === kills ? killInTool : extra.length > 0 && backend !== 'indexeddb' ? killInLargeWrite : killAtRandom(life);
     const killed = new Promise((resolve) => (onFact = (fact) => aim(fact, resolve)));
-    await Promise.race([killed, tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 })]);
+    await Promise.race([
+      killed,
+      tab.run('work', { chats: busy.map(({ chat }) => chat), writer: `life${life}`, firstValue: value + 1 }),
+    ]);
     onFact = () => undefined;
 
     tab = await rig.launch();
@@ -114,7 +136,9 @@ describe('kills at random moments, in large writes and while a tool runs', () =>
     for (const backend of backendsOf(host)) {
       for (const isSealed of isLong || host === NODE ? [false, true] : [false]) {
         const store = `${isSealed ? 'sealed' : 'plain'} ${backend === 'custom' ? 'files' : backend}`;
-        it(`lose nothing and repeat nothing in ${host.name} on ${store}`, { timeout }, (test) => torture(test, host, backend, isSealed));
+        it(`lose nothing and repeat nothing in ${host.name} on ${store}`, { timeout }, (test) =>
+          torture(test, host, backend, isSealed),
+        );
       }
     }
   }

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { idOf, serviceTurn, sessionTurn } from './page/script.js';
 
 /** Long texts would drown the report. */
-const sketch = (rows) => JSON.stringify(rows.map((row) => ({ ...row, content: `${row.content.slice(0, 24)}… (${row.content.length})` })));
+const sketch = (rows) =>
+  JSON.stringify(rows.map((row) => ({ ...row, content: `${row.content.slice(0, 24)}… (${row.content.length})` })));
 
 const isSame = (row, other) => row.role === other?.role && row.content === other.content;
 
@@ -47,14 +48,20 @@ export class Ledger {
       if (this.chat.kind === 'session') this.#checkSessionTurn(turn);
       else this.#checkServiceTurn(turn, turn === turns.at(-1) && !this.resolved.has(turn.id));
     }
-    assert.ok(this.#seen.every((row, at) => isSame(row, rows[at])), 'rows that were seen before have changed');
+    assert.ok(
+      this.#seen.every((row, at) => isSame(row, rows[at])),
+      'rows that were seen before have changed',
+    );
     this.#seen = rows;
     return [...ids];
   }
 
   #checkSessionTurn({ id, rows }) {
     const whole = sessionTurn(id, this.chat.size);
-    assert.ok(rows.length === whole.length && rows.every((row, at) => isSame(row, whole[at])), `half a turn: ${sketch(rows)}`);
+    assert.ok(
+      rows.length === whole.length && rows.every((row, at) => isSame(row, whole[at])),
+      `half a turn: ${sketch(rows)}`,
+    );
   }
 
   /** A service saves a turn step by step, so one that was cut short is there up to some step. */
@@ -70,7 +77,10 @@ export class Ledger {
     const result = steps.find(({ role }) => role === 'tool');
     const outcome = result ? (result.outcome ?? 'success') : 'not yet run';
     const possible = this.runs.has(id) ? ['success', 'unknown'] : ['not yet run', 'cancelled', 'unknown'];
-    assert.ok(possible.includes(outcome), `the tool of ${id} ${this.runs.has(id) ? 'ran' : 'did not run'}, but shows as ${outcome}`);
+    assert.ok(
+      possible.includes(outcome),
+      `the tool of ${id} ${this.runs.has(id) ? 'ran' : 'did not run'}, but shows as ${outcome}`,
+    );
     if (this.resolved.has(id)) assert.ok(!result?.outcome, `the resolved turn ${id} lost its tool's result`);
   }
 }

@@ -36,7 +36,8 @@ export async function newRig(test, browser, backend, isSealed = false) {
   async function connect(tab) {
     const { died } = group;
     const run = (task, argument) => Promise.race([tab.run(task, argument), died.then(assert.fail)]);
-    const asked = backend === 'custom' ? { folder: join(profile, 'store') } : backend === browser.backends[0] ? 'auto' : backend;
+    const asked =
+      backend === 'custom' ? { folder: join(profile, 'store') } : backend === browser.backends[0] ? 'auto' : backend;
     assert.equal(await run('openStorage', { backend: asked, isSealed }), backend);
     async function openTab() {
       const next = remote.newTab();

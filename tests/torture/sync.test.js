@@ -10,6 +10,20 @@ if (isLong) {
 
   it('10,000 seeds of the sync simulation pass', async () => {
     const env = { ...(await toolchainEnv()), SYNC_SEEDS: '10000' };
-    await run('cargo', ['test', '--locked', '--profile', 'simulation', '--test', 'native', '--', '--nocapture', 'sync::simulation::all_devices'], { env });
+    await run(
+      'cargo',
+      [
+        'test',
+        '--locked',
+        '--profile',
+        'simulation',
+        '--test',
+        'native',
+        '--',
+        '--nocapture',
+        'sync::simulation::all_devices',
+      ],
+      { env },
+    );
   });
 }

@@ -29,8 +29,15 @@ async function takeTurnsAtOnce(tabs, ledger) {
   const lastRowOf = new Map(rows.map(({ content }, at) => [idOf(content), at]));
   for (const [at, tab] of tabs.entries()) {
     const ids = idsOf(chat.kind, at);
-    assert.deepEqual(order.filter((id) => ids.includes(id)), ids);
-    assert.deepEqual(outcomes[at].contexts, ids.map((id) => lastRowOf.get(id)), 'a request lacked an earlier turn');
+    assert.deepEqual(
+      order.filter((id) => ids.includes(id)),
+      ids,
+    );
+    assert.deepEqual(
+      outcomes[at].contexts,
+      ids.map((id) => lastRowOf.get(id)),
+      'a request lacked an earlier turn',
+    );
     assert.deepEqual(await tab.run('shown', rows.length), rows);
   }
   const writers = order.map((id) => id.split('.')[0]);

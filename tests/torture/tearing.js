@@ -10,14 +10,17 @@ const sizeOf = (path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 function filesBelow(folder) {
   try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? filesBelow(join(folder, entry.name)) : join(folder, entry.name)));
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+      entry.isDirectory() ? filesBelow(join(folder, entry.name)) : join(folder, entry.name),
+    );
   } catch {
     return [];
   }
 }
 
 /** Where Chromium, Firefox and Node keep a store's files. */
-const storeFiles = (profile) => ['data/Default/File System', 'storage/default', 'store'].flatMap((folder) => filesBelow(join(profile, folder)));
+const storeFiles = (profile) =>
+  ['data/Default/File System', 'storage/default', 'store'].flatMap((folder) => filesBelow(join(profile, folder)));
 
 /**
  * Kills as soon as a file that has taken a write of `bulk` bytes starts to grow again. Resolves whether
@@ -30,7 +33,7 @@ export async function killInWrite(rig, bulk) {
   for (const end = performance.now() + PATIENCE_MS; performance.now() < end; await breathe()) {
     path ??= storeFiles(rig.profile).find((file) => !known.has(file) && sizeOf(file) >= bulk);
     // A write takes a few milliseconds, so no timer is quick enough.
-    for (const until = performance.now() + WATCH_MS; path && performance.now() < until; ) {
+    for (const until = performance.now() + WATCH_MS; path && performance.now() < until;) {
       if (isMidway(sizeOf(path))) return rig.kill().then(() => isMidway(sizeOf(path)));
     }
     if (path && sizeOf(path) >= 4 * bulk) break;

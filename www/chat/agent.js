@@ -11,5 +11,12 @@ const noModel = () => Promise.reject(new Error('There is no model yet. Pick one 
  */
 export function openAgent(name, model) {
   const { ai = { fetchRequest: noModel }, contextWindow, request, hasTools = true } = model ?? {};
-  return ChatService.create({ ai, contextWindow, request, storage, chatFileName: name, tools: hasTools ? agentTools() : [] });
+  return ChatService.create({
+    ai,
+    contextWindow,
+    request,
+    storage,
+    chatFileName: name,
+    tools: hasTools ? agentTools() : [],
+  });
 }

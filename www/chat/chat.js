@@ -196,7 +196,8 @@ export class Chat extends Observable {
     if (!this.isIdle) return;
     const asked = this.messages.findLast(({ role }) => role === 'user');
     const askedAt = asked && Number('origin' in asked ? asked.createdAt : asked.timestamp);
-    if (question && asked?.content === question.text && Number(askedAt) >= question.sentAt) this.compose({ question: null });
+    if (question && asked?.content === question.text && Number(askedAt) >= question.sentAt)
+      this.compose({ question: null });
     if (isInTurn && !this.canRetry) this.compose({ isInTurn: false });
     if (problem && !this.problem) this.compose({ problem: null });
   }
@@ -266,7 +267,8 @@ export class Chat extends Observable {
   /** @param {File[]} files */
   async attach(files) {
     if (files.length === 0) return;
-    if (this.kind === 'session' && !this.isNew) return notices.report('A session takes no attachments. Start a new chat as an agent, and attach the file there.');
+    if (this.kind === 'session' && !this.isNew)
+      return notices.report('A session takes no attachments. Start a new chat as an agent, and attach the file there.');
     const refusals = [];
     notices.dismiss();
     this.attaching++;
@@ -306,7 +308,10 @@ export class Chat extends Observable {
         await turn(model, signal);
         const last = this.messages.at(-1);
         const reply = this.approvals.length > 0 ? 'A tool needs your approval.' : last?.content;
-        notices.announce(signal.aborted ? 'Stopped' : (reply ?? ''), () => !this.#isClosed && this.messages.at(-1)?.id === last?.id);
+        notices.announce(
+          signal.aborted ? 'Stopped' : (reply ?? ''),
+          () => !this.#isClosed && this.messages.at(-1)?.id === last?.id,
+        );
       } catch (error) {
         if (!signal.aborted) problem = { text: explain(error), after: this.messages.at(-1)?.id ?? null };
         notices.announce('Stopped');
@@ -353,7 +358,15 @@ export class Chat extends Observable {
           this.#turns.reply = null;
           await noteStored();
         };
-        await this.#keepDetails(await this.#turns.ask(text, { model, systemPrompt: this.metadata.systemPrompt ?? undefined, request, signal, onStored }));
+        await this.#keepDetails(
+          await this.#turns.ask(text, {
+            model,
+            systemPrompt: this.metadata.systemPrompt ?? undefined,
+            request,
+            signal,
+            onStored,
+          }),
+        );
       });
     } else {
       await this.#runAgent(async (service, signal) => {
@@ -370,7 +383,9 @@ export class Chat extends Observable {
     const last = this.pages.messages.at(-1);
     if (!last || 'origin' in last) return;
     const earlier = Object.entries(this.metadata.replies ?? {}).slice(1 - DETAILED_REPLIES);
-    await library.update(this.name, { metadata: { replies: Object.fromEntries([...earlier, [last.timestamp, details]]) } });
+    await library.update(this.name, {
+      metadata: { replies: Object.fromEntries([...earlier, [last.timestamp, details]]) },
+    });
     await catalogue.refresh();
   }
 
@@ -378,7 +393,11 @@ export class Chat extends Observable {
   takeBack() {
     const { question, text, files } = this.unsent;
     if (!question) return;
-    const box = { text: [question.text, text].filter(Boolean).join('\n'), files: [...question.files, ...files], requireClock: question.requireClock };
+    const box = {
+      text: [question.text, text].filter(Boolean).join('\n'),
+      files: [...question.files, ...files],
+      requireClock: question.requireClock,
+    };
     this.compose({ ...box, question: null, isInTurn: false, problem: null });
   }
 
@@ -391,14 +410,23 @@ export class Chat extends Observable {
   retry() {
     if (this.unsent.question) return this.#ask(this.unsent.question);
     if (this.#again) return this.#again();
-    if (this.kind === 'service') return this.#runAgent((service) => (this.messages.at(-1)?.role === 'assistant' && this.queued.length === 0 ? service.regenerate() : service.send()));
+    if (this.kind === 'service')
+      return this.#runAgent((service) =>
+        this.messages.at(-1)?.role === 'assistant' && this.queued.length === 0 ? service.regenerate() : service.send(),
+      );
     // A session stores no call that it could go on from.
-    return this.#ask({ text: this.messages.findLast(({ role }) => role === 'user')?.content ?? GO_ON, files: [], requireClock: false });
+    return this.#ask({
+      text: this.messages.findLast(({ role }) => role === 'user')?.content ?? GO_ON,
+      files: [],
+      requireClock: false,
+    });
   }
 
   /** Extends a reply that was cut short. */
   continue() {
-    return this.kind === 'service' ? this.#runAgent((service) => service.continue()) : this.#ask({ text: GO_ON, files: [], requireClock: false });
+    return this.kind === 'service'
+      ? this.#runAgent((service) => service.continue())
+      : this.#ask({ text: GO_ON, files: [], requireClock: false });
   }
 
   /**
@@ -425,8 +453,10 @@ export class Chat extends Observable {
         if (!content) throw new Error(`${file.name} is no longer stored. Remove it from the message.`);
         return new File([content], file.name);
       }
-      const attachments = removed.length > 0 ? await Promise.all(all.filter((_, at) => !removed.includes(at)).map(read)) : undefined;
-      const closeIfStored = () => id in this.unsent.edits && !this.messages.some((message) => message.id === id) && this.composeEdit(id, null);
+      const attachments =
+        removed.length > 0 ? await Promise.all(all.filter((_, at) => !removed.includes(at)).map(read)) : undefined;
+      const closeIfStored = () =>
+        id in this.unsent.edits && !this.messages.some((message) => message.id === id) && this.composeEdit(id, null);
       const unsubscribe = service.subscribe(closeIfStored);
       await service.edit(id, text, { attachments }).finally(unsubscribe).finally(closeIfStored);
     });

@@ -20,10 +20,17 @@ export async function shrunk(file) {
     const context = canvas.getContext('2d');
     if (!context) return file;
     // A JPEG has no transparency, which would turn black.
-    Object.assign(context, { fillStyle: 'white', imageSmoothingQuality: 'high' }).fillRect(0, 0, canvas.width, canvas.height);
+    Object.assign(context, { fillStyle: 'white', imageSmoothingQuality: 'high' }).fillRect(
+      0,
+      0,
+      canvas.width,
+      canvas.height,
+    );
     context.drawImage(picture, 0, 0, canvas.width, canvas.height);
     const smaller = await canvas.convertToBlob({ type: 'image/jpeg', quality: QUALITY });
-    return scale < 1 || isRare || smaller.size < file.size ? new File([smaller], file.name.replace(/(\.\w+)?$/, '.jpg')) : file;
+    return scale < 1 || isRare || smaller.size < file.size
+      ? new File([smaller], file.name.replace(/(\.\w+)?$/, '.jpg'))
+      : file;
   } finally {
     picture.close();
   }

@@ -32,7 +32,17 @@ function parsed(text) {
  * @param {Partial<Row>} fields
  * @returns {Row}
  */
-export const newRow = (id, fields) => ({ id, ids: [id], role: 'assistant', content: '', reasoning: '', calls: [], attachments: [], details: {}, ...fields });
+export const newRow = (id, fields) => ({
+  id,
+  ids: [id],
+  role: 'assistant',
+  content: '',
+  reasoning: '',
+  calls: [],
+  attachments: [],
+  details: {},
+  ...fields,
+});
 
 /**
  * A session stores a call as one row, and its result as a later one.
@@ -41,8 +51,12 @@ export const newRow = (id, fields) => ({ id, ids: [id], role: 'assistant', conte
  * @param {Record<string, import('../store.js').ReplyDetails>} replies
  */
 function addSessionRow(rows, { id, role, content, name = 'Tool', status = 'done', timestamp }, replies) {
-  if (role !== 'tool') return rows.push(newRow(id, { role, content, details: (role === 'assistant' && replies[String(timestamp)]) || {} }));
-  if (status === 'requested') return rows.push(newRow(id, { calls: [{ name, args: { message: content }, state: 'open' }] }));
+  if (role !== 'tool')
+    return rows.push(
+      newRow(id, { role, content, details: (role === 'assistant' && replies[String(timestamp)]) || {} }),
+    );
+  if (status === 'requested')
+    return rows.push(newRow(id, { calls: [{ name, args: { message: content }, state: 'open' }] }));
   const round = rows.slice(rows.findLastIndex(({ calls }) => calls.length === 0) + 1);
   const asked = round.find(({ calls: [call] }) => call?.state === 'open' && call.name === name);
   const answer = { name, result: content, state: status };
@@ -69,17 +83,29 @@ export function rowsOf(messages, replies = {}) {
     const previous = rows.at(-1);
     if (role === 'tool') {
       const call = previous?.calls.find((made) => made.id === message.tool_call_id);
-      const answer = { result: call?.result ? `${call.result}\n${content}` : content, attachments, state: message.outcome ?? 'done' };
+      const answer = {
+        result: call?.result ? `${call.result}\n${content}` : content,
+        attachments,
+        state: message.outcome ?? 'done',
+      };
       if (call) Object.assign(call, answer);
       if (call) previous?.ids.push(id);
       else rows.push(newRow(id, { calls: [{ name: message.name ?? 'Tool', ...answer }] }));
     } else if (role === 'reasoning') {
       rows.push((thought = newRow(id, { reasoning: content })));
     } else if (role === 'assistant') {
-      const calls = message.tool_calls?.map(({ id, function: call }) => ({ id, name: call.name, args: parsed(call.arguments), state: 'open' })) ?? [];
+      const calls =
+        message.tool_calls?.map(({ id, function: call }) => ({
+          id,
+          name: call.name,
+          args: parsed(call.arguments),
+          state: 'open',
+        })) ?? [];
       const own = previous && previous === thought ? rows.pop() : undefined;
       const reasoning = own?.reasoning ?? message.reasoning ?? '';
-      rows.push(newRow(id, { ids: [...(own?.ids ?? []), id], content, reasoning, calls, attachments, details: message }));
+      rows.push(
+        newRow(id, { ids: [...(own?.ids ?? []), id], content, reasoning, calls, attachments, details: message }),
+      );
     } else {
       rows.push(newRow(id, { role: role === 'user' && origin === 'user' ? 'user' : 'notice', content, attachments }));
     }

@@ -24,8 +24,13 @@ async function runTool(call) {
  * @returns {import('../store.js').ReplyDetails}
  */
 function detailsOf({ model, doneReason, promptEvalCount, evalCount, omitted }) {
-  const usage = promptEvalCount === null || evalCount === null ? undefined : { inputTokens: promptEvalCount, outputTokens: evalCount };
-  return JSON.parse(JSON.stringify({ model: model ?? undefined, finishReason: doneReason ?? undefined, usage, omitted }));
+  const usage =
+    promptEvalCount === null || evalCount === null
+      ? undefined
+      : { inputTokens: promptEvalCount, outputTokens: evalCount };
+  return JSON.parse(
+    JSON.stringify({ model: model ?? undefined, finishReason: doneReason ?? undefined, usage, omitted }),
+  );
 }
 
 /** Asks through a `PersistentAIChatSession`, which is made at the first question. */
@@ -58,7 +63,15 @@ export class SessionTurns {
     if (this.#opened?.model === model && this.#opened.systemPrompt === systemPrompt) return this.#opened.session;
     const { ai, contextWindow, hasTools } = model;
     const request = { ...model.request, ...(hasTools && { tools: [clockTool] }) };
-    const session = await PersistentAIChatSession.create({ ai, contextWindow, systemPrompt, storage, chatFileName: this.#name, memory: false, request });
+    const session = await PersistentAIChatSession.create({
+      ai,
+      contextWindow,
+      systemPrompt,
+      storage,
+      chatFileName: this.#name,
+      memory: false,
+      request,
+    });
     session.subscribe(() => {
       this.reply = session.getSnapshot().draft ?? this.reply;
       this.#onChange();
@@ -87,7 +100,8 @@ export class SessionTurns {
         await onStored();
         const calls = result.message.tool_calls ?? [];
         if (calls.length === 0) return detailsOf(result);
-        if (round === MAX_TOOL_ROUNDS) throw new Error('The model keeps calling tools without answering. Ask in other words.');
+        if (round === MAX_TOOL_ROUNDS)
+          throw new Error('The model keeps calling tools without answering. Ask in other words.');
         input = { messages: await Promise.all(calls.map(runTool)), signal };
       }
     } catch (error) {

@@ -30,7 +30,13 @@ const FIRST_STORAGE_KEY = 'chatkeep-demo-endpoint';
  * @returns {Model}
  */
 function modelAt({ baseURL, model, apiKey, headers, request = {}, tools = true, maxTokens = USUAL_MAX_TOKENS }) {
-  return { ai: openAICompatible({ baseURL, model, apiKey, headers }), contextWindow: { maxTokens }, request, hasTools: tools, host: new URL(baseURL).host };
+  return {
+    ai: openAICompatible({ baseURL, model, apiKey, headers }),
+    contextWindow: { maxTokens },
+    request,
+    hasTools: tools,
+    host: new URL(baseURL).host,
+  };
 }
 
 /** The saved endpoints, and the model that a chat is to use. A choice that cannot be used never falls back to another. */
@@ -46,7 +52,11 @@ class ModelChoice extends Observable {
     for (const source of [this.#saved, secrets]) source.subscribe(this.changed);
     await this.#saved.load();
     const { hadSecret, ...first } = JSON.parse(localStorage.getItem(FIRST_STORAGE_KEY) ?? 'null') ?? {};
-    if (first.baseURL) await this.#saved.save({ endpoints: [{ ...first, id: 'first', name: new URL(first.baseURL).host, lacksSecret: hadSecret }], chosen: 'first' });
+    if (first.baseURL)
+      await this.#saved.save({
+        endpoints: [{ ...first, id: 'first', name: new URL(first.baseURL).host, lacksSecret: hadSecret }],
+        chosen: 'first',
+      });
     localStorage.removeItem(FIRST_STORAGE_KEY);
     this.#isLoaded = true;
   }
@@ -69,14 +79,22 @@ class ModelChoice extends Observable {
    * @returns {Choice}
    */
   for(setup) {
-    if (!this.#isLoaded) return { label: 'No model', problem: 'The model settings could not be read. Reload the page.' };
+    if (!this.#isLoaded)
+      return { label: 'No model', problem: 'The model settings could not be read. Reload the page.' };
     const id = setup.endpoint ?? this.chosen;
     if (id === OFFERED) return this.#offered(setup.model);
     const endpoint = this.endpoints.find((saved) => saved.id === id);
-    if (!endpoint) return { label: 'No model', problem: setup.endpoint ? "This chat's endpoint is not saved here. Pick another in the chat's setup." : 'Pick a model.' };
+    if (!endpoint)
+      return {
+        label: 'No model',
+        problem: setup.endpoint
+          ? "This chat's endpoint is not saved here. Pick another in the chat's setup."
+          : 'Pick a model.',
+      };
     const model = setup.model || endpoint.model;
     const label = `${model} at ${endpoint.name}`;
-    if (endpoint.lacksSecret) return { label, problem: `The key for ${endpoint.name} was not stored. Enter it again to use this endpoint.` };
+    if (endpoint.lacksSecret)
+      return { label, problem: `The key for ${endpoint.name} was not stored. Enter it again to use this endpoint.` };
     return { label, model: this.#made({ ...endpoint, model }, modelAt) };
   }
 
@@ -88,10 +106,16 @@ class ModelChoice extends Observable {
     const { offer } = this;
     if (offer.state === 'loading') return { label: `Loading a small model. ${offer.step}…` };
     if (offer.state === 'offline') return { label: 'Offline. You can read and search your chats.' };
-    if (offer.state === 'failed') return { label: 'No model', problem: `The built-in model is not available. ${offer.reason}` };
+    if (offer.state === 'failed')
+      return { label: 'No model', problem: `The built-in model is not available. ${offer.reason}` };
     const endpoint = { id: OFFERED, name: '', baseURL: offer.baseURL, model: wanted || offer.model };
-    if (!offer.small) return { label: `${endpoint.model} at ${offer.baseURL.split('?')[0]}`, model: this.#made(endpoint, modelAt) };
-    const coached = () => ({ ...modelAt(endpoint), ai: coachSmallModel(modelAt(endpoint).ai), contextWindow: SMALL_WINDOW });
+    if (!offer.small)
+      return { label: `${endpoint.model} at ${offer.baseURL.split('?')[0]}`, model: this.#made(endpoint, modelAt) };
+    const coached = () => ({
+      ...modelAt(endpoint),
+      ai: coachSmallModel(modelAt(endpoint).ai),
+      contextWindow: SMALL_WINDOW,
+    });
     return { label: 'SmolLM2-135M: local, tiny and often wrong', model: this.#made(endpoint, coached) };
   }
 
@@ -121,7 +145,10 @@ class ModelChoice extends Observable {
     const [endpoint, secret] = withoutSecret(whole);
     const others = this.#saved.value.endpoints.filter(({ id }) => id !== endpoint.id);
     await secrets.set(endpoint.id, secret, remember);
-    await this.#saved.save({ endpoints: [...others, endpoint].sort((a, b) => a.name.localeCompare(b.name)), chosen: this.chosen });
+    await this.#saved.save({
+      endpoints: [...others, endpoint].sort((a, b) => a.name.localeCompare(b.name)),
+      chosen: this.chosen,
+    });
     return endpoint.id;
   }
 

@@ -10,7 +10,12 @@ export const clockTool = /** @type {const} */ ({
         // The upper bounds keep a small model from running on inside a string.
         message: { type: 'string', minLength: 1, maxLength: 60, description: 'Tells the user what you are doing.' },
         city: { type: 'string', minLength: 1, maxLength: 30 },
-        timeZone: { type: 'string', minLength: 1, maxLength: 40, description: "The city's IANA time zone, such as Asia/Shanghai for Beijing." },
+        timeZone: {
+          type: 'string',
+          minLength: 1,
+          maxLength: 40,
+          description: "The city's IANA time zone, such as Asia/Shanghai for Beijing.",
+        },
       },
       required: ['message', 'city', 'timeZone'],
     },
@@ -32,7 +37,9 @@ export const toolHandlers = {
   get_time({ city, timeZone }) {
     // A model may put the city's own zone on the wrong continent.
     const ending = `/${String(city).trim().replaceAll(' ', '_')}`.toLowerCase();
-    const time = timeIn(String(timeZone)) ?? timeIn(Intl.supportedValuesOf('timeZone').find((zone) => zone.toLowerCase().endsWith(ending)));
+    const time =
+      timeIn(String(timeZone)) ??
+      timeIn(Intl.supportedValuesOf('timeZone').find((zone) => zone.toLowerCase().endsWith(ending)));
     if (!time) throw new Error(`${timeZone} is not a time zone. Give the IANA name of the one that ${city} is in.`);
     return `${time} in ${city}`;
   },

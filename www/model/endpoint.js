@@ -44,7 +44,10 @@ export function withoutSecret({ apiKey, ...whole }) {
     headers[name] = '';
   }
   const lacksSecret = Object.keys(secret).length > 0;
-  return [{ ...whole, baseURL: url.search ? url.href : whole.baseURL, headers, lacksSecret }, lacksSecret ? { ...secret, origin: url.origin } : null];
+  return [
+    { ...whole, baseURL: url.search ? url.href : whole.baseURL, headers, lacksSecret },
+    lacksSecret ? { ...secret, origin: url.origin } : null,
+  ];
 }
 
 /**
@@ -59,7 +62,13 @@ export function withSecret(endpoint, secret) {
     if (name.startsWith('?')) url.searchParams.set(name.slice(1), value);
     if (name.startsWith(':')) headers[name.slice(1)] = value;
   }
-  return { ...endpoint, baseURL: url.search ? url.href : endpoint.baseURL, headers, apiKey: secret.apiKey, lacksSecret: false };
+  return {
+    ...endpoint,
+    baseURL: url.search ? url.href : endpoint.baseURL,
+    headers,
+    apiKey: secret.apiKey,
+    lacksSecret: false,
+  };
 }
 
 const LISTING_MS = 15_000;
@@ -72,12 +81,18 @@ const LISTING_MS = 15_000;
 export async function listModels({ baseURL, apiKey, headers }) {
   const url = new URL(baseURL);
   url.pathname = `${url.pathname.replace(/\/$/, '')}/models`;
-  const init = { headers: { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers }, signal: AbortSignal.timeout(LISTING_MS) };
+  const init = {
+    headers: { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers },
+    signal: AbortSignal.timeout(LISTING_MS),
+  };
   // A redirect would take the headers to another host.
   const response = await fetch(url, { ...init, redirect: 'error' }).catch(() => {
     throw new Error(`${url.host} could not be reached. Check that it is running and accepts this page.`);
   });
   const listed = response.ok ? (await response.json().catch(() => null))?.data : null;
-  if (!Array.isArray(listed)) throw new Error(`${url.host} gave no list of models (status ${response.status}). Check the address and the key, or type the model's name.`);
+  if (!Array.isArray(listed))
+    throw new Error(
+      `${url.host} gave no list of models (status ${response.status}). Check the address and the key, or type the model's name.`,
+    );
   return listed.flatMap((model) => (typeof model?.id === 'string' ? [model.id] : [])).sort();
 }

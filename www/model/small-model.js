@@ -34,7 +34,10 @@ const BE_BRIEF = { role: 'system', content: 'You are a helpful assistant. Answer
 /** Its 2,048 tokens, less room for the reply and for what is added here. */
 export const SMALL_WINDOW = { maxTokens: 1600 };
 
-const WORKED_ROUNDS = [...workedRound('Lisbon', 'Europe/Lisbon', '09:15'), ...workedRound('Beijing', 'Asia/Shanghai', '21:40')];
+const WORKED_ROUNDS = [
+  ...workedRound('Lisbon', 'Europe/Lisbon', '09:15'),
+  ...workedRound('Beijing', 'Asia/Shanghai', '21:40'),
+];
 
 /**
  * @template {import('chatkeep').ChatRequest} Request
@@ -48,7 +51,11 @@ function coach(request) {
   const currentTurn = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
   return {
     ...request,
-    messages: usesTool ? [...WORKED_ROUNDS, ...currentTurn] : messages[0]?.role === 'system' ? messages : [BE_BRIEF, ...messages],
+    messages: usesTool
+      ? [...WORKED_ROUNDS, ...currentTurn]
+      : messages[0]?.role === 'system'
+        ? messages
+        : [BE_BRIEF, ...messages],
     tools: mustCall ? [clockTool] : undefined,
     parallel_tool_calls: false,
     temperature: 0,

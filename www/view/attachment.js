@@ -17,7 +17,10 @@ function Attachment({ id, name, type, size }) {
   const [preview, setPreview] = useState('');
   useEffect(() => {
     if (!type.startsWith('image/')) return;
-    const url = contentOf(id).then((blob) => (blob ? URL.createObjectURL(blob) : ''), () => '');
+    const url = contentOf(id).then(
+      (blob) => (blob ? URL.createObjectURL(blob) : ''),
+      () => '',
+    );
     url.then(setPreview);
     return () => void url.then(URL.revokeObjectURL);
   }, [id]);
@@ -35,5 +38,7 @@ function Attachment({ id, name, type, size }) {
 
 /** @param {{ files?: import('chatkeep').Attachment[] }} props */
 export function Attachments({ files = [] }) {
-  return files.length > 0 && html`<div class="attachments">${files.map((file) => html`<${Attachment} ...${file} />`)}</div>`;
+  return (
+    files.length > 0 && html`<div class="attachments">${files.map((file) => html`<${Attachment} ...${file} />`)}</div>`
+  );
 }

@@ -36,29 +36,41 @@ export function Banners({ children }) {
   const { progress, outcome } = importer;
   const exported = exporter.progress;
   return html`<div class="column banners">
-    ${notices.problem && html`<div class="banner problem">
+    ${
+      notices.problem &&
+      html`<div class="banner problem">
       <p role="alert">${notices.problem}</p>
       <${IconButton} icon="close" label="Dismiss" onClick=${notices.dismiss} />
-    </div>`}
+    </div>`
+    }
     ${children}
-    ${progress && html`<div class="banner">
+    ${
+      progress &&
+      html`<div class="banner">
       <label>Importing ${progress.file}${progress.isWaiting ? ' in a moment, when the deletion is final or undone' : `: ${progress.imported} so far`} <progress max=${progress.total || 1} value=${progress.loaded} /></label>
       <button type="button" onClick=${importer.cancel}>Cancel import</button>
-    </div>`}
-    ${exported && html`<div class="banner">
+    </div>`
+    }
+    ${
+      exported &&
+      html`<div class="banner">
       <label>Exporting${exported.total > 0 ? `: ${exported.loaded} of ${exported.total} chats` : '…'} <progress max=${exported.total || 1} value=${exported.loaded} /></label>
       <button type="button" onClick=${exporter.cancel}>Cancel export</button>
-    </div>`}
+    </div>`
+    }
     <div aria-live="polite">${trash.names.map((name) => html`<${Deleted} key=${name} name=${name} />`)}</div>
     <div id="imported" aria-live="polite">
-      ${outcome && html`<div class="banner">
+      ${
+        outcome &&
+        html`<div class="banner">
         <div>
           <p>${outcome.summary}</p>
           ${outcome.problems.length > 0 && html`<p class="reasons" tabindex="0">${outcome.problems.join('\n')}</p>`}
           ${outcome.locked.length > 0 && html`<${BackupPassphrase} files=${outcome.locked} />`}
         </div>
         <${IconButton} icon="close" label="Dismiss the import report" onClick=${importer.dismiss} />
-      </div>`}
+      </div>`
+      }
     </div>
     <p id="spoken" class="unseen" aria-live="polite">${notices.spoken}</p>
   </div>`;

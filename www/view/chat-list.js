@@ -31,14 +31,21 @@ export function ChatList({ query, onOpen, onOptions }) {
   const [limit, setLimit] = useState(LISTED);
   const wanted = folded(query.trim());
   const all = (catalogue.chats ?? []).filter(({ name }) => !trash.has(name));
-  const chats = all.filter(({ title }) => !wanted || folded(title).includes(wanted)).sort((a, b) => Number(!a.metadata.pinned) - Number(!b.metadata.pinned));
+  const chats = all
+    .filter(({ title }) => !wanted || folded(title).includes(wanted))
+    .sort((a, b) => Number(!a.metadata.pinned) - Number(!b.metadata.pinned));
   const current = navigation.chat.name;
   // A chat is stored with its first message, so until then only its draft leads back to it.
-  const begun = catalogue.chats && !wanted ? drafts.names.filter((name) => name !== current && !trash.has(name) && signOf(name) && !catalogue.find(name)) : [];
+  const begun =
+    catalogue.chats && !wanted
+      ? drafts.names.filter((name) => name !== current && !trash.has(name) && signOf(name) && !catalogue.find(name))
+      : [];
 
   return html`<div class="lists">
     ${catalogue.chats && all.length + begun.length === 0 && !wanted && html`<p class="note">No chats yet.</p>`}
-    ${begun.length > 0 && html`<ul aria-label="Drafts">
+    ${
+      begun.length > 0 &&
+      html`<ul aria-label="Drafts">
       ${begun.map((name) => {
         const { text, files, question } = drafts.get(name);
         const title = (question?.text || text).trim().slice(0, 80) || files[0]?.name || 'Untitled';
@@ -46,10 +53,12 @@ export function ChatList({ query, onOpen, onOptions }) {
           <a ...${chatLink(onOpen, name)}><span class="title" dir="auto">${title}</span><small class="sign">${signOf(name)}</small></a>
         </li>`;
       })}
-    </ul>`}
+    </ul>`
+    }
     ${wanted && chats.length > 0 && html`<h2>Titles</h2>`}
     <ul aria-label="Chats">
-      ${chats.slice(0, limit).map(({ name, title, kind, updatedAt, metadata }) => html`<li key=${name}>
+      ${chats.slice(0, limit).map(
+        ({ name, title, kind, updatedAt, metadata }) => html`<li key=${name}>
         <a ...${chatLink(onOpen, name)} aria-current=${name === current ? 'page' : undefined}>
           <span class="title" dir="auto">${title || 'Untitled'}</span>
           <small>
@@ -58,7 +67,8 @@ export function ChatList({ query, onOpen, onOptions }) {
           </small>
         </a>
         <${IconButton} icon="more" label="Options for ${title}" onClick=${() => onOptions(name)} />
-      </li>`)}
+      </li>`,
+      )}
     </ul>
     ${chats.length > limit && html`<button type="button" class="paging" onClick=${() => setLimit(limit + LISTED)}>Show more chats</button>`}
     ${wanted && html`<${Hits} query=${query} onOpen=${onOpen} />`}

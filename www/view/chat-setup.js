@@ -15,7 +15,11 @@ export function ChatSetup({ chat, onClose }) {
   const type = (text) => chat.compose({ prompt: text === savedPrompt ? null : text });
   const endpoint = endpoints.find((saved) => saved.id === id);
   async function save() {
-    await chat.setUp({ endpoint: id || null, model: (endpoint && model.trim()) || null, systemPrompt: systemPrompt.trim() || null });
+    await chat.setUp({
+      endpoint: id || null,
+      model: (endpoint && model.trim()) || null,
+      systemPrompt: systemPrompt.trim() || null,
+    });
     chat.compose({ prompt: null });
     onClose();
   }
@@ -27,16 +31,22 @@ export function ChatSetup({ chat, onClose }) {
         ${endpoints.map((saved) => html`<option value=${saved.id}>${saved.name} (${saved.model})</option>`)}
         ${id && id !== OFFERED && !endpoint && html`<option value=${id}>One that is not saved here</option>`}
       </select></label>
-      ${endpoint && html`
+      ${
+        endpoint &&
+        html`
         <label>Model <input list="chat-models" placeholder=${endpoint.model} autocapitalize="off" ...${form.bound('model')} /></label>
-        <datalist id="chat-models">${endpoint.models?.map((name) => html`<option value=${name} />`)}</datalist>`}
+        <datalist id="chat-models">${endpoint.models?.map((name) => html`<option value=${name} />`)}</datalist>`
+      }
       <label>System prompt <textarea rows="6" dir="auto" placeholder="How the model is to answer in this chat" value=${systemPrompt}
         onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => type(target.value)} /></label>
       ${form.failure}
       <div class="buttons">
-        ${systemPrompt !== savedPrompt && html`
+        ${
+          systemPrompt !== savedPrompt &&
+          html`
           <p class="hint">This prompt is a draft. The chat uses it once you save.</p>
-          <button type="button" onClick=${() => type(savedPrompt)}>Discard the draft</button>`}
+          <button type="button" onClick=${() => type(savedPrompt)}>Discard the draft</button>`
+        }
         <button class="primary">Save</button>
       </div>
     </form>

@@ -18,7 +18,9 @@ export function guardClicks() {
   function isSecond(event) {
     if (event.detail !== 1 || !first || !isTouch()) return event.detail > 1;
     const { timeStamp, clientX, clientY } = first.event;
-    return event.timeStamp - timeStamp < TAP.ms && Math.hypot(event.clientX - clientX, event.clientY - clientY) < TAP.pixels;
+    return (
+      event.timeStamp - timeStamp < TAP.ms && Math.hypot(event.clientX - clientX, event.clientY - clientY) < TAP.pixels
+    );
   }
 
   /** @param {MouseEvent} event */
@@ -27,14 +29,20 @@ export function guardClicks() {
     if (!(event.target instanceof Element) || event.timeStamp === first?.event.timeStamp) return;
     const control = event.target.closest('button, a, summary, label, .scrim');
     const kind = control?.getAttribute('data-repeats');
-    const repeats = control?.matches('button, a') ? kind && kind === first?.control?.getAttribute('data-repeats') : control === first?.control;
+    const repeats = control?.matches('button, a')
+      ? kind && kind === first?.control?.getAttribute('data-repeats')
+      : control === first?.control;
     if (control && isSecond(event) && !repeats) ignore(event);
     else if (event.detail > 0) first = { event, control };
   }
 
   addEventListener('click', onClick, { capture: true });
   // Nor does a key that is held down go on to whatever has the focus next.
-  addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && !event.shiftKey && !isTouch() && ignore(event), { capture: true });
+  addEventListener(
+    'keydown',
+    (event) => event.repeat && event.key === 'Enter' && !event.shiftKey && !isTouch() && ignore(event),
+    { capture: true },
+  );
 }
 
 export const isTouch = () => matchMedia('(pointer: coarse)').matches;

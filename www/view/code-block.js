@@ -5,7 +5,13 @@ import { lazily } from './use-module.js';
 
 /** A longer block is left plain, since it is coloured again with each piece that streams in. */
 const MAX_COLOURED = 20_000;
-const ENTITIES = new Map([['&amp;', '&'], ['&lt;', '<'], ['&gt;', '>'], ['&quot;', '"'], ['&#x27;', "'"]]);
+const ENTITIES = new Map([
+  ['&amp;', '&'],
+  ['&lt;', '<'],
+  ['&gt;', '>'],
+  ['&quot;', '"'],
+  ['&#x27;', "'"],
+]);
 
 const useHighlighter = lazily(async () => (await import('highlight.js')).default);
 
@@ -29,7 +35,10 @@ export function CodeBlock({ text, info = '' }) {
   const [language = ''] = info.split(/\s/);
   const highlighter = useHighlighter(language !== '');
   const code = useMemo(
-    () => (highlighter?.getLanguage(language) && text.length <= MAX_COLOURED ? spansOf(highlighter.highlight(text, { language }).value) : text),
+    () =>
+      highlighter?.getLanguage(language) && text.length <= MAX_COLOURED
+        ? spansOf(highlighter.highlight(text, { language }).value)
+        : text,
     [highlighter, language, text],
   );
   return html`<div class="code" dir="ltr">

@@ -49,7 +49,9 @@ export function Composer({ chat }) {
       onClick=${() => chat.compose({ files: unsent.files.toSpliced(at, 1) })} /></li>`,
   );
   // They stay for someone who has only tried one of them.
-  const isTrying = chat.messages.length < 3 && chat.messages.every(({ role, content }) => role !== 'user' || EXAMPLES.some(({ text }) => text === content));
+  const isTrying =
+    chat.messages.length < 3 &&
+    chat.messages.every(({ role, content }) => role !== 'user' || EXAMPLES.some(({ text }) => text === content));
   return html`<div class="column composing">
     ${chat.loaded && isTrying && !unsent.text && unsent.files.length === 0 && !unsent.question && !chat.busy && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
     ${problem && html`<p class="banner" id="no-model">${problem}</p>`}
@@ -62,13 +64,18 @@ export function Composer({ chat }) {
       <div class="bar">
         ${chat.kind === 'service' && html`<${IconButton} icon="attach" label="Attach files" onClick=${() => pickFiles((picked) => chat.attach(picked))} />`}
         <span class="spacer">
-          ${hasTools && html`<label class="check">
+          ${
+            hasTools &&
+            html`<label class="check">
             <input type="checkbox" checked=${unsent.requireClock} onChange=${() => chat.compose({ requireClock: !unsent.requireClock })} /> Use the clock tool
-          </label>`}
+          </label>`
+          }
         </span>
-        ${chat.busy
-          ? html`<${IconButton} key="stop" id="stop" icon="stop" label="Stop" tone="primary" onClick=${() => (chat.stop(), focus())} />`
-          : html`<${IconButton} key="send" id="send" type="submit" icon="send" label="Send" tone="primary" disabled=${!canSend} />`}
+        ${
+          chat.busy
+            ? html`<${IconButton} key="stop" id="stop" icon="stop" label="Stop" tone="primary" onClick=${() => (chat.stop(), focus())} />`
+            : html`<${IconButton} key="send" id="send" type="submit" icon="send" label="Send" tone="primary" disabled=${!canSend} />`
+        }
       </div>
     </form>
   </div>`;

@@ -19,10 +19,15 @@ export function Editor({ chat, row, edit }) {
     if (event.key === 'Escape' && edit.text === row.content && edit.removed.length === 0) close();
   }
   return html`<form class="editor" onSubmit=${submit} onKeyDown=${onKeyDown}>
-    ${kept.length > 0 && html`<ul class="chips" aria-label="Its attachments">
-      ${kept.map(([at, { name }]) => html`<li key=${at}>${name}<${IconButton} icon="close" label="Remove ${name}"
-        onClick=${() => chat.composeEdit(row.id, { ...edit, removed: [...edit.removed, at] })} /></li>`)}
-    </ul>`}
+    ${
+      kept.length > 0 &&
+      html`<ul class="chips" aria-label="Its attachments">
+      ${kept.map(
+        ([at, { name }]) => html`<li key=${at}>${name}<${IconButton} icon="close" label="Remove ${name}"
+        onClick=${() => chat.composeEdit(row.id, { ...edit, removed: [...edit.removed, at] })} /></li>`,
+      )}
+    </ul>`
+    }
     <textarea id="edit-${row.id}" aria-label="Edited message" rows="3" dir="auto" value=${edit.text}
       onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.composeEdit(row.id, { ...edit, text: target.value })} />
     <div class="buttons">

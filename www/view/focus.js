@@ -1,10 +1,12 @@
 import { isTouch } from './click-guard.js';
 
 /** @param {string} id */
-export const focusSoon = (id) => requestAnimationFrame(() => document.getElementById(id)?.focus({ preventScroll: true }));
+export const focusSoon = (id) =>
+  requestAnimationFrame(() => document.getElementById(id)?.focus({ preventScroll: true }));
 
 /** On a touch screen, the message box would bring up the keyboard over the chat. */
-export const focusChat = () => document.getElementById(isTouch() ? 'scroller' : 'message')?.focus({ preventScroll: true });
+export const focusChat = () =>
+  document.getElementById(isTouch() ? 'scroller' : 'message')?.focus({ preventScroll: true });
 
 /** When the control that has the focus goes away or is disabled, the keyboard carries on in the chat. */
 export function keepFocus() {

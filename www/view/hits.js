@@ -13,10 +13,17 @@ const PAGE = 30;
 export function Hits({ query, onOpen }) {
   const [asked, setAsked] = useState({ query, limit: PAGE });
   const limit = asked.query === query ? asked.limit : PAGE;
-  const [found, setFound] = useState(/** @type {{ hits: import('chatkeep/library').SearchHit[], hasMore: boolean } | null} */ (null));
+  const [found, setFound] = useState(
+    /** @type {{ hits: import('chatkeep/library').SearchHit[], hasMore: boolean } | null} */ (null),
+  );
   useEffect(() => {
     let isCurrent = true;
-    library.search(query, { limit: limit + 1 }).then((hits) => isCurrent && setFound({ hits: hits.slice(0, limit), hasMore: hits.length > limit }), notices.report);
+    library
+      .search(query, { limit: limit + 1 })
+      .then(
+        (hits) => isCurrent && setFound({ hits: hits.slice(0, limit), hasMore: hits.length > limit }),
+        notices.report,
+      );
     return () => void (isCurrent = false);
   }, [query, limit, catalogue.chats]);
 
@@ -25,13 +32,15 @@ export function Hits({ query, onOpen }) {
   return html`
     <h2 aria-live="polite">${hits ? (hits.length > 0 ? heading : 'No message matches') : 'Searching…'}</h2>
     <ul aria-label="Matching messages">
-      ${hits?.map((hit) => html`<li key="${hit.name} ${hit.messageId}">
+      ${hits?.map(
+        (hit) => html`<li key="${hit.name} ${hit.messageId}">
         <a ...${chatLink(onOpen, hit.name, { id: hit.messageId, words: hit.matches.map(({ start, end }) => hit.snippet.slice(start, end)) })}>
           <span class="title" dir="auto">${hit.title}</span>
           <${Snippet} hit=${hit} />
           <small>${dayOf(hit.createdAt)}${hit.attachment && ` · in ${hit.attachment}`}</small>
         </a>
-      </li>`)}
+      </li>`,
+      )}
     </ul>
     ${found?.hasMore && html`<button type="button" class="paging" onClick=${() => setAsked({ query, limit: limit + PAGE })}>Show more messages</button>`}`;
 }

@@ -23,7 +23,8 @@ export function LockSettings({ onClose }) {
   async function save() {
     const { passphrase, again } = form.fields;
     if (passphrase !== again) throw new Error('The two passphrases differ.');
-    if (!hasPassphrase && liveTurns.here.size + liveTurns.elsewhere.size > 0) throw new Error('Wait for the reply that is under way, or stop it.');
+    if (!hasPassphrase && liveTurns.here.size + liveTurns.elsewhere.size > 0)
+      throw new Error('Wait for the reply that is under way, or stop it.');
     await drafts.save();
     await lock.setPassphrase(passphrase);
     if (!hasPassphrase) return;
@@ -32,9 +33,11 @@ export function LockSettings({ onClose }) {
   }
   const action = hasPassphrase ? 'Change the passphrase' : 'Encrypt and lock';
   return html`<${Dialog} title="Passphrase lock" onClose=${onClose}>
-    <p>${hasPassphrase
-      ? 'Your chats, drafts and settings are encrypted in this browser. Each tab asks for the passphrase when it opens.'
-      : 'A passphrase encrypts your chats, drafts and settings in this browser, and your backups. If you lose it, nobody can get them back.'}</p>
+    <p>${
+      hasPassphrase
+        ? 'Your chats, drafts and settings are encrypted in this browser. Each tab asks for the passphrase when it opens.'
+        : 'A passphrase encrypts your chats, drafts and settings in this browser, and your backups. If you lose it, nobody can get them back.'
+    }</p>
     ${hasPassphrase && html`<button type="button" class="primary" onClick=${() => lock.close()}>Lock now</button>`}
     <form onSubmit=${form.handler(save)}>
       ${form.failure}

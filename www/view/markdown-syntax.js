@@ -10,7 +10,11 @@ const BOLD_LETTERS = /^\*\*(?:\p{L}+\*\*|\p{L}[\p{L} ]*\p{L}\*\*(?![\p{L}\p{N}(]
 const BASE = /(?:[\d)\]]|(?<![\p{L}*])\p{L})$/u;
 
 /** @param {import('marked').Token[]} tokens */
-const endOf = (tokens) => tokens.slice(-2).map(({ raw }) => raw.slice(-2)).join('');
+const endOf = (tokens) =>
+  tokens
+    .slice(-2)
+    .map(({ raw }) => raw.slice(-2))
+    .join('');
 
 /** @param {string | undefined} raw */
 const literal = (raw) => (raw ? { type: 'escape', raw, text: raw } : undefined);
@@ -100,9 +104,12 @@ export function blocksOf(text) {
   try {
     const blocks = marked.lexer(text);
     const linked = new Set();
-    if (blocks.some(({ type }) => type === 'def')) marked.walkTokens(blocks, (token) => void (token.type === 'link' && linked.add(token.href)));
+    if (blocks.some(({ type }) => type === 'def'))
+      marked.walkTokens(blocks, (token) => void (token.type === 'link' && linked.add(token.href)));
     // A definition that no link uses would be seen nowhere.
-    return blocks.filter((token) => token.type !== 'space' && !(token.type === 'def' && linked.has(token.href) && isSafeLink(token.href)));
+    return blocks.filter(
+      (token) => token.type !== 'space' && !(token.type === 'def' && linked.has(token.href) && isSafeLink(token.href)),
+    );
   } catch {
     // Nested deeply enough, it overflows the parser's stack.
     return [{ type: 'code', raw: text, text }];

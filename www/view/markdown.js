@@ -13,11 +13,16 @@ const MAX_DEPTH = 24;
 const parser = new DOMParser();
 
 /** @param {string} text */
-const decoded = (text) => text.replace(/&#?\w{1,32};/g, (entity) => parser.parseFromString(`.${entity}`, 'text/html').body.textContent.slice(1));
+const decoded = (text) =>
+  text.replace(/&#?\w{1,32};/g, (entity) =>
+    parser.parseFromString(`.${entity}`, 'text/html').body.textContent.slice(1),
+  );
 
 /** @param {{ href: string, title?: string, children: unknown }} props */
 export function Link({ href, title, children }) {
-  return isSafeLink(href) ? html`<a href=${href} title=${title} target="_blank" rel="noopener noreferrer">${children}</a>` : children;
+  return isSafeLink(href)
+    ? html`<a href=${href} title=${title} target="_blank" rel="noopener noreferrer">${children}</a>`
+    : children;
 }
 
 /**
@@ -30,7 +35,8 @@ function nodeOf(token, depth) {
   /** @param {{ tokens?: Token[] }} holder */
   const inside = ({ tokens = [] } = token) => tokens.map((child) => nodeOf(child, depth + 1));
   /** @type {(cells: import('marked').Tokens.TableCell[], tag: string) => unknown} */
-  const rowOf = (cells, tag) => html`<tr>${cells.map((cell) => html`<${tag} class=${cell.align ?? undefined}>${inside(cell)}<//>`)}</tr>`;
+  const rowOf = (cells, tag) =>
+    html`<tr>${cells.map((cell) => html`<${tag} class=${cell.align ?? undefined}>${inside(cell)}<//>`)}</tr>`;
   switch (token.type) {
     case 'text':
       return token.tokens ? inside() : decoded(token.text);
@@ -100,5 +106,8 @@ function Block({ token }) {
 
 /** @param {{ text: string }} props */
 export function Markdown({ text }) {
-  return useMemo(() => html`<div class="content markdown">${blocksOf(text).map((token) => html`<${Block} token=${token} />`)}</div>`, [text]);
+  return useMemo(
+    () => html`<div class="content markdown">${blocksOf(text).map((token) => html`<${Block} token=${token} />`)}</div>`,
+    [text],
+  );
 }

@@ -7,7 +7,7 @@ export function markWords(row, words) {
   const ranges = [];
   const pattern = new RegExp(words.map((word) => word.replace(/[^\p{L}\p{N}\p{M}]/gu, '.')).join('|'), 'giu');
   const walker = row && words.length > 0 ? document.createTreeWalker(row, NodeFilter.SHOW_TEXT) : undefined;
-  for (let node; (node = walker?.nextNode()); ) {
+  for (let node; (node = walker?.nextNode());) {
     if (node.parentElement?.closest('.reasoning, .actions, .sources')) continue;
     for (const { index, 0: word } of String(node.nodeValue).matchAll(pattern)) {
       const range = new Range();

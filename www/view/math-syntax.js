@@ -35,7 +35,8 @@ export function mathBlockAt(source) {
  * @param {string} before The text that leads up to it.
  */
 export function mathAt(source, before) {
-  const match = BRACKETS.exec(source) ?? PARENTHESES.exec(source) ?? TWO_DOLLARS.exec(source) ?? ONE_DOLLAR.exec(source);
+  const match =
+    BRACKETS.exec(source) ?? PARENTHESES.exec(source) ?? TWO_DOLLARS.exec(source) ?? ONE_DOLLAR.exec(source);
   if (!match) return undefined;
   const [raw, text = ''] = match;
   if (raw.startsWith('\\(')) return token(raw, text, false);

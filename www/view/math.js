@@ -20,7 +20,13 @@ export function Maths({ raw, text, isDisplayed }) {
     try {
       // TeX would drop what follows a percent sign.
       const tex = text.replace(/\\.|%/gs, (found) => (found === '%' ? '\\%' : found));
-      if (temml) return temml.render(tex, box, { displayMode: isDisplayed, throwOnError: true, trust: false, maxSize: [20, 300] });
+      if (temml)
+        return temml.render(tex, box, {
+          displayMode: isDisplayed,
+          throwOnError: true,
+          trust: false,
+          maxSize: [20, 300],
+        });
     } catch {
       // It may be half streamed, or not TeX at all.
     }

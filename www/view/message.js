@@ -46,13 +46,16 @@ function Erase({ chat, row }) {
   }
   return html`
     <${IconButton} icon="erase" label="Erase message" disabled=${!chat.isAtRest} onClick=${() => setAsking(true)} />
-    ${asking && html`<${Dialog} title="Erase this message?" onClose=${() => setAsking(false)}>
+    ${
+      asking &&
+      html`<${Dialog} title="Erase this message?" onClose=${() => setAsking(false)}>
       <p>It will be erased with its attachments, here and on the devices that you sync with. The other messages stay. This cannot be undone.</p>
       <div class="buttons">
         <button type="button" onClick=${() => setAsking(false)}>Keep it</button>
         <button type="button" class="danger" onClick=${erase}>Erase for good</button>
       </div>
-    <//>`}`;
+    <//>`
+    }`;
 }
 
 /** @param {Props} props */
@@ -66,10 +69,17 @@ function Actions({ chat, row }) {
   return html`
     ${row.content && html`<${CopyButton} text=${row.content} label="Copy message" />`}
     ${isAgent && row.role === 'user' && html`<${IconButton} icon="edit" label="Edit" disabled=${!chat.isAtRest} onClick=${edit} />`}
-    ${isAgent && row.role === 'assistant' && row.content
-      && html`<${IconButton} icon="regenerate" label="Regenerate" disabled=${!chat.canAsk} onClick=${() => chat.regenerate(row.ids[0] ?? row.id)} />`}
-    ${!row.details.interrupted && (row.content || row.role === 'user')
-      && html`<${IconButton} icon="fork" label="Fork from here" onClick=${() => navigation.fork(chat.name, row.ids.at(-1)).catch(notices.report)} />`}
+    ${
+      isAgent &&
+      row.role === 'assistant' &&
+      row.content &&
+      html`<${IconButton} icon="regenerate" label="Regenerate" disabled=${!chat.canAsk} onClick=${() => chat.regenerate(row.ids[0] ?? row.id)} />`
+    }
+    ${
+      !row.details.interrupted &&
+      (row.content || row.role === 'user') &&
+      html`<${IconButton} icon="fork" label="Fork from here" onClick=${() => navigation.fork(chat.name, row.ids.at(-1)).catch(notices.report)} />`
+    }
     ${isAgent && html`<${Erase} chat=${chat} row=${row} />`}
     ${usage && html`<small class="usage">${usage}</small>`}`;
 }
@@ -99,12 +109,18 @@ export function Message({ chat, row, isLast, isLive, onSwitch }) {
   const { target } = chat.finder;
   const isTarget = target !== null && row.ids.includes(target.id);
   const canContinue = isLast && chat.canSend && row.content !== '' && row.calls.length === 0;
-  const text = row.role === 'assistant' ? html`<${Markdown} text=${row.content} />` : html`<p class="content" dir="auto">${row.content}</p>`;
+  const text =
+    row.role === 'assistant'
+      ? html`<${Markdown} text=${row.content} />`
+      : html`<p class="content" dir="auto">${row.content}</p>`;
   return html`<article class="row ${row.role}" id=${isLive ? 'draft' : undefined} tabindex="-1" aria-label=${LABELS[row.role]} aria-current=${isTarget ? 'true' : undefined}>
     ${row.role === 'notice' && html`<small>${LABELS.notice}</small>`}
-    ${row.reasoning && html`<details class="reasoning">
+    ${
+      row.reasoning &&
+      html`<details class="reasoning">
       <summary>${isLive && !row.content ? 'Thinking…' : 'Reasoning'}</summary><p dir="auto">${row.reasoning}</p>
-    </details>`}
+    </details>`
+    }
     ${!edit && html`<${Attachments} files=${row.attachments} />`}
     ${edit ? html`<${Editor} chat=${chat} row=${row} edit=${edit} />` : row.content && text}
     ${calls}

@@ -11,13 +11,26 @@ import { useForm } from './use-form.js';
 /** @typedef {import('../model/endpoint.js').Endpoint} Endpoint */
 
 /** @param {Partial<Endpoint>} endpoint */
-const fieldsOf = ({ id = '', name = '', baseURL = '', model = '', models = [], apiKey = '', headers = {}, request = {}, tools = true, maxTokens }) => ({
+const fieldsOf = ({
+  id = '',
+  name = '',
+  baseURL = '',
+  model = '',
+  models = [],
+  apiKey = '',
+  headers = {},
+  request = {},
+  tools = true,
+  maxTokens,
+}) => ({
   name: URL.canParse(baseURL) && name === new URL(baseURL).host ? '' : name,
   baseURL,
   model,
   models: models.join('\n'),
   apiKey,
-  headers: Object.entries(headers).map(([key, value]) => `${key}: ${value}`).join('\n'),
+  headers: Object.entries(headers)
+    .map(([key, value]) => `${key}: ${value}`)
+    .join('\n'),
   request: Object.keys(request).length > 0 ? JSON.stringify(request) : '',
   tools,
   maxTokens: String(maxTokens ?? ''),
@@ -28,12 +41,15 @@ const fieldsOf = ({ id = '', name = '', baseURL = '', model = '', models = [], a
 
 /** @param {string} text */
 function headersOf(text) {
-  const pairs = text.split('\n').filter((line) => line.trim()).map((line) => {
-    const [, name, value] = /^\s*([\w-]+)\s*:\s*([ -~]*?)\s*$/.exec(line) ?? [];
-    if (!name) throw new Error('Write each header on a line of its own, as in X-Title: My chats.');
-    if (!value) throw new Error(`Enter the value of the header ${name}, or remove its line.`);
-    return [name, value];
-  });
+  const pairs = text
+    .split('\n')
+    .filter((line) => line.trim())
+    .map((line) => {
+      const [, name, value] = /^\s*([\w-]+)\s*:\s*([ -~]*?)\s*$/.exec(line) ?? [];
+      if (!name) throw new Error('Write each header on a line of its own, as in X-Title: My chats.');
+      if (!value) throw new Error(`Enter the value of the header ${name}, or remove its line.`);
+      return [name, value];
+    });
   return Object.fromEntries(pairs);
 }
 
@@ -45,7 +61,8 @@ function requestOf(text) {
   } catch {
     request = null;
   }
-  if (request?.constructor !== Object) throw new Error('The request options must be a JSON object, such as {"temperature": 0.2}.');
+  if (request?.constructor !== Object)
+    throw new Error('The request options must be a JSON object, such as {"temperature": 0.2}.');
   const own = ['messages', 'model', 'stream', 'tools'].find((key) => key in request);
   if (own) throw new Error(`The app sets "${own}" itself, so take it out of the request options.`);
   return request;
@@ -63,7 +80,8 @@ function EndpointForm({ chat, endpoint, inUse, onClose }) {
   /** @param {'apiKey' | 'headers'} name */
   const boundToHost = (name) => ({
     value: fields[name],
-    onInput: (/** @type {{ target: HTMLInputElement }} */ { target }) => set({ ...forHost, [name]: target.value, owner: origin }),
+    onInput: (/** @type {{ target: HTMLInputElement }} */ { target }) =>
+      set({ ...forHost, [name]: target.value, owner: origin }),
   });
   const [presetName = '', preset] = [...PRESETS].find(([, { baseURL }]) => baseURL === fields.baseURL) ?? [];
   const models = fields.models.split('\n').filter(Boolean);
@@ -71,8 +89,10 @@ function EndpointForm({ chat, endpoint, inUse, onClose }) {
   function address() {
     const baseURL = fields.baseURL.trim();
     if (!origin) throw new Error('The Base URL must start with http:// or https://.');
-    if (new URL(baseURL).username) throw new Error('Take the user and password out of the Base URL, and give them in a header.');
-    if (!/^[!-~]*$/.test(fields.apiKey.trim())) throw new Error('The API key has a character that no key has. Copy it again.');
+    if (new URL(baseURL).username)
+      throw new Error('Take the user and password out of the Base URL, and give them in a header.');
+    if (!/^[!-~]*$/.test(fields.apiKey.trim()))
+      throw new Error('The API key has a character that no key has. Copy it again.');
     return { baseURL, apiKey: fields.apiKey.trim() || undefined, headers: headersOf(fields.headers) };
   }
 
@@ -86,7 +106,13 @@ function EndpointForm({ chat, endpoint, inUse, onClose }) {
   async function save() {
     const { name, model, tools, maxTokens, request, remember } = fields;
     const server = address();
-    const settings = { model: model.trim(), models, tools, maxTokens: Number(maxTokens) || undefined, request: requestOf(request) };
+    const settings = {
+      model: model.trim(),
+      models,
+      tools,
+      maxTokens: Number(maxTokens) || undefined,
+      request: requestOf(request),
+    };
     const saved = await modelChoice.save({ id: endpoint.id, name: name.trim(), ...server, ...settings }, remember);
     // A refusal of the old settings is no news any more.
     if (saved === inUse) chat.compose({ problem: null });
@@ -115,8 +141,12 @@ function EndpointForm({ chat, endpoint, inUse, onClose }) {
     </select></label>
     <p id="cors-hint" class="hint">${preset?.hint ?? `The server must accept requests from ${location.origin} (CORS).`}</p>
     <label>Base URL <input type="url" placeholder="http://127.0.0.1:11434/v1" required ...${bound('baseURL')} onChange=${() => set({ owner: form.fields.owner || origin })} /></label>
-    ${id && origin && origin !== originOf(endpoint.baseURL ?? '')
-      && html`<p class="hint">This is another host, so it will be saved as a new endpoint. Chats that chose the old one keep it.</p>`}
+    ${
+      id &&
+      origin &&
+      origin !== originOf(endpoint.baseURL ?? '') &&
+      html`<p class="hint">This is another host, so it will be saved as a new endpoint. Chats that chose the old one keep it.</p>`
+    }
     <label>API key (optional) <input type="password" autocomplete="off" ...${boundToHost('apiKey')} /></label>
     <${Remember} label="Remember the key" ...${bound('remember')} />
     <div class="with-button">
@@ -137,8 +167,11 @@ function EndpointForm({ chat, endpoint, inUse, onClose }) {
     <div class="buttons">
       <p class="hint">${chat.metadata.endpoint ? 'This chat has its own endpoint, so “Use” changes this chat alone.' : '“Use” changes every chat that has no endpoint of its own.'}</p>
       ${id && html`<button type="button" class="danger" onClick=${closing(() => modelChoice.remove(id))}>Remove</button>`}
-      ${modelChoice.offer.state !== 'failed' && inUse !== OFFERED
-        && html`<button type="button" onClick=${closing(() => use(OFFERED))}>Use the default model</button>`}
+      ${
+        modelChoice.offer.state !== 'failed' &&
+        inUse !== OFFERED &&
+        html`<button type="button" onClick=${closing(() => use(OFFERED))}>Use the default model</button>`
+      }
       <button type="button" onClick=${(/** @type {Event & { target: HTMLButtonElement }} */ event) => event.target.form?.reportValidity() && closing(save)(event)}>Save only</button>
       <button class="primary">Use this endpoint</button>
     </div>
@@ -152,16 +185,20 @@ export function ModelSettings({ chat, onClose }) {
   const [id, setId] = useState(inUse);
   const saved = endpoints.find((endpoint) => endpoint.id === id);
   // So that an offered server which wants a key needs only the key.
-  const offered = id === OFFERED && offer.state === 'ready' && !offer.small ? { baseURL: offer.baseURL, model: offer.model } : {};
+  const offered =
+    id === OFFERED && offer.state === 'ready' && !offer.small ? { baseURL: offer.baseURL, model: offer.model } : {};
   const { problem } = chat.choice;
   return html`<${Dialog} title="Model settings" onClose=${onClose}>
     ${problem && id === inUse && html`<p id="model-failure" class="banner problem" role="alert">${problem}</p>`}
-    ${endpoints.length > 0 && html`<label>Saved endpoints
+    ${
+      endpoints.length > 0 &&
+      html`<label>Saved endpoints
       <select value=${saved?.id ?? ''} onChange=${(/** @type {{ target: HTMLSelectElement }} */ { target }) => setId(target.value)}>
         ${endpoints.map((endpoint) => html`<option value=${endpoint.id}>${endpoint.name} (${endpoint.model})</option>`)}
         <option value="">Add another…</option>
       </select>
-    </label>`}
+    </label>`
+    }
     <${EndpointForm} key=${id} chat=${chat} endpoint=${saved ?? offered} inUse=${inUse} onClose=${onClose} />
   <//>`;
 }

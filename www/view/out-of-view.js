@@ -11,11 +11,14 @@ import { CopyButton, IconButton } from './buttons.js';
 export function HitElsewhere({ chat }) {
   const { finder } = chat;
   return html`<div aria-live="polite">
-    ${finder.isElsewhere && html`<div class="banner">
+    ${
+      finder.isElsewhere &&
+      html`<div class="banner">
       <p>The message that you found is in another version of this chat.${chat.isIdle ? '' : ' You can go there when the reply has ended.'}</p>
       <button type="button" disabled=${!chat.isIdle} onClick=${() => finder.switchOver().catch(notices.report)}>Show it</button>
       <${IconButton} icon="close" label="Stay in this version" onClick=${finder.leave} />
-    </div>`}
+    </div>`
+    }
   </div>`;
 }
 
@@ -26,8 +29,10 @@ export function HitElsewhere({ chat }) {
 export function EditsElsewhere({ chat }) {
   // An edit that is being sent loses its message a moment before it closes.
   const edits = chat.isIdle ? Object.entries(chat.unsent.edits) : [];
-  return edits.filter(([id]) => !chat.messages.some((message) => message.id === id)).map(
-    ([id, { text }]) => html`<div class="banner" key=${id} role="group" aria-label="Unsent edit">
+  return edits
+    .filter(([id]) => !chat.messages.some((message) => message.id === id))
+    .map(
+      ([id, { text }]) => html`<div class="banner" key=${id} role="group" aria-label="Unsent edit">
       <div>
         <small>You have an unsent edit of a message that is not shown here.</small>
         <p class="excerpt" dir="auto">${text}</p>
@@ -36,5 +41,5 @@ export function EditsElsewhere({ chat }) {
       <button type="button" onClick=${() => chat.composeEdit(id, null)}>Discard</button>
       <button type="button" onClick=${() => chat.finder.seek({ id }).catch(notices.report)}>Go to the edit</button>
     </div>`,
-  );
+    );
 }

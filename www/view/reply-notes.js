@@ -13,7 +13,11 @@ const counted = (count, one) => count > 0 && `${count} ${one}${count === 1 ? '' 
 
 /** @param {import('chatkeep').Omitted} omitted */
 function omissionText({ turns, attachments, results }) {
-  const parts = [counted(turns, 'earlier turn'), counted(attachments, 'file'), results > 0 && `all of ${counted(results, 'tool result')}`];
+  const parts = [
+    counted(turns, 'earlier turn'),
+    counted(attachments, 'file'),
+    results > 0 && `all of ${counted(results, 'tool result')}`,
+  ];
   return `For this reply, the model did not see ${new Intl.ListFormat('en', { type: 'disjunction' }).format(parts.filter((part) => part !== false))}.`;
 }
 
@@ -30,10 +34,14 @@ export function usageText({ model, usage }) {
 export function ReplyNotes({ details: { sources, omitted, finishReason, interrupted }, onContinue }) {
   const cut = interrupted ? 'Interrupted.' : CUTS.get(finishReason ?? '');
   return html`
-    ${sources && sources.length > 0 && html`<details class="sources">
+    ${
+      sources &&
+      sources.length > 0 &&
+      html`<details class="sources">
       <summary>${counted(sources.length, 'source')}</summary>
       <ol>${sources.map(({ url, title }) => html`<li dir="auto"><${Link} href=${String(url)}>${String(title || url || 'Untitled')}<//></li>`)}</ol>
-    </details>`}
+    </details>`
+    }
     ${omitted && html`<p class="hint">${omissionText(omitted)}</p>`}
     ${cut && html`<p class="cut">${cut} ${onContinue && html`<button type="button" onClick=${onContinue}>Continue</button>`}</p>`}`;
 }

@@ -16,9 +16,11 @@ function StorageUse() {
   const { usage, quota, persisted } = catalogue.use;
   return html`<p id="storage" class="hint">
     ${usage !== null && `${sizeText(usage)}${quota ? ` of ${sizeText(quota)}` : ''} used. `}
-    ${persisted
-      ? 'The browser will keep it.'
-      : html`<button type="button" class="link" onClick=${() => catalogue.persist().catch(notices.report)}>Protect from clean-up</button>`}
+    ${
+      persisted
+        ? 'The browser will keep it.'
+        : html`<button type="button" class="link" onClick=${() => catalogue.persist().catch(notices.report)}>Protect from clean-up</button>`
+    }
   </p>`;
 }
 

@@ -14,7 +14,8 @@ const LOOSE_MARKS = /^…?# |(?<!\S)#{2,6} |`{3,}|(?<![\w*])\*\*(?=\w)|(?<=[^\s*
  */
 function* marksOf(tokens, start) {
   for (const { type, raw, text, tokens: children } of tokens) {
-    const inner = children?.map((child) => child.raw).join('') ?? (type === 'codespan' || type === 'escape' ? text : raw);
+    const inner =
+      children?.map((child) => child.raw).join('') ?? (type === 'codespan' || type === 'escape' ? text : raw);
     const at = raw.indexOf(inner);
     if (at > 0) {
       yield { start, end: start + at };
@@ -30,13 +31,19 @@ function* marksOf(tokens, start) {
  * @param {{ hit: import('chatkeep/library').SearchHit }} props
  */
 export function Snippet({ hit: { snippet, matches, attachment } }) {
-  const loose = [...snippet.matchAll(LOOSE_MARKS)].map(({ index, 0: mark }) => ({ start: index, end: index + mark.length }));
+  const loose = [...snippet.matchAll(LOOSE_MARKS)].map(({ index, 0: mark }) => ({
+    start: index,
+    end: index + mark.length,
+  }));
   const marks = attachment ? [] : [...marksOf(inlineOf(snippet), 0), ...loose];
   const units = snippet.split('');
   // The match may be in a link's address.
-  for (const { start, end } of marks) if (!matches.some((match) => match.start < end && start < match.end)) units.fill('', start, end);
+  for (const { start, end } of marks)
+    if (!matches.some((match) => match.start < end && start < match.end)) units.fill('', start, end);
   /** @type {(start: number | undefined, end?: number) => string} */
   const text = (start, end) => units.slice(start, end).join('');
-  const pieces = matches.map(({ start, end }, at) => html`${text(matches[at - 1]?.end, start)}<mark>${text(start, end)}</mark>`);
+  const pieces = matches.map(
+    ({ start, end }, at) => html`${text(matches[at - 1]?.end, start)}<mark>${text(start, end)}</mark>`,
+  );
   return html`<small class="snippet" dir="auto">${pieces}${text(matches.at(-1)?.end)}</small>`;
 }

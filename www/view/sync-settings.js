@@ -16,7 +16,11 @@ export function SyncSettings({ onClose }) {
   const { bound } = form;
   function save() {
     const { endpoint, bucket, region, prefix, accessKeyId, secretAccessKey, passphrase, remember } = form.fields;
-    return syncing.turnOn({ endpoint, bucket: bucket.trim(), region: region.trim(), prefix }, { accessKeyId: accessKeyId.trim(), secretAccessKey: secretAccessKey.trim(), passphrase }, remember);
+    return syncing.turnOn(
+      { endpoint, bucket: bucket.trim(), region: region.trim(), prefix },
+      { accessKeyId: accessKeyId.trim(), secretAccessKey: secretAccessKey.trim(), passphrase },
+      remember,
+    );
   }
   return html`<${Dialog} title="Sync" onClose=${onClose}>
     <p class="hint">Your devices exchange chats through an S3 bucket of your own. Everything is encrypted with the sync passphrase before it leaves, so enter the same one on each.</p>

@@ -8,14 +8,18 @@ const TABLE = /^.+\n( *[|:-][ |:-]*)(?=\n|$)(?:\n.*\S.*)*/;
 const BAR = /(?<!\\)\|/g;
 
 /** @param {string} row */
-const cellsOf = (row) => row.trim().replace(/^\||(?<!\\)\|$/g, '').split(BAR);
+const cellsOf = (row) =>
+  row
+    .trim()
+    .replace(/^\||(?<!\\)\|$/g, '')
+    .split(BAR);
 
 /** @param {string} row */
 function withSpansEscaped(row) {
   let escaped = '';
   while (row) {
     const span = /^(`+)[^`]+\1/.exec(row)?.[0] ?? mathAt(row, escaped.slice(-1))?.raw;
-    const [piece] = span ? [span] : /^(?:\$+|`+|\\?.)[^$`\\]*/s.exec(row) ?? [row];
+    const [piece] = span ? [span] : (/^(?:\$+|`+|\\?.)[^$`\\]*/s.exec(row) ?? [row]);
     escaped += span ? span.replace(BAR, '\\|') : piece;
     row = row.slice(piece.length);
   }
@@ -31,7 +35,9 @@ function fitted(row, columns) {
   if (cellsOf(row).length <= columns) return row;
   const escaped = withSpansEscaped(row);
   const cells = cellsOf(escaped);
-  return cells.length <= columns ? escaped : `|${[...cells.slice(0, columns - 1), cells.slice(columns - 1).join('\\|')].join('|')}|`;
+  return cells.length <= columns
+    ? escaped
+    : `|${[...cells.slice(0, columns - 1), cells.slice(columns - 1).join('\\|')].join('|')}|`;
 }
 
 /**

@@ -32,7 +32,8 @@ function windowStart(messages, firstId) {
  */
 function wholeRows(messages, start) {
   /** @param {number} at */
-  const isWithinRow = (at) => at > 0 && at < messages.length && (messages[at]?.role === 'tool' || messages[at - 1]?.role === 'reasoning');
+  const isWithinRow = (at) =>
+    at > 0 && at < messages.length && (messages[at]?.role === 'tool' || messages[at - 1]?.role === 'reasoning');
   let [from, to] = [start, start + WINDOW];
   while (isWithinRow(from) && from > start - PAGE) from--;
   while (isWithinRow(to) && to < start + WINDOW + PAGE) to++;
@@ -48,9 +49,15 @@ function wholeRows(messages, start) {
 function useKeyedRows(all, reply) {
   // A reply's reasoning is stored a moment before the reply.
   const end = all.at(-1);
-  const thought = reply && end?.reasoning && end.ids.length === 1 && !end.content && end.calls.length === 0 ? end.reasoning : '';
+  const thought =
+    reply && end?.reasoning && end.ids.length === 1 && !end.content && end.calls.length === 0 ? end.reasoning : '';
   const rows = thought ? all.slice(0, -1) : all;
-  const keys = useRef({ handedOn: /** @type {Map<string, string>} */ (new Map()), live: '', count: 0, before: /** @type {Row | undefined} */ (undefined) }).current;
+  const keys = useRef({
+    handedOn: /** @type {Map<string, string>} */ (new Map()),
+    live: '',
+    count: 0,
+    before: /** @type {Row | undefined} */ (undefined),
+  }).current;
   const last = rows.at(-1);
   if (keys.live && last?.role === 'assistant' && last.id !== keys.before?.id) {
     keys.handedOn.set(last.id, keys.live);
@@ -61,7 +68,16 @@ function useKeyedRows(all, reply) {
   const stored = rows.map((row) => ({ key: keys.handedOn.get(row.id) ?? row.id, row, isLive: false }));
   if (!reply) return { stored, live: [] };
   const calls = reply.toolCalls.map(({ name, args }) => ({ name, args, state: 'drafting' }));
-  return { stored, live: [{ key: keys.live, row: newRow('', { content: reply.content, reasoning: reply.reasoning || thought, calls }), isLive: true }] };
+  return {
+    stored,
+    live: [
+      {
+        key: keys.live,
+        row: newRow('', { content: reply.content, reasoning: reply.reasoning || thought, calls }),
+        isLive: true,
+      },
+    ],
+  };
 }
 
 /** @param {{ text: string, files: readonly { name: string }[] }} props */
@@ -85,7 +101,10 @@ export function Transcript({ chat }) {
   const { target } = chat.finder;
   const { replies } = chat.metadata;
   const start = useMemo(() => windowStart(messages, firstId), [messages, firstId]);
-  const rows = useMemo(() => rowsOf(messages.slice(...wholeRows(messages, start)), replies), [messages, start, replies]);
+  const rows = useMemo(
+    () => rowsOf(messages.slice(...wholeRows(messages, start)), replies),
+    [messages, start, replies],
+  );
   const hasEarlier = start > 0 || chat.hasEarlier;
   const hasLater = start + WINDOW < messages.length;
   const { stored, live } = useKeyedRows(rows, hasLater ? null : chat.reply);
@@ -132,7 +151,8 @@ export function Transcript({ chat }) {
   // The first message may be the one that was switched, and then its id is gone.
   const wasAtStart = useRef(false);
   useLayoutEffect(() => {
-    if (wasAtStart.current && firstId !== null && start > 0 && messages[start]?.id !== firstId) setFirstId(messages[0]?.id ?? null);
+    if (wasAtStart.current && firstId !== null && start > 0 && messages[start]?.id !== firstId)
+      setFirstId(messages[0]?.id ?? null);
     wasAtStart.current = start === 0;
   }, [messages]);
 
@@ -147,7 +167,8 @@ export function Transcript({ chat }) {
     if (!box || !target || revealed.current === target) return;
     if (row instanceof HTMLElement) {
       revealed.current = target;
-      box.scrollTop += (mark ?? row).getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
+      box.scrollTop +=
+        (mark ?? row).getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
       row.focus({ preventScroll: true });
       hold(row);
     } else {
@@ -161,12 +182,15 @@ export function Transcript({ chat }) {
     html`<${Message} key=${key} chat=${chat} row=${row} isLive=${isLive} isLast=${!hasLater && row === rows.at(-1)} onSwitch=${pinWindow} />`;
   const { question } = chat.unsent;
   // For a moment, it is both in the chat and in the draft.
-  const isStored = !chat.isIdle && chat.kind === 'service' && rows.at(-1)?.role === 'user' && rows.at(-1)?.content === question?.text;
+  const isStored =
+    !chat.isIdle && chat.kind === 'service' && rows.at(-1)?.role === 'user' && rows.at(-1)?.content === question?.text;
   const log = [
     ...stored.map(message),
     ...(question && !hasLater && !isStored ? [html`<${Question} key="question" ...${question} />`] : []),
     ...live.map(message),
-    ...(hasLater ? [] : chat.queued).map(({ id, content, attachments = [] }) => html`<${Question} key=${id} text=${content} files=${attachments} />`),
+    ...(hasLater ? [] : chat.queued).map(
+      ({ id, content, attachments = [] }) => html`<${Question} key=${id} text=${content} files=${attachments} />`,
+    ),
   ];
 
   return html`<div class="transcript">
@@ -176,9 +200,11 @@ export function Transcript({ chat }) {
         ${!chat.loaded && html`<p class="note">Opening…</p>`}
         ${hasEarlier && html`<button type="button" class="paging" onClick=${showEarlier}>Show earlier messages</button>`}
         <div role="log" aria-label="Messages" aria-live="off">${log}</div>
-        ${hasLater
-          ? html`<button type="button" class="paging" onClick=${() => startAt(start + PAGE)}>Show later messages</button>`
-          : html`<${Turn} chat=${chat} />`}
+        ${
+          hasLater
+            ? html`<button type="button" class="paging" onClick=${() => startAt(start + PAGE)}>Show later messages</button>`
+            : html`<${Turn} chat=${chat} />`
+        }
       </div>
     </section>
     ${(hasLater || isAway) && !chat.isNew && html`<button type="button" class="latest" onClick=${showLatest}>Jump to the latest</button>`}

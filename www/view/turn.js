@@ -30,10 +30,18 @@ function Waiting({ chat }) {
   }, []);
   const { nextAttempt, askedHost: host } = chat;
   const silence = Date.now() - chat.heardAt;
-  const awaited = chat.service?.getSnapshot().status === 'tools' ? 'a tool' : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
+  const awaited =
+    chat.service?.getSnapshot().status === 'tools'
+      ? 'a tool'
+      : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
   const [what, time] = nextAttempt
-    ? [`${host} ${CAUSES.get(codeOf(nextAttempt.cause)) ?? 'failed'}. Trying again`, ` in ${spanText(nextAttempt.at - Date.now())}.`]
-    : silence > PATIENCE_MS ? [`Waiting for ${awaited}`, ` (${spanText(silence)})`] : [];
+    ? [
+        `${host} ${CAUSES.get(codeOf(nextAttempt.cause)) ?? 'failed'}. Trying again`,
+        ` in ${spanText(nextAttempt.at - Date.now())}.`,
+      ]
+    : silence > PATIENCE_MS
+      ? [`Waiting for ${awaited}`, ` (${spanText(silence)})`]
+      : [];
   return html`<p class="waiting"><span class="pulse" /><span><span aria-live="polite">${what}</span>${time}</span></p>`;
 }
 
@@ -63,10 +71,13 @@ export function Turn({ chat }) {
     ${approvals}
     <${EditsElsewhere} chat=${chat} />
     ${chat.isElsewhere && html`<p class="note">Another tab is answering in this chat.</p>`}
-    ${(problem || canRetry) && html`<div class="banner ${problem ? 'problem' : ''}">
+    ${
+      (problem || canRetry) &&
+      html`<div class="banner ${problem ? 'problem' : ''}">
       ${problem ? html`<p role="alert">${problem}</p>` : html`<p>${isUnsent ? 'This message was not answered.' : 'This turn has no finished reply.'}</p>`}
       ${isUnsent && html`<button type="button" onClick=${thenCompose(() => chat.takeBack())}>Take it back</button>`}
       ${canRetry && html`<button type="button" disabled=${!chat.canAsk} onClick=${thenCompose(() => chat.retry())}>Retry</button>`}
-    </div>`}
+    </div>`
+    }
   </div>`;
 }

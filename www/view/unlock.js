@@ -25,12 +25,15 @@ export function Unlock({ failure, onOpen }) {
       <button class="primary">${form.isWorking ? 'Unlocking…' : 'Unlock'}</button>
     </form>
     <button type="button" class="link" onClick=${() => setErasing(true)}>I have lost the passphrase</button>
-    ${erasing && html`<${Dialog} title="Erase everything?" onClose=${() => setErasing(false)}>
+    ${
+      erasing &&
+      html`<${Dialog} title="Erase everything?" onClose=${() => setErasing(false)}>
       <p>Without the passphrase, nobody can read these chats. You can erase them from this browser and start again. A bucket that you sync with, and your backups, stay as they are.</p>
       <div class="buttons">
         <button type="button" onClick=${() => setErasing(false)}>Keep them</button>
         <button type="button" class="danger" onClick=${form.handler(() => lock.eraseAll())}>Erase everything</button>
       </div>
-    <//>`}
+    <//>`
+    }
   </main>`;
 }

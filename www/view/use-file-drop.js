@@ -21,7 +21,8 @@ export function useFileDrop() {
       navigation.chat.attach(files.filter((file) => !exports.includes(file)));
     }
     const mounted = new AbortController();
-    for (const type of /** @type {const} */ (['dragover', 'dragleave', 'drop'])) addEventListener(type, onDrag, { signal: mounted.signal });
+    for (const type of /** @type {const} */ (['dragover', 'dragleave', 'drop']))
+      addEventListener(type, onDrag, { signal: mounted.signal });
     return () => mounted.abort();
   }, []);
   return dragging;

@@ -25,7 +25,8 @@ export function useForm(initial) {
     /** @param {keyof Fields} name */
     bound(name) {
       const property = typeof fields[name] === 'boolean' ? 'checked' : 'value';
-      const onInput = (/** @type {{ target: HTMLInputElement }} */ { target }) => set(/** @type {Partial<Fields>} */ ({ [name]: target[property] }));
+      const onInput = (/** @type {{ target: HTMLInputElement }} */ { target }) =>
+        set(/** @type {Partial<Fields>} */ ({ [name]: target[property] }));
       return { [property]: fields[name], onInput };
     },
 

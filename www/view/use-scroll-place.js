@@ -12,7 +12,11 @@ const topOf = (row) => row.getBoundingClientRect().top;
  */
 export function useScrollPlace(scroller) {
   /** The first anchor that is still there counts. */
-  const place = useRef({ atEnd: true, anchors: /** @type {{ row: Element, top: number }[]} */ ([]), scrollTop: 0 }).current;
+  const place = useRef({
+    atEnd: true,
+    anchors: /** @type {{ row: Element, top: number }[]} */ ([]),
+    scrollTop: 0,
+  }).current;
   const [isAway, setAway] = useState(false);
 
   /** @param {HTMLElement} box */
@@ -34,7 +38,9 @@ export function useScrollPlace(scroller) {
     place.atEnd = isNearEnd(box);
     setAway(!place.atEnd);
     // A row whose top is out of sight, or is the window's first, may grow above what is being read.
-    anchor(first && second && topOf(second) < bottom && (at === 0 || topOf(first) < top) ? [second, first] : [first, second]);
+    anchor(
+      first && second && topOf(second) < bottom && (at === 0 || topOf(first) < top) ? [second, first] : [first, second],
+    );
   }
 
   /**

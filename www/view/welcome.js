@@ -1,8 +1,16 @@
 import { html } from 'htm/preact';
 
 const KINDS = [
-  { kind: /** @type {const} */ ('service'), name: 'Agent', about: 'Keeps everything: branches, attachments, and tools that ask first.' },
-  { kind: /** @type {const} */ ('session'), name: 'Session', about: 'Keeps only what you read, one whole turn at a time.' },
+  {
+    kind: /** @type {const} */ ('service'),
+    name: 'Agent',
+    about: 'Keeps everything: branches, attachments, and tools that ask first.',
+  },
+  {
+    kind: /** @type {const} */ ('session'),
+    name: 'Session',
+    about: 'Keeps only what you read, one whole turn at a time.',
+  },
 ];
 
 /** @param {{ chat: import('../chat/chat.js').Chat }} props */

@@ -11,7 +11,11 @@ export function open({ settings, history, execute, show }) {
   });
   const chat = new Chat({
     transport: new DirectChatTransport({ agent }),
-    messages: history.map(({ role, content }, at) => ({ id: `m${at}`, role, parts: [{ type: 'text', text: content }] })),
+    messages: history.map(({ role, content }, at) => ({
+      id: `m${at}`,
+      role,
+      parts: [{ type: 'text', text: content }],
+    })),
   });
   const lastPart = () => chat.lastMessage.parts.at(-1);
   chat['~registerMessagesCallback'](() => show({ text: lastPart()?.text, args: lastPart()?.input }));

@@ -5,10 +5,15 @@ export function open({ settings: { baseURL, fetch }, history, execute, show }) {
   const messages = [...history];
 
   async function ask() {
-    const body = JSON.stringify({ model: 'bench-1', stream: true, messages, tools: [{ type: 'function', function: TOOL }] });
+    const body = JSON.stringify({
+      model: 'bench-1',
+      stream: true,
+      messages,
+      tools: [{ type: 'function', function: TOOL }],
+    });
     const reader = (await fetch(`${baseURL}/chat/completions`, { method: 'POST', body })).body.getReader();
     const [decoder, reply] = [new TextDecoder(), { role: 'assistant', content: '' }];
-    for (let read, rest = ''; !(read = await reader.read()).done; ) {
+    for (let read, rest = ''; !(read = await reader.read()).done;) {
       const events = (rest + decoder.decode(read.value, { stream: true })).split('\n\n');
       rest = events.pop();
       for (const event of events) {
@@ -26,7 +31,7 @@ export function open({ settings: { baseURL, fetch }, history, execute, show }) {
   return {
     async send(content) {
       messages.push({ role: 'user', content });
-      for (let call; (call = await ask()); ) {
+      for (let call; (call = await ask());) {
         messages.push({ role: 'tool', tool_call_id: call.id, content: execute(JSON.parse(call.function.arguments)) });
       }
     },

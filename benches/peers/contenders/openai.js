@@ -8,7 +8,12 @@ export function open({ settings, history, execute, show }) {
   let messages = history;
   return {
     async send(content) {
-      const runner = client.chat.completions.runTools({ model: 'bench-1', stream: true, tools, messages: [...messages, { role: 'user', content }] });
+      const runner = client.chat.completions.runTools({
+        model: 'bench-1',
+        stream: true,
+        tools,
+        messages: [...messages, { role: 'user', content }],
+      });
       await runner.on('content', (_, text) => show({ text })).done();
       messages = runner.messages;
     },

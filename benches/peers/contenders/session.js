@@ -12,7 +12,7 @@ export async function open(setup) {
   return {
     async send(content) {
       let result = await session.stream({ message: { content } }, handlers);
-      for (let call; (call = result.message.tool_calls?.[0]); ) {
+      for (let call; (call = result.message.tool_calls?.[0]);) {
         const output = await ToolCallRouter.handleResponse(result, { [TOOL.name]: setup.execute });
         result = await session.stream({ messages: [{ role: 'tool', tool_call_id: call.id, content: output }] });
       }

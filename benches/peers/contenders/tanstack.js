@@ -6,7 +6,9 @@ import { TOOL } from '../tool.js';
 
 export function open({ settings, history, execute, show, onWrite }) {
   const adapter = openaiCompatibleText('bench-1', { ...settings, dangerouslyAllowBrowser: true });
-  const tools = [toolDefinition({ name: TOOL.name, description: TOOL.description, inputSchema: TOOL.parameters }).server(execute)];
+  const tools = [
+    toolDefinition({ name: TOOL.name, description: TOOL.description, inputSchema: TOOL.parameters }).server(execute),
+  ];
   const store = indexedDBPersistence();
   const threadId = crypto.randomUUID();
   let writing;
@@ -14,8 +16,15 @@ export function open({ settings, history, execute, show, onWrite }) {
   const client = new ChatClient({
     threadId,
     connection: stream((messages) => chat({ adapter, messages, tools, threadId })),
-    initialMessages: history.map(({ role, content }, at) => ({ id: `m${at}`, role, parts: [{ type: 'text', content }] })),
-    persistence: { ...store, setItem: (id, state) => (onWrite?.(JSON.stringify(state).length), (writing = store.setItem(id, state))) },
+    initialMessages: history.map(({ role, content }, at) => ({
+      id: `m${at}`,
+      role,
+      parts: [{ type: 'text', content }],
+    })),
+    persistence: {
+      ...store,
+      setItem: (id, state) => (onWrite?.(JSON.stringify(state).length), (writing = store.setItem(id, state))),
+    },
     onMessagesChange: (messages) => show({ text: lastPart(messages)?.content, args: lastPart(messages)?.input }),
   });
   return {

@@ -1,7 +1,9 @@
 import { ChatService, DBOPFS, init, openAICompatible } from './chatkeep/slim.js';
 import { nativeFetch } from './native-fetch.js';
 
-const [list, note, form, input, button] = ['ol', 'p', 'form', 'input', 'button'].map((name) => document.querySelector(name));
+const [list, note, form, input, button] = ['ol', 'p', 'form', 'input', 'button'].map((name) =>
+  document.querySelector(name),
+);
 
 await init();
 const service = await ChatService.create({

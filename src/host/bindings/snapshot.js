@@ -28,6 +28,10 @@ export function withDraft(snapshot, draft) {
  * @param {unknown} output
  */
 export function grown(draft, content, reasoning, toolCalls, output) {
-  const next = { content: (draft?.content ?? '') + content, reasoning: (draft?.reasoning ?? '') + reasoning, toolCalls };
+  const next = {
+    content: (draft?.content ?? '') + content,
+    reasoning: (draft?.reasoning ?? '') + reasoning,
+    toolCalls,
+  };
   return output === undefined ? next : { ...next, output };
 }

@@ -40,11 +40,13 @@ export class NoteTaker {
 
   /** Passes the event on. */
   see(event: ModelEvent): ModelEvent {
-    if (event.type === 'tool_call_delta' && event.id && event.name && !/^[\w-]{1,64}$/.test(event.name)) this.add(event.id, { name: event.name });
+    if (event.type === 'tool_call_delta' && event.id && event.name && !/^[\w-]{1,64}$/.test(event.name))
+      this.add(event.id, { name: event.name });
     if (event.type !== 'tool_result') return event;
     const { id, output, isError } = event;
     if (isError) this.add(id, { isError });
-    if (typeof output === 'string' ? jsonOrText(output) !== output : Object(output) !== output) this.add(id, { isJson: typeof output !== 'string' });
+    if (typeof output === 'string' ? jsonOrText(output) !== output : Object(output) !== output)
+      this.add(id, { isJson: typeof output !== 'string' });
     return event;
   }
 
@@ -54,7 +56,13 @@ export class NoteTaker {
 
   /** For the reply's `extra_content`. */
   written(more: Note): { agent: Note } {
-    return { agent: { ...more, question: this.#question, ...(this.#calls.size > 0 && { calls: Object.fromEntries(this.#calls) }) } };
+    return {
+      agent: {
+        ...more,
+        question: this.#question,
+        ...(this.#calls.size > 0 && { calls: Object.fromEntries(this.#calls) }),
+      },
+    };
   }
 }
 
@@ -83,7 +91,10 @@ export function recalled(messages: Message[], thread: string): Recalled[] {
     const { role, tool_calls: made } = message;
     if (role === 'assistant') calls = new Map(Object.entries(notes[at]?.calls ?? {}));
     const noted = role === 'user' ? notes[at]?.question : noteOf(message)?.id;
-    const id = noted && !taken.has(noted) ? noted : `${thread}-${digest(JSON.stringify([before, role, textOf(message), made?.map((call) => call.id)]))}`;
+    const id =
+      noted && !taken.has(noted)
+        ? noted
+        : `${thread}-${digest(JSON.stringify([before, role, textOf(message), made?.map((call) => call.id)]))}`;
     taken.add(id);
     // A system prompt may change from one request to the next.
     if (at > 0 || role === 'user' || role === 'assistant') before = id;

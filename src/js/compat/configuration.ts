@@ -11,10 +11,7 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** A directory, or a map of path to text such as `import.meta.glob` gives. */
 export type FileSource =
-  | FileSystemDirectoryHandle
-  | DBOPFS
-  | ReadonlyMap<string, FileText>
-  | Readonly<Record<string, unknown>>;
+  FileSystemDirectoryHandle | DBOPFS | ReadonlyMap<string, FileText> | Readonly<Record<string, unknown>>;
 export type FileText = string | { default: string } | (() => PromiseLike<string | { default: string }>);
 
 const environments = new WeakMap<object, Environment>();

@@ -60,7 +60,9 @@ function onDisk(): Place | undefined {
     fs && {
       async list(directory) {
         const names = await fs.readdir(directory).catch(nullIfMissing);
-        const stats = await Promise.all((names ?? []).map((name) => fs.stat(`${directory}/${name}`).catch(nullIfMissing)));
+        const stats = await Promise.all(
+          (names ?? []).map((name) => fs.stat(`${directory}/${name}`).catch(nullIfMissing)),
+        );
         return names && names.filter((_, at) => stats[at]?.isFile());
       },
       read: (path) => fs.readFile(path).catch(nullIfMissing),
@@ -83,8 +85,12 @@ function inStorage(storage: () => DBOPFS): Place {
       const [table = 'files', ...rest] = segments(directory);
       return namesIn(rest, await storage().getAllKeys(table));
     },
-    read: (path) => storage().readFile(...locate(path)).then((file) => file.arrayBuffer(), nullIfMissing),
-    create: (directory, names) => Promise.all(names.map((name) => storage().writeFile(...locate(`${directory}/${name}`), '', true))),
+    read: (path) =>
+      storage()
+        .readFile(...locate(path))
+        .then((file) => file.arrayBuffer(), nullIfMissing),
+    create: (directory, names) =>
+      Promise.all(names.map((name) => storage().writeFile(...locate(`${directory}/${name}`), '', true))),
   };
 }
 
@@ -96,7 +102,8 @@ function inDirectory(root: FileSystemDirectoryHandle): Place {
   }
   async function list(directory: string): Promise<string[]> {
     const names = [];
-    for await (const entry of (await open(segments(directory))).values()) if (entry.kind === 'file') names.push(entry.name);
+    for await (const entry of (await open(segments(directory))).values())
+      if (entry.kind === 'file') names.push(entry.name);
     return names;
   }
   async function read(path: string): Promise<Bytes> {

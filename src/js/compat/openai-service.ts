@@ -14,8 +14,11 @@ export class OpenAIChatService extends ChatService {
     openAIConfig = new OpenAIChatServiceConfiguration(),
     config = new ChatServiceConfiguration(),
   ) {
-    if (!openAIConfig.model) throw new Error('a model is needed: set openAIConfig.model or LLM_CHAT_OPENAI_DEFAULT_MODEL');
-    const transport = ownTransport(api && 'chat' in api ? fromClient(api, 'verbatim') : openAICompatible(api ?? fromVariables(openAIConfig, config)));
+    if (!openAIConfig.model)
+      throw new Error('a model is needed: set openAIConfig.model or LLM_CHAT_OPENAI_DEFAULT_MODEL');
+    const transport = ownTransport(
+      api && 'chat' in api ? fromClient(api, 'verbatim') : openAICompatible(api ?? fromVariables(openAIConfig, config)),
+    );
     super(config);
     this.openAIConfig = openAIConfig;
     useProvider(this, () => ({ transport, openAI: this.openAIConfig }));
@@ -23,7 +26,8 @@ export class OpenAIChatService extends ChatService {
 }
 
 function fromVariables(...configurations: object[]): OpenAICompatibleOptions {
-  const read = (name: string): string | undefined => configurations.map((config) => variable(config, name)).find(Boolean);
+  const read = (name: string): string | undefined =>
+    configurations.map((config) => variable(config, name)).find(Boolean);
   const baseURL = read('OPENAI_BASE_URL');
   if (!baseURL) throw new Error('a server is needed: pass a client or { baseURL }, or set OPENAI_BASE_URL');
   return { baseURL, apiKey: read('OPENAI_API_KEY') };

@@ -124,7 +124,12 @@ export class PromptContainer extends PromptComponent {
   }
 
   toJSON(): PromptJSON {
-    return { type: 'container', title: this.title(), components: this.#children.map((child) => child.toJSON()), id: this.id() };
+    return {
+      type: 'container',
+      title: this.title(),
+      components: this.#children.map((child) => child.toJSON()),
+      id: this.id(),
+    };
   }
 
   override clear(): void {

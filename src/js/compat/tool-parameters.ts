@@ -25,7 +25,11 @@ export class ToolParameters {
   ) {}
 
   toJSON(): { type: 'object'; properties: Record<string, object>; required?: string[] } {
-    return { type: 'object', properties: schemasOf(this.properties), ...(this.required && { required: this.required }) };
+    return {
+      type: 'object',
+      properties: schemasOf(this.properties),
+      ...(this.required && { required: this.required }),
+    };
   }
 }
 

@@ -23,7 +23,10 @@ export function followChats(storage: DBOPFS | HostStorage, follower: Follower): 
 
 // These are not closures of the function above, which would keep the follower alive.
 const turnsOf = (core: { scope: string }) => () => `${core.scope}#turns`;
-const all = (...stops: ((() => void) | undefined)[]) => () => stops.forEach((stop) => stop?.());
+const all =
+  (...stops: ((() => void) | undefined)[]) =>
+  () =>
+    stops.forEach((stop) => stop?.());
 
 function listenerFor(follower: WeakRef<Follower>): ChangeListener {
   return ({ detail: { tableName, fileName, action, remote } }) => {

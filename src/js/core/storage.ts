@@ -51,7 +51,9 @@ export class DBOPFS {
   static {
     coreOf = (storage) => {
       const { get, set } = storage as HostStorage;
-      return get === DBOPFS.prototype.get && set === DBOPFS.prototype.set && #core in storage ? storage.#core : undefined;
+      return get === DBOPFS.prototype.get && set === DBOPFS.prototype.set && #core in storage
+        ? storage.#core
+        : undefined;
     };
   }
 

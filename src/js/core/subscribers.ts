@@ -24,7 +24,8 @@ export class Subscribers {
   /** Completes a snapshot from wasm, which only says whether there is an error. */
   withError<Snapshot extends { error: unknown }>(fromCore: Snapshot): Snapshot {
     if (fromCore.error === null) return fromCore;
-    if (this.#failed?.fromCore !== fromCore) this.#failed = { fromCore, withError: { ...fromCore, error: this.#error } };
+    if (this.#failed?.fromCore !== fromCore)
+      this.#failed = { fromCore, withError: { ...fromCore, error: this.#error } };
     return this.#failed.withError as Snapshot;
   }
 

@@ -24,14 +24,22 @@ export async function startWorker(workerUrl?: string): Promise<Write> {
     bytesUnderWay += bytes.length;
     try {
       // A worker that died may have done any part of the write. Doing it again gives the same file.
-      for (let deaths = 0, pauses = 0; ; ) {
+      for (let deaths = 0, pauses = 0; ;) {
         const worker = running(workerUrl);
         const call = await worker;
         try {
-          return await call('write', path, at, bytes, deaths ? at : least, deaths ? Math.max(most, at + bytes.length) : most);
+          return await call(
+            'write',
+            path,
+            at,
+            bytes,
+            deaths ? at : least,
+            deaths ? Math.max(most, at + bytes.length) : most,
+          );
         } catch (error) {
           if (workers.get(workerUrl) !== worker && ++deaths <= MAX_DEATHS) continue;
-          if (!deaths || (error as Error).name !== 'NoModificationAllowedError' || ++pauses > CLOSING_TRIES) throw error;
+          if (!deaths || (error as Error).name !== 'NoModificationAllowedError' || ++pauses > CLOSING_TRIES)
+            throw error;
           await new Promise((resolve) => setTimeout(resolve, CLOSING_PAUSE_MS));
         }
       }
@@ -56,7 +64,8 @@ function running(workerUrl: string | undefined): Promise<Call> {
       onDeath: forget,
     }).catch((cause: unknown) => {
       forget();
-      const advice = "serve this version's chatkeep/worker.js from the page's origin, and pass its address as workerUrl";
+      const advice =
+        "serve this version's chatkeep/worker.js from the page's origin, and pass its address as workerUrl";
       throw new Error(`the storage worker did not start; ${advice}`, { cause });
     });
   workers.set(workerUrl, worker);

@@ -31,19 +31,24 @@ export async function importZip(blob: Blob, importing: Importing): Promise<void>
   const manifest = paths.find((path) => `/${path}`.endsWith(`/${MANIFEST}`));
   const shards = paths.filter((path) => /(^|\/)conversations[^/]*\.jsonl?$/i.test(path));
   if (!manifest && shards.length === 0) {
-    const advice = paths.some((path) => /\.zip$/i.test(path)) ? '. It holds other zips: import the one with the conversations' : '';
+    const advice = paths.some((path) => /\.zip$/i.test(path))
+      ? '. It holds other zips: import the one with the conversations'
+      : '';
     throw failure('WRONG_FORMAT', `the zip has no conversations.json, and is not a backup${advice}`);
   }
   const used = (manifest ? paths : shards).flatMap((path) => files.get(path) ?? []);
   importing.total = used.reduce((sum, entry) => sum + entry.uncompressedSize, 0);
-  if (!manifest && importing.total > MAX_UNPACKED_BYTES) throw failure('LIMIT_EXCEEDED', `the zip unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
+  if (!manifest && importing.total > MAX_UNPACKED_BYTES)
+    throw failure('LIMIT_EXCEEDED', `the zip unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
 
   if (manifest) return restore((path) => files.get(manifest.slice(0, -MANIFEST.length) + path), importing);
   const readFile = readerOf(files, importing);
   for (const entry of used) {
-    await importing.readJSON((take) => unpack(entry, take), readFile).catch((error: unknown) => {
-      if (used.length === 1 || !isBadData(error)) throw error;
-      importing.record({ title: entry.filename, reason: error.message });
-    });
+    await importing
+      .readJSON((take) => unpack(entry, take), readFile)
+      .catch((error: unknown) => {
+        if (used.length === 1 || !isBadData(error)) throw error;
+        importing.record({ title: entry.filename, reason: error.message });
+      });
   }
 }

@@ -33,7 +33,13 @@ interface ReadChat {
 }
 
 /** Gives the zip's bytes to `output`, and closes it. */
-export async function writeBackup(call: Call, library: number, chosen: readonly ChosenChat[], output: WritableStream<Uint8Array>, advance: () => void): Promise<void> {
+export async function writeBackup(
+  call: Call,
+  library: number,
+  chosen: readonly ChosenChat[],
+  output: WritableStream<Uint8Array>,
+  advance: () => void,
+): Promise<void> {
   const zip = new ZipWriter(output);
   const chats: BackedUpChat[] = [];
   const stored = new Set<string>();
@@ -42,10 +48,12 @@ export async function writeBackup(call: Call, library: number, chosen: readonly 
   /** Whether it is in the zip. */
   async function addAttachment(id: string): Promise<boolean> {
     if (stored.has(id)) return true;
-    const attachment = await call<{ bytes: Uint8Array } | null>('run', library, 'attachment', id).catch((error: ChatkeepError) => {
-      if (error.code !== 'APP_DATA_DAMAGED') throw error;
-      console.error(error);
-    });
+    const attachment = await call<{ bytes: Uint8Array } | null>('run', library, 'attachment', id).catch(
+      (error: ChatkeepError) => {
+        if (error.code !== 'APP_DATA_DAMAGED') throw error;
+        console.error(error);
+      },
+    );
     if (!attachment) return false;
     await zip.add(`attachments/${id}`, new Uint8ArrayReader(attachment.bytes));
     stored.add(id);
@@ -55,7 +63,8 @@ export async function writeBackup(call: Call, library: number, chosen: readonly 
   const ahead: Promise<ReadChat | null | undefined>[] = [];
   for (const [at, { name, title }] of chosen.entries()) {
     // A failure comes again when the chat is read in its turn.
-    for (const next of chosen.slice(at + ahead.length, at + READ_AHEAD)) ahead.push(read(next.name, READ_AHEAD_BYTES).catch(() => undefined));
+    for (const next of chosen.slice(at + ahead.length, at + READ_AHEAD))
+      ahead.push(read(next.name, READ_AHEAD_BYTES).catch(() => undefined));
     let chat = (await ahead.shift()) ?? (await read(name));
     let isWhole = true;
     for (const id of chat?.entry.attachments ?? []) isWhole = (await addAttachment(id)) && isWhole;
@@ -70,7 +79,11 @@ export async function writeBackup(call: Call, library: number, chosen: readonly 
     advance();
   }
   const manifest = new TextEncoder().encode(JSON.stringify({ format: 'chatkeep-backup', version: VERSION, chats }));
-  if (manifest.length > MAX_WHOLE_BYTES) throw failure('LIMIT_EXCEEDED', 'the titles, metadata and notes are too large for one backup; export fewer chats at a time');
+  if (manifest.length > MAX_WHOLE_BYTES)
+    throw failure(
+      'LIMIT_EXCEEDED',
+      'the titles, metadata and notes are too large for one backup; export fewer chats at a time',
+    );
   await zip.add(MANIFEST, new Uint8ArrayReader(manifest));
   await zip.close();
 }
@@ -79,7 +92,8 @@ export async function restore(find: (path: string) => FileEntry | undefined, imp
   async function whole(path: string): Promise<Uint8Array | undefined> {
     const entry = find(path);
     if (!entry) return undefined;
-    if (entry.uncompressedSize > MAX_WHOLE_BYTES) throw failure('LIMIT_EXCEEDED', `${path} is larger than ${MAX_WHOLE_BYTES} bytes`);
+    if (entry.uncompressedSize > MAX_WHOLE_BYTES)
+      throw failure('LIMIT_EXCEEDED', `${path} is larger than ${MAX_WHOLE_BYTES} bytes`);
     return unpackWhole(entry, (bytes) => importing.advance(bytes));
   }
 
@@ -113,5 +127,8 @@ function readManifest(bytes: Uint8Array | undefined): BackedUpChat[] {
   }
   if (manifest?.version === VERSION && Array.isArray(manifest.chats)) return manifest.chats;
   const isNewer = Number(manifest?.version) > VERSION;
-  throw failure('WRONG_FORMAT', isNewer ? 'the backup was made by a newer version of chatkeep' : `the backup's ${MANIFEST} is damaged`);
+  throw failure(
+    'WRONG_FORMAT',
+    isNewer ? 'the backup was made by a newer version of chatkeep' : `the backup's ${MANIFEST} is damaged`,
+  );
 }

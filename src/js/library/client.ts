@@ -76,7 +76,9 @@ export async function connected(workerUrl: string | URL | undefined, part: Part)
 }
 
 async function compiled(part: Part): Promise<WebAssembly.Module> {
-  const { default: base64 } = await (part === 'library' ? import('#library-wasm-base64') : import('#catalogue-wasm-base64'));
+  const { default: base64 } = await (part === 'library'
+    ? import('#library-wasm-base64')
+    : import('#catalogue-wasm-base64'));
   return compileEmbedded(base64);
 }
 

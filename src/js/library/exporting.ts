@@ -32,13 +32,22 @@ async function chosenChats(call: Call, library: number, names: readonly string[]
 }
 
 /** `seal` is the store's own, if it is encrypted. */
-export async function exportChats(call: Call, library: number, options: ExportOptions, seal: SealCore | undefined): Promise<Blob> {
+export async function exportChats(
+  call: Call,
+  library: number,
+  options: ExportOptions,
+  seal: SealCore | undefined,
+): Promise<Blob> {
   const { names, format = 'backup', encryption, onProgress, signal } = options;
   if (format !== 'backup' && format !== 'markdown') throw new TypeError("format must be 'backup' or 'markdown'");
   if (names !== undefined && !Array.isArray(names)) throw new TypeError('names must be an array');
   if (format === 'markdown' && encryption) throw new TypeError('only a backup can be encrypted');
   function stopIfAborted(): void {
-    if (signal?.aborted) throw Object.assign(new Error('the export was aborted', { cause: signal.reason }), { name: 'AbortError', code: 'AI_CHAT_ABORTED' });
+    if (signal?.aborted)
+      throw Object.assign(new Error('the export was aborted', { cause: signal.reason }), {
+        name: 'AbortError',
+        code: 'AI_CHAT_ABORTED',
+      });
   }
   stopIfAborted();
   const chosen = await chosenChats(call, library, names);
@@ -63,7 +72,9 @@ export async function exportChats(call: Call, library: number, options: ExportOp
   }
   const isSealed = encryption === undefined ? !!seal : encryption !== null;
   const { output, blob } = blobSink(isSealed ? 'application/octet-stream' : 'application/zip');
-  const sink = isSealed ? await (await import('./sealed-backup.js')).sealing(output, encryption ?? undefined, seal) : output;
+  const sink = isSealed
+    ? await (await import('./sealed-backup.js')).sealing(output, encryption ?? undefined, seal)
+    : output;
   await (await import('./backup.js')).writeBackup(call, library, chosen, sink, advance);
   return blob();
 }

@@ -11,13 +11,16 @@ const PIECE_BYTES = 1 << 16;
 /** After an abort, how long the chats that are being stored are waited for. One may itself wait for a turn. */
 const PATIENCE_MS = 2000;
 
-type Outcome = { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
+type Outcome =
+  { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
 
 /** Resolves the file whose name starts this way, or why it cannot be had. */
 export type ReadFile = (start: string) => Promise<Uint8Array | string | undefined>;
 
 export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
-  return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), { code: `AI_CHAT_${code}` as const });
+  return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), {
+    code: `AI_CHAT_${code}` as const,
+  });
 }
 
 /** Unlike a failure of storage, it is no reason to stop at. */
@@ -57,7 +60,10 @@ export class Importing {
   }
 
   /** `produce` awaits `take` for each piece of one file. `readFile` gives the files beside it. */
-  async readJSON(produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>, readFile?: ReadFile): Promise<void> {
+  async readJSON(
+    produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>,
+    readFile?: ReadFile,
+  ): Promise<void> {
     const job = newNumber();
     const feed = async (bytes?: Uint8Array): Promise<void> => {
       for (const outcome of await this.call<Outcome[]>('feed', job, bytes)) this.record(outcome);
@@ -94,13 +100,20 @@ export class Importing {
 
   #report(): void {
     const { imported, skipped } = this.result;
-    this.options.onProgress?.({ loaded: this.#loaded, total: this.total, imported: imported.length, skipped: skipped.length });
+    this.options.onProgress?.({
+      loaded: this.#loaded,
+      total: this.total,
+      imported: imported.length,
+      skipped: skipped.length,
+    });
   }
 
   #stopIfAborted(): void {
     const { signal } = this.options;
     if (!signal?.aborted) return;
-    const error = new Error('the import was aborted; the chats that it had finished are kept', { cause: signal.reason });
+    const error = new Error('the import was aborted; the chats that it had finished are kept', {
+      cause: signal.reason,
+    });
     throw Object.assign(error, { name: 'AbortError', code: 'AI_CHAT_ABORTED' });
   }
 }

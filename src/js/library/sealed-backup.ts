@@ -14,9 +14,15 @@ async function load(): Promise<{ Archive: typeof ArchiveCore; HEADER: number; PI
 }
 
 /** Seals what is written to it into `output`, under `encryption` or else under the store's key. */
-export async function sealing(output: WritableStream<Uint8Array>, encryption: Encryption | undefined, seal: SealCore | undefined): Promise<WritableStream<Uint8Array>> {
+export async function sealing(
+  output: WritableStream<Uint8Array>,
+  encryption: Encryption | undefined,
+  seal: SealCore | undefined,
+): Promise<WritableStream<Uint8Array>> {
   const { Archive, PIECE } = await load();
-  const archive: ArchiveCore = await (seal && encryption === undefined ? seal.newArchive() : Archive.create(encryption));
+  const archive: ArchiveCore = await (seal && encryption === undefined
+    ? seal.newArchive()
+    : Archive.create(encryption));
   const [writer, piece] = [output.getWriter(), new Uint8Array(PIECE)];
   let [number, filled] = [0, 0];
   async function flush(isLast: boolean): Promise<void> {
@@ -26,7 +32,7 @@ export async function sealing(output: WritableStream<Uint8Array>, encryption: En
   await writer.write(archive.header());
   return new WritableStream({
     async write(bytes) {
-      for (let at = 0; at < bytes.length; ) {
+      for (let at = 0; at < bytes.length;) {
         if (filled === PIECE) await flush(false);
         const part = bytes.subarray(at, at + PIECE - filled);
         piece.set(part, filled);
@@ -40,9 +46,15 @@ export async function sealing(output: WritableStream<Uint8Array>, encryption: En
   });
 }
 
-export async function restoreSealed(blob: Blob, importing: Importing, encryption: Encryption | null | undefined, seal: SealCore | undefined): Promise<void> {
+export async function restoreSealed(
+  blob: Blob,
+  importing: Importing,
+  encryption: Encryption | null | undefined,
+  seal: SealCore | undefined,
+): Promise<void> {
   const { Archive, HEADER, PIECE, OVERHEAD } = await load();
-  const bytesAt = async (start: number, length: number): Promise<Uint8Array> => new Uint8Array(await blob.slice(start, start + length).arrayBuffer());
+  const bytesAt = async (start: number, length: number): Promise<Uint8Array> =>
+    new Uint8Array(await blob.slice(start, start + length).arrayBuffer());
   const header = await bytesAt(0, HEADER);
   const archive: ArchiveCore = await (seal ? seal.openArchive(header, encryption) : Archive.open(header, encryption));
   const count = Math.ceil((blob.size - HEADER) / (PIECE + OVERHEAD));
@@ -52,7 +64,8 @@ export async function restoreSealed(blob: Blob, importing: Importing, encryption
   let last: { number: number; bytes: Promise<Uint8Array> } | undefined;
   function pieceAt(number: number): Promise<Uint8Array> {
     const open = (sealed: Uint8Array): Promise<Uint8Array> => archive.openPiece(number, number === count - 1, sealed);
-    if (last?.number !== number) last = { number, bytes: bytesAt(HEADER + number * (PIECE + OVERHEAD), PIECE + OVERHEAD).then(open) };
+    if (last?.number !== number)
+      last = { number, bytes: bytesAt(HEADER + number * (PIECE + OVERHEAD), PIECE + OVERHEAD).then(open) };
     return last.bytes;
   }
   class Unsealing extends Reader<undefined> {
@@ -61,7 +74,10 @@ export async function restoreSealed(blob: Blob, importing: Importing, encryption
     override async readUint8Array(start: number, length: number): Promise<Uint8Array> {
       const bytes = new Uint8Array(Math.max(0, Math.min(length, size - start)));
       for (let at = start; at < start + bytes.length; at += PIECE - (at % PIECE)) {
-        bytes.set((await pieceAt(Math.floor(at / PIECE))).subarray(at % PIECE).subarray(0, start + bytes.length - at), at - start);
+        bytes.set(
+          (await pieceAt(Math.floor(at / PIECE))).subarray(at % PIECE).subarray(0, start + bytes.length - at),
+          at - start,
+        );
       }
       return bytes;
     }

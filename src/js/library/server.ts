@@ -47,7 +47,11 @@ export function serve(post: (envelope: Envelope) => void): Connection['receive']
 
     restore: (id: number, job: number, entry: unknown, bytes: Uint8Array) =>
       library(id).restore(entry, bytes, (attachment: string) => call('attachment', job, attachment)),
-    startImport: (id: number, job: number) => void imports.set(job, library(id).startImport((start: string) => call('exportFile', job, start))),
+    startImport: (id: number, job: number) =>
+      void imports.set(
+        job,
+        library(id).startImport((start: string) => call('exportFile', job, start)),
+      ),
     feed: (job: number, bytes?: Uint8Array) => imports.get(job)?.feed(bytes),
     endImport: (job: number) => free(imports, job),
   });

@@ -10,7 +10,9 @@ export async function filesOf(blob: Blob): Promise<Map<string, FileEntry>> {
   const entries = await new ZipReader(new BlobReader(blob)).getEntries().catch((cause: Error) => {
     throw failure('WRONG_FORMAT', `the zip is damaged or was not downloaded whole (${cause.message})`);
   });
-  return new Map(entries.flatMap((entry) => (entry.directory ? [] : [[entry.filename.replaceAll('\\', '/'), entry] as const])));
+  return new Map(
+    entries.flatMap((entry) => (entry.directory ? [] : [[entry.filename.replaceAll('\\', '/'), entry] as const])),
+  );
 }
 
 /** The limits go by the sizes that the zip states, and zip.js stops at the first byte past one. */

@@ -41,7 +41,8 @@ interface Process {
 
 export function node(): Process {
   const { process } = globalThis as { process?: Process };
-  if (!process?.getBuiltinModule) throw new Error("chatkeep/node needs Node 20.19 or later, or Electron's main process");
+  if (!process?.getBuiltinModule)
+    throw new Error("chatkeep/node needs Node 20.19 or later, or Electron's main process");
   return process;
 }
 

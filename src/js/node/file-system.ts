@@ -20,8 +20,11 @@ function unlessMissing(error: unknown): null {
 /** Keeps a store in `folder`, which is made if it is missing. One process at a time may have it open. */
 export function fileSystem(folder: string | URL): FileSystemBackend {
   const [files, paths] = [node().getBuiltinModule('node:fs/promises'), node().getBuiltinModule('node:path')];
-  if (!(folder instanceof URL) && (typeof folder !== 'string' || !folder)) throw new TypeError('fileSystem takes the path of a folder');
-  const root = paths.resolve(folder instanceof URL ? node().getBuiltinModule('node:url').fileURLToPath(folder) : folder);
+  if (!(folder instanceof URL) && (typeof folder !== 'string' || !folder))
+    throw new TypeError('fileSystem takes the path of a folder');
+  const root = paths.resolve(
+    folder instanceof URL ? node().getBuiltinModule('node:url').fileURLToPath(folder) : folder,
+  );
   let connection: Promise<{ id: string; release(): Promise<void> }> | undefined;
 
   function inRoot(path: string): string {
@@ -69,7 +72,7 @@ export function fileSystem(folder: string | URL): FileSystemBackend {
       async function read(start: number, end: number): Promise<Uint8Array> {
         const [handle, bytes] = [await files.open(inRoot(path), 'r'), new Uint8Array(end - start)];
         try {
-          for (let filled = 0; filled < bytes.length; ) {
+          for (let filled = 0; filled < bytes.length;) {
             const { bytesRead } = await handle.read(bytes, filled, bytes.length - filled, start + filled);
             if (bytesRead === 0) return bytes.subarray(0, filled);
             filled += bytesRead;
@@ -88,12 +91,16 @@ export function fileSystem(folder: string | URL): FileSystemBackend {
       const handle = await files.open(file, files.constants.O_RDWR | files.constants.O_CREAT, FILE_MODE);
       try {
         await handle.truncate(at);
-        for (let done = 0; done < bytes.length; ) done += (await handle.write(bytes, done, bytes.length - done, at + done)).bytesWritten;
+        for (let done = 0; done < bytes.length;)
+          done += (await handle.write(bytes, done, bytes.length - done, at + done)).bytesWritten;
         await handle.sync();
         if (at === 0) await flushFolderOf(file);
       } catch (error) {
         // The write's own failure is the one to report.
-        await handle.truncate(at).then(() => handle.sync()).catch(() => undefined);
+        await handle
+          .truncate(at)
+          .then(() => handle.sync())
+          .catch(() => undefined);
         throw error;
       } finally {
         await handle.close();
@@ -111,7 +118,9 @@ export function fileSystem(folder: string | URL): FileSystemBackend {
       const target = inRoot(path);
       const stats = await files.stat(target).catch(unlessMissing);
       if (!stats) return false;
-      const removed = await (stats.isDirectory() && !recursive ? files.rmdir(target) : files.rm(target, { recursive })).catch(unlessMissing);
+      const removed = await (
+        stats.isDirectory() && !recursive ? files.rmdir(target) : files.rm(target, { recursive })
+      ).catch(unlessMissing);
       await flushFolderOf(target);
       return removed !== null;
     },

@@ -9,7 +9,9 @@ const O_EXLOCK = 0x20;
 
 /** Node has no `flock`. A name that only one process can listen on does the same, and leaves no file. */
 function holdName(path: string): Promise<Release> {
-  const server = node().getBuiltinModule('node:net').createServer((socket) => socket.destroy());
+  const server = node()
+    .getBuiltinModule('node:net')
+    .createServer((socket) => socket.destroy());
   return new Promise((resolve, reject) => {
     server.once('error', reject).listen({ path, exclusive: true }, () => {
       server.unref();
@@ -50,6 +52,8 @@ export async function lockFolder(folder: string, id: string): Promise<Release> {
   } catch (cause) {
     held.delete(id);
     if (codeOf(cause) !== 'EADDRINUSE' && codeOf(cause) !== 'EAGAIN') throw cause;
-    throw Object.assign(new Error(`another process or thread has ${folder} open; close it there first`, { cause }), { code: 'APP_DATA_IN_USE' });
+    throw Object.assign(new Error(`another process or thread has ${folder} open; close it there first`, { cause }), {
+      code: 'APP_DATA_IN_USE',
+    });
   }
 }

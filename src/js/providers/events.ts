@@ -39,7 +39,14 @@ export interface Counts {
 
 export type ModelEvent =
   | { type: 'content' | 'reasoning'; text: string }
-  | { type: 'tool_call_delta'; index: number; id?: string; name?: string; arguments?: string; extra_content?: object | undefined }
+  | {
+      type: 'tool_call_delta';
+      index: number;
+      id?: string;
+      name?: string;
+      arguments?: string;
+      extra_content?: object | undefined;
+    }
   /** Of a call that the server ran. */
   | { type: 'tool_result'; id: string; output: unknown; isError?: boolean }
   | { type: 'source'; source: Source }
@@ -62,17 +69,28 @@ export function fromEvents(
 }
 
 /** The last events of a reply. */
-export function ending(reason: string, { input, output, cached, reasoning }: Counts, envelope: object, extras?: object): ModelEvent[] {
-  const usage = input === undefined && output === undefined ? undefined : {
-    prompt_tokens: input,
-    completion_tokens: output,
-    total_tokens: (input ?? 0) + (output ?? 0),
-    ...(cached !== undefined && { prompt_tokens_details: { cached_tokens: cached } }),
-    ...(reasoning !== undefined && { completion_tokens_details: { reasoning_tokens: reasoning } }),
-  };
+export function ending(
+  reason: string,
+  { input, output, cached, reasoning }: Counts,
+  envelope: object,
+  extras?: object,
+): ModelEvent[] {
+  const usage =
+    input === undefined && output === undefined
+      ? undefined
+      : {
+          prompt_tokens: input,
+          completion_tokens: output,
+          total_tokens: (input ?? 0) + (output ?? 0),
+          ...(cached !== undefined && { prompt_tokens_details: { cached_tokens: cached } }),
+          ...(reasoning !== undefined && { completion_tokens_details: { reasoning_tokens: reasoning } }),
+        };
   // As JSON, which has no fields that are undefined.
   const details = JSON.parse(JSON.stringify({ envelope: { ...envelope, usage }, extras }));
-  return [{ type: 'usage', usage: usage ?? {} }, { type: 'finish', reason, details }];
+  return [
+    { type: 'usage', usage: usage ?? {} },
+    { type: 'finish', reason, details },
+  ];
 }
 
 export function partsOf({ content }: Message): ContentPart[] {
@@ -80,14 +98,26 @@ export function partsOf({ content }: Message): ContentPart[] {
 }
 
 export function textOf(message: Message): string {
-  return partsOf(message).map((part) => (part.type === 'text' ? part.text : '')).join('');
+  return partsOf(message)
+    .map((part) => (part.type === 'text' ? part.text : ''))
+    .join('');
 }
 
 /** `data` is the base64 of a data URL. */
-export function fileOf(part: Exclude<ContentPart, { type: 'text' }>): { url: string; mediaType: string; data?: string; filename?: string } {
+export function fileOf(part: Exclude<ContentPart, { type: 'text' }>): {
+  url: string;
+  mediaType: string;
+  data?: string;
+  filename?: string;
+} {
   const url = part.type === 'file' ? part.file.file_data : part.image_url.url;
   const [prefix, mediaType = 'image/*'] = /^data:([^;,]+);base64,/.exec(url) ?? [];
-  return { url, mediaType, ...(prefix && { data: url.slice(prefix.length) }), ...(part.type === 'file' && { filename: part.file.filename }) };
+  return {
+    url,
+    mediaType,
+    ...(prefix && { data: url.slice(prefix.length) }),
+    ...(part.type === 'file' && { filename: part.file.filename }),
+  };
 }
 
 /** Not `for await`, which Safari's streams lack. */
@@ -115,7 +145,13 @@ export class Calls {
     const call = known ?? { index: this.#count++, input: '' };
     call.input += input;
     this.#open.set(id, call);
-    return { type: 'tool_call_delta', index: call.index, ...(!known && { id, name }), arguments: input, ...(metadata && { extra_content: metadata }) };
+    return {
+      type: 'tool_call_delta',
+      index: call.index,
+      ...(!known && { id, name }),
+      arguments: input,
+      ...(metadata && { extra_content: metadata }),
+    };
   }
 
   /** `input` is all of it again. */

@@ -9,7 +9,8 @@ export interface AgentOptions extends AdapterOptions {
   fetch?: (url: string, init: RequestInit) => PromiseLike<Response>;
 }
 
-export const resolved = async <Value extends object>(given: Given<Value> | undefined): Promise<Value | undefined> => (typeof given === 'function' ? given() : given);
+export const resolved = async <Value extends object>(given: Given<Value> | undefined): Promise<Value | undefined> =>
+  typeof given === 'function' ? given() : given;
 
 export const randomId = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
@@ -20,7 +21,10 @@ export function ownOptions(body: Body): object {
 }
 
 /** A back end may have run its tools before it failed, so by default nothing is tried again. */
-export function agentSettings(address: string | URL, { maxRetries = 0, stallTimeout }: AdapterOptions): AdapterOptions & { baseURL: string; isAgent: true } {
+export function agentSettings(
+  address: string | URL,
+  { maxRetries = 0, stallTimeout }: AdapterOptions,
+): AdapterOptions & { baseURL: string; isAgent: true } {
   return { baseURL: String(address), maxRetries, stallTimeout, isAgent: true };
 }
 

@@ -60,7 +60,15 @@ export function fromClient(client: CompletionsClient, way: 'client' | 'verbatim'
     return Symbol.asyncIterator in reply || Symbol.iterator in reply ? reply : [reply];
   }
   // The address only tells servers apart, and the key is only there to be hidden in errors.
-  return makeTransport({ baseURL: baseURL.replace(/\/\/[^/]*@/, '//'), apiKey: typeof apiKey === 'string' ? apiKey : null, maxRetries: 0, fetch: connect }, way);
+  return makeTransport(
+    {
+      baseURL: baseURL.replace(/\/\/[^/]*@/, '//'),
+      apiKey: typeof apiKey === 'string' ? apiKey : null,
+      maxRetries: 0,
+      fetch: connect,
+    },
+    way,
+  );
 }
 
 /**

@@ -11,7 +11,8 @@ const LONGEST = 240;
 const PLAIN = /^[a-z0-9._-]*[a-z0-9_-]$/;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/;
 
-const percent = (text: string): string => Array.from(new TextEncoder().encode(text), (byte) => `%${byte.toString(16).padStart(2, '0')}`).join('');
+const percent = (text: string): string =>
+  Array.from(new TextEncoder().encode(text), (byte) => `%${byte.toString(16).padStart(2, '0')}`).join('');
 
 function escapeName(name: string): string {
   if (PLAIN.test(name) && name.length <= LONGEST && !WINDOWS_DEVICE.test(name)) return name;
@@ -30,7 +31,8 @@ function unescapeName(stored: string): string | undefined {
 }
 
 const escapePath = (path: unknown): string => String(path).split('/').map(escapeName).join('/');
-const isContinued = ({ name, isDirectory }: LentEntry): boolean => !!isDirectory && name.startsWith(ESCAPED) && name.endsWith(CONTINUED);
+const isContinued = ({ name, isDirectory }: LentEntry): boolean =>
+  !!isDirectory && name.startsWith(ESCAPED) && name.endsWith(CONTINUED);
 const below = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 
 export function escaping(call: Lent): Lent {
@@ -38,9 +40,11 @@ export function escaping(call: Lent): Lent {
   async function entriesOf(method: 'list' | 'fileInfos', folder: string): Promise<LentEntry[] | null> {
     const listed = await call<LentEntry[] | null>('list', folder);
     if (!listed) return null;
-    const entries = method === 'list' ? listed.filter((entry) => !isContinued(entry)) : await call<LentEntry[]>(method, folder);
+    const entries =
+      method === 'list' ? listed.filter((entry) => !isContinued(entry)) : await call<LentEntry[]>(method, folder);
     for (const { name } of listed.filter(isContinued)) {
-      for (const entry of (await entriesOf(method, below(folder, name))) ?? []) entries.push({ ...entry, name: `${name}/${entry.name}` });
+      for (const entry of (await entriesOf(method, below(folder, name))) ?? [])
+        entries.push({ ...entry, name: `${name}/${entry.name}` });
     }
     return entries;
   }
@@ -48,7 +52,8 @@ export function escaping(call: Lent): Lent {
   /** The folders of a long name hold a part of it, and so go with it. */
   async function removeEmptyParts(path: string): Promise<void> {
     const folder = path.slice(0, path.lastIndexOf('/'));
-    if (folder.endsWith(CONTINUED) && (await call('remove', folder, false).catch(() => false))) await removeEmptyParts(folder);
+    if (folder.endsWith(CONTINUED) && (await call('remove', folder, false).catch(() => false)))
+      await removeEmptyParts(folder);
   }
 
   async function run(...[method, first, ...rest]: Parameters<Lent>): Promise<unknown> {
@@ -80,7 +85,8 @@ export async function adopt(call: Lent): Promise<Lent> {
       } else if (from !== to) await call('rename', from, to);
     }
   }
-  const isMarked = async (): Promise<boolean> => !!(await call<LentEntry[] | null>('list', ''))?.some(({ name }) => name === ESCAPED_MARK);
+  const isMarked = async (): Promise<boolean> =>
+    !!(await call<LentEntry[] | null>('list', ''))?.some(({ name }) => name === ESCAPED_MARK);
 
   if (!(await isMarked())) {
     const lock = await call('lock', 'escaping', true);

@@ -16,9 +16,14 @@ export interface Layers {
 async function foldsNames(call: Lent): Promise<boolean> {
   const name = `.chatkeep-${crypto.randomUUID()}-\u00e9`;
   const root = await navigator.storage.getDirectory();
-  const finds = (name: string, create = false): Promise<boolean> => root.getDirectoryHandle(name, { create }).then(() => true, () => false);
+  const finds = (name: string, create = false): Promise<boolean> =>
+    root.getDirectoryHandle(name, { create }).then(
+      () => true,
+      () => false,
+    );
   // With the quota full, only the mark can tell.
-  if (!(await finds(name, true))) return !!(await call<{ name: string }[] | null>('list', ''))?.some(({ name }) => name === ESCAPED_MARK);
+  if (!(await finds(name, true)))
+    return !!(await call<{ name: string }[] | null>('list', ''))?.some(({ name }) => name === ESCAPED_MARK);
   const found = await Promise.all([finds(name.normalize('NFD')), finds(name.toUpperCase())]);
   await root.removeEntry(name);
   return found.includes(true);
@@ -33,8 +38,12 @@ export async function addLayers(
 ): Promise<Layers | undefined> {
   const builtIn = lend(handle);
   let layers: Layers = { call: builtIn };
-  if (typeof backend === 'object' && backend) layers = await (await import('./custom.js')).connect(backend, applicationId, (scope) => lend(BackendHandle.ofLocks(scope)));
-  else if (chosen === 'opfs' && (await foldsNames(builtIn))) layers.call = await (await import('./escaping.js')).adopt(builtIn);
+  if (typeof backend === 'object' && backend)
+    layers = await (
+      await import('./custom.js')
+    ).connect(backend, applicationId, (scope) => lend(BackendHandle.ofLocks(scope)));
+  else if (chosen === 'opfs' && (await foldsNames(builtIn)))
+    layers.call = await (await import('./escaping.js')).adopt(builtIn);
   if (erasesSealed) {
     // The key last, so that a crash leaves a store which is still locked.
     for (const path of ['.chatkeep.sealed/files', '.chatkeep.sealed']) await layers.call('remove', path, true);

@@ -3,7 +3,8 @@
 /** In an app's folder, once its names are escaped. */
 export const ESCAPED_MARK = '.chatkeep.escaped';
 
-export type LentMethod = 'lock' | 'open' | 'read' | 'release' | 'write' | 'rename' | 'remove' | 'list' | 'fileInfos' | 'createDirectory';
+export type LentMethod =
+  'lock' | 'open' | 'read' | 'release' | 'write' | 'rename' | 'remove' | 'list' | 'fileInfos' | 'createDirectory';
 
 export type Lent = <Result = unknown>(method: LentMethod, ...args: unknown[]) => Promise<Result>;
 
@@ -16,4 +17,3 @@ export interface LentEntry {
 export function lend(handle: Record<LentMethod, unknown>): Lent {
   return (method, ...args) => (handle[method] as (...args: unknown[]) => never)(...args);
 }
-

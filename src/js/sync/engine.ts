@@ -34,7 +34,13 @@ const NOTE_PREFIX = 'memory-';
 let compiled: Promise<WebAssembly.Module> | undefined;
 
 /** An answer of another shape would read as an empty remote, or as a write that got through. */
-async function ask(remote: Remote, method: keyof Remote, key: string, second: unknown, ifAbsent: boolean): Promise<unknown> {
+async function ask(
+  remote: Remote,
+  method: keyof Remote,
+  key: string,
+  second: unknown,
+  ifAbsent: boolean,
+): Promise<unknown> {
   const refuse = (what: string): never => {
     throw syncError('SYNC_UNSUPPORTED', `the remote's ${method} must resolve ${what}`);
   };
@@ -51,7 +57,12 @@ async function ask(remote: Remote, method: keyof Remote, key: string, second: un
   return Array.isArray(keys) && keys.every((name) => typeof name === 'string') ? keys : refuse('an array of keys');
 }
 
-async function launch(methods: Methods, { workerUrl }: SyncOptions, signal: AbortSignal, onDeath: () => void): Promise<Call> {
+async function launch(
+  methods: Methods,
+  { workerUrl }: SyncOptions,
+  signal: AbortSignal,
+  onDeath: () => void,
+): Promise<Call> {
   const module = await (compiled ??= compileEmbedded(base64));
   try {
     return await launchWorker({
@@ -78,7 +89,11 @@ async function launch(methods: Methods, { workerUrl }: SyncOptions, signal: Abor
 
 export function startEngine(core: StorageCore, options: SyncOptions, { onChange, onProgress }: EngineEvents): Engine {
   const [ending, hasTabs] = [new AbortController(), core.backend !== 'memory'];
-  const [changed, failures, waiting] = [new Set<string | null>(), new Map<string, ChatkeepError>(), new Set<(error: Error) => void>()];
+  const [changed, failures, waiting] = [
+    new Set<string | null>(),
+    new Map<string, ChatkeepError>(),
+    new Set<(error: Error) => void>(),
+  ];
   let [isOwn, isClosed] = [false, false];
   let running: Promise<Call> | undefined;
   let exchanging: Promise<unknown> | undefined;
@@ -99,7 +114,8 @@ export function startEngine(core: StorageCore, options: SyncOptions, { onChange,
       [isLent, running] = [false, undefined];
     }
     const methods: Methods = {
-      backend: (method: LentMethod, ...args: unknown[]) => (isLent ? lend(handle)(method, ...args) : method === 'release' || Promise.reject(stopped())),
+      backend: (method: LentMethod, ...args: unknown[]) =>
+        isLent ? lend(handle)(method, ...args) : method === 'release' || Promise.reject(stopped()),
       publish(scopeEnd: string, change: Parameters<typeof publish>[1]) {
         isOwn = true;
         publish(core.scope + scopeEnd, change, hasTabs);
@@ -109,7 +125,9 @@ export function startEngine(core: StorageCore, options: SyncOptions, { onChange,
         new Promise((resolve, reject) => {
           if (isClosed) throw stopped();
           waiting.add(reject);
-          ask(options.remote, ...args).then(resolve, reject).finally(() => waiting.delete(reject));
+          ask(options.remote, ...args)
+            .then(resolve, reject)
+            .finally(() => waiting.delete(reject));
         }).catch((cause: unknown) => {
           // An error loses its cause on its way through the worker, so it is kept here.
           const error = coded(cause, 'SYNC_REMOTE_FAILED');
@@ -134,7 +152,9 @@ export function startEngine(core: StorageCore, options: SyncOptions, { onChange,
     changed.clear();
     failures.clear();
     try {
-      return await (await (running ??= start()))<Report>('exchange', names, polls);
+      return await (
+        await (running ??= start())
+      )<Report>('exchange', names, polls);
     } catch (error) {
       throw failures.get((error as Error).message) ?? coded(error, 'SYNC_STORAGE_FAILED');
     }

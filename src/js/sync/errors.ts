@@ -1,7 +1,10 @@
 import type { ChatkeepError, ErrorCode } from '../types/errors.js';
 
-export const syncError = (code: Extract<ErrorCode, `SYNC_${string}`>, message: string, cause?: unknown): ChatkeepError =>
-  Object.assign(new Error(message, cause === undefined ? {} : { cause }), { code });
+export const syncError = (
+  code: Extract<ErrorCode, `SYNC_${string}`>,
+  message: string,
+  cause?: unknown,
+): ChatkeepError => Object.assign(new Error(message, cause === undefined ? {} : { cause }), { code });
 
 export const stopped = (): ChatkeepError => syncError('SYNC_STOPPED', 'sync has been stopped; call startSync again');
 

@@ -29,21 +29,37 @@ const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"'
 
 /** Workers and Node have no DOMParser, and S3's answers are flat. */
 export function tagsIn(xml: string, tag: string): string[] {
-  const character = (whole: string, name: string): string => (name.startsWith('#') ? String.fromCodePoint(Number(`0${name.slice(1)}`)) : (ENTITIES[name] ?? whole));
-  return Array.from(xml.matchAll(new RegExp(`<${tag}>([^<]*)</${tag}>`, 'g')), ([, text = '']) => text.replace(/&(#x[\da-fA-F]{1,5}|#\d{1,6}|[a-z]+);/g, character));
+  const character = (whole: string, name: string): string =>
+    name.startsWith('#') ? String.fromCodePoint(Number(`0${name.slice(1)}`)) : (ENTITIES[name] ?? whole);
+  return Array.from(xml.matchAll(new RegExp(`<${tag}>([^<]*)</${tag}>`, 'g')), ([, text = '']) =>
+    text.replace(/&(#x[\da-fA-F]{1,5}|#\d{1,6}|[a-z]+);/g, character),
+  );
 }
 
 const isFull = ({ status, code }: Answer): boolean => status === 507 || /Quota|StorageFull|CapExceeded/i.test(code);
-const isDenied = (answer: Answer): boolean => !isFull(answer) && (answer.status === 401 || answer.status === 403 || /Token|AuthorizationHeader/.test(answer.code));
+const isDenied = (answer: Answer): boolean =>
+  !isFull(answer) && (answer.status === 401 || answer.status === 403 || /Token|AuthorizationHeader/.test(answer.code));
 /** Amazon gives 409 while another conditional write to the key is under way. */
-const passes = (answer: Answer): boolean => !isFull(answer) && [408, 409, 429, 500, 502, 503, 504].includes(answer.status);
+const passes = (answer: Answer): boolean =>
+  !isFull(answer) && [408, 409, 429, 500, 502, 503, 504].includes(answer.status);
 
 export function failureOf(answer: Answer): ChatkeepError {
   const said = `${[answer.status, answer.code].join(' ').trim()}${answer.message && `: ${answer.message}`}`;
   if (isFull(answer)) return syncError('SYNC_FULL', `the bucket is full (${said}); raise its quota, and sync goes on`);
-  if (isDenied(answer)) return syncError('SYNC_DENIED', `the bucket refused the credentials (${said}); check them, the region, and that their policy allows getting, putting, deleting and listing under the prefix`);
-  if (answer.status === 501) return syncError('SYNC_UNSUPPORTED', `the server lacks a part of S3 (${said}); use one that supports conditional writes`);
-  return syncError('SYNC_REMOTE_FAILED', `the bucket answered ${said}; ${passes(answer) ? 'sync will try again' : 'check the endpoint, the bucket and the region'}`);
+  if (isDenied(answer))
+    return syncError(
+      'SYNC_DENIED',
+      `the bucket refused the credentials (${said}); check them, the region, and that their policy allows getting, putting, deleting and listing under the prefix`,
+    );
+  if (answer.status === 501)
+    return syncError(
+      'SYNC_UNSUPPORTED',
+      `the server lacks a part of S3 (${said}); use one that supports conditional writes`,
+    );
+  return syncError(
+    'SYNC_REMOTE_FAILED',
+    `the bucket answered ${said}; ${passes(answer) ? 'sync will try again' : 'check the endpoint, the bucket and the region'}`,
+  );
 }
 
 async function fetched(url: URL, init: RequestInit, size: number): Promise<Answer> {
@@ -62,7 +78,13 @@ async function fetched(url: URL, init: RequestInit, size: number): Promise<Answe
     const bytes = new Uint8Array(await new Response(response.body?.pipeThrough(watched)).arrayBuffer());
     const text = response.ok ? '' : new TextDecoder().decode(bytes.subarray(0, 4096));
     const [code = '', message = '', time] = ['Code', 'Message', 'ServerTime'].map((tag) => tagsIn(text, tag)[0]);
-    return { status: response.status, bytes, code, message, serverTime: Date.parse(time ?? response.headers.get('Date') ?? '') };
+    return {
+      status: response.status,
+      bytes,
+      code,
+      message,
+      serverTime: Date.parse(time ?? response.headers.get('Date') ?? ''),
+    };
   } finally {
     clearTimeout(timer);
   }
@@ -71,13 +93,24 @@ async function fetched(url: URL, init: RequestInit, size: number): Promise<Answe
 /** A browser does not say why a request failed. If one that needs no permission gets through, it was CORS. */
 async function unanswered(url: URL, cause: unknown): Promise<ChatkeepError> {
   const mayBeCors = 'location' in globalThis && (cause as Error).name === 'TypeError';
-  const isThere = mayBeCors && (await fetch(url, { mode: 'no-cors', method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(5000) }).then(() => true, () => false));
-  if (isThere) return syncError('SYNC_CORS', `${url.origin} does not allow requests from ${location.origin}; give the bucket a CORS rule for that origin, the methods GET, PUT and DELETE, and all headers`, cause);
+  const isThere =
+    mayBeCors &&
+    (await fetch(url, { mode: 'no-cors', method: 'HEAD', cache: 'no-store', signal: AbortSignal.timeout(5000) }).then(
+      () => true,
+      () => false,
+    ));
+  if (isThere)
+    return syncError(
+      'SYNC_CORS',
+      `${url.origin} does not allow requests from ${location.origin}; give the bucket a CORS rule for that origin, the methods GET, PUT and DELETE, and all headers`,
+      cause,
+    );
   return syncError('SYNC_UNREACHABLE', `${url.origin} cannot be reached; sync goes on when it can`, cause);
 }
 
 function checkedCredentials(given: S3Credentials | undefined): S3Credentials {
-  if (typeof given?.accessKeyId !== 'string' || typeof given.secretAccessKey !== 'string') throw new TypeError('credentials need an accessKeyId and a secretAccessKey');
+  if (typeof given?.accessKeyId !== 'string' || typeof given.secretAccessKey !== 'string')
+    throw new TypeError('credentials need an accessKeyId and a secretAccessKey');
   return given;
 }
 
@@ -90,13 +123,18 @@ export function sender({ credentials: source, region }: S3Options): Send {
   async function credentials(refused?: S3Credentials): Promise<S3Credentials> {
     const before = held;
     const current = await before?.catch(() => undefined);
-    const isGood = current && current !== refused && !(new Date(current.expiration ?? NaN).getTime() < Date.now() + skew + RENEW_BEFORE_MS);
+    const isGood =
+      current &&
+      current !== refused &&
+      !(new Date(current.expiration ?? NaN).getTime() < Date.now() + skew + RENEW_BEFORE_MS);
     // Requests that find them stale at the same time share one renewal.
     if (held && (isGood || held !== before || typeof source !== 'function')) return held;
     cache.clear();
-    return (held = (async () => checkedCredentials(await (source as () => Promise<S3Credentials>)()))().catch((cause: unknown) => {
-      throw coded(cause, 'SYNC_REMOTE_FAILED');
-    }));
+    return (held = (async () => checkedCredentials(await (source as () => Promise<S3Credentials>)()))().catch(
+      (cause: unknown) => {
+        throw coded(cause, 'SYNC_REMOTE_FAILED');
+      },
+    ));
   }
 
   return async (method, address, { body, headers } = {}) => {
@@ -106,13 +144,27 @@ export function sender({ credentials: source, region }: S3Options): Send {
       const { accessKeyId, secretAccessKey, sessionToken } = used;
       const time = Date.now() + skew;
       const datetime = new Date(time).toISOString().replace(/[:-]|\.\d{3}/g, '');
-      const signed = await new AwsV4Signer({ method, url: address, headers, accessKeyId, secretAccessKey, sessionToken, service: 's3', region, cache, datetime }).sign();
-      const answer = await fetched(signed.url, { method, headers: signed.headers, body }, body?.length ?? 0).catch(async (cause: unknown) => {
-        if (tries === TRIES || (cause as Error).name === 'AbortError') throw await unanswered(signed.url, cause);
-      });
+      const signed = await new AwsV4Signer({
+        method,
+        url: address,
+        headers,
+        accessKeyId,
+        secretAccessKey,
+        sessionToken,
+        service: 's3',
+        region,
+        cache,
+        datetime,
+      }).sign();
+      const answer = await fetched(signed.url, { method, headers: signed.headers, body }, body?.length ?? 0).catch(
+        async (cause: unknown) => {
+          if (tries === TRIES || (cause as Error).name === 'AbortError') throw await unanswered(signed.url, cause);
+        },
+      );
       if (answer && (tries === TRIES || !(isDenied(answer) || passes(answer)))) return answer;
       refused = undefined;
-      if (!answer || passes(answer)) await new Promise((resolve) => setTimeout(resolve, FIRST_PAUSE_MS * tries * (1 + Math.random())));
+      if (!answer || passes(answer))
+        await new Promise((resolve) => setTimeout(resolve, FIRST_PAUSE_MS * tries * (1 + Math.random())));
       else if (Math.abs(answer.serverTime - time) > MAX_SKEW_MS) skew = answer.serverTime - Date.now();
       else if (typeof source === 'function' && tries === 1) refused = used;
       else return answer;

@@ -7,7 +7,8 @@ import { type Answer, type Send, failureOf, sender, tagsIn } from './s3-requests
 function bucketUrl({ endpoint, bucket }: S3Options): string {
   const url = URL.canParse?.(endpoint) === false ? undefined : new URL(endpoint);
   if (!url || !/^https?:$/.test(url.protocol)) throw new TypeError('endpoint must be an http or https URL');
-  if (typeof bucket !== 'string' || !/^[\w.-]+$/.test(bucket)) throw new TypeError('bucket must be the name of a bucket');
+  if (typeof bucket !== 'string' || !/^[\w.-]+$/.test(bucket))
+    throw new TypeError('bucket must be the name of a bucket');
   const path = url.pathname.replace(/\/+$/, '');
   return `${url.origin}${path}${url.hostname.startsWith(`${bucket}.`) ? '' : `/${bucket}`}`;
 }
@@ -15,7 +16,8 @@ function bucketUrl({ endpoint, bucket }: S3Options): string {
 /** With a slash at its end, or `users/4` would list the objects of `users/42`. */
 function folderOf(prefix: unknown = ''): string {
   const names = typeof prefix === 'string' ? prefix.split('/').filter(Boolean) : undefined;
-  if (!names || names.some((name) => name === '.' || name === '..')) throw new TypeError('prefix must be a path with no "." or ".." in it');
+  if (!names || names.some((name) => name === '.' || name === '..'))
+    throw new TypeError('prefix must be a path with no "." or ".." in it');
   return names.map((name) => `${name}/`).join('');
 }
 
@@ -25,7 +27,9 @@ function checked(answer: Answer): Answer {
 }
 
 export function s3(options: S3Options): Remote {
-  const extra = Object.keys(options).find((option) => !['endpoint', 'bucket', 'prefix', 'region', 'credentials'].includes(option));
+  const extra = Object.keys(options).find(
+    (option) => !['endpoint', 'bucket', 'prefix', 'region', 'credentials'].includes(option),
+  );
   if (extra) throw new TypeError(`s3 has no option ${extra}`);
   const [bucket, folder] = [bucketUrl(options), folderOf(options.prefix)];
   const send: Send = sender(options);
@@ -49,7 +53,11 @@ export function s3(options: S3Options): Remote {
     await put(key, new Uint8Array(1), true);
     const overwrites = await put(key, new Uint8Array(1), true);
     await remove(key);
-    if (overwrites) throw syncError('SYNC_UNSUPPORTED', 'the bucket ignores If-None-Match, so devices would overwrite each other; use a server that supports conditional writes');
+    if (overwrites)
+      throw syncError(
+        'SYNC_UNSUPPORTED',
+        'the bucket ignores If-None-Match, so devices would overwrite each other; use a server that supports conditional writes',
+      );
   }
 
   const probing = (): Promise<void> =>
@@ -76,11 +84,14 @@ export function s3(options: S3Options): Remote {
     async list(prefix, { after } = {}) {
       const query = { 'list-type': '2', prefix: folder + prefix, ...(after && { 'start-after': folder + after }) };
       // A server may end a page before it has found a key.
-      for (let token: string | undefined; ; ) {
+      for (let token: string | undefined; ;) {
         const pairs = Object.entries({ ...query, ...(token && { 'continuation-token': token }) });
-        const { bytes } = checked(await send('GET', `${bucket}/?${pairs.map((pair) => pair.map(encodeURIComponent).join('=')).join('&')}`));
+        const { bytes } = checked(
+          await send('GET', `${bucket}/?${pairs.map((pair) => pair.map(encodeURIComponent).join('=')).join('&')}`),
+        );
         const text = new TextDecoder().decode(bytes);
-        if (!text.includes('</ListBucketResult>')) throw syncError('SYNC_REMOTE_FAILED', `${bucket} did not answer as an S3 bucket does; check the endpoint`);
+        if (!text.includes('</ListBucketResult>'))
+          throw syncError('SYNC_REMOTE_FAILED', `${bucket} did not answer as an S3 bucket does; check the endpoint`);
         const keys = tagsIn(text, 'Key').filter((key) => !key.endsWith('/'));
         [token] = tagsIn(text, 'NextContinuationToken');
         if (keys.length > 0 || !token) return keys.map((key) => key.slice(folder.length));

@@ -18,7 +18,12 @@ export interface Schedule {
 }
 
 /** `isWatched` tells whether someone has looked at any tab lately. */
-export function startSchedule(core: StorageCore, options: SyncOptions, update: (changes: Partial<SyncSnapshot>) => void, isWatched: () => boolean): Schedule {
+export function startSchedule(
+  core: StorageCore,
+  options: SyncOptions,
+  update: (changes: Partial<SyncSnapshot>) => void,
+  isWatched: () => boolean,
+): Schedule {
   const timers: { poll?: number; change?: number | undefined } = {};
   let [pause, hadWork, hasFailed, isStopped] = [SHORTEST_POLL_MS, false, false, false];
   let last: Promise<unknown> = Promise.resolve();
@@ -42,7 +47,10 @@ export function startSchedule(core: StorageCore, options: SyncOptions, update: (
   }
 
   function pollLater(): void {
-    pause = hadWork && !hasFailed ? SHORTEST_POLL_MS : Math.min(2 * pause, isWatched() ? LONGEST_POLL_MS : LONGEST_HIDDEN_POLL_MS);
+    pause =
+      hadWork && !hasFailed
+        ? SHORTEST_POLL_MS
+        : Math.min(2 * pause, isWatched() ? LONGEST_POLL_MS : LONGEST_HIDDEN_POLL_MS);
     clearTimeout(timers.poll);
     timers.poll = setTimeout(() => request(true).catch(() => undefined), pause * (0.9 + Math.random() / 5));
     // In Node, polling alone keeps no process alive.

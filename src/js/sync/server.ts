@@ -8,7 +8,10 @@ export function serve(post: (envelope: Envelope) => void): Connection['receive']
   const { call, receive } = connect(post, {
     start: async (module: WebAssembly.Module) => void (await instantiate({ module_or_path: module })),
     open(encryption: unknown) {
-      const asking = (method: string) => (...args: unknown[]) => call(method, ...args);
+      const asking =
+        (method: string) =>
+        (...args: unknown[]) =>
+          call(method, ...args);
       core = new SyncCore(asking('backend'), asking('publish'), asking('remote'), asking('progress'), encryption);
     },
     exchange(changed: (string | null)[], polls: boolean) {

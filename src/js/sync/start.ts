@@ -23,7 +23,8 @@ type Message =
 const WATCHED_MS = 3_600_000;
 
 const plain = (error: Failure): Failure => error && { message: error.message, code: error.code };
-const revived = (failure: Failure): ChatkeepError | null => failure && Object.assign(new Error(failure.message), failure);
+const revived = (failure: Failure): ChatkeepError | null =>
+  failure && Object.assign(new Error(failure.message), failure);
 
 function check({ remote, encryption, ...rest }: SyncOptions): void {
   const extra = Object.keys(rest).find((option) => option !== 'storage' && option !== 'workerUrl');
@@ -33,7 +34,9 @@ function check({ remote, encryption, ...rest }: SyncOptions): void {
   const { passphrase, key } = encryption ?? {};
   const isKey = key?.algorithm?.name === 'AES-GCM' && key.usages.includes('encrypt') && key.usages.includes('decrypt');
   if (key === undefined ? typeof passphrase !== 'string' || !passphrase : !isKey || passphrase !== undefined) {
-    throw new TypeError('encryption needs either a passphrase that is not empty, or an AES-GCM key that can encrypt and decrypt');
+    throw new TypeError(
+      'encryption needs either a passphrase that is not empty, or an AES-GCM key that can encrypt and decrypt',
+    );
   }
 }
 
@@ -48,7 +51,12 @@ export async function startSync(options: SyncOptions): Promise<Sync> {
 }
 
 function run(core: StorageCore, options: SyncOptions): Sync {
-  const [self, subscribers, ending, hasTabs] = [crypto.randomUUID(), new Subscribers(), new AbortController(), core.backend !== 'memory'];
+  const [self, subscribers, ending, hasTabs] = [
+    crypto.randomUUID(),
+    new Subscribers(),
+    new AbortController(),
+    core.backend !== 'memory',
+  ];
   const notify = Subscribers.notifier(new WeakRef(subscribers));
   const asked = new Map<string, { resolve(): void; reject(error: unknown): void }>();
   let snapshot: SyncSnapshot = Object.freeze({ status: 'syncing', progress: null, lastSuccess: null, error: null });
@@ -59,7 +67,8 @@ function run(core: StorageCore, options: SyncOptions): Sync {
 
   // By the channel of the store's changes, so that a change always arrives before the `now` that follows it.
   const post = (message: Message): void => publish(`${core.scope}#sync`, { ...message, from: self } as never, hasTabs);
-  const share = (): void => post({ type: 'snapshot', snapshot: { ...snapshot, error: null }, failure: plain(snapshot.error) });
+  const share = (): void =>
+    post({ type: 'snapshot', snapshot: { ...snapshot, error: null }, failure: plain(snapshot.error) });
   const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
 
   function update(changes: Partial<SyncSnapshot>): void {
@@ -79,11 +88,17 @@ function run(core: StorageCore, options: SyncOptions): Sync {
   function work(id: string): void {
     const own = schedule;
     askedAt = Date.now();
-    void own?.now().then(() => null, (error: ChatkeepError) => error).then((error) => {
-      if (error && schedule !== own) return;
-      if (asked.has(id)) settle(id, error);
-      else post({ type: 'done', id, failure: plain(error) });
-    });
+    void own
+      ?.now()
+      .then(
+        () => null,
+        (error: ChatkeepError) => error,
+      )
+      .then((error) => {
+        if (error && schedule !== own) return;
+        if (asked.has(id)) settle(id, error);
+        else post({ type: 'done', id, failure: plain(error) });
+      });
   }
 
   function hear(message: Message): void {

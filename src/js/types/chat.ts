@@ -64,7 +64,10 @@ export interface StoredMessage<Metadata extends object = AnyMetadata> extends Ch
   id: string;
 }
 
-export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends Omit<StoredMessage<Metadata>, 'outcome'> {
+export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends Omit<
+  StoredMessage<Metadata>,
+  'outcome'
+> {
   outcome?: ChatMessage['outcome'] | 'error';
   /** A reply that was cut short. It is not in `messages()`, and the model sees it only if a question follows it. */
   interrupted?: true;
@@ -73,9 +76,13 @@ export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends 
 }
 
 /** `approval`: a call waits for a decision. `pending`: one waits for `respond`, or for sync. `elsewhere`: another tab is in a turn. */
-export type ServiceStatus = 'loading' | 'idle' | 'waiting' | 'streaming' | 'tools' | 'approval' | 'pending' | 'elsewhere';
+export type ServiceStatus =
+  'loading' | 'idle' | 'waiting' | 'streaming' | 'tools' | 'approval' | 'pending' | 'elsewhere';
 
-export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends Snapshot<SnapshotMessage<Metadata>, ServiceStatus> {
+export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends Snapshot<
+  SnapshotMessage<Metadata>,
+  ServiceStatus
+> {
   /** They join `messages` after the turn under way, or with the next send. */
   queued: readonly SnapshotMessage<Metadata>[];
   pendingCalls: readonly PendingCall[];

@@ -32,4 +32,7 @@ export interface Prepared {
 }
 
 /** Runs before each attempt. A throw fails the send. */
-export type Prepare = (attempt: { messages: StoredMessage[]; signal: AbortSignal }) => Prepared | null | undefined | PromiseLike<Prepared | null | undefined>;
+export type Prepare = (attempt: {
+  messages: StoredMessage[];
+  signal: AbortSignal;
+}) => Prepared | null | undefined | PromiseLike<Prepared | null | undefined>;

@@ -1,20 +1,29 @@
 // Anthropic's Messages API, on a mock fetch.
 import { createAnthropic } from '@ai-sdk/anthropic';
 
-const block = (content_block, ...deltas) => (index) => [
-  { type: 'content_block_start', index, content_block },
-  ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
-  { type: 'content_block_stop', index },
-];
+const block =
+  (content_block, ...deltas) =>
+  (index) => [
+    { type: 'content_block_start', index, content_block },
+    ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+    { type: 'content_block_stop', index },
+  ];
 
-export const text = (...pieces) => block({ type: 'text', text: '' }, ...pieces.map((piece) => ({ type: 'text_delta', text: piece })));
+export const text = (...pieces) =>
+  block({ type: 'text', text: '' }, ...pieces.map((piece) => ({ type: 'text_delta', text: piece })));
 export const redacted = (data) => block({ type: 'redacted_thinking', data });
 
 export const thinking = (signature, ...pieces) =>
-  block({ type: 'thinking', thinking: '' }, ...pieces.map((piece) => ({ type: 'thinking_delta', thinking: piece })), { type: 'signature_delta', signature });
+  block({ type: 'thinking', thinking: '' }, ...pieces.map((piece) => ({ type: 'thinking_delta', thinking: piece })), {
+    type: 'signature_delta',
+    signature,
+  });
 
 export const toolUse = (id, name, ...pieces) =>
-  block({ type: 'tool_use', id, name, input: {} }, ...pieces.map((piece) => ({ type: 'input_json_delta', partial_json: piece })));
+  block(
+    { type: 'tool_use', id, name, input: {} },
+    ...pieces.map((piece) => ({ type: 'input_json_delta', partial_json: piece })),
+  );
 
 export function events(stopReason, ...blocks) {
   const usage = { input_tokens: 10, cache_read_input_tokens: 90, output_tokens: 1 };
@@ -30,7 +39,8 @@ export function events(stopReason, ...blocks) {
 export function streamOf(list, signal) {
   const body = new ReadableStream({
     start(stream) {
-      for (const event of list) stream.enqueue(new TextEncoder().encode(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`));
+      for (const event of list)
+        stream.enqueue(new TextEncoder().encode(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`));
       if (signal) signal.addEventListener('abort', () => stream.error(signal.reason));
       else stream.close();
     },
@@ -38,7 +48,8 @@ export function streamOf(list, signal) {
   return new Response(body, { headers: { 'content-type': 'text/event-stream' } });
 }
 
-export const refusal = (status, type, message, headers) => () => Response.json({ type: 'error', error: { type, message } }, { status, headers });
+export const refusal = (status, type, message, headers) => () =>
+  Response.json({ type: 'error', error: { type, message } }, { status, headers });
 
 /** Each answer is a list of events, or a function from the request's signal to a response. */
 export function claude(answers, modelId = 'claude-sonnet-4-5') {

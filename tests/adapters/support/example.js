@@ -12,7 +12,8 @@ import { eventually } from './eventually.js';
 import { scriptedServer } from './scripted-server.js';
 
 export const button = (page, name) => page.getByRole('button', { name, exact: true });
-export const texts = (page, selector, ...expected) => eventually(() => page.locator(selector).allTextContents(), expected);
+export const texts = (page, selector, ...expected) =>
+  eventually(() => page.locator(selector).allTextContents(), expected);
 export const shows = (page, ...expected) => texts(page, 'article > p', ...expected);
 export const rests = (page) => button(page, 'Stop').waitFor({ state: 'detached' });
 
@@ -27,7 +28,11 @@ export function useExample(name) {
   before(() => {
     // React's development build, in which StrictMode repeats effects and mistakes are logged.
     process.env.NODE_ENV = 'development';
-    return build({ root: inProject('examples', name), logLevel: 'error', build: { outDir, minify: false, reportCompressedSize: false } });
+    return build({
+      root: inProject('examples', name),
+      logLevel: 'error',
+      build: { outDir, minify: false, reportCompressedSize: false },
+    });
   });
   after(() => rmSync(outDir, { recursive: true }));
 
@@ -36,7 +41,11 @@ export function useExample(name) {
     const url = await serveSiteFor(test, { routes: { '/': outDir, '/v1': server.handle } });
     const page = await openPage(test, url);
     const logged = [];
-    page.on('console', (line) => line.type() === 'error' && !line.text().startsWith('Failed to load resource') && logged.push(line.text()));
+    page.on(
+      'console',
+      (line) =>
+        line.type() === 'error' && !line.text().startsWith('Failed to load resource') && logged.push(line.text()),
+    );
     test.after(() => assert.deepEqual(logged, []));
     return { page, server, url };
   }

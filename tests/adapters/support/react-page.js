@@ -13,7 +13,8 @@ export { seen };
 const container = document.body.appendChild(document.createElement('main'));
 const PICK = { toolName: 'pick', type: 'human', parameters: { type: 'object' } };
 const Instructed = () => (useAssistantInstructions('Answer in Welsh'), useAssistantTool(PICK), null);
-const Runtime = (options) => h(AssistantRuntimeProvider, { runtime: (seen.runtime = useChatkeepRuntime(options)) }, h(Instructed));
+const Runtime = (options) =>
+  h(AssistantRuntimeProvider, { runtime: (seen.runtime = useChatkeepRuntime(options)) }, h(Instructed));
 const User = ({ name, options }) => ((seen.service = useChatService(name, options)), null);
 /** A component for each entry of `users`, which holds its own options. */
 function Users({ name, users, ...common }) {
@@ -37,14 +38,17 @@ export function hydrate(html, props) {
 /** A provider whose replies the test writes, with `write` and `end`. */
 export function handFedModel(transport) {
   let stream;
-  const put = (choice) => stream.enqueue(new TextEncoder().encode(`data: ${JSON.stringify({ choices: [choice] })}\n\n`));
+  const put = (choice) =>
+    stream.enqueue(new TextEncoder().encode(`data: ${JSON.stringify({ choices: [choice] })}\n\n`));
   const model = {
     requests: 0,
     write: (content) => put({ delta: { content } }),
     end: () => (put({ delta: {}, finish_reason: 'stop' }), stream.close()),
     async fetch() {
       model.requests++;
-      return model.refusal ? new Response(model.refusal, { status: 401 }) : new Response(new ReadableStream({ start: (made) => (stream = made) }));
+      return model.refusal
+        ? new Response(model.refusal, { status: 401 })
+        : new Response(new ReadableStream({ start: (made) => (stream = made) }));
     },
   };
   model.ai = transport({ baseURL: 'http://model.invalid', model: 'm', fetch: model.fetch });

@@ -26,4 +26,9 @@ export function ChatView({ chat, readsDraft }) {
   );
 }
 
-export const List = ({ library }) => h('ul', null, useChatList(library).map(({ name, title }) => h('li', { key: name }, title)));
+export const List = ({ library }) =>
+  h(
+    'ul',
+    null,
+    useChatList(library).map(({ name, title }) => h('li', { key: name }, title)),
+  );

@@ -1,6 +1,7 @@
 import { json } from 'node:stream/consumers';
 
-const event = (delta, reason = null) => `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: reason }] })}\n\n`;
+const event = (delta, reason = null) =>
+  `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: reason }] })}\n\n`;
 
 /**
  * An OpenAI-compatible handler. It echoes a question, except that "Note: …" calls `save_note`, "Call name {…}" calls that tool,
@@ -29,8 +30,14 @@ export function scriptedServer() {
     if (text.startsWith('Your reply was cut')) return end({ content: ' and the second' }, 'stop');
     const [, name, args] = /^Call (\w+) (.*)/.exec(text) ?? [];
     if (name || text.startsWith('Note: ')) {
-      const call = { name: name ?? 'save_note', arguments: args ?? JSON.stringify({ text: text.slice('Note: '.length) }) };
-      return end({ tool_calls: [{ index: 0, id: `call_${requests.length}`, type: 'function', function: call }] }, 'tool_calls');
+      const call = {
+        name: name ?? 'save_note',
+        arguments: args ?? JSON.stringify({ text: text.slice('Note: '.length) }),
+      };
+      return end(
+        { tool_calls: [{ index: 0, id: `call_${requests.length}`, type: 'function', function: call }] },
+        'tool_calls',
+      );
     }
     response.write(event({ content: 'You said:' }));
     const finish = () => end({ content: ` ${text}` }, 'stop');

@@ -13,7 +13,11 @@ import OpenAI from 'openai';
 import * as v from 'valibot';
 import { z } from 'zod4';
 
-const inZod = z.object({ port: z.string(), hours: z.string().transform(Number), unit: z.enum(['m', 'ft']).default('m') });
+const inZod = z.object({
+  port: z.string(),
+  hours: z.string().transform(Number),
+  unit: z.enum(['m', 'ft']).default('m'),
+});
 defineTool({
   name: 'tide',
   parameters: inZod,
@@ -26,7 +30,11 @@ defineTool({ name: 'tide', parameters: inZod, execute: ({ hours }) => hours.trim
 defineTool({ name: 'tide', parameters: inZod, execute: ({ harbour }) => harbour });
 
 const inValibot = toStandardJsonSchema(v.object({ port: v.string(), hours: v.optional(v.number()) }));
-defineTool({ name: 'tide', parameters: inValibot, execute: (args) => args satisfies { port: string; hours?: number | undefined } });
+defineTool({
+  name: 'tide',
+  parameters: inValibot,
+  execute: (args) => args satisfies { port: string; hours?: number | undefined },
+});
 // @ts-expect-error `hours` may be missing.
 defineTool({ name: 'tide', parameters: inValibot, execute: ({ hours }) => hours.toFixed() });
 // @ts-expect-error `needsApproval` gets the same types.

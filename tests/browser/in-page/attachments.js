@@ -23,7 +23,10 @@ describe('attachments', () => {
     void service.chat().user('Look', { attachments: files() });
     await service.send();
     await service.edit(service.chat().messages()[0].id, 'Look again');
-    assert.deepEqual(requests.map(({ messages }) => messages[0].content), [partsWith('Look'), partsWith('Look again')]);
+    assert.deepEqual(
+      requests.map(({ messages }) => messages[0].content),
+      [partsWith('Look'), partsWith('Look again')],
+    );
 
     const copy = await open();
     await copy.service.chat().restore(JSON.parse(JSON.stringify(service.chat())));
@@ -33,7 +36,10 @@ describe('attachments', () => {
 
   it('of a durable service survive a reload and an edit', async () => {
     const { storage } = newLibrary('opfs');
-    assert.deepEqual((await serviceTurn(storage, 'a.jsonl', 'Look', 'Nice', files())).requests[0].messages[0].content, partsWith('Look'));
+    assert.deepEqual(
+      (await serviceTurn(storage, 'a.jsonl', 'Look', 'Nice', files())).requests[0].messages[0].content,
+      partsWith('Look'),
+    );
     const { service, requests } = await open({ storage, chatFileName: 'a.jsonl' });
     const [question] = service.chat().messages();
     assert.deepInclude(question.attachments[0], { name: 'a.png', type: 'image/png', size: PNG.length });
@@ -47,7 +53,9 @@ describe('attachments', () => {
     await serviceTurn(storage, 'b.jsonl', 'Same', 'Yes', files());
     const { id } = service.chat().messages()[0].attachments[1];
     for (const name of ['a.jsonl', 'b.jsonl', await library.fork('a.jsonl')]) {
-      assert.deepEqual(await filesMentioning('zqone', storage.storagePath), [`${storage.storagePath}/.chatkeep/chats/attachments/${id}`]);
+      assert.deepEqual(await filesMentioning('zqone', storage.storagePath), [
+        `${storage.storagePath}/.chatkeep/chats/attachments/${id}`,
+      ]);
       await library.delete(name);
     }
     assert.deepEqual([await library.attachment(id), await filesMentioning(id, storage.storagePath)], [null, []]);
@@ -55,7 +63,9 @@ describe('attachments', () => {
 
   it('that could run as a page are text', async () => {
     const { service } = await open();
-    await service.chat().user('Look', { attachments: [new File(['<svg onload="x()"/>'], 'a.svg', { type: 'image/svg+xml' })] });
+    await service
+      .chat()
+      .user('Look', { attachments: [new File(['<svg onload="x()"/>'], 'a.svg', { type: 'image/svg+xml' })] });
     assert.equal((await service.attachment(service.chat().messages()[0].attachments[0].id)).type, 'text/plain');
   });
 

@@ -82,7 +82,10 @@ describe("the back end 'auto'", () => {
 
   it('is the same for stores that start together', async () => {
     const stores = await Promise.all([open(), open(), open()]);
-    assert.deepEqual(stores.map(({ backend }) => backend), ['opfs', 'opfs', 'opfs']);
+    assert.deepEqual(
+      stores.map(({ backend }) => backend),
+      ['opfs', 'opfs', 'opfs'],
+    );
   });
 });
 
@@ -93,7 +96,11 @@ describe('persist() and estimate()', () => {
     it(`count what is stored on ${backend}`, async () => {
       const storage = await newStorage({ backend }).readyPromise;
       const before = await storage.estimate();
-      await storage.writeFile('notes', 'a.bin', new Blob(Array.from({ length: 32 }, () => crypto.getRandomValues(new Uint8Array(65_536)))));
+      await storage.writeFile(
+        'notes',
+        'a.bin',
+        new Blob(Array.from({ length: 32 }, () => crypto.getRandomValues(new Uint8Array(65_536)))),
+      );
       const { usage, quota } = await storage.estimate();
       assert.isAbove(usage - before.usage, 1_000_000);
       assert.isAbove(quota, usage);

@@ -48,8 +48,15 @@ const COPYING_PLACES = {
   'the reply': (extra) => [[reply('Ahoy', { extra })], (session) => session.send(say('Hi'))],
   'a call': (extra) => [[calling(callWith(extra))], (session) => session.send(say('Hi'))],
   'a streamed call': (extra) => [[observing(callWith(extra))], (session) => session.stream(say('Hi'))],
-  'assigned rows': (extra) => [[], async ({ chatEntity }) => void (chatEntity.messages = [assistant('', { tool_calls: [callWith(extra)] })])],
-  'an added turn': (extra) => [[], async ({ chatEntity }) => chatEntity.addTurn({ requestMessage: user('Hi'), assistantMessage: calling(callWith(extra)).message })],
+  'assigned rows': (extra) => [
+    [],
+    async ({ chatEntity }) => void (chatEntity.messages = [assistant('', { tool_calls: [callWith(extra)] })]),
+  ],
+  'an added turn': (extra) => [
+    [],
+    async ({ chatEntity }) =>
+      chatEntity.addTurn({ requestMessage: user('Hi'), assistantMessage: calling(callWith(extra)).message }),
+  ],
 };
 
 for (const [what, [make, expected]] of Object.entries(UNCOPYABLE)) {
@@ -65,7 +72,10 @@ for (const [what, [make, expected]] of Object.entries(UNCOPYABLE)) {
 
     it("passes untouched in request options and a reply's envelope", async () => {
       const value = make();
-      const { session, requests } = await openChat({ request: { first: value }, replies: [{ ...reply('Ahoy'), value }] });
+      const { session, requests } = await openChat({
+        request: { first: value },
+        replies: [{ ...reply('Ahoy'), value }],
+      });
       const { providerResponse } = await session.send({ ...say('Hi'), request: { second: value } });
       assert.isTrue([requests[0].first, requests[0].second, providerResponse.value].every((seen) => seen === value));
     });
@@ -101,9 +111,16 @@ describe('the limits', () => {
   }
 
   it('leave the chat usable after arguments nested without end', async () => {
-    const deep = { id: 'a', type: 'function', function: { name: 'tide', arguments: `{"message":"m","x":${'['.repeat(200_000)}` } };
+    const deep = {
+      id: 'a',
+      type: 'function',
+      function: { name: 'tide', arguments: `{"message":"m","x":${'['.repeat(200_000)}` },
+    };
     const chat = await openChat({ replies: [calling(deep)] });
-    assert.oneOf((await rejection(chat.session.send(say('Hi')))).code, ['AI_CHAT_INVALID_TOOL_CALL', 'AI_CHAT_LIMIT_EXCEEDED']);
+    assert.oneOf((await rejection(chat.session.send(say('Hi')))).code, [
+      'AI_CHAT_INVALID_TOOL_CALL',
+      'AI_CHAT_LIMIT_EXCEEDED',
+    ]);
     await assertGoesOn(chat);
   });
 });
@@ -136,10 +153,13 @@ describe('a __proto__ key', () => {
   }
 
   it('stays a plain key in requests, input, replies and calls', async () => {
-    const { session, requests } = await openChat({ replies: [reply('', { ...protoKey(), tool_calls: [{ ...call('a', 'Port A'), ...protoKey() }] })] });
+    const { session, requests } = await openChat({
+      replies: [reply('', { ...protoKey(), tool_calls: [{ ...call('a', 'Port A'), ...protoKey() }] })],
+    });
     const { message } = await session.send({ ...say('Hi', protoKey()), request: protoKey() });
     const tail = (await session.history()).at(-1);
-    for (const object of [requests[0], requests[0].messages[0], message, message.tool_calls[0], tail]) assertPlainKey(object);
+    for (const object of [requests[0], requests[0].messages[0], message, message.tool_calls[0], tail])
+      assertPlainKey(object);
   });
 
   it('is an unknown key in options and input', async () => {

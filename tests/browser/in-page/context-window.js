@@ -15,7 +15,15 @@ async function ask({ session }, ...questions) {
 describe('contextWindow', () => {
   it('is checked at once', () => {
     const maxTokens = 100;
-    const bad = [7, {}, { maxTokens: 0 }, { maxTokens: '9' }, { maxTokens, countTokens: 1 }, { maxTokens, summarize: 'yes' }, { maxTokens, extra: 1 }];
+    const bad = [
+      7,
+      {},
+      { maxTokens: 0 },
+      { maxTokens: '9' },
+      { maxTokens, countTokens: 1 },
+      { maxTokens, summarize: 'yes' },
+      { maxTokens, extra: 1 },
+    ];
     for (const contextWindow of bad) throws(() => new PersistentAIChatSession({ contextWindow }), TypeError);
   });
 
@@ -39,7 +47,9 @@ describe('contextWindow', () => {
     await ask(chat, '1', '2', '3');
     const { signal } = new AbortController();
     await chat.session.send({ ...say('4'), signal });
-    assert.deepEqual(given, [{ summary: null, messages: [user('1'), assistant('ok'), user('2'), assistant('ok')], signal }]);
+    assert.deepEqual(given, [
+      { summary: null, messages: [user('1'), assistant('ok'), user('2'), assistant('ok')], signal },
+    ]);
     assert.match(chat.lastSent()[0].content, /We counted\.$/);
     assert.notInclude(await chat.file(), 'counted');
   });
@@ -49,7 +59,10 @@ describe('contextWindow', () => {
     const { ai, sent } = mockTransport([says('a'), says('b'), overflow, says('c')]);
     const chat = await openChat({ ai, contextWindow: { maxTokens: 5000, countTokens } });
     await ask(chat, '1', '2', '3');
-    assert.deepEqual(sent.map(({ body }) => body.messages.length), [1, 3, 5, 3]);
+    assert.deepEqual(
+      sent.map(({ body }) => body.messages.length),
+      [1, 3, 5, 3],
+    );
     assert.deepEqual(contents(await chat.rows()), ['1', 'a', '2', 'b', '3', 'c']);
   });
 });

@@ -14,7 +14,10 @@ describe('a damaged chat', () => {
     'a cut-off last line': { text: jsonl(hi) + CUT_OFF, lines: [2] },
     'a bad line after blank ones': { text: `${jsonl(hi)}\n\r\n${CUT_OFF}\n`, lines: [4] },
     'rows that are no records': { text: jsonl(hi, 7, null, 'text', [hi]), lines: [2, 3, 4, 5] },
-    'an unknown or missing role': { text: jsonl({ role: 'narrator', content: 'x' }, hi, { content: 'x' }), lines: [1, 3] },
+    'an unknown or missing role': {
+      text: jsonl({ role: 'narrator', content: 'x' }, hi, { content: 'x' }),
+      lines: [1, 3],
+    },
     'content that is no text': { text: jsonl(hi, user({ parts: [] })), lines: [2] },
     'a run of NUL bytes': { text: jsonl(hi) + '\0'.repeat(64), lines: [2] },
     'a row nested without end': { text: `${jsonl(hi)}{"role":"user","content":${'['.repeat(200_000)}\n`, lines: [2] },
@@ -48,7 +51,10 @@ describe('a damaged chat', () => {
     it(`reports ${what}, shows the rest and goes on`, async () => {
       const chat = await openStoredChat(text);
       const damage = await chat.session.damage();
-      assert.deepEqual(damage.map(({ line }) => line), lines);
+      assert.deepEqual(
+        damage.map(({ line }) => line),
+        lines,
+      );
       for (const entry of damage) {
         assert.hasAllKeys(entry, ['line', 'reason']);
         assert.match(entry.reason, /\w/);

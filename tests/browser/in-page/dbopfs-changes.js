@@ -24,7 +24,10 @@ for (const backend of BACKENDS) {
       await storage.get('memories', 'a/b.json');
       await storage.delete('memories', 'a/b.json');
       await storage.deleteTable('memories');
-      assert.deepEqual(heard.map(({ action }) => action), ['write', 'append', 'delete', 'table-delete']);
+      assert.deepEqual(
+        heard.map(({ action }) => action),
+        ['write', 'append', 'delete', 'table-delete'],
+      );
       for (const detail of heard) assert.include(detail, { tableName: 'memories', remote: false });
       for (const detail of heard.slice(0, 3)) assert.equal(detail.fileName, 'a/b.json');
     });
@@ -46,7 +49,10 @@ for (const backend of BACKENDS) {
     it('leave out a write that failed', async () => {
       const { summary } = listen();
       const outcomes = await storage.setMany('notes', { 'a.json': 1, 'b.json': 2n });
-      assert.deepEqual(outcomes.map(({ status }) => status), ['fulfilled', 'rejected']);
+      assert.deepEqual(
+        outcomes.map(({ status }) => status),
+        ['fulfilled', 'rejected'],
+      );
       assert.deepEqual(summary(), ['write a.json']);
     });
 
@@ -79,7 +85,10 @@ describe('changes on OPFS', () => {
     const heard = [];
     storage.subscribeChanges(({ detail }) => heard.push(detail.fileName));
     const outcomes = await storage.setMany('notes', { 'a.json': 1, 'b.json': 2 });
-    assert.deepEqual(outcomes.map(({ status }) => status), ['fulfilled', 'rejected']);
+    assert.deepEqual(
+      outcomes.map(({ status }) => status),
+      ['fulfilled', 'rejected'],
+    );
     assert.deepEqual(heard, ['a.json']);
   });
 });

@@ -84,7 +84,12 @@ for (const backend of BACKENDS) {
     });
 
     it('are removed by removeEmptyTable only when empty', async () => {
-      const outcome = (status, tableName, directoryName = tableName) => ({ status, removed: status === 'removed', tableName, directoryName });
+      const outcome = (status, tableName, directoryName = tableName) => ({
+        status,
+        removed: status === 'removed',
+        tableName,
+        directoryName,
+      });
       await storage.set('memories', 'a/b', 'x');
       assert.deepEqual(await storage.removeEmptyTable('memories'), outcome('not-empty', 'memories', 'memory'));
       assert.equal(await storage.get('memories', 'a/b'), 'x');

@@ -22,7 +22,12 @@ for (const backend of BACKENDS) {
       'an object as JSON': ['a.json', { n: 1 }, '{"n":1}', { n: 1 }],
       'a string raw, parsed under .json': ['a.json', ' [1] ', ' [1] ', [1]],
       'invalid JSON as a string': ['a.json', '{oops', '{oops', '{oops'],
-      'lines as an array': ['a.jsonl', '1\n\n \r\n{oops\n{"n":2}\r\n', '1\n\n \r\n{oops\n{"n":2}\r\n', [1, '{oops', { n: 2 }]],
+      'lines as an array': [
+        'a.jsonl',
+        '1\n\n \r\n{oops\n{"n":2}\r\n',
+        '1\n\n \r\n{oops\n{"n":2}\r\n',
+        [1, '{oops', { n: 2 }],
+      ],
       'one object under .ndjson as an array': ['a.ndjson', { n: 1 }, '{"n":1}', [{ n: 1 }]],
       'an upper-case extension alike': ['a.JSON', [1], '[1]', [1]],
       'a mixed-case extension alike': ['a.JsonL', 1, '1', [1]],
@@ -111,11 +116,30 @@ for (const backend of BACKENDS) {
 
     it('keeps awkward keys apart, and lists them under their own names', async () => {
       const long = 'x'.repeat(900);
-      const keys = ['a/b', 'a\\b', 'a%2Fb', 'a_b', '.', '..', '../up', 'a\0b', 'a\0c', 'a', `${long}1`, `${long}2`, '⛵'.repeat(100), '.chatkeep', '__proto__'];
+      const keys = [
+        'a/b',
+        'a\\b',
+        'a%2Fb',
+        'a_b',
+        '.',
+        '..',
+        '../up',
+        'a\0b',
+        'a\0c',
+        'a',
+        `${long}1`,
+        `${long}2`,
+        '⛵'.repeat(100),
+        '.chatkeep',
+        '__proto__',
+      ];
       for (const key of keys) await storage.set('notes', key, `of ${key}`);
       assert.sameMembers(await storage.getAllKeys('notes'), keys);
       assert.equal(await storage.count('notes'), keys.length);
-      assert.sameDeepMembers(Object.entries(await storage.getAll('notes')), keys.map((key) => [key, `of ${key}`]));
+      assert.sameDeepMembers(
+        Object.entries(await storage.getAll('notes')),
+        keys.map((key) => [key, `of ${key}`]),
+      );
       await storage.deleteMany('notes', keys);
       assert.deepEqual(await storage.getAllKeys('notes'), []);
     });

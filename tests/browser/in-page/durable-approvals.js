@@ -7,7 +7,10 @@ import { booking, openService, openStoredService } from '../../support/page/serv
 const idsOf = ({ service }) => service.pendingApprovals().map(({ id }) => id);
 
 async function openPending(ids, { replies = [], tool } = {}) {
-  const chat = await openService({ replies: [calling(...ids.map((id) => booking(id))), ...replies], tool: { needsApproval: true, ...tool } });
+  const chat = await openService({
+    replies: [calling(...ids.map((id) => booking(id))), ...replies],
+    tool: { needsApproval: true, ...tool },
+  });
   await chat.ask('Book');
   return chat;
 }
@@ -30,7 +33,11 @@ describe('an approval', () => {
     const first = await openPending(['a']);
     await first.service.approve('a');
     const text = await first.file();
-    const chat = await openStoredService(text.slice(0, text.indexOf('{"type":"started"')), { tool: { needsApproval: true } }, first.storage);
+    const chat = await openStoredService(
+      text.slice(0, text.indexOf('{"type":"started"')),
+      { tool: { needsApproval: true } },
+      first.storage,
+    );
     assert.isEmpty(idsOf(chat));
     await chat.service.send();
     assert.deepEqual(chat.shown(), ['Book', '', 'Booked a', 'ok']);
@@ -44,7 +51,11 @@ describe('an approval', () => {
     assert.isEmpty(chat.runs);
   });
 
-  for (const [first, second, result] of [['approve', 'deny', 'Booked a'], ['deny', 'approve', 'denied'], ['approve', 'approve', 'Booked a']]) {
+  for (const [first, second, result] of [
+    ['approve', 'deny', 'Booked a'],
+    ['deny', 'approve', 'denied'],
+    ['approve', 'approve', 'Booked a'],
+  ]) {
     it(`goes by the first decision when ${second} follows ${first}, at once or later`, async () => {
       const chat = await openPending(['a']);
       await Promise.all([chat.service[first]('a'), chat.service[second]('a')]);
@@ -113,7 +124,9 @@ describe('several approvals give one continuation', () => {
 
   it('when the rest are decided while the first tool runs', async () => {
     const gate = newGate();
-    const chat = await openPending(['a', 'b', 'c'], { tool: { execute: ({ room }) => gate().then(() => `Booked ${room}`) } });
+    const chat = await openPending(['a', 'b', 'c'], {
+      tool: { execute: ({ room }) => gate().then(() => `Booked ${room}`) },
+    });
     const decisions = [chat.service.approve('a')];
     await gate.reached;
     decisions.push(chat.service.deny('b'), chat.service.approve('c'));

@@ -74,7 +74,10 @@ describe('branches', () => {
   });
 
   it('neither run a tool again nor reopen a denial', async () => {
-    const chat = await openService({ replies: [calling(booking('a'), booking('b')), 'A', 'B', 'C'], tool: { needsApproval: true } });
+    const chat = await openService({
+      replies: [calling(booking('a'), booking('b')), 'A', 'B', 'C'],
+      tool: { needsApproval: true },
+    });
     await chat.ask('Book');
     await chat.service.approve('a');
     await chat.service.deny('b');
@@ -121,7 +124,10 @@ describe('a regeneration', () => {
   it('that a filter ends after a checkpoint leaves the old reply in view', async () => {
     const gate = newGate();
     const filter = JSON.stringify({ target: 'stream', regex: 'secret', actions: [{ type: 'interrupt' }] });
-    const chat = await openTwoTurns([streaming('The ', gate)], { files: { 'hooks/filter.json': filter }, hooksDir: 'hooks' });
+    const chat = await openTwoTurns([streaming('The ', gate)], {
+      files: { 'hooks/filter.json': filter },
+      hooksDir: 'hooks',
+    });
     const turn = chat.service.regenerate();
     const { onChunk } = await gate.reached;
     await nextWrite(chat.storage);

@@ -30,7 +30,8 @@ describe("a service's file", () => {
       const chat = await openStoredService(text);
       assert.deepEqual(chat.service.chat().toJSON(), original.service.chat().toJSON());
       assert.isEmpty(chat.service.damage());
-      for (const loadExisting of [true, false]) await rejects(openChat({ storage: chat.storage, loadExisting }), 'WRONG_FORMAT');
+      for (const loadExisting of [true, false])
+        await rejects(openChat({ storage: chat.storage, loadExisting }), 'WRONG_FORMAT');
       assert.equal(await chat.file(), text);
       await assertServiceGoesOn(chat);
     });
@@ -95,9 +96,19 @@ describe("a damaged row of a service's file", () => {
   }
 
   it('is reported whatever it holds', async () => {
-    const rows = [7, { song: true }, { type: 'head', id: 'none' }, { type: 'approved', message: 'none', call: 'a' }, { type: 'message' }, user('Hi')];
+    const rows = [
+      7,
+      { song: true },
+      { type: 'head', id: 'none' },
+      { type: 'approved', message: 'none', call: 'a' },
+      { type: 'message' },
+      user('Hi'),
+    ];
     const chat = await openStoredService(sample + jsonl(...rows));
-    assert.deepEqual(chat.service.damage().map(({ line }) => line), rows.map((_, at) => lines.length + at + 1));
+    assert.deepEqual(
+      chat.service.damage().map(({ line }) => line),
+      rows.map((_, at) => lines.length + at + 1),
+    );
     assert.deepEqual(chat.shown(), SHOWN);
     await assertServiceGoesOn(chat);
   });

@@ -39,7 +39,11 @@ const failure = (status, message) => () => new Response(JSON.stringify({ error: 
 describe('with tool calls', () => {
   it('a stop between a call and its result keeps finished results and settles the rest', async () => {
     const chat = await openService({ replies: [calling(booking('a'), booking('b'))] });
-    chat.service.tools().hook().after().do(() => chat.service.interrupt());
+    chat.service
+      .tools()
+      .hook()
+      .after()
+      .do(() => chat.service.interrupt());
     await chat.ask('Book');
     assert.deepEqual((await chat.reopen()).shown(), ['Book', '', 'Booked a', 'cancelled']);
     await nextRequest(chat);
@@ -47,9 +51,18 @@ describe('with tool calls', () => {
 
   it('a reply that is stopped leaves neither its calls nor results without them', async () => {
     const gate = newGate();
-    const body = new ReadableStream({ start: (controller) => controller.enqueue(new TextEncoder().encode(event({ content: 'Wait' }) + callEvent('{}', { id: 'a', name: 'book' }))) });
+    const body = new ReadableStream({
+      start: (controller) =>
+        controller.enqueue(
+          new TextEncoder().encode(event({ content: 'Wait' }) + callEvent('{}', { id: 'a', name: 'book' })),
+        ),
+    });
     const chat = await openService({ ai: mockTransport([new Response(body)]).ai });
-    chat.service.stream().hook().chunks('tool_call_delta').do(() => void gate());
+    chat.service
+      .stream()
+      .hook()
+      .chunks('tool_call_delta')
+      .do(() => void gate());
     const turn = chat.ask('Book');
     await gate.reached;
     chat.service.interrupt();
@@ -87,7 +100,10 @@ describe('with tool calls', () => {
   });
 
   it('cut-off arguments are answered with an error, and never run', async () => {
-    const { ai } = mockTransport([new Response(callEvent('{"room":"a', { id: 'a', name: 'book' }) + DONE), says('Sorry')]);
+    const { ai } = mockTransport([
+      new Response(callEvent('{"room":"a', { id: 'a', name: 'book' }) + DONE),
+      says('Sorry'),
+    ]);
     const chat = await openService({ ai });
     await chat.ask('Book');
     assert.isEmpty(chat.runs);
@@ -98,12 +114,20 @@ describe('with tool calls', () => {
     const chat = await openService({ replies: [calling(booking('a', 1), booking('a', 2)), calling(booking('a', 3))] });
     await chat.ask('Book');
     assert.deepEqual(chat.runs, [1, 2, 3]);
-    assert.deepEqual(contents((await nextRequest(chat)).filter(({ role }) => role === 'tool')), ['Booked 1', 'Booked 2', 'Booked 3']);
+    assert.deepEqual(contents((await nextRequest(chat)).filter(({ role }) => role === 'tool')), [
+      'Booked 1',
+      'Booked 2',
+      'Booked 3',
+    ]);
   });
 
   it('an unknown tool, bad arguments and a throw are answered, and the cap on rounds leaves no call', async () => {
     const odd = (id, name, args) => ({ id, type: 'function', function: { name, arguments: args } });
-    const replies = [calling(odd('a', 'fly', '{}'), odd('b', 'book', '[]'), booking('c'), booking('d')), calling(booking('e')), calling(booking('f'))];
+    const replies = [
+      calling(odd('a', 'fly', '{}'), odd('b', 'book', '[]'), booking('c'), booking('d')),
+      calling(booking('e')),
+      calling(booking('f')),
+    ];
     const execute = ({ room }) => (room === 'c' ? Promise.reject(new Error('full')) : 'Booked');
     const chat = await openService({ replies, tool: { execute }, maxToolCallRounds: 1 });
     await chat.ask('Book');
@@ -135,12 +159,17 @@ describe('with requests', () => {
     const chat = await openService({ ai });
     await chat.ask('Q1');
     await rejects(chat.ask('Q2'), 'CONTEXT_OVERFLOW');
-    assert.deepEqual(sent.map(({ body }) => body.messages.length), [1, 3, 1]);
+    assert.deepEqual(
+      sent.map(({ body }) => body.messages.length),
+      [1, 3, 1],
+    );
     assert.deepEqual((await chat.reopen()).texts(), ['Q1', 'A1', 'Q2']);
   });
 
   it('a rate limit is reported as itself, is not sent again and cuts nothing', async () => {
-    const { ai, sent } = mockTransport([says('A1'), failure(429, 'Rate limit reached: too many tokens per minute')], { maxRetries: 0 });
+    const { ai, sent } = mockTransport([says('A1'), failure(429, 'Rate limit reached: too many tokens per minute')], {
+      maxRetries: 0,
+    });
     const chat = await openService({ ai });
     await chat.ask('Q1');
     await rejects(chat.ask('Q2'), 'RATE_LIMITED');
@@ -169,17 +198,26 @@ describe('with requests', () => {
   });
 
   it('stored reasoning goes back to its endpoint even when empty, and to no other', async () => {
-    const delta = { reasoning_content: '', reasoning_details: [{ type: 'reasoning.encrypted', data: 'c2ln' }], tool_calls: [{ index: 0, ...booking('a') }] };
+    const delta = {
+      reasoning_content: '',
+      reasoning_details: [{ type: 'reasoning.encrypted', data: 'c2ln' }],
+      tool_calls: [{ index: 0, ...booking('a') }],
+    };
     const chat = await openService({ ai: mockTransport([new Response(event(delta) + DONE), says('Done')]).ai });
     await chat.ask('Book');
-    assert.deepInclude((await nextRequest(chat))[1], { reasoning_content: '', reasoning_details: delta.reasoning_details });
+    assert.deepInclude((await nextRequest(chat))[1], {
+      reasoning_content: '',
+      reasoning_details: delta.reasoning_details,
+    });
     const elsewhere = await nextRequest(chat, { baseURL: 'http://other.test/v1' });
     assert.hasAllKeys(elsewhere[1], ['role', 'content', 'tool_calls']);
     assert.hasAllKeys(elsewhere[0], ['role', 'content']);
   });
 
   it('a cut stream fails the turn, is kept marked, runs no call and is not sent again', async () => {
-    const { ai, sent } = mockTransport([new Response(event({ content: 'The ti' }) + callEvent('{}', { id: 'a', name: 'book' }))]);
+    const { ai, sent } = mockTransport([
+      new Response(event({ content: 'The ti' }) + callEvent('{}', { id: 'a', name: 'book' })),
+    ]);
     const chat = await openService({ ai });
     await rejects(chat.ask('Swim?'), 'STREAM_CUT');
     assert.deepEqual([sent.length, chat.runs], [1, []]);
@@ -211,7 +249,10 @@ describe('with storage', () => {
 
   it('a read that fails is an error, never an empty chat', async () => {
     const error = Object.assign(new Error('bad sector'), { code: 'EIO' });
-    await rejects(openService({ storage: { get: () => Promise.reject(error), set: assert.fail }, systemPromptDir: '' }), error);
+    await rejects(
+      openService({ storage: { get: () => Promise.reject(error), set: assert.fail }, systemPromptDir: '' }),
+      error,
+    );
   });
 
   it('switching, editing or regenerating during a stream is refused, and the answer stays in its chat', async () => {
@@ -221,7 +262,8 @@ describe('with storage', () => {
     const turn = chat.ask('Q2');
     await gate.reached;
     const [{ service }, id] = [chat, chat.idOf('Q1')];
-    for (const change of [() => service.switchBranch(id), () => service.edit(id, 'x'), () => service.regenerate()]) await rejects(change(), 'BUSY');
+    for (const change of [() => service.switchBranch(id), () => service.edit(id, 'x'), () => service.regenerate()])
+      await rejects(change(), 'BUSY');
     service.config.chatFileName = 'other.jsonl';
     gate.open(reply('A2'));
     await turn;

@@ -11,7 +11,9 @@ import { DONE, event, mockTransport, says } from '../../support/page/wire.js';
 
 describe('a durable service', () => {
   it('is the same after a reload, ids, times and session id included', async () => {
-    const chat = await openService({ replies: [reply('One moment', { reasoning_content: 'Hm', tool_calls: [booking('a')] }), 'Done'] });
+    const chat = await openService({
+      replies: [reply('One moment', { reasoning_content: 'Hm', tool_calls: [booking('a')] }), 'Done'],
+    });
     await chat.ask('Book ⛵');
     assert.deepEqual(chat.texts(), ['Book ⛵', 'Hm', 'One moment', 'Booked a', 'Done']);
     const again = await chat.reopen();
@@ -27,7 +29,9 @@ describe('a durable service', () => {
         yield { type: 'content', text: `${this.chat().messages().length} so far` };
       }
     }
-    const service = new Counting(Object.assign(new ChatServiceConfiguration(), { storage: first.storage, chatFileName: FILE_NAME }));
+    const service = new Counting(
+      Object.assign(new ChatServiceConfiguration(), { storage: first.storage, chatFileName: FILE_NAME }),
+    );
     service.chat().user('Two');
     await service.send();
     assert.deepEqual((await first.reopen()).texts(), ['One', 'ok', 'Two', '3 so far']);
@@ -97,7 +101,10 @@ describe('a durable service', () => {
   it('sends reasoning and signatures back after a reload', async () => {
     const signature = { google: { thought_signature: 'c2ln' } };
     const delta = { reasoning_content: 'Hm', tool_calls: [{ index: 0, ...booking('a'), extra_content: signature }] };
-    const chat = await openService({ ai: mockTransport([new Response(event(delta) + DONE)]).ai, tool: { needsApproval: true } });
+    const chat = await openService({
+      ai: mockTransport([new Response(event(delta) + DONE)]).ai,
+      tool: { needsApproval: true },
+    });
     await chat.ask('Book');
 
     const { ai, sent } = mockTransport([says('Done')]);
@@ -180,7 +187,9 @@ describe('a store that appends by replacing the value', () => {
     }
 
     subscribeChanges(listener) {
-      return super.subscribeChanges(({ detail }) => listener({ detail: { ...detail, fileName: detail.fileName.slice(0, -4) } }));
+      return super.subscribeChanges(({ detail }) =>
+        listener({ detail: { ...detail, fileName: detail.fileName.slice(0, -4) } }),
+      );
     }
   }
   const newStore = () => new Reversing({ applicationId: newStorage().applicationId });
@@ -191,7 +200,7 @@ describe('a store that appends by replacing the value', () => {
     assert.deepEqual((await chat.reopen()).texts(), ['Book', '', 'Booked a', 'ok']);
   });
 
-  it("does not make a session forget its pending call", async () => {
+  it('does not make a session forget its pending call', async () => {
     const call = { ...booking('a'), function: { name: 'book', arguments: '{"message":"Booking"}' } };
     const { session } = await openChat({ storage: newStore(), replies: [calling(call)] });
     await session.send(say('Book'));

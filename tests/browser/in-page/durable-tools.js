@@ -8,7 +8,10 @@ import { interceptedStorage } from '../../support/page/storage.js';
 /** A service whose tool has been started for the first of two calls, and returns when `gate` is opened. */
 async function openMidTool(settings) {
   const gate = newGate();
-  const chat = await openService({ replies: [calling(booking('a'), booking('b'))], tool: { ...settings, execute: gate } });
+  const chat = await openService({
+    replies: [calling(booking('a'), booking('b'))],
+    tool: { ...settings, execute: gate },
+  });
   const turn = chat.ask('Book').then(() => settings?.needsApproval && chat.service.approve('a'));
   await gate.reached;
   return { ...chat, gate, turn };
@@ -16,7 +19,10 @@ async function openMidTool(settings) {
 
 describe('a tool runs at most once', () => {
   it('since "started" is stored before it is called', async () => {
-    const chat = await openService({ replies: [calling(booking('a'))], tool: { execute: async () => (await chat.rows()).at(-1).type } });
+    const chat = await openService({
+      replies: [calling(booking('a'))],
+      tool: { execute: async () => (await chat.rows()).at(-1).type },
+    });
     await chat.ask('Book');
     assert.deepEqual(chat.texts(), ['Book', '', 'started', 'ok']);
   });
@@ -34,7 +40,11 @@ describe('a tool runs at most once', () => {
 
   it('even if its result cannot be stored', async () => {
     const { storage, failNextWrite } = interceptedStorage();
-    const chat = await openService({ storage, replies: [calling(booking('a'))], tool: { execute: () => failNextWrite().message } });
+    const chat = await openService({
+      storage,
+      replies: [calling(booking('a'))],
+      tool: { execute: () => failNextWrite().message },
+    });
     await rejects(chat.ask('Book'), Error);
     await chat.service.send();
     assert.deepEqual(chat.shown(), ['Book', '', 'unknown', 'ok']);
@@ -72,7 +82,10 @@ describe('a tool runs at most once', () => {
     assert.sameMembers(chat.shown(), ['Book', '', 'cancelled', 'Booked a', 'ok']);
   });
 
-  for (const [then, now] of [[true, false], [false, true]]) {
+  for (const [then, now] of [
+    [true, false],
+    [false, true],
+  ]) {
     it(`if idempotent was ${then} when it started and is ${now} now`, async () => {
       const chat = await (await openMidTool({ idempotent: then })).afterCrash({ tool: { idempotent: now } });
       await chat.service.send();

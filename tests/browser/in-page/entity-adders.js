@@ -1,7 +1,18 @@
 import { assert } from 'chai';
 import { newEntity, openChat } from '../../support/page/chat.js';
 import { rejects, throws } from '../../support/page/failures.js';
-import { answer, assistant, call, contents, requested, say, system, toolResult, untimed, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  contents,
+  requested,
+  say,
+  system,
+  toolResult,
+  untimed,
+  user,
+} from '../../support/page/messages.js';
 import { MARKER, interceptedStorage } from '../../support/page/storage.js';
 
 const noJob = { extractMemory: false };
@@ -87,7 +98,10 @@ describe('adders', () => {
     await entity.addUserMessage('Hi', { hidden: true });
     await entity.addAIMessage(42, noJob);
     const shown = [user('Hi'), assistant('42')];
-    assert.deepEqual(untimed(await rows()), shown.map((row) => ({ ...row, memory_excluded: true })));
+    assert.deepEqual(
+      untimed(await rows()),
+      shown.map((row) => ({ ...row, memory_excluded: true })),
+    );
     assert.deepEqual(untimed(entity.transcript), shown);
     assert.deepEqual(entity.messages, shown);
   });
@@ -165,7 +179,10 @@ describe('addTurn', () => {
     throws(() => entity.addTurn({ ...turn, requestMessage: undefined }), TypeError);
     throws(() => entity.addTurn({ ...turn, requestMessages: [toolResult('a')] }), TypeError);
     throws(() => entity.addTurn({ ...turn, requestMessage: system('Hi') }), TypeError);
-    throws(() => entity.addTurn({ ...turn, assistantMessage: assistant('', { tool_calls: [{}] }) }), 'INVALID_TOOL_CALL');
+    throws(
+      () => entity.addTurn({ ...turn, assistantMessage: assistant('', { tool_calls: [{}] }) }),
+      'INVALID_TOOL_CALL',
+    );
     assert.throws(() => entity.addTurn({ ...turn, assistantMessage: undefined }), TypeError);
     assert.deepEqual(entity.messages, []);
   });

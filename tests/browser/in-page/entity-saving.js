@@ -1,7 +1,18 @@
 import { assert } from 'chai';
 import { FILE_NAME, newEntity, openChat, openChatMidTurn, openStoredChat } from '../../support/page/chat.js';
 import { rejects, throws } from '../../support/page/failures.js';
-import { assistant, call, contents, jsonl, reply, say, system, toolResult, untimed, user } from '../../support/page/messages.js';
+import {
+  assistant,
+  call,
+  contents,
+  jsonl,
+  reply,
+  say,
+  system,
+  toolResult,
+  untimed,
+  user,
+} from '../../support/page/messages.js';
 import { MARKER, interceptedStorage } from '../../support/page/storage.js';
 
 const exchange = [user('Hi'), assistant('Ahoy')];
@@ -12,7 +23,10 @@ describe('load()', () => {
     const { entity } = newEntity({ storage: (await openStoredChat(stored)).storage });
     entity.messages = [user('Draft')];
     entity.fileName = FILE_NAME;
-    assert.deepEqual(await entity.load(), exchange.map((row) => ({ ...row, timestamp: 1 })));
+    assert.deepEqual(
+      await entity.load(),
+      exchange.map((row) => ({ ...row, timestamp: 1 })),
+    );
     assert.deepEqual(entity.messages, exchange);
     assert.isTrue(entity.saved);
   });
@@ -98,7 +112,10 @@ describe('save()', () => {
     const text = await file();
     assert.equal(text.slice(0, stored.length), stored);
     const added = text.slice(stored.length).trimEnd().split('\n');
-    assert.deepEqual(added.map((line) => line.startsWith(MARKER)), [true, false]);
+    assert.deepEqual(
+      added.map((line) => line.startsWith(MARKER)),
+      [true, false],
+    );
     assert.deepEqual(untimed(added.map((line) => JSON.parse(line))), [user('More'), assistant('Aye')]);
   });
 

@@ -47,9 +47,16 @@ describe('no byte is left anywhere in storage', () => {
     clearAllStorage: (storage) => storage.clearAllStorage(),
   };
   for (const [method, remove] of Object.entries(deletions)) {
-    for (const [kind, prefix] of [['plain', ''], ['mapped', 'trips/']]) {
+    for (const [kind, prefix] of [
+      ['plain', ''],
+      ['mapped', 'trips/'],
+    ]) {
       it(`by a chat with a ${kind} name, or its note, after ${method}`, async () => {
-        const { session, storage } = await openChat({ chatFileName: `${prefix}${secret}.jsonl`, memory: true, replies: [echo, echo] });
+        const { session, storage } = await openChat({
+          chatFileName: `${prefix}${secret}.jsonl`,
+          memory: true,
+          replies: [echo, echo],
+        });
         await session.send(say(secret));
         await session.settleMemory();
         assert.isAtLeast((await filesMentioning(secret)).length, 2);

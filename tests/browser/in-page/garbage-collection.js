@@ -19,7 +19,9 @@ async function useAndDrop(storage, provide) {
     request: { owner: () => session },
   });
   session.subscribe(() => session.getSnapshot());
-  await Promise.allSettled([session.stream({ ...say('Hi'), signal }, { onChunk: () => session, onToolCall: () => session })]);
+  await Promise.allSettled([
+    session.stream({ ...say('Hi'), signal }, { onChunk: () => session, onToolCall: () => session }),
+  ]);
   await session.settleMemory();
   return new WeakRef(session);
 }

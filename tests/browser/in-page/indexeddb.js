@@ -35,7 +35,11 @@ describe('the IndexedDB back end', () => {
 
   it('writes with strict durability', async () => {
     const durabilities = new Set();
-    watch(IDBDatabase.prototype, 'transaction', (_, { mode, durability }) => mode === 'readwrite' && durabilities.add(durability));
+    watch(
+      IDBDatabase.prototype,
+      'transaction',
+      (_, { mode, durability }) => mode === 'readwrite' && durabilities.add(durability),
+    );
     await onIndexedDb().set('notes', 'a.txt', 'x');
     assert.deepEqual([...durabilities], ['strict']);
   });
@@ -54,7 +58,9 @@ describe('the IndexedDB back end', () => {
     await chat.session.send(say('Hi'));
     const before = await chat.storage.get('chats', FILE_NAME);
     let isBroken = true;
-    watch(IDBObjectStore.prototype, 'put', ({ transaction }, request) => request.addEventListener('success', () => isBroken && transaction.abort()));
+    watch(IDBObjectStore.prototype, 'put', ({ transaction }, request) =>
+      request.addEventListener('success', () => isBroken && transaction.abort()),
+    );
     assert.instanceOf(await rejection(chat.session.send(say('Lost'))), Error);
     isBroken = false;
     assert.deepEqual(await chat.storage.get('chats', FILE_NAME), before);
@@ -73,19 +79,28 @@ describe('the IndexedDB back end', () => {
   it('does not block the deletion of its database', async () => {
     const storage = onIndexedDb();
     await storage.set('notes', 'a.txt', 'x');
-    await new Promise((onsuccess, onblocked) => Object.assign(indexedDB.deleteDatabase(`chatkeep/${storage.applicationId}`), { onsuccess, onblocked }));
+    await new Promise((onsuccess, onblocked) =>
+      Object.assign(indexedDB.deleteDatabase(`chatkeep/${storage.applicationId}`), { onsuccess, onblocked }),
+    );
     assert.isNull(await storage.get('notes', 'a.txt'));
   });
 
   it('gives an error, not a shorter chat, if a page is missing', async () => {
     const storage = onIndexedDb();
-    watch(IDBObjectStore.prototype, 'put', (store, request, value, key) => key[0] === 1 && key[2] === 1 && store.delete(key));
+    watch(
+      IDBObjectStore.prototype,
+      'put',
+      (store, request, value, key) => key[0] === 1 && key[2] === 1 && store.delete(key),
+    );
     await (await openChat({ storage })).session.send(say('x'.repeat(60_000)));
     assert.match((await rejection(openChat({ storage }))).message, /missing/);
   });
 
   it('fails where it is missing, and names the other back ends', async () => {
     stub(globalThis, 'indexedDB', undefined);
-    assert.match((await rejects(onIndexedDb().readyPromise, 'APP_DATA_STORAGE_UNAVAILABLE')).message, /IndexedDB.*'opfs'/);
+    assert.match(
+      (await rejects(onIndexedDb().readyPromise, 'APP_DATA_STORAGE_UNAVAILABLE')).message,
+      /IndexedDB.*'opfs'/,
+    );
   });
 });

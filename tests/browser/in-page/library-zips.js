@@ -1,5 +1,12 @@
 import { assert } from 'chai';
-import { chatGPTConversation, contentsOf, failureOf, newLibrary, sessionTurn, titlesOf } from '../../support/page/library.js';
+import {
+  chatGPTConversation,
+  contentsOf,
+  failureOf,
+  newLibrary,
+  sessionTurn,
+  titlesOf,
+} from '../../support/page/library.js';
 import { claimingSize, unzip, zipOf } from '../../support/page/zip.js';
 
 const DOWNLOAD = {
@@ -11,7 +18,12 @@ const DOWNLOAD = {
 };
 
 const inFolder = (files) =>
-  Object.fromEntries(Object.entries(files).flatMap(([path, content]) => [[`My export/${path}`, content], [`__MACOSX/My export/._${path}`, '\0\x05\x16\x07']]));
+  Object.fromEntries(
+    Object.entries(files).flatMap(([path, content]) => [
+      [`My export/${path}`, content],
+      [`__MACOSX/My export/._${path}`, '\0\x05\x16\x07'],
+    ]),
+  );
 
 async function assertRefused(zip, code, message) {
   const { library } = newLibrary();
@@ -44,7 +56,11 @@ describe('importing a zip', () => {
 
   it('takes a backup that was zipped again on a Mac', async () => {
     const { library } = newLibrary();
-    assert.deepEqual(await library.import(await zipOf(inFolder(await backupFiles()))), { imported: ['a.jsonl', 'b.jsonl'], skipped: [], incomplete: [] });
+    assert.deepEqual(await library.import(await zipOf(inFolder(await backupFiles()))), {
+      imported: ['a.jsonl', 'b.jsonl'],
+      skipped: [],
+      incomplete: [],
+    });
     assert.deepEqual(await contentsOf(library, 'b.jsonl'), ['Question b', 'Answer']);
   });
 
@@ -55,12 +71,18 @@ describe('importing a zip', () => {
       skipped: [{ title: 'Question a', reason: 'its file in the backup is damaged', kind: 'failed' }],
       incomplete: [],
     });
-    const { imported, skipped } = await library.import(await zipOf({ ...DOWNLOAD, 'conversations-000.json': '<html>' }));
+    const { imported, skipped } = await library.import(
+      await zipOf({ ...DOWNLOAD, 'conversations-000.json': '<html>' }),
+    );
     assert.deepEqual([imported.length, skipped.map(({ title }) => title)], [1, ['conversations-000.json']]);
   });
 
   it('refuses one that unpacks past the limit', () =>
-    assertRefused(zipOf(DOWNLOAD).then((zip) => claimingSize(zip, 3 * 2 ** 30)), 'LIMIT_EXCEEDED', /more than 4294967296 bytes/));
+    assertRefused(
+      zipOf(DOWNLOAD).then((zip) => claimingSize(zip, 3 * 2 ** 30)),
+      'LIMIT_EXCEEDED',
+      /more than 4294967296 bytes/,
+    ));
 
   it('refuses one that unpacks to more than it says', async () => {
     for (const level of [0, 6]) {
@@ -70,16 +92,26 @@ describe('importing a zip', () => {
   });
 
   it('refuses one that is cut off', () =>
-    assertRefused(zipOf(DOWNLOAD).then((zip) => zip.slice(0, zip.size / 2)), 'WRONG_FORMAT', /not downloaded whole/));
+    assertRefused(
+      zipOf(DOWNLOAD).then((zip) => zip.slice(0, zip.size / 2)),
+      'WRONG_FORMAT',
+      /not downloaded whole/,
+    ));
 
   it('refuses one that is empty', () => assertRefused(new Blob(), 'WRONG_FORMAT', /the file is empty/));
 
   it('refuses one with a password', () =>
-    assertRefused(zipOf({ 'conversations.json': [chatGPTConversation('a')] }, { password: 'x', zipCrypto: true }), 'WRONG_FORMAT', /encrypted/));
+    assertRefused(
+      zipOf({ 'conversations.json': [chatGPTConversation('a')] }, { password: 'x', zipCrypto: true }),
+      'WRONG_FORMAT',
+      /encrypted/,
+    ));
 
-  it('refuses one that holds something else', () => assertRefused(zipOf({ 'part-1.zip': 'PK' }), 'WRONG_FORMAT', /holds other zips/));
+  it('refuses one that holds something else', () =>
+    assertRefused(zipOf({ 'part-1.zip': 'PK' }), 'WRONG_FORMAT', /holds other zips/));
 
-  it('refuses a newer backup', () => assertRefused(zipOf({ 'chatkeep-backup.json': { version: 2 } }), 'WRONG_FORMAT', /newer version/));
+  it('refuses a newer backup', () =>
+    assertRefused(zipOf({ 'chatkeep-backup.json': { version: 2 } }), 'WRONG_FORMAT', /newer version/));
 });
 
 describe('progress and cancelling', () => {
@@ -90,7 +122,10 @@ describe('progress and cancelling', () => {
     it(`of ${form}: an abort keeps whole chats, and a second import adds the rest`, async () => {
       const [{ library }, file, controller] = [newLibrary(), await make(), new AbortController()];
       const onProgress = ({ imported }) => imported >= 3 && controller.abort();
-      assert.equal((await failureOf(library.import(file, { onProgress, signal: controller.signal }))).name, 'AbortError');
+      assert.equal(
+        (await failureOf(library.import(file, { onProgress, signal: controller.signal }))).name,
+        'AbortError',
+      );
       const kept = await library.list();
       assert.isTrue(kept.length >= 3 && kept.length < 6, `${kept.length} were kept`);
       for (const { name } of kept) assert.lengthOf(await contentsOf(library, name), 2);

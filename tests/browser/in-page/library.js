@@ -1,7 +1,17 @@
 import { assert } from 'chai';
 import { ChatService, PersistentAIChatSession, defineTool } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
-import { EVERY_BACKEND, PNG, bytesOf, contentsOf, failureOf, newLibrary, serviceTurn, sessionTurn, titlesOf } from '../../support/page/library.js';
+import {
+  EVERY_BACKEND,
+  PNG,
+  bytesOf,
+  contentsOf,
+  failureOf,
+  newLibrary,
+  serviceTurn,
+  sessionTurn,
+  titlesOf,
+} from '../../support/page/library.js';
 import { scriptedProvider } from '../../support/page/provider.js';
 
 for (const [at, backend] of EVERY_BACKEND.entries()) {
@@ -12,7 +22,9 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         await library.update('new.jsonl', { title: 'Soon', metadata: { pinned: true } });
         return { message: { content: 'Hello' } };
       };
-      await (await PersistentAIChatSession.create({ chat, storage, chatFileName: 'new.jsonl', memory: false })).send({ message: { content: 'Hi' } });
+      await (
+        await PersistentAIChatSession.create({ chat, storage, chatFileName: 'new.jsonl', memory: false })
+      ).send({ message: { content: 'Hi' } });
       assert.deepInclude((await library.list())[0], { kind: 'session', title: 'Soon', metadata: { pinned: true } });
       assert.deepEqual(await contentsOf(library, 'new.jsonl'), ['Hi', 'Hello']);
     });
@@ -24,7 +36,10 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
       await serviceTurn(storage, 'food.jsonl', 'What to eat?', '東京のラーメン');
       assert.sameDeepMembers(
         (await library.list()).map(({ name, kind, title }) => [name, kind, title]),
-        [['food.jsonl', 'service', 'What to eat?'], ['trip.jsonl', 'session', 'Where to?']],
+        [
+          ['food.jsonl', 'service', 'What to eat?'],
+          ['trip.jsonl', 'session', 'Where to?'],
+        ],
       );
 
       const cases = [
@@ -45,7 +60,10 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
         assert.deepEqual(await contentsOf(library, copy), [question]);
         assert.deepEqual(await library.search(query), []);
         assert.equal((await failureOf(library.read(name))).name, 'NotFoundError');
-        assert.include(await (await library.export({ names: [copy], format: 'markdown' })).text(), `# ${forkTitle}\n\n## User`);
+        assert.include(
+          await (await library.export({ names: [copy], format: 'markdown' })).text(),
+          `# ${forkTitle}\n\n## User`,
+        );
       }
       assert.sameMembers(await titlesOf(library), ['Mine (fork)', 'Mine (fork 2)']);
     });
@@ -62,7 +80,11 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
     it(`restores its backup byte for byte on ${other}, once`, async () => {
       const [from, to] = [newLibrary(backend), newLibrary(other)];
       const names = ['odd/名前.jsonl', 'photo.jsonl'];
-      await from.storage.writeFile('chats', names[0], new Blob(['\ufeff{"role":"user","content":"Hi"}\r\n', new Uint8Array([0xff, 10])]));
+      await from.storage.writeFile(
+        'chats',
+        names[0],
+        new Blob(['\ufeff{"role":"user","content":"Hi"}\r\n', new Uint8Array([0xff, 10])]),
+      );
       await serviceTurn(from.storage, names[1], 'Look', 'Nice', [new File([PNG], 'a.png')]);
       await from.library.setTitle(names[1], 'Photo');
 
@@ -70,7 +92,11 @@ for (const [at, backend] of EVERY_BACKEND.entries()) {
       assert.sameMembers((await to.library.import(backup)).imported, names);
       for (const name of names) {
         // A service's header names its copy, and a file that is written at once needs no commit markers.
-        const stored = async ({ storage }) => String.fromCharCode(...(await bytesOf(await storage.readFile('chats', name)))).replace(/"copy":"\w+"|^ \t \t/gm, '');
+        const stored = async ({ storage }) =>
+          String.fromCharCode(...(await bytesOf(await storage.readFile('chats', name)))).replace(
+            /"copy":"\w+"|^ \t \t/gm,
+            '',
+          );
         assert.equal(await stored(to), await stored(from));
       }
       assert.sameMembers(await titlesOf(to.library), ['Hi', 'Photo']);
@@ -113,18 +139,36 @@ describe('the library', () => {
       { type: 'text', text: 'It is low' },
     ];
     const chat_messages = [
-      { uuid: 'q', sender: 'human', text: 'Tide?', created_at: '2025-03-01T10:00:00.123456Z', attachments: [{ file_name: 'n.txt', extracted_content: 'Notes' }] },
+      {
+        uuid: 'q',
+        sender: 'human',
+        text: 'Tide?',
+        created_at: '2025-03-01T10:00:00.123456Z',
+        attachments: [{ file_name: 'n.txt', extracted_content: 'Notes' }],
+      },
       { uuid: 'a', sender: 'assistant', content, created_at: '2025-03-01T11:00:05+01:00' },
     ];
-    const { imported } = await library.import(new Blob([JSON.stringify([{ uuid: 'c', name: 'Tides', chat_messages }])]));
-    assert.deepEqual(await library.list(), [{ name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5), metadata: {} }]);
+    const { imported } = await library.import(
+      new Blob([JSON.stringify([{ uuid: 'c', name: 'Tides', chat_messages }])]),
+    );
+    assert.deepEqual(await library.list(), [
+      { name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5), metadata: {} },
+    ]);
 
     const { provider, requests } = scriptedProvider();
-    const service = await ChatService.create({ chat: provider, storage, chatFileName: imported[0], tools: [defineTool({ name: 'tide', execute: () => 'High' })] });
+    const service = await ChatService.create({
+      chat: provider,
+      storage,
+      chatFileName: imported[0],
+      tools: [defineTool({ name: 'tide', execute: () => 'High' })],
+    });
     await service.chat().user('And now?');
     await service.send();
     const { messages } = requests[0];
-    assert.deepEqual(messages.map(({ role }) => role), ['user', 'assistant', 'tool', 'assistant', 'user']);
+    assert.deepEqual(
+      messages.map(({ role }) => role),
+      ['user', 'assistant', 'tool', 'assistant', 'user'],
+    );
     assert.match(messages[0].content, /^The file n.txt:\nNotes\n+Tide\?$/);
     assert.equal(messages[2].tool_call_id, messages[1].tool_calls[0].id);
   });

@@ -2,7 +2,18 @@ import { assert } from 'chai';
 import { FILE_NAME, assertGoesOn, openChat } from '../../support/page/chat.js';
 import { rejects } from '../../support/page/failures.js';
 import { newGate } from '../../support/page/gate.js';
-import { answer, assistant, call, calling, completion, contents, reply, say, toolResult, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  completion,
+  contents,
+  reply,
+  say,
+  toolResult,
+  user,
+} from '../../support/page/messages.js';
 import { readText } from '../../support/page/opfs.js';
 import { interceptedStorage } from '../../support/page/storage.js';
 import { stub, stubClock } from '../../support/page/stubs.js';
@@ -41,7 +52,10 @@ describe('a memory job', () => {
     assert.lengthOf(requests, 4);
     assert.deepEqual(contents(requests[2].messages), ['I sail', 'Ahoy', 'I row']);
     assert.deepEqual(contents(await session.history()), ['I sail', 'Ahoy', 'I row', 'Aye']);
-    assert.deepEqual((await storage.get('memories', NOTE_KEY)).map((note) => note.memory), ['Note 2']);
+    assert.deepEqual(
+      (await storage.get('memories', NOTE_KEY)).map((note) => note.memory),
+      ['Note 2'],
+    );
   });
 
   it('holds up the next turn, but neither its own turn nor memory()', async () => {

@@ -1,7 +1,18 @@
 import { assert } from 'chai';
 import { newEntity, openChat, openStoredChat } from '../../support/page/chat.js';
 import { rejects } from '../../support/page/failures.js';
-import { answer, assistant, call, contents, jsonl, reply, say, tideTool, toolResult, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  contents,
+  jsonl,
+  reply,
+  say,
+  tideTool,
+  toolResult,
+  user,
+} from '../../support/page/messages.js';
 import { scriptedProvider } from '../../support/page/provider.js';
 import { stub, stubClock } from '../../support/page/stubs.js';
 
@@ -19,7 +30,13 @@ async function memoryMessagesAfter({ session, lastSent }, input) {
 describe('a memory request', () => {
   it("is a plain one, with its turn's options but no tools", async () => {
     const { provider, requests } = scriptedProvider();
-    const toolOptions = { tools: [tideTool()], toolChoice: 'auto', tool_choice: 'auto', parallelToolCalls: true, parallel_tool_calls: true };
+    const toolOptions = {
+      tools: [tideTool()],
+      toolChoice: 'auto',
+      tool_choice: 'auto',
+      parallelToolCalls: true,
+      parallel_tool_calls: true,
+    };
     const { session } = await openChat({
       ai: { fetchRequest: provider, streamRequest: () => 'Ahoy' },
       memory: true,
@@ -37,7 +54,10 @@ describe('a memory request', () => {
     stubClock(5000);
     const chat = await openChat({ memory: true, aiName: 'Pipkin', systemPrompt: 'Talk like a pirate' });
     const messages = await memoryMessagesAfter(chat, say('I "sail"'));
-    assert.deepEqual(rowsIn(messages), [{ ...user('I "sail"'), timestamp: 5000 }, assistant('ok', { timestamp: 5000 })]);
+    assert.deepEqual(rowsIn(messages), [
+      { ...user('I "sail"'), timestamp: 5000 },
+      assistant('ok', { timestamp: 5000 }),
+    ]);
     assert.notMatch(textOf(messages), /Pipkin|pirate/);
   });
 
@@ -134,7 +154,10 @@ describe("an entity's own memory jobs", () => {
     await entity.addAIMessage('Ahoy');
     const [note] = await entity.settleMemory();
     assert.equal(note.memory, 'Likes sailing.');
-    assert.deepEqual(requests.map((messages) => contents(rowsIn(messages))), [['I sail', 'Ahoy']]);
+    assert.deepEqual(
+      requests.map((messages) => contents(rowsIn(messages))),
+      [['I sail', 'Ahoy']],
+    );
   });
 
   it('follow addTurn through memoryRequest, and cover a turn whose job was skipped', async () => {
@@ -145,6 +168,9 @@ describe("an entity's own memory jobs", () => {
     assert.isFalse(await entity.settleMemory());
     await entity.addTurn({ ...turn, requestMessage: user('I row') });
     await entity.settleMemory();
-    assert.deepEqual(requests.map((messages) => contents(rowsIn(messages))), [['I sail', 'ok', 'I row', 'ok']]);
+    assert.deepEqual(
+      requests.map((messages) => contents(rowsIn(messages))),
+      [['I sail', 'ok', 'I row', 'ok']],
+    );
   });
 });

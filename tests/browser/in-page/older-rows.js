@@ -33,8 +33,17 @@ describe('older rows', () => {
       history: [assistant('0'), assistant('2.5')],
     },
     'an answered round is settled, with its persistence_message': {
-      rows: [asking('Hm', call('a', 'Port A')), toolResult('a', { persistence_message: 'Low', persistence_name: 'tide', persistence_status: 'done' }), assistant('Go')],
-      transcript: [assistant('Hm'), requested('Port A'), summary('Low', { name: 'tide', status: 'done' }), assistant('Go')],
+      rows: [
+        asking('Hm', call('a', 'Port A')),
+        toolResult('a', { persistence_message: 'Low', persistence_name: 'tide', persistence_status: 'done' }),
+        assistant('Go'),
+      ],
+      transcript: [
+        assistant('Hm'),
+        requested('Port A'),
+        summary('Low', { name: 'tide', status: 'done' }),
+        assistant('Go'),
+      ],
       history: ['Hm', 'Port A', 'Low', 'Go'].map((text) => assistant(text)),
     },
     "a result's message reaches the history alone": {
@@ -59,9 +68,15 @@ describe('older rows', () => {
 
   it('calls unanswered at the end are pending, and are sent without bookkeeping', async () => {
     const tail = asking('', call('a', 'Port A'));
-    const chat = await openStoredChat(jsonl(user('Swim?'), { ...tail, timestamp: 1, ui_hidden: true, memory_excluded: true }));
+    const chat = await openStoredChat(
+      jsonl(user('Swim?'), { ...tail, timestamp: 1, ui_hidden: true, memory_excluded: true }),
+    );
     await chat.session.send(answer(toolResult('a')));
     assert.deepEqual(chat.lastSent(), [user('Swim?'), tail, toolResult('a')]);
-    assert.deepEqual(await (await chat.reopen()).session.history(), [user('Swim?'), assistant('Port A'), assistant('ok')]);
+    assert.deepEqual(await (await chat.reopen()).session.history(), [
+      user('Swim?'),
+      assistant('Port A'),
+      assistant('ok'),
+    ]);
   });
 });

@@ -30,7 +30,10 @@ describe('open()', () => {
 
   it('sends the prompt, the context and the bootstrap, with its own options', async () => {
     const { signal } = new AbortController();
-    const { session, requests } = await openChat({ systemPrompt: 'sys', contextBuilder: ({ input }) => `about ${input}` });
+    const { session, requests } = await openChat({
+      systemPrompt: 'sys',
+      contextBuilder: ({ input }) => `about ${input}`,
+    });
     await session.open({ ...say('greet', { role: 'user', persist: false }), request: { seed: 1 }, signal });
     assert.deepEqual(requests, [{ seed: 1, signal, messages: [system('sys'), user('about greet'), user('greet')] }]);
   });

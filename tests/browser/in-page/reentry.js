@@ -1,7 +1,17 @@
 import { assert } from 'chai';
 import { assertGoesOn, openChat } from '../../support/page/chat.js';
 import { rejects } from '../../support/page/failures.js';
-import { answer, assistant, call, calling, contents, reply, say, toolResult, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  contents,
+  reply,
+  say,
+  toolResult,
+  user,
+} from '../../support/page/messages.js';
 
 const CALLBACKS = ['contextBuilder', 'provider', 'onDataChunk', 'onChunk', 'onDataResult', 'onToolCall'];
 
@@ -15,13 +25,20 @@ async function callBackFrom(where, action) {
     await action(chat);
     ran = true;
   };
-  const handlers = Object.fromEntries(CALLBACKS.filter((name) => name.startsWith('on')).map((name) => [name, hook(name)]));
+  const handlers = Object.fromEntries(
+    CALLBACKS.filter((name) => name.startsWith('on')).map((name) => [name, hook(name)]),
+  );
   async function streamed(request) {
     await hook('provider')();
     for (const name of ['onDataChunk', 'onChunk', 'onDataResult']) await request[name]('x');
     return calling(call('a', 'Port A'));
   }
-  const chat = await openChat({ streams: true, aiName: 'Pip', replies: ['Ahoy', streamed], contextBuilder: hook('contextBuilder') });
+  const chat = await openChat({
+    streams: true,
+    aiName: 'Pip',
+    replies: ['Ahoy', streamed],
+    contextBuilder: hook('contextBuilder'),
+  });
   await chat.session.send(say('Hi'));
   armed = true;
   const result = await chat.session.stream(say('Swim?'), handlers);
@@ -55,7 +72,9 @@ for (const where of CALLBACKS) {
     });
 
     it("an adder writes without waiting for the turn's lock", async () => {
-      const { rows } = await callBackFrom(where, async ({ entity }) => assert.isTrue(await entity.addUserMessage('Aside')));
+      const { rows } = await callBackFrom(where, async ({ entity }) =>
+        assert.isTrue(await entity.addUserMessage('Aside')),
+      );
       assert.deepEqual(contents(await rows()).slice(0, 5), ['Hi', 'Ahoy', 'Aside', 'Swim?', 'Port A']);
     });
   });

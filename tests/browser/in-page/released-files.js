@@ -33,7 +33,8 @@ describe("a released session's file", () => {
 
 describe("a released service's file of version 1", () => {
   const START = ['The cabin', 'It is free', '', 'Booked cabin', 'Booked ⛵'];
-  const open = async (options) => openStoredService(await fixture('service-1.jsonl'), { tool: { needsApproval: true }, ...options });
+  const open = async (options) =>
+    openStoredService(await fixture('service-1.jsonl'), { tool: { needsApproval: true }, ...options });
 
   it('opens unchanged, with its draft as an interrupted reply, and goes on', async () => {
     const chat = await open();

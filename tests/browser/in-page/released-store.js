@@ -10,7 +10,11 @@ const files = await (await fetch('/tests/fixtures/released/store.json')).json();
 describe('a store of version 0.1', () => {
   for (const isSealed of [false, true]) {
     it(`opens whole and goes on${isSealed ? ', sealed' : ''}`, async () => {
-      const storage = await assertOpensWhole(files, writeText, { applicationId: uniqueApplicationId(), backend: BACKEND, encryption: isSealed ? await newKey() : null });
+      const storage = await assertOpensWhole(files, writeText, {
+        applicationId: uniqueApplicationId(),
+        backend: BACKEND,
+        encryption: isSealed ? await newKey() : null,
+      });
       assert.deepEqual(await placesMentioning(storage, 'scan'), []);
     });
   }

@@ -22,7 +22,14 @@ function itRefuses(cases, code) {
 describe('a { message } reply', () => {
   it('gives a result of exactly the documented fields', async () => {
     stubClock(5000);
-    const facts = { provider: 'local', model: 'tiny', done: false, doneReason: 'length', promptEvalCount: 3, evalCount: 0 };
+    const facts = {
+      provider: 'local',
+      model: 'tiny',
+      done: false,
+      doneReason: 'length',
+      promptEvalCount: 3,
+      evalCount: 0,
+    };
     const response = { ...reply('Ahoy', { mood: { calm: true } }), ...facts, usage: {} };
     assert.deepEqual(await resultOf(response), {
       ...facts,
@@ -34,7 +41,14 @@ describe('a { message } reply', () => {
 
   it('needs nothing but content', async () => {
     const result = await resultOf({ message: { content: 'Ahoy' } });
-    assert.include(result, { provider: null, model: null, done: true, doneReason: null, promptEvalCount: null, evalCount: null });
+    assert.include(result, {
+      provider: null,
+      model: null,
+      done: true,
+      doneReason: null,
+      promptEvalCount: null,
+      evalCount: null,
+    });
     assert.equal(result.message.role, 'assistant');
   });
 

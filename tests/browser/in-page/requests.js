@@ -94,7 +94,16 @@ describe('the request', () => {
 });
 
 describe('request options', () => {
-  const reserved = ['messages', 'signal', 'stream', 'onChunk', 'onDataChunk', 'onDataResult', 'onResponse', 'onToolCall'];
+  const reserved = [
+    'messages',
+    'signal',
+    'stream',
+    'onChunk',
+    'onDataChunk',
+    'onDataResult',
+    'onResponse',
+    'onToolCall',
+  ];
   for (const key of reserved) {
     it(`may not set ${key}`, async () => {
       const request = { [key]: false };

@@ -1,7 +1,27 @@
 import { assert } from 'chai';
-import { assertEmpty, assertGoesOn, assertRefused, openChat, openChatMidTurn, openStoredChat, stateOf } from '../../support/page/chat.js';
+import {
+  assertEmpty,
+  assertGoesOn,
+  assertRefused,
+  openChat,
+  openChatMidTurn,
+  openStoredChat,
+  stateOf,
+} from '../../support/page/chat.js';
 import { throws } from '../../support/page/failures.js';
-import { answer, assistant, call, calling, contents, jsonl, reply, say, system, toolResult, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  contents,
+  jsonl,
+  reply,
+  say,
+  system,
+  toolResult,
+  user,
+} from '../../support/page/messages.js';
 import { interceptedStorage } from '../../support/page/storage.js';
 
 describe('persist: false', () => {
@@ -35,7 +55,10 @@ describe('persist: false', () => {
       assert.equal((await send({ persist })).retained, persist);
       await assertRefused(chat, () => send({ persist: !persist }), 'INCOHERENT_PERSISTENCE');
       const turn = { requestMessage: user('Hi'), assistantMessage: assistant('x') };
-      throws(() => chat.entity.addTurn({ ...turn, messagePersist: persist, responsePersist: !persist }), 'INCOHERENT_PERSISTENCE');
+      throws(
+        () => chat.entity.addTurn({ ...turn, messagePersist: persist, responsePersist: !persist }),
+        'INCOHERENT_PERSISTENCE',
+      );
     });
   }
 });

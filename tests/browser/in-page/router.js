@@ -19,7 +19,10 @@ class Tools {
   }
 }
 
-for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallRouter, 'the named export': chatkeep })) {
+for (const [form, router] of Object.entries({
+  ToolCallRouter: chatkeep.ToolCallRouter,
+  'the named export': chatkeep,
+})) {
   describe(`parseArguments of ${form}`, () => {
     it('parses a string', () => {
       assert.deepEqual(router.parseArguments('{"message":" m ","n":[1]}'), { message: ' m ', n: [1] });
@@ -47,10 +50,22 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
 
     it('needs a record with a text message', () => {
       const message = { message: 'm' };
-      const values = [undefined, null, 7, true, 1n, Symbol('m'), Object.assign([], message), new Error('m'), Object.create(message), Object.assign(() => {}, message)];
+      const values = [
+        undefined,
+        null,
+        7,
+        true,
+        1n,
+        Symbol('m'),
+        Object.assign([], message),
+        new Error('m'),
+        Object.create(message),
+        Object.assign(() => {}, message),
+      ];
       const records = [{}, { message: '' }, { message: ' \n' }, { message: 7 }];
       const texts = ['null', '7', '[]', '{}', JSON.stringify(ARGS)];
-      for (const value of [...values, ...records, ...texts]) throws(() => router.parseArguments(value), MESSAGE_REQUIRED);
+      for (const value of [...values, ...records, ...texts])
+        throws(() => router.parseArguments(value), MESSAGE_REQUIRED);
     });
   });
 
@@ -69,8 +84,14 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
     it('runs several calls one after another, whatever their id and type', async () => {
       const first = newGate();
       const started = [];
-      const calls = [{ ...to('first'), id: 7, type: 'other' }, { ...to('second', { message: 'm' }), id: 7 }];
-      const routed = router.handleResponse(responseWith(...calls), { first, second: () => started.push('second') && 'two' });
+      const calls = [
+        { ...to('first'), id: 7, type: 'other' },
+        { ...to('second', { message: 'm' }), id: 7 },
+      ];
+      const routed = router.handleResponse(responseWith(...calls), {
+        first,
+        second: () => started.push('second') && 'two',
+      });
       await first.reached;
       assert.isEmpty(started);
       first.open('one');
@@ -82,7 +103,17 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
     });
 
     it('rejects a response without calls', async () => {
-      const responses = [undefined, null, 7, {}, { choices: [] }, { choices: [null] }, reply('Hi'), responseWith(), reply('', { tool_calls: { 0: to('tide'), length: 1 } })];
+      const responses = [
+        undefined,
+        null,
+        7,
+        {},
+        { choices: [] },
+        { choices: [null] },
+        reply('Hi'),
+        responseWith(),
+        reply('', { tool_calls: { 0: to('tide'), length: 1 } }),
+      ];
       for (const response of responses) await rejects(router.handleResponse(response, new Tools()), Error);
     });
 
@@ -137,7 +168,10 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
       await Promise.all([slow.reached, quick.reached]);
       quick.open('second');
       slow.open('first');
-      assert.deepEqual(await routed, [{ status: 'fulfilled', value: 'first' }, { status: 'fulfilled', value: 'second' }]);
+      assert.deepEqual(await routed, [
+        { status: 'fulfilled', value: 'first' },
+        { status: 'fulfilled', value: 'second' },
+      ]);
     });
 
     it('settles each failure on its own', async () => {
@@ -156,7 +190,10 @@ for (const [form, router] of Object.entries({ ToolCallRouter: chatkeep.ToolCallR
     });
 
     it('takes only own enumerable keys', async () => {
-      const calls = Object.create({ inherited: ARGS }, { hidden: { value: ARGS }, tide: { value: ARGS, enumerable: true } });
+      const calls = Object.create(
+        { inherited: ARGS },
+        { hidden: { value: ARGS }, tide: { value: ARGS, enumerable: true } },
+      );
       assert.deepEqual(await router.handleStreamedCalls(calls, new Tools()), [{ status: 'fulfilled', value: 3 }]);
     });
   });

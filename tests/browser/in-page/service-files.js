@@ -21,7 +21,10 @@ async function filled(storage) {
 
 async function firstRequest(options) {
   let sent;
-  const service = await ChatService.create({ chat: async ({ messages }) => ((sent = messages), reply('ok')), ...options });
+  const service = await ChatService.create({
+    chat: async ({ messages }) => ((sent = messages), reply('ok')),
+    ...options,
+  });
   await service.chat().user('Hi');
   await service.send();
   return { contents: sent.map(({ content }) => content), hooks: service.getJsonHooks() };
@@ -46,10 +49,13 @@ describe("a service's files", () => {
   };
   for (const [place, prepare] of Object.entries(places)) {
     it(`are read from ${place}`, async () => {
-      assert.deepEqual(await firstRequest({ ...(await prepare()), userPromptPaths: ['./context.txt'], hooksDir: 'hooks' }), {
-        contents: ['general\n    persona\n        A pilot\n        of few words', 'I sail a ketch\n\nHi'],
-        hooks: [{ label: 'Log', target: 'tool' }],
-      });
+      assert.deepEqual(
+        await firstRequest({ ...(await prepare()), userPromptPaths: ['./context.txt'], hooksDir: 'hooks' }),
+        {
+          contents: ['general\n    persona\n        A pilot\n        of few words', 'I sail a ketch\n\nHi'],
+          hooks: [{ label: 'Log', target: 'tool' }],
+        },
+      );
     });
   }
 

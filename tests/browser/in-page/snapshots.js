@@ -23,7 +23,10 @@ async function draftsOf(events) {
   const { session } = await openChat({ ai: mockTransport([inPieces([...events, DONE])]).ai });
   const { seen, texts } = watch(session);
   await session.stream(say('Hi'));
-  assert.deepEqual(seen.map((snapshot) => JSON.stringify(snapshot)), texts);
+  assert.deepEqual(
+    seen.map((snapshot) => JSON.stringify(snapshot)),
+    texts,
+  );
   return seen.map(({ draft }) => draft).filter(Boolean);
 }
 
@@ -35,7 +38,15 @@ describe('a snapshot', () => {
     await earlier.send(say('Hi'));
     const session = new PersistentAIChatSession({ chat: () => {}, storage, chatFileName: earlier.fileName });
     const { getSnapshot } = session;
-    assert.deepEqual(getSnapshot(), { messages: [], status: 'loading', question: null, draft: null, pendingApprovals: [], retry: null, error: null });
+    assert.deepEqual(getSnapshot(), {
+      messages: [],
+      status: 'loading',
+      question: null,
+      draft: null,
+      pendingApprovals: [],
+      retry: null,
+      error: null,
+    });
     assert.strictEqual(getSnapshot(), getSnapshot());
     const { seen } = watch(session);
     await session.ready();
@@ -44,16 +55,35 @@ describe('a snapshot', () => {
   });
 
   it('changes once for the deltas of one read, in both front ends', async () => {
-    const transport = () => mockTransport([inPieces([['a', 'b'], ['c', 'd']].map((read) => read.map((content) => event({ content })).join('')).concat(DONE))]).ai;
+    const transport = () =>
+      mockTransport([
+        inPieces(
+          [
+            ['a', 'b'],
+            ['c', 'd'],
+          ]
+            .map((read) => read.map((content) => event({ content })).join(''))
+            .concat(DONE),
+        ),
+      ]).ai;
     const [{ session }, service] = [await openChat({ ai: transport() }), await ChatService.create({ ai: transport() })];
     const watched = [session, service].map(watch);
     await session.stream(say('Hi'));
-    await service.chat().user('Hi').then(() => service.send());
-    for (const { seen } of watched) assert.deepEqual(seen.flatMap(({ draft }) => draft?.content ?? []), ['ab', 'abcd']);
+    await service
+      .chat()
+      .user('Hi')
+      .then(() => service.send());
+    for (const { seen } of watched)
+      assert.deepEqual(
+        seen.flatMap(({ draft }) => draft?.content ?? []),
+        ['ab', 'abcd'],
+      );
   });
 
   it('has told of each delta by the time that onChunk hears it', async () => {
-    const { session } = await openChat({ ai: mockTransport([new Response(event({ content: 'a' }) + event({ content: 'b' }) + DONE)]).ai });
+    const { session } = await openChat({
+      ai: mockTransport([new Response(event({ content: 'a' }) + event({ content: 'b' }) + DONE)]).ai,
+    });
     const [{ seen }, told] = [watch(session), []];
     await session.stream(say('Hi'), { onChunk: () => void told.push(seen.at(-1).draft.content) });
     assert.deepEqual(told, ['a', 'ab']);
@@ -67,7 +97,13 @@ describe('a snapshot', () => {
     const { seen } = watch(session);
     await session.stream(say('Two'));
     assert.deepEqual(
-      [...new Set(seen)].map(({ status, question, draft, messages }) => [status, question, draft?.reasoning, draft?.content, messages === before]),
+      [...new Set(seen)].map(({ status, question, draft, messages }) => [
+        status,
+        question,
+        draft?.reasoning,
+        draft?.content,
+        messages === before,
+      ]),
       [
         ['waiting', 'Two', undefined, undefined, true],
         ['streaming', 'Two', 'Hm', '', true],
@@ -98,7 +134,10 @@ describe('a snapshot', () => {
 
   it('holds the very error of a failed turn until the next, and none after an abort', async () => {
     const { storage, failNextWrite } = interceptedStorage();
-    const { session } = await openChat({ storage, ai: mockTransport([says('a'), new Response('', { status: 401 })]).ai });
+    const { session } = await openChat({
+      storage,
+      ai: mockTransport([says('a'), new Response('', { status: 401 })]).ai,
+    });
     const full = failNextWrite();
     await rejects(session.stream(say('Hi')), full);
     assert.deepInclude(session.getSnapshot(), { status: 'idle', draft: null, question: null, messages: [] });
@@ -125,9 +164,14 @@ describe('a draft', () => {
     const drafts = await draftsOf(callIn(['{"mess', 'age":"Lo', 'w","at":[{"n":1', '2},{"ok":tr', 'ue}]}']));
     assert.deepEqual(
       drafts.map(({ toolCalls }) => toolCalls),
-      [{}, {}, { message: 'Lo' }, { message: 'Low', at: [{}] }, { message: 'Low', at: [{ n: 12 }, {}] }, { message: 'Low', at: [{ n: 12 }, { ok: true }] }].map(
-        (args) => [{ id: 'a', name: 'tide', args }],
-      ),
+      [
+        {},
+        {},
+        { message: 'Lo' },
+        { message: 'Low', at: [{}] },
+        { message: 'Low', at: [{ n: 12 }, {}] },
+        { message: 'Low', at: [{ n: 12 }, { ok: true }] },
+      ].map((args) => [{ id: 'a', name: 'tide', args }]),
     );
     const [before, after] = drafts.slice(-2).map(({ toolCalls }) => toolCalls[0].args.at[0]);
     assert.strictEqual(before, after);
@@ -145,7 +189,10 @@ describe('a draft', () => {
     const text = ['a\ud83c', '\udf0a'].map((content) => event({ content }));
     const drafts = await draftsOf([...text, ...callIn(['{"message":"\ud83c', '\udf0a\\ud83c', '\\udf', '0a"}'])]);
     assert.deepEqual([...new Set(drafts.map(({ content }) => content))], ['a', 'a🌊']);
-    assert.deepEqual([...new Set(drafts.map(({ toolCalls }) => toolCalls[0]?.args.message))], [undefined, '', '🌊', '🌊🌊']);
+    assert.deepEqual(
+      [...new Set(drafts.map(({ toolCalls }) => toolCalls[0]?.args.message))],
+      [undefined, '', '🌊', '🌊🌊'],
+    );
   });
 
   it('joins the halves that the app’s own provider gives', async () => {
@@ -162,7 +209,10 @@ describe('a draft', () => {
   it('keeps interleaved calls apart, and leaves the one that did not grow as it was', async () => {
     const opening = (index, id) => callEvent('{"message":"', { index, id, name: 'tide' });
     const drafts = await draftsOf([opening(0, 'a'), opening(1, 'b'), callEvent('A"}'), callEvent('B"}', { index: 1 })]);
-    assert.deepEqual(drafts.at(-1).toolCalls.map(({ id, args }) => id + args.message), ['aA', 'bB']);
+    assert.deepEqual(
+      drafts.at(-1).toolCalls.map(({ id, args }) => id + args.message),
+      ['aA', 'bB'],
+    );
     assert.strictEqual(drafts.at(-1).toolCalls[0], drafts.at(-2).toolCalls[0]);
   });
 

@@ -10,7 +10,10 @@ import { stubClock } from '../../support/page/stubs.js';
 describe("a chat's file", () => {
   it('has one row a line, with ordered keys, and marks all but the last row of a turn', async () => {
     stubClock(5000);
-    const { session, file } = await openChat({ aiName: 'Pip', replies: [reply('Hm ⛵', { tool_calls: [call('a', 'Port A')] })] });
+    const { session, file } = await openChat({
+      aiName: 'Pip',
+      replies: [reply('Hm ⛵', { tool_calls: [call('a', 'Port A')] })],
+    });
     await session.send(say('Swim?\nNow'));
     await session.send(answer(toolResult('a', { status: 'done', name: 'tide', message: 'Low' })));
     assert.deepEqual((await file()).split('\n'), [
@@ -37,7 +40,11 @@ describe("a chat's file", () => {
     }
   });
 
-  const names = { 'slashes, spaces and 900 characters': `trips/Ω ${'x'.repeat(900)}.jsonl`, 'no extension': 'trip', 'the extension .json': 'trip.json' };
+  const names = {
+    'slashes, spaces and 900 characters': `trips/Ω ${'x'.repeat(900)}.jsonl`,
+    'no extension': 'trip',
+    'the extension .json': 'trip.json',
+  };
   for (const [what, chatFileName] of Object.entries(names)) {
     it(`may have a name with ${what}`, async () => {
       const chat = await openChat({ chatFileName, systemPrompt: 'Be brief' });
@@ -52,12 +59,16 @@ describe("a chat's file", () => {
   }
 
   it('keeps old rows byte for byte, and names only new ones', async () => {
-    const old = '{ "content":"Hi", "role":"user", "mood":[1.0] }\n' + jsonl(assistant('Ahoy', { reasoning_content: 'Hm' }));
+    const old =
+      '{ "content":"Hi", "role":"user", "mood":[1.0] }\n' + jsonl(assistant('Ahoy', { reasoning_content: 'Hm' }));
     const { session, entity, file, rows } = await openStoredChat(old, { aiName: 'Pip' });
     await entity.addUserMessage('Aside');
     await session.send(say('Again'));
     assert.equal((await file()).slice(0, old.length), old);
-    assert.deepEqual((await rows()).map((row) => row.name), [undefined, undefined, undefined, undefined, 'Pip']);
+    assert.deepEqual(
+      (await rows()).map((row) => row.name),
+      [undefined, undefined, undefined, undefined, 'Pip'],
+    );
   });
 
   it('is read whole when it is megabytes of multi-byte text', async () => {

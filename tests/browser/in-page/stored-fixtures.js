@@ -22,7 +22,8 @@ const SAVED = {
   'without a last newline': (text) => text.trimEnd(),
   'as a compact JSON array': (text) => asArray(text),
   'as a pretty JSON array': (text) => `${asArray(text, 2)}\n`,
-  'as a pretty JSON array with a byte-order mark and CRLF': (text) => `\ufeff${asArray(text, '\t').replaceAll('\n', '\r\n')}`,
+  'as a pretty JSON array with a byte-order mark and CRLF': (text) =>
+    `\ufeff${asArray(text, '\t').replaceAll('\n', '\r\n')}`,
 };
 
 const { files } = JSON.parse(await fixture('expected.json'));
@@ -63,6 +64,9 @@ for (const [name, expected] of Object.entries(files)) {
     const { storage } = await openStoredChat(original);
     const rows = await storage.get('chats', FILE_NAME);
     assert.lengthOf(rows, original.split('\n').filter(Boolean).length);
-    assert.deepEqual(rows.filter((row) => typeof row === 'string'), unparsedRows);
+    assert.deepEqual(
+      rows.filter((row) => typeof row === 'string'),
+      unparsedRows,
+    );
   });
 }

@@ -1,7 +1,18 @@
 import { assert } from 'chai';
 import { assertEmpty, assertGoesOn, assertRefused, openChat, openChatMidTurn } from '../../support/page/chat.js';
 import { rejects } from '../../support/page/failures.js';
-import { answer, assistant, call, calling, completion, contents, reply, say, toolResult, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  completion,
+  contents,
+  reply,
+  say,
+  toolResult,
+  user,
+} from '../../support/page/messages.js';
 
 const HANDLERS = ['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'];
 
@@ -45,7 +56,11 @@ describe('stream()', () => {
       return 'Returned';
     });
     assert.strictEqual((await stream()).providerResponse, terminal);
-    assert.deepEqual(events, [['onDataChunk', chunk, 7], ['onChunk', 'Ah', 'M-7', false], ['onDataResult', terminal, 7]]);
+    assert.deepEqual(events, [
+      ['onDataChunk', chunk, 7],
+      ['onChunk', 'Ah', 'M-7', false],
+      ['onDataResult', terminal, 7],
+    ]);
     assert.strictEqual(events[0][1], chunk);
     assert.deepEqual(contents(await rows()), ['Hi', 'Ahoy']);
   });
@@ -104,7 +119,12 @@ describe('stream()', () => {
     assert.deepEqual(events, [['onChunk', 'Before']]);
   });
 
-  const badHandlers = { onResponse: { onResponse() {} }, 'a handler that is no function': { onChunk: 1 }, 'an array': [], 'a function': () => {} };
+  const badHandlers = {
+    onResponse: { onResponse() {} },
+    'a handler that is no function': { onChunk: 1 },
+    'an array': [],
+    'a function': () => {},
+  };
   for (const [what, handlers] of Object.entries(badHandlers)) {
     it(`rejects ${what} as handlers`, async () => {
       await assertRefused(await openStream(), (session) => session.stream(say('Hi'), handlers), TypeError);
@@ -121,7 +141,10 @@ describe('stream()', () => {
     chat.entity.persist = false;
     await rejects(chat.stream(), lost);
     assert.isFalse((await chat.stream()).retained);
-    assert.deepEqual(chat.events, [['onChunk', 'Ah'], ['onToolCall', call('a', 'Port A')]]);
+    assert.deepEqual(chat.events, [
+      ['onChunk', 'Ah'],
+      ['onToolCall', call('a', 'Port A')],
+    ]);
     await assertEmpty(chat);
     chat.entity.persist = true;
     await assertGoesOn(chat);
@@ -173,7 +196,10 @@ describe('streamed calls', () => {
   it('may appear only in the terminal reply', async () => {
     const { session, stream, events } = await openStream(calling(a));
     assert.deepEqual((await stream()).message.tool_calls, [a]);
-    assert.deepEqual(events.map((event) => event.slice(0, 2)), [['onToolCall', a]]);
+    assert.deepEqual(
+      events.map((event) => event.slice(0, 2)),
+      [['onToolCall', a]],
+    );
     assert.isTrue((await session.stream(answer(toolResult('a')))).retained);
   });
 
@@ -203,7 +229,10 @@ describe('streamed calls', () => {
   });
 
   it('are delivered for the first choice only', async () => {
-    const observed = [[a, 'M-7'], [b, 'M-7', { choiceIndex: 1 }]];
+    const observed = [
+      [a, 'M-7'],
+      [b, 'M-7', { choiceIndex: 1 }],
+    ];
     const { stream, events } = await openStream(observing(observed, { choices: [calling(a), calling(b)] }));
     await stream();
     assert.deepEqual(events, [['onToolCall', a, 'M-7']]);
@@ -217,7 +246,11 @@ describe('streamed calls', () => {
     'only some were observed': [[[a]], calling(a, b), MISMATCH],
     'the terminal reply has none': [[[a]], reply('Ahoy'), MISMATCH],
     'one is observed twice': [[[a], [a]], calling(a), MISMATCH],
-    'they differ in another choice': [[[a, 'M-7', { choiceIndex: 1 }]], { choices: [calling(a), calling(b)] }, MISMATCH],
+    'they differ in another choice': [
+      [[a, 'M-7', { choiceIndex: 1 }]],
+      { choices: [calling(a), calling(b)] },
+      MISMATCH,
+    ],
     'they name a choice that is not there': [[[a, 'M-7', { choiceIndex: 3 }]], { choices: [calling(a)] }, MISMATCH],
     'an observed one is malformed': [[[{ id: 'a' }]], calling(a), 'INVALID_TOOL_CALL'],
     'an observed one has no message': [[[call('a', '')]], calling(a), 'TOOL_MESSAGE_REQUIRED'],

@@ -1,11 +1,25 @@
 import { assert } from 'chai';
 import { assertGoesOn, assertRefused, openChat, stateOf } from '../../support/page/chat.js';
 import { throws } from '../../support/page/failures.js';
-import { answer, assistant, call, calling, contents, reply, requested, say, system, toolResult, untimed, user } from '../../support/page/messages.js';
+import {
+  answer,
+  assistant,
+  call,
+  calling,
+  contents,
+  reply,
+  requested,
+  say,
+  system,
+  toolResult,
+  untimed,
+  user,
+} from '../../support/page/messages.js';
 import { interceptedStorage } from '../../support/page/storage.js';
 import { stubClock } from '../../support/page/stubs.js';
 
-const twoCalls = () => assistant('', { reasoning_content: 'Compare', tool_calls: [call('a', 'Port A'), call('b', 'Port B')] });
+const twoCalls = () =>
+  assistant('', { reasoning_content: 'Compare', tool_calls: [call('a', 'Port A'), call('b', 'Port B')] });
 const bothResults = () => answer(toolResult('a'), toolResult('b'));
 
 async function openPendingChat({ replies = [], ...options } = {}) {
@@ -18,7 +32,11 @@ describe('a tool round', () => {
   it('shows in history and transcript, first pending and then settled', async () => {
     const clock = stubClock(10);
     const tail = assistant('One moment', { tool_calls: [call('c1', 'Checking tides')] });
-    const { session } = await openChat({ systemPrompt: 'Be brief', aiName: 'Pip', replies: [{ message: tail }, 'Wait an hour'] });
+    const { session } = await openChat({
+      systemPrompt: 'Be brief',
+      aiName: 'Pip',
+      replies: [{ message: tail }, 'Wait an hour'],
+    });
     const start = [system('Be brief'), user('Swim?')];
     const firstRows = [
       { ...user('Swim?'), timestamp: 10 },
@@ -116,7 +134,12 @@ describe('a round answered with summaries', () => {
   });
 
   it('sends the raw calls and results, without their public fields', () => {
-    assert.deepEqual(chat.lastSent(), [user('Swim?'), twoCalls(), toolResult('a', { extra: 1 }), toolResult('b', { extra: 1 })]);
+    assert.deepEqual(chat.lastSent(), [
+      user('Swim?'),
+      twoCalls(),
+      toolResult('a', { extra: 1 }),
+      toolResult('b', { extra: 1 }),
+    ]);
   });
 
   it("settles into plain entries in history and the entity's messages", async () => {
@@ -170,7 +193,10 @@ describe('while calls are pending', () => {
     throws(() => entity.addUserMessage('Hi'), 'TOOL_RESULT_REQUIRED');
     throws(() => entity.addAIMessage('Hi'), 'TOOL_RESULT_REQUIRED');
     throws(() => entity.addToolExchange(exchange), 'TOOL_RESULT_REQUIRED');
-    throws(() => entity.addTurn({ requestMessage: user('Hi'), assistantMessage: assistant('x') }), 'TOOL_RESULT_REQUIRED');
+    throws(
+      () => entity.addTurn({ requestMessage: user('Hi'), assistantMessage: assistant('x') }),
+      'TOOL_RESULT_REQUIRED',
+    );
   });
 
   it('an answer with the entity off runs once and leaves them pending', async () => {

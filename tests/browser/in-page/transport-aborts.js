@@ -107,7 +107,10 @@ describe('an abort, which the mock fetch ignores,', () => {
     const response = leftOpen(event({ content: 'a' }));
     const chat = await openChat({ ai: mockTransport([response, says('b')]).ai });
     const controller = new AbortController();
-    await rejects(chat.session.stream({ ...say('Hi'), signal: controller.signal }, { onChunk: () => controller.abort() }), 'ABORTED');
+    await rejects(
+      chat.session.stream({ ...say('Hi'), signal: controller.signal }, { onChunk: () => controller.abort() }),
+      'ABORTED',
+    );
     await response.cancelled;
     await assertEmpty(chat);
     assert.equal((await chat.session.stream(say('Hi'))).message.content, 'b');

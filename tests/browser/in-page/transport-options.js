@@ -23,7 +23,10 @@ describe('openAICompatible', () => {
     };
     const { ai, sent } = mockTransport([quoting, quoting], { apiKey: async () => `secret-${++asked}`, maxRetries: 1 });
     const error = await rejects(ai.fetchRequest({ messages }), 'RATE_LIMITED');
-    assert.deepEqual(sent.map(({ headers }) => headers.authorization), ['Bearer secret-1', 'Bearer secret-2']);
+    assert.deepEqual(
+      sent.map(({ headers }) => headers.authorization),
+      ['Bearer secret-1', 'Bearer secret-2'],
+    );
     assert.include(error, { status: 429, detail: 'Too fast: Bearer [hidden]', retryAfter: 0 });
     assert.notInclude(JSON.stringify([error, error.stack, error.cause, ai]), 'secret');
   });
@@ -62,23 +65,42 @@ describe('openAICompatible', () => {
 
 describe('a session', () => {
   async function turnsThrough(wrap) {
-    const calling = () => new Response(event({ reasoning: 'Hm' }) + callEvent('{"message":', { id: 'a', name: 'tide' }) + callEvent('"Looking"}') + DONE);
+    const calling = () =>
+      new Response(
+        event({ reasoning: 'Hm' }) +
+          callEvent('{"message":', { id: 'a', name: 'tide' }) +
+          callEvent('"Looking"}') +
+          DONE,
+      );
     const headers = { 'x-token': 'old' };
     const { ai, sent } = mockTransport([calling, says('Low')], { headers });
     const { session } = await openChat({ ai: wrap(ai), contextBuilder: () => void (headers['x-token'] = 'new') });
     const heard = [];
-    const handlers = Object.fromEntries(['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'].map((name) => [name, (...args) => void heard.push([name, ...args, session.getSnapshot().draft])]));
+    const handlers = Object.fromEntries(
+      ['onChunk', 'onDataChunk', 'onDataResult', 'onToolCall'].map((name) => [
+        name,
+        (...args) => void heard.push([name, ...args, session.getSnapshot().draft]),
+      ]),
+    );
     const results = [
       await session.stream({ message: { content: 'Tide?' }, request: { id: 7, temperature: 0 } }, handlers),
       await session.send({ messages: [{ role: 'tool', tool_call_id: 'a', content: 'Low' }] }),
     ];
-    return JSON.stringify({ heard, results, sent: sent.map(({ body, headers }) => [body, headers]) }, (key, value) => (key === 'timestamp' ? 0 : value));
+    return JSON.stringify({ heard, results, sent: sent.map(({ body, headers }) => [body, headers]) }, (key, value) =>
+      key === 'timestamp' ? 0 : value,
+    );
   }
 
   it('gives the same over the transport itself as over a wrapper of it', async () => {
     const direct = await turnsThrough((ai) => ai);
     assert.include(direct, '"M-7"');
-    assert.equal(direct, await turnsThrough((ai) => ({ fetchRequest: (r) => ai.fetchRequest(r), streamRequest: (r) => ai.streamRequest(r) })));
+    assert.equal(
+      direct,
+      await turnsThrough((ai) => ({
+        fetchRequest: (r) => ai.fetchRequest(r),
+        streamRequest: (r) => ai.streamRequest(r),
+      })),
+    );
   });
 
   it('calls a method of the transport that the app has replaced', async () => {

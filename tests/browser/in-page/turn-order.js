@@ -75,7 +75,10 @@ describe('the steps of a turn', () => {
     clock.now = 2000;
     gate.open(reply('Ahoy'));
     assert.equal((await turn).message.timestamp, 2000);
-    assert.deepEqual((await rows()).map((row) => row.timestamp), [2000, 2000]);
+    assert.deepEqual(
+      (await rows()).map((row) => row.timestamp),
+      [2000, 2000],
+    );
   });
 });
 

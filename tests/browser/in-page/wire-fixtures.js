@@ -61,7 +61,8 @@ for (const name of await fetchJson('/wire-fixtures.json')) {
   const fixture = await fetchJson(`/tests/fixtures/wire/${name}`);
 
   it(`${name} whole, byte by byte and in random splits`, async () => {
-    for (const nextLength of [() => Infinity, () => 1, ...[1, 2, 3].map(seededLengths)]) await check(fixture, nextLength);
+    for (const nextLength of [() => Infinity, () => 1, ...[1, 2, 3].map(seededLengths)])
+      await check(fixture, nextLength);
   });
 
   if (fixture.expect.echo) {
@@ -74,7 +75,10 @@ for (const name of await fetchJson('/wire-fixtures.json')) {
       assert.notInclude(JSON.stringify(sent) + (await file()), 'chatkeep_origin');
 
       await session.stream(say('Sure?'));
-      assert.deepEqual(sent[2].body.messages.map(({ role }) => role), ['user', 'assistant', 'user']);
+      assert.deepEqual(
+        sent[2].body.messages.map(({ role }) => role),
+        ['user', 'assistant', 'user'],
+      );
       assert.hasAllKeys(sent[2].body.messages[1], ['role', 'content']);
       assert.isAbove((await session.history()).length, 4);
     });

@@ -12,10 +12,19 @@ const CHUNKS = ['content', 'reasoning', 'tool_call_delta', 'finish'];
 const PHASES = ['beforeSendLoop', 'beforeSend', 'afterSend', 'afterSendLoop'];
 
 function randomReply(random, newId, mayCall) {
-  const events = [...random.upTo(2, () => thought(random.pick(TEXTS))), ...random.upTo(3, () => text(random.pick(TEXTS)))];
+  const events = [
+    ...random.upTo(2, () => thought(random.pick(TEXTS))),
+    ...random.upTo(3, () => text(random.pick(TEXTS))),
+  ];
   const made = random.upTo(mayCall ? 2 : 0, (index) => {
-    const [args, cut] = [JSON.stringify({ port: random.pick(['Kelp', 'a "b"']), n: random.below(9) }), random.below(12)];
-    return [call(newId(), random.pick([...TOOLS, 'missing']), args.slice(0, cut), index), { ...call(), index, arguments: args.slice(cut) }];
+    const [args, cut] = [
+      JSON.stringify({ port: random.pick(['Kelp', 'a "b"']), n: random.below(9) }),
+      random.below(12),
+    ];
+    return [
+      call(newId(), random.pick([...TOOLS, 'missing']), args.slice(0, cut), index),
+      { ...call(), index, arguments: args.slice(cut) },
+    ];
   });
   const pieces = random.chance(0.5) ? made.flat() : [...made.map(([first]) => first), ...made.map(([, rest]) => rest)];
   const reason = made.length > 0 ? 'tool_calls' : random.pick(['stop', 'stop', 'length']);
@@ -48,8 +57,15 @@ function randomJsonHook(random, label) {
     [{ target: 'tool', event: 'error', tools: ['failing', 'throwing'] }, '{{event}} {{name}} {{error}}'],
     [{ target: 'tool' }, '{{event}}'],
   ]);
-  const queued = { type: 'queue-message', role: random.pick(['user', 'assistant', 'reasoning', 'pilot']), message: 'from {{label}}' };
-  const actions = [{ type: 'info', message: `{{label}} {{target}} ${variables}` }, ...(random.chance(0.3) ? [queued] : [])];
+  const queued = {
+    type: 'queue-message',
+    role: random.pick(['user', 'assistant', 'reasoning', 'pilot']),
+    message: 'from {{label}}',
+  };
+  const actions = [
+    { type: 'info', message: `{{label}} {{target}} ${variables}` },
+    ...(random.chance(0.3) ? [queued] : []),
+  ];
   return { label, enabled: random.chance(0.9), ...filters, actions };
 }
 
@@ -59,14 +75,25 @@ function addTools(library, service, random, note) {
     plain: (args) => ({ result: JSON.stringify(args), status: 'success' }),
     failing: () => ({ result: 'no such port', status: 'error' }),
     throwing: () => Promise.reject(new RangeError('too deep')),
-    chained: () => ResultBuilder.from([{ result: 'one', status: 'success' }, { result: 'two', status: 'error' }]).build(),
-    writing: () => service.queue().user('from a tool').then(() => ({ result: '', status: 'success' })),
+    chained: () =>
+      ResultBuilder.from([
+        { result: 'one', status: 'success' },
+        { result: 'two', status: 'error' },
+      ]).build(),
+    writing: () =>
+      service
+        .queue()
+        .user('from a tool')
+        .then(() => ({ result: '', status: 'success' })),
   };
   const properties = {
     port: Property.string('A port'),
     n: Property.integer('A count'),
     list: Property.array('Some', random.pick([undefined, Property.boolean('One')])),
-    at: Property.object('A place').addProperty('x', Property.number('East')).setRequired(...random.some(['x'])).build(),
+    at: Property.object('A place')
+      .addProperty('x', Property.number('East'))
+      .setRequired(...random.some(['x']))
+      .build(),
   };
   class Scripted extends Tool {
     async onExecute(args) {
@@ -78,7 +105,11 @@ function addTools(library, service, random, note) {
   class Harbour extends ToolPackage {
     tutorial = () => tutorial;
   }
-  const parameters = () => new ToolParameters(Object.fromEntries(random.some(Object.entries(properties))), random.pick([undefined, [], ['port']]));
+  const parameters = () =>
+    new ToolParameters(
+      Object.fromEntries(random.some(Object.entries(properties))),
+      random.pick([undefined, [], ['port']]),
+    );
   const tools = TOOLS.map((name) => new Scripted(name, `The ${name} tool`, parameters()));
   service.tools().add(new Harbour(tools.splice(0, 1 + random.below(3))));
   for (const tool of tools) service.tools().add(tool);
@@ -98,10 +129,36 @@ function addHook(service, random, note, number) {
   const [builder, choices] = random.pick([
     () => [service.hook()[random.pick(PHASES)](), [...waitedFor, () => service.chat().user(`written by ${number}`)]],
     () => [service.hook().afterSend(), [() => service.interrupt(true), () => service.interrupt()]],
-    () => [service.chat().hook().message(...random.some(ROLES)), waitedFor],
-    () => [service.chat().hook().message(...random.some(ROLES)).regex(random.pick(['t(i)de', /KELP/i, /\d+/])), waitedFor],
-    () => [service.chat().hook().message(...ROLES).maxTriggers(2), waitedFor],
-    () => [service.stream().hook().chunks(...random.some(CHUNKS)), effects],
+    () => [
+      service
+        .chat()
+        .hook()
+        .message(...random.some(ROLES)),
+      waitedFor,
+    ],
+    () => [
+      service
+        .chat()
+        .hook()
+        .message(...random.some(ROLES))
+        .regex(random.pick(['t(i)de', /KELP/i, /\d+/])),
+      waitedFor,
+    ],
+    () => [
+      service
+        .chat()
+        .hook()
+        .message(...ROLES)
+        .maxTriggers(2),
+      waitedFor,
+    ],
+    () => [
+      service
+        .stream()
+        .hook()
+        .chunks(...random.some(CHUNKS)),
+      effects,
+    ],
     () => [tools().before(), [...waitedFor, (_, args) => void (args.edited = number)]],
     () => [tools().after(), waitedFor],
     () => [tools().error(), waitedFor],
@@ -131,7 +188,10 @@ export async function runScript(library, seed, directory, onInfo) {
       yield* events.map(toChunk);
     })();
   }
-  writeFileSync(join(directory, 'hooks.json'), JSON.stringify(random.upTo(2, (at) => randomJsonHook(random, `json ${at}`))));
+  writeFileSync(
+    join(directory, 'hooks.json'),
+    JSON.stringify(random.upTo(2, (at) => randomJsonHook(random, `json ${at}`))),
+  );
   const service = new library.OpenAIChatService(
     { chat: { completions: { create } } },
     Object.assign(new library.OpenAIChatServiceConfiguration(), randomOptions(random)),
@@ -148,14 +208,23 @@ export async function runScript(library, seed, directory, onInfo) {
 
   const [chat, queue, stream] = [service.chat(), service.queue(), service.stream()];
   const writer = () => random.pick([chat, queue]);
-  const send = () => service.send().then((value) => note('sent', value), (error) => note('failed', error));
+  const send = () =>
+    service.send().then(
+      (value) => note('sent', value),
+      (error) => note('failed', error),
+    );
   const steps = [
     () => writer().user(random.pick(TEXTS)),
     () => writer().assistant(random.pick(TEXTS)),
     () => chat.reasoning(random.pick(TEXTS)),
     (id = newId()) => queue.assistant('', [toolCall(id, 'plain')]).then(() => queue.tool('by hand', id)),
     () => service.injectToolCall(random.pick(['plain', 'failing', 'throwing']), { n: 1 }),
-    () => chat.system().child('voice').prompt(random.pick(['tone', 'rules'])).setContent(random.pick(TEXTS)),
+    () =>
+      chat
+        .system()
+        .child('voice')
+        .prompt(random.pick(['tone', 'rules']))
+        .setContent(random.pick(TEXTS)),
     () => chat.system().add(new library.Prompt(random.pick(['', 'Note']), random.pick(TEXTS))),
     () => stream.clear(true),
     () => stream.clearSummaries(),

@@ -1,11 +1,25 @@
 // Scripted models and small tools for the service's tests.
 import assert from 'node:assert/strict';
-import { ChatService, ChatServiceConfiguration, OpenAIChatService, OpenAIChatServiceConfiguration, Tool, ToolPackage, ToolParameters } from 'chatkeep';
+import {
+  ChatService,
+  ChatServiceConfiguration,
+  OpenAIChatService,
+  OpenAIChatServiceConfiguration,
+  Tool,
+  ToolPackage,
+  ToolParameters,
+} from 'chatkeep';
 
 export const text = (content) => ({ type: 'content', text: content });
 export const thought = (content) => ({ type: 'reasoning', text: content });
 export const finish = (reason = 'stop') => ({ type: 'finish', reason });
-export const call = (id, name, args = '{}', index = 0) => ({ type: 'tool_call_delta', index, id, name, arguments: args });
+export const call = (id, name, args = '{}', index = 0) => ({
+  type: 'tool_call_delta',
+  index,
+  id,
+  name,
+  arguments: args,
+});
 export const says = (content) => [text(content), finish()];
 /** A reply that calls each tool, with the ids c0, c1 and so on. */
 export const calls = (...names) => [...names.map((name, at) => call(`c${at}`, name, '{}', at)), finish('tool_calls')];
@@ -64,14 +78,21 @@ export function mockClient(replies = []) {
   async function* create(body, signal) {
     for await (const event of play(left.shift(), signal)) yield toChunk(event);
   }
-  return { bodies, chat: { completions: { create: async (body, { signal }) => (bodies.push(body), create(body, signal)) } } };
+  return {
+    bodies,
+    chat: { completions: { create: async (body, { signal }) => (bodies.push(body), create(body, signal)) } },
+  };
 }
 
-export const openAIConfig = (settings) => Object.assign(new OpenAIChatServiceConfiguration({}), { model: 'm' }, settings);
+export const openAIConfig = (settings) =>
+  Object.assign(new OpenAIChatServiceConfiguration({}), { model: 'm' }, settings);
 
 export function overClient(replies, openAISettings, settings) {
   const client = mockClient(replies);
-  return { service: new OpenAIChatService(client, openAIConfig(openAISettings), newConfig(settings)), bodies: client.bodies };
+  return {
+    service: new OpenAIChatService(client, openAIConfig(openAISettings), newConfig(settings)),
+    bodies: client.bodies,
+  };
 }
 
 /** A `fetch` that answers with event streams, or with what a function returns. */
@@ -82,7 +103,9 @@ export function mockFetch(replies = []) {
     const reply = left.shift() ?? says('ok');
     if (typeof reply === 'function') return reply(init);
     const events = [...reply.map((event) => JSON.stringify(toChunk(event))), '[DONE]'];
-    return new Response(events.map((data) => `data: ${data}\n\n`).join(''), { headers: { 'content-type': 'text/event-stream' } });
+    return new Response(events.map((data) => `data: ${data}\n\n`).join(''), {
+      headers: { 'content-type': 'text/event-stream' },
+    });
   }
   return { fetch, requests };
 }
@@ -101,7 +124,11 @@ export class Charts extends ToolPackage {
 
 export const brief = (messages) => messages.map(({ role, content }) => `${role}: ${content}`);
 export const lines = (service) => brief(service.chat().messages());
-export const results = (service) => service.chat().messages().filter(({ role }) => role === 'tool');
+export const results = (service) =>
+  service
+    .chat()
+    .messages()
+    .filter(({ role }) => role === 'tool');
 
 export async function ask(service, question = 'Hi') {
   await service.chat().user(question);
@@ -125,7 +152,10 @@ export function assertValidRequest({ messages }) {
     assert.equal(role === 'tool', answered !== undefined);
     assert.notEqual(made?.length, 0);
     if (role === 'assistant') assert.ok(made || content.trim(), 'an assistant message is not empty');
-    for (const { id, function: { name, arguments: args } } of made ?? []) {
+    for (const {
+      id,
+      function: { name, arguments: args },
+    } of made ?? []) {
       assert.ok(id && name && !ids.has(id), `the call ${id} has a name and an id of its own`);
       assert.equal(JSON.stringify(JSON.parse(args))[0], '{');
       ids.add(id);

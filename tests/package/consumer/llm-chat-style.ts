@@ -45,7 +45,9 @@ import type {
 
 class Tide extends Tool {
   constructor() {
-    const at = ToolParameterProperty.object('A place').addProperty('x', new ToolParameterProperty('East', PropertyType.Number)).build();
+    const at = ToolParameterProperty.object('A place')
+      .addProperty('x', new ToolParameterProperty('East', PropertyType.Number))
+      .build();
     super('tide', 'The tide', new ToolParameters({ port: ToolParameterProperty.string('A port'), at }, ['port']));
   }
 
@@ -74,7 +76,10 @@ export class Echo extends ChatService {
   protected async *createStream(signal?: AbortSignal): AsyncIterable<StreamEvent> {
     const system = this.chatImpl.getSystem();
     const messages: ChatMessage[] = [...(system ? [system] : []), ...this.chatImpl.messages()];
-    yield { type: StreamEventType.Content, text: `${messages.length} ${this._tools.getTools().length} ${this.config.maxToolCallRounds}` };
+    yield {
+      type: StreamEventType.Content,
+      text: `${messages.length} ${this._tools.getTools().length} ${this.config.maxToolCallRounds}`,
+    };
     yield { type: StreamEventType.ToolCallDelta, index: 0, id: 'c', name: 'tide', arguments: '{}' };
     yield { type: StreamEventType.Finish, reason: signal?.aborted ? FinishReason.Aborted : FinishReason.Stop };
   }
@@ -119,12 +124,33 @@ export type Textual = Extract<Chunk, { type: ChunkType.Content | ChunkType.Reaso
 export const speaker: ChatRole.User | ChatRole.Assistant = ChatRole.User;
 
 export const hooks: Hook[] = [
-  service.hook().afterSend().do(async () => service.setNeedsResend()),
-  chat.hook().message(ChatRole.Assistant).regex(/tide/).maxTriggers(1).do((message: ChatMessage, matches) => queue.user(message.content + matches[0])),
-  stream.hook().chunks(ChunkType.Content).do((chunk) => console.log(show(chunk))),
-  tools.hook().filter('tide').before().do((name, args) => void (args.port ??= name)),
-  tools.hook().after().do((result: ToolResult) => console.log(result.tool, result.status === ResultStatus.Error)),
-  tools.hook().error().do((name, error) => console.log(name, error.message)),
+  service
+    .hook()
+    .afterSend()
+    .do(async () => service.setNeedsResend()),
+  chat
+    .hook()
+    .message(ChatRole.Assistant)
+    .regex(/tide/)
+    .maxTriggers(1)
+    .do((message: ChatMessage, matches) => queue.user(message.content + matches[0])),
+  stream
+    .hook()
+    .chunks(ChunkType.Content)
+    .do((chunk) => console.log(show(chunk))),
+  tools
+    .hook()
+    .filter('tide')
+    .before()
+    .do((name, args) => void (args.port ??= name)),
+  tools
+    .hook()
+    .after()
+    .do((result: ToolResult) => console.log(result.tool, result.status === ResultStatus.Error)),
+  tools
+    .hook()
+    .error()
+    .do((name, error) => console.log(name, error.message)),
 ];
 
 const call: ToolCall = { id: 'c', type: 'function', function: { name: 'tide', arguments: '{}' } };
@@ -133,7 +159,12 @@ await service.injectToolCall('tide', { port: 'Kelp' });
 await service.send();
 service.interrupt(true);
 
-export const written: ChatMessage = { role: ChatRole.User, content: 'Hi', createdAt: new Date(), origin: ChatMessageOrigin.User };
+export const written: ChatMessage = {
+  role: ChatRole.User,
+  content: 'Hi',
+  createdAt: new Date(),
+  origin: ChatMessageOrigin.User,
+};
 export const summaries: readonly StreamSummary[] = stream.summary();
 export const json: ChatJSON = chat.toJSON();
 export const copy: ChatInterface = chatFromJSON(json);

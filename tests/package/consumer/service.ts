@@ -7,14 +7,30 @@ const tide = defineTool<{ port: string }>({
 });
 defineTool({ name: 'wind', parameters: new ToolParameters({}), execute: () => 'Calm' });
 const ai = openAICompatible({ baseURL: 'http://localhost/v1', model: 'm' });
-const service = await ChatService.create({ ai, tools: [tide], systemPrompt: 'Be brief', contextWindow: { maxTokens: 900 } });
+const service = await ChatService.create({
+  ai,
+  tools: [tide],
+  systemPrompt: 'Be brief',
+  contextWindow: { maxTokens: 900 },
+});
 
-export const ids: string[] = service.chat().messages().map(({ id }) => id);
+export const ids: string[] = service
+  .chat()
+  .messages()
+  .map(({ id }) => id);
 export const draft: string | undefined = service.getSnapshot().draft?.content;
 export const queue: HookMessageWriter = service.queue();
-service.stream().hook().chunks('content').do(({ text }) => text.trim());
+service
+  .stream()
+  .hook()
+  .chunks('content')
+  .do(({ text }) => text.trim());
 
 // @ts-expect-error There is no such option.
 await ChatService.create({ ai, sytemPrompt: '' });
 // @ts-expect-error A finish has no text.
-service.stream().hook().chunks('finish').do(({ text }) => text);
+service
+  .stream()
+  .hook()
+  .chunks('finish')
+  .do(({ text }) => text);

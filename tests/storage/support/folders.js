@@ -9,6 +9,13 @@ export const newFolder = () => mkdtempSync(join(root, 'store-'));
 
 /** The paths below `folder` that have `text` in their name or bytes. */
 export function filesMentioning(folder, text) {
-  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).map((entry) => [join(entry.parentPath, entry.name), entry.isFile()]);
-  return entries.filter(([path, isFile]) => path.slice(folder.length).includes(text) || (isFile && readFileSync(path).includes(text))).map(([path]) => path);
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).map((entry) => [
+    join(entry.parentPath, entry.name),
+    entry.isFile(),
+  ]);
+  return entries
+    .filter(
+      ([path, isFile]) => path.slice(folder.length).includes(text) || (isFile && readFileSync(path).includes(text)),
+    )
+    .map(([path]) => path);
 }

@@ -56,7 +56,8 @@ class DirectoryHandle {
   }
 
   async removeEntry(name, { recursive } = {}) {
-    if (this.#find(name).list?.().length && !recursive) throw new DOMException(`${name} is not empty`, 'InvalidModificationError');
+    if (this.#find(name).list?.().length && !recursive)
+      throw new DOMException(`${name} is not empty`, 'InvalidModificationError');
     this.#entries.delete(folded(name));
   }
 
@@ -76,10 +77,15 @@ class DirectoryHandle {
 
 const root = new DirectoryHandle();
 
-const filesIn = (folder, above) => folder.list().flatMap((entry) => (entry.list ? filesIn(entry, `${above}${entry.name}/`) : [[above + entry.name, entry.bytes]]));
+const filesIn = (folder, above) =>
+  folder
+    .list()
+    .flatMap((entry) => (entry.list ? filesIn(entry, `${above}${entry.name}/`) : [[above + entry.name, entry.bytes]]));
 
 export const filesMentioning = (text, below) =>
-  filesIn(root, '').filter(([path, bytes]) => path.startsWith(`${below}/`) && (path.includes(text) || bytes.includes(text))).map(([path]) => path);
+  filesIn(root, '')
+    .filter(([path, bytes]) => path.startsWith(`${below}/`) && (path.includes(text) || bytes.includes(text)))
+    .map(([path]) => path);
 
 export async function writeText(path, text) {
   const names = path.split('/');
@@ -93,7 +99,9 @@ let [tails, requests] = [new Map(), new Set()];
 function request(name, { ifAvailable }, whileHeld) {
   const [own, earlier] = [tails, tails.get(name)];
   if (ifAvailable && earlier) return Promise.resolve(whileHeld(null));
-  const tail = Promise.resolve(earlier).then(() => whileHeld({ name })).then(() => own.get(name) === tail && own.delete(name));
+  const tail = Promise.resolve(earlier)
+    .then(() => whileHeld({ name }))
+    .then(() => own.get(name) === tail && own.delete(name));
   own.set(name, tail);
   return new Promise((resolve, reject) => (requests.add(reject), tail.then(resolve)));
 }
@@ -104,7 +112,10 @@ export function enterCache() {
   [tails, requests] = [new Map(), new Set()];
 }
 
-Object.defineProperty(globalThis, 'navigator', { value: { storage: { getDirectory: async () => root }, locks: { request } }, configurable: true });
+Object.defineProperty(globalThis, 'navigator', {
+  value: { storage: { getDirectory: async () => root }, locks: { request } },
+  configurable: true,
+});
 globalThis.FileSystemSyncAccessHandle = class {};
 globalThis.location = new URL('https://app.invalid/');
 // There is no other tab, and an open channel would keep the process alive.

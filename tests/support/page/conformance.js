@@ -4,12 +4,31 @@ import { DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { chatGPTExport, codeOf, contentsOf, eventually, newKey, say, serviceOn, sessionOn, textsOf } from './stores.js';
 
-const KEYS = ['bob', 'Bob', 'caf\u00e9', 'cafe\u0301', 'a/b', '..', 'con.txt', 'end.', ' ', '%%41', 'x:*?"<>|', '\u{1f30a}', 'k'.repeat(255), 'K'.repeat(255), 'long '.repeat(200)];
+const KEYS = [
+  'bob',
+  'Bob',
+  'caf\u00e9',
+  'cafe\u0301',
+  'a/b',
+  '..',
+  'con.txt',
+  'end.',
+  ' ',
+  '%%41',
+  'x:*?"<>|',
+  '\u{1f30a}',
+  'k'.repeat(255),
+  'K'.repeat(255),
+  'long '.repeat(200),
+];
 
 /** Uses every feature, with `quokka` in each name and text. */
 export async function useEveryFeature(storage) {
   const library = new ChatLibrary(storage);
-  const [service, session] = [await serviceOn(storage, 'quokka-service.jsonl'), await sessionOn(storage, 'quokka-session.jsonl', { memory: true })];
+  const [service, session] = [
+    await serviceOn(storage, 'quokka-service.jsonl'),
+    await sessionOn(storage, 'quokka-session.jsonl', { memory: true }),
+  ];
   await say(service, 'A quokka', 'quokka file');
   await service.edit(service.getSnapshot().messages[0].id, 'Another quokka');
   await say(service, 'pay the quokka');
@@ -31,7 +50,12 @@ export function conformance({ describe, it }, title, { newPlace, mentions, isLas
     async function newStore() {
       const options = { ...(await newPlace()), encryption: isSealed ? await newKey() : null };
       const storage = await new DBOPFS(options).readyPromise;
-      return { options, storage, library: new ChatLibrary(storage), another: () => (isLasting ? new DBOPFS(options) : storage) };
+      return {
+        options,
+        storage,
+        library: new ChatLibrary(storage),
+        another: () => (isLasting ? new DBOPFS(options) : storage),
+      };
     }
 
     describe(`a ${isSealed ? 'sealed' : 'plain'} store on ${title}`, () => {
@@ -53,7 +77,8 @@ export function conformance({ describe, it }, title, { newPlace, mentions, isLas
         const bytes = Uint8Array.from({ length: 1_200_000 }, (_, at) => (at * 7919) % 251);
         await storage.writeFile('files', 'a', '');
         assert.equal((await storage.getFileMetadata('files', 'a')).size, 0);
-        for (const [start, end] of [[0, 5], [5, 20_000], [20_000]]) await storage.writeFile('files', 'a', bytes.subarray(start, end), true);
+        for (const [start, end] of [[0, 5], [5, 20_000], [20_000]])
+          await storage.writeFile('files', 'a', bytes.subarray(start, end), true);
         const found = new Uint8Array(await (await another().readFile('files', 'a')).arrayBuffer());
         assert.isTrue(found.length === bytes.length && found.every((byte, at) => byte === bytes[at]));
       });
@@ -65,7 +90,10 @@ export function conformance({ describe, it }, title, { newPlace, mentions, isLas
           for (const round of [1, 2]) await Promise.all(fronts.map((front, at) => say(front, `${round}.${at}`)));
           await eventually(() => fronts.every((front) => textsOf(front).length === 8));
           const texts = textsOf(await open(another(), open.name));
-          assert.deepEqual(texts, texts.filter((_, at) => at % 2 === 0).flatMap((text) => [text, `re: ${text}`]));
+          assert.deepEqual(
+            texts,
+            texts.filter((_, at) => at % 2 === 0).flatMap((text) => [text, `re: ${text}`]),
+          );
           assert.deepEqual(fronts.map(textsOf), [texts, texts]);
         }
       });
@@ -82,7 +110,11 @@ export function conformance({ describe, it }, title, { newPlace, mentions, isLas
         const [from, to] = [await newStore(), await newStore()];
         const backup = await useEveryFeature(from.storage);
         const chats = await contentsOf(from.another());
-        assert.deepEqual(chats['quokka-service.jsonl'], { title: 'quokka title', texts: ['Another quokka', 're: Another quokka', 'pay the quokka', '', 'paid', 're: paid'], files: ['quokka file'] });
+        assert.deepEqual(chats['quokka-service.jsonl'], {
+          title: 'quokka title',
+          texts: ['Another quokka', 're: Another quokka', 'pay the quokka', '', 'paid', 're: paid'],
+          files: ['quokka file'],
+        });
         assert.lengthOf((await to.library.import(backup, { encryption: from.options.encryption })).imported, 4);
         assert.deepEqual(await contentsOf(to.storage), chats);
         assert.deepEqual(await to.storage.getAll('memories'), await from.storage.getAll('memories'));
@@ -101,19 +133,24 @@ export function conformance({ describe, it }, title, { newPlace, mentions, isLas
 
       if (!isLasting) return;
 
-      it(isSealed ? 'opens only with its key, also after that is changed' : 'is sealed when it is first opened with a key', async () => {
-        const { storage, options } = await newStore();
-        await say(await serviceOn(storage, 'Quokka.jsonl'), 'quokka', 'quokka file');
-        const [before, encryption] = [await contentsOf(storage), await newKey()];
-        if (isSealed) await storage.changeKey(encryption);
-        assert.deepEqual(await contentsOf(new DBOPFS({ ...options, encryption })), before);
-        for (const wrong of [options.encryption, null, await newKey()]) {
-          assert.equal(await codeOf(new DBOPFS({ ...options, encryption: wrong }).readyPromise), 'APP_DATA_LOCKED');
-        }
-        assert.deepEqual(await mentions(storage, options, 'uokka'), []);
-        await DBOPFS.erase({ ...options, encryption: undefined });
-        assert.deepEqual(await contentsOf(new DBOPFS({ ...options, encryption: null })), {});
-      });
+      it(
+        isSealed
+          ? 'opens only with its key, also after that is changed'
+          : 'is sealed when it is first opened with a key',
+        async () => {
+          const { storage, options } = await newStore();
+          await say(await serviceOn(storage, 'Quokka.jsonl'), 'quokka', 'quokka file');
+          const [before, encryption] = [await contentsOf(storage), await newKey()];
+          if (isSealed) await storage.changeKey(encryption);
+          assert.deepEqual(await contentsOf(new DBOPFS({ ...options, encryption })), before);
+          for (const wrong of [options.encryption, null, await newKey()]) {
+            assert.equal(await codeOf(new DBOPFS({ ...options, encryption: wrong }).readyPromise), 'APP_DATA_LOCKED');
+          }
+          assert.deepEqual(await mentions(storage, options, 'uokka'), []);
+          await DBOPFS.erase({ ...options, encryption: undefined });
+          assert.deepEqual(await contentsOf(new DBOPFS({ ...options, encryption: null })), {});
+        },
+      );
     });
   }
 }

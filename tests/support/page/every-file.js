@@ -2,12 +2,16 @@
 import { filesMentioning } from './opfs.js';
 
 const settled = (request) =>
-  new Promise((resolve, reject) => Object.assign(request, { onsuccess: () => resolve(request.result), onerror: () => reject(request.error) }));
+  new Promise((resolve, reject) =>
+    Object.assign(request, { onsuccess: () => resolve(request.result), onerror: () => reject(request.error) }),
+  );
 
 async function textOf(value) {
   if (value instanceof Blob) return value.text();
   if (value instanceof ArrayBuffer || ArrayBuffer.isView(value)) return new TextDecoder().decode(value);
-  return typeof value === 'object' && value ? (await Promise.all(Object.values(value).map(textOf))).join(' ') : String(value);
+  return typeof value === 'object' && value
+    ? (await Promise.all(Object.values(value).map(textOf))).join(' ')
+    : String(value);
 }
 
 /** The OPFS files or IndexedDB records that have `text`. */

@@ -27,7 +27,8 @@ function locate(path) {
 
 const entryKey = (names) => [0, names.slice(0, -1).join('/'), names.at(-1)];
 const pagesOf = (id) => IDBKeyRange.bound([1, id, 0], [1, id, Infinity]);
-const decode = async (pages) => new TextDecoder('utf-8', { ignoreBOM: true }).decode(await new Blob(pages).arrayBuffer());
+const decode = async (pages) =>
+  new TextDecoder('utf-8', { ignoreBOM: true }).decode(await new Blob(pages).arrayBuffer());
 
 export function readText(path) {
   const { database, names } = locate(path);
@@ -38,7 +39,8 @@ export function readText(path) {
 }
 
 /** Where `auto` is told that the app's data is. */
-export const notedBackend = (applicationId) => withStore(`chatkeep/${applicationId}`, 'readonly', (store) => outcomeOf(store.get('backend')));
+export const notedBackend = (applicationId) =>
+  withStore(`chatkeep/${applicationId}`, 'readonly', (store) => outcomeOf(store.get('backend')));
 
 export async function writeText(path, text) {
   const { database, names } = locate(path);
@@ -49,7 +51,8 @@ export async function writeText(path, text) {
       const file = depth === names.length - 1 && { id, size: bytes.length };
       store.put({ name, size: 0, modified: Date.now(), ...file }, entryKey(names.slice(0, depth + 1)));
     }
-    for (let at = 0; at < bytes.length; at += PAGE_BYTES) store.put(bytes.slice(at, at + PAGE_BYTES), [1, id, at / PAGE_BYTES]);
+    for (let at = 0; at < bytes.length; at += PAGE_BYTES)
+      store.put(bytes.slice(at, at + PAGE_BYTES), [1, id, at / PAGE_BYTES]);
     return outcomeOf(store.transaction);
   });
 }
@@ -61,7 +64,8 @@ export async function filesMentioning(text) {
     const all = (store) => Promise.all([outcomeOf(store.getAllKeys()), outcomeOf(store.getAll())]);
     const [keys, values] = await withStore(name, 'readonly', all);
     for (const [at, key] of keys.entries()) {
-      if (String(key).includes(text) || (key[0] === 1 && (await decode([values[at]])).includes(text))) found.push(`${name} ${key}`);
+      if (String(key).includes(text) || (key[0] === 1 && (await decode([values[at]])).includes(text)))
+        found.push(`${name} ${key}`);
     }
   }
   return found;

@@ -12,7 +12,11 @@ export const bytesOf = async (blob) => new Uint8Array(await blob.arrayBuffer());
 export const contentsOf = async (library, name) => (await library.read(name)).messages.map(({ content }) => content);
 export const titlesOf = async (library) => (await library.list()).map(({ title }) => title);
 
-export const failureOf = (promise) => promise.then(() => assert.fail('It did not reject.'), (error) => error);
+export const failureOf = (promise) =>
+  promise.then(
+    () => assert.fail('It did not reject.'),
+    (error) => error,
+  );
 
 export function newLibrary(backend = 'memory') {
   const storage = newStorage({ backend });
@@ -34,6 +38,14 @@ export async function serviceTurn(storage, chatFileName, question, answer, attac
 }
 
 export function chatGPTConversation(id, question = `Question ${id}`) {
-  const node = (role, parent, text) => ({ parent, message: { author: { role }, create_time: 1.7e9, content: { content_type: 'text', parts: [text] } } });
-  return { id, title: `Title ${id}`, current_node: 'a', mapping: { q: node('user', null, question), a: node('assistant', 'q', `Answer ${id}`) } };
+  const node = (role, parent, text) => ({
+    parent,
+    message: { author: { role }, create_time: 1.7e9, content: { content_type: 'text', parts: [text] } },
+  });
+  return {
+    id,
+    title: `Title ${id}`,
+    current_node: 'a',
+    mapping: { q: node('user', null, question), a: node('assistant', 'q', `Answer ${id}`) },
+  };
 }

@@ -22,7 +22,8 @@ export function mapBackend(entries = new Map()) {
     return fault?.kills && fault.left < 0 ? new Promise(() => {}) : whole();
   }
 
-  const write = (path, at, bytes) => put(path, Uint8Array.from([...(entries.get(path)?.subarray(0, at) ?? []), ...bytes]));
+  const write = (path, at, bytes) =>
+    put(path, Uint8Array.from([...(entries.get(path)?.subarray(0, at) ?? []), ...bytes]));
   const below = (path) => [...entries.keys()].filter((other) => other.startsWith(`${path}/`));
   return {
     entries,
@@ -34,15 +35,32 @@ export function mapBackend(entries = new Map()) {
     /** The same files, as the next process finds them. */
     restarted: () => mapBackend(new Map(entries)),
     /** The paths that have `text` in their name or bytes. */
-    mentions: (text) => [...entries].filter(([path, bytes]) => path.includes(text) || new TextDecoder().decode(bytes ?? undefined).includes(text)).map(([path]) => path),
+    mentions: (text) =>
+      [...entries]
+        .filter(([path, bytes]) => path.includes(text) || new TextDecoder().decode(bytes ?? undefined).includes(text))
+        .map(([path]) => path),
 
     connect: async () => id,
     async open(path) {
       const bytes = entries.get(path);
-      return bytes ? { size: bytes.length, lastModified: times.get(path) ?? 0, read: async (start, end) => bytes.slice(start, end) } : null;
+      return bytes
+        ? {
+            size: bytes.length,
+            lastModified: times.get(path) ?? 0,
+            read: async (start, end) => bytes.slice(start, end),
+          }
+        : null;
     },
-    write: (path, at, bytes) => change(() => write(path, at, bytes), () => write(path, at, bytes.subarray(0, bytes.length >> 1))),
-    rename: (from, to) => change(() => (put(to, entries.get(from)), void entries.delete(from)), () => entries.delete(to)),
+    write: (path, at, bytes) =>
+      change(
+        () => write(path, at, bytes),
+        () => write(path, at, bytes.subarray(0, bytes.length >> 1)),
+      ),
+    rename: (from, to) =>
+      change(
+        () => (put(to, entries.get(from)), void entries.delete(from)),
+        () => entries.delete(to),
+      ),
     remove: (path, { recursive }) =>
       change(() => {
         if (!recursive && below(path).length > 0) throw new Error(`${path} is not empty`);
@@ -50,7 +68,9 @@ export function mapBackend(entries = new Map()) {
         return entries.delete(path);
       }),
     async list(path) {
-      const names = below(path).map((other) => other.slice(path.length + 1)).filter((name) => !name.includes('/'));
+      const names = below(path)
+        .map((other) => other.slice(path.length + 1))
+        .filter((name) => !name.includes('/'));
       return entries.has(path) ? names.map((name) => ({ name, isDirectory: !entries.get(`${path}/${name}`) })) : null;
     },
     createDirectory: (path) => change(() => put(path, null)),

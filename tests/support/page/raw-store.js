@@ -52,7 +52,9 @@ export async function writeOrigin({ files, databases }) {
     const names = path.split('/');
     let directory = await navigator.storage.getDirectory();
     for (const name of names.slice(0, -1)) directory = await directory.getDirectoryHandle(name, { create: true });
-    await new Blob([content]).stream().pipeTo(await (await directory.getFileHandle(names.at(-1), { create: true })).createWritable());
+    await new Blob([content])
+      .stream()
+      .pipeTo(await (await directory.getFileHandle(names.at(-1), { create: true })).createWritable());
   }
   for (const { name, version, stores } of databases) {
     const opening = indexedDB.open(name, version);

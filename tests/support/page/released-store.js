@@ -5,7 +5,11 @@ import { ChatLibrary } from 'chatkeep/library';
 import { contentsOf, say, serviceOn, sessionOn, textsOf } from './stores.js';
 
 export const RELEASED_CHATS = {
-  'Caf\u00e9.jsonl': { title: 'The caf\u00e9', texts: ['My scan', 're: My scan', 'pay now', ''], files: ['scanned text'] },
+  'Caf\u00e9.jsonl': {
+    title: 'The caf\u00e9',
+    texts: ['My scan', 're: My scan', 'pay now', ''],
+    files: ['scanned text'],
+  },
   'Bob.jsonl': { title: 'Hello', texts: ['Hello', 're: Hello'], files: [] },
 };
 

@@ -12,7 +12,8 @@ export async function roundTrip(entry, storageOptions) {
     return contents(lines.map((line) => JSON.parse(line)).filter(({ role }) => role));
   }
 
-  const openSession = () => PersistentAIChatSession.create({ chat: () => reply('Ahoy'), memory: false, ...where('session.jsonl') });
+  const openSession = () =>
+    PersistentAIChatSession.create({ chat: () => reply('Ahoy'), memory: false, ...where('session.jsonl') });
   await (await openSession()).send(say('Hi'));
 
   // With a schema, since most validators need `eval`.

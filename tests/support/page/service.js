@@ -8,7 +8,11 @@ import { scriptedProvider } from './provider.js';
 import { newStorage } from './storage.js';
 
 /** A call to the tool that `openService` offers. */
-export const booking = (id, room = id) => ({ id, type: 'function', function: { name: 'book', arguments: JSON.stringify({ room }) } });
+export const booking = (id, room = id) => ({
+  id,
+  type: 'function',
+  function: { name: 'book', arguments: JSON.stringify({ room }) },
+});
 
 const storeIdPath = (applicationId) => `apps/${applicationId}/.chatkeep/chats/store/id`;
 
@@ -54,10 +58,17 @@ export async function openService({ replies, tool, storage = newStorage(), ...op
     requests,
     runs,
     file,
-    rows: async () => (await file()).trimEnd().split('\n').map((line) => JSON.parse(line)),
+    rows: async () =>
+      (await file())
+        .trimEnd()
+        .split('\n')
+        .map((line) => JSON.parse(line)),
     texts: () => contents(service.chat().messages()),
     /** The snapshot's messages, each as its text or, if the service wrote it in a tool's place, its outcome. */
-    shown: () => service.getSnapshot().messages.map(({ content, outcome, interrupted }) => outcome ?? (interrupted ? `${content}…` : content)),
+    shown: () =>
+      service
+        .getSnapshot()
+        .messages.map(({ content, outcome, interrupted }) => outcome ?? (interrupted ? `${content}…` : content)),
     idOf: (text) => service.getSnapshot().messages.find(({ content }) => content === text).id,
     lastSent: () => requests.at(-1).messages,
     async ask(text) {

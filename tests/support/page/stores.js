@@ -2,7 +2,9 @@
 import { ChatService, PersistentAIChatSession, defineTool } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 
-export const newKey = async () => ({ key: await crypto.subtle.generateKey({ name: 'AES-GCM', length: 256 }, false, ['encrypt', 'decrypt']) });
+export const newKey = async () => ({
+  key: await crypto.subtle.generateKey({ name: 'AES-GCM', length: 256 }, false, ['encrypt', 'decrypt']),
+});
 
 export const textFile = (text) => new File([text], 'notes.txt');
 
@@ -12,8 +14,15 @@ const textOf = ({ content }) => content.split('\n').at(-1);
 /** Answers `re: …`, and calls the tool `pay` for a question that starts with that word. */
 export async function chat({ messages }) {
   const last = messages.at(-1);
-  if (last.role !== 'user' || !textOf(last).startsWith('pay')) return { message: { role: 'assistant', content: `re: ${textOf(last)}` } };
-  return { message: { role: 'assistant', content: '', tool_calls: [{ id: 'call_1', type: 'function', function: { name: 'pay', arguments: '{}' } }] } };
+  if (last.role !== 'user' || !textOf(last).startsWith('pay'))
+    return { message: { role: 'assistant', content: `re: ${textOf(last)}` } };
+  return {
+    message: {
+      role: 'assistant',
+      content: '',
+      tool_calls: [{ id: 'call_1', type: 'function', function: { name: 'pay', arguments: '{}' } }],
+    },
+  };
 }
 
 /** Its tool needs approval, and adds to `runs`. */
@@ -22,7 +31,8 @@ export function serviceOn(storage, chatFileName, runs = []) {
   return ChatService.create({ chat, storage, chatFileName, tools: [pay], systemPromptDir: '' });
 }
 
-export const sessionOn = (storage, chatFileName, options) => PersistentAIChatSession.create({ chat, storage, chatFileName, memory: false, ...options });
+export const sessionOn = (storage, chatFileName, options) =>
+  PersistentAIChatSession.create({ chat, storage, chatFileName, memory: false, ...options });
 
 /** A turn in either front end. `files` are the texts of its attachments. */
 export async function say(front, text, ...files) {
@@ -37,13 +47,19 @@ export async function contentsOf(storage) {
   const [library, chats] = [new ChatLibrary(storage), {}];
   for (const { name, title } of await library.list()) {
     const { messages } = await library.read(name, { last: 1000 });
-    const files = messages.flatMap(({ attachments = [] }) => attachments).map(async ({ id }) => (await library.attachment(id))?.text() ?? null);
+    const files = messages
+      .flatMap(({ attachments = [] }) => attachments)
+      .map(async ({ id }) => (await library.attachment(id))?.text() ?? null);
     chats[name] = { title, texts: messages.map(({ content }) => content), files: await Promise.all(files) };
   }
   return chats;
 }
 
-export const codeOf = (promise) => promise.then(() => 'resolved', (error) => (typeof error.code === 'string' ? error.code : error.name));
+export const codeOf = (promise) =>
+  promise.then(
+    () => 'resolved',
+    (error) => (typeof error.code === 'string' ? error.code : error.name),
+  );
 
 /** Resolves once `look` gives something truthy. */
 export async function eventually(look) {
@@ -53,6 +69,18 @@ export async function eventually(look) {
 }
 
 export function chatGPTExport(question) {
-  const node = (role, parent, text) => ({ parent, message: { author: { role }, create_time: 1.7e9, content: { content_type: 'text', parts: [text] } } });
-  return new Blob([JSON.stringify([{ id: 'c1', title: `${question} title`, current_node: 'a', mapping: { q: node('user', null, question), a: node('assistant', 'q', 'Yes') } }])]);
+  const node = (role, parent, text) => ({
+    parent,
+    message: { author: { role }, create_time: 1.7e9, content: { content_type: 'text', parts: [text] } },
+  });
+  return new Blob([
+    JSON.stringify([
+      {
+        id: 'c1',
+        title: `${question} title`,
+        current_node: 'a',
+        mapping: { q: node('user', null, question), a: node('assistant', 'q', 'Yes') },
+      },
+    ]),
+  ]);
 }

@@ -14,7 +14,8 @@ export async function zipOf(files, options) {
 
 export async function unzip(blob) {
   const files = {};
-  for (const entry of await new ZipReader(new BlobReader(blob)).getEntries()) files[entry.filename] = await entry.getData(new BlobWriter());
+  for (const entry of await new ZipReader(new BlobReader(blob)).getEntries())
+    files[entry.filename] = await entry.getData(new BlobWriter());
   return files;
 }
 

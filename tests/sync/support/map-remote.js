@@ -3,7 +3,11 @@ export function mapRemote(objects = new Map()) {
   const methods = {
     get: (key) => objects.get(key) ?? null,
     put: (key, bytes, { ifAbsent }) => !(ifAbsent && objects.has(key)) && !!objects.set(key, bytes),
-    list: (prefix, { after = '' }) => [...objects.keys()].filter((key) => key.startsWith(prefix) && key > after).sort().slice(0, 3),
+    list: (prefix, { after = '' }) =>
+      [...objects.keys()]
+        .filter((key) => key.startsWith(prefix) && key > after)
+        .sort()
+        .slice(0, 3),
     delete: (key) => void objects.delete(key),
   };
   const remote = { objects, requests: [], fault: undefined };

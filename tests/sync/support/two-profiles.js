@@ -7,16 +7,40 @@ import { useChromium } from '../../support/chromium.js';
 
 /** Gives `run`, which calls a function in the page with the helpers of stores.js, `storage`, `library` and `sync`. */
 export async function openDevice(page, options, isSealed = false) {
-  const app = await page.evaluateHandle(async ([options, isSealed]) => {
-    const all = Object.assign({}, ...(await Promise.all(['chatkeep', 'chatkeep/library', 'chatkeep/sync', '/tests/support/page/stores.js'].map((name) => import(name)))));
-    const storage = new all.DBOPFS({ encryption: isSealed ? { passphrase: 'of this device' } : null });
-    const sync = await all.startSync({ storage, remote: all.s3(options), encryption: { passphrase: 'correct horse' } });
-    return { ...all, storage, sync, library: new all.ChatLibrary(storage), runs: [] };
-  }, [options, isSealed]);
-  return { page, run: (action, argument) => app.evaluate(action, argument), now: () => app.evaluate(({ sync }) => sync.now()) };
+  const app = await page.evaluateHandle(
+    async ([options, isSealed]) => {
+      const all = Object.assign(
+        {},
+        ...(await Promise.all(
+          ['chatkeep', 'chatkeep/library', 'chatkeep/sync', '/tests/support/page/stores.js'].map(
+            (name) => import(name),
+          ),
+        )),
+      );
+      const storage = new all.DBOPFS({ encryption: isSealed ? { passphrase: 'of this device' } : null });
+      const sync = await all.startSync({
+        storage,
+        remote: all.s3(options),
+        encryption: { passphrase: 'correct horse' },
+      });
+      return { ...all, storage, sync, library: new all.ChatLibrary(storage), runs: [] };
+    },
+    [options, isSealed],
+  );
+  return {
+    page,
+    run: (action, argument) => app.evaluate(action, argument),
+    now: () => app.evaluate(({ sync }) => sync.now()),
+  };
 }
 
-export const optionsOf = ({ endpoint, bucket, region, credentials }, prefix) => ({ endpoint, bucket, region, credentials, prefix });
+export const optionsOf = ({ endpoint, bucket, region, credentials }, prefix) => ({
+  endpoint,
+  bucket,
+  region,
+  credentials,
+  prefix,
+});
 
 export async function objectsOf(remote) {
   const objects = new Map();
@@ -35,7 +59,10 @@ export function twoProfiles(server) {
 
     it('have the same chats through edits, approvals, a dead server, a closed tab and deletes', async (test) => {
       const options = optionsOf(bucket, 'users/1');
-      const [laptop, phone] = [await openDevice(await profiles[0].openPage(test), options), await openDevice(await profiles[1].openPage(test), options, true)];
+      const [laptop, phone] = [
+        await openDevice(await profiles[0].openPage(test), options),
+        await openDevice(await profiles[1].openPage(test), options, true),
+      ];
       const contents = ({ run }) => run(({ contentsOf, storage }) => contentsOf(storage));
       async function exchange(...devices) {
         for (const { now } of devices) await now();
@@ -43,7 +70,10 @@ export function twoProfiles(server) {
       }
 
       await laptop.run(async (app) => {
-        const [service, session] = [(app.service = await app.serviceOn(app.storage, 'quokka.jsonl', app.runs)), await app.sessionOn(app.storage, 'wombat.jsonl', { memory: true })];
+        const [service, session] = [
+          (app.service = await app.serviceOn(app.storage, 'quokka.jsonl', app.runs)),
+          await app.sessionOn(app.storage, 'wombat.jsonl', { memory: true }),
+        ];
         await app.say(service, 'A quokka', 'quokka file');
         await service.edit(service.getSnapshot().messages[0].id, 'Another quokka');
         await app.say(session, 'My wombat');
@@ -54,27 +84,44 @@ export function twoProfiles(server) {
       const arrived = await phone.run(async (app) => {
         const service = (app.service = await app.serviceOn(app.storage, 'quokka.jsonl', app.runs));
         const { metadata } = (await app.library.list()).find(({ kind }) => kind === 'service');
-        return [service.branches(service.getSnapshot().messages[0].id).length, metadata, await app.storage.getAllKeys('memories')];
+        return [
+          service.branches(service.getSnapshot().messages[0].id).length,
+          metadata,
+          await app.storage.getAllKeys('memories'),
+        ];
       });
       assert.deepEqual(arrived, [2, { pinned: 'quokka' }, ['memory-wombat.jsonl']]);
-      assert.deepEqual((await contents(phone))['quokka.jsonl'], { title: 'quokka title', texts: ['Another quokka', 're: Another quokka'], files: ['quokka file'] });
+      assert.deepEqual((await contents(phone))['quokka.jsonl'], {
+        title: 'quokka title',
+        texts: ['Another quokka', 're: Another quokka'],
+        files: ['quokka file'],
+      });
 
       // From here to the tool's result, nobody calls now().
       await laptop.run(({ say, service }) => say(service, 'pay the quokka'));
-      const approve = ({ run }) => run(({ service }) => Promise.all(service.pendingApprovals().map(({ id }) => service.approve(id))));
+      const approve = ({ run }) =>
+        run(({ service }) => Promise.all(service.pendingApprovals().map(({ id }) => service.approve(id))));
       await phone.run(({ eventually, service }) => eventually(() => service.pendingApprovals().length > 0));
       await Promise.all([laptop, phone].map(approve));
-      for (const { run } of [laptop, phone]) await run(({ eventually, service, textsOf }) => eventually(() => textsOf(service).at(-1) === 're: paid'));
+      for (const { run } of [laptop, phone])
+        await run(({ eventually, service, textsOf }) => eventually(() => textsOf(service).at(-1) === 're: paid'));
       assert.equal((await Promise.all([laptop, phone].map(({ run }) => run(({ runs }) => runs)))).flat().length, 1);
 
-      const say = ({ run }, text) => run(async (app, text) => app.say(await app.sessionOn(app.storage, 'wombat.jsonl'), text), text);
+      const say = ({ run }, text) =>
+        run(async (app, text) => app.say(await app.sessionOn(app.storage, 'wombat.jsonl'), text), text);
       await say(laptop, 'Before the kill');
       await Promise.all([laptop.now().catch(() => undefined), bucket.kill()]);
       await say(phone, 'Without a server');
-      assert.deepEqual(await phone.run(async ({ codeOf, sync }) => [await codeOf(sync.now()), sync.getSnapshot().error.code]), ['SYNC_UNREACHABLE', 'SYNC_UNREACHABLE']);
+      assert.deepEqual(
+        await phone.run(async ({ codeOf, sync }) => [await codeOf(sync.now()), sync.getSnapshot().error.code]),
+        ['SYNC_UNREACHABLE', 'SYNC_UNREACHABLE'],
+      );
       await bucket.restart();
       await exchange(laptop, phone, laptop);
-      assert.deepEqual((await contents(laptop))['wombat.jsonl'].texts.filter((_, at) => at % 2 === 0), ['My wombat', 'Before the kill', 'Without a server']);
+      assert.deepEqual(
+        (await contents(laptop))['wombat.jsonl'].texts.filter((_, at) => at % 2 === 0),
+        ['My wombat', 'Before the kill', 'Without a server'],
+      );
 
       const second = await openDevice(await profiles[0].openPage(test), options);
       await say(second, 'From a second tab');
@@ -89,11 +136,20 @@ export function twoProfiles(server) {
       const objects = await objectsOf(s3(options));
       assert.ok(objects.size > 10);
       for (const word of ['quokka', 'wombat', 'jsonl', 'assistant', 'pinned', 'title', 'correct horse']) {
-        assert.deepEqual([...objects].filter(([key, bytes]) => key.includes(word) || bytes.includes(word)), [], word);
+        assert.deepEqual(
+          [...objects].filter(([key, bytes]) => key.includes(word) || bytes.includes(word)),
+          [],
+          word,
+        );
       }
-      await phone.run(async ({ library }) => Promise.all((await library.list()).map(({ name }) => library.delete(name))));
+      await phone.run(async ({ library }) =>
+        Promise.all((await library.list()).map(({ name }) => library.delete(name))),
+      );
       await exchange(phone, second);
-      assert.deepEqual([await contents(second), [...(await objectsOf(s3(options))).keys()].filter((key) => key.includes('/chats/'))], [{}, []]);
+      assert.deepEqual(
+        [await contents(second), [...(await objectsOf(s3(options))).keys()].filter((key) => key.includes('/chats/'))],
+        [{}, []],
+      );
     });
   });
 }

@@ -3,7 +3,7 @@ import { address, post } from './post.js';
 import * as tasks from './tasks.js';
 
 const tab = address.search.slice(1);
-for (let outcome; ; ) {
+for (let outcome; ;) {
   const { task, argument } = await post({ tab, outcome });
   try {
     outcome = { value: await tasks[task](argument) };

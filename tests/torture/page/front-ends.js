@@ -9,7 +9,9 @@ const PIECES = 30;
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 // Every call has the same id, as with some servers.
-const callWith = (args) => [{ id: 'call_0', type: 'function', function: { name: 'book', arguments: JSON.stringify(args) } }];
+const callWith = (args) => [
+  { id: 'call_0', type: 'function', function: { name: 'book', arguments: JSON.stringify(args) } },
+];
 
 async function session(storage, { name, size }) {
   let id;

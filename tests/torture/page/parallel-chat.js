@@ -3,12 +3,28 @@ import { ChatService, defineTool } from '../../../dist/index.js';
 import { witness } from './post.js';
 import { PARTS, answer, idOf, question, secret } from './script.js';
 
-const call = (id, part) => ({ id: `${id}/${part}`, type: 'function', function: { name: part === 'picked' ? 'pick' : 'book', arguments: JSON.stringify({ id, part }) } });
+const call = (id, part) => ({
+  id: `${id}/${part}`,
+  type: 'function',
+  function: { name: part === 'picked' ? 'pick' : 'book', arguments: JSON.stringify({ id, part }) },
+});
 
 function chat({ messages }) {
-  const id = idOf(messages.findLast(({ role }) => role === 'user').content.split('\n').at(-1));
+  const id = idOf(
+    messages
+      .findLast(({ role }) => role === 'user')
+      .content.split('\n')
+      .at(-1),
+  );
   const isAsked = messages.at(-1).role === 'user';
-  return { message: { role: 'assistant', ...(isAsked ? { content: secret(id, 'calling'), tool_calls: PARTS.map((part) => call(id, part)) } : { content: answer(id) }) } };
+  return {
+    message: {
+      role: 'assistant',
+      ...(isAsked
+        ? { content: secret(id, 'calling'), tool_calls: PARTS.map((part) => call(id, part)) }
+        : { content: answer(id) }),
+    },
+  };
 }
 
 export async function parallelChat(storage, { name }) {
@@ -19,7 +35,13 @@ export async function parallelChat(storage, { name }) {
       return secret(id, part);
     },
   });
-  const service = await ChatService.create({ chat, storage, chatFileName: name, tools: [book, defineTool({ name: 'pick' })], toolExecution: 'parallel' });
+  const service = await ChatService.create({
+    chat,
+    storage,
+    chatFileName: name,
+    tools: [book, defineTool({ name: 'pick' })],
+    toolExecution: 'parallel',
+  });
   async function answerAll() {
     for (const { id, args } of service.pendingCalls()) {
       await witness({ chat: name, shown: id });
@@ -30,7 +52,10 @@ export async function parallelChat(storage, { name }) {
     front: service,
     damage: () => service.damage(),
     /** The turns whose round has left any text in the file. */
-    secrets: async () => [...(await (await storage.readFile('chats', name).catch(() => new Blob())).text()).matchAll(/([\w.]+) secret/g)].map(([, id]) => id),
+    secrets: async () =>
+      [
+        ...(await (await storage.readFile('chats', name).catch(() => new Blob())).text()).matchAll(/([\w.]+) secret/g),
+      ].map(([, id]) => id),
     async resume() {
       const last = service.chat().messages().at(-1);
       if (last && (last.role !== 'assistant' || last.tool_calls)) await service.send();
@@ -41,7 +66,12 @@ export async function parallelChat(storage, { name }) {
       await answerAll();
       if (Number(id.split('.')[1]) % 2 === 1) return;
       await witness({ chat: name, erasing: id });
-      await service.erase(service.chat().messages().findLast(({ tool_calls: calls }) => calls).id);
+      await service.erase(
+        service
+          .chat()
+          .messages()
+          .findLast(({ tool_calls: calls }) => calls).id,
+      );
     },
   };
 }

@@ -9,7 +9,9 @@ export const formOf = (id) => ['plain', 'tool', 'approval'][Number(id.split('.')
 /** Words that no database can compress. */
 function noise(length, id) {
   let state = [...id].reduce((sum, letter) => sum * 31 + letter.charCodeAt(0), 7) % 2147483647;
-  const words = Array.from({ length: Math.ceil(length / 6) }, () => (state = (state * 48271) % 2147483647).toString(36).padStart(6, '_'));
+  const words = Array.from({ length: Math.ceil(length / 6) }, () =>
+    (state = (state * 48271) % 2147483647).toString(36).padStart(6, '_'),
+  );
   return words.join('').slice(0, length);
 }
 
@@ -38,7 +40,11 @@ export function serviceTurn(id, size) {
     { role: 'assistant', content: calling(id) },
     { role: 'tool', content: result(id) },
   ];
-  return [{ role: 'user', content: question(id) }, ...(formOf(id) === 'plain' ? [] : round), { role: 'assistant', content: answer(id, size) }];
+  return [
+    { role: 'user', content: question(id) },
+    ...(formOf(id) === 'plain' ? [] : round),
+    { role: 'assistant', content: answer(id, size) },
+  ];
 }
 
 export const storedValue = (number) => `${number} ${noise((number % 5) * 40_000, String(number))}`;

@@ -8,13 +8,25 @@ let storage;
 let kept;
 
 const rowsOf = ({ front }) =>
-  front.getSnapshot().messages.map(({ role, content, outcome, interrupted, tool_call_id: callId }) => ({ role, content, outcome, interrupted, callId }));
+  front.getSnapshot().messages.map(({ role, content, outcome, interrupted, tool_call_id: callId }) => ({
+    role,
+    content,
+    outcome,
+    interrupted,
+    callId,
+  }));
 
-const backendOf = async (backend) => (backend.folder ? (await import('../../../dist/node.js')).fileSystem(backend.folder) : backend);
+const backendOf = async (backend) =>
+  backend.folder ? (await import('../../../dist/node.js')).fileSystem(backend.folder) : backend;
 
 export async function openStorage({ backend, isSealed }) {
-  const key = isSealed && (await crypto.subtle.importKey('raw', new Uint8Array(32), 'AES-GCM', false, ['encrypt', 'decrypt']));
-  storage = await new DBOPFS({ applicationId: 'torture', backend: await backendOf(backend), encryption: key ? { key } : null }).readyPromise;
+  const key =
+    isSealed && (await crypto.subtle.importKey('raw', new Uint8Array(32), 'AES-GCM', false, ['encrypt', 'decrypt']));
+  storage = await new DBOPFS({
+    applicationId: 'torture',
+    backend: await backendOf(backend),
+    encryption: key ? { key } : null,
+  }).readyPromise;
   return storage.backend;
 }
 

@@ -69,7 +69,11 @@ export class Reply {
     if (!call) return [];
     call.isAnswered = true;
     this.id = undefined;
-    return [error ? { type: 'tool_result', id, output: error, isError: true } : { type: 'tool_result', id, output: typeof content === 'string' ? jsonOrText(content) : content }];
+    return [
+      error
+        ? { type: 'tool_result', id, output: error, isError: true }
+        : { type: 'tool_result', id, output: typeof content === 'string' ? jsonOrText(content) : content },
+    ];
   }
 
   *snapshot(messages: readonly AgentMessage[]): Generator<ModelEvent> {
@@ -79,7 +83,8 @@ export class Reply {
     const renamed = [...this.#texts].filter(([id, { text }]) => text && !own.some((message) => message.id === id));
     const said = squeezed(renamed.map(([, { text }]) => text).join(''));
     for (const message of own.slice(this.#startIn(own)).filter(({ id }) => !sentIds.has(id))) {
-      if (message.role === 'tool' && !this.#calls.get(message.toolCallId)?.isAnswered) yield* this.result(message.toolCallId, message.content, message.error);
+      if (message.role === 'tool' && !this.#calls.get(message.toolCallId)?.isAnswered)
+        yield* this.result(message.toolCallId, message.content, message.error);
       if (message.role === 'reasoning' && !this.#hasStreamed) {
         const text = this.#textOf(message.id).reach(message.content);
         if (text) yield { type: 'reasoning', text };
@@ -87,10 +92,13 @@ export class Reply {
       if (message.role !== 'assistant') continue;
       const content = message.content ?? '';
       if (this.#texts.has(message.id) || !said.includes(squeezed(content))) {
-        const id = this.#texts.has(message.id) ? message.id : (renamed.find(([, { text }]) => content.startsWith(text))?.[0] ?? message.id);
+        const id = this.#texts.has(message.id)
+          ? message.id
+          : (renamed.find(([, { text }]) => content.startsWith(text))?.[0] ?? message.id);
         yield* this.#say(id, this.#textOf(id).reach(content));
       }
-      for (const { id, function: call } of message.toolCalls ?? []) yield* [...this.call(id, call.name), ...this.#piece(id, this.#calls.get(id)?.input.reach(call.arguments))];
+      for (const { id, function: call } of message.toolCalls ?? [])
+        yield* [...this.call(id, call.name), ...this.#piece(id, this.#calls.get(id)?.input.reach(call.arguments))];
     }
   }
 
@@ -99,8 +107,11 @@ export class Reply {
    * It may name those that it left to us. Otherwise it kept any that we did not offer and that it talked past.
    */
   close(offered: readonly string[], pending: readonly string[] = []): ModelEvent[] {
-    const isKept = (id: string, { name, isPassed }: Call): boolean => (pending.length > 0 ? !pending.includes(id) : isPassed && !offered.includes(name));
-    return [...this.#calls].filter(([id, call]) => !call.isAnswered && isKept(id, call)).map(([id]) => ({ type: 'tool_result', id, output: '(The agent gave no result.)' }));
+    const isKept = (id: string, { name, isPassed }: Call): boolean =>
+      pending.length > 0 ? !pending.includes(id) : isPassed && !offered.includes(name);
+    return [...this.#calls]
+      .filter(([id, call]) => !call.isAnswered && isKept(id, call))
+      .map(([id]) => ({ type: 'tool_result', id, output: '(The agent gave no result.)' }));
   }
 
   /** Where this run begins in a snapshot, which may have other ids than ours, or be from before the question. */
@@ -108,12 +119,18 @@ export class Reply {
     const last = this.sent.at(-1);
     const byId = messages.findIndex(({ id }) => id === last?.id);
     if (byId >= 0) return byId + 1;
-    const keyOf = (message?: AgentMessage): string => JSON.stringify([message?.role, message?.role === 'tool' ? message.toolCallId : message?.content]);
+    const keyOf = (message?: AgentMessage): string =>
+      JSON.stringify([message?.role, message?.role === 'tool' ? message.toolCallId : message?.content]);
     const key = keyOf(last);
-    const placesIn = (list: readonly AgentMessage[]): number[] => list.flatMap((message, at) => (keyOf(message) === key ? at : []));
+    const placesIn = (list: readonly AgentMessage[]): number[] =>
+      list.flatMap((message, at) => (keyOf(message) === key ? at : []));
     const places = placesIn(messages);
     if (places.length >= Math.max(1, placesIn(this.sent).length)) return (places.at(-1) as number) + 1;
-    const streamed = messages.findIndex((message) => this.#texts.has(message.id) || (message.role === 'assistant' && message.toolCalls?.some(({ id }) => this.#calls.has(id))));
+    const streamed = messages.findIndex(
+      (message) =>
+        this.#texts.has(message.id) ||
+        (message.role === 'assistant' && message.toolCalls?.some(({ id }) => this.#calls.has(id))),
+    );
     return streamed >= 0 ? streamed : messages.some(({ role }) => role === 'user') ? messages.length : 0;
   }
 

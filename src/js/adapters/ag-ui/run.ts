@@ -5,7 +5,10 @@ import { NoteTaker, type Recalled } from '../agent-history.js';
 import { patched } from './patch.js';
 import { Reply } from './reply.js';
 
-const failure = (message: string, code?: string): ModelEvent => ({ type: 'error', body: JSON.stringify({ error: { message, code } }) });
+const failure = (message: string, code?: string): ModelEvent => ({
+  type: 'error',
+  body: JSON.stringify({ error: { message, code } }),
+});
 
 export class Run {
   readonly #reply: Reply;
@@ -42,7 +45,11 @@ export class Run {
       case EventType.MESSAGES_SNAPSHOT:
         return [...this.#reply.snapshot(event.messages)];
       case EventType.CUSTOM:
-        return [event.name === 'source' && event.value ? { type: 'source', source: event.value } : { type: 'data', part: { type: event.name, data: event.value } }];
+        return [
+          event.name === 'source' && event.value
+            ? { type: 'source', source: event.value }
+            : { type: 'data', part: { type: event.name, data: event.value } },
+        ];
       case EventType.ACTIVITY_SNAPSHOT:
         return [{ type: 'data', part: { type: event.activityType, id: event.messageId, data: event.content } }];
       case EventType.ACTIVITY_DELTA:
@@ -71,14 +78,23 @@ export class Run {
   }
 
   #finish({ outcome, usage = [] }: RunFinishedEvent): ModelEvent[] {
-    if (outcome?.type === 'interrupt') return [failure('the agent paused for an answer of its own. Leave that tool to the client instead')];
+    if (outcome?.type === 'interrupt')
+      return [failure('the agent paused for an answer of its own. Leave that tool to the client instead')];
     // With no finish, a run that the server cancelled counts as cut.
     if (outcome?.type === 'cancelled') return [];
     const sum = (key: 'inputTokens' | 'outputTokens' | 'cachedInputTokens' | 'reasoningTokens'): number | undefined =>
       usage.some((one) => one[key] !== undefined) ? usage.reduce((all, one) => all + (one[key] ?? 0), 0) : undefined;
-    const counts = { input: sum('inputTokens'), output: sum('outputTokens'), cached: sum('cachedInputTokens'), reasoning: sum('reasoningTokens') };
+    const counts = {
+      input: sum('inputTokens'),
+      output: sum('outputTokens'),
+      cached: sum('cachedInputTokens'),
+      reasoning: sum('reasoningTokens'),
+    };
     const extras = { extra_content: this.#note.written({ id: this.#reply.id, state: this.#state }) };
-    const closed = this.#reply.close(this.input.tools.map(({ name }) => name), outcome?.pendingToolCallIds);
+    const closed = this.#reply.close(
+      this.input.tools.map(({ name }) => name),
+      outcome?.pendingToolCallIds,
+    );
     return [...closed, ...ending('stop', counts, { model: usage.at(-1)?.model }, extras)];
   }
 }

@@ -24,9 +24,14 @@ export const attachments: AttachmentAdapter = {
 const NONE: ReadonlyMap<string, string> = new Map();
 
 /** An object URL for each image of these messages, by its id. */
-export function usePreviews(service: ChatService | undefined, messages: readonly SnapshotMessage[]): ReadonlyMap<string, string> {
+export function usePreviews(
+  service: ChatService | undefined,
+  messages: readonly SnapshotMessage[],
+): ReadonlyMap<string, string> {
   const [previews, setPreviews] = useState(NONE);
-  const images = messages.flatMap((message) => message.attachments ?? []).filter(({ type }) => type.startsWith('image/'));
+  const images = messages
+    .flatMap((message) => message.attachments ?? [])
+    .filter(({ type }) => type.startsWith('image/'));
   const ids = [...new Set(images.map(({ id }) => id))].join(' ');
   useEffect(() => {
     if (!service || !ids) return undefined;

@@ -32,7 +32,10 @@ export const UNDER_WAY = 'chatkeep-under-way';
 
 const DONE: Status = { type: 'complete', reason: 'stop' };
 const CANCELLED: Status = { type: 'incomplete', reason: 'cancelled' };
-const CUT: Record<string, Status> = { length: { type: 'incomplete', reason: 'length' }, content_filter: { type: 'incomplete', reason: 'content-filter' } };
+const CUT: Record<string, Status> = {
+  length: { type: 'incomplete', reason: 'length' },
+  content_filter: { type: 'incomplete', reason: 'content-filter' },
+};
 
 function grouped(messages: readonly SnapshotMessage[]): Group[] {
   const groups: Group[] = [];
@@ -41,13 +44,17 @@ function grouped(messages: readonly SnapshotMessage[]): Group[] {
     const previous = messages[at - 1];
     if (message.role === 'tool') calling?.members.push(message);
     else if (message.role === 'assistant' && previous?.role === 'reasoning') groups.at(-1)?.members.push(message);
-    else if (message.role !== 'system' && message.role !== 'developer') groups.push({ after: previous?.id ?? '', members: [message] });
+    else if (message.role !== 'system' && message.role !== 'developer')
+      groups.push({ after: previous?.id ?? '', members: [message] });
     if (message.tool_calls) calling = groups.at(-1);
   });
   return groups;
 }
 
-function question({ content, createdAt, metadata: custom, attachments = [] }: SnapshotMessage, previews: ReadonlyMap<string, string>): ThreadMessageLike {
+function question(
+  { content, createdAt, metadata: custom, attachments = [] }: SnapshotMessage,
+  previews: ReadonlyMap<string, string>,
+): ThreadMessageLike {
   const shown = attachments.map(({ id, name, type }, at) => {
     const image = previews.get(id);
     return {
@@ -67,15 +74,30 @@ const mainOf = ({ members }: Group): SnapshotMessage => members.find(({ role }) 
 
 function reply(group: Group, { pendingApprovals, pendingCalls }: Shown, pending: Thread['pending']): ThreadMessageLike {
   const [{ members }, message] = [group, mainOf(group)];
-  const { model, usage, omitted, finishReason, sources = [], parts = [], metadata: { feedback, ...custom } = {} } = message;
+  const {
+    model,
+    usage,
+    omitted,
+    finishReason,
+    sources = [],
+    parts = [],
+    metadata: { feedback, ...custom } = {},
+  } = message;
   let status = message.interrupted ? CANCELLED : (CUT[finishReason ?? ''] ?? DONE);
   const calls = (message.tool_calls ?? []).map(({ id, function: { name, arguments: argsText } }): Part => {
     const call = { type: 'tool-call', toolCallId: `${message.id}-${id}`, toolName: name, argsText } as const;
     const results = members.filter((result) => result.tool_call_id === id);
     if (results.length > 0) {
-      return { ...call, result: results.map((result) => result.content).join('\n'), artifact: results[0]?.data, isError: results.some((result) => result.outcome) };
+      return {
+        ...call,
+        result: results.map((result) => result.content).join('\n'),
+        artifact: results[0]?.data,
+        isError: results.some((result) => result.outcome),
+      };
     }
-    const [asked, waiting] = [pendingApprovals, pendingCalls].map((all) => all.find((one) => one.id === id || one.id === `${id}-${message.id}`));
+    const [asked, waiting] = [pendingApprovals, pendingCalls].map((all) =>
+      all.find((one) => one.id === id || one.id === `${id}-${message.id}`),
+    );
     if (waiting) pending.set(call.toolCallId, waiting.id);
     if (asked || waiting) status = { type: 'requires-action', reason: asked ? 'interrupt' : 'tool-calls' };
     return asked ? { ...call, approval: { id: asked.id } } : call;
@@ -84,7 +106,9 @@ function reply(group: Group, { pendingApprovals, pendingCalls }: Shown, pending:
     { type: 'reasoning', text: members[0].role === 'reasoning' ? members[0].content : (message.reasoning ?? '') },
     { type: 'text', text: message.role === 'reasoning' ? '' : message.content },
     ...calls,
-    ...sources.flatMap(({ url, title }, at): Part[] => (url ? [{ type: 'source', sourceType: 'url', id: `${message.id}-${at}`, url, title }] : [])),
+    ...sources.flatMap(({ url, title }, at): Part[] =>
+      url ? [{ type: 'source', sourceType: 'url', id: `${message.id}-${at}`, url, title }] : [],
+    ),
     ...parts.map(({ type, data }): Part => ({ type: 'data', name: type.replace(/^data-/, ''), data })),
   ];
   const metadata = { submittedFeedback: feedback as never, custom: { ...custom, model, usage, omitted, sources } };
@@ -112,11 +136,20 @@ export function threadOf(
     alternatives(service, first.id).forEach((sibling, place) => {
       const id = `${group.after}:${place}`;
       ids.set(id, sibling);
-      listed.push({ parentId, message: sibling === first.id ? { ...active, id } : { role: active.role, content: [], id } });
+      listed.push({
+        parentId,
+        message: sibling === first.id ? { ...active, id } : { role: active.role, content: [], id },
+      });
       if (sibling === first.id) headId = id;
     });
   }
-  return { items: ExportedMessageRepository.fromBranchableArray(listed).messages, headId, ids, pending, hasEarlier: groups.length > count };
+  return {
+    items: ExportedMessageRepository.fromBranchableArray(listed).messages,
+    headId,
+    ids,
+    pending,
+    hasEarlier: groups.length > count,
+  };
 }
 
 function alternatives(service: ChatService | undefined, id: string): string[] {
@@ -129,14 +162,28 @@ function alternatives(service: ChatService | undefined, id: string): string[] {
 }
 
 /** With a last message for the reply under way, or for the reason why there is none. */
-export function repositoryOf({ items, headId }: Thread, draft: Draft | null, isRunning: boolean, error: unknown): ExportedMessageRepository {
+export function repositoryOf(
+  { items, headId }: Thread,
+  draft: Draft | null,
+  isRunning: boolean,
+  error: unknown,
+): ExportedMessageRepository {
   if (!isRunning && !error) return { messages: items, headId };
   const content: Part[] = [
     { type: 'reasoning', text: draft?.reasoning ?? '' },
     { type: 'text', text: draft?.content ?? '' },
-    ...(draft?.toolCalls ?? []).map(({ name, args }, at): Part => ({ type: 'tool-call', toolCallId: `${UNDER_WAY}-${at}`, toolName: name, args: args as never })),
+    ...(draft?.toolCalls ?? []).map(({ name, args }, at): Part => ({
+      type: 'tool-call',
+      toolCallId: `${UNDER_WAY}-${at}`,
+      toolName: name,
+      args: args as never,
+    })),
   ];
-  const status: Status = isRunning ? { type: 'running' } : { type: 'incomplete', reason: 'error', error: (error as Error).message ?? String(error) };
-  const last = ExportedMessageRepository.fromBranchableArray([{ parentId: headId, message: { id: UNDER_WAY, role: 'assistant', content, status } }]);
+  const status: Status = isRunning
+    ? { type: 'running' }
+    : { type: 'incomplete', reason: 'error', error: (error as Error).message ?? String(error) };
+  const last = ExportedMessageRepository.fromBranchableArray([
+    { parentId: headId, message: { id: UNDER_WAY, role: 'assistant', content, status } },
+  ]);
   return { messages: [...items, ...last.messages], headId: UNDER_WAY };
 }

@@ -35,7 +35,8 @@ export function useThreads({ storage, chatFileName, onThreadChange }: ThreadOpti
     made.list().then(
       (chats) => {
         setListed({ library: made });
-        if (newest() === undefined) void open(chats.find(({ kind, metadata }) => kind === 'service' && !metadata.archived)?.name ?? newName());
+        if (newest() === undefined)
+          void open(chats.find(({ kind, metadata }) => kind === 'service' && !metadata.archived)?.name ?? newName());
       },
       (error: unknown) => setListed({ error }),
     );
@@ -49,7 +50,12 @@ export function useThreads({ storage, chatFileName, onThreadChange }: ThreadOpti
     const threads = <Status extends 'regular' | 'archived'>(status: Status) =>
       chats
         .filter(({ kind, metadata }) => kind === 'service' && !!metadata.archived === (status === 'archived'))
-        .map(({ name: id, title, metadata }) => ({ status, id, title: title === id ? undefined : title, custom: metadata.custom as Record<string, unknown> | undefined }));
+        .map(({ name: id, title, metadata }) => ({
+          status,
+          id,
+          title: title === id ? undefined : title,
+          custom: metadata.custom as Record<string, unknown> | undefined,
+        }));
     const leave = async (id: string): Promise<void> => (newest() === id ? open(newName()) : undefined);
     return {
       threadId: name,

@@ -30,7 +30,8 @@ export function useChatService<Metadata extends object = AnyMetadata>(
   useEffect(() => {
     if (!name) return undefined;
     const services = sharedServices(storage);
-    const shared = services.get(name) ?? new SharedService({ ...options, chatFileName: name }, () => services.delete(name));
+    const shared =
+      services.get(name) ?? new SharedService({ ...options, chatFileName: name }, () => services.delete(name));
     services.set(name, (joined.current = shared));
     setOpened({ name, storage, service: shared.service });
     return () => {
@@ -41,5 +42,6 @@ export function useChatService<Metadata extends object = AnyMetadata>(
   useEffect(() => {
     if (name) joined.current?.use(joined, { ...options, chatFileName: name });
   });
-  return (opened && opened.name === name && opened.storage === storage ? opened.service : undefined) as ChatService<Metadata> | undefined;
+  return (opened && opened.name === name && opened.storage === storage ? opened.service : undefined) as
+    ChatService<Metadata> | undefined;
 }

@@ -75,7 +75,8 @@ export class SharedService {
       if (this.#departed.size > 0 && !this.#isBusy()) this.#apply();
     } else if (this.#isBusy()) this.#hasRunUnseen = true;
     // Only this service knows why its turn failed, so it stays until that has been shown.
-    else if (!this.#hasRunUnseen || this.service.getSnapshot().error === null) this.#timer = setTimeout(() => this.#dispose(), IDLE_MS);
+    else if (!this.#hasRunUnseen || this.service.getSnapshot().error === null)
+      this.#timer = setTimeout(() => this.#dispose(), IDLE_MS);
   }
 
   #dispose(): void {

@@ -1,5 +1,12 @@
 import { ServiceCore } from '#wasm';
-import type { AnyMetadata, ChatJSON, HookMessageWriter, StoredMessage, SystemMessage, UserOptions } from '../../types/chat.js';
+import type {
+  AnyMetadata,
+  ChatJSON,
+  HookMessageWriter,
+  StoredMessage,
+  SystemMessage,
+  UserOptions,
+} from '../../types/chat.js';
 import type { ToolCall } from '../../types/messages.js';
 import { ensureStarted } from '../wasm.js';
 import type { ChatApp } from './app.js';
@@ -19,8 +26,15 @@ export class Writer implements HookMessageWriter {
   ) {}
 
   async user(content: string, options?: ChatMessageOrigin | UserOptions): Promise<void> {
-    const { origin, metadata, attachments: files = [] } = typeof options === 'string' ? ({ origin: options } as UserOptions) : (options ?? {});
-    await this.order.run((attachments) => this.accept({ role: 'user', content, origin, metadata, attachments }), files.length > 0 ? readAttachments(files) : undefined);
+    const {
+      origin,
+      metadata,
+      attachments: files = [],
+    } = typeof options === 'string' ? ({ origin: options } as UserOptions) : (options ?? {});
+    await this.order.run(
+      (attachments) => this.accept({ role: 'user', content, origin, metadata, attachments }),
+      files.length > 0 ? readAttachments(files) : undefined,
+    );
   }
 
   async assistant(content: string, calls?: readonly ToolCall[], origin?: ChatMessageOrigin): Promise<void> {

@@ -46,7 +46,9 @@ export class DefinedTool<Args> extends Tool {
     if (!this.#settings.execute) throw new Error(`the tool ${this.name} is answered by the app`);
     const output = await this.#settings.execute(await this.validate(args), context);
     const generator = Object(output) as Partial<AsyncGenerator>;
-    return resultOf(generator.next && generator[Symbol.asyncIterator] ? await lastOf(generator as AsyncGenerator, context) : output);
+    return resultOf(
+      generator.next && generator[Symbol.asyncIterator] ? await lastOf(generator as AsyncGenerator, context) : output,
+    );
   }
 }
 
@@ -60,6 +62,7 @@ export function defineTool<Args = Record<string, unknown>>(settings: ToolSetting
   if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name)) {
     throw new TypeError("a tool's name must be 1 to 64 letters, digits, underscores or hyphens");
   }
-  if ('execute' in settings && typeof settings.execute !== 'function') throw new TypeError(`the execute of the tool ${name} must be a function, or left out`);
+  if ('execute' in settings && typeof settings.execute !== 'function')
+    throw new TypeError(`the execute of the tool ${name} must be a function, or left out`);
   return new DefinedTool(settings, schemaOf(parameters, `Give the tool ${name} a jsonSchema too`, jsonSchema));
 }

@@ -20,7 +20,13 @@ export declare namespace ChatRole {
   type Reasoning = 'reasoning';
 }
 
-export const ChatMessageOrigin = { User: 'user', Model: 'model', Hook: 'hook', Tool: 'tool', System: 'system' } as const;
+export const ChatMessageOrigin = {
+  User: 'user',
+  Model: 'model',
+  Hook: 'hook',
+  Tool: 'tool',
+  System: 'system',
+} as const;
 export type ChatMessageOrigin = ValueOf<typeof ChatMessageOrigin>;
 export declare namespace ChatMessageOrigin {
   type User = 'user';

@@ -66,7 +66,9 @@ export class FilteredHookBuilder<Callback extends (...args: never[]) => unknown>
 }
 
 /** Its hooks are awaited. With no role and no regex, they never fire. */
-export class MessageHookBuilder extends FilteredHookBuilder<(message: StoredMessage, matches: RegExpExecArray) => unknown> {
+export class MessageHookBuilder extends FilteredHookBuilder<
+  (message: StoredMessage, matches: RegExpExecArray) => unknown
+> {
   regex(pattern: string | RegExp): this {
     this.spec.regex = pattern;
     return this;
@@ -93,7 +95,9 @@ export class StreamHookBuilder {
   constructor(private readonly add: AddHook) {}
 
   /** Without types, all of them. */
-  chunks<Type extends ChunkType = ChunkType>(...types: Type[]): StreamChunkFilterBuilder<Extract<Chunk, { type: Type }>> {
+  chunks<Type extends ChunkType = ChunkType>(
+    ...types: Type[]
+  ): StreamChunkFilterBuilder<Extract<Chunk, { type: Type }>> {
     return new StreamChunkFilterBuilder(this.add, 'chunk', types);
   }
 }

@@ -10,7 +10,8 @@ import type { Tool, ToolPackage } from './tool.js';
  * A write is in `messages()` at once, and resolves when it is stored and its hooks have run. A user's message
  * during a reply waits in the snapshot's `queued` until that turn is over.
  */
-export interface ChatInterface<Metadata extends object = AnyMetadata> extends HookMessageWriter, HasHooks<ChatHookBuilder> {
+export interface ChatInterface<Metadata extends object = AnyMetadata>
+  extends HookMessageWriter, HasHooks<ChatHookBuilder> {
   /** Copies of the active branch, without the system message. */
   messages(): StoredMessage<Metadata>[];
   /** The root of the prompt tree. */

@@ -14,7 +14,20 @@ type Node = Record<string, unknown>;
 
 const MAX_PROBLEMS = 10;
 const SCHEMA_MAPS = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
-const SUBSCHEMAS = ['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf', 'not', 'if', 'then', 'else', 'contains', 'propertyNames'];
+const SUBSCHEMAS = [
+  'items',
+  'prefixItems',
+  'additionalProperties',
+  'anyOf',
+  'oneOf',
+  'allOf',
+  'not',
+  'if',
+  'then',
+  'else',
+  'contains',
+  'propertyNames',
+];
 
 const isNode = (value: unknown): value is Node => typeof value === 'object' && value !== null && !Array.isArray(value);
 
@@ -26,7 +39,8 @@ function mapSchemas(schema: unknown, change: (node: Node) => void): unknown {
   change(node);
   for (const [key, value] of Object.entries(node)) {
     if (SUBSCHEMAS.includes(key)) node[key] = mapSchemas(value, change);
-    else if (SCHEMA_MAPS.includes(key) && isNode(value)) node[key] = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, mapSchemas(inner, change)]));
+    else if (SCHEMA_MAPS.includes(key) && isNode(value))
+      node[key] = Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, mapSchemas(inner, change)]));
   }
   return node;
 }
@@ -40,7 +54,10 @@ function modernize(node: Node): void {
     node.items = node.additionalItems ?? {};
     delete node.additionalItems;
   }
-  for (const [exclusive, bound] of [['exclusiveMinimum', 'minimum'], ['exclusiveMaximum', 'maximum']] as const) {
+  for (const [exclusive, bound] of [
+    ['exclusiveMinimum', 'minimum'],
+    ['exclusiveMaximum', 'maximum'],
+  ] as const) {
     if (typeof node[exclusive] !== 'boolean') continue;
     const isExclusive = node[exclusive] && bound in node;
     node[exclusive] = node[bound];
@@ -66,7 +83,10 @@ function keepCheckable(node: Node): void {
 }
 
 const listed = (problems: [path: string, message: string][]): Checked => ({
-  problems: problems.slice(0, MAX_PROBLEMS).map(([path, message]) => `${path || 'the value'}: ${message}`).join('; '),
+  problems: problems
+    .slice(0, MAX_PROBLEMS)
+    .map(([path, message]) => `${path || 'the value'}: ${message}`)
+    .join('; '),
 });
 
 function fromJSONSchema(schema: object): Schema {
@@ -79,7 +99,14 @@ function fromJSONSchema(schema: object): Schema {
       // The rest only say that something below them is wrong.
       const causes = errors.filter(({ keyword }) => !['properties', 'items', '$ref', 'false'].includes(keyword));
       const named = causes.length > 0 ? causes : errors;
-      return valid ? { value } : listed(named.map(({ instanceLocation, error }) => [decodeURI(instanceLocation).slice(2).replaceAll('/', '.'), error]));
+      return valid
+        ? { value }
+        : listed(
+            named.map(({ instanceLocation, error }) => [
+              decodeURI(instanceLocation).slice(2).replaceAll('/', '.'),
+              error,
+            ]),
+          );
     },
   };
 }
@@ -97,7 +124,8 @@ export function schemaOf(schema: StandardSchema | PlainSchema, advice: string, d
     async check(value) {
       const result = await standard.validate(value);
       if (!result.issues) return { value: result.value };
-      const key = (step: PropertyKey | { key: PropertyKey }): string => String(typeof step === 'object' ? step.key : step);
+      const key = (step: PropertyKey | { key: PropertyKey }): string =>
+        String(typeof step === 'object' ? step.key : step);
       return listed(result.issues.map(({ path = [], message }) => [path.map(key).join('.'), message]));
     },
   };

@@ -69,7 +69,8 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   readonly subscribe: (listener: () => void) => () => void = this.#subscribers.subscribe;
 
   /** The same object until something changes. */
-  readonly getSnapshot = (): ServiceSnapshot<Metadata> => this.#subscribers.withError(this.#core.snapshot() as ServiceSnapshot<Metadata>);
+  readonly getSnapshot = (): ServiceSnapshot<Metadata> =>
+    this.#subscribers.withError(this.#core.snapshot() as ServiceSnapshot<Metadata>);
 
   static {
     useProvider = (service, provider) => (service.#provider = provider);
@@ -165,18 +166,28 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   send<Output = unknown>(options: SendOptions<Metadata, Output>): Promise<SendResult<Metadata, Output>>;
   async send(options?: SendOptions<Metadata>): Promise<unknown> {
     if (this.config.chatFileName !== this.#fileName) {
-      throw new TypeError('config.chatFileName was changed after the service was made; make a new service for another chat');
+      throw new TypeError(
+        'config.chatFileName was changed after the service was made; make a new service for another chat',
+      );
     }
     if (options === undefined) return this.#order.run(() => this.#core.send(this.#app, undefined));
     if (typeof options !== 'object') throw new TypeError('send takes an object, such as { text }');
     const { text, attachments: files = [], metadata, request, output: schema, signal, ...others } = options;
     refuseUnknown('send', others);
     const hasQuestion = text !== undefined || files.length > 0;
-    if (typeof text === 'string' && !text.trim() && files.length === 0) throw new TypeError('send was given a blank text and no attachments');
-    if (metadata && !hasQuestion) throw new TypeError('metadata belongs to a message, so send needs text or attachments too');
+    if (typeof text === 'string' && !text.trim() && files.length === 0)
+      throw new TypeError('send was given a blank text and no attachments');
+    if (metadata && !hasQuestion)
+      throw new TypeError('metadata belongs to a message, so send needs text or attachments too');
     const output = schema && schemaOf(schema, 'Give a JSON Schema as output');
     return this.#order.run(
-      (attachments) => this.#core.send(this.#app, { question: hasQuestion && { role: 'user', content: text ?? '', attachments, metadata }, request, output, signal }),
+      (attachments) =>
+        this.#core.send(this.#app, {
+          question: hasQuestion && { role: 'user', content: text ?? '', attachments, metadata },
+          request,
+          output,
+          signal,
+        }),
       files.length > 0 ? readAttachments(files) : undefined,
     );
   }
@@ -236,9 +247,16 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   }
 
   /** Starts a branch in which this user message has other text, and sends. `attachments` replace its own. */
-  async edit(id: string, text: string, { attachments, ...others }: { attachments?: readonly Blob[] } = {}): Promise<void> {
+  async edit(
+    id: string,
+    text: string,
+    { attachments, ...others }: { attachments?: readonly Blob[] } = {},
+  ): Promise<void> {
     refuseUnknown('edit', others);
-    return this.#order.run((read) => this.#core.edit(this.#app, id, text, read), attachments && readAttachments(attachments));
+    return this.#order.run(
+      (read) => this.#core.edit(this.#app, id, text, read),
+      attachments && readAttachments(attachments),
+    );
   }
 
   /** Starts a branch in place of this reply, by default the last, and sends. */
@@ -318,7 +336,10 @@ function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServic
  * A service that is still loading. With `existing`, gives that one these options instead, but for `tools`.
  * @internal
  */
-export function serviceFor<Metadata extends object>(options: ServiceOptions, existing?: ChatService<Metadata>): ChatService<Metadata> {
+export function serviceFor<Metadata extends object>(
+  options: ServiceOptions,
+  existing?: ChatService<Metadata>,
+): ChatService<Metadata> {
   const [config, { ai, chat, tools }, request] = [configOf(options), options, { ...options.request }];
   const service = existing ?? new ChatService<Metadata>(config);
   service.config = config;

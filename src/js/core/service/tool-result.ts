@@ -14,9 +14,13 @@ export function toolResult(output: ToolOutput): object {
 /** JSON would give `{}` for a Map or a Blob, and the model would take that for the result. */
 function refuseOpaque(key: string, value: unknown): unknown {
   const kind = Object.prototype.toString.call(value).slice(8, -1);
-  if (typeof value !== 'object' || ['Object', 'Array', 'Null', 'String', 'Number', 'Boolean'].includes(kind)) return value;
-  const advice = value instanceof Blob ? 'Return toolResult({ attachments }) for a file' : 'Return plain objects and arrays';
-  throw new TypeError(`the tool ran, but its result has a ${kind}${key && ` in "${key}"`}, which JSON cannot hold. ${advice}`);
+  if (typeof value !== 'object' || ['Object', 'Array', 'Null', 'String', 'Number', 'Boolean'].includes(kind))
+    return value;
+  const advice =
+    value instanceof Blob ? 'Return toolResult({ attachments }) for a file' : 'Return plain objects and arrays';
+  throw new TypeError(
+    `the tool ran, but its result has a ${kind}${key && ` in "${key}"`}, which JSON cannot hold. ${advice}`,
+  );
 }
 
 /** @internal */

@@ -19,7 +19,8 @@ export class ToolSuite implements ToolSuiteInterface {
   add(added: Tool | ToolPackage): void {
     const tools = added instanceof ToolPackage ? added.tools() : [added];
     tools.forEach((tool, at) => {
-      if (!(tool instanceof Tool)) throw new TypeError('only a Tool, such as defineTool gives, or a ToolPackage can be added');
+      if (!(tool instanceof Tool))
+        throw new TypeError('only a Tool, such as defineTool gives, or a ToolPackage can be added');
       const isTaken = this.#tools.has(tool.name) || tools.findIndex(({ name }) => name === tool.name) < at;
       if (isTaken) throw new Error(`there is already a tool named "${tool.name}"`);
     });
@@ -61,7 +62,15 @@ export class ToolSuite implements ToolSuiteInterface {
     const text = toolPackage.tutorial();
     if (text === null || text === undefined) return;
     const tutorial = new PromptContainer(`Tool Package ${toolPackage.tutorialName()}`);
-    tutorial.add(new Prompt('Applicability', toolPackage.tools().map(({ name }) => name).join(', ')));
+    tutorial.add(
+      new Prompt(
+        'Applicability',
+        toolPackage
+          .tools()
+          .map(({ name }) => name)
+          .join(', '),
+      ),
+    );
     tutorial.add(new Prompt('Tutorial', text));
     this.root.child('tutorials').add(tutorial);
   }

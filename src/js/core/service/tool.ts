@@ -22,14 +22,16 @@ export abstract class Tool {
   needsApproval?(args: Record<string, unknown>): boolean | PromiseLike<boolean>;
 
   /** One result for each link of the chain that `onExecute` gives. It never rejects. */
-  async execute(
-    args: Record<string, unknown>,
-    context?: Partial<ToolContext>,
-  ): Promise<ToolResult[]> {
+  async execute(args: Record<string, unknown>, context?: Partial<ToolContext>): Promise<ToolResult[]> {
     try {
       // A set, so that a chain which leads back into itself ends.
       const chain = new Set<PartialToolResult>();
-      let link: PartialToolResult | undefined = await this.onExecute(args, { signal: new AbortController().signal, callId: '', progress() {}, ...context });
+      let link: PartialToolResult | undefined = await this.onExecute(args, {
+        signal: new AbortController().signal,
+        callId: '',
+        progress() {},
+        ...context,
+      });
       for (; link && !chain.has(link); link = link.next) chain.add(link);
       return Array.from(chain, (result) => ({
         tool: this.name,
@@ -42,7 +44,10 @@ export abstract class Tool {
   }
 
   toOpenAI(): ToolDefinition {
-    return { type: 'function', function: { name: this.name, description: this.description, parameters: this.parameters.toJSON() } };
+    return {
+      type: 'function',
+      function: { name: this.name, description: this.description, parameters: this.parameters.toJSON() },
+    };
   }
 
   protected validateRequiredParams(args: Record<string, unknown>, names: readonly string[]): void {

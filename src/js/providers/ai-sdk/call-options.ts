@@ -22,9 +22,14 @@ const RENAMED = {
 } as Record<string, string | undefined>;
 
 /** Other options, such as `temperature` and `providerOptions`, pass under their own names. */
-export function callOptions(body: Options, model: { provider: string; specificationVersion: string }): LanguageModelV4CallOptions {
+export function callOptions(
+  body: Options,
+  model: { provider: string; specificationVersion: string },
+): LanguageModelV4CallOptions {
   const { messages, tools, tool_choice: choice, response_format: format, stop, ...others } = body;
-  const names = new Map(messages.flatMap(({ tool_calls = [] }) => tool_calls.map((call) => [call.id, call.function.name])));
+  const names = new Map(
+    messages.flatMap(({ tool_calls = [] }) => tool_calls.map((call) => [call.id, call.function.name])),
+  );
   // A provider's own tool has no `function`, and is in the SDK's form already.
   const toolOf = ({ function: own, ...given }: { function?: { parameters: object } }): object =>
     own ? { type: 'function', ...own, parameters: undefined, inputSchema: own.parameters } : given;
@@ -35,21 +40,31 @@ export function callOptions(body: Options, model: { provider: string; specificat
     ...(stop && { stopSequences: [stop].flat() }),
     ...(format && format.type !== 'text' && { responseFormat: { type: 'json', ...format.json_schema } }),
     ...(tools && { tools: tools.map(toolOf) as never }),
-    ...(choice && { toolChoice: typeof choice === 'string' ? { type: choice } : { type: 'tool', toolName: choice.function.name } }),
+    ...(choice && {
+      toolChoice: typeof choice === 'string' ? { type: choice } : { type: 'tool', toolName: choice.function.name },
+    }),
   };
 }
 
 /** The options that the SDK has no common name for, or had none before specification 4. */
-function providerOptions(body: Options, { provider, specificationVersion }: { provider: string; specificationVersion: string }): object {
+function providerOptions(
+  body: Options,
+  { provider, specificationVersion }: { provider: string; specificationVersion: string },
+): object {
   const [name = '', api] = provider.split('.');
   const own = {
     // Otherwise the history is sent as references to items, which the server forgets after 30 days.
     ...(api === 'responses' && { store: body.store ?? false }),
-    ...(body.reasoning_effort !== undefined && specificationVersion !== 'v4' && { reasoningEffort: body.reasoning_effort }),
+    ...(body.reasoning_effort !== undefined &&
+      specificationVersion !== 'v4' && { reasoningEffort: body.reasoning_effort }),
     ...(body.parallel_tool_calls !== undefined &&
-      (name === 'anthropic' ? { disableParallelToolUse: !body.parallel_tool_calls } : { parallelToolCalls: body.parallel_tool_calls })),
+      (name === 'anthropic'
+        ? { disableParallelToolUse: !body.parallel_tool_calls }
+        : { parallelToolCalls: body.parallel_tool_calls })),
   };
-  return Object.keys(own).length > 0 ? { providerOptions: { ...body.providerOptions, [name]: { ...own, ...body.providerOptions?.[name] } } } : {};
+  return Object.keys(own).length > 0
+    ? { providerOptions: { ...body.providerOptions, [name]: { ...own, ...body.providerOptions?.[name] } } }
+    : {};
 }
 
 function promptMessage(message: Message, toolNames: Map<string, string>, version: string): LanguageModelV4Message {
@@ -59,12 +74,26 @@ function promptMessage(message: Message, toolNames: Map<string, string>, version
     case 'user':
       return { role, content: partsOf(message).map((part) => userPart(part, version)) };
     case 'tool':
-      return { role, content: [{ type: 'tool-result', toolCallId, toolName: toolNames.get(toolCallId) ?? '', output: { type: 'text', value: text } }] };
+      return {
+        role,
+        content: [
+          {
+            type: 'tool-result',
+            toolCallId,
+            toolName: toolNames.get(toolCallId) ?? '',
+            output: { type: 'text', value: text },
+          },
+        ],
+      };
     case 'assistant':
       return {
         role,
         content: [
-          ...(message.reasoning_details ?? []).map(({ text = '', metadata }) => ({ type: 'reasoning' as const, text, providerOptions: metadata as never })),
+          ...(message.reasoning_details ?? []).map(({ text = '', metadata }) => ({
+            type: 'reasoning' as const,
+            text,
+            providerOptions: metadata as never,
+          })),
           ...(text ? [{ type: 'text' as const, text, providerOptions: message.extra_content as never }] : []),
           ...(message.tool_calls ?? []).map((call) => ({
             type: 'tool-call' as const,
@@ -83,7 +112,8 @@ function promptMessage(message: Message, toolNames: Map<string, string>, version
 function userPart(part: ContentPart, version: string): UserPart {
   if (part.type === 'text') return part;
   const { url, data, ...file } = fileOf(part);
-  const wrapped = data === undefined ? ({ type: 'url', url: new URL(url) } as const) : ({ type: 'data', data } as const);
+  const wrapped =
+    data === undefined ? ({ type: 'url', url: new URL(url) } as const) : ({ type: 'data', data } as const);
   // Before specification 4, the data is not wrapped.
   return { type: 'file', ...file, data: version === 'v4' ? wrapped : ((data ?? new URL(url)) as never) };
 }

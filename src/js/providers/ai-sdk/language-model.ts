@@ -15,16 +15,21 @@ export interface LanguageModel {
 /** An `ai` transport that asks `model`, with the valid requests, retries and errors of `openAICompatible`. */
 export function fromLanguageModel(model: LanguageModel, options: AdapterOptions = {}): Transport {
   if (typeof model?.doStream !== 'function' || !['v2', 'v3', 'v4'].includes(model.specificationVersion)) {
-    throw new TypeError('fromLanguageModel takes a language model of specification v2, v3 or v4, such as anthropic(id) gives');
+    throw new TypeError(
+      'fromLanguageModel takes a language model of specification v2, v3 or v4, such as anthropic(id) gives',
+    );
   }
-  return fromEvents({ ...options, baseURL: `ai-sdk:${encodeURIComponent(model.provider)}`, model: model.modelId }, async function* (body, abortSignal) {
-    let stream;
-    try {
-      ({ stream } = await model.doStream({ ...callOptions(body, model), abortSignal } as never));
-      yield* modelEvents(stream as ReadableStream<Part>, model);
-    } catch (error) {
-      // An engine on the device reports by erroring its stream.
-      yield failure(error, stream ? undefined : 400);
-    }
-  });
+  return fromEvents(
+    { ...options, baseURL: `ai-sdk:${encodeURIComponent(model.provider)}`, model: model.modelId },
+    async function* (body, abortSignal) {
+      let stream;
+      try {
+        ({ stream } = await model.doStream({ ...callOptions(body, model), abortSignal } as never));
+        yield* modelEvents(stream as ReadableStream<Part>, model);
+      } catch (error) {
+        // An engine on the device reports by erroring its stream.
+        yield failure(error, stream ? undefined : 400);
+      }
+    },
+  );
 }

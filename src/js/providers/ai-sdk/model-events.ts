@@ -8,15 +8,20 @@ type Finish = Extract<Part, { type: 'finish' }>;
 
 /** Specification 2 has plain numbers where the later ones have objects. */
 function countsOf({ inputTokens: input, outputTokens: output, ...older }: Finish['usage']): Counts {
-  if (typeof input === 'object') return { input: input.total, output: output.total, cached: input.cacheRead, reasoning: output.reasoning };
+  if (typeof input === 'object')
+    return { input: input.total, output: output.total, cached: input.cacheRead, reasoning: output.reasoning };
   const { cachedInputTokens: cached, reasoningTokens: reasoning } = older as Record<string, number | undefined>;
   return { input, output: output as unknown as number, cached, reasoning };
 }
 
 /** Undefined for what providers send when their stream ends early. */
 function finishReasonOf({ finishReason }: Finish): string | undefined {
-  const { unified, raw } = typeof finishReason === 'string' ? { unified: finishReason as string, raw: undefined } : finishReason;
-  const isEarly = unified === 'interrupted' || unified === 'unknown' || (unified === 'other' && typeof finishReason !== 'string' && !raw);
+  const { unified, raw } =
+    typeof finishReason === 'string' ? { unified: finishReason as string, raw: undefined } : finishReason;
+  const isEarly =
+    unified === 'interrupted' ||
+    unified === 'unknown' ||
+    (unified === 'other' && typeof finishReason !== 'string' && !raw);
   return isEarly ? undefined : unified === 'other' || unified === 'error' ? (raw ?? unified) : reasonOf(unified);
 }
 
@@ -27,7 +32,10 @@ function urlOf({ data: given, mediaType }: Extract<Part, { type: 'file' }>): str
   return `data:${mediaType};base64,${typeof data === 'string' ? data : btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(''))}`;
 }
 
-export async function* modelEvents(parts: ReadableStream<Part>, model: { provider: string; modelId: string }): AsyncGenerator<ModelEvent> {
+export async function* modelEvents(
+  parts: ReadableStream<Part>,
+  model: { provider: string; modelId: string },
+): AsyncGenerator<ModelEvent> {
   const [texts, calls] = [new Texts(), new Calls()];
   const envelope: Record<string, unknown> = { provider: model.provider, model: model.modelId };
   for await (const part of itemsOf(parts)) {
@@ -48,10 +56,17 @@ export async function* modelEvents(parts: ReadableStream<Part>, model: { provide
         yield calls.has(part.id) ? calls.piece(part.id, part.delta) : { type: 'ping' };
         break;
       case 'tool-call':
-        yield part.providerExecuted ? { type: 'ping' } : calls.end(part.toolCallId, part.input, part.toolName, part.providerMetadata);
+        yield part.providerExecuted
+          ? { type: 'ping' }
+          : calls.end(part.toolCallId, part.input, part.toolName, part.providerMetadata);
         break;
       case 'source':
-        yield { type: 'source', source: JSON.parse(JSON.stringify({ ...part, type: undefined, sourceType: undefined, providerMetadata: undefined })) };
+        yield {
+          type: 'source',
+          source: JSON.parse(
+            JSON.stringify({ ...part, type: undefined, sourceType: undefined, providerMetadata: undefined }),
+          ),
+        };
         break;
       case 'file':
         yield { type: 'data', part: { type: 'file', data: { url: urlOf(part), mediaType: part.mediaType } } };
@@ -68,7 +83,13 @@ export async function* modelEvents(parts: ReadableStream<Part>, model: { provide
       case 'finish': {
         const reason = finishReasonOf(part);
         if (reason === 'error') yield failure('the model gave up');
-        else if (reason) yield* ending(reason, countsOf(part.usage), { ...envelope, providerMetadata: part.providerMetadata }, texts.extras());
+        else if (reason)
+          yield* ending(
+            reason,
+            countsOf(part.usage),
+            { ...envelope, providerMetadata: part.providerMetadata },
+            texts.extras(),
+          );
         break;
       }
       default:

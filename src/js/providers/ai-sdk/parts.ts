@@ -10,10 +10,22 @@ export const reasonOf = (reason: string): string => REASONS[reason] ?? reason;
 export function failure(error: unknown, usual?: number): ModelEvent {
   const { name, message, statusCode, responseBody, responseHeaders } = Object(error) as Partial<APICallError>;
   // The request never reached a server. In a browser, the SDK passes on fetch's own error.
-  const isOffline = name === 'AI_APICallError' ? !statusCode : name === 'TypeError' && /fetch|network|load failed|terminated/i.test(message ?? '');
+  const isOffline =
+    name === 'AI_APICallError'
+      ? !statusCode
+      : name === 'TypeError' && /fetch|network|load failed|terminated/i.test(message ?? '');
   if (isOffline) throw error;
   const status = statusCode && statusCode >= 400 ? statusCode : name === 'AI_LoadAPIKeyError' ? 401 : usual;
-  return { type: 'error', status, headers: responseHeaders, body: responseBody || JSON.stringify({ error: error instanceof Error || error instanceof DOMException ? { message } : (error ?? 'the model failed') }) };
+  return {
+    type: 'error',
+    status,
+    headers: responseHeaders,
+    body:
+      responseBody ||
+      JSON.stringify({
+        error: error instanceof Error || error instanceof DOMException ? { message } : (error ?? 'the model failed'),
+      }),
+  };
 }
 
 interface TextPart {
@@ -43,7 +55,8 @@ export class Texts {
     const block = this.#open.get(id) ?? { type: 'reasoning.text', text: '' };
     if (!this.#open.has(id)) this.#blocks.push(block);
     block.text += text;
-    for (const [provider, fields] of Object.entries(providerMetadata ?? {})) block.metadata = { ...block.metadata, [provider]: { ...block.metadata?.[provider], ...fields } };
+    for (const [provider, fields] of Object.entries(providerMetadata ?? {}))
+      block.metadata = { ...block.metadata, [provider]: { ...block.metadata?.[provider], ...fields } };
     if (type === 'reasoning-end') this.#open.delete(id);
     else this.#open.set(id, block);
     return text ? { type: 'reasoning', text } : { type: 'ping' };

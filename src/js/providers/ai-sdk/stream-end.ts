@@ -27,7 +27,8 @@ export class StreamEnd {
       this.#isFinished = true;
       this.#open.clear();
     }
-    const [, kind, stage] = /^(start|text|reasoning|tool-input)(?:-(start|delta|end|available|error|step))?$/.exec(chunk.type) ?? [];
+    const [, kind, stage] =
+      /^(start|text|reasoning|tool-input)(?:-(start|delta|end|available|error|step))?$/.exec(chunk.type) ?? [];
     if (!kind) return;
     this.#isFinished = false;
     const part = `${kind} ${'toolCallId' in chunk ? chunk.toolCallId : 'id' in chunk && chunk.id}`;

@@ -29,10 +29,22 @@ async function loadTransport(): Promise<typeof DefaultChatTransport> {
 /** The protocol has no place for these but a message's metadata, where its own examples put them. */
 function reportedIn({ model, usage, totalUsage }: Record<string, unknown>): [Counts, object] {
   const { inputTokens, outputTokens, inputTokenDetails, outputTokenDetails } = Object(totalUsage ?? usage);
-  return [{ input: inputTokens, output: outputTokens, cached: inputTokenDetails?.cacheReadTokens, reasoning: outputTokenDetails?.reasoningTokens }, { model }];
+  return [
+    {
+      input: inputTokens,
+      output: outputTokens,
+      cached: inputTokenDetails?.cacheReadTokens,
+      reasoning: outputTokenDetails?.reasoningTokens,
+    },
+    { model },
+  ];
 }
 
-async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>, end: StreamEnd, note: NoteTaker): AsyncGenerator<ModelEvent> {
+async function* chunkEvents(
+  chunks: ReadableStream<UIMessageChunk>,
+  end: StreamEnd,
+  note: NoteTaker,
+): AsyncGenerator<ModelEvent> {
   let [texts, metadata, reason] = [new Texts(), {}, 'stop'];
   let id: string | undefined;
   // Two steps with no result between them are stored as one text, so they need a gap.
@@ -41,7 +53,8 @@ async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>, end: StreamE
   for await (const chunk of itemsOf(chunks)) {
     end.see(chunk);
     if ('dynamic' in chunk && chunk.dynamic) note.add(chunk.toolCallId, { dynamic: true });
-    if ('providerExecuted' in chunk && chunk.providerExecuted && 'toolCallId' in chunk) note.add(chunk.toolCallId, { providerExecuted: true });
+    if ('providerExecuted' in chunk && chunk.providerExecuted && 'toolCallId' in chunk)
+      note.add(chunk.toolCallId, { providerExecuted: true });
     if (chunk.type.startsWith('tool-output')) [hasText, gap] = [false, ''];
     if ('messageMetadata' in chunk && chunk.messageMetadata) {
       metadata = { ...metadata, ...chunk.messageMetadata };
@@ -75,21 +88,35 @@ async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>, end: StreamE
       case 'tool-input-available':
       case 'tool-input-error':
         yield calls.end(chunk.toolCallId, JSON.stringify(chunk.input ?? {}), chunk.toolName, chunk.providerMetadata);
-        if ('errorText' in chunk) yield { type: 'tool_result', id: chunk.toolCallId, output: chunk.errorText, isError: true };
+        if ('errorText' in chunk)
+          yield { type: 'tool_result', id: chunk.toolCallId, output: chunk.errorText, isError: true };
         break;
       case 'tool-output-available':
-        yield chunk.preliminary ? { type: 'ping' } : { type: 'tool_result', id: chunk.toolCallId, output: chunk.output ?? null };
+        yield chunk.preliminary
+          ? { type: 'ping' }
+          : { type: 'tool_result', id: chunk.toolCallId, output: chunk.output ?? null };
         break;
       case 'tool-output-error':
       case 'tool-output-denied':
-        yield { type: 'tool_result', id: chunk.toolCallId, output: 'errorText' in chunk ? chunk.errorText : 'The back end denied this call.', isError: true };
+        yield {
+          type: 'tool_result',
+          id: chunk.toolCallId,
+          output: 'errorText' in chunk ? chunk.errorText : 'The back end denied this call.',
+          isError: true,
+        };
         break;
       case 'tool-approval-request':
-        if (!chunk.isAutomatic) yield failure('the back end asks for an approval of its own. Leave that tool to the client, and give it needsApproval there');
+        if (!chunk.isAutomatic)
+          yield failure(
+            'the back end asks for an approval of its own. Leave that tool to the client, and give it needsApproval there',
+          );
         break;
       case 'source-url':
       case 'source-document':
-        yield { type: 'source', source: JSON.parse(JSON.stringify({ ...chunk, type: undefined, providerMetadata: undefined })) };
+        yield {
+          type: 'source',
+          source: JSON.parse(JSON.stringify({ ...chunk, type: undefined, providerMetadata: undefined })),
+        };
         break;
       case 'file':
         yield { type: 'data', part: { type: 'file', data: { url: chunk.url, mediaType: chunk.mediaType } } };
@@ -102,11 +129,17 @@ async function* chunkEvents(chunks: ReadableStream<UIMessageChunk>, end: StreamE
         yield reason === 'error' ? failure('the back end gave up') : { type: 'ping' };
         break;
       default:
-        yield 'data' in chunk && !chunk.transient ? { type: 'data', part: { type: chunk.type, ...(chunk.id && { id: chunk.id }), data: chunk.data } } : { type: 'ping' };
+        yield 'data' in chunk && !chunk.transient
+          ? { type: 'data', part: { type: chunk.type, ...(chunk.id && { id: chunk.id }), data: chunk.data } }
+          : { type: 'ping' };
     }
   }
   // With no finish, the reply counts as cut.
-  if (end.isWhole) yield* ending(reasonOf(reason), ...reportedIn(metadata), { ...texts.extras(), extra_content: note.written({ id }) });
+  if (end.isWhole)
+    yield* ending(reasonOf(reason), ...reportedIn(metadata), {
+      ...texts.extras(),
+      extra_content: note.written({ id }),
+    });
 }
 
 /** An `ai` for a back end that speaks the AI SDK's UI message stream. It needs the package `ai`. */
@@ -120,12 +153,28 @@ export function uiMessageStream(options: UIMessageStreamOptions = {}): Transport
         return super.processResponseStream(end.watch(bytes));
       }
     }
-    const transport = new Watched({ api, credentials, fetch: fetch as never, headers: await resolved(options.headers) });
+    const transport = new Watched({
+      api,
+      credentials,
+      fetch: fetch as never,
+      headers: await resolved(options.headers),
+    });
     // In the form that assistant-ui's `frontendTools` reads.
     const offered = Object.fromEntries(tools.map(({ function: { name, ...tool } }) => [name, tool]));
-    const fields = { ...(tools.length > 0 && { tools: offered }), ...(await resolved(options.body)), ...ownOptions(body) };
+    const fields = {
+      ...(tools.length > 0 && { tools: offered }),
+      ...(await resolved(options.body)),
+      ...ownOptions(body),
+    };
     try {
-      const chunks = await transport.sendMessages({ trigger: 'submit-message', chatId, messageId: undefined, messages: uiMessages(history), abortSignal, body: fields });
+      const chunks = await transport.sendMessages({
+        trigger: 'submit-message',
+        chatId,
+        messageId: undefined,
+        messages: uiMessages(history),
+        abortSignal,
+        body: fields,
+      });
       const note = new NoteTaker(history);
       for await (const event of chunkEvents(chunks, end, note)) yield note.see(event);
     } catch (error) {

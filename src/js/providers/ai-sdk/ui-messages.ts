@@ -26,7 +26,11 @@ function stepOf({ message, calls: notes }: Recalled, results: Map<string | undef
   });
   return [
     { type: 'step-start' },
-    ...(message.reasoning_details ?? []).map(({ text, metadata }) => ({ type: 'reasoning', text, providerMetadata: metadata })),
+    ...(message.reasoning_details ?? []).map(({ text, metadata }) => ({
+      type: 'reasoning',
+      text,
+      providerMetadata: metadata,
+    })),
     ...(text ? [{ type: 'text', text }] : []),
     ...calls,
   ] as UIPart[];
@@ -39,7 +43,12 @@ export function uiMessages(history: readonly Recalled[]): UIMessage[] {
   for (const item of history.filter(({ message }) => message.role !== 'tool')) {
     const { id, message } = item;
     const role = message.role === 'user' || message.role === 'assistant' ? message.role : 'system';
-    const parts = role === 'assistant' ? stepOf(item, results) : partsOf(message).map((part): UIPart => (part.type === 'text' ? part : ({ type: 'file', ...fileOf(part), data: undefined } as UIPart)));
+    const parts =
+      role === 'assistant'
+        ? stepOf(item, results)
+        : partsOf(message).map((part): UIPart =>
+            part.type === 'text' ? part : ({ type: 'file', ...fileOf(part), data: undefined } as UIPart),
+          );
     const last = all.at(-1);
     if (role !== 'assistant' || last?.role !== role) all.push({ id, role, parts });
     else Object.assign(last, { parts: [...last.parts, ...parts], id: id === noteOf(message)?.id ? id : last.id });
