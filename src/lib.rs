@@ -24,6 +24,8 @@ pub mod log;
 pub mod service;
 pub mod session;
 
+pub mod compat;
+
 #[cfg(any(feature = "catalogue", feature = "sync"))]
 pub mod library;
 #[cfg(feature = "sync")]

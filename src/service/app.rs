@@ -2,10 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{
-    compat::{PromptFiles, Style},
-    tools::Tool,
-};
+use super::{Extension, Style, tools::Tool};
 use crate::{
     base::{
         error::Result,
@@ -50,10 +47,7 @@ pub trait App {
     /// For a hook that is not waited for. It logs its own failure.
     fn notify_hook(&self, number: u32, argument: Value);
 
-    /// The service's own `init`, which a subclass may have overridden.
-    fn init(&self) -> Task<'_, ()>;
-
-    fn prompt_files(&self) -> &dyn PromptFiles;
+    fn extension(&self) -> Option<&dyn Extension>;
 }
 
 pub struct ServiceSettings {

@@ -71,7 +71,7 @@ pub fn restart(
     if let Some(run) = service.run().filter(|run| run.phase.get() == Phase::Rounds) {
         run.attempt().abort();
     }
-    service.init.rearm();
+    service.restarts.update(|restarts| restarts + 1);
     service.lessons.take();
     Ok(service.chat.restart(messages, session_id))
 }
@@ -90,7 +90,7 @@ pub fn reset(service: &Service) {
         drop(service.chat.erase(queued));
     }
     service.resets.update(|resets| resets + 1);
-    service.hooks.replace_json(Vec::new());
+    service.hooks.replace_reactions(Vec::new());
     service.chunks.borrow_mut().summaries.clear();
     if service.activity.state().has_failed {
         service.activity.end(None);

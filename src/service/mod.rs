@@ -3,18 +3,19 @@
 mod app;
 pub mod branches;
 pub mod chat;
-mod chunks;
-pub mod compat;
+pub(crate) mod chunks;
 pub mod editing;
+mod extension;
 pub mod hooks;
 pub mod inbox;
 mod platform;
-mod reply;
-mod request;
+pub(crate) mod reply;
+pub(crate) mod request;
 mod rounds;
-mod run;
+pub(crate) mod run;
 pub mod send;
 mod send_loop;
+mod style;
 pub mod tools;
 
 use std::{
@@ -25,9 +26,11 @@ use std::{
 pub use app::{App, Prepared, ServiceSettings, Source};
 use chat::{Chat, ChatChange, ChatLog, Message, Outcome};
 pub use chunks::Chunks;
+pub use extension::{Extension, Reaction};
 use hooks::Hooks;
 pub use platform::{Abort, Match, Pattern, Platform};
 use run::Run;
+pub use style::Style;
 
 use crate::{
     activity::Activity,
@@ -51,7 +54,8 @@ pub struct Service {
     resets: Cell<u32>,
     is_disposed: Cell<bool>,
     loaded: Jobs<()>,
-    init: compat::Init,
+    /// Rises each time that the chat's messages are cleared or restored.
+    pub(crate) restarts: Cell<u32>,
     /// The send that is under way.
     run: RefCell<Option<Rc<Run>>>,
     /// How many hooks and tools that send is waiting for. They must never wait for it.
@@ -104,7 +108,7 @@ impl Service {
                 resets: Cell::new(0),
                 is_disposed: Cell::new(false),
                 loaded: Jobs::new(()),
-                init: compat::Init::default(),
+                restarts: Cell::new(0),
                 run: RefCell::default(),
                 hooks_awaited: Cell::new(0),
                 hooks_running: Cell::new(0),
@@ -171,7 +175,7 @@ impl Service {
         record
     }
 
-    fn run(&self) -> Option<Rc<Run>> {
+    pub(crate) fn run(&self) -> Option<Rc<Run>> {
         self.run.borrow().clone()
     }
 
@@ -207,7 +211,7 @@ impl Service {
         self.activity.messages_changed();
     }
 
-    fn warn(&self, text: &str) {
+    pub(crate) fn warn(&self, text: &str) {
         self.platform.console("warn", &format!("chatkeep: {text}"));
     }
 }
@@ -240,7 +244,7 @@ impl Context {
         }));
     }
 
-    fn holding_up_send(&self) -> Self {
+    pub(crate) fn holding_up_send(&self) -> Self {
         Self {
             holds_up_send: true,
             ..self.clone()

@@ -3,9 +3,8 @@
 use std::rc::Rc;
 
 use super::{
-    Context, Source,
+    Context, Source, Style,
     chat::{self, Attachment, Chat, Entry, Role},
-    compat::Style,
     run::{Attempt, Order},
 };
 use crate::{

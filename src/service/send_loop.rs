@@ -5,7 +5,6 @@ use std::{collections::VecDeque, rc::Rc};
 use super::{
     Context,
     chat::{Entry, TurnGuard},
-    compat,
     hooks::{self, Target},
     inbox,
     rounds::Rounds,
@@ -106,7 +105,10 @@ impl SendLoop {
     async fn attempts(&self, turn: Option<&TurnGuard>) -> Result<()> {
         let Self { context, run } = self;
         let service = &context.service;
-        context.app.init().await?;
+        let extension = context.app.extension();
+        if let Some(extension) = extension {
+            extension.start_send().await?;
+        }
         self.drain().await?;
         hooks::fire(context, Target::BeforeSendLoop).await;
         loop {
@@ -115,8 +117,9 @@ impl SendLoop {
             hooks::fire(context, Target::BeforeSend).await;
             self.drain().await?;
             service.chunks.borrow_mut().clear();
-            // A hook may have cleared the chat.
-            compat::init(context).await?;
+            if let Some(extension) = extension {
+                extension.start_attempt(context).await?;
+            }
 
             run.phase.set(Phase::Rounds);
             service.has_new_question.set(false);

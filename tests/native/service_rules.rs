@@ -2,10 +2,8 @@ use std::ops::Range;
 
 use chatkeep::{
     base::value::{Record, json},
-    service::{
-        Match, Pattern,
-        compat::{Scanner, fill_template, render_prompt, settings_from},
-    },
+    compat::{fill_template, render_prompt, settings_from},
+    service::{Match, Pattern, hooks::Scanner},
 };
 
 /// Stands for the pattern `tide\d*`.

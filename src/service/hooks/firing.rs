@@ -84,13 +84,13 @@ pub fn fire_chunk(context: &Context, chunk: &Chunk) {
                     *number,
                     chunk.to_record(context.service.platform.as_ref()).into(),
                 ),
-                HookAction::Run(definition) => {
+                HookAction::Run(reaction) => {
                     let variables = Record::new()
                         .with("type", chunk.kind.as_str())
                         .with(chunk.text_key(), chunk.text.clone())
                         .with_some("toolCallId", chunk.details.get("toolCallId").text())
                         .with_some("match", found);
-                    definition.run(context, hook.target, variables);
+                    reaction.run(context, hook.target, variables);
                 }
             }
         }
@@ -148,6 +148,6 @@ async fn run(
                 .await
                 .unwrap_or_else(|error| context.service.runtime.log_error(error))
         }
-        HookAction::Run(definition) => definition.run(context, hook.target, variables()),
+        HookAction::Run(reaction) => reaction.run(context, hook.target, variables()),
     }
 }

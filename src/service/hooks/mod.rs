@@ -1,22 +1,21 @@
-//! Hooks from code and from JSON files, in one list and in the order in which they were added.
+//! The hooks of the app and of the extension, in one list and in the order in which they were added.
 
 mod firing;
+mod scanner;
 
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
 };
 
-pub(super) use firing::{fire, fire_chunk, fire_message, fire_tool};
+pub(crate) use firing::{fire, fire_chunk, fire_message, fire_tool};
+pub use scanner::Scanner;
 
-use super::{
-    Pattern, Platform,
-    compat::{Scanner, json_hooks::Definition},
-};
+use super::{Pattern, Platform, Reaction};
 use crate::base::{
     error::{Kind, Result},
     named,
-    value::{Record, Value},
+    value::Value,
 };
 
 named!(pub Target {
@@ -50,10 +49,10 @@ pub struct Filters {
     pub max_triggers: Value,
 }
 
-pub(super) enum HookAction {
+pub(crate) enum HookAction {
     /// The facade holds the callback under this number.
     Call(u32),
-    Run(Definition),
+    Run(Rc<dyn Reaction>),
 }
 
 #[derive(Default)]
@@ -75,7 +74,7 @@ impl Target {
 }
 
 impl Hook {
-    pub(super) fn new(
+    pub(crate) fn new(
         target: Target,
         filters: Filters,
         action: HookAction,
@@ -137,19 +136,20 @@ impl Hooks {
         self.remove(&|hook| hook.target.group() == group);
     }
 
-    pub fn replace_json(&self, hooks: Vec<Hook>) {
+    /// Puts `hooks` in place of the extension's earlier ones.
+    pub fn replace_reactions(&self, hooks: Vec<Hook>) {
         self.remove(&|hook| matches!(hook.action, HookAction::Run(_)));
         self.list
             .borrow_mut()
             .extend(hooks.into_iter().map(Rc::new));
     }
 
-    pub fn json_labels(&self) -> Vec<Record> {
-        let describe = |hook: &Rc<Hook>| match &hook.action {
-            HookAction::Run(definition) => Some(definition.identity(hook.target)),
+    pub fn reactions(&self) -> Vec<(Target, Rc<dyn Reaction>)> {
+        let reaction = |hook: &Rc<Hook>| match &hook.action {
+            HookAction::Run(reaction) => Some((hook.target, reaction.clone())),
             HookAction::Call(_) => None,
         };
-        self.list.borrow().iter().filter_map(describe).collect()
+        self.list.borrow().iter().filter_map(reaction).collect()
     }
 
     /// Patterns on the stream match within one round.

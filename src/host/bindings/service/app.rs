@@ -13,26 +13,27 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
+    compat::{FileLoader, Paths, PromptFiles, read_openai_config},
     host::{
         iteration::{AbortOnDrop, Iteration},
         provider::model_of,
         value::to_js,
     },
     model::{Items, request::ContextWindow},
-    service::{
-        App, Prepared, ServiceSettings, Source,
-        compat::{Paths, PromptFiles, Style, read_openai_config},
-        tools::Tool,
-    },
+    service::{App, Extension, Prepared, ServiceSettings, Source, Style, tools::Tool},
 };
 
 const DEFAULT_ROUNDS: f64 = 10.0;
 const DEFAULT_RESENDS: f64 = 25.0;
 
 pub struct JsApp {
-    pub object: Value,
+    pub object: AppObject,
     pub relays: Rc<Cell<bool>>,
+    pub loader: FileLoader,
 }
+
+/// The object through which the facade lends the app's callbacks and settings.
+pub struct AppObject(pub Value);
 
 pub fn read_settings(config: &Value) -> Result<ServiceSettings> {
     let limit = |name, default| match config.member(name)? {
@@ -77,9 +78,9 @@ fn read_prepared(prepared: Value) -> Result<Prepared> {
     })
 }
 
-impl JsApp {
+impl AppObject {
     fn ask(&self, method: &str, arguments: &[Value]) -> Result<Value> {
-        Ok(self.object.invoke(method, arguments)?)
+        Ok(self.0.invoke(method, arguments)?)
     }
 
     /// Calls it at once.
@@ -100,18 +101,18 @@ impl JsApp {
 
 impl App for JsApp {
     fn settings(&self) -> Result<ServiceSettings> {
-        read_settings(&self.ask("config", &[])?)
+        read_settings(&self.object.ask("config", &[])?)
     }
 
     fn system_prompt(&self) -> Result<Option<Rc<str>>> {
-        match self.setting("systemPrompt")? {
+        match self.object.setting("systemPrompt")? {
             Value::String(prompt) if !prompt.is_empty() => Ok(Some(prompt)),
-            _ => Ok(self.ask("systemText", &[])?.text()),
+            _ => Ok(self.object.ask("systemText", &[])?.text()),
         }
     }
 
     fn source(&self) -> Result<Source> {
-        let provider = self.ask("provider", &[])?;
+        let provider = self.object.ask("provider", &[])?;
         if provider.is_undefined() {
             return Err(Kind::Unavailable.error("there is no model to ask: pass ai or chat to ChatService.create, or implement createStream"));
         }
@@ -143,7 +144,9 @@ impl App for JsApp {
         if !self.has_own_stream() {
             return Ok(None);
         }
-        let events = self.wait_for("createStream", &[signal.clone(), options.into()]);
+        let events = self
+            .object
+            .wait_for("createStream", &[signal.clone(), options.into()]);
         Ok(Some(Box::pin(async {
             Ok(Box::new(Iteration::over(
                 &to_js(&events.await?),
@@ -153,7 +156,9 @@ impl App for JsApp {
     }
 
     fn has_own_stream(&self) -> bool {
-        self.ask("hasOwnStream", &[]).is_ok_and(|has| has.is_true())
+        self.object
+            .ask("hasOwnStream", &[])
+            .is_ok_and(|has| has.is_true())
     }
 
     fn prepare(
@@ -161,49 +166,54 @@ impl App for JsApp {
         messages: &dyn Fn() -> Vec<Record>,
         signal: &Value,
     ) -> Task<'static, Prepared> {
-        let called = self
-            .setting("prepare")
-            .and_then(|prepare| match prepare.is_nullish() {
-                true => Ok(Value::Undefined),
-                false => Ok(prepare.call_now(
-                    &Value::Undefined,
-                    &[Record::new()
-                        .with("messages", messages())
-                        .with("signal", signal.clone())
-                        .into()],
-                )?),
-            });
+        let called =
+            self.object
+                .setting("prepare")
+                .and_then(|prepare| match prepare.is_nullish() {
+                    true => Ok(Value::Undefined),
+                    false => Ok(prepare.call_now(
+                        &Value::Undefined,
+                        &[Record::new()
+                            .with("messages", messages())
+                            .with("signal", signal.clone())
+                            .into()],
+                    )?),
+                });
         Box::pin(async { read_prepared(called?.awaited().await?) })
     }
 
     fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>> {
-        Ok(Some(self.ask("tool", &[name.into()])?)
+        Ok(Some(self.object.ask("tool", &[name.into()])?)
             .filter(Value::is_truthy)
             .map(|handle| Rc::new(JsTool(handle)) as _))
     }
 
     fn tool_definitions(&self) -> Result<Value> {
-        self.ask("toolDefinitions", &[])
+        self.object.ask("toolDefinitions", &[])
     }
 
     fn call_hook(&self, number: u32, arguments: Vec<Value>) -> Task<'static, ()> {
-        self.run("callHook", &[u64::from(number).into(), arguments.into()])
+        self.object
+            .run("callHook", &[u64::from(number).into(), arguments.into()])
     }
 
     fn notify_hook(&self, number: u32, argument: Value) {
-        drop(self.ask("notifyHook", &[u64::from(number).into(), argument]));
+        drop(
+            self.object
+                .ask("notifyHook", &[u64::from(number).into(), argument]),
+        );
     }
 
+    fn extension(&self) -> Option<&dyn Extension> {
+        Some(&self.loader)
+    }
+}
+
+impl PromptFiles for AppObject {
     fn init(&self) -> Task<'_, ()> {
         self.run("init", &[])
     }
 
-    fn prompt_files(&self) -> &dyn PromptFiles {
-        self
-    }
-}
-
-impl PromptFiles for JsApp {
     fn paths(&self) -> Result<Paths> {
         let user_prompts = self
             .setting("userPromptPaths")?

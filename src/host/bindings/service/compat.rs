@@ -9,8 +9,8 @@ use crate::{
         error::Result,
         value::{Record, Value},
     },
+    compat,
     host::bindings::{arg, js, promise},
-    service::compat,
 };
 
 #[wasm_bindgen(js_name = renderPrompt)]
@@ -41,19 +41,19 @@ impl ServiceCore {
 
     /// `what` is `'prompts'`, `'hooks'`, or nothing for both unless they are loaded.
     pub fn load(&self, app: JsValue, what: JsValue) -> Result<Promise> {
-        let (context, what) = (self.with(app), arg(what)?);
+        let (loader, context, what) = (self.loader(&app), self.with(app), arg(what)?);
         Ok(promise(async move {
             match what.as_str() {
-                Some("prompts") => compat::load_prompt_files(&context).await,
-                Some(_) => compat::load_json_hooks(&context).await,
-                None => compat::init(&context).await,
+                Some("prompts") => loader.load_prompt_files(&context).await,
+                Some(_) => loader.load_json_hooks(&context).await,
+                None => loader.init(&context).await,
             }
         }))
     }
 
     #[wasm_bindgen(js_name = jsonHooks)]
     pub fn json_hooks(&self) -> Result<JsValue> {
-        Ok(js(self.service.hooks.json_labels()))
+        Ok(js(compat::describe_json_hooks(&self.service)))
     }
 
     pub fn chunks(&self) -> Result<JsValue> {

@@ -10,7 +10,7 @@ use std::{
     rc::Rc,
 };
 
-use app::{JsApp, read_settings};
+use app::{AppObject, JsApp, read_settings};
 use input::{plain_json, read_attachments, read_message, read_metadata, read_send};
 use js_sys::{Array, Date, Function, Promise, Reflect};
 use wasm_bindgen::prelude::*;
@@ -27,6 +27,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
+    compat::{FileLoader, LoadState},
     host::{
         platform::JsPlatform,
         provider::check_ai,
@@ -121,6 +122,7 @@ fn sent(sent: Task<'static, Sent>) -> Promise {
 pub struct ServiceCore {
     service: Rc<Service>,
     relays: Rc<Cell<bool>>,
+    loaded_files: Rc<LoadState>,
     snapshots: RefCell<Snapshots>,
     queued: RefCell<MessageArray>,
 }
@@ -128,9 +130,17 @@ pub struct ServiceCore {
 impl ServiceCore {
     fn with(&self, app: JsValue) -> Context {
         self.service.with(Rc::new(JsApp {
-            object: opaque(app),
+            loader: self.loader(&app),
+            object: AppObject(opaque(app)),
             relays: self.relays.clone(),
         }))
+    }
+
+    fn loader(&self, app: &JsValue) -> FileLoader {
+        FileLoader {
+            files: Box::new(AppObject(opaque(app.clone()))),
+            state: self.loaded_files.clone(),
+        }
     }
 
     fn message(&self, message: JsValue) -> Result<Message> {
@@ -184,6 +194,7 @@ impl ServiceCore {
         Ok(Self {
             service,
             relays: Rc::default(),
+            loaded_files: Rc::default(),
             snapshots: RefCell::default(),
             queued: RefCell::default(),
         })

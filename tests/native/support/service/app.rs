@@ -5,6 +5,7 @@ use std::{
     rc::Rc,
 };
 
+use super::{super::value, ScriptedModel};
 use chatkeep::{
     base::{
         error::Result,
@@ -14,13 +15,10 @@ use chatkeep::{
     },
     model::{Items, Model, request::ContextWindow},
     service::{
-        App, Prepared, ServiceSettings, Source,
-        compat::{Paths, PromptFiles, Style},
+        App, Extension, Prepared, ServiceSettings, Source, Style,
         tools::{Invocation, Output, Returned, Tool},
     },
 };
-
-use super::{super::value, ScriptedModel};
 
 type Hook = Rc<dyn Fn() -> Task<'static, ()>>;
 
@@ -180,38 +178,7 @@ impl App for TestApp {
         drop(self.call_hook(number, Vec::new()));
     }
 
-    fn init(&self) -> Task<'_, ()> {
-        at_once(())
-    }
-
-    fn prompt_files(&self) -> &dyn PromptFiles {
-        self
-    }
-}
-
-/// It has none.
-impl PromptFiles for TestApp {
-    fn paths(&self) -> Result<Paths> {
-        Ok(Paths::default())
-    }
-
-    fn list<'a>(&'a self, _: &'a str) -> Task<'a, Option<Vec<Rc<str>>>> {
-        at_once(None)
-    }
-
-    fn read<'a>(&'a self, _: &'a str) -> Task<'a, Option<Rc<str>>> {
-        at_once(None)
-    }
-
-    fn create<'a>(&'a self, _: &'a str, _: Vec<Rc<str>>) -> Task<'a, ()> {
-        at_once(())
-    }
-
-    fn set_prompts(&self, _: Vec<Record>) -> Result<()> {
-        Ok(())
-    }
-
-    fn load_all(&self) -> Task<'_, ()> {
-        at_once(())
+    fn extension(&self) -> Option<&dyn Extension> {
+        None
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         task::{Queue, Task},
         value::{Record, is_text},
     },
-    service::{Context, hooks},
+    service::{Context, Extension, hooks},
 };
 
 const SEEDS: [&str; 8] = [
@@ -39,6 +39,9 @@ pub trait PromptFiles {
     /// Each is `{ name, text }`.
     fn set_prompts(&self, prompts: Vec<Record>) -> Result<()>;
 
+    /// The service's own `init`.
+    fn init(&self) -> Task<'_, ()>;
+
     /// `loadPromptFiles`, and then `loadJsonHooks`.
     fn load_all(&self) -> Task<'_, ()>;
 }
@@ -52,20 +55,29 @@ pub struct Paths {
     pub hooks_directory: Option<Rc<str>>,
 }
 
+/// What has been loaded for one service.
 #[derive(Default)]
-pub struct Init {
-    is_done: Cell<bool>,
-    /// Rises with each clear, so that an init which one overtook does not count.
-    clears: Cell<u32>,
+pub struct LoadState {
+    /// The service's count of restarts when the files were loaded. A restart makes them due again.
+    loaded_at: Cell<Option<u32>>,
     running: Queue,
     /// How many loads are in the hooks of prompt files, which may themselves call `init` or `send`.
     in_hooks: Cell<u32>,
 }
 
-impl Init {
-    pub fn rearm(&self) {
-        self.is_done.set(false);
-        self.clears.set(self.clears.get() + 1);
+/// The extension that loads a service's files before it sends.
+pub struct FileLoader {
+    pub files: Box<dyn PromptFiles>,
+    pub state: Rc<LoadState>,
+}
+
+impl Extension for FileLoader {
+    fn start_send(&self) -> Task<'_, ()> {
+        self.files.init()
+    }
+
+    fn start_attempt<'a>(&'a self, context: &'a Context) -> Task<'a, ()> {
+        Box::pin(self.init(context))
     }
 }
 
@@ -79,84 +91,82 @@ fn stem<'a>(name: &'a str, extensions: &[&str]) -> Option<&'a str> {
     .then_some(stem)
 }
 
-/// Loads the files, unless that is done.
-pub async fn init(context: &Context) -> Result<()> {
-    if context.service.init.in_hooks.get() > 0 {
-        return Ok(());
-    }
-    let _running = context.service.init.running.join().served().await;
-    if !context.service.init.is_done.get() {
-        let clears = context.service.init.clears.get();
-        context.app.prompt_files().load_all().await?;
-        context
-            .service
-            .init
-            .is_done
-            .set(clears == context.service.init.clears.get());
-    }
-    Ok(())
-}
-
-pub async fn load_prompt_files(context: &Context) -> Result<()> {
-    let files = context.app.prompt_files();
-    let paths = files.paths()?;
-    let prompts = match &paths.prompt_directory {
-        Some(directory) => read_prompts(files, directory, paths.is_chosen).await?,
-        None => Vec::new(),
-    };
-    files.set_prompts(prompts)?;
-
-    let mut texts = Vec::new();
-    for path in &paths.user_prompts {
-        match read(files, path).await {
-            Ok(text) => texts.extend(is_text(&text).then_some(text)),
-            Err(error) => context.service.warn(&format!(
-                "the user prompt {path} is skipped: {}",
-                error.describe()
-            )),
+impl FileLoader {
+    /// Loads the files, unless that is done.
+    pub async fn init(&self, context: &Context) -> Result<()> {
+        if self.state.in_hooks.get() > 0 {
+            return Ok(());
         }
+        let _running = self.state.running.join().served().await;
+        let restarts = Some(context.service.restarts.get());
+        if self.state.loaded_at.get() != restarts {
+            self.files.load_all().await?;
+            self.state.loaded_at.set(restarts);
+        }
+        Ok(())
     }
-    context.service.init.in_hooks.update(|count| count + 1);
-    for prompt in context.service.chat.set_preamble(texts) {
-        hooks::fire_message(&context.holding_up_send(), &prompt).await;
-    }
-    context.service.init.in_hooks.update(|count| count - 1);
-    Ok(())
-}
 
-pub async fn load_json_hooks(context: &Context) -> Result<()> {
-    let files = context.app.prompt_files();
-    let Some(directory) = files.paths()?.hooks_directory else {
-        return Ok(());
-    };
-    let names = files
-        .list(&directory)
-        .await
-        .and_then(|names| names.ok_or_else(|| Kind::NotFound.error("it does not exist")));
-    let mut names = names.unwrap_or_else(|error| {
-        context.service.warn(&format!(
-            "the hooks directory {directory} is skipped: {}",
-            error.describe()
-        ));
-        Vec::new()
-    });
-    sort(&mut names);
-    let mut hooks = Vec::new();
-    for name in names.iter().filter(|name| stem(name, &["json"]).is_some()) {
-        let read = match read(files, &format!("{directory}/{name}")).await {
-            Ok(text) => read_hook_file(&text, context.service.platform.as_ref()),
-            Err(error) => vec![Err(error.describe())],
+    pub async fn load_prompt_files(&self, context: &Context) -> Result<()> {
+        let files = self.files.as_ref();
+        let paths = files.paths()?;
+        let prompts = match &paths.prompt_directory {
+            Some(directory) => read_prompts(files, directory, paths.is_chosen).await?,
+            None => Vec::new(),
         };
-        for hook in read {
-            hooks.extend(hook.map_err(|reason| {
-                context
-                    .service
-                    .warn(&format!("a hook in {name} is skipped: {reason}"))
-            }));
+        files.set_prompts(prompts)?;
+
+        let mut texts = Vec::new();
+        for path in &paths.user_prompts {
+            match read(files, path).await {
+                Ok(text) => texts.extend(is_text(&text).then_some(text)),
+                Err(error) => context.service.warn(&format!(
+                    "the user prompt {path} is skipped: {}",
+                    error.describe()
+                )),
+            }
         }
+        self.state.in_hooks.update(|count| count + 1);
+        for prompt in context.service.chat.set_preamble(texts) {
+            hooks::fire_message(&context.holding_up_send(), &prompt).await;
+        }
+        self.state.in_hooks.update(|count| count - 1);
+        Ok(())
     }
-    context.service.hooks.replace_json(hooks);
-    Ok(())
+
+    pub async fn load_json_hooks(&self, context: &Context) -> Result<()> {
+        let files = self.files.as_ref();
+        let Some(directory) = files.paths()?.hooks_directory else {
+            return Ok(());
+        };
+        let names = files
+            .list(&directory)
+            .await
+            .and_then(|names| names.ok_or_else(|| Kind::NotFound.error("it does not exist")));
+        let mut names = names.unwrap_or_else(|error| {
+            context.service.warn(&format!(
+                "the hooks directory {directory} is skipped: {}",
+                error.describe()
+            ));
+            Vec::new()
+        });
+        sort(&mut names);
+        let mut hooks = Vec::new();
+        for name in names.iter().filter(|name| stem(name, &["json"]).is_some()) {
+            let read = match read(files, &format!("{directory}/{name}")).await {
+                Ok(text) => read_hook_file(&text, context.service.platform.as_ref()),
+                Err(error) => vec![Err(error.describe())],
+            };
+            for hook in read {
+                hooks.extend(hook.map_err(|reason| {
+                    context
+                        .service
+                        .warn(&format!("a hook in {name} is skipped: {reason}"))
+                }));
+            }
+        }
+        context.service.hooks.replace_reactions(hooks);
+        Ok(())
+    }
 }
 
 /// `{ name, text }` for each prompt file, in the order of the listing.

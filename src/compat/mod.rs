@@ -3,16 +3,14 @@
 
 mod create_stream;
 mod environment;
-pub(super) mod json_hooks;
+mod json_hooks;
 mod openai_options;
 mod prompt;
 mod prompt_files;
-mod scanner;
 
 pub use create_stream::create_stream;
 pub use environment::settings_from;
-pub use json_hooks::fill_template;
-pub use openai_options::{Style, read_openai_config};
+pub use json_hooks::{describe_json_hooks, fill_template};
+pub use openai_options::read_openai_config;
 pub use prompt::render_prompt;
-pub use prompt_files::{Init, Paths, PromptFiles, init, load_json_hooks, load_prompt_files};
-pub use scanner::Scanner;
+pub use prompt_files::{FileLoader, LoadState, Paths, PromptFiles};

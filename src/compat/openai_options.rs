@@ -1,14 +1,11 @@
 //! `OpenAIChatServiceConfiguration` as a request's options and the style of its messages.
 
-use std::rc::Rc;
-
 use crate::{
     base::{
         error::Result,
         value::{Record, Value},
     },
-    model::Role,
-    service::Platform,
+    service::Style,
 };
 
 /// The fields, by their names in the body.
@@ -23,15 +20,6 @@ const OPTIONS: [(&str, &str); 9] = [
     ("tool_choice", "toolChoice"),
     ("verbosity", "verbosity"),
 ];
-
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    /// What is sent must be as in llm-chat.
-    pub is_verbatim: bool,
-    pub sends_reasoning: bool,
-    has_times: bool,
-    has_developer_role: bool,
-}
 
 pub fn read_openai_config(field: &dyn Fn(&str) -> Result<Value>) -> Result<(Record, Style)> {
     let mut options = Record::new();
@@ -50,31 +38,4 @@ pub fn read_openai_config(field: &dyn Fn(&str) -> Result<Value>) -> Result<(Reco
         has_developer_role: field("useDeveloperRole")?.is_truthy(),
     };
     Ok((options, style))
-}
-
-impl Style {
-    pub fn system_role(self) -> Role {
-        if self.has_developer_role {
-            Role::Developer
-        } else {
-            Role::System
-        }
-    }
-
-    /// If it has times, after the local one, as `2026-01-31T09:30:00.000+01:00`.
-    pub fn timed(self, text: &Rc<str>, time: f64, platform: &dyn Platform) -> Rc<str> {
-        if !self.has_times {
-            return text.clone();
-        }
-        let offset = platform.utc_offset(time);
-        let (sign, minutes) = (if offset < 0.0 { '-' } else { '+' }, offset.abs() as u32);
-        let shifted = platform.iso_text(time + offset * 60_000.0);
-        format!(
-            "{}{sign}{:02}:{:02}: {text}",
-            shifted.trim_end_matches('Z'),
-            minutes / 60,
-            minutes % 60
-        )
-        .into()
-    }
 }

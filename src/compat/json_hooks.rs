@@ -1,12 +1,12 @@
 //! Hooks that are written as JSON.
 
-use std::rc::Rc;
+use std::{any::Any, rc::Rc};
 
 use crate::{
     activity::Status,
     base::value::{Record, Value, json},
     service::{
-        Context, Platform,
+        Context, Platform, Reaction, Service,
         chat::{Message, Origin, Role},
         chunks::ChunkType,
         hooks::{Filters, Hook, HookAction, Target},
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-pub struct Definition {
+struct Definition {
     label: Rc<str>,
     steps: Vec<Value>,
 }
@@ -81,7 +81,7 @@ fn read_hook(definition: &Value, platform: &dyn Platform) -> Result<Hook, String
     Hook::new(
         target,
         filters,
-        HookAction::Run(Definition { label, steps }),
+        HookAction::Run(Rc::new(Definition { label, steps })),
         platform,
     )
     .map_err(|error| error.describe())
@@ -96,15 +96,33 @@ fn listed(value: &Value) -> &[Value] {
     }
 }
 
+/// The label and target of each JSON hook that the service has.
+pub fn describe_json_hooks(service: &Service) -> Vec<Record> {
+    let describe = |(target, reaction): (Target, Rc<dyn Reaction>)| {
+        Some(
+            (reaction.as_ref() as &dyn Any)
+                .downcast_ref::<Definition>()?
+                .identity(target),
+        )
+    };
+    service
+        .hooks
+        .reactions()
+        .into_iter()
+        .filter_map(describe)
+        .collect()
+}
+
 impl Definition {
-    pub fn identity(&self, target: Target) -> Record {
+    fn identity(&self, target: Target) -> Record {
         Record::new()
             .with("label", self.label.clone())
             .with("target", target.group())
     }
+}
 
-    /// `variables` are those of the event.
-    pub fn run(&self, context: &Context, target: Target, variables: Record) {
+impl Reaction for Definition {
+    fn run(&self, context: &Context, target: Target, variables: Record) {
         let (service, variables) = (&context.service, self.identity(target).overlay(variables));
         // First, so that no other step makes the text show.
         if let Some(run) = service.run().filter(|_| {
