@@ -1,6 +1,6 @@
 //! AI conversations that cannot be lost or broken.
 //!
-//! A module imports only from those above it. All but the last are plain Rust with no clock or I/O
+//! A module imports only from those above it, which a test checks. All but the last are plain Rust with no clock or I/O
 //! of their own. docs/architecture.md explains the layers.
 
 // A panic cannot be caught in wasm, and leaves the instance unusable.
@@ -16,18 +16,26 @@
 pub mod base;
 
 pub mod model;
+
+pub mod files;
+
+pub mod chat;
+
 pub mod store;
 
 pub mod activity;
-pub mod log;
 
 pub mod service;
+
 pub mod session;
 
 pub mod compat;
 
-#[cfg(any(feature = "catalogue", feature = "sync"))]
 pub mod library;
+
+#[cfg(feature = "transfer")]
+pub mod import;
+
 #[cfg(feature = "sync")]
 pub mod sync;
 

@@ -2,12 +2,13 @@
 
 #![cfg(target_arch = "wasm32")]
 
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 use chatkeep::{
+    chat::{Line, MARKER},
+    files::{Backend, Table},
     host::{indexeddb::IndexedDb, opfs::Opfs, runtime::runtime},
-    log::{ChatStore, Chats, Cursor, Line, MARKER},
-    store::{Backend, Table, Tables},
+    store::{ChatStore, Cursor, LocalStore, Purpose, Start, Store, StoredChats},
 };
 use futures_lite::future::{or, zip};
 use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
@@ -24,7 +25,7 @@ macro_rules! on_each_backend {
 
             #[wasm_bindgen_test]
             async fn on_opfs() {
-                $test(opfs(stringify!($test)).await).await;
+                $test(opfs(stringify!($test))).await;
             }
 
             #[wasm_bindgen_test]
@@ -46,27 +47,33 @@ on_each_backend! {
     writes_and_reads_at_any_offsets_agree_with_a_vector,
     a_lock_that_is_held_cannot_be_tried,
     an_append_to_a_file_of_another_size_changes_nothing,
+    the_keeper_of_a_lock_hears_that_it_is_wanted,
 }
 
-async fn opfs(app: &str) -> Files {
-    let opfs = Rc::new(Opfs::new(Rc::new(RefCell::new(app.into()))));
-    let no_worker = Box::pin(async { panic!("a worker writes for itself") });
-    opfs.start(no_worker).await.unwrap();
-    opfs
+fn opfs(app: &str) -> Files {
+    Rc::new(Opfs::new(app, false))
 }
 
 fn indexeddb(app: &str) -> Files {
-    Rc::new(IndexedDb::new(Rc::new(RefCell::new(app.into()))))
+    Rc::new(IndexedDb::new(app.into()))
 }
 
-fn tables(files: &Files) -> Tables {
-    Tables::new(
-        files.clone(),
+async fn store_on(files: &Files) -> Rc<dyn Store> {
+    let store = LocalStore::new(files.clone(), runtime(), Rc::new(|_| {}), false);
+    store.start().await.unwrap();
+    store
+}
+
+async fn chats_on(files: &Files) -> Rc<StoredChats> {
+    let store = store_on(files).await;
+    let chats = StoredChats::new(
         runtime(),
-        &Chats,
-        Box::pin(async { Ok(None) }),
-        Box::new(|_, _| {}),
-    )
+        Box::pin(async { Ok(store) }),
+        Box::new(String::new),
+        Rc::new(|_| {}),
+    );
+    chats.ready().await.unwrap();
+    chats
 }
 
 async fn text(files: &Files, path: &str) -> Option<String> {
@@ -108,28 +115,32 @@ async fn a_folder_with_files_goes_only_if_asked_for(files: Files) {
 }
 
 async fn a_lock_excludes_others_and_a_wait_that_was_given_up_does_not_keep_it(files: Files) {
-    let held = files.lock("name").await.unwrap();
-    let second = async { files.lock("name").await.map(|_| "the same lock") };
-    let other = async { files.lock("other").await.map(|_| "another lock") };
+    let held = files.locks().lock("name").await.unwrap();
+    let second = async { files.locks().lock("name").await.map(|_| "the same lock") };
+    let other = async { files.locks().lock("other").await.map(|_| "another lock") };
     assert_eq!(or(second, other).await.unwrap(), "another lock");
     drop(held);
-    files.lock("name").await.unwrap();
+    files.locks().lock("name").await.unwrap();
 }
 
 async fn any_key_is_listed_under_its_own_name(files: Files) {
-    let (tables, table) = (tables(&files), Table::chats());
+    let store = store_on(&files).await;
     let long = "Ω".repeat(900);
     let keys = [".", "..", "a\0b", "a/b", "a\\b", "plain ⛵.txt", &long];
     for key in keys {
-        tables
-            .write(&table, key, key.as_bytes(), false)
+        store
+            .write(Table::chats(), key.into(), key.as_bytes().to_vec().into())
             .await
             .unwrap();
     }
-    assert_eq!(tables.keys(&table).await.unwrap(), keys);
+    assert_eq!(store.keys(Table::chats()).await.unwrap(), keys);
     for key in keys {
-        let info = Tables::read(&tables, &table, key, None).await.unwrap();
-        assert_eq!(info.unwrap().size, key.len() as u64);
+        let (_, bytes) = store
+            .read(Table::chats(), key.into(), None)
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(bytes.into_vec(), key.as_bytes());
     }
 }
 
@@ -140,21 +151,33 @@ async fn two_writers_append_whole_turns_over_an_unfinished_one(files: Files) {
         .await
         .unwrap();
     let write = async |writer: u32| {
-        let tables = tables(&files);
-        for _ in 0..10 {
+        let (chats, mut turns) = (chats_on(&files).await, 0);
+        while turns < 10 {
             let rows = [writer.to_string(), (writer * 10).to_string()];
-            let log = tables.open("chat", None, false).await.unwrap();
-            let end = log.read(None, &mut |_| {}).await.unwrap();
-            log.append(end, rows.into()).await.unwrap();
+            let log = chats
+                .open("chat", None, Purpose::Write, None)
+                .await
+                .unwrap();
+            let end = log.read(Start::End, &mut |_| {}).await.unwrap();
+            // It is refused if the other writer has appended since the look.
+            turns += usize::from(
+                log.append(end, rows.into(), Vec::new())
+                    .await
+                    .unwrap()
+                    .is_some(),
+            );
         }
     };
     zip(write(1), write(2)).await;
 
     let mut rows = Vec::new();
     let mut collect = |line: Line| rows.push(line.value.unwrap().count().unwrap());
-    let (tables, start) = (tables(&files), Cursor::default());
-    let log = tables.open("chat", None, false).await.unwrap();
-    log.read(Some(&start), &mut collect).await.unwrap();
+    let chats = chats_on(&files).await;
+    let log = chats
+        .open("chat", Some(Cursor::default()), Purpose::Follow, None)
+        .await
+        .unwrap();
+    log.read(Start::Within(0), &mut collect).await.unwrap();
     assert_eq!(rows.len(), 41);
     assert!(rows[1..].chunks(2).all(|turn| turn[1] == turn[0] * 10));
 }
@@ -187,9 +210,9 @@ async fn writes_and_reads_at_any_offsets_agree_with_a_vector(files: Files) {
 }
 
 async fn a_lock_that_is_held_cannot_be_tried(files: Files) {
-    let held = files.try_lock("name").await.unwrap();
+    let held = files.locks().try_lock("name").await.unwrap();
     assert!(held.is_some());
-    assert!(files.try_lock("name").await.unwrap().is_none());
+    assert!(files.locks().try_lock("name").await.unwrap().is_none());
 }
 
 async fn an_append_to_a_file_of_another_size_changes_nothing(files: Files) {
@@ -203,4 +226,14 @@ async fn an_append_to_a_file_of_another_size_changes_nothing(files: Files) {
         );
     }
     assert_eq!(text(&files, "file").await.unwrap(), "A1 B1");
+}
+
+async fn the_keeper_of_a_lock_hears_that_it_is_wanted(files: Files) {
+    let (held, wanted) = files.locks().lock_until_wanted("name").await.unwrap();
+    assert!(files.locks().is_locked("name").await.unwrap());
+    let keep = async {
+        wanted.await;
+        drop(held);
+    };
+    drop(zip(keep, files.locks().lock("name")).await.1.unwrap());
 }

@@ -5,6 +5,7 @@ import { report } from '../report.js';
 import { bundleFacade, ENTRIES } from './bundle.js';
 import { filesAt, unlessFresh } from './fingerprint.js';
 import { writeNotices } from './notices.js';
+import { UNPACKER, compileUnpacker } from './pack.js';
 import { compileWasm, FEATURES, wasmOutput } from './wasm.js';
 
 /** Builds beside dist/ and then swaps, so that nobody reads half a package. */
@@ -44,11 +45,15 @@ export async function build() {
       };
       await unlessFresh(paths, () => compileWasm(feature));
     }
+    await unlessFresh(
+      { stamp: 'target/unpacker.stamp', inputs: ['src/packer', ...recipe], output: UNPACKER },
+      compileUnpacker,
+    );
     const glue = FEATURES.map((feature) => wasmOutput(feature).directory);
     await unlessFresh(
       {
         stamp: 'target/dist.stamp',
-        inputs: ['src/js', ...glue, 'tsconfig.json', 'package-lock.json', 'scripts/build'],
+        inputs: ['src/js', ...glue, UNPACKER, 'tsconfig.json', 'package-lock.json', 'scripts/build'],
         output: 'dist',
       },
       assemblePackage,

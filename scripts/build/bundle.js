@@ -1,8 +1,9 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { projectRoot } from '../paths.js';
+import { inProject, projectRoot } from '../paths.js';
 import { Failure } from '../report.js';
+import { UNPACKER } from './pack.js';
 import { FEATURES, wasmOutput } from './wasm.js';
 
 /** The package's modules: src/js/<name>.ts becomes dist/<name>.js. */
@@ -85,8 +86,7 @@ function dropBareImports(directory) {
  * @param {string} directory
  */
 export async function bundleFacade(directory) {
-  const workers = ['src/js/worker.ts', 'src/js/library-worker.ts', 'src/js/sync-worker.ts'];
-  await bundle({ entryPoints: workers, outdir: directory, format: 'iife', plugins: [buildInputs({})] });
+  await bundle({ entryPoints: ['src/js/worker.ts'], outdir: directory, format: 'iife', plugins: [buildInputs({})] });
   await bundle({
     entryPoints: [
       ...ENTRIES.map((name) => ({ in: `src/js/${name}.ts`, out: name })),
@@ -106,13 +106,12 @@ export async function bundleFacade(directory) {
             readFileSync(wasmOutput(feature).packed, 'base64'),
           ]),
         ),
-        '#sync-worker-source': readFileSync(join(directory, 'sync-worker.js'), 'utf8'),
+        '#unpacker-base64': readFileSync(inProject(UNPACKER), 'base64'),
         '#worker-source': readFileSync(join(directory, 'worker.js'), 'utf8'),
-        '#library-worker-source': readFileSync(join(directory, 'library-worker.js'), 'utf8'),
       }),
     ],
   });
   rmSync(join(directory, 'parts'), { recursive: true });
   dropBareImports(directory);
-  copyFileSync(wasmOutput('engine').packed, join(directory, 'chatkeep.wasm'));
+  copyFileSync(wasmOutput('engine').binary, join(directory, 'chatkeep.wasm'));
 }

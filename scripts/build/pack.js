@@ -1,28 +1,33 @@
 import { run } from '../command.js';
 import { inProject } from '../paths.js';
 import { WASM_TARGET } from '../setup/rust.js';
+import { toolchainEnv } from '../setup/toolchain.js';
 
 export const PACKER = ['--manifest-path', inProject('src/packer/Cargo.toml')];
 
+const DIRECTORY = inProject('target/packer');
+const FLAGS = ['--quiet', '--locked', '--release', ...PACKER, '--target-dir', DIRECTORY];
+
+/** The wasm file that unpacks the others. */
+export const UNPACKER = 'target/packer/unpacker.wasm';
+
+export async function compileUnpacker() {
+  const env = await toolchainEnv();
+  await run('cargo', ['build', ...FLAGS, '--lib', '--target', WASM_TARGET], { env });
+  const features = ['bulk-memory', 'nontrapping-float-to-int', 'sign-ext'].map((name) => `--enable-${name}`);
+  await run(
+    'wasm-opt',
+    ['-Os', ...features, `${DIRECTORY}/${WASM_TARGET}/release/unpack.wasm`, '-o', inProject(UNPACKER)],
+    { env },
+  );
+}
+
 /**
- * Writes `wasm` as LZMA or, with `hasDecoder`, as a wasm file that unpacks itself.
+ * Writes `wasm` as LZMA.
  * @param {string} wasm
  * @param {string} output
- * @param {boolean} hasDecoder
  * @param {NodeJS.ProcessEnv} env
  */
-export async function pack(wasm, output, hasDecoder, env) {
-  const directory = inProject('target/packer');
-  const flags = ['--quiet', '--locked', '--release', ...PACKER, '--target-dir', directory];
-  const decoder = `${directory}/decoder.wasm`;
-  if (hasDecoder) {
-    await run('cargo', ['build', ...flags, '--lib', '--target', WASM_TARGET], { env });
-    const features = ['bulk-memory', 'nontrapping-float-to-int', 'sign-ext'].map((name) => `--enable-${name}`);
-    await run('wasm-opt', ['-Os', ...features, `${directory}/${WASM_TARGET}/release/unpack.wasm`, '-o', decoder], {
-      env,
-    });
-  }
-  await run('cargo', ['run', ...flags, '--features', 'encoder', '--', wasm, output, ...(hasDecoder ? [decoder] : [])], {
-    env,
-  });
+export async function pack(wasm, output, env) {
+  await run('cargo', ['run', ...FLAGS, '--features', 'encoder', '--', wasm, output], { env });
 }

@@ -6,7 +6,7 @@ import { toolchainEnv } from '../setup/toolchain.js';
 import { trimGlue } from './glue.js';
 import { pack } from './pack.js';
 
-/** @typedef {'engine' | 'catalogue' | 'library' | 'sealing' | 'sync'} Feature */
+/** @typedef {'engine' | 'search' | 'transfer' | 'sealing' | 'sync'} Feature */
 
 const { build: settings, features } =
   /** @type {{ build: Record<string, string | boolean>, features: Record<Feature, { 'out-dir': string }> }} */ (
@@ -16,7 +16,7 @@ const { build: settings, features } =
 export const FEATURES = /** @type {Feature[]} */ (Object.keys(features));
 
 /**
- * What wasm-pack writes, and the packed file that is shipped.
+ * What wasm-pack writes, and the packed file that is embedded.
  * @param {Feature} feature
  */
 export function wasmOutput(feature) {
@@ -51,6 +51,6 @@ export async function compileWasm(feature) {
   rmSync(inProject(wasmOutput(feature).directory), { recursive: true, force: true });
   const cargoFlags = ['--', '--no-default-features', '--features', feature];
   await run('wasm-pack', ['build', ...flags, ...cargoFlags], { env });
-  trimGlue(wasmOutput(feature));
-  await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, feature === 'engine', env);
+  trimGlue(wasmOutput(feature).glue);
+  await pack(wasmOutput(feature).binary, wasmOutput(feature).packed, env);
 }

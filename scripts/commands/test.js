@@ -67,6 +67,7 @@ export async function main(chosen) {
     { name: 'native', run: testNatively },
     { name: 'wasm', run: testInWasm },
     ...scriptSuites.map((name) => ({ name, run: () => testBuiltPackage(name) })),
+    { name: 'upgrade', run: () => testBuiltPackage('upgrade'), onlyByName: true },
     { name: 'webview', run: () => testBuiltPackage('webview'), onlyByName: true },
   ];
   await runEvery(suites, chosen);

@@ -84,6 +84,7 @@ pub enum Kind {
     InvalidOutput,
     AttachmentMissing,
     Disposed,
+    NotLoaded,
     RouterMessageRequired,
 
     ScopeInvalid,
@@ -162,6 +163,7 @@ impl Kind {
             Self::InvalidOutput => (Error, "AI_CHAT_INVALID_OUTPUT"),
             Self::AttachmentMissing => (Error, "AI_CHAT_ATTACHMENT_MISSING"),
             Self::Disposed => (Error, "AI_CHAT_DISPOSED"),
+            Self::NotLoaded => (Error, "AI_CHAT_NOT_LOADED"),
             Self::RouterMessageRequired => (Error, "AI_TOOL_MESSAGE_REQUIRED"),
             Self::ScopeInvalid => (Error, "APP_DATA_SCOPE_INVALID"),
             Self::ScopeMismatch => (Error, "APP_DATA_SCOPE_MISMATCH"),
@@ -234,6 +236,15 @@ impl Error {
                 .or(field("statusCode").count())
                 .map(|status| status as u16),
         }
+    }
+
+    /// Whether it says that some data cannot be used, and not that storage has failed. It may have come from
+    /// the facade.
+    pub fn is_about_data(&self) -> bool {
+        let code = self.facts().code;
+        [Kind::WrongFormat, Kind::LimitExceeded]
+            .iter()
+            .any(|kind| self.kind() == Some(*kind) || kind.class_and_code().1 == Some(&code))
     }
 
     pub fn while_reading(self) -> Self {

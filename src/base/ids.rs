@@ -1,8 +1,8 @@
 //! Ids, random or made from content, and checksums.
 
-use std::rc::Rc;
+use std::{hint::black_box, rc::Rc, sync::LazyLock};
 
-use crc::{CRC_32_ISO_HDLC, Crc};
+use crc::{CRC_32_ISO_HDLC, Crc, Table};
 use sha2::{Digest, Sha256};
 
 use super::ports::Runtime;
@@ -23,8 +23,15 @@ pub fn random_short_id(runtime: &dyn Runtime) -> String {
 
 /// A [`short_id`] that is always the same for this text.
 pub fn short_digest(text: &str) -> String {
-    let bytes = Sha256::digest(text).into_iter().take(8);
-    short_id(bytes.fold(0, |entropy, byte| entropy << 8 | u64::from(byte)))
+    short_id(number_digest(text.as_bytes()))
+}
+
+/// The first eight bytes of the SHA-256.
+pub fn number_digest(bytes: &[u8]) -> u64 {
+    Sha256::digest(bytes)
+        .into_iter()
+        .take(8)
+        .fold(0, |digest, byte| digest << 8 | u64::from(byte))
 }
 
 pub fn new_id(runtime: &dyn Runtime) -> Rc<str> {
@@ -54,8 +61,10 @@ pub fn hex_digest(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 
-/// As zip's. The usual crates for it are quicker, with tables that are 14 kB to download.
+/// The CRC-32 that zip uses.
 pub fn crc32(bytes: &[u8]) -> u32 {
-    static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
+    // The tables are worked out on first use. As constants they would be 16 kB to download.
+    static CRC: LazyLock<Crc<u32, Table<16>>> =
+        LazyLock::new(|| Crc::<u32, Table<16>>::new(black_box(&CRC_32_ISO_HDLC)));
     CRC.checksum(bytes)
 }

@@ -9,9 +9,12 @@ pub mod ports;
 mod sort;
 pub mod task;
 pub mod value;
+pub mod wire;
 
-pub use buffer::{Buffer, SLICE};
+pub use buffer::{Buffer, Bytes, SLICE};
 pub use fields::Fields;
-pub use ids::{crc32, hex, hex_digest, new_id, random_short_id, short_digest, short_id, uuid};
+pub use ids::{
+    crc32, hex, hex_digest, new_id, number_digest, random_short_id, short_digest, short_id, uuid,
+};
 pub(crate) use named::named;
 pub use sort::{sort, sort_by};

@@ -13,9 +13,20 @@ use futures_lite::future::{BoxedLocal, or};
 pub trait Runtime {
     /// Whole milliseconds since the epoch.
     fn now(&self) -> f64;
+    /// Epoch milliseconds, from a date as text.
+    fn parse_date(&self, text: &str) -> Option<f64>;
+    fn iso_text(&self, time: f64) -> String;
+
+    /// Epoch milliseconds, from a number of those or from a date as text.
+    fn time_of(&self, time: &Value) -> Option<f64> {
+        time.number().or_else(|| self.parse_date(time.as_str()?))
+    }
+
     fn random(&self) -> u32;
     /// Dropping the future cancels the timer.
     fn sleep(&self, milliseconds: u32) -> BoxedLocal<()>;
+    /// As [`Self::sleep`], for upkeep that can as well be left to the next start. It keeps no process alive.
+    fn idle(&self, milliseconds: u32) -> BoxedLocal<()>;
     fn spawn(&self, task: BoxedLocal<()>);
 
     /// The parts end to end, outside wasm.

@@ -5,9 +5,9 @@ use std::{any::Any, rc::Rc};
 use crate::{
     activity::Status,
     base::value::{Record, Value, json},
+    chat::{Message, Origin, Role},
     service::{
         Context, Platform, Reaction, Service,
-        chat::{Message, Origin, Role},
         chunks::ChunkType,
         hooks::{Filters, Hook, HookAction, Target},
         inbox,

@@ -7,15 +7,17 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     base::{
+        Bytes,
         error::{Error, Kind, Result},
         task::Task,
         value::{Record, Value, json, trim},
     },
-    log::{
-        ChatLock, ChatStore, Cursor, Line, LineReader, OpenLog, Relation, note_key, read_lines,
-        refuse_service_file,
+    chat::{Committed, InMemory, Line, LineReader, read_lines, refuse_service_file},
+    files::{Guard, Locks, Table, check_size},
+    store::{
+        ChatLock, ChatStore, Cursor, File, OpenLog, Purpose, Relation, Stamp, Start, Version,
+        note_key,
     },
-    store::{Guard, Locks, Stamp, Table, check_size},
 };
 
 pub struct AppStore {
@@ -30,6 +32,7 @@ struct AppLog<'a> {
     text: String,
     /// A list of parsed rows does not show whether the file ends with a line break.
     ends_line: Option<bool>,
+    known: Version,
     _lock: Guard,
 }
 
@@ -38,78 +41,130 @@ fn rows(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(trim).filter(|row| !row.is_empty())
 }
 
-/// A cursor here is a count of rows and their digest.
-fn cursor_after<'a>(rows: impl Iterator<Item = &'a str>) -> Cursor {
-    let (mut digest, mut offset) = (Sha256::new(), 0);
+/// A version here is a count of rows and their digest. It is `mid_line` unless the file is known to end with
+/// a line break.
+fn version_of<'a>(rows: impl Iterator<Item = &'a str>, mid_line: bool) -> Version {
+    let (mut digest, mut length) = (Sha256::new(), 0);
     for row in rows {
         digest.update(row);
-        offset += 1;
+        length += 1;
     }
-    Cursor {
-        stamp: Stamp(digest.finalize().to_vec()),
-        offset,
-        ..Cursor::default()
+    let lineage = digest
+        .finalize()
+        .first_chunk()
+        .copied()
+        .map_or(0, u64::from_be_bytes);
+    Version {
+        stamp: Stamp {
+            lineage,
+            revision: 0,
+        },
+        end: Committed { length, mid_line },
+        check: 0,
+    }
+}
+
+impl AppLog<'_> {
+    async fn set(&self, text: &str, appends: bool) -> Result<()> {
+        let rest = [text.into()]
+            .into_iter()
+            .chain(appends.then_some(true.into()));
+        self.store
+            .call("set", Table::chats(), self.chat, &rest.collect::<Vec<_>>())
+            .await
+            .map(drop)
     }
 }
 
 impl<'a> OpenLog<'a> for AppLog<'a> {
-    fn relation(&self, cursor: &Cursor) -> Relation {
-        let known = rows(&self.text).take(cursor.offset as usize);
-        match cursor.offset == 0 || cursor_after(known).stamp == cursor.stamp {
+    fn relation(&self) -> Relation {
+        let known = rows(&self.text).take(self.known.length() as usize);
+        match self.known.length() == 0 || version_of(known, false).stamp == self.known.stamp {
             true => Relation::Continues,
             false => Relation::Replaced,
         }
     }
 
-    fn read<'b>(
-        &'b self,
-        from: Option<&'b Cursor>,
-        sink: &'b mut dyn FnMut(Line),
-    ) -> Task<'b, Cursor> {
+    fn read<'b>(&'b self, start: Start, sink: &'b mut dyn FnMut(Line)) -> Task<'b, Cursor> {
         Box::pin(async move {
-            let mut cursor = cursor_after(rows(&self.text));
-            match from {
-                None => refuse_service_file(self.text.as_bytes())?,
-                Some(known) if known.offset > 0 => {
-                    let mut lines = LineReader::new(known.offset as u32, 0, sink);
-                    for row in rows(&self.text).skip(known.offset as usize) {
+            match start {
+                Start::End => refuse_service_file(&InMemory(self.text.as_bytes())).await?,
+                Start::After(known) if known.version.length() > 0 => {
+                    let mut lines = LineReader::new(known.version.length() as u32, 0, sink);
+                    for row in rows(&self.text).skip(known.version.length() as usize) {
                         lines.feed(format!("{row}\n").as_bytes())?;
                     }
-                    cursor.ends_line = known.ends_line && known.offset == cursor.offset;
                 }
-                Some(_) => read_lines(self.text.as_bytes(), sink)?,
+                _ => read_lines(self.text.as_bytes(), sink)?,
             }
-            Ok(cursor)
-        })
-    }
-
-    fn append(self: Box<Self>, end: Cursor, added: Vec<String>) -> Task<'a, Cursor> {
-        Box::pin(async move {
-            // In doubt, a blank line does no harm, and two rows on one line lose both.
-            let start = if self.ends_line.unwrap_or(end.ends_line) {
-                ""
-            } else {
-                "\n"
-            };
-            let text = format!("{start}{}\n", added.join("\n"));
-            let rest = [text.as_str().into(), true.into()];
-            self.store
-                .call("set", Table::chats(), self.chat, &rest)
-                .await?;
+            let ended = version_of(rows(&self.text), false);
+            let mid_line = !self.ends_line.unwrap_or(ended == self.known);
             Ok(Cursor {
-                ends_line: true,
-                ..cursor_after(rows(&self.text).chain(rows(&text)))
+                version: Version {
+                    end: Committed {
+                        mid_line,
+                        ..ended.end
+                    },
+                    ..ended
+                },
+                ..Cursor::default()
             })
         })
     }
 
-    fn rewrite(self: Box<Self>, bytes: Vec<u8>, _: Vec<Rc<str>>) -> Task<'a, ()> {
+    fn append(
+        self: Box<Self>,
+        end: Cursor,
+        added: Vec<String>,
+        _: Vec<File>,
+    ) -> Task<'a, Option<Cursor>> {
         Box::pin(async move {
-            let text = Value::from(&*String::from_utf8_lossy(&bytes));
-            self.store
-                .call("set", Table::chats(), self.chat, &[text])
+            let text = format!(
+                "{}{}\n",
+                if self.ends_line == Some(false) {
+                    "\n"
+                } else {
+                    ""
+                },
+                added.join("\n")
+            );
+            let version = version_of(rows(&self.text).chain(rows(&text)), false);
+            self.set(&text, true).await?;
+            // A store that parses may fail on a blank line, so none is added in doubt. If the last row did
+            // lack its line break, it has swallowed the first new one, and the file is written again.
+            if self.ends_line.is_none() && end.version.end.mid_line {
+                let stored = self.store.contents(self.chat).await;
+                if !stored.is_ok_and(|(stored, _)| rows(&stored).count() as u64 >= version.length())
+                {
+                    self.set(&format!("{}{text}", self.text), false).await?;
+                }
+            }
+            Ok(Some(Cursor {
+                version,
+                ..Cursor::default()
+            }))
+        })
+    }
+
+    fn rewrite(self: Box<Self>, bytes: Bytes, _: Vec<File>) -> Task<'a, Option<Version>> {
+        Box::pin(async move {
+            let text = String::from_utf8_lossy(&bytes.contents()).into_owned();
+            self.set(&text, false)
                 .await
-                .map(drop)
+                .map(|()| Some(version_of(rows(&text), false)))
+        })
+    }
+
+    fn set_note(self: Box<Self>, note: Record) -> Task<'a, Value> {
+        Box::pin(async move {
+            self.store
+                .call(
+                    "set",
+                    Table::memories(),
+                    &note_key(self.chat),
+                    &[note.into()],
+                )
+                .await
         })
     }
 }
@@ -182,15 +237,16 @@ impl ChatStore for AppStore {
         self.locks.lock(&lock.name(chat))
     }
 
-    fn try_lock(&self, chat: &str, lock: ChatLock) -> Task<'static, Option<Guard>> {
-        self.locks.try_lock(&lock.name(chat))
+    fn is_locked(&self, chat: &str, lock: ChatLock) -> Task<'static, bool> {
+        self.locks.is_locked(&lock.name(chat))
     }
 
     fn open<'a>(
         &'a self,
         chat: &'a str,
-        _: Option<Cursor>,
-        _: bool,
+        known: Option<Cursor>,
+        _: Purpose,
+        _: Option<u64>,
     ) -> Task<'a, Box<dyn OpenLog<'a> + 'a>> {
         Box::pin(async move {
             let _lock = self.locks.lock(&format!("append/{chat}")).await?;
@@ -200,6 +256,7 @@ impl ChatStore for AppStore {
                 chat,
                 text,
                 ends_line,
+                known: known.unwrap_or_default().version,
                 _lock,
             }) as _)
         })
@@ -218,14 +275,6 @@ impl ChatStore for AppStore {
                 note => note,
             };
             Ok(note.into_record()?)
-        })
-    }
-
-    fn set_note<'a>(&'a self, chat: &'a str, note: Record) -> Task<'a, Value> {
-        Box::pin(async move {
-            let key = note_key(chat);
-            self.call("set", Table::memories(), &key, &[note.into()])
-                .await
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::{
         task::Task,
         value::Value,
     },
-    store::seal::{Cipher, CipherJob, Crypto, Mac, Secret},
+    files::seal::{Cipher, CipherJob, Crypto, Mac, Secret},
 };
 
 // Those that give a promise are `async`, and so never throw.

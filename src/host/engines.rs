@@ -1,31 +1,27 @@
 //! Gets the browser's two back ends ready, and chooses between them for `auto`.
 
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 use super::{
     indexeddb::IndexedDb,
-    locks::{WebLocks, has_web_locks},
-    opfs::Opfs,
+    locks::has_web_locks,
+    opfs::{Opfs, VERBATIM_MARK, with_safe_names},
     runtime::runtime,
     value::global,
 };
 use crate::{
-    base::{
-        error::{Error, Kind, Result},
-        value::Value,
-    },
-    store::{Backend, Engine, Holding, Locks, RECORDS, bound_engine},
+    base::error::{Error, Kind, Result},
+    files::{Backend, Engine, Holding, RECORDS, bound_engine},
 };
 
 /// The setting that says where the app's data is. It is in IndexedDB, which nearly always opens.
 const HOME: &str = "backend";
 
 pub struct Engines {
-    pub opfs: Rc<Opfs>,
-    pub indexed_db: Rc<IndexedDb>,
-    /// `(workerUrl?)`, resolving the function that writes in the worker.
-    start_worker: Value,
-    worker_url: Value,
+    opfs: Rc<Opfs>,
+    indexed_db: Rc<IndexedDb>,
+    /// Why this is not running in a worker, which OPFS needs.
+    no_worker: Option<Error>,
 }
 
 fn unavailable(engine: Engine, cause: Error) -> Error {
@@ -42,7 +38,14 @@ fn unavailable(engine: Engine, cause: Error) -> Error {
 
 async fn holding(backend: &dyn Backend) -> Holding {
     match backend.list("").await {
-        Ok(entries) if entries.iter().flatten().any(|entry| entry.name != RECORDS) => Holding::Data,
+        Ok(entries)
+            if entries
+                .iter()
+                .flatten()
+                .any(|entry| ![RECORDS, VERBATIM_MARK].contains(&entry.name.as_str())) =>
+        {
+            Holding::Data
+        }
         Ok(_) => Holding::Nothing,
         Err(_) => Holding::Unknown,
     }
@@ -55,22 +58,30 @@ impl Engine {
             Self::IndexedDb => "indexeddb",
         }
     }
+
+    /// The name under which an app's stores on it share their locks and their changes. In OPFS it is the folder too.
+    pub fn scope(self, app_id: &str) -> String {
+        match self {
+            Self::Opfs => format!("apps/{app_id}"),
+            Self::IndexedDb => format!("indexeddb/{app_id}"),
+        }
+    }
 }
 
 impl Engines {
-    pub fn new(app_id: &Rc<RefCell<Rc<str>>>, start_worker: Value, worker_url: Value) -> Self {
+    pub fn new(app_id: Rc<str>, is_successor: bool, no_worker: Option<Error>) -> Self {
         Self {
-            opfs: Rc::new(Opfs::new(app_id.clone())),
-            indexed_db: Rc::new(IndexedDb::new(app_id.clone())),
-            start_worker,
-            worker_url,
+            opfs: Rc::new(Opfs::new(&app_id, is_successor)),
+            indexed_db: Rc::new(IndexedDb::new(app_id)),
+            no_worker,
         }
     }
 
-    pub fn backend(&self, engine: Engine) -> Rc<dyn Backend> {
+    /// The engine must have been started, or chosen.
+    pub async fn backend(&self, engine: Engine) -> Result<Rc<dyn Backend>> {
         match engine {
-            Engine::Opfs => self.opfs.clone(),
-            Engine::IndexedDb => self.indexed_db.clone(),
+            Engine::Opfs => with_safe_names(self.opfs.clone()).await,
+            Engine::IndexedDb => Ok(self.indexed_db.clone()),
         }
     }
 
@@ -80,14 +91,8 @@ impl Engines {
                 return Err(Kind::Plain
                     .error("it needs a browser, and a secure origin such as https or localhost"));
             }
-            let worker = async {
-                Ok(self
-                    .start_worker
-                    .call(&Value::Undefined, std::slice::from_ref(&self.worker_url))
-                    .await?)
-            };
             match engine {
-                Engine::Opfs => self.opfs.start(Box::pin(worker)).await,
+                Engine::Opfs => self.opfs.check(self.no_worker.clone()).await,
                 Engine::IndexedDb => self.home().await.map(drop),
             }
         };
@@ -96,7 +101,7 @@ impl Engines {
 
     pub async fn choose(&self) -> Result<Engine> {
         // So that two tabs which start together agree.
-        let _lock = WebLocks(self.opfs.scope()).lock("choice").await?;
+        let _lock = self.opfs.locks().lock("choice").await?;
         let noted = self.home().await.ok().flatten();
         let has_indexed_db = global().member("indexedDB")?.is_truthy();
         let indexed_db = if has_indexed_db {

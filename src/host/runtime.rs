@@ -1,6 +1,6 @@
 //! The clock, randomness, timers and tasks of the page.
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Date, Function, Promise, Uint32Array};
@@ -8,7 +8,10 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::EventTarget;
 
-use super::{buffer, value::to_js};
+use super::{
+    buffer,
+    value::{opaque, to_js},
+};
 use crate::base::{
     Buffer,
     error::Error,
@@ -56,23 +59,52 @@ async fn wait((event, fire): (Promise, Function), mut cancel: impl FnMut(&Functi
     drop(JsFuture::from(event).await);
 }
 
+async fn pause(milliseconds: u32, keeps_alive: bool) {
+    let event = deferred();
+    let timer = set_timeout(&event.1, milliseconds);
+    if !keeps_alive && timer.is_object() {
+        // Only Node's timers are objects.
+        drop(opaque(timer.clone()).invoke("unref", &[]));
+    }
+    wait(event, |_| clear_timeout(&timer)).await;
+}
+
 impl Runtime for JsRuntime {
     fn now(&self) -> f64 {
         Date::now().floor()
     }
 
+    fn parse_date(&self, text: &str) -> Option<f64> {
+        Some(Date::parse(text)).filter(|time| time.is_finite())
+    }
+
+    fn iso_text(&self, time: f64) -> String {
+        JsValue::from(Date::new(&time.into()).to_json())
+            .as_string()
+            .unwrap_or_default()
+    }
+
     fn random(&self) -> u32 {
-        let array = Uint32Array::new_with_length(1);
-        fill_random(&array);
-        array.get_index(0)
+        thread_local! {
+            /// An import makes ids by the thousand, and a call to the browser costs as much as many numbers.
+            static UNUSED: RefCell<Vec<u32>> = RefCell::default();
+        }
+        UNUSED.with_borrow_mut(|numbers| {
+            if numbers.is_empty() {
+                let array = Uint32Array::new_with_length(256);
+                fill_random(&array);
+                *numbers = array.to_vec();
+            }
+            numbers.pop().unwrap_or_default()
+        })
     }
 
     fn sleep(&self, milliseconds: u32) -> BoxedLocal<()> {
-        Box::pin(async move {
-            let event = deferred();
-            let timer = set_timeout(&event.1, milliseconds);
-            wait(event, |_| clear_timeout(&timer)).await;
-        })
+        Box::pin(pause(milliseconds, true))
+    }
+
+    fn idle(&self, milliseconds: u32) -> BoxedLocal<()> {
+        Box::pin(pause(milliseconds, false))
     }
 
     fn spawn(&self, task: BoxedLocal<()>) {

@@ -1,6 +1,6 @@
 // Modules that the build makes.
 
-declare module '*wasm-base64' {
+declare module '*-base64' {
   const base64: string;
   export default base64;
 }

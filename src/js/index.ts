@@ -1,8 +1,9 @@
 import base64 from '#wasm-base64';
-import { fromBase64 } from './core/base64.js';
+import unpacker from '#unpacker-base64';
+import { unpack } from './core/packed.js';
 import { embed } from './core/wasm.js';
 
-embed(() => fromBase64(base64));
+embed(() => unpack(base64, unpacker));
 
 export * from './api.js';
 export { PersistentAIChatSession as default } from './core/session.js';

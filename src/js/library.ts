@@ -1,9 +1,9 @@
 import { attachmentBlob } from './core/attachment.js';
 import { subscribe } from './core/changes.js';
-import { closeLibrary, connected, openLibrary, tell } from './library/client.js';
-import type { Part } from './library/server.js';
-import type { Call } from './core/remote-calls.js';
-import { type DBOPFS, chosenStorage, coreOf, seals } from './core/storage.js';
+import { type DBOPFS, chosenStorage, coreOf, linkOf } from './core/storage.js';
+import type { RemoteObject, StoreLink } from './storage/link.js';
+import type { Methods } from './threads/remote-calls.js';
+import type { AddOn } from './threads/threads.js';
 import type {
   ChatPage,
   ExportOptions,
@@ -19,9 +19,19 @@ import type { ChangeListener } from './types/storage.js';
 export type * from './types/library.js';
 export type * from './types/listing.js';
 
-const dropped = /* @__PURE__ */ new FinalizationRegistry<() => void>((close) => close());
-/** Keeps a library from being collected in the middle of a call. */
-const working = new Set<{ library: object }>();
+const SEARCH: AddOn = {
+  name: 'search',
+  wasm: () => import('#search-wasm-base64'),
+  code: () => import('./worker/search.js'),
+};
+const TRANSFER: AddOn = {
+  name: 'transfer',
+  wasm: () => import('#transfer-wasm-base64'),
+  code: () => import('./worker/transfer.js'),
+};
+
+/** All libraries on one store share its index. */
+const searches = /* @__PURE__ */ new WeakMap<StoreLink, Promise<RemoteObject>>();
 
 function listen(storage: DBOPFS, listener: (change: LibraryChange) => void): () => void {
   const hear: ChangeListener = ({ detail: { tableName, fileName: name, action, remote } }) => {
@@ -31,40 +41,25 @@ function listen(storage: DBOPFS, listener: (change: LibraryChange) => void): () 
   const hearTitle: ChangeListener = ({ detail: { fileName: name, action, remote } }) => {
     if (action === 'write') listener({ name, action: 'title', remote });
   };
-  const stops = [
-    storage.subscribeChanges(hear),
-    subscribe(() => `${coreOf(storage)?.scope}#about`, storage.backend !== 'memory', hearTitle, {}),
-  ];
+  const stops = [storage.subscribeChanges(hear), subscribe(() => `${coreOf(storage)?.scope}#about`, hearTitle, {})];
   return () => stops.forEach((stop) => stop());
 }
 
-/** Not in the class, where a closure could keep the library alive. */
-function track(storage: DBOPFS, id: number): () => void {
-  const stop = listen(storage, ({ name }) => tell('run', id, 'noteChange', name));
-  return () => {
-    stop();
-    closeLibrary(id);
-  };
-}
-
-/** Every chat of an app, sessions and services alike. Its wasm is loaded on first use, and runs in a worker. */
+/** Every chat of an app, sessions and services alike. It works in the store's worker. */
 export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   readonly #storage: DBOPFS;
-  readonly #id: number;
   readonly #workerUrl: string | URL | undefined;
 
-  /** `workerUrl` is where the app serves `chatkeep/library-worker.js`, if the worker cannot start by itself. */
+  /** `workerUrl` is as for `DBOPFS`. It serves for search and import if the store itself needs no worker. */
   constructor(storage?: DBOPFS, options: { workerUrl?: string | URL } = {}) {
     this.#storage = chosenStorage(storage) as DBOPFS;
     if (!coreOf(this.#storage)) throw new TypeError('a ChatLibrary needs a DBOPFS whose get and set are its own');
     this.#workerUrl = options.workerUrl;
-    this.#id = openLibrary(this.#storage);
-    dropped.register(this, track(this.#storage, this.#id));
   }
 
   /** Newest first. */
-  list(): Promise<ListedChat<Metadata>[]> {
-    return this.#run('list');
+  async list(): Promise<ListedChat<Metadata>[]> {
+    return JSON.parse(await this.#run('list'));
   }
 
   /** One page of the active branch, oldest first: the `last` messages, by default 50, that come `before`. */
@@ -75,8 +70,13 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   }
 
   /** The messages that have every word, best first. The last word may be unfinished. */
-  search(query: string, options?: SearchOptions): Promise<SearchHit[]> {
-    return this.#with('library', (call) => call('run', this.#id, 'search', query, options));
+  async search(query: string, options?: SearchOptions): Promise<SearchHit[]> {
+    const link = await this.#link();
+    const known = searches.get(link);
+    const search = await known?.catch(() => undefined);
+    if ((!search || search.isGone) && searches.get(link) === known)
+      searches.set(link, link.create(SEARCH, this.#workerUrl, {}));
+    return (await (searches.get(link) as Promise<RemoteObject>)).run('search', query, options);
   }
 
   /** A blank title goes back to the default, which is the first question. */
@@ -92,7 +92,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
 
   /** Copies the branch that ends at the message `upTo`, by default the active one. Resolves the new name. */
   fork(name: string, options?: { upTo?: string }): Promise<string> {
-    return this.#with('library', (call) => call('run', this.#id, 'fork', name, options));
+    return this.#transfer({}, (job) => job.run('fork', name, options));
   }
 
   /** With its title, its memory note, its index, and the attachments that no other chat has. */
@@ -108,14 +108,17 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
   /** A chat that is deleted meanwhile is left out. An encrypted store's backup is encrypted too. */
   async export(options: ExportOptions = {}): Promise<Blob> {
     const { exportChats } = await import('./library/exporting.js');
-    return this.#with('library', (call) => exportChats(call, this.#id, options, seals.get(this.#storage)));
+    return this.#transfer({}, (job, link) => exportChats(job, link, options));
   }
 
   /** Takes a backup, another app's export, or a list of messages. It never overwrites a chat. */
   async import(blob: Blob, options: ImportOptions = {}): Promise<ImportResult> {
     if (!(blob instanceof Blob)) throw new TypeError('import takes a Blob or a File');
-    const { importFile } = await import('./library/import-file.js');
-    return this.#with('library', (call) => importFile(blob, call, this.#id, options, seals.get(this.#storage)));
+    const { Importing, importFile } = await import('./library/import-file.js');
+    const importing = new Importing(options);
+    return this.#transfer({ file: (name: string) => importing.readFile?.(name) }, (job, link) =>
+      importFile(blob, importing, job, link),
+    );
   }
 
   /** Hears changes to chats and titles from any tab, until the returned function is called. */
@@ -124,18 +127,21 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     return listen(this.#storage, listener);
   }
 
-  #run<Result>(method: string, ...args: unknown[]): Promise<Result> {
-    return this.#with('catalogue', (call) => call('run', this.#id, method, ...args));
+  async #link(): Promise<StoreLink> {
+    return linkOf(await this.#storage.readyPromise);
   }
 
-  async #with<Result>(part: Part, work: (call: Call) => Promise<Result>): Promise<Result> {
-    const job = { library: this };
-    working.add(job);
-    try {
-      const [call] = await Promise.all([connected(this.#workerUrl, part), this.#storage.readyPromise]);
-      return await work(call);
-    } finally {
-      working.delete(job);
-    }
+  async #run<Result>(method: string, ...args: unknown[]): Promise<Result> {
+    return (await this.#link()).library(method, ...args);
+  }
+
+  /** Does one fork, export or import, with a `TransferCore` of its own. */
+  async #transfer<Result>(
+    methods: Methods,
+    work: (job: RemoteObject, link: StoreLink) => Promise<Result>,
+  ): Promise<Result> {
+    const link = await this.#link();
+    const job = await link.create(TRANSFER, this.#workerUrl, methods);
+    return work(job, link).finally(job.free);
   }
 }

@@ -35,8 +35,9 @@ async function compile(source: WasmSource): Promise<WebAssembly.Module> {
   }
   if (source instanceof Response) {
     if (!source.ok) throw new Error(`the wasm at ${source.url} gave status ${source.status}`);
-    // Not compileStreaming, which insists on a MIME type that WebView hosts often leave out.
-    return compile(await source.arrayBuffer());
+    // Streaming insists on this type, which WebView hosts often leave out.
+    const canStream = source.headers.get('content-type') === 'application/wasm';
+    return canStream ? WebAssembly.compileStreaming(source) : compile(await source.arrayBuffer());
   }
   return source instanceof WebAssembly.Module ? source : WebAssembly.compile(source);
 }

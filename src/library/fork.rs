@@ -3,34 +3,23 @@
 use std::rc::Rc;
 
 use super::{
-    Library,
-    catalogue::title_of_fork,
-    chat_file::{ChatFile, ChatKind, Readable},
-    new_chat::NewChat,
-    one_line,
-    page::Walk,
+    Library, Outcomes, Unstored,
+    listing::{title_of, title_of_fork},
+    reading::read_page,
 };
 use crate::{
-    base::uuid,
     base::{
         Fields,
-        error::Result,
+        error::{Kind, Result},
+        random_short_id, uuid,
         value::{Record, Value},
     },
-    log::{BOM, MARKER},
+    chat::{
+        About, ChatCopy, ChatKind, InMemory, NewChat, Outline, Pager, Shown, session::copy_up_to,
+    },
     session::entity::new_file_name,
-    store::{Bytes, Table},
+    store::{File, Query, StoredChat, no_such_chat, with_chat},
 };
-
-/// The file up to `end`, without the markers that would hide a turn which is cut there.
-async fn session_up_to(file: &ChatFile<'_>, end: u64) -> Result<Vec<u8>> {
-    let (mut bytes, mut lines) = (Vec::new(), file.lines(0..end));
-    while let Some((_, line)) = lines.next().await? {
-        let line = line.strip_prefix(BOM).unwrap_or(&line);
-        bytes.extend_from_slice(line.strip_prefix(MARKER.as_bytes()).unwrap_or(line));
-    }
-    Ok(bytes)
-}
 
 impl Library {
     /// Copies the branch that ends at `upTo`, by default the active one. Gives the new name.
@@ -38,27 +27,91 @@ impl Library {
         let mut options = Fields::optional("options", options)?;
         let up_to = options.text("upTo")?;
         options.finish()?;
-        let copy = new_file_name(self.runtime.as_ref());
 
-        self.copy_branch(name, up_to, &copy).await?;
-        self.copy_about(name, &copy).await?;
-        let (base, number) = self.free_title(&copy).await?;
-        let made = Record::new().with("forkedAt", self.runtime.now());
-        // A default title is the chat's first question, and must go when that is erased.
-        if self.about(&copy).await?.get("title").is_nullish() {
-            self.join_about(&copy, &made.with("fork", number).into())
-                .await?;
-        } else {
-            self.set_title(&copy, &title_of_fork(&base, number)).await?;
-            self.join_about(&copy, &made.into()).await?;
+        let read = async |chat: StoredChat| {
+            Ok((
+                self.copy_branch(&chat, up_to.as_deref()).await?,
+                chat.about(),
+            ))
+        };
+        let copied = with_chat(
+            self.store.as_ref(),
+            Query::last(name, 0).with_outline(),
+            read,
+        )
+        .await?;
+        let (copy, original) = copied.ok_or_else(|| no_such_chat(name))?;
+        let files = copy
+            .attachments()
+            .into_iter()
+            .map(|id| File {
+                id,
+                content: None,
+                mends: false,
+            })
+            .collect();
+        let (name, bytes) = (
+            new_file_name(self.runtime.as_ref()),
+            copy.into_file(random_short_id(self.runtime.as_ref()).into())?,
+        );
+        let about = self.about_of_fork(&name, &bytes, &original).await?;
+
+        let mut outcomes = Outcomes::new(self.clone());
+        let chat = Unstored {
+            name: name.clone(),
+            bytes,
+            about,
+            files,
+            note: None,
+        };
+        outcomes
+            .add(
+                chat,
+                Record::new(),
+                Record::new().with("reason", "its name is taken"),
+            )
+            .await?;
+        match outcomes
+            .finish()
+            .await?
+            .first()
+            .and_then(|outcome| outcome.get("reason").text())
+        {
+            Some(reason) => {
+                Err(Kind::Plain.error(format!("the fork was not made, since {reason}")))
+            }
+            None => Ok(name),
         }
-        Ok(copy)
     }
 
-    /// Its title without the mark of a fork, and the first number that no fork with that title has.
-    async fn free_title(self: &Rc<Self>, copy: &str) -> Result<(String, u64)> {
-        let titles = self.titles().await?;
-        let own = titles.get(copy).map_or("", |title| title);
+    async fn copy_branch(&self, chat: &StoredChat<'_>, up_to: Option<&str>) -> Result<ChatCopy> {
+        if chat.outline.kind != Some(ChatKind::Service) {
+            return copy_up_to(chat, up_to).await.map(ChatCopy::Session);
+        }
+        let (mut copy, mut parent) = (NewChat::default(), None);
+        for shown in read_page(chat, &mut Pager::default(), (up_to, true), usize::MAX)
+            .await?
+            .messages
+        {
+            if let Shown::Message(message) = shown {
+                copy.add(
+                    parent.replace(message.id.clone()),
+                    Rc::unwrap_or_clone(message),
+                )?;
+            }
+        }
+        Ok(ChatCopy::Service(
+            copy.into_rows(uuid(self.runtime.as_ref())),
+        ))
+    }
+
+    /// The original's metadata, and its title with the first number that no fork with that title has.
+    async fn about_of_fork(&self, name: &Rc<str>, file: &[u8], original: &About) -> Result<About> {
+        let mut about = About::read(&original.to_record().only(&["title", "metadata"]).into());
+        let outline = Outline::default()
+            .updated(&InMemory(file), self.runtime.as_ref())
+            .await?;
+        let own = title_of(name, &about, outline.title());
         let is_mark = |end: &str| {
             end.strip_suffix(')')
                 .is_some_and(|number| number.trim().bytes().all(|byte| byte.is_ascii_digit()))
@@ -66,45 +119,26 @@ impl Library {
         let base = own
             .rsplit_once(" (fork")
             .filter(|(_, end)| is_mark(end))
-            .map_or(own, |(base, _)| base);
-        let base = one_line(base, 200);
-        let is_free = |number: &u64| {
-            let title = title_of_fork(&base, *number);
-            titles.values().all(|taken| **taken != *title)
-        };
-        let number = (1..).find(is_free).unwrap_or(1);
-        Ok((base, number))
-    }
-
-    async fn copy_branch(&self, name: &str, up_to: Option<Rc<str>>, copy: &str) -> Result<()> {
-        let file = self.open(name).await?;
-        let (walk, last) = match up_to {
-            Some(id) => Walk::from(&file, &id)
-                .await
-                .map(|(walk, last)| (walk, Some(last)))?,
-            None => (Walk::from_end(&file), None),
-        };
-        if file.kind == ChatKind::Session {
-            let bytes = session_up_to(&file, walk.end_of_line()).await?;
-            drop(file);
-            return self
-                .tables
-                .create(&Table::chats(), copy, Bytes::Here(&bytes))
-                .await
-                .map(drop);
-        }
-        let (mut chat, mut parent) = (NewChat::default(), None);
-        for item in walk.collect(last).await? {
-            if let Readable::Message(message) = item {
-                chat.add(
-                    parent.replace(message.id.clone()),
-                    Rc::unwrap_or_clone(message),
-                );
+            .map_or(&*own, |(base, _)| base);
+        let base = crate::chat::one_line(base, 200);
+        let taken: Vec<_> = self
+            .current_list()
+            .await?
+            .chats
+            .values()
+            .map(|chat| chat.title())
+            .collect();
+        let is_free = |number: &u64| !taken.contains(&title_of_fork(&base, *number).into());
+        let (number, now) = ((1..).find(is_free).unwrap_or(1), self.runtime.now());
+        // A default title is the chat's first question, and must go when that is erased.
+        let made = match about.get("title").is_nullish() {
+            true => Record::new().with("fork", number),
+            false => {
+                about.set("title", title_of_fork(&base, number).as_str().into(), now);
+                Record::new()
             }
-        }
-        drop(file);
-        chat.store(self, copy, uuid(self.runtime.as_ref()), &Value::Null)
-            .await
-            .map(drop)
+        };
+        about.join(About::read(&made.with("forkedAt", now).into()));
+        Ok(about)
     }
 }

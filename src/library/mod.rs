@@ -1,111 +1,72 @@
-//! `ChatLibrary`: every chat of an app, of both kinds. It is built into a wasm file of its own.
+//! `ChatLibrary`: every chat of an app, of both kinds.
+//!
+//! Listing and reading are in the engine's wasm file. Search is in one of its own, and forks, exports and
+//! imports are in a third, so that an app downloads only what it uses.
 
 mod about;
-mod amendments;
+#[cfg(feature = "transfer")]
 mod backup;
-mod catalogue;
-mod chat_file;
-mod derived;
+#[cfg(feature = "transfer")]
 mod fork;
-mod import;
-mod join;
-mod markdown;
-mod new_chat;
-mod page;
-mod refusals;
+#[cfg(feature = "indexing")]
+mod indexing;
+mod listing;
+#[cfg(feature = "transfer")]
+pub(crate) mod markdown;
+#[cfg(feature = "transfer")]
+mod outcomes;
+mod reading;
+#[cfg(feature = "transfer")]
+mod restore;
+#[cfg(feature = "search")]
 mod search;
 
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+#[cfg(feature = "transfer")]
+pub use backup::{BackedUp, MANIFEST, manifest_of};
+#[cfg(feature = "transfer")]
+pub use outcomes::{Outcomes, Unstored};
+#[cfg(feature = "transfer")]
+pub use restore::{BackupFiles, Restore};
+#[cfg(feature = "search")]
+pub use search::Search;
+
 use crate::{
-    base::{
-        Buffer,
-        error::{Kind, Result},
-        ports::Runtime,
-        value::Value,
-    },
-    log::release_orphans,
-    store::{Table, Tables},
+    base::{Bytes, error::Result, ports::Runtime},
+    chat::Pager,
+    store::{ChatList, Store, Version},
 };
-use std::{cell::Cell, rc::Rc};
-
-pub use import::{
-    ExportFile, ExportFiles, Import, MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES,
-};
-pub use join::ChatCopy;
-
-/// Dates as text, which the host knows how to read and write.
-pub trait Calendar {
-    fn parse(&self, text: &str) -> Option<f64>;
-    fn iso_text(&self, time: f64) -> String;
-}
 
 pub struct Library {
-    pub(crate) tables: Rc<Tables>,
-    pub(crate) runtime: Rc<dyn Runtime>,
-    calendar: Rc<dyn Calendar>,
-    catalogue: derived::Cache<catalogue::CatalogueEntry>,
-    index: derived::Cache<search::ChatIndex>,
-    /// Of the chat that was read last.
-    amendments: std::cell::Cell<amendments::Amendments>,
-    has_swept: Cell<bool>,
+    pub store: Rc<dyn Store>,
+    pub runtime: Rc<dyn Runtime>,
+    /// It is never borrowed across an await.
+    list: RefCell<ChatList>,
+    /// The pager of the chat that was read last, with that chat's name and version.
+    pager: Cell<Option<(Rc<str>, Version, Pager)>>,
 }
 
 impl Library {
-    pub fn new(
-        tables: Rc<Tables>,
-        runtime: Rc<dyn Runtime>,
-        calendar: Rc<dyn Calendar>,
-    ) -> Rc<Self> {
-        tables.read_past_stopped_tabs();
+    pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>) -> Rc<Self> {
         Rc::new(Self {
-            tables,
-            has_swept: Cell::new(false),
+            store,
             runtime,
-            calendar,
-            catalogue: Default::default(),
-            index: Default::default(),
-            amendments: Default::default(),
+            list: RefCell::default(),
+            pager: Cell::default(),
         })
     }
 
-    /// A chat or its title has changed, in any tab. `None` stands for all of them.
-    pub fn note_change(&self, chat: Option<&str>) {
-        self.catalogue.note_change(chat);
-        self.index.note_change(chat);
-    }
-
     pub async fn delete(&self, chat: &str) -> Result<()> {
-        self.tables.delete(&Table::chats(), chat).await?;
-        match self.has_swept.replace(true) {
-            true => Ok(()),
-            false => release_orphans(&self.tables).await,
-        }
+        self.store
+            .delete(crate::files::Table::chats(), vec![chat.into()])
+            .await
     }
 
-    pub async fn attachment(&self, id: &str) -> Result<Option<Rc<dyn Buffer>>> {
-        self.tables.read_buffer(&Table::attachments(), id).await
-    }
-
-    /// Epoch milliseconds, from those or from a date as text.
-    fn time_of(&self, time: &Value) -> Option<f64> {
-        time.number()
-            .or_else(|| self.calendar.parse(time.as_str()?))
-    }
-}
-
-fn no_such_chat(name: &str) -> crate::base::error::Error {
-    Kind::NotFound.error(format!("there is no chat named {name}"))
-}
-
-/// On one line, and at most `chars` long.
-fn one_line(text: &str, chars: usize) -> String {
-    let spaced = text
-        .split_whitespace()
-        .flat_map(|word| [' '].into_iter().chain(word.chars()));
-    let mut spaced = spaced.skip(1).filter(|c| !c.is_control());
-    let line: String = spaced.by_ref().take(chars).collect();
-    if spaced.next().is_some() {
-        line + "…"
-    } else {
-        line
+    pub async fn attachment(&self, id: &str) -> Result<Option<Bytes>> {
+        self.store.attachment(id.into()).await
     }
 }

@@ -1,4 +1,4 @@
-//! The code of chatkeep.wasm. The page hands it that file's `packed` section, and the wasm that it loads later.
+//! A small wasm file that unpacks the wasm which is embedded in the package's scripts.
 
 #![cfg(target_arch = "wasm32")]
 #![no_std]

@@ -3,15 +3,17 @@
 use std::rc::Rc;
 
 use super::{
-    Context, Service,
-    chat::{Attachment, Entry, Message, Role, Tree},
-    hooks,
+    Context, Service, hooks,
+    open_chat::{Chat, not_loaded},
     send::start,
 };
-use crate::base::{
-    error::{Error, Kind, Result},
-    task::Task,
-    value::is_text,
+use crate::{
+    base::{
+        error::{Error, Kind, Result},
+        task::Task,
+        value::is_text,
+    },
+    chat::{Attachment, Entry, Message, Role, Tree},
 };
 
 pub(super) fn unknown(id: &str) -> Error {
@@ -22,27 +24,46 @@ pub(super) fn unknown(id: &str) -> Error {
 pub fn siblings(service: &Service, id: Rc<str>) -> Result<Vec<Rc<str>>> {
     let chat = &service.chat;
     let next = chat.next_message().filter(|next| next.id == id);
-    let siblings = chat
-        .tree()
-        .siblings(&id)
-        .or_else(|| Some(chat.tree().siblings_of_next(&*next?)));
+    let tree = chat.tree();
+    let versions = tree
+        .versions(&id)
+        .or_else(|| tree.versions_of_next(next.as_ref()?));
     // A prompt file, or a message after one that is not written yet, has none.
-    let alone = || {
-        chat.shown()
-            .iter()
-            .any(|message| message.id == id)
-            .then(|| vec![id.clone()])
+    let is_unwritten = || {
+        next.is_none()
+            && tree.get(&id).is_none()
+            && chat.shown().iter().any(|message| message.id == id)
     };
-    siblings.or_else(alone).ok_or_else(|| unknown(&id))
+    match versions {
+        Some(versions) => Ok(versions),
+        None if is_unwritten() => Ok(vec![id]),
+        None if tree.is_whole() => Err(unknown(&id)),
+        None => Err(not_loaded("branches()")),
+    }
 }
 
 pub fn switch(service: &Service, id: Rc<str>) -> Result<Task<'static, bool>> {
     service.check_idle()?;
     // What a crash left is stored first, since the branch may end in it. If that fails, so does this.
     drop(service.chat.write(Vec::new()));
-    Ok(service.chat.write_with(move |tree| {
-        let head = tree.newest_below(&id).ok_or_else(|| unknown(&id))?;
-        Ok(vec![Entry::Head(Some(head))])
+    let (chat, is_loaded) = (service.chat.clone(), service.chat.tree().is_placed(&id));
+    let wanted = id.clone();
+    let switch = move |chat: &Rc<Chat>| {
+        chat.write_with(move |tree| tree.switch_to(&id).ok_or_else(|| unknown(&id)))
+    };
+    // Unless it must load first, it takes its place among the writes now.
+    let switched = if is_loaded {
+        switch(&chat)
+    } else {
+        let chat = chat.clone();
+        Box::pin(async move {
+            chat.load_message(&wanted).await?;
+            switch(&chat).await
+        })
+    };
+    Ok(Box::pin(async move {
+        let has_switched = switched.await?;
+        chat.load_view().await.map(|()| has_switched)
     }))
 }
 
@@ -58,6 +79,7 @@ pub fn edit(
         Box::new(move |context, _| {
             Box::pin(async move {
                 let Service { chat, runtime, .. } = &*context.service;
+                chat.load_message(&id).await?;
                 let old = chat.tree().get(&id).cloned().ok_or_else(|| unknown(&id))?;
                 let edited = Rc::new(Message {
                     attachments: attachments.unwrap_or_else(|| old.attachments.clone()),
@@ -72,9 +94,10 @@ pub fn edit(
                         Kind::BadInput.error("the edited message must have text or an attachment")
                     );
                 }
-                let parent = chat.tree().parent_of(&id).map(|parent| parent.id.clone());
+                let parent = chat.tree().parent_of(&id);
                 let entries = vec![Entry::Head(parent), Entry::Message(edited.clone())];
-                chat.write_with(|_| Ok(entries)).await?;
+                chat.write_with(move |_| Ok(entries.clone())).await?;
+                chat.load_view().await?;
                 hooks::fire_message(&context, &edited).await;
                 Ok(true)
             })
@@ -89,9 +112,13 @@ pub fn regenerate(context: &Context, id: Option<Rc<str>>) -> Result<Task<'static
         Box::new(move |context, run| {
             Box::pin(async move {
                 let chat = &context.service.chat;
+                if let Some(id) = &id {
+                    chat.load_message(id).await?;
+                }
                 let point = regeneration_point(&chat.tree(), id.as_deref())?;
                 run.left_head.replace(Some(chat.tree().head()));
                 chat.look_from(point.as_deref());
+                chat.load_view().await?;
                 Ok(true)
             })
         }),

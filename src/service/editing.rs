@@ -2,13 +2,11 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use super::{
-    Service,
-    branches::unknown,
+use super::{Service, branches::unknown, open_chat::Chat, run::Phase};
+use crate::{
+    base::{error::Result, new_id, task::Task, value::Record},
     chat::{Amendment, Attachment, Message},
-    run::Phase,
 };
-use crate::base::{error::Result, new_id, task::Task, value::Record};
 
 pub async fn annotate(service: &Service, id: Rc<str>, changes: Record) -> Result<()> {
     service.check_alive()?;
@@ -20,7 +18,8 @@ pub async fn annotate(service: &Service, id: Rc<str>, changes: Record) -> Result
     if amend().await? {
         return Ok(());
     }
-    // It may be shown and not written yet.
+    // It may be shown and not written yet, or written and not loaded.
+    service.chat.load_message(&id).await?;
     service.chat.write(Vec::new()).await?;
     if amend().await? {
         Ok(())
@@ -31,26 +30,39 @@ pub async fn annotate(service: &Service, id: Rc<str>, changes: Record) -> Result
 
 /// A message of the inbox can be erased during a send too.
 pub fn erase(service: &Service, id: Rc<str>) -> Result<Task<'static, bool>> {
-    match service
+    let is_queued = service
         .chat
         .inbox()
         .iter()
-        .any(|queued| queued.message.id == id)
-    {
+        .any(|queued| queued.message.id == id);
+    match is_queued {
         true => service.check_alive()?,
         false => service.check_idle()?,
     }
     service.chunks.take();
     // What a crash left is stored first, since it may be that.
     drop(service.chat.write(Vec::new()));
-    Ok(service
-        .chat
-        .erase_with(move |tree| match tree.erased_with(&id) {
+    let erase = move |chat: &Rc<Chat>| {
+        chat.erase_with(move |tree| match tree.erased_with(&id) {
             Some(ids) => Ok(ids),
-            None if tree.is_unwritten(&id) => Ok(vec![id]),
+            None if tree.is_unwritten(&id) => Ok(vec![id.clone()]),
             None if tree.knows(&id) => Ok(Vec::new()),
             None => Err(unknown(&id)),
-        }))
+        })
+    };
+    let chat = service.chat.clone();
+    if is_queued || chat.tree().is_whole() {
+        let erased = erase(&chat);
+        if !is_queued && !chat.is_durable() {
+            chat.rest();
+        }
+        return Ok(erased);
+    }
+    // What goes with a message, such as the reply that it continues, may be anywhere.
+    Ok(Box::pin(async move {
+        chat.load_all().await?;
+        erase(&chat).await
+    }))
 }
 
 /// Replaces the messages.
@@ -98,7 +110,8 @@ pub fn reset(service: &Service) {
 }
 
 /// Without the system prompt, which the facade adds.
-pub fn to_json(service: &Service) -> Record {
+pub fn to_json(service: &Service) -> Result<Record> {
+    service.chat.check_whole("toJSON()")?;
     // With its content, if that is nowhere else.
     let with_data = |file: &Attachment| {
         let content = file.content.borrow().clone();
@@ -129,8 +142,8 @@ pub fn to_json(service: &Service) -> Record {
             message.echo.clone().filter(|echo| echo.keys().count() > 1),
         )
     };
-    let messages: Vec<Record> = service.chat.messages().iter().map(to_json).collect();
-    Record::new()
+    let messages: Vec<Record> = service.chat.loaded_messages().iter().map(to_json).collect();
+    Ok(Record::new()
         .with("sessionId", service.chat.session_id())
-        .with("messages", messages)
+        .with("messages", messages))
 }

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{
-    Context,
+use super::{Context, hooks, run::Phase};
+use crate::{
+    base::{error::Result, task::Task},
     chat::{Entry, Message, Queued},
-    hooks,
-    run::Phase,
 };
-use crate::base::{error::Result, task::Task};
 
 /// `chat().user()` and the like. The task ends when the message is written and, unless it must wait for
 /// the turn under way, its hooks have run.

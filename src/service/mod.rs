@@ -2,12 +2,12 @@
 
 mod app;
 pub mod branches;
-pub mod chat;
 pub(crate) mod chunks;
 pub mod editing;
 mod extension;
 pub mod hooks;
 pub mod inbox;
+pub mod open_chat;
 mod platform;
 pub(crate) mod reply;
 pub(crate) mod request;
@@ -24,10 +24,10 @@ use std::{
 };
 
 pub use app::{App, Prepared, ServiceSettings, Source};
-use chat::{Chat, ChatChange, ChatLog, Message, Outcome};
 pub use chunks::Chunks;
 pub use extension::{Extension, Reaction};
 use hooks::Hooks;
+use open_chat::{Chat, ChatChange, ChatLog};
 pub use platform::{Abort, Match, Pattern, Platform};
 use run::Run;
 pub use style::Style;
@@ -40,6 +40,7 @@ use crate::{
         task::{Jobs, OnDrop},
         value::Record,
     },
+    chat::{Message, OpenCall, Outcome},
     model::request::Lessons,
 };
 
@@ -89,6 +90,7 @@ impl Service {
         platform: Rc<dyn Platform>,
         activity: Rc<Activity>,
         file: Option<ChatLog>,
+        last: Option<usize>,
     ) -> Rc<Self> {
         let service = Rc::new_cyclic(|service: &Weak<Self>| {
             let service = service.clone();
@@ -99,7 +101,7 @@ impl Service {
                     .for_each(|service| service.hear(change))
             };
             Self {
-                chat: Chat::new(runtime.clone(), file, Box::new(tell)),
+                chat: Chat::new(runtime.clone(), file, last, Box::new(tell)),
                 runtime,
                 platform,
                 activity,
@@ -144,6 +146,12 @@ impl Service {
 
     pub async fn ready(&self) -> Result<()> {
         self.loaded.settled().await
+    }
+
+    /// Shows `count` more of a chat that was opened from its end.
+    pub async fn load_earlier(&self, count: usize) -> Result<()> {
+        self.ready().await?;
+        self.chat.load_earlier(count).await
     }
 
     /// Outside a send the flag would be reset before it was read.
@@ -224,7 +232,7 @@ impl Context {
             let service = &context.service;
             let followed = async {
                 service.chat.follow().await?;
-                let is_claimed = |call: &chat::OpenCall| {
+                let is_claimed = |call: &OpenCall| {
                     call.is_wanted
                         && !call.is_waiting()
                         && !call.is_foreign

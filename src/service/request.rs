@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{
     Context, Source, Style,
-    chat::{self, Attachment, Chat, Entry, Role},
     run::{Attempt, Order},
 };
 use crate::{
@@ -15,11 +14,13 @@ use crate::{
         task::Task,
         value::{Record, Value, is_text},
     },
+    chat::{self, Attachment, Entry, Role},
     model::{
         Call, Message, Request,
         reply::{Answer, Receiver},
-        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary},
+        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, Unread},
     },
+    service::open_chat::Chat,
 };
 
 const CONTINUE: &str = "Your reply was cut off. Go on exactly where it ends, even within a word or a \
@@ -63,6 +64,7 @@ impl ChatHistory<'_> {
 
     fn stored_at(&self, at: usize) -> Option<Rc<chat::Message>> {
         match at.checked_sub(self.preamble.len()) {
+            Some(depth) if depth < self.chat().tree().unread_depth() => None,
             Some(depth) => self
                 .chat()
                 .tree()
@@ -143,6 +145,24 @@ impl History for ChatHistory<'_> {
         Some(self.stored_at(at)?.id.clone())
     }
 
+    fn unread(&self) -> Unread {
+        let tree = self.chat().tree();
+        Unread {
+            end: tree.unread_depth(),
+            turns: tree.unread_turns(),
+        }
+    }
+
+    fn load(&self, from: usize) -> Task<'_, ()> {
+        let chat = &self.context.service.chat;
+        Box::pin(async move {
+            match from {
+                0 => chat.load_all().await,
+                _ => chat.load_until(&|tree| tree.unread_depth() <= from).await,
+            }
+        })
+    }
+
     fn file<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
         Box::pin(self.chat().attachment(id))
     }
@@ -206,6 +226,17 @@ pub async fn ask(
         .overlay(options);
 
     service.chat.settled().await;
+    let window = app.settings()?.window;
+    match window.is_none() || service.chat.has_preamble() {
+        // Without a window all of the chat is sent, and whether a prompt file is sent depends on the chat's first messages.
+        true => service.chat.load_all().await?,
+        false => {
+            service
+                .chat
+                .load_until(&|tree| tree.has_read_summary())
+                .await?
+        }
+    }
     let preamble = service.chat.preamble();
     let stored = preamble.len() + service.chat.tree().depth();
     // Notices and hooks speak as the user too, but do not start a turn.
@@ -244,7 +275,6 @@ pub async fn ask(
     let system = app
         .system_prompt()?
         .map(|prompt| history.plain(style.system_role(), &prompt, service.runtime.now()));
-    let window = app.settings()?.window;
     let asking = Asking {
         model: model.as_ref(),
         runtime: service.runtime.as_ref(),

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 
 use super::{
-    Context,
-    chat::{Message, Origin, Role},
-    inbox,
+    Context, inbox,
     reply::stream_reply,
     run::{Attempt, Order},
     tools::Runner,
 };
-use crate::base::error::Result;
+use crate::{
+    base::error::Result,
+    chat::{Message, Origin, Role},
+};
 
 const WRAP_UP: &str = "The limit on tool rounds has been reached. Call no more tools: say what has \
     been done and what remains, and answer as well as you can.";

@@ -8,11 +8,14 @@ use std::{
 
 use futures_lite::future::or;
 
-use super::{Abort, Platform, Prepared, chat::Message};
-use crate::base::{
-    error::Result,
-    task::{Latch, Task, Trigger},
-    value::{Record, Value},
+use super::{Abort, Platform, Prepared};
+use crate::{
+    base::{
+        error::Result,
+        task::{Latch, Task, Trigger},
+        value::{Record, Value},
+    },
+    chat::Message,
 };
 
 /// One pass from `beforeSend` to `afterSend`, which can be interrupted.

@@ -5,17 +5,18 @@ use std::{future::pending, rc::Rc};
 use futures_lite::future::or;
 
 use super::{
-    Context, Service,
-    chat::{Message, Role},
-    inbox,
+    Context, Service, inbox,
     run::{Attempt, Caller, Order, Phase, Run},
     send_loop::{Prelude, launch},
 };
-use crate::base::{
-    error::{Kind, Result},
-    ports::Signal,
-    task::Task,
-    value::{Record, Value, json, trim},
+use crate::{
+    base::{
+        error::{Kind, Result},
+        ports::Signal,
+        task::Task,
+        value::{Record, Value, json, trim},
+    },
+    chat::{Message, Role},
 };
 
 const HOOK_PATIENCE_MS: u32 = 10_000;
@@ -164,12 +165,7 @@ pub fn continue_reply(context: &Context) -> Result<Task<'static, Sent>> {
             let last = context.service.chat.tree().path().next_back().cloned();
             let last = last.filter(|last| last.role == Role::Assistant && last.calls.is_empty());
             let last = last.ok_or_else(|| Kind::BadInput.error("there is no reply to continue"))?;
-            let parent = context
-                .service
-                .chat
-                .tree()
-                .parent_of(&last.id)
-                .map(|parent| parent.id.clone());
+            let parent = context.service.chat.tree().parent_of(&last.id);
             run.left_head.replace(Some(Some(last.id.clone())));
             own.extends.replace(Some(last));
             context.service.chat.look_from(parent.as_deref());

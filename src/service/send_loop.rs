@@ -4,7 +4,6 @@ use std::{collections::VecDeque, rc::Rc};
 
 use super::{
     Context,
-    chat::{Entry, TurnGuard},
     hooks::{self, Target},
     inbox,
     rounds::Rounds,
@@ -17,6 +16,8 @@ use crate::{
         error::{Kind, Result},
         task::Task,
     },
+    chat::Entry,
+    service::open_chat::TurnGuard,
 };
 
 /// Runs with the turn lock held, before anything else of a send. False means that nothing is to be sent.

@@ -18,12 +18,12 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
+    files::Guard,
     model::{
         Message, Request, Role,
         reply::{self, Handlers, Labels, Receiver},
         request::{Asking, Lessons, tool_names},
     },
-    store::Guard,
 };
 
 /// What a turn takes from the session before its first await, since the app may change it after.

@@ -1,177 +1,104 @@
-//! Where a table and key live among an app's files.
+//! Where the store keeps what belongs to chats, and the names of its locks.
 
-use std::rc::Rc;
-
-use crate::base::{
-    error::{Kind, Result},
-    hex_digest,
+use crate::{
+    base::number_digest,
+    files::{Path, Table},
 };
 
-/// Holds our own records, one folder per table. It is not a table, so no key can collide with them.
-pub const RECORDS: &str = ".chatkeep";
+/// The folder of all that the store keeps about chats.
+pub(super) const CHAT_RECORDS: &str = ".chatkeep/chats";
 
-pub const KEY_SUFFIX: &str = ".key";
+/// One of these two holds the catalogue, and the other is empty.
+pub(super) const CATALOGUE: [&str; 2] =
+    [".chatkeep/chats/catalogue-0", ".chatkeep/chats/catalogue-1"];
 
-/// Whether Chromium, Firefox and WebKit all take it as a file name and list it back unchanged.
-fn is_portable(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && name.len() <= 255 && !name.contains(['/', '\\', '\0'])
+/// The folder of the index's segments.
+pub(super) const INDEX: &str = ".chatkeep/chats/index";
+
+/// Has an empty file, named by the chat's digest, for each chat that has grown since the catalogue saw it.
+pub(super) const MARKS: &str = ".chatkeep/chats/touched";
+
+/// This mark is there while new chats are being written. Without it, no new chat is ever taken back.
+pub(super) const BATCH_MARK: &str = ".chatkeep/chats/touched/batch";
+
+/// The folder of the attachments. Sealing binds a file to its place, and gives a file here the same place
+/// as one in the folder that version 0.2 used. So an upgrade moves them without a copy.
+pub(super) const ATTACHMENTS: &str = ".chatkeep/chats/attachments-records";
+
+/// Covers one change to the catalogue, the segments or the attachments. Take it after any chat's lock.
+pub const STORE_LOCK: &str = "store";
+
+/// The I/O lock of a chat whose name is its file's name starts with this.
+pub const CHAT_LOCKS: &str = "io/chats/";
+
+/// Whether the store's lock covers this file, in place of a lock of its own.
+pub fn has_store_lock(path: &Path) -> bool {
+    [CATALOGUE[0], CATALOGUE[1], INDEX, ATTACHMENTS]
+        .iter()
+        .any(|start| path.starts_with(start))
 }
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Table(Rc<str>);
 
 impl Table {
-    pub fn named(name: &str) -> Result<Self> {
-        // Some disks ignore case.
-        let is_ours = name.eq_ignore_ascii_case(RECORDS) || name.starts_with(".chatkeep.");
-        if !is_portable(name) || is_ours {
-            return Err(Kind::BadInput.error(format!(
-                "a table needs a name of 1 to 255 bytes with no slash, backslash or NUL, other than \
-                 \".\", \"..\" and \"{RECORDS}\""
-            )));
-        }
-        Ok(match name {
-            "memories" => Self::memories(),
-            name => Self(name.into()),
-        })
+    pub fn chats() -> Self {
+        Self::known("chats")
     }
 
-    /// A table in a folder of ours, which no caller can name.
-    pub fn internal(path: &str) -> Self {
-        Self(format!("{RECORDS}/{path}").into())
+    /// Holds what sync knows of each chat, by the digest of the chat's name.
+    pub fn ledgers() -> Self {
+        Self::internal("chats/ledgers")
     }
 
-    /// For a name that is known to be valid.
-    pub fn known(name: &'static str) -> Self {
-        Self(name.into())
+    /// Holds what sync has sent of a long chat since it last wrote the ledger, under the same key.
+    pub fn pushes() -> Self {
+        Self::internal("chats/pushes")
     }
 
-    pub fn memories() -> Self {
-        Self("memory".into())
+    /// Has an entry for each chat with a ledger that was deleted here, until sync has spread that.
+    pub fn deletions() -> Self {
+        Self::internal("chats/deletions")
     }
 
-    /// Whether it is one of ours, which no caller can name.
-    pub(super) fn is_internal(&self) -> bool {
-        self.0.contains('/')
+    /// A change to this table is word that a chat's title or metadata has changed. Only versions up to
+    /// 0.2 kept files in it.
+    pub fn about() -> Self {
+        Self::internal("chats/about")
     }
 
-    pub fn name(&self) -> &str {
-        match self.directory() {
-            "memory" => "memories",
-            name => name,
-        }
-    }
-
-    pub fn directory(&self) -> &str {
-        &self.0
-    }
-
-    pub(super) fn records(&self) -> String {
-        match self.is_internal() {
-            true => format!("{}-records", self.0),
-            false => format!("{RECORDS}/{}", self.0),
-        }
-    }
-
-    /// Holds the marks of logs that have changed in place.
-    pub(super) fn touched(&self) -> String {
-        format!("{}/touched", self.records())
-    }
-
-    /// Holds the `next` files of keys that are their own file name.
-    pub(super) fn staging(&self) -> String {
-        format!("{}/next", self.records())
+    /// Holds nothing. A change to it is word that a turn has begun in that chat.
+    pub fn turns() -> Self {
+        Self::internal("chats/turns")
     }
 }
 
-/// What a file is for. It is the same for a key's value and for the files that are renamed to that.
-#[cfg(any(feature = "sealing", feature = "sync"))]
-pub(super) fn place_of(path: &str) -> String {
-    let is_records = |folder: &str| {
-        let below = folder
-            .strip_prefix(RECORDS)
-            .and_then(|rest| rest.strip_prefix('/'));
-        below.is_some_and(|below| !below.contains('/') || below.ends_with("-records"))
-    };
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    if is_records(folder) {
-        let stem = [".value", ".next", ".first"]
-            .into_iter()
-            .find_map(|end| path.strip_suffix(end));
-        return stem.unwrap_or(path).to_owned();
+pub fn deletion_path(digest: &str) -> String {
+    format!("{}/{digest}", Table::deletions().directory())
+}
+
+const NOTE_PREFIX: &str = "memory-";
+
+/// The key of a chat's memory note in the table `memories`.
+pub fn note_key(chat: &str) -> String {
+    format!("{NOTE_PREFIX}{chat}")
+}
+
+/// The chat whose memory note has this key.
+pub(super) fn chat_of_note<'a>(table: &Table, key: &'a str) -> Option<&'a str> {
+    key.strip_prefix(NOTE_PREFIX)
+        .filter(|_| *table == Table::memories())
+}
+
+/// Stands for a chat wherever its name must not outlive it: the start of the name's SHA-256.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+pub(super) struct ChatKey(u64);
+
+impl ChatKey {
+    pub fn of(name: &str) -> Self {
+        Self(number_digest(name.as_bytes()))
     }
-    let records = match folder.strip_suffix("/next") {
-        Some(records) if is_records(records) => records.to_owned(),
-        _ => Table(folder.into()).records(),
-    };
-    format!("{records}/{}", hex_digest(name.as_bytes()))
-}
 
-/// The files of one key.
-#[derive(Clone)]
-pub(super) struct Location {
-    pub table: Table,
-    pub key: String,
-    pub value: String,
-    /// A replacement for the value. It is whole if the value is missing or empty.
-    pub next: String,
-    /// A first value, or one that follows an empty one, while it is written.
-    pub first: String,
-    /// Holds a log's [`super::Stamp`].
-    pub stamp: String,
-    /// An empty file, if the log is marked as touched.
-    pub touched: String,
-    /// Holds the key, if that could not be the file's name.
-    pub key_file: Option<String>,
-}
-
-impl Location {
-    pub fn of(table: &Table, key: &str) -> Result<Self> {
-        if key.is_empty() {
-            return Err(Kind::BadInput.error("a key must not be empty"));
-        }
-        let digest = hex_digest(key.as_bytes());
-        let base = format!("{}/{digest}", table.records());
-        let (value, next, key_file) = match is_portable(key) {
-            true => (
-                format!("{}/{key}", table.directory()),
-                format!("{}/{key}", table.staging()),
-                None,
-            ),
-            false => (
-                format!("{base}.value"),
-                format!("{base}.next"),
-                Some(format!("{base}{KEY_SUFFIX}")),
-            ),
-        };
-        Ok(Self {
-            table: table.clone(),
-            key: key.to_owned(),
-            value,
-            next,
-            first: format!("{base}.first"),
-            stamp: format!("{base}.stamp"),
-            touched: format!("{}/{digest}", table.touched()),
-            key_file,
-        })
-    }
-}
-
-/// How `get` reads a value, going by the key's extension.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Format {
-    Json,
-    JsonLines,
-    Text,
-}
-
-impl Format {
-    pub fn of(key: &str) -> Self {
-        let extension = key.rsplit_once('.').map(|(_, e)| e.to_ascii_lowercase());
-        match extension.as_deref() {
-            Some("json") => Self::Json,
-            Some("jsonl" | "ndjson") => Self::JsonLines,
-            _ => Self::Text,
-        }
+    pub fn of_digest(digest: &str) -> Option<Self> {
+        u64::from_str_radix(digest.get(..16)?, 16).ok().map(Self)
     }
 }

@@ -1,27 +1,36 @@
-//! Crash-safe files in tables, on any back end. docs/format.md has the layout.
+//! The store: an app's tables and chats, behind one port. docs/format.md has its files.
+//!
+//! Only [`LocalStore`] knows how to survive a crash. Everyone else says [`Store::commit`] and asks
+//! [`Store::changes_since`], in the same thread or through a [`RemoteStore`].
 
-mod app_id;
-mod backend;
-mod choice;
-mod files;
+mod changes;
+mod chat_list;
+mod chat_store;
+mod follower;
+mod join;
 mod layout;
-mod locks;
-mod logs;
-mod memory;
-mod pending;
-#[cfg(any(feature = "sealing", feature = "sync"))]
-pub mod seal;
-mod sealed_mark;
-mod tables;
-mod touched;
+mod local;
+mod notice;
+mod port;
+mod records;
+pub mod segment;
+mod stored_chat;
+mod stored_chats;
+mod version;
 
-pub use app_id::choose_app_id;
-pub use backend::{Backend, DirEntry, FileInfo, FileReader, Path, changed_meanwhile};
-pub use choice::{Engine, Holding, bound_engine};
-pub use files::{ByteSink, Bytes, MAX_FILE_BYTES, OpenFile, check_size};
-pub use layout::{Format, RECORDS, Table};
-pub use locks::{Guard, LocalLocks, Locks};
-pub use logs::{Committed, LogFile, LogRules, Stamp};
-pub use memory::MemoryBackend;
-pub use sealed_mark::{DAMAGED, LOCKED, check_unsealed, is_damage};
-pub use tables::{Action, Change, Removal, Tables};
+pub use changes::{Change, File, NewChat, NewSegment, NoteBasis, Outcome};
+pub use chat_list::ChatList;
+pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Purpose, Start, open_store, replaced};
+pub use follower::{Follower, Reader, Replica, Writer};
+pub use join::{Joined, files_to_store, is_readable, join_chat, join_into};
+pub use layout::{CHAT_LOCKS, STORE_LOCK, deletion_path, has_store_lock, note_key};
+pub use local::LocalStore;
+pub use notice::{Action, Notice, Publish};
+pub use port::{
+    Changes, ChangesCursor, Channel, ListedChat, Query, RemoteStore, Removal, SegmentInfo, Slice,
+    Source, Store, Wanted, serve,
+};
+pub use records::no_such_chat;
+pub use stored_chat::{StoredChat, with_chat};
+pub use stored_chats::StoredChats;
+pub use version::{Relation, Stamp, Version};

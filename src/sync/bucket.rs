@@ -11,7 +11,7 @@ use crate::{
         hex,
         task::Task,
     },
-    store::seal::{Crypto, DataKey},
+    files::seal::{Crypto, DataKey},
 };
 
 pub const PROTOCOL: u32 = 1;

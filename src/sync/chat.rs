@@ -11,17 +11,17 @@ use super::{
     index::{ChatUpdate, Listing},
     items::{Item, Segment},
     ledger::Ledger,
-    local::Local,
+    local::{Local, Stored},
     scan::Known,
 };
 use crate::{
     base::{
-        Buffer,
+        Bytes,
         error::{Error, Result},
         hex_digest,
     },
-    log::{ChatLock, ChatStore},
-    store::{Guard, LogFile},
+    files::Guard,
+    store::{Query, StoredChat},
 };
 
 /// Fetching, joining, sharing and claiming each start the look at a chat anew.
@@ -42,12 +42,6 @@ pub enum Outcome {
 /// `Err` ends the visit.
 pub type Step<T> = Result<Result<T, Outcome>>;
 
-/// Both locks of a chat.
-pub struct ChatLocks<'a> {
-    pub log: LogFile<'a>,
-    pub _turn: Guard,
-}
-
 pub struct Visit<'a> {
     pub syncer: &'a Syncer,
     pub bucket: &'a Bucket,
@@ -59,7 +53,7 @@ pub struct Visit<'a> {
     has_ledger: bool,
     /// By their names, the segments and attachments that were asked for. `None` could not be read.
     pub segments: BTreeMap<String, Option<Segment>>,
-    pub files: BTreeMap<String, Option<Rc<dyn Buffer>>>,
+    pub files: BTreeMap<String, Option<Bytes>>,
     /// By an attachment's id, its hidden one.
     pub tags: HashMap<Rc<str>, String>,
 }
@@ -116,12 +110,14 @@ macro_rules! step {
 }
 pub(super) use step;
 
-impl<'a> Visit<'a> {
+impl Visit<'_> {
     async fn run(&mut self, is_current: bool) -> Step<Outcome> {
+        self.syncer.work.borrow_mut().visited.remove(self.id);
         let known = self.syncer.work.borrow().known.get(self.id).cloned();
         if let Some(Known { digest, name }) = &known {
             if let Some(name) = name {
-                self.syncer.settle_deletion(name, digest).await?;
+                self.syncer.work.borrow_mut().settled.remove(name);
+                step!(self.push_tail(name, digest).await);
             }
             step!(self.take_up(digest).await);
         }
@@ -146,7 +142,8 @@ impl<'a> Visit<'a> {
         for _ in 0..MAX_LOOKS {
             let local = step!(self.look(&name).await);
             has_joined &= !step!(self.fetch_for(&local).await);
-            if !local.is_in_order() || (!has_joined && self.has_news()) {
+            if !local.turns.is_in_order() || (!has_joined && self.has_news()) {
+                drop(local);
                 step!(self.join(&name).await);
                 has_joined = true;
             } else if !step!(self.tend_calls(&name, &local, is_current).await) {
@@ -174,7 +171,7 @@ impl<'a> Visit<'a> {
         if self.listing.scrubbed > self.ledger.version {
             self.sweep().await?;
         }
-        let token = self.listing.tokens.get(&syncer.tables.id(true).await?);
+        let token = self.listing.tokens.get(&*syncer.device().await?);
         if let Some(sent) = self
             .ledger
             .outgoing
@@ -233,31 +230,42 @@ impl<'a> Visit<'a> {
         Ok(())
     }
 
-    pub async fn hold(&self, name: &str) -> Step<ChatLocks<'a>> {
-        let tables = &self.syncer.tables;
-        let Some(_turn) = tables
-            .lock_unless_stopped(&ChatLock::Turn.name(name))
-            .await?
-        else {
+    /// Keeps turns from starting in the chat, and reads it.
+    pub async fn hold(&self, name: &str) -> Step<(Guard, (Stored, Vec<u8>))> {
+        let Some(turn) = self.syncer.lock_turn(name).await? else {
             return Ok(Err(Outcome::Busy));
         };
-        let log = tables.lock_log(name, None).await?;
+        let chat = self.syncer.read_chat(name).await?;
         Ok(match self.syncer.is_deleted(&self.digest).await? {
             true => Err(Outcome::Again),
-            false => Ok(ChatLocks { log, _turn }),
+            false => Ok((turn, chat)),
         })
     }
 
-    /// The chat between two turns. It is parsed once its locks are let go.
+    /// The chat between two turns. It is parsed once its lock is let go.
     async fn look(&mut self, name: &str) -> Step<Local> {
-        let held = step!(self.hold(name).await);
-        let files = self.syncer.read_files(name, &held.log).await?;
-        // From now on a delete is noted, and so reaches whatever is sent of these files.
-        if held.log.reader().is_some() && !self.has_ledger {
+        // From now on a delete is noted, and so reaches whatever is sent of the chat.
+        if !self.has_ledger
+            && StoredChat::open(self.syncer.store.as_ref(), Query::last(name, 0))
+                .await?
+                .is_some()
+        {
             self.save_ledger().await?;
         }
-        drop(held);
-        files.parse(&self.ledger).map(Ok)
+        let (_, (stored, file)) = step!(self.hold(name).await);
+        if stored.exists && !self.has_ledger {
+            return Ok(Err(Outcome::Again));
+        }
+        self.note_visit(&stored);
+        Local::parse((stored, file), &self.ledger).map(Ok)
+    }
+
+    pub fn note_visit(&self, chat: &Stored) {
+        self.syncer
+            .work
+            .borrow_mut()
+            .visited
+            .insert(self.id.to_owned(), chat.fingerprint);
     }
 
     pub fn fetched(&self) -> Vec<Item> {

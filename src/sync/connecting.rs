@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     base::error::{Kind, Result},
-    store::{
+    files::{
         LOCKED,
         seal::{DataKey, Envelope},
     },

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use super::{
-    chat::{ChatLocks, Outcome, Visit},
+    chat::{Outcome, Step, Visit, step},
     index::ChatUpdate,
-    items::{Item, Sort, attachments_in, items_of, of_sort, rows_of, survivors},
+    items::{Item, Sort, about_in, attachments_in, has_sort, rows_of, survivors},
     local::Local,
     pull::check_one_kind,
+    turns::Turns,
 };
 use crate::{
     base::{error::Result, random_short_id},
-    library::ChatCopy,
-    log::{About, note_key},
-    service::chat::{Header, join::tidy},
-    store::Table,
+    chat::ChatCopy,
+    files::Table,
+    store::{Change, files_to_store, note_key},
 };
 
 impl Visit<'_> {
@@ -59,13 +59,13 @@ impl Visit<'_> {
         {
             // The remote has nothing of what was deleted, but for what an unfinished push may have left.
             return self
-                .send(change, &name, &name, Vec::new(), Vec::new())
+                .send(self.parcel(change, &name, &name, Vec::new(), Vec::new()))
                 .await;
         }
 
         let items = survivors(&unseen, &[]);
         let mut named = HashSet::new();
-        for id in attachments_in(&items).1 {
+        for id in attachments_in(&items) {
             named.insert(self.tag_of(&id).await?);
         }
         let dropped = self
@@ -80,7 +80,7 @@ impl Visit<'_> {
             .filter(|(_, segment)| segment.is_none())
             .map(|(name, _)| name.clone())
             .collect();
-        self.send(change, &name, &self.fetched_session_id(), items, Vec::new())
+        self.send(self.parcel(change, &name, &self.fetched_session_id(), items, Vec::new()))
             .await
     }
 
@@ -89,11 +89,10 @@ impl Visit<'_> {
     pub async fn apply_deletion(
         &self,
         name: &str,
-        held: ChatLocks<'_>,
+
         local: Local,
         remote: Vec<Item>,
-    ) -> Result<Vec<Item>> {
-        let (syncer, ChatLocks { log, _turn }) = (self.syncer, held);
+    ) -> Step<Vec<Item>> {
         let doomed = self
             .ledger
             .segments
@@ -112,55 +111,70 @@ impl Visit<'_> {
         let mut items = survivors(&unsent, &remote);
         items.extend(remote);
         check_one_kind(name, &items)?;
+        let (store, after) = (self.syncer.store.as_ref(), local.stored.version);
         if items.is_empty() {
-            return if local.exists {
-                log.remove().await.map(|()| items)
-            } else {
-                Ok(items)
-            };
+            if local.stored.exists {
+                step!(
+                    self.commit(Change::Delete {
+                        name: name.into(),
+                        after: Some(after),
+                        spreads: false
+                    })
+                    .await
+                );
+            }
+            return Ok(Ok(items));
         }
 
-        syncer
-            .tables
-            .delete(&Table::memories(), &note_key(name))
+        let (file, named) = match has_sort(&items, Sort::Row) {
+            true => {
+                let session_id = Some(self.fetched_session_id()).filter(|id| !id.is_empty());
+                let mut chat = ChatCopy::Service(rows_of(
+                    &items,
+                    &session_id.unwrap_or(local.rows.session_id()),
+                ));
+                chat.tidy();
+                // It stays the same copy, whose calls are its own.
+                let own = local
+                    .rows
+                    .header()
+                    .map(|header| header.copy)
+                    .filter(|copy| !copy.is_empty());
+                let named = chat.attachments();
+                (
+                    chat.into_file(
+                        own.unwrap_or_else(|| random_short_id(self.syncer.runtime.as_ref()).into()),
+                    )?,
+                    named,
+                )
+            }
+            false => (Turns::default().file_with(&items), Default::default()),
+        };
+        store
+            .delete(Table::memories(), vec![note_key(name).into()])
             .await?;
-        let mut about = About::default();
-        of_sort(&items, Sort::About).for_each(|item| about.join(About::read(&item.value())));
-        if of_sort(&items, Sort::Row).next().is_none() {
-            self.replace_about(name, &local, about).await?;
-            return log
-                .rewrite(&Local::default().session_file(&items), true)
+        // The title changes in one step, so that a kill loses none that was never sent.
+        let about = about_in(&items).to_text()?;
+        if local.stored.exists && *about != *local.stored.about {
+            step!(
+                self.commit(Change::Describe {
+                    name: name.into(),
+                    old: local.stored.about,
+                    new: about.into()
+                })
                 .await
-                .map(|()| items);
+            );
         }
-        let session_id = Some(self.fetched_session_id())
-            .filter(|id| !id.is_empty())
-            .unwrap_or(local.session_id.clone());
-        let mut rows = rows_of(&items, &session_id);
-        tidy(&mut rows);
-        let named = attachments_in(&items_of(&rows)).1.into_iter().collect();
-        // It stays the same copy, whose calls are its own.
-        let own = local
-            .rows
-            .headers
-            .first()
-            .map(|header| Header::read(header).copy)
-            .filter(|copy| !copy.is_empty());
-        let (file, _) = ChatCopy::Service(rows)
-            .into_file(own.unwrap_or_else(|| random_short_id(syncer.runtime.as_ref()).into()))?;
-        self.replace_about(name, &local, about).await?;
-        syncer
-            .library
-            .keep_attachments(name, named, async |id: &str| Ok(self.attachment(id)))
-            .await?;
-        log.rewrite(&file, true).await.map(|()| items)
-    }
-
-    /// In one step, so that a kill loses no title that was never sent.
-    async fn replace_about(&self, name: &str, local: &Local, about: About) -> Result<()> {
-        match local.exists {
-            true => self.syncer.library.replace_about(name, &about).await,
-            false => Ok(()),
-        }
+        let files = files_to_store(store, named, &async |id: &str| Ok(self.attachment(id))).await?;
+        step!(
+            self.commit(Change::Replace {
+                name: name.into(),
+                after,
+                bytes: file.into(),
+                files
+            })
+            .await
+        );
+        Ok(Ok(items))
     }
 }

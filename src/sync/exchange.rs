@@ -1,11 +1,6 @@
 //! One exchange: every chat that has changed on either side is brought into step, the newest first.
 
-use std::{
-    cell::RefCell,
-    cmp::Reverse,
-    collections::{HashMap, VecDeque},
-    rc::Rc,
-};
+use std::{cmp::Reverse, collections::HashMap, rc::Rc};
 
 use super::{
     CONFLICT, DAMAGED, Syncer,
@@ -15,7 +10,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, Kind, Result},
-    task::{Task, all},
+    task::side_by_side,
 };
 
 /// Chats whose changes share one entry, and chats that are worked on at once.
@@ -33,6 +28,7 @@ pub struct Report {
     pub has_more: bool,
     /// Whether it asked the remote for news.
     pub has_pulled: bool,
+    pub had_work: bool,
 }
 
 #[derive(Default)]
@@ -44,10 +40,11 @@ struct Pass {
     /// The requests that its pushes leave for upkeep: each may take three, and needs two.
     spare_requests: usize,
     done: usize,
+    had_work: bool,
 }
 
 /// Whether the other chats may fare better.
-fn concerns_one_chat(error: &Error) -> bool {
+pub(super) fn concerns_one_chat(error: &Error) -> bool {
     matches!(
         error.kind(),
         Some(DAMAGED | CONFLICT | Kind::WrongFormat | Kind::LimitExceeded)
@@ -57,7 +54,7 @@ fn concerns_one_chat(error: &Error) -> bool {
 impl Syncer {
     /// Without `polls`, it makes no request unless there is something to send.
     pub async fn exchange(self: &Rc<Self>, polls: bool) -> Result<Report> {
-        let _alone = self.tables.backend().lock("sync/exchange").await?;
+        let _alone = self.store.locks().lock("sync/exchange").await?;
         let mut run = Pass::default();
         let outcome = self.run(&mut run, polls).await;
         if outcome.is_err() {
@@ -68,8 +65,9 @@ impl Syncer {
         outcome.and(run.failure.map_or(Ok(()), Err))?;
         let work = self.work.borrow();
         Ok(Report {
-            has_more: !work.due.is_empty() || !work.changed.is_empty(),
+            has_more: !work.due.is_empty(),
             has_pulled: run.is_current,
+            had_work: run.had_work,
         })
     }
 
@@ -114,7 +112,7 @@ impl Syncer {
         run: &mut Pass,
         polls: bool,
     ) -> Result<()> {
-        self.gather(bucket, true).await?;
+        self.gather(bucket).await?;
         let mut must_pull = false;
         loop {
             let (batch, left) = self.next_batch(run);
@@ -125,12 +123,13 @@ impl Syncer {
             } else if batch.is_empty() {
                 return Ok(());
             } else {
+                run.had_work = true;
                 (self.on_progress)(run.done, run.done + left);
                 must_pull = self.work_on(bucket, run, batch).await?;
                 run.done += left.saturating_sub(self.next_batch(run).1);
                 let _ = self.save_state().await;
             }
-            self.gather(bucket, false).await?;
+            self.gather(bucket).await?;
         }
     }
 
@@ -216,39 +215,16 @@ impl Syncer {
         Ok(false)
     }
 
-    fn settle(&self, id: &str) {
-        let (mut state, mut work) = (self.state.borrow_mut(), self.work.borrow_mut());
-        if let Some(version) = state.index.chats.get(id).map(|listing| listing.version) {
-            state.applied.insert(id.to_owned(), version);
-        }
-        work.due.remove(id);
-        work.unsaved += 1;
-    }
-
     async fn reconcile_all(
         self: &Rc<Self>,
         bucket: &Rc<Bucket>,
         batch: Vec<String>,
         is_current: bool,
     ) -> Result<Vec<(String, Result<Outcome>)>> {
-        let count = batch.len().min(WORKERS);
-        let queue = Rc::new(RefCell::new(VecDeque::from(batch)));
-        let worker = |_| {
-            let (syncer, bucket, queue) = (self.clone(), bucket.clone(), queue.clone());
-            Box::pin(async move {
-                let (mut outcomes, next) = (Vec::new(), || queue.borrow_mut().pop_front());
-                while let Some(id) = next() {
-                    let outcome = reconcile(&syncer, &bucket, &id, is_current).await;
-                    outcomes.push((id, outcome));
-                }
-                Ok(outcomes)
-            }) as Task<_>
+        let visit = async |id: String| {
+            let outcome = reconcile(self, bucket, &id, is_current).await;
+            Ok((id, outcome))
         };
-        let outcomes = all(
-            |task| self.runtime.spawn(task),
-            (0..count).map(worker).collect(),
-        )
-        .await?;
-        Ok(outcomes.into_iter().flatten().collect())
+        side_by_side(WORKERS, batch, visit).await
     }
 }

@@ -8,12 +8,9 @@ use super::{
     index::{ChatUpdate, FeedEntry, Index},
     scan::Garbage,
 };
-use crate::{
-    base::{
-        error::{Error, Result},
-        task::{Task, all},
-    },
-    log::ChatStore,
+use crate::base::{
+    error::{Error, Result},
+    task::{Task, all},
 };
 
 const MAX_READ_AHEAD: u64 = 8;
@@ -83,7 +80,7 @@ impl Syncer {
                 as Task<Fetched<FeedEntry>>
         };
         let gets = (start + 1..=start + count).map(get).collect();
-        let device = self.tables.id(true).await?;
+        let device = self.device().await?;
         for fetched in all(|task| self.runtime.spawn(task), gets).await? {
             let last = self.state.borrow().index.last.clone();
             match fetched {
@@ -94,7 +91,7 @@ impl Syncer {
                         .is_none_or(|previous| *previous == last) =>
                 {
                     self.work.borrow_mut().owes_checkpoint |= entry.previous.is_none();
-                    self.apply(bucket, &entry, entry.device == device);
+                    self.apply(bucket, &entry, *entry.device == *device);
                 }
                 Fetched::Missing => break,
                 _ => return Ok(None),
@@ -231,7 +228,7 @@ impl Syncer {
         bucket: &Rc<Bucket>,
         mut changes: Vec<ChatUpdate>,
     ) -> Result<Option<FeedEntry>> {
-        let device = self.tables.id(true).await?;
+        let device = self.device().await?;
         loop {
             let (number, previous, has_checkpoint, old_checkpoint) = {
                 let index = &self.state.borrow().index;
@@ -254,7 +251,7 @@ impl Syncer {
             let entry = FeedEntry {
                 id: bucket.random_name(),
                 previous: Some(previous),
-                device: device.clone(),
+                device: device.to_string(),
                 changes,
                 has_checkpoint,
             };

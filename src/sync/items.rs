@@ -1,21 +1,12 @@
 //! What a chat consists of, as far as sync goes: a set of items, each of which is sent whole.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    rc::Rc,
-};
+use std::{collections::BTreeSet, rc::Rc};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::{
-    base::{
-        crc32,
-        value::{Record, Value, json},
-    },
-    library::ChatCopy,
-    log::{Clock, RowSet},
-    service::chat::Header,
+    base::{crc32, number_digest, value::json},
+    chat::{About, Header, RowSet, SetRow},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,13 +43,6 @@ pub struct Segment {
     pub items: Vec<Item>,
 }
 
-pub fn digest(bytes: &[u8]) -> u64 {
-    Sha256::digest(bytes)
-        .iter()
-        .take(8)
-        .fold(0, |digest, byte| digest << 8 | u64::from(*byte))
-}
-
 impl ItemMark {
     pub fn sort(&self) -> Sort {
         self.0
@@ -86,104 +70,85 @@ impl Item {
     /// `repeat` tells it from earlier ones with the same text.
     pub fn of_text(sort: Sort, text: &str, repeat: u64) -> Self {
         Self {
-            mark: ItemMark(sort, digest(text.as_bytes()).wrapping_add(repeat), 0, 0),
+            mark: ItemMark(
+                sort,
+                number_digest(text.as_bytes()).wrapping_add(repeat),
+                0,
+                0,
+            ),
             text: text.into(),
         }
     }
 
-    pub fn of_row(clock: &Clock, row: &Record) -> Self {
+    pub fn of_row(row: &SetRow) -> Self {
         let subject = row
-            .get("id")
-            .as_str()
-            .or(row.get("message").as_str())
+            .id
+            .as_deref()
+            .or(row.target.as_deref())
             .unwrap_or_default();
-        let id = digest(format!("{} {} {subject}", clock.time, clock.by).as_bytes());
-        let text = json::stringify(&clock.stamp(row.clone()));
+        let id = number_digest(format!("{} {} {subject}", row.clock.time, row.clock.by).as_bytes());
         Self {
-            mark: ItemMark(Sort::Row, id, crc32(text.as_bytes()), 0),
-            text: text.into(),
+            mark: ItemMark(Sort::Row, id, crc32(row.text.as_bytes()), 0),
+            text: row.text.clone(),
         }
     }
+}
 
-    pub fn value(&self) -> Value {
-        json::parse(&self.text).unwrap_or_default()
-    }
+pub fn size_of<'a>(items: impl IntoIterator<Item = &'a Item>) -> usize {
+    items.into_iter().map(|item| item.text.len()).sum()
 }
 
 pub fn of_sort(items: &[Item], sort: Sort) -> impl Iterator<Item = &Item> {
     items.iter().filter(move |item| item.mark.sort() == sort)
 }
 
+pub fn has_sort(items: &[Item], sort: Sort) -> bool {
+    of_sort(items, sort).next().is_some()
+}
+
 pub fn rows_of(items: &[Item], session_id: &Rc<str>) -> RowSet {
     let mut rows = RowSet::default();
     rows.add(Header::new(session_id.clone(), "".into()).to_record());
-    for item in of_sort(items, Sort::Row) {
-        if let Value::Record(row) = item.value() {
-            rows.add(row);
-        }
-    }
+    of_sort(items, Sort::Row).for_each(|item| rows.add_text(&item.text));
     rows
 }
 
 pub fn items_of(rows: &RowSet) -> Vec<Item> {
-    rows.rows
-        .iter()
-        .map(|(clock, row)| Item::of_row(clock, row))
+    rows.rows.iter().map(Item::of_row).collect()
+}
+
+/// The ids of the attachments that the rows among `items` name.
+pub fn attachments_in(items: &[Item]) -> BTreeSet<Rc<str>> {
+    rows_of(items, &"".into()).attachments()
+}
+
+/// The items for a chat's title, metadata and memory note.
+pub fn records_of(about: About, note: Option<Rc<str>>) -> Vec<Item> {
+    let parts = about
+        .parts()
+        .map(|part| Item::of_text(Sort::About, &json::stringify(&part.to_record()), 0));
+    parts
+        .chain(note.map(|note| Item::of_text(Sort::Note, &note, 0)))
         .collect()
 }
 
-/// The rows that name attachments, and the ids of those.
-pub fn attachments_in(items: &[Item]) -> (Vec<Item>, BTreeSet<Rc<str>>) {
-    let naming: Vec<_> = of_sort(items, Sort::Row)
-        .filter(|item| item.text.contains("\"attachments\":"))
-        .cloned()
-        .collect();
-    let ids = ChatCopy::Service(rows_of(&naming, &"".into())).attachments();
-    (naming, ids)
-}
-
-pub fn type_of(row: &Record) -> &str {
-    row.get("type").as_str().unwrap_or_default()
+/// The title and metadata that `items` add up to.
+pub fn about_in(items: &[Item]) -> About {
+    let mut about = About::default();
+    of_sort(items, Sort::About).for_each(|item| about.join(About::parse(&item.text)));
+    about
 }
 
 /// What a delete leaves of the items that its device had not seen, beside those that are `kept` as they are.
 /// Nothing in it leads to what was deleted, or repeats it.
 pub fn survivors(unseen: &[Item], kept: &[Item]) -> Vec<Item> {
-    let (mut rows, others) = (rows_of(unseen, &"".into()), rows_of(kept, &"".into()));
-    let ids_of = |types: &[&str]| -> HashSet<Rc<str>> {
-        let all = rows
-            .rows
-            .iter()
-            .chain(&others.rows)
-            .filter(|(_, row)| types.contains(&type_of(row)));
-        all.filter_map(|(_, row)| row.get("id").string()).collect()
-    };
-    let (texts, places) = (
-        ids_of(&["message", "queued", "draft"]),
-        ids_of(&["message", "gap"]),
-    );
-    if texts.is_empty()
-        && of_sort(unseen, Sort::Turn)
-            .chain(of_sort(kept, Sort::Turn))
-            .next()
-            .is_none()
+    let mut rows = rows_of(unseen, &"".into());
+    if !rows.cut_loose(&rows_of(kept, &"".into()))
+        && !has_sort(unseen, Sort::Turn)
+        && !has_sort(kept, Sort::Turn)
     {
         return Vec::new();
     }
-    rows.rows.retain_mut(|(_, row)| {
-        let is_gone =
-            |key, ids: &HashSet<Rc<str>>| row.get(key).as_str().is_some_and(|id| !ids.contains(id));
-        let stays = match type_of(row) {
-            "summary" => false,
-            "head" => !is_gone("id", &places),
-            _ => !is_gone("message", &texts),
-        };
-        if is_gone("parent", &places) {
-            row.set("parent", Value::Null);
-            row.take("echo");
-        }
-        stays
-    });
     let rest = unseen
         .iter()
         .filter(|item| matches!(item.mark.sort(), Sort::Turn | Sort::About));

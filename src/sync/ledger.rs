@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Syncer, bucket::to_json, items::ItemMark};
+use super::{Syncer, bucket::to_json, items::ItemMark, local::Local};
 use crate::{
     base::error::Result,
-    log::{DELETIONS, deletion_note},
-    store::Table,
+    files::{Table, unless_damaged},
 };
 
 /// By a segment's name, its items.
@@ -34,7 +33,35 @@ pub struct Ledger {
     pub outgoing: Option<Upload>,
 }
 
+/// An upload that is noted beside the ledger, where it costs the same however long the chat is.
+#[derive(Serialize, Deserialize)]
+pub struct Push {
+    /// The token of the upload before it, which is known to have got through.
+    pub after: Option<String>,
+    pub upload: Upload,
+}
+
 impl Ledger {
+    pub fn token(&self) -> Option<String> {
+        self.outgoing.as_ref().map(|upload| upload.token.clone())
+    }
+
+    /// Adds those of `lines` that are pushes which follow on from it. Tells whether there were any.
+    fn take_in(&mut self, lines: &[u8]) -> bool {
+        let before = self.token();
+        for line in lines.split(|byte| *byte == b'\n') {
+            if let Some(push) = serde_json::from_slice::<Push>(line)
+                .ok()
+                .filter(|push| push.after == self.token())
+            {
+                let sent = self.outgoing.replace(push.upload);
+                self.segments
+                    .extend(sent.into_iter().flat_map(|upload| upload.segments));
+            }
+        }
+        self.token() != before
+    }
+
     pub fn marks(&self) -> impl Iterator<Item = &ItemMark> {
         self.segments.values().flatten()
     }
@@ -56,76 +83,73 @@ impl Ledger {
 }
 
 impl Syncer {
+    /// One of sync's own files. One that is damaged counts as missing.
+    pub(super) async fn read_own(&self, table: Table, key: &str) -> Result<Option<Vec<u8>>> {
+        let read = unless_damaged(
+            self.runtime.as_ref(),
+            self.store.read(table, key.into(), None).await,
+        )?;
+        Ok(read.map(|(_, bytes)| bytes.into_vec()))
+    }
+
+    pub(super) async fn has_own(&self, table: Table, key: &str) -> Result<bool> {
+        Ok(self
+            .store
+            .read(table, key.into(), Some(0..0))
+            .await?
+            .is_some())
+    }
+
+    /// The ledger takes in the pushes that were noted beside it, so that it can be changed freely.
     pub(super) async fn read_ledger(&self, digest: &str) -> Result<Option<Ledger>> {
-        let bytes = self
-            .tables
-            .unless_damaged(self.tables.read_all(&Table::ledgers(), digest).await)?;
-        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        let ledger = self.read_own(Table::ledgers(), digest).await?;
+        let mut ledger: Option<Ledger> =
+            ledger.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if let Some(pushes) = self.read_own(Table::pushes(), digest).await? {
+            if let Some(ledger) = &mut ledger
+                && ledger.take_in(&pushes)
+            {
+                self.write_ledger(digest, ledger).await?;
+            }
+            self.store
+                .delete(Table::pushes(), vec![digest.into()])
+                .await?;
+        }
+        Ok(ledger)
     }
 
     pub(super) async fn write_ledger(&self, digest: &str, ledger: &Ledger) -> Result<()> {
-        self.tables
-            .write(&Table::ledgers(), digest, &to_json(ledger)?, false)
+        self.store
+            .write(Table::ledgers(), digest.into(), to_json(ledger)?.into())
             .await
     }
 
     /// Whether the chat was deleted here, and that has yet to spread.
     pub(super) async fn is_deleted(&self, digest: &str) -> Result<bool> {
-        Ok(self
-            .tables
-            .backend()
-            .open(&format!("{DELETIONS}/{digest}"))
-            .await?
-            .is_some())
+        self.has_own(Table::deletions(), digest).await
     }
 
-    /// Takes back the note of a delete that a kill cut short, which has left the chat here. Spreading that delete
-    /// and then sending the chat as a new one would bring back what other devices have deleted.
-    pub(super) async fn settle_deletion(&self, name: &str, digest: &str) -> Result<()> {
-        if !self.is_deleted(digest).await? {
-            return Ok(());
-        }
-        let (log, path) = (
-            self.tables.lock_log(name, None).await?,
-            format!("{DELETIONS}/{digest}"),
-        );
-        let note = self.tables.read_record(&path).await?;
-        if log.reader().is_none() || !deletion_note(log.stamp()).starts_with(&note) {
-            return Ok(());
-        }
-        // The title and the memory note go before the chat, so they are fetched again.
-        if let Some(mut ledger) = self.read_ledger(digest).await? {
-            let sent = ledger
-                .outgoing
-                .iter()
-                .flat_map(|upload| upload.segments.values().flatten());
-            let records: Vec<_> = ledger
-                .marks()
-                .chain(sent)
-                .filter(|mark| !mark.is_of_log())
-                .map(ItemMark::id)
-                .collect();
-            ledger.joining.extend(records);
-            self.write_ledger(digest, &ledger).await?;
-        }
-        self.unmark(name).await?;
-        self.tables.backend().remove(&path, false).await.map(drop)
-    }
-
-    /// The ledger first, since a delete that is noted without one removes nothing.
+    /// The ledger goes first, since a delete that is noted without one removes nothing.
     pub(super) async fn forget(&self, digest: &str, with_deletion: bool) -> Result<()> {
-        self.tables.delete(&Table::ledgers(), digest).await?;
-        if with_deletion {
-            self.tables
-                .backend()
-                .remove(&format!("{DELETIONS}/{digest}"), false)
-                .await?;
+        self.store
+            .delete(Table::ledgers(), vec![digest.into()])
+            .await?;
+        match with_deletion {
+            true => {
+                self.store
+                    .delete(Table::deletions(), vec![digest.into()])
+                    .await
+            }
+            false => Ok(()),
         }
-        Ok(())
     }
 
     /// After a kill in a join, finds out what of it the chat has, while that can still be told.
     pub(super) async fn settle_join(&self, name: &str, digest: &str) -> Result<()> {
+        // A join is preceded by a look at the ledger, which leaves no pushes beside it.
+        if self.has_own(Table::pushes(), digest).await? {
+            return Ok(());
+        }
         let Some(mut ledger) = self
             .read_ledger(digest)
             .await?
@@ -133,9 +157,8 @@ impl Syncer {
         else {
             return Ok(());
         };
-        let log = self.tables.open_log(name).await?;
         // A chat that cannot be read is reported when its turn comes.
-        if let Ok(local) = async { self.read_files(name, &log).await?.parse(&ledger) }.await {
+        if let Ok(local) = async { Local::parse(self.read_chat(name).await?, &ledger) }.await {
             let present: HashSet<u64> = local.items.iter().map(|item| item.mark.id()).collect();
             ledger.joining.retain(|id| !present.contains(id));
             self.write_ledger(digest, &ledger).await?;

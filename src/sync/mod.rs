@@ -14,9 +14,13 @@ mod index;
 mod items;
 mod ledger;
 mod local;
+mod pace;
 mod pull;
 mod push;
 mod scan;
+mod tail;
+mod turns;
+mod upload;
 
 use std::{
     cell::{Cell, RefCell},
@@ -24,16 +28,17 @@ use std::{
 };
 
 use crate::{
-    base::{error::Kind, ports::Runtime},
-    library::Library,
-    store::{
-        Tables,
-        seal::{Crypto, Secret},
+    base::{
+        error::{Kind, Result},
+        ports::Runtime,
     },
+    files::seal::{Crypto, Secret},
+    store::Store,
 };
 
 pub use bucket::Remote;
 pub use exchange::Report;
+pub use pace::{Next, Pace};
 
 pub const DAMAGED: Kind = Kind::Coded("SYNC_DAMAGED");
 pub const NEWER_VERSION: Kind = Kind::Coded("SYNC_NEWER_VERSION");
@@ -42,8 +47,7 @@ pub const CONFLICT: Kind = Kind::Coded("SYNC_CONFLICT");
 
 /// One store's side of sync. It does nothing between calls of [`Self::exchange`].
 pub struct Syncer {
-    tables: Rc<Tables>,
-    library: Rc<Library>,
+    store: Rc<dyn Store>,
     runtime: Rc<dyn Runtime>,
     crypto: Rc<dyn Crypto>,
     remote: Rc<dyn Remote>,
@@ -62,16 +66,16 @@ pub struct Syncer {
 
 impl Syncer {
     pub fn new(
-        library: Rc<Library>,
+        store: Rc<dyn Store>,
+        runtime: Rc<dyn Runtime>,
         crypto: Rc<dyn Crypto>,
         remote: Rc<dyn Remote>,
         secret: Secret,
         on_progress: Box<dyn Fn(usize, usize)>,
     ) -> Rc<Self> {
         Rc::new(Self {
-            tables: library.tables.clone(),
-            runtime: library.runtime.clone(),
-            library,
+            store,
+            runtime,
             crypto,
             remote,
             secret,
@@ -84,13 +88,9 @@ impl Syncer {
         })
     }
 
-    /// A chat, its title or its note has changed, in any tab. `None` stands for all of them.
-    pub fn note_change(&self, chat: Option<&str>) {
-        let mut work = self.work.borrow_mut();
-        match chat {
-            Some(chat) => drop(work.changed.insert(chat.into())),
-            None => work.is_scanned = false,
-        }
+    /// Tells this device from the others.
+    async fn device(&self) -> Result<Rc<str>> {
+        self.store.id(true).await
     }
 
     /// Also if the clock was put back.

@@ -4,23 +4,23 @@ use std::{collections::HashSet, rc::Rc};
 
 use super::{
     CONFLICT,
-    chat::{ChatLocks, Outcome, Step, Visit, step, unreadable},
+    chat::{Outcome, Step, Visit, step, unreadable},
     index::{ChatUpdate, Object},
-    items::{Item, ItemMark, Sort, attachments_in, of_sort, rows_of},
+    items::{Item, ItemMark, Sort, about_in, attachments_in, has_sort, of_sort, rows_of},
     local::Local,
 };
 use crate::{
     base::{
-        Buffer,
+        Bytes,
         error::{Kind, Result},
         hex_digest,
     },
-    library::ChatCopy,
-    store::Table,
+    chat::{ChatCopy, RowSet},
+    store::{self, Change, Joined, join_into},
 };
 
 pub fn check_one_kind(name: &str, items: &[Item]) -> Result<()> {
-    if of_sort(items, Sort::Row).next().is_some() && of_sort(items, Sort::Turn).next().is_some() {
+    if has_sort(items, Sort::Row) && has_sort(items, Sort::Turn) {
         return Err(CONFLICT.error(format!(
             "{name} is a session's chat on one device and a service's on another; fork it and delete it on this one"
         )));
@@ -87,7 +87,7 @@ impl Visit<'_> {
             (local.versions(), self.ledger.joining.iter().collect());
         let is_here = |mark: &ItemMark| {
             own.contains(&mark.version())
-                || (local.exists && !mark.is_of_log() && !joining.contains(&mark.id()))
+                || (local.stored.exists && !mark.is_of_log() && !joining.contains(&mark.id()))
         };
         let had = self
             .ledger
@@ -103,10 +103,7 @@ impl Visit<'_> {
         let count = self.files.len();
         let is_unchanged = self.segments.is_empty() && self.ledger.version == self.listing.version;
         if !is_unchanged || self.listing.objects.iter().any(|object| object.is_lost) {
-            for id in attachments_in(&self.fetched())
-                .1
-                .union(&attachments_in(&local.items).1)
-            {
+            for id in attachments_in(&self.fetched()).union(&local.rows.attachments()) {
                 self.fetch_attachment(id).await?;
             }
         }
@@ -117,13 +114,7 @@ impl Visit<'_> {
     }
 
     async fn fetch_attachment(&mut self, id: &Rc<str>) -> Result<()> {
-        if self
-            .syncer
-            .tables
-            .file_info(&Table::attachments(), id)
-            .await?
-            .is_some()
-        {
+        if self.syncer.store.has_attachment(id.clone()).await? {
             return Ok(());
         }
         let tag = self.tag_of(id).await?;
@@ -140,26 +131,25 @@ impl Visit<'_> {
             let content = content.filter(|content| hex_digest(content) == **id);
             self.files.insert(
                 object.name.clone(),
-                content.map(|content| self.syncer.runtime.buffer(&[&content])),
+                content.map(|content| Bytes(self.syncer.runtime.buffer(&[&content]))),
             );
         }
         Ok(())
     }
 
-    pub fn attachment(&self, id: &str) -> Option<Rc<dyn Buffer>> {
+    pub fn attachment(&self, id: &str) -> Option<Bytes> {
         self.files
             .get(&self.listing.file(self.tags.get(id)?)?.name)?
             .clone()
     }
 
     pub async fn join(&mut self, name: &str) -> Step<()> {
-        let (syncer, was_deleted, fetched) = (self.syncer, self.was_deleted(), self.fetched());
+        let (was_deleted, fetched) = (self.was_deleted(), self.fetched());
         if was_deleted && self.segments.values().any(Option::is_none) {
             // Without all of it, there is no telling what survived.
             return Err(unreadable());
         }
-        let held = step!(self.hold(name).await);
-        let files = syncer.read_files(name, &held.log).await?;
+        let (turn, chat) = step!(self.hold(name).await);
         let seen = self.ledger.seen();
         for (name, segment) in &self.segments {
             let marks = segment
@@ -170,7 +160,7 @@ impl Visit<'_> {
                 .segments
                 .extend(segment.as_ref().map(|_| (name.clone(), marks.collect())));
         }
-        let local = files.parse(&self.ledger)?;
+        let local = Local::parse(chat, &self.ledger)?;
         if !was_deleted {
             check_one_kind(name, &[&local.items[..], &fetched].concat())?;
         }
@@ -185,27 +175,18 @@ impl Visit<'_> {
         self.save_ledger().await?;
 
         let records = match was_deleted {
-            true => self.apply_deletion(name, held, local, fetched).await?,
-            false => self
-                .add(name, held, local, &fetched)
-                .await
-                .map(|()| fetched)?,
+            true => step!(self.apply_deletion(name, local, fetched).await),
+            false => step!(
+                self.add(name, local, &fetched)
+                    .await
+                    .map(|added| added.map(|()| fetched))
+            ),
         };
-        for item in records.iter().filter(|item| !item.mark.is_of_log()) {
-            let joined = match item.mark.sort() {
-                Sort::Note => {
-                    syncer
-                        .library
-                        .join_records(name, &Default::default(), Some(&item.text))
-                        .await
-                }
-                _ => syncer.library.join_records(name, &item.value(), None).await,
-            };
-            match joined {
-                // It was deleted just now, after its rows could be seen.
-                Err(error) if error.kind() == Some(Kind::NotFound) => break,
-                joined => drop(joined?),
-            }
+        drop(turn);
+        match self.join_records(name, &records).await {
+            // It was deleted just now, after its rows could be seen.
+            Err(error) if error.kind() == Some(Kind::NotFound) => {}
+            joined => joined?,
         }
         self.ledger.joining.clear();
         self.catch_up();
@@ -221,43 +202,75 @@ impl Visit<'_> {
         self.ledger.version = listing.version;
     }
 
-    async fn add(
-        &self,
-        name: &str,
-        held: ChatLocks<'_>,
-        local: Local,
-        fetched: &[Item],
-    ) -> Result<()> {
-        let ChatLocks { log, _turn } = held;
-        // Its own rows that name attachments are offered too, so that a missing one is stored.
-        let mending = if self.files.is_empty() {
-            Vec::new()
-        } else {
-            attachments_in(&local.items).0
+    async fn join_records(&self, name: &str, items: &[Item]) -> Result<()> {
+        let store = &self.syncer.store;
+        store.join_about(name, about_in(items)).await?;
+        for note in of_sort(items, Sort::Note) {
+            store
+                .join_note(self.syncer.runtime.as_ref(), name, note.text.clone())
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Ends the visit if the chat has changed since it was read.
+    pub async fn commit(&self, change: Change) -> Step<()> {
+        Ok(match self.syncer.store.commit_one(change).await? {
+            store::Outcome::Done(_) => Ok(()),
+            store::Outcome::Outdated => Err(Outcome::Again),
+        })
+    }
+
+    pub async fn add_rows(&self, name: &str, local: Local, rows: RowSet) -> Step<()> {
+        let (store, runtime) = (self.syncer.store.as_ref(), self.syncer.runtime.as_ref());
+        let (at, copies) = (
+            (name, local.stored.version),
+            (local.copy, ChatCopy::Service(rows)),
+        );
+        Ok(
+            match join_into(store, runtime, at, copies, &async |id: &str| {
+                Ok(self.attachment(id))
+            })
+            .await?
+            {
+                Joined::Outdated => Err(Outcome::Again),
+                _ => Ok(()),
+            },
+        )
+    }
+
+    async fn add(&self, name: &str, local: Local, fetched: &[Item]) -> Step<()> {
+        let mut rows = rows_of(fetched, &self.fetched_session_id());
+        if !self.files.is_empty() {
+            // Its own rows that name attachments are offered too, so that a missing one is stored.
+            rows.rows.extend(
+                local
+                    .rows
+                    .rows
+                    .iter()
+                    .filter(|row| !row.attachments().is_empty())
+                    .cloned(),
+            );
+        }
+        if !rows.rows.is_empty() {
+            return self.add_rows(name, local, rows).await;
+        }
+        let (name, after, files) = (name.into(), local.stored.version, Vec::new());
+        let change = match local.turns.to_append(fetched) {
+            Some(bytes) if bytes.is_empty() && local.stored.exists => return Ok(Ok(())),
+            Some(bytes) if after.length() > 0 && !after.end.mid_line => Change::Append {
+                name,
+                after,
+                bytes: bytes.into(),
+                files,
+            },
+            _ => Change::Rewrite {
+                name,
+                after,
+                bytes: local.turns.file_with(fetched).into(),
+                files,
+            },
         };
-        let offered = [fetched, &mending].concat();
-        if of_sort(&offered, Sort::Row).next().is_some() {
-            let other = ChatCopy::Service(rows_of(&offered, &self.fetched_session_id()));
-            let content_of = async |id: &str| Ok(self.attachment(id));
-            return self
-                .syncer
-                .library
-                .join_locked(name, log, &local.file, other, content_of)
-                .await
-                .map(drop);
-        }
-        match local.turns_to_append(fetched) {
-            Some(bytes) if bytes.is_empty() && local.exists => Ok(()),
-            Some(bytes) if !local.file.is_empty() && !log.committed().mid_line => {
-                log.append(&bytes).await.map(drop)
-            }
-            _ => {
-                log.rewrite(
-                    &local.session_file(&[&local.items[..], fetched].concat()),
-                    false,
-                )
-                .await
-            }
-        }
+        self.commit(change).await
     }
 }

@@ -11,12 +11,11 @@ use super::{
     Syncer,
     bucket::{Bucket, to_json},
     index::Index,
-    items::digest,
 };
 use crate::{
-    base::{error::Result, hex_digest},
-    log::{DELETIONS, note_key},
-    store::{FileInfo, Table},
+    base::{error::Result, hex_digest, number_digest},
+    files::Table,
+    store::{ChatList, ListedChat, Stamp},
 };
 
 const STATE: &str = "state";
@@ -35,7 +34,7 @@ pub struct ScanState {
     pub index: Index,
     /// By hidden name, the version of its listing that the chat has caught up with.
     pub applied: BTreeMap<String, u64>,
-    /// For each chat that has nothing to send, a digest of its name and of its files' sizes and times.
+    /// The [`fingerprint`] of each chat that has nothing to send.
     pub marks: BTreeSet<u64>,
     pub garbage: Vec<Garbage>,
 }
@@ -51,16 +50,19 @@ pub struct Known {
 #[derive(Default)]
 pub struct Work {
     is_loaded: bool,
-    pub is_scanned: bool,
-    /// The names of chats that have changed here.
-    pub changed: BTreeSet<Rc<str>>,
-    /// From a scan, with whether each has work. Their hidden names need the key.
-    found: Option<Vec<(Known, bool)>>,
-    /// From the last scan, by name.
-    marks: HashMap<Rc<str>, u64>,
+    is_scanned: bool,
+    list: ChatList,
+    /// The chats that were found to have changed, each with whether it has work. Their hidden names need the key.
+    found: Vec<(Known, bool)>,
+    /// `found` has all the chats.
+    is_whole: bool,
+    /// By name, the [`fingerprint`] of each chat that has nothing to send.
+    pub settled: HashMap<Rc<str>, u64>,
     /// The rest go by hidden names.
     pub known: HashMap<String, Known>,
     pub due: BTreeSet<String>,
+    /// The [`fingerprint`] of each chat as its last visit saw it.
+    pub visited: HashMap<String, u64>,
     pub owes_checkpoint: bool,
     pub unsaved: usize,
 }
@@ -79,73 +81,99 @@ fn state_table() -> Table {
     Table::internal("chats/sync")
 }
 
+/// Changes with each change to a chat, to its title or metadata, and to its note.
+pub fn fingerprint(name: &str, stamp: Stamp, length: u64, edits: u32) -> u64 {
+    number_digest(
+        format!(
+            "{name} {} {} {length} {edits}",
+            stamp.lineage, stamp.revision
+        )
+        .as_bytes(),
+    )
+}
+
+fn fingerprint_of(chat: &ListedChat) -> u64 {
+    fingerprint(&chat.name, chat.stamp, chat.length, chat.edits)
+}
+
+impl Known {
+    fn named(name: Rc<str>) -> Self {
+        Self {
+            digest: hex_digest(name.as_bytes()),
+            name: Some(name),
+        }
+    }
+}
+
 impl Syncer {
-    /// Needs no network.
+    /// Finds the chats that have changed here. It needs no network.
     pub(super) async fn scan(&self) -> Result<()> {
         if !self.work.borrow().is_loaded {
-            let saved = self
-                .tables
-                .unless_damaged(self.tables.read_all(&state_table(), STATE).await)?;
+            let saved = self.read_own(state_table(), STATE).await?;
             self.state
                 .replace(serde_json::from_slice(&saved.unwrap_or_default()).unwrap_or_default());
+            self.store.discover().await?;
             self.work.borrow_mut().is_loaded = true;
         }
-        if std::mem::replace(&mut self.work.borrow_mut().is_scanned, true) {
-            return Ok(());
+        let cursor = self.work.borrow().list.cursor;
+        let changes = self.store.changes_since(cursor).await?;
+        let changed = self.work.borrow_mut().list.update(changes);
+        if !self.work.borrow().is_scanned {
+            return self.scan_all().await;
         }
-        let outcome = self.look_at_files().await;
-        self.work.borrow_mut().is_scanned &= outcome.is_ok();
-        outcome
+        let work = &mut *self.work.borrow_mut();
+        let is_settled = |name: &Rc<str>| {
+            work.list
+                .chats
+                .get(name)
+                .is_some_and(|chat| work.settled.get(name) == Some(&fingerprint_of(chat)))
+        };
+        let changed: Vec<_> = changed
+            .into_iter()
+            .filter(|name| !is_settled(name))
+            .collect();
+        for name in changed {
+            work.settled.remove(&name);
+            work.found.push((Known::named(name), true));
+        }
+        Ok(())
     }
 
-    async fn look_at_files(&self) -> Result<()> {
-        let infos = async |table: Table| {
-            Result::<HashMap<String, FileInfo>>::Ok(
-                self.tables.file_infos(&table).await?.into_iter().collect(),
-            )
-        };
-        let (chats, abouts, notes) = (
-            infos(Table::chats()).await?,
-            infos(Table::about()).await?,
-            infos(Table::memories()).await?,
-        );
+    /// Compares all chats with the saved state, and finds the ledgers whose chats are gone.
+    async fn scan_all(&self) -> Result<()> {
         let mut ledgers: BTreeSet<String> = self
-            .tables
-            .keys(&Table::ledgers())
+            .store
+            .keys(Table::ledgers())
             .await?
             .into_iter()
             .collect();
-        let deletions = self
-            .tables
-            .backend()
-            .list(DELETIONS)
+        let deletions: BTreeSet<String> = self
+            .store
+            .keys(Table::deletions())
             .await?
-            .unwrap_or_default();
-        let deletions: BTreeSet<String> = deletions.into_iter().map(|entry| entry.name).collect();
-        let (mut found, mut marks) = (Vec::new(), HashMap::new());
-        for (name, info) in chats.iter().collect::<BTreeMap<_, _>>() {
-            let files = [Some(info), abouts.get(name), notes.get(&note_key(name))]
-                .map(|info| info.map(|info| (info.size, info.last_modified)));
-            let (mark, digest) = (
-                digest(format!("{name} {files:?}").as_bytes()),
-                hex_digest(name.as_bytes()),
-            );
-            let has_ledger = ledgers.remove(&digest);
+            .into_iter()
+            .collect();
+        let chats: BTreeMap<_, _> = self
+            .work
+            .borrow()
+            .list
+            .chats
+            .values()
+            .map(|chat| (chat.name.clone(), fingerprint_of(chat)))
+            .collect();
+        let (mut found, mut settled) = (Vec::new(), HashMap::new());
+        for (name, mark) in chats {
+            let chat = Known::named(name.clone());
+            let has_ledger = ledgers.remove(&chat.digest);
             let is_due = !has_ledger
-                || deletions.contains(&digest)
+                || deletions.contains(&chat.digest)
                 || !self.state.borrow().marks.contains(&mark);
-            if is_due && has_ledger {
-                self.settle_join(name, &digest).await?;
+            if !is_due {
+                settled.insert(name, mark);
+            } else if has_ledger {
+                self.settle_join(&name, &chat.digest).await?;
             }
-            let name = Rc::<str>::from(name.as_str());
-            marks.insert(name.clone(), mark);
-            found.push((
-                Known {
-                    digest,
-                    name: Some(name),
-                },
-                is_due,
-            ));
+            found.push((chat, is_due));
         }
         found.extend(
             ledgers
@@ -153,39 +181,30 @@ impl Syncer {
                 .map(|digest| (Known { digest, name: None }, true)),
         );
         let mut work = self.work.borrow_mut();
-        work.unsaved += found.iter().filter(|(_, is_due)| *is_due).count();
-        (work.found, work.marks) = (Some(found), marks);
+        work.unsaved += found.len() - settled.len();
+        (work.found, work.settled, work.is_whole, work.is_scanned) = (found, settled, true, true);
         Ok(())
     }
 
-    /// Adds what has changed here or in the index to the chats that are due.
-    pub(super) async fn gather(&self, bucket: &Bucket, with_changes: bool) -> Result<()> {
-        self.scan().await?;
-        let scanned = self.work.borrow_mut().found.take();
-        let is_whole = scanned.is_some();
-        let mut found = scanned.unwrap_or_default();
-        if with_changes {
-            let changed = std::mem::take(&mut self.work.borrow_mut().changed).into_iter();
-            found.extend(changed.map(|name| {
-                (
-                    Known {
-                        digest: hex_digest(name.as_bytes()),
-                        name: Some(name),
-                    },
-                    true,
-                )
-            }));
+    /// Adds what the last scan found, and what has changed in the index, to the chats that are due.
+    pub(super) async fn gather(&self, bucket: &Bucket) -> Result<()> {
+        if !self.work.borrow().is_scanned {
+            self.scan().await?;
         }
+        let (found, mut ids) = (self.work.borrow().found.clone(), Vec::new());
+        for (chat, _) in &found {
+            ids.push(bucket.hidden_name("chat", &chat.digest).await?);
+        }
+        let (state, work) = (self.state.borrow(), &mut *self.work.borrow_mut());
+        let is_whole = std::mem::take(&mut work.is_whole);
+        work.found.clear();
         if is_whole {
-            self.work.borrow_mut().known.clear();
+            work.known.clear();
         }
-        for (chat, is_due) in found {
-            let id = bucket.hidden_name("chat", &chat.digest).await?;
-            let mut work = self.work.borrow_mut();
+        for (id, (chat, is_due)) in ids.into_iter().zip(found) {
             work.due.extend(is_due.then(|| id.clone()));
             work.known.insert(id, chat);
         }
-        let (state, work) = (self.state.borrow(), &mut *self.work.borrow_mut());
         for (id, listing) in &state.index.chats {
             // A chat that is gone without a delete, as at a sign-out, is fetched again.
             let is_gone = is_whole && !listing.objects.is_empty() && !work.known.contains_key(id);
@@ -196,38 +215,31 @@ impl Syncer {
         Ok(())
     }
 
-    /// Has the next start look at the chat, even if its files are as they once were.
-    pub(super) async fn unmark(&self, name: &str) -> Result<()> {
-        self.work.borrow_mut().marks.remove(name);
-        self.state.borrow_mut().marks.clear();
-        let bytes = to_json(&*self.state.borrow())?;
-        self.tables
-            .write(&state_table(), STATE, &bytes, false)
-            .await
+    /// Notes that a chat is in step with its listing.
+    pub(super) fn settle(&self, id: &str) {
+        let (state, work) = (&mut *self.state.borrow_mut(), &mut *self.work.borrow_mut());
+        if let Some(version) = state.index.chats.get(id).map(|listing| listing.version) {
+            state.applied.insert(id.to_owned(), version);
+        }
+        let name = work.known.get(id).and_then(|chat| chat.name.clone());
+        work.settled.extend(name.zip(work.visited.remove(id)));
+        work.due.remove(id);
+        work.unsaved += 1;
     }
 
-    /// Less often the larger the state is, so that a change costs the same in a store of any size.
+    /// The state is saved less often the larger it is, so that a change costs the same in a store of any size.
     pub(super) async fn save_state(&self) -> Result<()> {
         let bytes = {
             let (mut state, mut work) = (self.state.borrow_mut(), self.work.borrow_mut());
-            if work.unsaved <= state.index.chats.len() / 16
-                || work.found.is_some()
-                || !work.is_scanned
-            {
+            if work.unsaved <= state.index.chats.len() / 16 || !work.is_scanned {
                 return Ok(());
             }
-            let settled = work.known.iter().filter(|(id, _)| !work.due.contains(*id));
-            let names = settled
-                .filter_map(|(_, chat)| chat.name.as_ref())
-                .filter(|name| !work.changed.contains(*name));
-            state.marks = names
-                .filter_map(|name| work.marks.get(name).copied())
-                .collect();
+            state.marks = work.settled.values().copied().collect();
             work.unsaved = 0;
             to_json(&*state)?
         };
-        self.tables
-            .write(&state_table(), STATE, &bytes, false)
+        self.store
+            .write(state_table(), STATE.into(), bytes.into())
             .await
     }
 }

@@ -41,25 +41,44 @@ describe('loading the library', { timeout: 300_000 }, () => {
     page.on('request', (request) => loaded.add(request.url().split('/').at(-1)));
     const has = (scripts) => scripts.some((name) => loaded.has(name));
     const [zip, importing] = [scriptsWith('End of central directory not found'), scriptsWith('the import was aborted')];
-    const library = [
-      ...scriptsWith(sampleOf('library')),
-      ...readdirSync(projectPath('dist')).filter((name) => name.startsWith('library')),
-    ];
+    const [search, transfer] = ['search', 'transfer'].map((feature) => scriptsWith(sampleOf(feature)));
 
     await page.evaluate(async () => (await import('/tests/support/page/round-trip.js')).roundTrip('chatkeep'));
-    assert.deepEqual([library, importing, zip].map(has), [false, false, false]);
+    assert.deepEqual([search, transfer, importing, zip].map(has), [false, false, false, false]);
     const unasked = [sampleOf('sealing'), 'the backend has no method', 'node:net'].map(scriptsWith);
     await openLibrary(page);
+    await page.evaluate(() => globalThis.library.list());
+    assert.equal(has(search), false);
     await sayAndFind(page);
-    assert.deepEqual([library, importing, zip].map(has), [true, false, false]);
+    assert.deepEqual([search, transfer, importing, zip].map(has), [true, false, false, false]);
     await page.evaluate(() => globalThis.library.import(new Blob(['[]'])));
-    assert.deepEqual([importing, zip].map(has), [true, false]);
+    assert.deepEqual([transfer, importing, zip].map(has), [true, true, false]);
     await page.evaluate(() => globalThis.library.export());
     assert.ok(has(zip));
     assert.deepEqual(
       unasked.map((scripts) => [scripts.length > 0, has(scripts)]),
       unasked.map(() => [true, false]),
     );
+  });
+
+  it('a first list is one call to the one worker, however many chats there are', async (test) => {
+    const site = await serveSiteFor(test);
+    const [writer, page] = [await openPage(test, site), await openPage(test, site)];
+    await openLibrary(writer);
+    await writer.evaluate(() =>
+      Promise.all(Array.from({ length: 50 }, (_, at) => globalThis.say(`${at}.jsonl`, 'Hi'))),
+    );
+    await openLibrary(page);
+    const [count, methods] = await page.evaluate(async () => {
+      const [{ postMessage }, methods] = [Worker.prototype, []];
+      Worker.prototype.postMessage = function (message) {
+        methods.push(message.method);
+        postMessage.call(this, message);
+      };
+      return [(await globalThis.library.list()).length, methods.filter((method) => method !== 'ping')];
+    });
+    await sayAndFind(page);
+    assert.deepEqual([count, methods, page.workers().length], [50, ['library'], 1]);
   });
 
   it('it runs in a worker, also from another origin', async (test) => {

@@ -22,8 +22,9 @@ describe('a store', { timeout: 240_000 }, () => {
       globalThis.app = { ...all, storage, library: new all.ChatLibrary(storage) };
       const { postMessage } = Worker.prototype;
       Worker.prototype.postMessage = function (message) {
-        if (message.method === 'write') globalThis.app.onWrite?.(this);
         postMessage.call(this, message);
+        // The store's first method is `commit`.
+        if (message.method === 'serve' && message.args[1] === 0) globalThis.app.onWrite?.(this);
       };
       await storage.readyPromise;
     });
@@ -31,7 +32,7 @@ describe('a store', { timeout: 240_000 }, () => {
     return { page, run: (action, argument) => app.evaluate(action, argument) };
   }
 
-  it('is listed, searched and exported while another tab is stopped in a write', async (test) => {
+  it('is listed, searched, exported and deleted from while another tab is stopped in a write', async (test) => {
     const origin = await serveSiteFor(test);
     const [stopped, other] = [await openTab(test, origin), await openTab(test, origin)];
     const opened = stopped.page.waitForEvent('dialog');
@@ -39,22 +40,24 @@ describe('a store', { timeout: 240_000 }, () => {
       const service = await app.serviceOn(app.storage, 'a.jsonl');
       await app.say(service, 'Hello');
       app.onWrite = () => ((app.onWrite = undefined), setTimeout(() => confirm('Sure?')));
-      setTimeout(() => app.say(service, 'Again'), 50);
+      setTimeout(() => app.say(service, 'Again', 'its file'), 50);
     });
     const dialog = await opened;
-    const found = await other.run(async ({ library }) => {
-      const { held } = await navigator.locks.query();
-      void library.delete('a.jsonl');
-      await library.delete('b.jsonl');
-      return [
-        held.some(({ name }) => name.endsWith('io/chats/a.jsonl')),
+    const found = await other.run(async (app) => {
+      const { library, storage } = app;
+      const service = await app.serviceOn(storage, 'b.jsonl');
+ await app.say(service, 'Other', 'a file');
+ await service.erase(service.getSnapshot().messages[0].id);
+      const found = [
         (await library.list()).length,
         (await library.search('hello')).length,
         (await library.export()).size > 0,
       ];
+      await Promise.all([library.delete('a.jsonl'), library.delete('b.jsonl')]);
+      return [...found, await library.list()];
     });
     await dialog.dismiss();
-    assert.deepEqual(found, [true, 1, 2, true]);
+    assert.deepEqual(found, [2, 2, true, []]);
   });
 
   const deaths = {
@@ -79,6 +82,20 @@ describe('a store', { timeout: 240_000 }, () => {
       assert.deepEqual(texts, ['One', 're: One', 'Two', 're: Two']);
     });
   }
+
+  it('lists, searches and keeps a sealed store open after its worker has died', async (test) => {
+    const { run } = await openTab(test, await serveSiteFor(test));
+    const found = await run(async (app) => {
+      const storage = new app.DBOPFS({ applicationId: 'sealed', encryption: await app.newKey() });
+      const [library, service] = [new app.ChatLibrary(storage), await app.serviceOn(storage, 'a.jsonl')];
+      await app.say(service, 'One');
+      await Promise.all([library.search('one'), storage.changeKey(await app.newKey())]);
+      app.onWrite = (worker) => ((app.onWrite = undefined), worker.onerror(new ErrorEvent('error')));
+      await app.say(service, 'Two');
+      return [(await app.contentsOf(storage))['a.jsonl'].texts, (await library.search('two')).length];
+    });
+    assert.deepEqual(found, [['One', 're: One', 'Two', 're: Two'], 2]);
+  });
 
   it('lists no chat once the site data is cleared', async (test) => {
     const origin = await serveSiteFor(test);
@@ -113,13 +130,12 @@ describe('a store', { timeout: 240_000 }, () => {
 
   it('keeps a message with all of its attachments, or nothing, when a delete meets it', async (test) => {
     const { run } = await openTab(test, await serveSiteFor(test));
-    for (let writes = 0; writes < 10; writes += 1) {
-      const [chats, left] = await run(async (app, writes) => {
+    for (let delay = 0; delay < 20; delay += 1) {
+      const [chats, left] = await run(async (app, delay) => {
         const service = await app.serviceOn(app.storage, 'a.jsonl');
-        if (writes % 2) await app.say(service, 'First');
-        const deleted = new Promise(
-          (resolve) => (app.onWrite = () => writes-- === 0 && resolve(app.library.delete('a.jsonl'))),
-        );
+        if (delay % 2) await app.say(service, 'First');
+        const written = new Promise((resolve) => (app.onWrite = () => setTimeout(resolve, delay)));
+        const deleted = written.then(() => app.library.delete('a.jsonl'));
         await Promise.all([
           app.codeOf(app.say(service, 'See', 'private 1', 'private 2', 'private 3', 'private 4')),
           deleted,
@@ -127,7 +143,7 @@ describe('a store', { timeout: 240_000 }, () => {
         const found = [await app.contentsOf(app.storage), await app.placesMentioning(app.storage, 'private')];
         await app.library.delete('a.jsonl');
         return found;
-      }, writes);
+      }, delay);
       assert.deepEqual(
         chats['a.jsonl']?.files ?? left,
         chats['a.jsonl'] ? [1, 2, 3, 4].map((number) => `private ${number}`) : [],

@@ -1,67 +1,77 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { useChromium } from '../support/chromium.js';
-import { projectPath, serveSiteFor } from '../support/site.js';
+import { assertOpenedWhole, assertWentOn, recordings } from '../support/released.js';
+import { serveSiteFor } from '../support/site.js';
 
-/** Runs in the page. */
-async function openAndGoOn({ recorded, backend, isBackup }) {
-  const [{ open, view, runs }, { fromJson, writeOrigin }] = await Promise.all([
-    import('/used-store.js'),
-    import('/raw-store.js'),
-  ]);
-  const { origin, backup } = fromJson(recorded);
-  if (!isBackup) await writeOrigin(origin);
-  const store = await open(backend);
-  if (isBackup) await store.library.import(new Blob([backup]));
-  const before = await view(store);
+// These three run in the page.
 
-  const [service, session] = [await store.service(), await store.session()];
-  for (const { id } of service.pendingApprovals()) await service.approve(id);
-  await service.send({ text: 'And now?' });
-  await session.send({ message: { content: 'Still there?' } });
-  return { before, runs, after: await view(await open(backend)) };
+async function putBack(text) {
+  const { fromJson, writeOrigin } = await import('/raw-store.js');
+  await writeOrigin(fromJson(text).origin);
 }
 
-describe('what a release stored', () => {
+async function openAndGoOn({ text, backend, isSealed, isBackup }) {
+  const [{ fixedKey, open }, { goOn }, { fromJson }] = await Promise.all([
+    import('/used-store.js'),
+    import('/going-on.js'),
+    import('/raw-store.js'),
+  ]);
+  const { backup, objects } = fromJson(text);
+  if (isBackup) {
+    await (await open(backend)).library.import(new Blob([backup]), { encryption: await fixedKey() });
+  }
+  return goOn((other) => open(other ?? backend, isSealed && !isBackup), isBackup ? undefined : objects);
+}
+
+async function look({ backend, isSealed }) {
+  const { open, view } = await import('/used-store.js');
+  return view(await open(backend, isSealed));
+}
+
+describe('what a release stored', { timeout: 600_000 }, () => {
   const { openPage } = useChromium();
 
-  for (const file of readdirSync(projectPath('tests/fixtures/released')).filter((name) => name.startsWith('origin-'))) {
-    const recorded = readFileSync(projectPath(`tests/fixtures/released/${file}`), 'utf8');
-    const { seen } = JSON.parse(recorded);
-    const run = async (test, options) =>
-      (await openPage(test, await serveSiteFor(test))).evaluate(openAndGoOn, { recorded, ...options });
-    const backend = file.includes('opfs') ? 'opfs' : 'indexeddb';
+  for (const recording of recordings('opfs', 'indexeddb')) {
+    const { file, backend, text, seen } = recording;
 
-    function assertWentOn({ after }) {
-      assert.deepEqual(after.messages.slice(0, seen.messages.length), seen.messages);
-      assert.deepEqual([after.messages.at(-2).content, after.messages.at(-1).role], ['And now?', 'assistant']);
-      assert.deepEqual(
-        [after.attachments, after.damage, after.transcript.slice(0, -2)],
-        [seen.attachments, [], seen.transcript],
-      );
+    async function openOrigin(test) {
+      const page = await openPage(test, await serveSiteFor(test));
+      await page.evaluate(putBack, text);
+      return page;
     }
 
     for (const chosen of [backend, 'auto']) {
       it(`in ${file} opens whole on ${chosen}, and goes on`, async (test) => {
-        assert.deepEqual(
-          [seen.messages.filter(({ branches }) => branches.length > 1).length, seen.approvals.length, typeof seen.note],
-          [2, 1, 'string'],
+        assertOpenedWhole(
+          await (await openOrigin(test)).evaluate(openAndGoOn, { ...recording, backend: chosen }),
+          seen,
         );
-        const outcome = await run(test, { backend: chosen });
-        assert.deepEqual([outcome.before, outcome.runs], [seen, [{ euros: 12 }]]);
-        assertWentOn(outcome);
       });
     }
 
+    it(`in ${file} can be read at a full quota, and goes on once there is room`, async (test) => {
+      const page = await openOrigin(test);
+      const [devTools, { origin }] = [await page.context().newCDPSession(page), new URL(page.url())];
+      await devTools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 1 });
+      assert.deepEqual(await page.evaluate(look, recording), seen);
+      await devTools.send('Storage.overrideQuotaForOrigin', { origin });
+      await page.reload();
+      assertOpenedWhole(await page.evaluate(openAndGoOn, recording), seen);
+    });
+
     it(`in the backup of ${file} is restored whole, but for its right to run a call`, async (test) => {
-      const outcome = await run(test, { backend, isBackup: true });
+      const outcome = await (
+        await openPage(test, await serveSiteFor(test))
+      ).evaluate(openAndGoOn, { ...recording, isBackup: true });
       const { messages, ...rest } = outcome.before;
+      // A call that has been synced may be decided on any copy, but starts only with a claim.
+      const approvals = JSON.parse(text).objects ? seen.approvals : [];
       assert.deepEqual(
         [{ ...rest, messages: messages.slice(0, seen.messages.length) }, outcome.runs],
-        [{ ...seen, approvals: [] }, []],
+        [{ ...seen, approvals }, []],
       );
-      assertWentOn(outcome);
+      assertWentOn(outcome, seen);
     });
   }
 });

@@ -1,6 +1,6 @@
 //! What `auto` picks, for everything that it can find.
 
-use chatkeep::store::{
+use chatkeep::files::{
     Engine::{IndexedDb, Opfs},
     Holding::{Data, Nothing, Unknown},
     bound_engine,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use chatkeep::{
     activity::Bookmark,
-    service::chat::{Entry, Message, Role},
+    chat::{Entry, Message, Role},
 };
 use fastrand::Rng;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! What a crash or a failed call can leave behind, at every point where it can happen.
 
-use chatkeep::{base::error::Kind, store::Table};
+use chatkeep::{base::error::Kind, files::Table};
 
 use crate::support::{CHAT, EMPTYING, Fault, World, asks, call, plain_json, says, value};
 
@@ -76,19 +76,17 @@ fn a_replaced_value_is_the_old_or_the_new_one_wherever_it_stops() {
             for fault in [Fault::Failure, Fault::Crash(500), Fault::Crash(EMPTYING)] {
                 for good_calls in 0.. {
                     let world = World::new();
-                    let set = |text: &str| {
-                        world.run(world.tables.write(&table, key, text.as_bytes(), false))
-                    };
+                    let set = |text: &str| world.set(&table, key, text, false);
                     old.map(set).transpose().unwrap();
                     world.disk.plan(good_calls, fault);
                     let outcome = set("new value");
-                    let struck = world.disk.repair();
+                    let struck = world.repair();
 
                     let (found, case) = (
                         world.get(&table, key),
                         format!("{key} {old:?} {fault:?} {good_calls}"),
                     );
-                    // A fault in the last step, which removes the pending marker, fails nothing.
+                    // A fault in a step that only tidies up fails nothing.
                     assert!(struck || outcome.is_ok(), "{case}");
                     match (outcome.is_err(), fault) {
                         (false, _) => assert_eq!(found.as_deref(), Some("new value"), "{case}"),
@@ -98,18 +96,16 @@ fn a_replaced_value_is_the_old_or_the_new_one_wherever_it_stops() {
                             "{case}"
                         ),
                     }
-                    let keys = world.run(world.tables.keys(&table)).unwrap();
+                    let keys = world.keys(&table);
                     assert_eq!(keys, Vec::from_iter(found.as_ref().map(|_| key)), "{case}");
 
-                    world
-                        .run(world.tables.write(&table, key, b"!", true))
-                        .unwrap();
+                    world.set(&table, key, "!", true).unwrap();
                     assert_eq!(
                         world.get(&table, key),
                         Some(found.unwrap_or_default() + "!"),
                         "{case}"
                     );
-                    world.run(world.tables.delete(&table, key)).unwrap();
+                    world.delete(&table, key).unwrap();
                     assert_eq!(world.get(&table, key), None, "{case}");
                     if !struck {
                         break;
@@ -126,9 +122,10 @@ fn a_failed_read_is_an_error_and_never_an_empty_chat() {
     let session = world.session();
     let rows = session.entity().transcript();
     for good_calls in 0..2 {
-        world.disk.plan(good_calls, Fault::Failure);
+        // A single failure would only be tried again.
+        world.disk.plan(good_calls, Fault::Crash(0));
         assert!(world.run(session.entity().load()).is_err());
-        assert!(world.disk.repair());
+        assert!(world.repair());
         assert_eq!(session.entity().transcript(), rows);
     }
 }
@@ -143,13 +140,7 @@ fn a_replacement_of_the_same_length_is_noticed() {
         .get(&Table::chats(), CHAT)
         .unwrap()
         .replace("secret", "******");
-    world
-        .run(
-            world
-                .tables
-                .write(&Table::chats(), CHAT, redacted.as_bytes(), false),
-        )
-        .unwrap();
+    world.set(&Table::chats(), CHAT, &redacted, false).unwrap();
 
     world.model.will_reply(says("Fine"));
     world.send(&session, asks("Next")).unwrap();
@@ -164,9 +155,7 @@ fn a_late_write_does_not_bring_back_a_deleted_chat() {
     let world = World::with_chat(&sample().0);
     let entity = world.session().entity().clone();
     let add = |text: &str| world.run(entity.add_user_message(&text.into(), value!({})).unwrap());
-    world
-        .run(world.tables.delete(&Table::chats(), CHAT))
-        .unwrap();
+    world.delete(&Table::chats(), CHAT).unwrap();
 
     assert_eq!(
         add("late").unwrap_err().kind(),

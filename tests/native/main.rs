@@ -2,6 +2,7 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod agreement;
 mod alike_chunks;
 mod backend_choice;
 mod bookmarks;
@@ -11,7 +12,9 @@ mod context_window;
 mod crashes;
 mod framing;
 mod json;
+mod layers;
 mod library;
+mod long_chats;
 mod memory_notes;
 mod properties;
 mod queue;
@@ -23,12 +26,12 @@ mod replies;
 mod reply_limits;
 mod request_options;
 mod retries;
-mod saving_cost;
 mod server_errors;
 mod service;
 mod service_crashes;
 mod service_rules;
 mod sorting;
+mod store;
 mod stored_chats;
 mod support;
 mod sync;

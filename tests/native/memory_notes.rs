@@ -1,6 +1,6 @@
 use std::rc::Rc;
 
-use chatkeep::{base::error::Kind, session::Session, store::Table};
+use chatkeep::{base::error::Kind, files::Table, session::Session};
 use futures_lite::future::{yield_now, zip};
 
 use crate::support::{CHAT, World, asks, says, value};
@@ -94,7 +94,11 @@ fn a_note_never_outlives_its_chat_wherever_the_deletion_falls() {
             for _ in 0..delay {
                 yield_now().await;
             }
-            world.tables.delete(&Table::chats(), CHAT).await.unwrap();
+            world
+                .store()
+                .delete(Table::chats(), vec![CHAT.into()])
+                .await
+                .unwrap();
         };
         world
             .run(zip(session.entity().settle_memory(), delete))
@@ -102,7 +106,7 @@ fn a_note_never_outlives_its_chat_wherever_the_deletion_falls() {
             .unwrap();
         assert!(
             world
-                .run(world.tables.keys(&Table::memories()))
+                .run(world.store().keys(Table::memories()))
                 .unwrap()
                 .is_empty(),
             "{delay}"

@@ -9,8 +9,8 @@ use chatkeep::{
         ports::Runtime,
         value::{Record, Value},
     },
+    files::Table,
     session::Session,
-    store::Table,
 };
 use fastrand::Rng;
 use futures_lite::future::{yield_now, zip};
@@ -184,7 +184,7 @@ impl Run {
             signal.0.set(true);
         };
         let (outcome, ()) = world.run(zip(turn.unwrap(), abort));
-        let struck = world.disk.repair();
+        let struck = world.repair();
 
         if let Some(request) = world.model.requests.borrow().first() {
             let expected = [history(&self.rows, pending.as_ref()), plan.outgoing.clone()].concat();
@@ -194,7 +194,8 @@ impl Run {
         let should_retain = plan.persist && entity_is_on;
         match outcome.as_ref().map_err(|error| error.kind()) {
             Ok(result) => {
-                assert!(!struck && !model_fails, "a failure went unreported");
+                // The store may get past a failed call, and then the file must have the turn.
+                assert!(!model_fails, "a failure went unreported");
                 assert_eq!(*result.get("retained"), should_retain.into());
                 *if should_retain {
                     &mut outcomes.retained

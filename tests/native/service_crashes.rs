@@ -2,10 +2,10 @@
 
 use chatkeep::{
     base::error::Result,
-    log::ChatStore,
+    chat::{CallEvent, Entry, Message, Role},
+    files::Backend,
     model::Call,
-    service::chat::{CallEvent, Chat, Entry, Message, Role},
-    store::Backend,
+    service::open_chat::Chat,
 };
 use std::rc::Rc;
 
@@ -23,6 +23,7 @@ fn steps() -> Vec<(Vec<Entry>, &'static str)> {
         content: content.into(),
         reasoning: "".into(),
         at: 1000.0,
+        extends: None,
     };
     let calls = Message {
         calls: ["a", "b"]
@@ -122,7 +123,7 @@ fn a_file_cut_at_any_byte_loads_as_whole_steps_and_takes_the_next_turn() {
     write_in_one_turn(&world, &world.service_chat(), note_end).unwrap();
     let (bytes, store_id) = (
         world.raw_chat().unwrap(),
-        world.run(world.tables.id(false)).unwrap(),
+        world.run(world.store().id(false)).unwrap(),
     );
     println!("{} bytes", bytes.len());
 
@@ -157,8 +158,8 @@ fn after_any_failed_call_the_chat_is_as_its_last_write_left_it_and_goes_on() {
             let chat = world.service_chat();
             world.disk.plan(good_calls, fault);
             let outcome = write_in_one_turn(&world, &chat, |shown| expected = shown);
-            let (struck, case) = (world.disk.repair(), format!("{fault:?} {good_calls}"));
-            assert_eq!(outcome.is_err(), struck, "{case}");
+            let (struck, case) = (world.repair(), format!("{fault:?} {good_calls}"));
+            assert!(struck || outcome.is_ok(), "{case}");
             assert_eq!(shown(&world.service_chat()), expected, "{case}");
             assert_goes_on(&world, &chat, expected, &case);
             if !struck {

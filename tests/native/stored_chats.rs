@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use chatkeep::{base::error::Kind, log::MAX_LINES};
+use chatkeep::{base::error::Kind, chat::MAX_LINES};
 use serde_json::{Value as Json, json};
 
 use crate::support::{World, asks, plain_json, says, value};

@@ -28,7 +28,10 @@ describe('restoring a backup', () => {
   it('takes one of version 0.1', async () => {
     const { storage, library } = newStore();
     await library.import(new Blob([readFileSync(new URL('../fixtures/released/backup-1.zip', import.meta.url))]));
-    assert.deepEqual(await contentsOf(storage), RELEASED_CHATS);
+    const chats = await contentsOf(storage);
+    // The call that waited for approval is the original's to run.
+    assert.match(chats['Caf\u00e9.jsonl'].texts.pop(), /another copy of the chat/);
+    assert.deepEqual(chats, RELEASED_CHATS);
   });
 
   it('ends at an abort while it waits for a turn of that chat', async () => {

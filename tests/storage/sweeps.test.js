@@ -15,6 +15,7 @@ import {
   textFile,
   textsOf,
 } from '../support/page/stores.js';
+import { sweep } from './support/sweep.js';
 
 const KEY = await newKey();
 
@@ -46,6 +47,10 @@ const OPERATIONS = {
   restore: (storage) => new ChatLibrary(storage).import(BACKUP),
   'deleting a service': (storage) => new ChatLibrary(storage).delete('a.jsonl'),
   'deleting a session': (storage) => new ChatLibrary(storage).delete('b.jsonl'),
+  'an erasure': async (storage) => {
+    const service = await serviceOn(storage, 'a.jsonl');
+    await service.erase(service.getSnapshot().messages[0].id);
+  },
   'a first message': async (storage) =>
     (await serviceOn(storage, 'c.jsonl'))
       .chat()
@@ -62,25 +67,6 @@ const essence = (chats) =>
 /** The number of files with bytes. A sealed store's names and bytes tell nothing else. */
 const fileCount = ({ entries }) => [...entries.values()].filter((bytes) => bytes).length;
 
-/** Runs `check` on what each stop leaves, and gives their number. */
-async function sweep(start, kills, operate, check) {
-  for (let step = 0; ; step += 1) {
-    const backend = start.restarted();
-    const run = await operate(backend);
-    let isStruck = false;
-    const struck = backend.planFault(step, kills).then(() => (isStruck = true));
-    const outcome = run().then(
-      () => 'resolved',
-      () => 'rejected',
-    );
-    const ended = await (kills ? Promise.race([outcome, struck]) : outcome);
-    if (!isStruck) return (assert.equal(ended, 'resolved'), step);
-    await check(backend.restarted(), ended === 'resolved').catch((cause) =>
-      assert.fail(`at change ${step}: ${cause.stack}`),
-    );
-  }
-}
-
 for (const [form, encryption] of [
   ['plain', null],
   ['sealed', KEY],
@@ -92,7 +78,6 @@ for (const [form, encryption] of [
 
     async function filesAfterDeletingAll(backend, storage) {
       const library = new ChatLibrary(storage);
-      // Which drops the catalogue's and index's files, for which no chat is left.
       for (const { name } of await library.list()) await library.delete(name);
       assert.deepEqual(backend.mentions('private'), []);
       return fileCount(backend);

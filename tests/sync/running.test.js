@@ -17,7 +17,7 @@ import {
   sessionOn,
   textsOf,
 } from '../support/page/stores.js';
-import { mapRemote } from './support/map-remote.js';
+import { mapRemote } from '../support/page/map-remote.js';
 
 const KEY = await newKey();
 

@@ -5,6 +5,7 @@ mod jobs;
 mod latch;
 mod on_drop;
 mod queue;
+mod side_by_side;
 mod trigger;
 
 use std::pin::Pin;
@@ -14,6 +15,7 @@ pub use jobs::Jobs;
 pub use latch::Latch;
 pub use on_drop::OnDrop;
 pub use queue::{Queue, Ticket};
+pub use side_by_side::side_by_side;
 pub use trigger::Trigger;
 
 use crate::base::error::Result;

@@ -6,18 +6,24 @@
 
 #[cfg(any(feature = "engine", feature = "sealing"))]
 mod backend;
-#[cfg(feature = "catalogue")]
-mod catalogue;
 #[cfg(feature = "engine")]
 mod draft;
 #[cfg(feature = "engine")]
 mod entity;
-#[cfg(feature = "library")]
+#[cfg(any(feature = "engine", feature = "sealing"))]
+mod holdings;
+#[cfg(feature = "engine")]
 mod library;
+#[cfg(feature = "engine")]
+mod locks;
+#[cfg(feature = "engine")]
+mod open_store;
 #[cfg(feature = "engine")]
 mod router;
 #[cfg(feature = "sealing")]
 mod sealing;
+#[cfg(feature = "search")]
+mod search;
 #[cfg(feature = "engine")]
 mod service;
 #[cfg(feature = "engine")]
@@ -30,6 +36,8 @@ mod storage;
 mod stored_value;
 #[cfg(feature = "sync")]
 mod sync;
+#[cfg(feature = "transfer")]
+mod transfer;
 #[cfg(feature = "engine")]
 mod transport;
 
@@ -53,18 +61,25 @@ fn arg(value: JsValue) -> Result<Value> {
     Ok(from_js(value)?)
 }
 
+#[cfg(any(feature = "engine", feature = "search", feature = "transfer"))]
+fn string(value: JsValue, what: &str) -> Result<std::rc::Rc<str>> {
+    arg(value)?
+        .string()
+        .ok_or_else(|| crate::base::error::Kind::BadInput.error(format!("{what} must be a string")))
+}
+
 #[cfg(feature = "engine")]
 fn js(value: impl Into<Value>) -> JsValue {
     to_js(&value.into())
 }
 
 /// `{ bytes, type }`, from which the facade makes a `Blob`.
-#[cfg(any(feature = "engine", feature = "catalogue"))]
+#[cfg(feature = "engine")]
 fn attachment(content: &dyn crate::base::Buffer) -> crate::base::value::Record {
     use crate::{
         base::value::Record,
+        chat::media_type_of,
         host::{buffer::array_of, value::opaque},
-        service::chat::media_type_of,
     };
 
     Record::new()

@@ -8,21 +8,23 @@ use wasm_bindgen::prelude::*;
 use super::{arg, backend::BackendHandle, promise};
 use crate::{
     base::{error::Result, value::Value},
+    chat::committed_part,
+    files::{
+        Backend, Table,
+        seal::{Archive, DataKey, Sealed, SealedLogs, seal_plain_files},
+    },
     host::{
         crypto::{crypto, read_secret},
-        remote::LentBackend,
+        lent_backend::LentBackend,
+        lent_locks::LentLocks,
         runtime::runtime,
         value::opaque,
     },
-    log::committed_part,
-    store::{
-        Table,
-        seal::{Archive, DataKey, Sealed, SealedLogs},
-    },
+    store::{STORE_LOCK, has_store_lock},
 };
 
 #[wasm_bindgen]
-pub struct SealCore(Rc<Sealed>);
+pub struct SealCore(Rc<Sealed>, Rc<dyn Backend>);
 
 #[wasm_bindgen]
 pub struct ArchiveCore(Rc<Archive>);
@@ -35,13 +37,19 @@ fn bytes(bytes: Vec<u8>) -> Value {
     opaque(Uint8Array::from(bytes.as_slice()).into())
 }
 
-fn open_archive(header: Vec<u8>, encryption: JsValue, own: Option<Rc<DataKey>>) -> Result<Promise> {
+/// `start` is the start of the backup's file, and may go on past its header.
+fn open_archive(
+    mut start: Vec<u8>,
+    encryption: JsValue,
+    own: Option<Rc<DataKey>>,
+) -> Result<Promise> {
+    start.truncate(Archive::HEADER);
     let secret = Some(arg(encryption)?)
         .filter(|given| !given.is_nullish())
         .map(read_secret)
         .transpose()?;
     Ok(promise(async move {
-        Archive::open(&crypto(), header, secret.as_ref(), own)
+        Archive::open(&crypto(), start, secret.as_ref(), own)
             .await
             .map(exported)
     }))
@@ -49,25 +57,29 @@ fn open_archive(header: Vec<u8>, encryption: JsValue, own: Option<Rc<DataKey>>) 
 
 #[wasm_bindgen]
 impl SealCore {
-    /// `backend` is as [`LentBackend`] takes it.
-    pub fn open(backend: Function, encryption: JsValue) -> Result<Promise> {
-        let (inner, secret) = (
-            Rc::new(LentBackend::new(opaque(backend.into()))),
-            read_secret(arg(encryption)?)?,
-        );
+    /// `backend` and `locks` are as [`LentBackend`] and [`LentLocks`] take them.
+    pub fn open(backend: Function, locks: Function, encryption: JsValue) -> Result<Promise> {
+        let inner = Rc::new(LentBackend {
+            lender: opaque(backend.into()),
+            locks: Rc::new(LentLocks(opaque(locks.into()))),
+        });
+        let secret = read_secret(arg(encryption)?)?;
         Ok(promise(async move {
             let logs = SealedLogs {
                 table: Table::chats(),
                 committed_part,
+                store_lock: STORE_LOCK,
+                has_store_lock,
             };
             let sealed = Sealed::open(inner, runtime(), &crypto(), &secret, logs).await?;
-            Ok(opaque(Self(sealed).into()))
+            let backend = seal_plain_files(&sealed).await?;
+            Ok(opaque(Self(sealed, backend).into()))
         }))
     }
 
     #[wasm_bindgen(js_name = lendBackend)]
     pub fn lend_backend(&self) -> BackendHandle {
-        BackendHandle::of(self.0.clone())
+        BackendHandle::of(self.1.clone())
     }
 
     #[wasm_bindgen(js_name = changeKey)]
@@ -83,8 +95,8 @@ impl SealCore {
     }
 
     #[wasm_bindgen(js_name = openArchive)]
-    pub fn open_archive(&self, header: Vec<u8>, encryption: JsValue) -> Result<Promise> {
-        open_archive(header, encryption, Some(self.0.key().clone()))
+    pub fn open_archive(&self, start: Vec<u8>, encryption: JsValue) -> Result<Promise> {
+        open_archive(start, encryption, Some(self.0.key().clone()))
     }
 }
 
@@ -97,12 +109,12 @@ impl ArchiveCore {
         }))
     }
 
-    pub fn open(header: Vec<u8>, encryption: JsValue) -> Result<Promise> {
-        open_archive(header, encryption, None)
+    pub fn open(start: Vec<u8>, encryption: JsValue) -> Result<Promise> {
+        open_archive(start, encryption, None)
     }
 
     /// In bytes: the header, a piece of the zip, and what sealing adds to that.
-    pub fn sizes() -> Vec<usize> {
+    pub fn sizes(&self) -> Vec<usize> {
         vec![Archive::HEADER, Archive::PIECE, Archive::OVERHEAD]
     }
 

@@ -2,37 +2,29 @@
 
 use std::rc::Rc;
 
-use futures_lite::future::or;
-use js_sys::{Array, Function, Promise, Uint8Array};
+use js_sys::{Array, Promise};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, File, FilePropertyBag};
 
-use super::{arg, backend::BackendHandle, js, promise, stored_value};
+use super::{arg, js, locks::LocksHandle, open_store::shared_store, promise, stored_value};
 use crate::{
     base::{
         error::{Error, Kind, Result},
-        task::{Latch, Queue},
+        task::Queue,
         value::{Record, Value},
     },
+    files::{Engine, FileInfo, Table},
     host::{
         app_store::AppStore,
-        locks::WebLocks,
-        opfs::write_durably,
-        runtime::runtime,
-        store::{Choice, Store, StoreHost},
+        buffer::array_of,
+        locks::locks_of,
+        open_store::Choice,
+        opfs::Opfs,
+        page_store::PageStore,
         value::{opaque, serialized},
     },
-    log::ChatStore,
-    store::{Engine, Removal, Table, Tables},
+    store::{ChatStore, Removal, Store},
 };
-
-const RECOVERY_WAIT_MS: u32 = 2000;
-
-/// What the storage worker runs for each message.
-#[wasm_bindgen(js_name = writeDurably)]
-pub fn write_in_worker(path: String, at: f64, bytes: Uint8Array, least: f64, most: f64) -> Promise {
-    promise(async move { Ok(write_durably(&path, at, &bytes, least..=most).await?) })
-}
 
 #[wasm_bindgen]
 pub struct StoreHandle(pub(super) Rc<dyn ChatStore>);
@@ -45,14 +37,14 @@ impl StoreHandle {
         let storage = arg(storage)?;
         let scope = storage.member("storagePath")?.text();
         let scope = scope.unwrap_or_else(|| "host".into());
-        let store = AppStore::new(storage, Rc::new(WebLocks(scope.to_string())))?;
+        let store = AppStore::new(storage, locks_of(&scope, None))?;
         Ok(Self(Rc::new(store)))
     }
 }
 
 #[wasm_bindgen]
 pub struct StorageCore {
-    store: Store,
+    store: PageStore,
     /// One object's calls take effect in the order in which they were made.
     order: Queue,
 }
@@ -73,15 +65,11 @@ fn missing(table: &Table, key: &str) -> Error {
 }
 
 /// A copy, since a `File` from OPFS goes stale at the next write.
-async fn read_file(tables: &Tables, table: &Table, key: &str) -> Result<Option<File>> {
-    let parts = Array::new();
-    let mut collect = |slice: &[u8]| {
-        parts.push(&Uint8Array::from(slice));
-        Ok(())
-    };
-    let Some(info) = tables.read(table, key, Some(&mut collect)).await? else {
+async fn read_file(store: &dyn Store, table: &Table, key: &Rc<str>) -> Result<Option<File>> {
+    let Some((info, bytes)) = store.read(table.clone(), key.clone(), None).await? else {
         return Ok(None);
     };
+    let parts = Array::of1(&array_of(&*bytes));
     let options = FilePropertyBag::new();
     options.set_last_modified(info.last_modified);
     options.set_type(&info.media_type);
@@ -90,16 +78,22 @@ async fn read_file(tables: &Tables, table: &Table, key: &str) -> Result<Option<F
     )?))
 }
 
+async fn file_info(store: &dyn Store, table: &Table, key: &Rc<str>) -> Result<Option<FileInfo>> {
+    Ok(store
+        .read(table.clone(), key.clone(), Some(0..0))
+        .await?
+        .map(|(info, _)| info))
+}
+
 impl StorageCore {
     fn run<T: Into<Value>>(
         &self,
-        work: impl AsyncFnOnce(&Tables) -> Result<T> + 'static,
+        work: impl AsyncFnOnce(&dyn Store) -> Result<T> + 'static,
     ) -> Promise {
-        let (tables, place) = (self.store.tables.clone(), self.order.join());
+        let (chats, place) = (self.store.chats.clone(), self.order.join());
         promise(async move {
             let _place = place.served().await;
-            tables.ready().await?;
-            work(&tables).await
+            work(chats.opened().await?.as_ref()).await
         })
     }
 
@@ -113,9 +107,24 @@ impl StorageCore {
         parse: bool,
     ) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| {
+        Ok(self.run(async move |store| {
             let bytes = stored_value::bytes(&data).await?;
-            tables.write(&table, &key, &bytes, append).await?;
+            if append {
+                // Another tab may append in between.
+                let size = async || {
+                    Result::<_>::Ok(
+                        file_info(store, &table, &key)
+                            .await?
+                            .map_or(0, |info| info.size),
+                    )
+                };
+                while !store
+                    .append(table.clone(), key.clone(), size().await?, bytes.clone())
+                    .await?
+                {}
+            } else {
+                store.write(table, key.clone(), bytes).await?;
+            }
             Ok(match parse {
                 true => opaque(stored_value::decode(&key, &data).await?),
                 false => true.into(),
@@ -127,66 +136,39 @@ impl StorageCore {
 #[wasm_bindgen]
 impl StorageCore {
     #[wasm_bindgen(constructor)]
-    pub fn new(
-        options: JsValue,
-        start_worker: Function,
-        publish: Function,
-        add_layers: Function,
-    ) -> Result<Self> {
-        let add_layers = opaque(add_layers.into());
-        let platform = StoreHost {
-            add_layers,
-            lend: |backend| opaque(BackendHandle::of(backend).into()),
-            start_worker: opaque(start_worker.into()),
-            publish,
-        };
+    pub fn new(options: JsValue, link: JsValue) -> Result<Self> {
         Ok(Self {
-            store: Store::open(arg(options)?, platform)?,
+            store: PageStore::open(arg(options)?, opaque(link), shared_store)?,
             order: Queue::default(),
         })
     }
 
     pub fn handle(&self) -> StoreHandle {
-        StoreHandle(self.store.tables.clone())
+        StoreHandle(self.store.chats.clone())
     }
 
-    /// Only once it is ready.
-    #[wasm_bindgen(js_name = lendBackend)]
-    pub fn lend_backend(&self) -> BackendHandle {
-        BackendHandle::of(self.store.tables.shared_backend())
+    /// Throws unless the store is ready.
+    pub fn locks(&self) -> Result<LocksHandle> {
+        Ok(LocksHandle::of(self.store.chats.store()?.locks()))
     }
 
-    /// Also removes what crashes left, if that does not take long. It goes on in the background if it does.
     pub fn ready(&self) -> Promise {
-        let tables = self.store.tables.clone();
-        self.run(async move |_| {
-            let (runtime, (latch, recovered)) = (runtime(), Latch::new());
-            // A failure leaves the marker, for the next start.
-            runtime.spawn(Box::pin(
-                async move { latch.settle(tables.recover().await) },
-            ));
-            or(
-                async { drop(recovered.await) },
-                runtime.sleep(RECOVERY_WAIT_MS),
-            )
-            .await;
-            Ok(())
-        })
+        self.run(async |_| Ok(()))
     }
 
     #[wasm_bindgen(getter, js_name = applicationId)]
     pub fn application_id(&self) -> String {
-        self.store.app_id.borrow().to_string()
+        self.store.address.borrow().app_id.to_string()
     }
 
     #[wasm_bindgen(getter)]
     pub fn backend(&self) -> JsValue {
-        js(self.store.choice.get().as_str())
+        js(self.store.address.borrow().choice.as_str())
     }
 
     #[wasm_bindgen(getter)]
     pub fn scope(&self) -> String {
-        self.store.tables.scope()
+        self.store.address.borrow().scope.clone()
     }
 
     pub fn set(
@@ -219,8 +201,8 @@ impl StorageCore {
 
     pub fn get(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| {
-            Ok(match read_file(tables, &table, &key).await? {
+        Ok(self.run(async move |store| {
+            Ok(match read_file(store, &table, &key).await? {
                 Some(file) => opaque(stored_value::decode(&key, &file).await?),
                 None => Value::Null,
             })
@@ -230,8 +212,8 @@ impl StorageCore {
     #[wasm_bindgen(js_name = readFile)]
     pub fn read_file(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| {
-            let file = read_file(tables, &table, &key).await?;
+        Ok(self.run(async move |store| {
+            let file = read_file(store, &table, &key).await?;
             Ok(opaque(file.ok_or_else(|| missing(&table, &key))?.into()))
         }))
     }
@@ -239,8 +221,8 @@ impl StorageCore {
     #[wasm_bindgen(js_name = getFileMetadata)]
     pub fn file_metadata(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| {
-            let info = tables.read(&table, &key, None).await?;
+        Ok(self.run(async move |store| {
+            let info = file_info(store, &table, &key).await?;
             Ok(opaque(serialized(
                 &info.ok_or_else(|| missing(&table, &key))?,
             )))
@@ -250,36 +232,36 @@ impl StorageCore {
     #[wasm_bindgen(js_name = hasKey)]
     pub fn has_key(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| Ok(tables.read(&table, &key, None).await?.is_some())))
+        Ok(self.run(async move |store| Ok(file_info(store, &table, &key).await?.is_some())))
     }
 
     #[wasm_bindgen(js_name = getAllKeys)]
     pub fn keys(&self, table: JsValue) -> Result<Promise> {
         let table = table_of(table)?;
-        Ok(self.run(async move |tables| Ok(opaque(serialized(&tables.keys(&table).await?)))))
+        Ok(self.run(async move |store| Ok(opaque(serialized(&store.keys(table).await?)))))
     }
 
     pub fn delete(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |tables| tables.delete(&table, &key).await.map(|()| true)))
+        Ok(self.run(async move |store| store.delete(table, vec![key]).await.map(|()| true)))
     }
 
     pub fn clear(&self, table: JsValue) -> Result<Promise> {
         let table = table_of(table)?;
-        Ok(self.run(async move |tables| tables.clear(&table).await))
+        Ok(self.run(async move |store| store.clear(table, false).await))
     }
 
     #[wasm_bindgen(js_name = deleteTable)]
     pub fn delete_table(&self, table: JsValue) -> Result<Promise> {
         let table = table_of(table)?;
-        Ok(self.run(async move |tables| tables.delete_table(&table).await.map(|()| true)))
+        Ok(self.run(async move |store| store.clear(table, true).await.map(|()| true)))
     }
 
     #[wasm_bindgen(js_name = removeEmptyTable)]
     pub fn remove_empty_table(&self, table: JsValue) -> Result<Promise> {
         let table = table_of(table)?;
-        Ok(self.run(async move |tables| {
-            let status = tables.remove_empty_table(&table).await?;
+        Ok(self.run(async move |store| {
+            let status = store.remove_empty_table(table.clone()).await?;
             Ok(Record::new()
                 .with("status", opaque(serialized(&status)))
                 .with("removed", status == Removal::Removed)
@@ -290,19 +272,23 @@ impl StorageCore {
 
     #[wasm_bindgen(js_name = clearAllStorage)]
     pub fn clear_all(&self) -> Promise {
-        self.run(async |tables| tables.delete_all().await)
+        self.run(async |store| store.clear_all().await)
     }
 
     /// Creates the table. Only OPFS has handles, so the others give their two plain fields.
     #[wasm_bindgen(js_name = getTableHandle)]
     pub fn table_handle(&self, table: JsValue) -> Result<Promise> {
-        let (table, store) = (table_of(table)?, self.store.clone());
-        Ok(self.run(async move |tables| {
-            tables.create_table(&table).await?;
-            let name = table.directory();
+        let (table, address) = (table_of(table)?, self.store.address.clone());
+        Ok(self.run(async move |store| {
+            store.create_table(table.clone()).await?;
+            let (name, choice, app_id) = (
+                table.directory(),
+                address.borrow().choice,
+                address.borrow().app_id.clone(),
+            );
             // A sealed table, or one whose name is escaped, has no folder of that name.
-            if store.choice.get() == Choice::Browser(Engine::Opfs)
-                && let Some(handle) = store.engines.opfs.directory_handle(name).await?
+            if choice == Choice::Browser(Engine::Opfs)
+                && let Some(handle) = Opfs::new(&app_id, false).directory_handle(name).await?
             {
                 return Ok(opaque(handle));
             }
@@ -315,11 +301,8 @@ impl StorageCore {
 
     /// Resolves `[name, directory]` for each table that exists, or for each that was opened.
     pub fn tables(&self, discover: bool) -> Promise {
-        self.run(async move |tables| {
-            let tables = match discover {
-                true => tables.stored_tables().await?,
-                false => tables.opened_tables(),
-            };
+        self.run(async move |store| {
+            let tables = store.tables(discover).await?;
             let names = |table: &Table| Value::from(vec![table.name(), table.directory()]);
             Ok(tables.iter().map(names).collect::<Vec<_>>())
         })

@@ -1,13 +1,18 @@
 //! The values that `DBOPFS` takes and gives, to and from bytes.
 
+use std::rc::Rc;
+
 use js_sys::{Array, ArrayBuffer, JSON, JsString, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::Blob;
 
 use crate::{
-    base::error::{Kind, Result},
-    store::{Format, check_size},
+    base::{
+        Bytes,
+        error::{Kind, Result},
+    },
+    files::{Format, check_size},
 };
 
 /// A string as it is, anything else as JSON.
@@ -35,8 +40,10 @@ pub fn file_data(data: JsValue) -> Result<Blob> {
     Ok(blob)
 }
 
-pub async fn bytes(blob: &Blob) -> Result<Vec<u8>> {
-    Ok(Uint8Array::new(&JsFuture::from(blob.array_buffer()).await?).to_vec())
+pub async fn bytes(blob: &Blob) -> Result<Bytes> {
+    Ok(Bytes(Rc::new(Uint8Array::new(
+        &JsFuture::from(blob.array_buffer()).await?,
+    ))))
 }
 
 pub async fn decode(key: &str, blob: &Blob) -> Result<JsValue> {

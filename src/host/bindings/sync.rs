@@ -1,6 +1,6 @@
 //! `startSync`: the exports of the sync wasm.
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -13,11 +13,12 @@ use crate::{
         value::{Record, Value},
     },
     host::{
+        channel::lent_store,
         crypto::{crypto, read_secret},
-        lent_library::lent_library,
+        runtime::runtime,
         value::{opaque, to_js},
     },
-    sync::{Remote, Syncer},
+    sync::{Pace, Remote, Syncer},
 };
 
 /// Holds `(method, ...arguments)`. The facade checks what the app's remote resolves.
@@ -70,46 +71,74 @@ impl Remote for JsRemote {
 }
 
 #[wasm_bindgen]
-pub struct SyncCore(Rc<Syncer>);
+pub struct SyncCore(Rc<Syncer>, Rc<RefCell<Pace>>);
 
 #[wasm_bindgen]
 impl SyncCore {
-    /// `backend` and `publish` are as [`lent_library`] takes them. `progress` gets what is done, and the total.
+    /// `call` and `locks` are as [`lent_store`] takes them. `page` has the remote's methods, and `progress`, which
+    /// gets what is done and the total.
     #[wasm_bindgen(constructor)]
     pub fn new(
-        backend: Function,
-        publish: Function,
-        remote: Function,
-        progress: Function,
+        call: Function,
+        locks: Function,
+        page: Function,
         encryption: JsValue,
     ) -> Result<Self> {
-        let secret = read_secret(arg(encryption)?)?;
+        let (secret, remote) = (
+            read_secret(arg(encryption)?)?,
+            Rc::new(JsRemote(opaque(page.clone().into()))),
+        );
         let on_progress = move |done: usize, total: usize| {
-            drop(progress.call2(&JsValue::UNDEFINED, &done.into(), &total.into()))
+            drop(page.call3(
+                &JsValue::UNDEFINED,
+                &"progress".into(),
+                &done.into(),
+                &total.into(),
+            ));
         };
-        let remote = Rc::new(JsRemote(opaque(remote.into())));
-        Ok(Self(Syncer::new(
-            lent_library(backend, publish),
-            crypto(),
-            remote,
-            secret,
-            Box::new(on_progress),
-        )))
+        Ok(Self(
+            Syncer::new(
+                lent_store(call, locks),
+                runtime(),
+                crypto(),
+                remote,
+                secret,
+                Box::new(on_progress),
+            ),
+            Rc::default(),
+        ))
     }
 
-    #[wasm_bindgen(js_name = noteChange)]
-    pub fn note_change(&self, chat: Option<String>) {
-        self.0.note_change(chat.as_deref());
-    }
-
-    /// Resolves `{ hasMore, hasPulled }`.
-    pub fn exchange(&self, polls: bool) -> Promise {
-        let syncer = self.0.clone();
+    /// Resolves a `Report` of src/js/sync/engine.ts, also if the exchange fails.
+    pub fn exchange(&self, polls: bool, is_watched: bool) -> Promise {
+        let (syncer, pace) = (self.0.clone(), self.1.clone());
         promise(async move {
-            let report = syncer.exchange(polls).await?;
-            Ok(Record::new()
-                .with("hasMore", report.has_more)
-                .with("hasPulled", report.has_pulled))
+            let outcome = syncer.exchange(polls).await;
+            let next = pace
+                .borrow_mut()
+                .after(&outcome, is_watched, runtime().random());
+            let waits = Record::new()
+                .with("poll", next.poll.map(u64::from))
+                .with("afterChange", next.after_change.map(u64::from));
+            Ok(match outcome {
+                Ok(report) => waits
+                    .with("hasMore", report.has_more)
+                    .with("hasPulled", report.has_pulled),
+                Err(error) => {
+                    // Cloning an error on its way to the page would drop its code.
+                    let error = opaque(error.into());
+                    let fields = ["name", "message", "code"]
+                        .map(|key| (key, error.member(key).unwrap_or_default()));
+                    waits.with(
+                        "failure",
+                        fields
+                            .into_iter()
+                            .fold(Record::new(), |failure, (key, value)| {
+                                failure.with(key, value)
+                            }),
+                    )
+                }
+            })
         })
     }
 }

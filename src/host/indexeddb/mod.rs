@@ -5,7 +5,7 @@
 
 mod database;
 
-use std::{cell::RefCell, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 use js_sys::{Array, Uint8Array};
 use serde::Serialize;
@@ -15,7 +15,7 @@ use web_sys::{IdbKeyRange, IdbObjectStore};
 use database::{Database, Transaction};
 
 use super::{
-    locks::{WebLocks, check_locks},
+    locks::{check_locks, locks_of},
     runtime::runtime,
     value::{opaque, serialized, to_js},
 };
@@ -25,14 +25,14 @@ use crate::{
         task::Task,
         value::Value,
     },
-    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path, changed_meanwhile},
+    files::{Backend, DirEntry, Engine, FileInfo, FileReader, Locks, Path, changed_meanwhile},
 };
 
 const PAGE_BYTES: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct IndexedDb {
-    app_id: Rc<RefCell<Rc<str>>>,
+    app_id: Rc<str>,
     database: Rc<Database>,
 }
 
@@ -135,8 +135,7 @@ impl Inode {
 }
 
 impl IndexedDb {
-    /// `app_id` must be final by the first use.
-    pub fn new(app_id: Rc<RefCell<Rc<str>>>) -> Self {
+    pub fn new(app_id: Rc<str>) -> Self {
         Self {
             app_id,
             database: Rc::default(),
@@ -154,7 +153,7 @@ impl IndexedDb {
     }
 
     async fn begin(&self, writes: bool) -> Result<Transaction> {
-        let name = format!("chatkeep/{}", self.app_id.borrow());
+        let name = format!("chatkeep/{}", self.app_id);
         self.database.begin(&name, writes).await
     }
 
@@ -271,19 +270,9 @@ impl FileReader for PagedFile {
     }
 }
 
-impl Locks for IndexedDb {
-    fn lock(&self, name: &str) -> Task<'static, Guard> {
-        WebLocks(self.scope()).lock(name)
-    }
-
-    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
-        WebLocks(self.scope()).try_lock(name)
-    }
-}
-
 impl Backend for IndexedDb {
-    fn scope(&self) -> String {
-        format!("indexeddb/{}", self.app_id.borrow())
+    fn locks(&self) -> Rc<dyn Locks> {
+        locks_of(&Engine::IndexedDb.scope(&self.app_id), None)
     }
 
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
@@ -359,19 +348,6 @@ impl Backend for IndexedDb {
                 name: entry.name,
             };
             Ok(Some(entries.into_iter().map(listed).collect()))
-        })
-    }
-
-    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
-        Box::pin(async move {
-            let files = self
-                .entries_in(path)
-                .await?
-                .into_iter()
-                .filter(|entry| entry.id.is_some());
-            Ok(files
-                .map(|file| (file.name.clone(), PagedFile(self.clone(), file).info()))
-                .collect())
         })
     }
 

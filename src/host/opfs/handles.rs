@@ -137,10 +137,17 @@ pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsVa
 
 /// `None` if there is no such folder.
 pub async fn children(path: &str) -> Result<Option<Vec<FileSystemHandle>>, JsValue> {
-    let Some(folder) = found(directory(path, false).await)? else {
+    let open =
+        |parent: &FileSystemDirectoryHandle, name: &str| Ok(parent.get_directory_handle(name));
+    let Some(folder) = found(in_parent(path.trim_end_matches('/'), false, &open).await)? else {
         return Ok(None);
     };
-    let (values, mut handles) = (folder.values(), Vec::new());
+    let (values, mut handles) = (
+        folder
+            .unchecked_into::<FileSystemDirectoryHandle>()
+            .values(),
+        Vec::new(),
+    );
     loop {
         let next: IteratorNext = resolved(values.next()?).await?;
         if next.done() {
@@ -150,12 +157,17 @@ pub async fn children(path: &str) -> Result<Option<Vec<FileSystemHandle>>, JsVal
     }
 }
 
+pub fn is_named(error: &JsValue, name: &str) -> bool {
+    JsError::try_from(error.clone()).is_ok_and(|error| error.name == name)
+}
+
 /// Only "not found" means missing. Any other failure must not pass for an empty store.
 pub fn found<T>(outcome: Result<T, JsValue>) -> Result<Option<T>, JsValue> {
-    outcome
-        .map(Some)
-        .or_else(|error| match JsError::try_from(error.clone()) {
-            Ok(error) if error.name == "NotFoundError" => Ok(None),
-            _ => Err(error),
-        })
+    outcome.map(Some).or_else(|error| {
+        if is_named(&error, "NotFoundError") {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }

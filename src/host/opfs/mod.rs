@@ -1,35 +1,36 @@
-//! The OPFS back end. It reads where it is called, and writes in a worker.
+//! The OPFS back end. Any thread can read it, and only a dedicated worker can write to it.
 
 mod handles;
+mod names;
 mod write;
 
-use std::{cell::RefCell, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    File, FileSystemDirectoryHandle, FileSystemFileHandle, FileSystemHandle, FileSystemHandleKind,
+    File, FileSystemDirectoryHandle, FileSystemHandle, FileSystemHandleKind,
     FileSystemRemoveOptions,
 };
 
 use handles::{children, directory, file, forget, found, in_parent, resolved};
-use wasm_bindgen_futures::JsFuture;
-pub use write::write_durably;
+pub use names::{VERBATIM_MARK, with_safe_names};
+use write::{Writer, Writing};
 
 use super::{
     buffer::array_of,
-    locks::{WebLocks, check_locks},
-    value::{global, opaque},
+    locks::{check_locks, locks_of},
+    value::global,
 };
 use crate::{
     base::{
         Buffer,
-        error::{Kind, Result},
+        error::{Error, Kind, Result},
         ports::Runtime,
         task::Task,
-        value::Value,
     },
-    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, Path},
+    files::{Backend, DirEntry, Engine, FileInfo, FileReader, Locks, Path},
 };
 
 #[wasm_bindgen]
@@ -46,22 +47,29 @@ extern "C" {
 }
 
 pub struct Opfs {
-    app_id: Rc<RefCell<Rc<str>>>,
-    /// Calls [`write_durably`] in the storage worker. `None` if this thread can do so itself.
-    writer: RefCell<Option<Value>>,
+    /// The app's folder, from the root of the file system.
+    folder: String,
+    writer: Rc<Writer>,
+    locks: Rc<dyn Locks>,
 }
 
 impl Opfs {
-    /// `app_id` must be final by the time of [`Self::start`].
-    pub fn new(app_id: Rc<RefCell<Rc<str>>>) -> Self {
+    /// With `is_successor`, it takes the place of a worker that has died, whose files may still be open.
+    pub fn new(app_id: &str, is_successor: bool) -> Self {
+        let (folder, writer) = (
+            Engine::Opfs.scope(app_id),
+            Rc::new(Writer::new(is_successor)),
+        );
+        let closing = writer.clone();
         Self {
-            app_id,
-            writer: RefCell::default(),
+            locks: locks_of(&folder, Some(Rc::new(move || closing.close_files()))),
+            folder,
+            writer,
         }
     }
 
-    /// `start_worker` gives the function that writes in a worker.
-    pub async fn start(&self, start_worker: Task<'_, Value>) -> Result<()> {
+    /// Fails with the reason why it cannot be used. `no_worker` is why this is not running in a worker.
+    pub async fn check(&self, no_worker: Option<Error>) -> Result<()> {
         if !global()
             .member("navigator")?
             .member("storage")?
@@ -72,45 +80,34 @@ impl Opfs {
         }
         // Private windows often have it and refuse it.
         directory("", false).await?;
-        if !global().member("FileSystemSyncAccessHandle")?.is_function() {
-            let writer = start_worker.await?;
-            self.writer.replace(Some(writer));
+        match no_worker {
+            Some(error) => Err(error),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     pub async fn directory_handle(&self, path: &Path) -> Result<Option<JsValue>> {
         Ok(found(directory(&self.absolute(path), false).await)?.map(Into::into))
     }
 
-    async fn write_array(
-        &self,
-        path: &Path,
+    fn write_array<'a>(
+        &'a self,
+        path: &'a Path,
         size: Option<u64>,
         at: u64,
         bytes: Uint8Array,
-    ) -> Result<()> {
-        check_locks()?;
-        let path = self.absolute(path);
-        let (least, most) = (
-            size.unwrap_or(at) as f64,
-            size.map_or(f64::MAX, |size| size as f64),
-        );
-        let Some(writer) = self.writer.borrow().clone() else {
-            return Ok(write_durably(&path, at as f64, &bytes, least..=most).await?);
-        };
-        let args = [
-            path.as_str().into(),
-            at.into(),
-            opaque(bytes.into()),
-            least.into(),
-            most.into(),
-        ];
-        Ok(writer.call(&Value::Undefined, &args).await.map(drop)?)
+    ) -> Task<'a, ()> {
+        Box::pin(async move {
+            check_locks()?;
+            Ok(self
+                .writer
+                .write(&self.absolute(path), Writing { size, at, bytes })
+                .await?)
+        })
     }
 
     fn absolute(&self, path: &Path) -> String {
-        format!("{}/{path}", self.scope())
+        format!("{}/{path}", self.folder)
     }
 }
 
@@ -141,19 +138,9 @@ impl FileReader for File {
     }
 }
 
-impl Locks for Opfs {
-    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
-        WebLocks(self.scope()).try_lock(name)
-    }
-
-    fn lock(&self, name: &str) -> Task<'static, Guard> {
-        WebLocks(self.scope()).lock(name)
-    }
-}
-
 impl Backend for Opfs {
-    fn scope(&self) -> String {
-        format!("apps/{}", self.app_id.borrow())
+    fn locks(&self) -> Rc<dyn Locks> {
+        self.locks.clone()
     }
 
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
@@ -165,15 +152,15 @@ impl Backend for Opfs {
     }
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(self.write_array(path, None, at, bytes.into()))
+        self.write_array(path, None, at, bytes.into())
     }
 
     fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
-        Box::pin(self.write_array(path, Some(size), at, bytes.into()))
+        self.write_array(path, Some(size), at, bytes.into())
     }
 
     fn write_buffer<'a>(&'a self, path: &'a Path, buffer: &'a dyn Buffer) -> Task<'a, ()> {
-        Box::pin(self.write_array(path, None, 0, array_of(buffer)))
+        self.write_array(path, None, 0, array_of(buffer))
     }
 
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
@@ -184,7 +171,11 @@ impl Backend for Opfs {
                 check_locks()?;
                 moved.move_to(folder, name)
             };
-            Ok(in_parent(&to, true, &move_to).await.map(drop)?)
+            Ok(self
+                .writer
+                .when_closed(async || in_parent(&to, true, &move_to).await)
+                .await
+                .map(drop)?)
         })
     }
 
@@ -196,7 +187,10 @@ impl Backend for Opfs {
                 check_locks()?;
                 Ok(folder.remove_entry_with_options(name, &options))
             };
-            let removed = in_parent(&path, false, &remove).await;
+            let removed = self
+                .writer
+                .when_closed(async || in_parent(&path, false, &remove).await)
+                .await;
             forget(&path);
             Ok(found(removed)?.is_some())
         })
@@ -211,28 +205,6 @@ impl Backend for Opfs {
             Ok(children(&self.absolute(path))
                 .await?
                 .map(|handles| handles.into_iter().map(listed).collect()))
-        })
-    }
-
-    /// All are asked for at once, which is several times quicker than one after another.
-    fn file_infos<'a>(&'a self, path: &'a Path) -> Task<'a, Vec<(String, FileInfo)>> {
-        Box::pin(async move {
-            let handles = children(&self.absolute(path)).await?.into_iter().flatten();
-            let files = handles.filter(|handle| handle.kind() == FileSystemHandleKind::File);
-            let opening: Vec<_> = files
-                .map(|file| {
-                    JsFuture::from(file.unchecked_into::<FileSystemFileHandle>().get_file())
-                })
-                .collect();
-            let mut infos = Vec::new();
-            for file in opening {
-                infos.extend(
-                    found(file.await)?
-                        .map(File::unchecked_from_js)
-                        .map(|file| (file.name(), file.info())),
-                );
-            }
-            Ok(infos)
         })
     }
 

@@ -30,7 +30,7 @@ function applyEnvironment(configuration: object, environment: Environment | unde
 /** @internal */
 export let isPromptDirChosen: (config: ChatServiceConfiguration) => boolean;
 
-/** Fields are read at each use, but for `storage` and `chatFileName`, which the service's constructor reads. */
+/** Fields are read at each use, but for `storage`, `chatFileName` and `last`, which the service's constructor reads. */
 export class ChatServiceConfiguration {
   #systemPromptDir: string | undefined;
   #hooksDir: string | undefined;
@@ -52,6 +52,8 @@ export class ChatServiceConfiguration {
   /** Makes the chat durable. */
   chatFileName?: string;
   storage?: DBOPFS | HostStorage;
+  /** Opens a durable chat with only this many of its last messages. The model sees what it would without this. */
+  last?: number;
 
   static {
     isPromptDirChosen = (config) =>

@@ -13,8 +13,8 @@ interface Subscription {
 const subscriptions = new Set<Subscription>();
 let channel: BroadcastChannel | undefined;
 
-/** Node has channels too, and an open one would keep it from exiting. */
-const hasTabs = (): boolean => 'location' in globalThis;
+/** Whether other tabs may have the store. Node has channels too, and an open one would keep it from exiting. */
+const isShared = (scope: string): boolean => 'location' in globalThis && !scope.startsWith('memory/');
 
 function openChannel(): BroadcastChannel {
   channel ??= new BroadcastChannel('chatkeep');
@@ -33,14 +33,13 @@ function deliver(scope: string, change: Change, remote: boolean): void {
   }
 }
 
-export function publish(scope: string, change: Change, toOtherTabs: boolean): void {
-  if (toOtherTabs && hasTabs()) openChannel().postMessage([scope, change]);
+export function publish(scope: string, change: Change): void {
+  if (isShared(scope)) openChannel().postMessage([scope, change]);
   deliver(scope, change, false);
 }
 
 export function subscribe(
   scope: () => string,
-  fromOtherTabs: boolean,
   listener: ChangeListener,
   { signal, once }: SubscribeOptions,
 ): () => void {
@@ -59,7 +58,7 @@ export function subscribe(
   if (!signal?.aborted) {
     signal?.addEventListener('abort', unsubscribe);
     subscriptions.add(subscription);
-    if (fromOtherTabs && hasTabs()) openChannel();
+    if (isShared(scope())) openChannel();
   }
   return unsubscribe;
 }

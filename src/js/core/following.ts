@@ -16,7 +16,7 @@ export function followChats(storage: DBOPFS | HostStorage, follower: Follower): 
   if (!('subscribeChanges' in storage) || typeof storage.subscribeChanges !== 'function') return () => undefined;
   const [listener, core] = [listenerFor(new WeakRef(follower)), coreOf(storage)];
   // A turn that begins is no change to the app's tables, so it is told in a scope of its own.
-  const stop = all(storage.subscribeChanges(listener), core && subscribe(turnsOf(core), false, listener, {}));
+  const stop = all(storage.subscribeChanges(listener), core && subscribe(turnsOf(core), listener, {}));
   subscriptions.register(follower, stop);
   return stop;
 }

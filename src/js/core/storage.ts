@@ -1,7 +1,6 @@
-import { type BackendHandle, StorageCore, StoreHandle } from '#wasm';
-import type { SealCore } from '#sealing-wasm';
-import { addLayers } from '../storage/layers.js';
-import { publish, subscribe } from './changes.js';
+import { StorageCore, StoreHandle } from '#wasm';
+import { StoreLink } from '../storage/link.js';
+import { subscribe } from './changes.js';
 import type {
   ChangeListener,
   Encryption,
@@ -14,7 +13,6 @@ import type {
   TableRemoval,
 } from '../types/storage.js';
 import { ensureStarted } from './wasm.js';
-import { startWorker } from './worker-client.js';
 
 /**
  * Undefined for any other store. That includes a `DBOPFS` whose `get` or `set` was overridden, which must
@@ -23,25 +21,15 @@ import { startWorker } from './worker-client.js';
  */
 export let coreOf: (storage: object) => StorageCore | undefined;
 /** @internal */
-export const seals = /* @__PURE__ */ new WeakMap<DBOPFS, SealCore>();
+export let linkOf: (storage: DBOPFS) => StoreLink;
 /** The options with which `DBOPFS.erase` opens a store. */
 const erasing = /* @__PURE__ */ new WeakSet<StorageOptions>();
 let shared: DBOPFS | undefined;
 
-/** Not in the class, where the wasm's hold on the closure would keep the store alive. */
-function layering(options: StorageOptions, store: WeakRef<DBOPFS>): (handle: BackendHandle) => Promise<unknown> {
-  const [given, erases] = [{ ...options }, erasing.has(options)];
-  return async (handle) => {
-    const storage = store.deref();
-    const layers = storage && (await addLayers(handle, given, storage, erases));
-    if (storage && layers?.seal) seals.set(storage, layers.seal);
-    return layers;
-  };
-}
-
 /** One app's tables of keys and values. Its calls take effect in the order in which they are made. */
 export class DBOPFS {
   readonly #core: StorageCore;
+  readonly #link: StoreLink;
   readonly #handles = new Map<string, FileSystemDirectoryHandle>();
   #ready = false;
 
@@ -49,6 +37,7 @@ export class DBOPFS {
   readonly readyPromise: Promise<this>;
 
   static {
+    linkOf = (storage) => storage.#link;
     coreOf = (storage) => {
       const { get, set } = storage as HostStorage;
       return get === DBOPFS.prototype.get && set === DBOPFS.prototype.set && #core in storage
@@ -58,8 +47,9 @@ export class DBOPFS {
   }
 
   constructor(options?: StorageOptions) {
+    this.#link = new StoreLink(options, !!options && erasing.has(options));
     ensureStarted();
-    this.#core = new StorageCore(options, startWorker, publish, layering(options ?? {}, new WeakRef(this)));
+    this.#core = new StorageCore(options, this.#link);
     this.readyPromise = this.#core.ready().then(() => {
       this.#ready = true;
       return this;
@@ -95,9 +85,8 @@ export class DBOPFS {
 
   /** From then on only this opens the store. No chat is rewritten, and tabs that have it open go on. */
   async changeKey(encryption: Encryption): Promise<void> {
-    const seal = seals.get(await this.readyPromise);
-    if (!seal) throw new TypeError('the store is not encrypted; open it with the option encryption');
-    await seal.changeKey(encryption);
+    await this.readyPromise;
+    await this.#link.changeKey(encryption);
   }
 
   /** Stores a string as it is and anything else as JSON. Resolves what `get` would, or true on append. */
@@ -218,7 +207,7 @@ export class DBOPFS {
 
   /** Hears this app's changes, from any tab, until the returned function is called. */
   subscribeChanges(listener: ChangeListener, options: SubscribeOptions = {}): () => void {
-    return subscribe(() => this.#core.scope, this.backend !== 'memory', listener, options);
+    return subscribe(() => this.#core.scope, listener, options);
   }
 
   #manager(): Partial<StorageManager> | undefined {

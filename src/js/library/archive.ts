@@ -1,7 +1,8 @@
 // Imports a zip: a backup, or an export that was downloaded from another app. Loaded only when one is met.
 
 import type { FileEntry } from '@zip.js/zip.js/lib/zip-core-custom.js';
-import { MANIFEST, restore } from './backup.js';
+import type { RemoteObject } from '../storage/link.js';
+import { restore } from './backup.js';
 import { type Importing, type ReadFile, failure, isBadData } from './importing.js';
 import { filesOf, unpack, unpackWhole } from './zip.js';
 
@@ -25,10 +26,10 @@ function readerOf(files: Map<string, FileEntry>, importing: Importing): ReadFile
   };
 }
 
-export async function importZip(blob: Blob, importing: Importing): Promise<void> {
-  const files = await filesOf(blob);
+export async function importZip(blob: Blob, importing: Importing, job: RemoteObject): Promise<void> {
+  const [files, manifestPath] = await Promise.all([filesOf(blob), job.run<string>('manifestPath')]);
   const paths = [...files.keys()].sort();
-  const manifest = paths.find((path) => `/${path}`.endsWith(`/${MANIFEST}`));
+  const manifest = paths.find((path) => `/${path}`.endsWith(`/${manifestPath}`));
   const shards = paths.filter((path) => /(^|\/)conversations[^/]*\.jsonl?$/i.test(path));
   if (!manifest && shards.length === 0) {
     const advice = paths.some((path) => /\.zip$/i.test(path))
@@ -41,11 +42,11 @@ export async function importZip(blob: Blob, importing: Importing): Promise<void>
   if (!manifest && importing.total > MAX_UNPACKED_BYTES)
     throw failure('LIMIT_EXCEEDED', `the zip unpacks to more than ${MAX_UNPACKED_BYTES} bytes`);
 
-  if (manifest) return restore((path) => files.get(manifest.slice(0, -MANIFEST.length) + path), importing);
-  const readFile = readerOf(files, importing);
+  if (manifest) return restore((path) => files.get(manifest.slice(0, -manifestPath.length) + path), importing, job);
+  importing.readFile = readerOf(files, importing);
   for (const entry of used) {
     await importing
-      .readJSON((take) => unpack(entry, take), readFile)
+      .readJSON(job, (take) => unpack(entry, take))
       .catch((error: unknown) => {
         if (used.length === 1 || !isBadData(error)) throw error;
         importing.record({ title: entry.filename, reason: error.message });

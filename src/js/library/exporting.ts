@@ -1,9 +1,7 @@
 // One export: which chats it has, its progress, and its form.
 
-import type { SealCore } from '#sealing-wasm';
-import type { Call } from '../core/remote-calls.js';
-import type { ChatSummary, ExportOptions } from '../types/library.js';
-import type { ChosenChat } from './backup.js';
+import type { RemoteObject, StoreLink } from '../storage/link.js';
+import type { ExportOptions } from '../types/library.js';
 
 /** Small pieces are gathered, since each Blob costs the browser a round trip. */
 const PART_BYTES = 4 << 20;
@@ -21,23 +19,16 @@ function blobSink(type: string): { output: WritableStream<Uint8Array>; blob(): B
   return { output: new WritableStream({ write }), blob: () => new Blob([...parts, ...pieces], { type }) };
 }
 
-async function chosenChats(call: Call, library: number, names: readonly string[] | undefined): Promise<ChosenChat[]> {
-  const listed = await call<ChatSummary[]>('run', library, 'list');
-  const byName = new Map(listed.map((chat) => [chat.name, chat]));
-  return [...new Set(names ?? byName.keys())].map((name) => {
+async function chosenChats(job: RemoteObject, names: readonly string[] | undefined): Promise<string[]> {
+  const all = new Set(await job.run<string[]>('names'));
+  return [...new Set(names ?? all)].map((name) => {
     if (typeof name !== 'string') throw new TypeError('a name must be a string');
-    if (!byName.has(name)) throw new DOMException(`there is no chat named ${name}`, 'NotFoundError');
-    return { name, title: byName.get(name)?.title };
+    if (!all.has(name)) throw new DOMException(`there is no chat named ${name}`, 'NotFoundError');
+    return name;
   });
 }
 
-/** `seal` is the store's own, if it is encrypted. */
-export async function exportChats(
-  call: Call,
-  library: number,
-  options: ExportOptions,
-  seal: SealCore | undefined,
-): Promise<Blob> {
+export async function exportChats(job: RemoteObject, link: StoreLink, options: ExportOptions): Promise<Blob> {
   const { names, format = 'backup', encryption, onProgress, signal } = options;
   if (format !== 'backup' && format !== 'markdown') throw new TypeError("format must be 'backup' or 'markdown'");
   if (names !== undefined && !Array.isArray(names)) throw new TypeError('names must be an array');
@@ -50,7 +41,7 @@ export async function exportChats(
       });
   }
   stopIfAborted();
-  const chosen = await chosenChats(call, library, names);
+  const chosen = await chosenChats(job, names);
   let loaded = -1;
   function advance(): void {
     loaded += 1;
@@ -61,8 +52,8 @@ export async function exportChats(
 
   if (format === 'markdown') {
     const parts = [];
-    for (const { name } of chosen) {
-      const text = await call<Uint8Array<ArrayBuffer>>('run', library, 'markdown', name).catch((error: Error) => {
+    for (const name of chosen) {
+      const text = await job.run<Uint8Array<ArrayBuffer>>('markdown', name).catch((error: Error) => {
         if (error.name !== 'NotFoundError') throw error;
       });
       if (text) parts.push(new Blob([text]));
@@ -70,11 +61,10 @@ export async function exportChats(
     }
     return new Blob(parts, { type: 'text/markdown' });
   }
-  const isSealed = encryption === undefined ? !!seal : encryption !== null;
+  const isSealed = encryption === undefined ? link.isSealed : encryption !== null;
   const { output, blob } = blobSink(isSealed ? 'application/octet-stream' : 'application/zip');
-  const sink = isSealed
-    ? await (await import('./sealed-backup.js')).sealing(output, encryption ?? undefined, seal)
-    : output;
-  await (await import('./backup.js')).writeBackup(call, library, chosen, sink, advance);
+  const { writeBackup } = await import('./backup.js');
+  const write = (sink: WritableStream<Uint8Array>): Promise<void> => writeBackup(job, link, chosen, sink, advance);
+  await (isSealed ? (await import('./sealed-backup.js')).writeSealed(output, link, encryption, write) : write(output));
   return blob();
 }

@@ -1,9 +1,8 @@
 // One import: its progress, its outcome, and feeding JSON to the wasm.
 
-import type { Call } from '../core/remote-calls.js';
+import type { RemoteObject } from '../storage/link.js';
 import type { ChatkeepError } from '../types/errors.js';
 import type { ImportOptions, ImportResult } from '../types/library.js';
-import { exportReaders, newNumber } from './client.js';
 
 /** Small enough that an abort is heard soon, even if it holds many short conversations. */
 const PIECE_BYTES = 1 << 16;
@@ -11,11 +10,11 @@ const PIECE_BYTES = 1 << 16;
 /** After an abort, how long the chats that are being stored are waited for. One may itself wait for a turn. */
 const PATIENCE_MS = 2000;
 
-type Outcome =
+export type Outcome =
   { name: string; title?: string; lost?: string[] } | { title: string; reason: string; kind?: 'duplicate' };
 
-/** Resolves the file whose name starts this way, or why it cannot be had. */
-export type ReadFile = (start: string) => Promise<Uint8Array | string | undefined>;
+/** Resolves a file of the zip, why it cannot be had, or nothing if it is not there. */
+export type ReadFile = (name: string) => Promise<Uint8Array | string | undefined>;
 
 export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
   return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), {
@@ -29,16 +28,23 @@ export function isBadData(error: unknown): error is Error {
   return code === 'AI_CHAT_WRONG_FORMAT' || code === 'AI_CHAT_LIMIT_EXCEEDED';
 }
 
+/** Throws `error` once nothing is being written any more. */
+export async function stopAfter(job: RemoteObject, error: unknown): Promise<never> {
+  await job.run('stop').catch(() => undefined);
+  throw error;
+}
+
 export class Importing {
   readonly result: ImportResult = { imported: [], skipped: [], incomplete: [] };
   total = 0;
   #loaded = 0;
+  /** An abort, or what `onProgress` threw. On its way through the worker it would become a copy. */
+  #interruption: { error: unknown } | undefined;
 
-  constructor(
-    readonly call: Call,
-    readonly library: number,
-    private readonly options: ImportOptions,
-  ) {}
+  /** The wasm gets the files beside the one that it reads through this. */
+  readFile: ReadFile | undefined;
+
+  constructor(readonly options: ImportOptions) {}
 
   /** Runs the whole import, which `work` does. */
   async run(work: () => Promise<void>): Promise<ImportResult> {
@@ -50,6 +56,8 @@ export class Importing {
     signal?.addEventListener('abort', giveUp);
     try {
       await Promise.race([work(), givenUp.then(() => this.#stopIfAborted())]);
+    } catch (error) {
+      throw this.#interruption ? this.#interruption.error : error;
     } finally {
       signal?.removeEventListener('abort', giveUp);
       clearTimeout(timer);
@@ -59,17 +67,14 @@ export class Importing {
     return this.result;
   }
 
-  /** `produce` awaits `take` for each piece of one file. `readFile` gives the files beside it. */
+  /** `produce` awaits `take` for each piece of one file. */
   async readJSON(
+    job: RemoteObject,
     produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>,
-    readFile?: ReadFile,
   ): Promise<void> {
-    const job = newNumber();
     const feed = async (bytes?: Uint8Array): Promise<void> => {
-      for (const outcome of await this.call<Outcome[]>('feed', job, bytes)) this.record(outcome);
+      for (const outcome of await job.run<Outcome[]>('feed', bytes)) this.record(outcome);
     };
-    await this.call('startImport', this.library, job);
-    if (readFile) exportReaders.set(job, readFile);
     try {
       await produce(async (bytes) => {
         for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
@@ -79,9 +84,8 @@ export class Importing {
         }
       });
       await feed();
-    } finally {
-      exportReaders.delete(job);
-      await this.call('endImport', job);
+    } catch (error) {
+      return stopAfter(job, error);
     }
   }
 
@@ -94,8 +98,13 @@ export class Importing {
 
   advance(bytes: number): void {
     this.#loaded = Math.min(this.total, this.#loaded + bytes);
-    this.#report();
-    this.#stopIfAborted();
+    try {
+      this.#report();
+      this.#stopIfAborted();
+    } catch (error) {
+      this.#interruption = { error };
+      throw error;
+    }
   }
 
   #report(): void {

@@ -1,19 +1,8 @@
-// A back end as one function, which is how it passes between wasm instances. src/host/remote.rs calls it.
+// An object as one function, which is how it passes between wasm instances.
 
-/** In an app's folder, once its names are escaped. */
-export const ESCAPED_MARK = '.chatkeep.escaped';
+export type Lent = <Result = unknown>(method: string, ...args: unknown[]) => Promise<Result>;
 
-export type LentMethod =
-  'lock' | 'open' | 'read' | 'release' | 'write' | 'rename' | 'remove' | 'list' | 'fileInfos' | 'createDirectory';
-
-export type Lent = <Result = unknown>(method: LentMethod, ...args: unknown[]) => Promise<Result>;
-
-export interface LentEntry {
-  name: string;
-  isDirectory?: boolean;
-}
-
-/** `handle` is a wasm instance's `BackendHandle`. */
-export function lend(handle: Record<LentMethod, unknown>): Lent {
-  return (method, ...args) => (handle[method] as (...args: unknown[]) => never)(...args);
+/** Lends a wasm instance's object, or an object of functions. */
+export function lend(object: object): Lent {
+  return (method, ...args) => (object as Record<string, (...args: unknown[]) => never>)[method]?.(...args) as never;
 }

@@ -1,15 +1,11 @@
 // When the tab that does the work runs an exchange.
 
-import type { StorageCore } from '#wasm';
-import type { ChatkeepError } from '../types/errors.js';
+import { subscribe } from '../core/changes.js';
+import { type DBOPFS, coreOf, linkOf } from '../core/storage.js';
+import type { ChangeListener } from '../types/storage.js';
 import type { SyncOptions, SyncSnapshot } from '../types/sync.js';
 import { startEngine } from './engine.js';
 import { stopped } from './errors.js';
-
-/** Long enough for a question's answer to have begun, so that a turn is sent as one. */
-const AFTER_CHANGE_MS = 500;
-/** The wait doubles with each exchange that finds nothing or fails. */
-const [SHORTEST_POLL_MS, LONGEST_POLL_MS, LONGEST_HIDDEN_POLL_MS] = [2000, 60_000, 600_000];
 
 export interface Schedule {
   /** Resolves with an exchange that starts after this call. */
@@ -19,65 +15,57 @@ export interface Schedule {
 
 /** `isWatched` tells whether someone has looked at any tab lately. */
 export function startSchedule(
-  core: StorageCore,
+  storage: DBOPFS,
   options: SyncOptions,
   update: (changes: Partial<SyncSnapshot>) => void,
   isWatched: () => boolean,
 ): Schedule {
   const timers: { poll?: number; change?: number | undefined } = {};
-  let [pause, hadWork, hasFailed, isStopped] = [SHORTEST_POLL_MS, false, false, false];
+  const ending = new AbortController();
+  /** Until the first exchange has said how long a change waits, changes are only noted. */
+  let afterChange: number | null = null;
+  let hasChanged = false;
   let last: Promise<unknown> = Promise.resolve();
   let next: { polls: boolean; done: Promise<void> } | undefined;
 
-  const engine = startEngine(core, options, {
-    onChange: soon,
-    onProgress(done, total) {
-      hadWork = true;
-      if (!isStopped) update({ status: 'syncing', progress: { done, total } });
-    },
+  const { signal } = ending;
+  const engine = startEngine(linkOf(storage), options, (done, total) => {
+    if (!signal.aborted) update({ status: 'syncing', progress: { done, total } });
   });
 
+  const hear: ChangeListener = ({ detail: { tableName } }) => {
+    if (tableName === 'chats' || tableName === 'memories' || tableName.endsWith('/about')) soon();
+  };
+  for (const end of ['', '#about']) subscribe(() => coreOf(storage)?.scope + end, hear, { signal });
+
   function soon(): void {
-    // After a failure, the back-off holds for changes too.
-    if (hasFailed || isStopped) return;
+    hasChanged = true;
+    if (afterChange === null) return;
     timers.change ??= setTimeout(() => {
       timers.change = undefined;
-      if (!hasFailed) request(false).catch(() => undefined);
-    }, AFTER_CHANGE_MS);
-  }
-
-  function pollLater(): void {
-    pause =
-      hadWork && !hasFailed
-        ? SHORTEST_POLL_MS
-        : Math.min(2 * pause, isWatched() ? LONGEST_POLL_MS : LONGEST_HIDDEN_POLL_MS);
-    clearTimeout(timers.poll);
-    timers.poll = setTimeout(() => request(true).catch(() => undefined), pause * (0.9 + Math.random() / 5));
-    // In Node, polling alone keeps no process alive.
-    (timers.poll as { unref?(): void }).unref?.();
+      if (afterChange !== null) request(false).catch(() => undefined);
+    }, afterChange);
   }
 
   async function run(polls: boolean): Promise<void> {
-    if (isStopped) throw stopped();
-    hadWork = false;
+    if (signal.aborted) throw stopped();
+    hasChanged = false;
     if (polls) update({ status: 'syncing' });
-    try {
-      const { hasMore, hasPulled } = await engine.exchange(polls);
-      if (isStopped) return;
-      hasFailed = false;
-      update({ status: 'idle', progress: null, error: null, ...(hasPulled && { lastSuccess: Date.now() }) });
-      if (hasMore) soon();
-      if (hasPulled) pollLater();
-    } catch (cause) {
-      if (isStopped) throw stopped();
-      const error = cause as ChatkeepError;
-      // What is wrong with one chat must not hold up the others.
-      hasFailed = !/^(SYNC_DAMAGED|SYNC_CONFLICT|AI_CHAT_)/.test(error.code);
-      hadWork = false;
-      update({ status: error.code === 'SYNC_UNREACHABLE' ? 'offline' : 'error', progress: null, error });
-      pollLater();
-      throw error;
+    const { poll, hasMore, hasPulled, error, ...report } = await engine.exchange(polls, isWatched());
+    if (signal.aborted && error) throw stopped();
+    if (signal.aborted) return;
+    ({ afterChange } = report);
+    if (hasMore || hasChanged) soon();
+    if (poll !== null) {
+      clearTimeout(timers.poll);
+      timers.poll = setTimeout(() => request(true).catch(() => undefined), poll);
+      // In Node, polling alone keeps no process alive.
+      (timers.poll as { unref?(): void }).unref?.();
     }
+    if (!error)
+      return update({ status: 'idle', progress: null, error: null, ...(hasPulled && { lastSuccess: Date.now() }) });
+    update({ status: error.code === 'SYNC_UNREACHABLE' ? 'offline' : 'error', progress: null, error });
+    throw error;
   }
 
   /** Those that come during one exchange share the next. */
@@ -97,7 +85,7 @@ export function startSchedule(
   return {
     now: () => request(true),
     stop() {
-      isStopped = true;
+      ending.abort();
       Object.values(timers).forEach((timer) => clearTimeout(timer));
       return engine.close();
     },

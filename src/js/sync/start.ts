@@ -47,16 +47,11 @@ export async function startSync(options: SyncOptions): Promise<Sync> {
   const core = coreOf(storage);
   if (!core) throw new TypeError('sync needs a DBOPFS whose get and set are its own');
   await storage.readyPromise;
-  return run(core, { ...options, encryption: { ...options.encryption } });
+  return run(storage, core, { ...options, encryption: { ...options.encryption } });
 }
 
-function run(core: StorageCore, options: SyncOptions): Sync {
-  const [self, subscribers, ending, hasTabs] = [
-    crypto.randomUUID(),
-    new Subscribers(),
-    new AbortController(),
-    core.backend !== 'memory',
-  ];
+function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
+  const [self, subscribers, ending] = [crypto.randomUUID(), new Subscribers(), new AbortController()];
   const notify = Subscribers.notifier(new WeakRef(subscribers));
   const asked = new Map<string, { resolve(): void; reject(error: unknown): void }>();
   let snapshot: SyncSnapshot = Object.freeze({ status: 'syncing', progress: null, lastSuccess: null, error: null });
@@ -66,7 +61,7 @@ function run(core: StorageCore, options: SyncOptions): Sync {
   let stopping: Promise<void> | undefined;
 
   // By the channel of the store's changes, so that a change always arrives before the `now` that follows it.
-  const post = (message: Message): void => publish(`${core.scope}#sync`, { ...message, from: self } as never, hasTabs);
+  const post = (message: Message): void => publish(`${core.scope}#sync`, { ...message, from: self } as never);
   const share = (): void =>
     post({ type: 'snapshot', snapshot: { ...snapshot, error: null }, failure: plain(snapshot.error) });
   const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
@@ -121,7 +116,7 @@ function run(core: StorageCore, options: SyncOptions): Sync {
 
   /** Waits for the lock, which a tab lets go of however it ends. */
   function stand(): void {
-    const handle = core.lendBackend();
+    const handle = core.locks();
     let hasResigned = false;
     resign = async () => {
       const own = schedule;
@@ -133,7 +128,7 @@ function run(core: StorageCore, options: SyncOptions): Sync {
     handle.lock('sync', true).then(
       () => {
         if (hasResigned) return;
-        schedule = startSchedule(core, options, update, () => isVisible() || Date.now() - askedAt < WATCHED_MS);
+        schedule = startSchedule(storage, options, update, () => isVisible() || Date.now() - askedAt < WATCHED_MS);
         schedule.now().catch(() => undefined);
         for (const id of asked.keys()) work(id);
         post({ type: 'leading' });
@@ -148,7 +143,7 @@ function run(core: StorageCore, options: SyncOptions): Sync {
     const message = detail as unknown as Message & { from: string };
     if (message.from !== self) hear(message);
   };
-  subscribe(() => `${core.scope}#sync`, hasTabs, onMessage, { signal });
+  subscribe(() => `${core.scope}#sync`, onMessage, { signal });
   globalThis.addEventListener?.('online', () => schedule?.now().catch(() => undefined), { signal });
   globalThis.addEventListener?.('focus', nudge, { signal });
   globalThis.document?.addEventListener('visibilitychange', nudge, { signal });

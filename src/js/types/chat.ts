@@ -83,6 +83,8 @@ export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends 
   SnapshotMessage<Metadata>,
   ServiceStatus
 > {
+  /** Whether `last` has left out messages before these. `loadEarlier` shows them. */
+  hasEarlier: boolean;
   /** They join `messages` after the turn under way, or with the next send. */
   queued: readonly SnapshotMessage<Metadata>[];
   pendingCalls: readonly PendingCall[];

@@ -17,6 +17,7 @@ export type ErrorCode =
       | 'LIMIT_EXCEEDED'
       | 'MEMORY_TIMEOUT'
       | 'NETWORK'
+      | 'NOT_LOADED'
       | 'OPENING_EXISTS'
       | 'PERSISTENCE_UNAVAILABLE'
       | 'QUOTA_SPENT'

@@ -40,7 +40,7 @@ export interface SyncOptions {
   remote: Remote;
   /** The same on every device. It need not be the store's own. */
   encryption: Encryption;
-  /** Where the app serves `chatkeep/sync-worker.js`, if the worker cannot start by itself. */
+  /** As for `DBOPFS`. It serves if the store itself needs no worker. */
   workerUrl?: string | URL;
 }
 

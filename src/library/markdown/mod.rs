@@ -6,17 +6,15 @@ pub mod text;
 use reply::contained;
 use text::{as_typed, escaped_line, fenced, link};
 
-use super::{
-    Library, catalogue::CatalogueEntry, chat_file::Readable, derived::Derivable, no_such_chat,
-    page::Walk,
-};
+use super::{Library, listing::title_of, reading::read_page};
 use crate::{
     base::{
         error::Result,
         value::{Record, Value, json},
     },
+    chat::{Message, Outcome, Pager, Shown},
     model::Call,
-    service::chat::{Message, Outcome},
+    store::{Query, StoredChat, no_such_chat, with_chat},
 };
 
 /// Arguments of several lines, such as code, are given as they read.
@@ -67,14 +65,14 @@ fn blocks_after_text(message: &Message, record: &Record) -> Vec<String> {
     blocks
 }
 
-fn blocks_of(item: &Readable, record: &Record) -> Vec<String> {
+fn blocks_of(item: &Shown, record: &Record) -> Vec<String> {
     let mut blocks = vec![match item.role() {
         _ if item.content().trim().is_empty() => String::new(),
         "tool" => fenced("", item.content()),
         "assistant" | "reasoning" => contained(item.content()),
         _ => as_typed(item.content()),
     }];
-    if let Readable::Message(message) = item {
+    if let Shown::Message(message) = item {
         blocks.extend(blocks_after_text(message, record));
     }
     blocks
@@ -82,19 +80,24 @@ fn blocks_of(item: &Readable, record: &Record) -> Vec<String> {
 
 impl Library {
     pub async fn markdown(&self, name: &str) -> Result<String> {
-        let entry = CatalogueEntry::derive(self, name, None)
-            .await?
-            .ok_or_else(|| no_such_chat(name))?;
-        let mut text = format!("# {}\n\n", escaped_line(&entry.title));
-        let file = self.open(name).await?;
-        for item in Walk::from_end(&file).collect(None).await? {
+        let read = async |chat: StoredChat| {
+            let page = read_page(&chat, &mut Pager::default(), (None, false), usize::MAX).await?;
+            Ok((
+                title_of(&chat.name, &chat.about(), chat.outline.title()),
+                page.messages,
+            ))
+        };
+        let read = with_chat(self.store.as_ref(), Query::whole(name).with_outline(), read).await?;
+        let (title, messages) = read.ok_or_else(|| no_such_chat(name))?;
+        let mut text = format!("# {}\n\n", escaped_line(&title));
+        for item in messages {
             let record = item.to_record();
             let (first, rest) = item.role().split_at_checked(1).unwrap_or_default();
             text += &format!("## {}{rest}", first.to_ascii_uppercase());
             let name = record.get("name").text().or(record.get("model").text());
             text.extend(name.map(|name| format!(" ({})", escaped_line(&name))));
             text.extend(
-                self.time_of(&item.time())
+                item.time(self.runtime.as_ref())
                     .and_then(|time| self.readable_time(time)),
             );
             for block in blocks_of(&item, &record)
@@ -112,7 +115,7 @@ impl Library {
     fn readable_time(&self, time: f64) -> Option<String> {
         const MONTHS: &str =
             "January February March April May June July August September October November December";
-        let text = self.calendar.iso_text(time);
+        let text = self.runtime.iso_text(time);
         let (date, clock) = text.split_once('T')?;
         let mut numbers = date.split('-').map(|number| number.parse::<usize>().ok());
         let (year, month, day) = (numbers.next()??, numbers.next()??, numbers.next()??);

@@ -1,6 +1,6 @@
 //! Plain text within Markdown.
 
-use crate::library::one_line;
+use crate::chat::one_line;
 
 /// In a fence that nothing in it can close.
 pub fn fenced(language: &str, text: &str) -> String {

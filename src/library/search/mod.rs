@@ -1,139 +1,61 @@
-//! Full-text search. Each chat has its own index, in segments, so a new turn costs only its own.
+//! Full-text search.
 
+mod index;
 mod query;
-mod segment;
-mod words;
+mod ranking;
+mod saving;
 
-use std::rc::Rc;
-
-use query::Query;
-use segment::{IndexSegment, SegmentBuilder};
-
-use super::{
-    Library,
-    chat_file::{ChatFile, Readable},
-    derived::{Cache, Derivable, put_bytes, take_bytes, take_u32},
+use std::{
+    cell::Cell,
+    collections::HashSet,
+    ops::Range,
+    rc::{Rc, Weak},
 };
+
+use index::{Index, Place, Segment};
+use query::Query;
+use ranking::{Hit, rank};
+
+use super::{indexing::attached_texts, reading::read_page};
 use crate::{
     base::{
-        Fields, crc32,
+        Bytes, Fields,
         error::{Kind, Result},
-        task::{Task, all},
+        ports::Runtime,
+        task::Queue,
         value::{Record, Value},
     },
-    log::Derived,
+    chat::{Pager, Shown, message_at},
+    store::{self, Source, Store, StoredChat, with_chat},
 };
 
 const DEFAULT_LIMIT: u64 = 20;
 const MAX_QUERY_BYTES: usize = 1000;
-/// A segment covers about this much of a file. The last one is made again when the file grows.
-const SEGMENT_BYTES: u64 = 1 << 20;
-/// Of a longer attachment, the start is searched.
-const MAX_INDEXED_BYTES: usize = 4 << 20;
-const CHECKED_BYTES: u64 = 256;
 
-#[derive(Clone)]
-struct Stretch {
-    end: u32,
-    /// Of the file's stamp and its last bytes up to `end`: whether the file still starts this way.
-    check: u32,
-    segment: Rc<[u8]>,
+/// How long after a search what is indexed in memory is written, and small segments are merged.
+const SAVE_AFTER_MS: u32 = 10_000;
+
+pub struct Search {
+    store: Rc<dyn Store>,
+    runtime: Rc<dyn Runtime>,
+    /// Whoever is first in `order` takes the index out, and puts it back.
+    index: Cell<Index>,
+    order: Queue,
+    searches: Cell<u32>,
 }
 
-pub struct ChatIndex(Vec<Stretch>);
-
-async fn check_up_to(file: &ChatFile<'_>, end: u64) -> Result<u32> {
-    let last = file.read(end.saturating_sub(CHECKED_BYTES)..end).await?;
-    Ok(crc32(&[file.stamp(), &last].concat()))
-}
-
-impl Derivable for ChatIndex {
-    const KIND: Derived = Derived::Index;
-
-    fn derive<'a>(
-        library: &'a Library,
-        chat: &'a str,
-        old: Option<Rc<Self>>,
-    ) -> Task<'a, Option<Self>> {
-        Box::pin(async move {
-            let file = match library.look_at(chat).await {
-                Err(error) if error.kind() == Some(Kind::LimitExceeded) => {
-                    return Ok(Some(Self(Vec::new())));
-                }
-                file => file?,
-            };
-            let Some(file) = file else {
-                return Ok(None);
-            };
-            let mut stretches = old.map(|old| old.0.clone()).unwrap_or_default();
-            stretches.pop();
-            if let Some(Stretch { end, check, .. }) = stretches.last()
-                && (u64::from(*end) > file.length()
-                    || check_up_to(&file, (*end).into()).await? != *check)
-            {
-                stretches.clear();
-            }
-            let mut end = stretches.last().map_or(0, |last| last.end.into());
-            let mut lines = file.lines(end..file.length());
-            while end < file.length() {
-                let (mut builder, mut full) = (SegmentBuilder::default(), end + SEGMENT_BYTES);
-                while end < full.min(file.length()) {
-                    let (start, line) = lines.next().await?.unwrap_or((file.length(), Vec::new()));
-                    let items = file.readable_in(start, &line).into_iter().enumerate();
-                    for (place, item) in items
-                        .filter(|(_, item)| matches!(item.role(), "user" | "assistant" | "tool"))
-                    {
-                        let files = library.attached_texts(&item).await?;
-                        // They fill a segment too, or each new turn would index them again.
-                        full = full
-                            .saturating_sub(files.iter().map(|(_, text)| text.len() as u64).sum());
-                        let texts = files.iter().map(|(_, text)| &**text);
-                        builder.add(start, place, texts.chain([item.content()]));
-                    }
-                    end = start + line.len() as u64;
-                }
-                // The last is never kept, so it needs no check.
-                let check = if end < file.length() {
-                    check_up_to(&file, end).await?
-                } else {
-                    0
-                };
-                stretches.push(Stretch {
-                    end: end as u32,
-                    check,
-                    segment: builder.finish().into(),
-                });
-            }
-            Ok(Some(Self(stretches)))
+impl Search {
+    pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>) -> Rc<Self> {
+        Rc::new(Self {
+            store,
+            runtime,
+            index: Cell::default(),
+            order: Queue::default(),
+            searches: Cell::new(0),
         })
     }
 
-    fn encode(&self, out: &mut Vec<u8>) {
-        for Stretch {
-            end,
-            check,
-            segment,
-        } in &self.0
-        {
-            out.extend([*end, *check].map(u32::to_le_bytes).as_flattened());
-            put_bytes(out, segment);
-        }
-    }
-
-    fn decode(mut bytes: &[u8]) -> Option<Self> {
-        let next = || {
-            Some(Stretch {
-                end: take_u32(&mut bytes)?,
-                check: take_u32(&mut bytes)?,
-                segment: take_bytes(&mut bytes)?.into(),
-            })
-        };
-        Some(Self(std::iter::from_fn(next).collect()))
-    }
-}
-
-impl Library {
-    /// `{ name, title, messageId, createdAt, snippet, matches, attachment }`, best first.
+    /// `{ name, title, messageId, createdAt, snippet, matches, attachment }` for each hit, best first.
     pub async fn search(self: &Rc<Self>, text: &str, options: Value) -> Result<Vec<Record>> {
         let mut options = Fields::optional("options", options)?;
         let limit = options.positive("limit")?.unwrap_or(DEFAULT_LIMIT);
@@ -149,93 +71,191 @@ impl Library {
                 Kind::LimitExceeded.error(format!("a query has at most {MAX_QUERY_BYTES} bytes"))
             );
         }
-        let query = Rc::new(Query::new(text));
+        let query = Query::new(text);
         if query.is_empty() {
             return Ok(Vec::new());
         }
-        let indexes = Cache::current(self, |library| &library.index).await?;
-        let stretches = indexes
-            .iter()
-            .flat_map(|(chat, index)| index.0.iter().map(move |stretch| (chat, stretch)));
-        let (chats, segments): (Vec<_>, Vec<_>) = stretches
-            .filter_map(|(chat, stretch)| Some((chat, IndexSegment::read(&stretch.segment)?)))
-            .unzip();
-
-        let [offset, end] = [offset, offset.saturating_add(limit)]
+        let [start, end] = [offset, offset.saturating_add(limit)]
             .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
-        let hits = query.rank(&segments, end);
-        let shown = hits.into_iter().skip(offset).filter_map(|hit| {
-            let (library, query, chat) = (
-                self.clone(),
-                query.clone(),
-                Rc::clone(chats.get(hit.segment)?),
-            );
-            Some(Box::pin(async move {
-                library
-                    .show(
-                        chat,
-                        hit.document.start.into(),
-                        hit.document.place.into(),
-                        &query,
-                    )
-                    .await
-            }) as Task<_>)
-        });
-        let hits = all(|task| self.runtime.spawn(task), shown.collect()).await?;
-        let titles = self.titles().await?;
-        let titled = |hit: Record| {
-            let title = titles.get(hit.get("name").as_str()?)?.clone();
-            Some(hit.with("title", title))
-        };
-        Ok(hits.into_iter().flatten().filter_map(titled).collect())
+        let hits = self
+            .with_index(async |index| self.find(index, &query, start..end).await)
+            .await?;
+        self.searches.update(|searches| searches.wrapping_add(1));
+        self.runtime.spawn(Box::pin(save_later(
+            Rc::downgrade(self),
+            self.searches.get(),
+        )));
+        self.show(hits, &query).await
     }
 
-    /// Each attachment's name, and what of it is searched: that name, and its content if it is text.
-    async fn attached_texts(&self, item: &Readable) -> Result<Vec<(Rc<str>, String)>> {
-        let (Readable::Message(message), mut texts) = (item, Vec::new()) else {
-            return Ok(Vec::new());
-        };
-        for file in &message.attachments {
-            let mut text = format!("{}\n", file.name);
-            if file.media_type.starts_with("text/")
-                && let Some(content) = self.attachment(&file.id).await?
-            {
-                text += &String::from_utf8_lossy(&content.slice(0..MAX_INDEXED_BYTES));
-            }
-            texts.push((file.name.clone(), text));
-        }
-        Ok(texts)
+    async fn with_index<T>(&self, work: impl AsyncFnOnce(&mut Index) -> Result<T>) -> Result<T> {
+        let _place = self.order.join().served().await;
+        let mut index = self.index.take();
+        let outcome = work(&mut index).await;
+        self.index.set(index);
+        outcome
     }
 
-    /// The index has no text, so the snippet comes from the chat.
-    async fn show(
+    /// The hits at these ranks, each with the name and the title of its chat.
+    async fn find(
         &self,
-        chat: Rc<str>,
-        start: u64,
-        place: usize,
+        index: &mut Index,
         query: &Query,
-    ) -> Result<Option<Record>> {
-        let Some(file) = self.look_at(&chat).await? else {
-            return Ok(None);
-        };
-        let (_, line) = file
-            .lines(start..file.length())
-            .next()
-            .await?
-            .unwrap_or_default();
-        let Some(item) = file.readable_in(start, &line).into_iter().nth(place) else {
-            return Ok(None);
-        };
-        let mut found = query.snippet(item.content());
-        if found.is_none() {
-            let mut files = self.attached_texts(&item).await?.into_iter();
-            found =
-                files.find_map(|(name, text)| Some(query.snippet(&text)?.with("attachment", name)));
+        ranks: Range<usize>,
+    ) -> Result<Vec<(Hit, Rc<str>, Rc<str>)>> {
+        loop {
+            index.update(self.store.as_ref()).await?;
+            let segments = index.segments();
+            match self.read_blocks(&segments, query).await? {
+                // It is damaged, or another tab has replaced it just now.
+                Err(id) => index.lost.push(id),
+                Ok(blocks) => {
+                    let with_chat = |hit: Hit| {
+                        let chat = index.list.chats.get(hit.segment.chat_of(hit.number)?)?;
+                        Some((hit, chat.name.clone(), chat.title()))
+                    };
+                    return Ok(rank(query, &segments, &blocks, ranks.end)
+                        .into_iter()
+                        .skip(ranks.start)
+                        .filter_map(with_chat)
+                        .collect());
+                }
+            }
         }
-        let hit = Record::new()
-            .with("name", chat)
-            .with("messageId", item.id())
-            .with_some("createdAt", self.time_of(&item.time()));
-        Ok(found.map(|found| hit.overlay(found)))
     }
+
+    /// For each segment in turn, the blocks that may have each term. `Err` names one that cannot be read.
+    async fn read_blocks(
+        &self,
+        segments: &[Rc<Segment>],
+        query: &Query,
+    ) -> Result<Result<Vec<Vec<u8>>, Rc<str>>> {
+        let wanted = segments.iter().flat_map(|segment| {
+            query.terms().iter().map(move |wanted| {
+                (
+                    segment,
+                    segment.head.blocks_for(&wanted.term, wanted.is_prefix),
+                )
+            })
+        });
+        let wanted: Vec<_> = wanted.collect();
+        let stored = wanted.iter().filter_map(|(segment, blocks)| {
+            Some((
+                Source::Segment(segment.id()?.clone()),
+                segment.head.bytes_of(blocks),
+            ))
+        });
+        let (mut read, mut all) = (
+            self.store.read_ranges(stored.collect()).await?.into_iter(),
+            Vec::new(),
+        );
+        for (segment, blocks) in wanted {
+            let range = segment.head.bytes_of(&blocks);
+            all.push(match &segment.place {
+                Place::Memory(bytes, _) => bytes
+                    .get(range.start as usize..range.end as usize)
+                    .unwrap_or_default()
+                    .to_vec(),
+                Place::Stored(id) => match read.next().flatten().map(Bytes::into_vec) {
+                    Some(bytes) if segment.head.verify(blocks, &bytes) => bytes,
+                    _ => return Ok(Err(id.clone())),
+                },
+            });
+        }
+        Ok(Ok(all))
+    }
+
+    /// The index has no text, so the snippets come from the chats.
+    async fn show(&self, hits: Vec<(Hit, Rc<str>, Rc<str>)>, query: &Query) -> Result<Vec<Record>> {
+        let rows = hits
+            .iter()
+            .map(|(hit, name, _)| (Source::Chat(name.clone()), hit.place()));
+        let rows = self.store.read_ranges(rows.collect()).await?;
+        let (mut shown, mut seen) = (Vec::new(), HashSet::new());
+        for ((hit, name, title), row) in hits.into_iter().zip(rows) {
+            let index = usize::from(hit.document.index);
+            let message = match &hit.segment.place {
+                Place::Memory(_, drafts) if hit.place().is_empty() => drafts.get(index).cloned(),
+                _ => row.and_then(|row| message_at(&row.contents(), hit.place(), index)),
+            };
+            let message = match message {
+                Some(Shown::Message(result)) if result.is_refusal() => {
+                    self.as_it_reads(&name, &result.id, hit.place().end).await?
+                }
+                message => message,
+            };
+            if let Some(message) =
+                message.filter(|message| seen.insert((name.clone(), message.id().clone())))
+                && let Some(snippet) = self.snippet_of(&message, query).await?
+            {
+                let hit = Record::new()
+                    .with("name", name)
+                    .with("messageId", message.id().clone());
+                shown.push(
+                    hit.with_some("createdAt", message.time(self.runtime.as_ref()))
+                        .overlay(snippet)
+                        .with("title", title),
+                );
+            }
+        }
+        Ok(shown)
+    }
+
+    /// A result that says that its call did not run may have been overruled by a later row.
+    async fn as_it_reads(&self, name: &str, id: &str, end: u64) -> Result<Option<Shown>> {
+        let place = format!("{id}@{end}");
+        let read = async |chat: StoredChat| {
+            read_page(&chat, &mut Pager::default(), (Some(&place), true), 1).await
+        };
+        match with_chat(
+            self.store.as_ref(),
+            store::Query::last(name, 0).with_outline(),
+            read,
+        )
+        .await
+        {
+            // It was erased just now.
+            Err(error) if error.kind() == Some(Kind::BadInput) => Ok(None),
+            page => Ok(page?.and_then(|mut page| page.messages.pop())),
+        }
+    }
+
+    async fn snippet_of(&self, message: &Shown, query: &Query) -> Result<Option<Record>> {
+        if let Some(snippet) = query.snippet(message.content()) {
+            return Ok(Some(snippet));
+        }
+        let files = attached_texts(message, &async |id: &str| {
+            self.store.attachment(id.into()).await
+        })
+        .await?;
+        Ok(files
+            .into_iter()
+            .find_map(|(name, text)| Some(query.snippet(&text)?.with("attachment", name))))
+    }
+}
+
+/// Does nothing if another search has followed the one with this number.
+async fn save_later(search: Weak<Search>, number: u32) {
+    let Some(pause) = search
+        .upgrade()
+        .map(|search| search.runtime.idle(SAVE_AFTER_MS))
+    else {
+        return;
+    };
+    pause.await;
+    let Some(search) = search
+        .upgrade()
+        .filter(|search| search.searches.get() == number)
+    else {
+        return;
+    };
+    let store = search.store.as_ref();
+    let save = async |index: &mut Index| {
+        index.update(store).await?;
+        index.save(store, index.unsaved()).await?;
+        while search.searches.get() == number && index.merge(store).await? {}
+        Ok(())
+    };
+    // What could not be saved is only indexed again.
+    drop(search.with_index(save).await);
 }

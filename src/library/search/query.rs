@@ -1,38 +1,23 @@
-//! What is searched for, how the messages that have it are ranked, and the snippet that shows it.
+//! What is searched for, and the snippet that shows it.
 
 use std::ops::Range;
 
-use super::{
-    segment::{Document, IndexSegment},
-    words::{TermKind, is_accent, terms},
-};
 use crate::{
     base::value::{Record, shortened},
-    library::one_line,
+    chat::one_line,
+    library::indexing::words::{TermKind, is_accent, terms},
 };
-
-/// The usual constants of BM25.
-const SATURATION: f32 = 1.2;
-const LENGTH_WEIGHT: f32 = 0.75;
-/// How much a longer word counts for a prefix, beside the word itself.
-const PREFIX_WEIGHT: f32 = 0.5;
 
 const SNIPPET_CHARS: usize = 160;
 const CHARS_BEFORE_MATCH: usize = 40;
 
-struct Wanted {
-    term: String,
-    is_prefix: bool,
+pub struct Wanted {
+    pub term: String,
+    pub is_prefix: bool,
 }
 
 /// A message must have every term.
 pub struct Query(Vec<Wanted>);
-
-pub struct Hit {
-    pub segment: usize,
-    pub document: Document,
-    score: f32,
-}
 
 impl Query {
     /// The last word may be unfinished, unless something follows it.
@@ -60,59 +45,8 @@ impl Query {
         self.0.is_empty()
     }
 
-    /// The best `limit` messages, best first. Among equals, the later ones of a chat come first.
-    pub fn rank(&self, segments: &[IndexSegment], limit: usize) -> Vec<Hit> {
-        let (mut messages, mut total_terms) = (0.0, 0.0);
-        let mut messages_with = vec![0.0f32; self.0.len()];
-        // Each hit, and after one another its frequency of each term.
-        let (mut hits, mut frequencies) = (Vec::new(), Vec::new());
-        for (at, segment) in segments.iter().enumerate() {
-            let mut table = vec![0.0f32; segment.documents().len() * self.0.len()];
-            for (column, (wanted, with)) in self.0.iter().zip(&mut messages_with).enumerate() {
-                segment.find(
-                    wanted.term.as_bytes(),
-                    !wanted.is_prefix,
-                    |document, times, is_whole| {
-                        if let Some(frequency) = table.get_mut(document * self.0.len() + column) {
-                            *with += f32::from(*frequency == 0.0);
-                            *frequency += times as f32 * if is_whole { 1.0 } else { PREFIX_WEIGHT };
-                        }
-                    },
-                );
-            }
-            for (document, row) in segment.documents().zip(table.chunks(self.0.len())) {
-                messages += 1.0;
-                total_terms += f64::from(document.terms);
-                if row.iter().all(|frequency| *frequency > 0.0) {
-                    hits.push(Hit {
-                        segment: at,
-                        document,
-                        score: 0.0,
-                    });
-                    frequencies.extend_from_slice(row);
-                }
-            }
-        }
-        let rarities: Vec<f32> = messages_with
-            .iter()
-            .map(|with| (1.0 + (messages as f32 - with + 0.5) / (with + 0.5)).ln())
-            .collect();
-        for (hit, row) in hits.iter_mut().zip(frequencies.chunks(self.0.len())) {
-            let length = f32::from(hit.document.terms) / (total_terms / messages) as f32;
-            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length);
-            hit.score = row
-                .iter()
-                .zip(&rarities)
-                .map(|(frequency, rarity)| rarity * frequency / (frequency + damping))
-                .sum();
-        }
-        hits.sort_unstable_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then((b.segment, b.document).cmp(&(a.segment, a.document)))
-        });
-        hits.truncate(limit);
-        hits
+    pub fn terms(&self) -> &[Wanted] {
+        &self.0
     }
 
     /// The bytes of each match, with those that overlap as one.

@@ -21,10 +21,28 @@ pub trait History {
     /// Tells the message at this position from one that later takes its place.
     fn key(&self, at: usize) -> Option<Rc<str>>;
 
+    /// The start of the conversation that is not in memory, and of which [`Self::message`] gives nothing.
+    fn unread(&self) -> Unread {
+        Unread::default()
+    }
+
+    /// Brings the messages from this position on into memory.
+    fn load(&self, _from: usize) -> Task<'_, ()> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// The content of a message's file, or `None` if it is not there.
     fn file<'a>(&'a self, _id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
         Box::pin(async { Ok(None) })
     }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Unread {
+    /// The position of the first message that is in memory.
+    pub end: usize,
+    /// How many of the messages before it are the user's.
+    pub turns: usize,
 }
 
 /// A position, which counts as the start once the chat before it has changed.

@@ -15,7 +15,7 @@ mod window;
 pub use ask::{Asking, MAX_EXTRA_REQUESTS, ask_aside};
 pub use endpoint::Endpoint;
 pub use files::MAX_SENT_BYTES;
-pub use history::{History, Mark, Omitted};
+pub use history::{History, Mark, Omitted, Unread};
 pub use lessons::Lessons;
 pub use options::{RESERVED_OPTIONS, RequestOptions, tool_names};
 pub use pairing::{Orphans, pair_calls};

@@ -8,11 +8,8 @@ use crate::{
         error::Error,
         value::{Record, Value},
     },
-    service::{
-        Context,
-        chat::{Message, Origin},
-        chunks::Chunk,
-    },
+    chat::{Message, Origin},
+    service::{Context, chunks::Chunk},
 };
 
 pub async fn fire(context: &Context, phase: Target) {

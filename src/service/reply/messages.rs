@@ -8,11 +8,9 @@ use crate::{
         error::Result,
         value::{Record, Value, json, trim},
     },
+    chat::{Message, Outcome, Role},
     model::{Call, reply::Answer, request::Omitted},
-    service::{
-        chat::{Message, Outcome, Role},
-        request::echo_of,
-    },
+    service::request::echo_of,
 };
 
 /// What the provider and the request say of a reply.

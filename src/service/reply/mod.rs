@@ -9,17 +9,14 @@ use futures_lite::future::or;
 use messages::{details_of, messages_of};
 use stream::Stream;
 
-use super::{
-    chat::{Message, Role},
-    inbox, request,
-    rounds::Rounds,
-};
+use super::{inbox, request, rounds::Rounds};
 use crate::{
     activity::Status,
     base::{
         error::{Error, Kind, Result},
         value::Record,
     },
+    chat::{Message, Role},
     model::{
         Items, read_event,
         reply::{Answer, Event, Receiver},

@@ -18,13 +18,13 @@ use crate::{
         task::Task,
         value::{Record, is_text},
     },
+    chat::{Entry, Message, Role},
     model::{
         reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry},
         request::{Omitted, tool_names},
     },
     service::{
         Context,
-        chat::{Entry, Message, Role},
         chunks::{ChunkType, RoundSummary, call_details},
         hooks,
         rounds::Rounds,
@@ -178,6 +178,12 @@ impl Stream {
                         content,
                         reasoning,
                         at,
+                        extends: self
+                            .order
+                            .extends
+                            .borrow()
+                            .as_ref()
+                            .map(|old| old.id.clone()),
                     },
                     (reply.content.as_str().len(), reply.reasoning.as_str().len()),
                 )

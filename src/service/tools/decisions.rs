@@ -11,14 +11,11 @@ use crate::{
         task::{Latch, Task},
         value::{Record, Value},
     },
-    service::{
-        Context,
-        chat::{Amendment, CallEvent, Chat, Entry, OpenCall, Role, Tree},
-        run::Caller,
-        send::resume,
-    },
+    chat::{Amendment, CallEvent, Entry, OpenCall, Role, Tree},
+    service::{Context, open_chat::Chat, run::Caller, send::resume},
 };
 
+#[derive(Clone)]
 pub enum Decision {
     /// With other arguments as JSON, if they are given. They have passed [`check_arguments`].
     Approve(Option<Rc<str>>),
@@ -125,7 +122,8 @@ fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, b
     let service = context.service.clone();
     context.service.chat.write_with(move |tree: &Tree| {
         let for_approval = !matches!(decision, Decision::Respond(_));
-        if !tree.has_asked_for(&id, for_approval) {
+        // An id that was not read belongs to a call that was settled long ago, or to none.
+        if !tree.has_asked_for(&id, for_approval) && !tree.has_unread_asks() {
             let wanted = if for_approval {
                 "approval"
             } else {
@@ -143,7 +141,7 @@ fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, b
             return Ok(Vec::new());
         };
         let runtime = service.runtime.as_ref();
-        Ok(match decision {
+        Ok(match decision.clone() {
             Decision::Approve(arguments) => {
                 let amend = |arguments| {
                     Entry::Amend(

@@ -9,8 +9,10 @@ pub(super) use decisions::can_resume;
 pub(super) use runner::Runner;
 pub use runner::inject_call;
 
-use super::chat::Attachment;
-use crate::base::{error::Result, task::Task, value::Value};
+use crate::{
+    base::{error::Result, task::Task, value::Value},
+    chat::Attachment,
+};
 
 /// Every method may call back into the service.
 pub trait Tool {

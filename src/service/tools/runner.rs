@@ -14,10 +14,10 @@ use crate::{
         task::{Task, all},
         value::{Record, Value, shortened},
     },
+    chat::{Amendment, CallEvent, Entry, Message, OpenCall, Outcome, Role},
     model::Call,
     service::{
         Context, Service,
-        chat::{Amendment, CallEvent, Entry, Message, OpenCall, Outcome, Role},
         hooks::{self, Target},
         inbox,
         run::Attempt,
@@ -306,7 +306,13 @@ impl Runner<'_> {
     fn id_to_ask_by(&self, call: &OpenCall) -> Rc<str> {
         match &call.facts.approval {
             Some(own) => own.clone(),
-            None if self.context.service.chat.tree().has_asked(&call.call.id) => {
+            None if self
+                .context
+                .service
+                .chat
+                .tree()
+                .may_have_asked(&call.call.id) =>
+            {
                 format!("{}-{}", call.call.id, call.message).into()
             }
             None => call.call.id.clone(),

@@ -9,7 +9,7 @@ use crate::{
         Fields,
         error::{Kind, Result},
         task::Task,
-        value::{Record, Value, json},
+        value::{Record, Value, is_text, json},
     },
     model::plain,
     session::{
@@ -57,16 +57,19 @@ fn encoded(fields: &mut Fields, key: &str) -> Result<Rc<str>> {
 impl ChatEntity {
     pub fn add_user_message(self: &Rc<Self>, text: &Value, options: Value) -> Added {
         let (input, persist) = plain_error((|| {
-            let text = text.text();
-            let text = text.ok_or_else(|| Kind::Plain.error("a user message must be text"))?;
+            let text = text
+                .string()
+                .ok_or_else(|| Kind::Plain.error("a user message must be text"))?;
             let mut options = Fields::optional("options", options)?;
             let input = Input {
-                question: Some(text),
+                question: Some(text).filter(|text| is_text(text)),
                 memory_excluded: options.boolean("hidden")?.unwrap_or(false),
                 ..Input::default()
             };
             Ok((input, options.boolean("persist")?.unwrap_or(true)))
         })())?;
+        // A blank row would not be read back, so none is written.
+        let persist = persist && input.question.is_some();
         self.accept(Turn::new(&input, self.runtime.now()), persist, None)
     }
 
@@ -74,7 +77,7 @@ impl ChatEntity {
         let (text, author, persist) = plain_error((|| {
             let text = match text {
                 Value::Number(n) if n.is_finite() => Some(json::stringify(&text).into()),
-                text => text.text(),
+                text => text.string(),
             };
             let text =
                 text.ok_or_else(|| Kind::Plain.error("an AI message must be text or a number"))?;
@@ -85,6 +88,13 @@ impl ChatEntity {
             };
             Ok((text, author, options.boolean("persist")?.unwrap_or(true)))
         })())?;
+        if !is_text(&text) {
+            return self.accept(
+                Turn::new(&Input::default(), self.runtime.now()),
+                false,
+                None,
+            );
+        }
         let reply = Assistant::read(plain("assistant", text).into(), Delivery::Whole)?;
         let extractor = (!author.memory_excluded).then_some(ask);
         let turn = Turn::new(&Input::default(), self.runtime.now()).with_reply(&reply, author);

@@ -2,21 +2,20 @@
 
 use std::rc::Rc;
 
+use super::{
+    Binding, ChatEntity,
+    note::{self, Progress},
+};
 use crate::{
     base::{
         error::{Kind, Result},
         task::Task,
         value::{Record, Value},
     },
-    log::ChatLock,
     model::{Model, Request, request::ask_aside},
+    store::{ChatLock, Purpose},
 };
 use futures_lite::future::or;
-
-use super::{
-    Binding, ChatEntity,
-    note::{self, Progress},
-};
 
 /// The next turn waits for a job, so a model that hangs must not hold it for long.
 const TIME_LIMIT_MS: u32 = 30_000;
@@ -122,15 +121,11 @@ impl ChatEntity {
     async fn store_note(&self, binding: &Binding, update: Update) -> Result<Value> {
         let Update { note, rows } = update;
         // With the chat open, so that a note cannot outlive a chat that is being deleted.
-        let _open = match self.open(binding).await {
+        let file = match self.open(binding, Purpose::Follow).await {
             Err(error) if error.kind() == Some(Kind::TransactionSettled) => return Ok(false.into()),
             open => open?,
         };
-        let stored = binding
-            .file
-            .store()
-            .set_note(binding.file.name(), note)
-            .await?;
+        let stored = file.set_note(note).await?;
         if stored != false.into() && self.check(binding).is_ok() {
             self.state.borrow_mut().noted = Progress::noted(rows);
         }

@@ -23,8 +23,9 @@ use crate::{
         task::{Jobs, Queue},
         value::{Record, Value, is_text},
     },
-    log::{ChatStore, Damage, Follower},
+    chat::Damage,
     session::rows::{Conversation, Origin, StoredRow, Turn, View},
+    store::{ChatStore, Follower},
 };
 
 /// Gives the store of an entity that was given none. It is asked on first use.

@@ -9,9 +9,10 @@ use crate::{
         task::{Task, Ticket},
         value::Record,
     },
-    log::{ChatLock, Follower, Line, Reader, Replica, Writer, service_file},
+    chat::{ChatKind, Line, Outline, service_file},
+    files::Guard,
     session::rows::{Conversation, Origin, Role, SessionRow, StoredRow, Turn, check_answers},
-    store::{Action, Guard},
+    store::{Action, ChatLock, Follower, Purpose, Reader, Replica, Writer},
 };
 
 /// The rows and file that a piece of work began with. It may only finish on the same.
@@ -29,14 +30,16 @@ struct Bound<'a>(&'a ChatEntity, &'a Binding);
 struct NewRows<'a> {
     into: Bound<'a>,
     from_start: bool,
+    kind: Option<ChatKind>,
     rows: Vec<(u32, StoredRow)>,
 }
 
 impl Replica for Bound<'_> {
-    fn reader(&self, from_start: bool) -> Box<dyn Reader + '_> {
+    fn reader<'a>(&'a self, from_start: bool, _: Option<&'a Outline>) -> Box<dyn Reader + 'a> {
         Box::new(NewRows {
             into: *self,
             from_start,
+            kind: None,
             rows: Vec::new(),
         })
     }
@@ -54,16 +57,16 @@ impl Replica for Bound<'_> {
 
 impl Reader for NewRows<'_> {
     fn line(&mut self, line: Line) {
+        if self.from_start {
+            self.kind = self.kind.or_else(|| ChatKind::of_line(&line));
+        }
         self.rows.push((line.number, StoredRow::read(line.value)));
     }
 
     fn commit(&mut self) -> Result<bool> {
         let (Bound(entity, binding), rows) = (self.into, std::mem::take(&mut self.rows));
         entity.check_rows(binding)?;
-        let first = rows
-            .iter()
-            .find(|(_, row)| !matches!(row, StoredRow::Damaged(_)));
-        if let Some((_, StoredRow::ServiceHeader)) = first {
+        if self.kind == Some(ChatKind::Service) {
             return Err(service_file());
         }
         let mut state = entity.state.borrow_mut();
@@ -129,7 +132,7 @@ impl ChatEntity {
     pub fn attach(self: &Rc<Self>, load_existing: bool) -> Task<'static, ()> {
         let attached = self.in_order(async move |entity, binding| match load_existing {
             true => entity.reload(binding, true).await,
-            false => entity.catch_up(binding).await,
+            false => entity.catch_up(binding, Purpose::Follow).await,
         });
         let entity = self.clone();
         Box::pin(async move {
@@ -156,7 +159,7 @@ impl ChatEntity {
         }
         let (runtime, read) = (
             self.runtime.clone(),
-            self.in_order(async |entity, binding| entity.catch_up(binding).await),
+            self.in_order(async |entity, binding| entity.catch_up(binding, Purpose::Follow).await),
         );
         self.runtime.spawn(Box::pin(async move {
             match read.await {
@@ -203,7 +206,7 @@ impl ChatEntity {
         let guard = binding.file.lock(ChatLock::Turn).await?;
         let _place = self.io.join().served().await;
         self.check(&binding)?;
-        self.catch_up(&binding).await?;
+        self.catch_up(&binding, Purpose::Write).await?;
         // If only this read found another file, the turn has yet to begin and goes on from that one.
         Ok((self.bind()?, guard))
     }
@@ -258,7 +261,7 @@ impl ChatEntity {
         self.state.borrow_mut().is_reloading = true;
         let opened = binding
             .file
-            .open(&Bound(self, binding), false)
+            .open(&Bound(self, binding), Purpose::Follow)
             .await
             .map(|file| file.is_empty());
         let mut state = self.state.borrow_mut();
@@ -276,26 +279,37 @@ impl ChatEntity {
         Ok(())
     }
 
-    async fn catch_up(&self, binding: &Binding) -> Result<()> {
-        drop(binding.file.open(&Bound(self, binding), false).await?);
+    async fn catch_up(&self, binding: &Binding, purpose: Purpose) -> Result<()> {
+        drop(binding.file.open(&Bound(self, binding), purpose).await?);
         self.rows_changed();
         Ok(())
     }
 
     /// The file, if it is still the one of the binding.
-    pub(super) async fn open<'a>(&self, binding: &'a Binding) -> Result<Writer<'a>> {
-        let writer = binding.file.open(&Bound(self, binding), false).await?;
+    pub(super) async fn open<'a>(
+        &self,
+        binding: &'a Binding,
+        purpose: Purpose,
+    ) -> Result<Writer<'a>> {
+        let writer = binding.file.open(&Bound(self, binding), purpose).await?;
         self.check(binding).map(|()| writer)
     }
 
     /// Appends the unsaved rows and `turn` as one. The caller holds a place in `io`.
     pub(super) async fn write(&self, binding: &Binding, turn: Option<Turn>) -> Result<()> {
-        let writer = self.open(binding).await?;
         let timestamp = turn
             .as_ref()
             .map_or_else(|| self.runtime.now(), |turn| turn.timestamp);
-        let lines = lines_to_write(&self.state.borrow().conversation, turn.as_ref(), timestamp)?;
-        writer.append(lines).await?;
+        let mut purpose = Purpose::Resume;
+        loop {
+            let writer = self
+                .open(binding, std::mem::replace(&mut purpose, Purpose::Write))
+                .await?;
+            let lines = lines_to_write(&self.state.borrow().conversation, turn.as_ref(), timestamp);
+            if !writer.doubts(&lines) && writer.append(lines?, Vec::new()).await?.is_some() {
+                break;
+            }
+        }
         // If the rows were swapped meanwhile, the write stands but is no longer part of them.
         if self.check_rows(binding).is_ok() {
             let mut state = self.state.borrow_mut();

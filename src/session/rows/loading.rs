@@ -1,10 +1,10 @@
 //! Adds rows from a file, or from the app, to a conversation. Damage is noted and never fatal.
 
-use super::{
-    Conversation, Role, Round, SessionRow, StoredRow,
-    stored::{RawCalls, RawResult},
+use super::{Conversation, Role, Round, SessionRow, StoredRow};
+use crate::chat::{
+    Damage,
+    session::{RawCalls, RawResult},
 };
-use crate::log::Damage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -48,9 +48,6 @@ impl Conversation {
             StoredRow::Calls(calls) => self.add_calls(line, *calls),
             StoredRow::Result(result) => self.add_result(line, *result),
             StoredRow::Ignored => {}
-            StoredRow::ServiceHeader => {
-                self.report(line, "it is the header of a service's chat".to_owned())
-            }
             StoredRow::Damaged(reason) => self.report(line, reason),
         }
     }

@@ -3,15 +3,12 @@
 //! The transcript, the model's history and the stored file are all views of the same rows.
 
 mod loading;
-mod row;
-mod stored;
 mod turn;
 
 use std::rc::Rc;
 
+pub use crate::chat::session::{Role, SessionRow, StoredRow};
 pub use loading::Origin;
-pub use row::{Role, SessionRow};
-pub use stored::StoredRow;
 pub use turn::{Author, Turn};
 
 use crate::{
@@ -20,7 +17,7 @@ use crate::{
         error::{Kind, Result},
         value::Record,
     },
-    log::Damage,
+    chat::Damage,
     model::plain,
 };
 

@@ -53,12 +53,15 @@ describe('attachments', () => {
     await serviceTurn(storage, 'b.jsonl', 'Same', 'Yes', files());
     const { id } = service.chat().messages()[0].attachments[1];
     for (const name of ['a.jsonl', 'b.jsonl', await library.fork('a.jsonl')]) {
-      assert.deepEqual(await filesMentioning('zqone', storage.storagePath), [
-        `${storage.storagePath}/.chatkeep/chats/attachments/${id}`,
-      ]);
+      const copies = (await filesMentioning('zqone', storage.storagePath)).filter((path) => !path.includes('/index/'));
+      assert.deepEqual(
+        copies.map((path) => path.split('/').at(-2)),
+        ['attachments-records'],
+      );
       await library.delete(name);
     }
     assert.deepEqual([await library.attachment(id), await filesMentioning(id, storage.storagePath)], [null, []]);
+    assert.deepEqual(await filesMentioning('zqone', storage.storagePath), []);
   });
 
   it('that could run as a page are text', async () => {

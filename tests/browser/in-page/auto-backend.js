@@ -1,4 +1,5 @@
 import { assert } from 'chai';
+import { FAILING_OPFS, REFUSING_OPFS, WITHOUT_OPFS, changedWorker } from '../../support/page/changed-worker.js';
 import { assertGoesOn, openChat } from '../../support/page/chat.js';
 import { rejects } from '../../support/page/failures.js';
 import { notedBackend } from '../../support/page/indexeddb.js';
@@ -8,17 +9,11 @@ import { stub } from '../../support/page/stubs.js';
 
 const UNAVAILABLE = 'APP_DATA_STORAGE_UNAVAILABLE';
 
-const refuse = (name) => () => Promise.reject(new DOMException('refused', name));
-
-const OPFS_FAULTS = {
-  missing: () => stub(navigator, 'storage', undefined),
-  refused: () => stub(navigator.storage, 'getDirectory', refuse('SecurityError')),
-  'there but fails in use': () => stub(FileSystemFileHandle.prototype, 'move', refuse('NotSupportedError')),
-};
+const OPFS_FAULTS = { missing: WITHOUT_OPFS, refused: REFUSING_OPFS, 'there but fails in use': FAILING_OPFS };
 
 describe("the back end 'auto'", () => {
   let applicationId;
-  const open = (backend = 'auto') => newStorage({ applicationId, backend }).readyPromise;
+  const open = (backend = 'auto', workerUrl) => newStorage({ applicationId, backend, workerUrl }).readyPromise;
 
   beforeEach(() => {
     applicationId = uniqueApplicationId();
@@ -31,10 +26,9 @@ describe("the back end 'auto'", () => {
     assert.equal(storage.backend, 'opfs');
   });
 
-  for (const [what, breakOpfs] of Object.entries(OPFS_FAULTS)) {
+  for (const [what, workerUrl] of Object.entries(OPFS_FAULTS)) {
     it(`is IndexedDB where OPFS is ${what}`, async () => {
-      breakOpfs();
-      const storage = newStorage({ applicationId, backend: 'auto' });
+      const storage = newStorage({ applicationId, backend: 'auto', workerUrl });
       const heard = [];
       storage.subscribeChanges(({ detail }) => heard.push(detail.action));
       await assertGoesOn(await openChat({ storage }));
@@ -52,10 +46,7 @@ describe("the back end 'auto'", () => {
   }
 
   it('stays on IndexedDB when OPFS begins to work', async () => {
-    const { getDirectory } = navigator.storage;
-    OPFS_FAULTS.refused();
-    await (await open()).set('notes', 'a.txt', 'kept');
-    navigator.storage.getDirectory = getDirectory;
+    await (await open('auto', REFUSING_OPFS)).set('notes', 'a.txt', 'kept');
     assert.equal(await (await open()).get('notes', 'a.txt'), 'kept');
   });
 
@@ -64,20 +55,29 @@ describe("the back end 'auto'", () => {
       await (await open(backend)).set('notes', 'a.txt', 'kept');
       // A store that names OPFS writes the note after its first write, in the background.
       while (!(await notedBackend(applicationId)));
-      OPFS_FAULTS.refused();
-      await rejects(open(), UNAVAILABLE);
+      await rejects(open('auto', REFUSING_OPFS), UNAVAILABLE);
+      await rejects(open('auto', '/no-such-worker.js'), UNAVAILABLE);
     });
   }
 
   it('fails if IndexedDB, which may have the data, is refused', async () => {
     await (await open('indexeddb')).set('notes', 'a.txt', 'kept');
-    stub(indexedDB, 'open', () => assert.fail('refused'));
-    await rejects(open(), UNAVAILABLE);
+    await rejects(
+      open(
+        'auto',
+        changedWorker(() => (indexedDB.open = undefined)),
+      ),
+      UNAVAILABLE,
+    );
   });
 
   it('is OPFS where there is no IndexedDB', async () => {
-    stub(globalThis, 'indexedDB', undefined);
-    assert.equal((await open()).backend, 'opfs');
+    const workerUrl = changedWorker(() => Object.defineProperty(globalThis, 'indexedDB', { value: undefined }));
+    assert.equal((await open('auto', workerUrl)).backend, 'opfs');
+  });
+
+  it('is IndexedDB where no worker starts', async () => {
+    assert.equal((await open('auto', '/no-such-worker.js')).backend, 'indexeddb');
   });
 
   it('is the same for stores that start together', async () => {
@@ -116,7 +116,7 @@ describe('persist() and estimate()', () => {
   }
 
   it('claim nothing where the browser has neither', async () => {
-    OPFS_FAULTS.missing();
+    stub(navigator, 'storage', undefined);
     const storage = newStorage({ backend: 'indexeddb' });
     assert.deepEqual([await storage.persist(), await storage.estimate()], [false, UNKNOWN]);
   });

@@ -1,5 +1,6 @@
 import { assert } from 'chai';
 import { ChatEntity, DBOPFS, PersistentAIChatSession } from 'chatkeep';
+import { WITHOUT_OPFS } from '../../support/page/changed-worker.js';
 import { FILE_NAME, assertGoesOn, chatPath, openChat } from '../../support/page/chat.js';
 import { assertFailure, rejection, rejects } from '../../support/page/failures.js';
 import { assistant, contents, jsonl, reply, say, user } from '../../support/page/messages.js';
@@ -106,14 +107,15 @@ describe('without any storage given', () => {
 
 describe('storage that cannot be opened', () => {
   it('fails create(), and says why', async () => {
-    stub(navigator, 'storage', undefined);
-    const error = await rejects(openChat({ storage: newStorage() }), 'PERSISTENCE_UNAVAILABLE');
+    const error = await rejects(
+      openChat({ storage: newStorage({ workerUrl: WITHOUT_OPFS }) }),
+      'PERSISTENCE_UNAVAILABLE',
+    );
     assertFailure(error.cause, 'APP_DATA_STORAGE_UNAVAILABLE');
   });
 
   it('names the other back ends, and is never swapped for one', async () => {
-    stub(navigator, 'storage', undefined);
-    const storage = newStorage();
+    const storage = newStorage({ workerUrl: WITHOUT_OPFS });
     const error = await rejects(storage.readyPromise, 'APP_DATA_STORAGE_UNAVAILABLE');
     assert.include(error.message, 'memory');
     assert.isFalse(storage.ready);

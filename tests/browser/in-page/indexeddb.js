@@ -7,7 +7,8 @@ import * as opfs from '../../support/page/opfs.js';
 import { newStorage } from '../../support/page/storage.js';
 import { stub, stubClock } from '../../support/page/stubs.js';
 
-const onIndexedDb = () => newStorage({ backend: 'indexeddb' });
+/** Without a worker the store runs in the page, where the tests can watch it. */
+const onIndexedDb = () => newStorage({ backend: 'indexeddb', workerUrl: '/no-such-worker.js' });
 
 /** Calls `spy` with each of the method's calls, after making it. */
 function watch(prototype, method, spy) {

@@ -1,9 +1,9 @@
 import { assert } from 'chai';
 import { placesMentioning } from '../../support/page/every-file.js';
-import { newLibrary, serviceTurn, sessionTurn } from '../../support/page/library.js';
+import { chatGPTConversation, newLibrary, serviceTurn, sessionTurn } from '../../support/page/library.js';
 
 // In lower case, as the index has its words.
-const SECRETS = ['zqquestion', 'zqanswer', 'zqtitle', 'zqfile'];
+const SECRETS = ['zqquestion', 'zqanswer', 'zqtitle', 'zqfile', 'zqimported'];
 
 const DELETIONS = {
   'the library': ({ library }, name) => library.delete(name),
@@ -16,10 +16,12 @@ async function withSecrets(backend) {
   await sessionTurn(made.storage, 'session.jsonl', 'zqquestion', 'zqanswer');
   await serviceTurn(made.storage, 'service.jsonl', 'zqquestion', 'zqanswer', [new File(['zqfile'], 'a.txt')]);
   await made.library.setTitle('service.jsonl', 'zqtitle');
-  return made;
+  // An import writes its part of the index at once.
+  const { imported } = await made.library.import(new Blob([JSON.stringify([chatGPTConversation('zqimported', 'Hi')])]));
+  return { ...made, names: ['session.jsonl', 'service.jsonl', ...imported] };
 }
 
-const deleteBoth = (made, remove) => Promise.all(['session.jsonl', 'service.jsonl'].map((name) => remove(made, name)));
+const deleteAll = (made, remove) => Promise.all(made.names.map((name) => remove(made, name)));
 
 async function assertNoSecret(storage) {
   for (const secret of SECRETS) assert.deepEqual(await placesMentioning(storage, secret), [], secret);
@@ -30,8 +32,6 @@ async function assertErased({ storage, library }) {
   // Nor does it come back from what the library has in memory.
   assert.deepEqual([await library.search('zq'), (await library.list()).length], [[], 1]);
   assert.lengthOf(await library.search('harmless'), 1);
-  // A deletion waits for any derived file that is being written.
-  await library.delete('absent.jsonl');
   await assertNoSecret(storage);
 }
 
@@ -43,16 +43,15 @@ for (const backend of ['opfs', 'indexeddb']) {
         const count = async (text) => (await placesMentioning(made.storage, text)).length;
         for (const secret of SECRETS) assert.isAbove(await count(secret), 0, secret);
         await Promise.all([made.library.list(), made.library.search('zq')]);
-        assert.isAbove(await count('zqanswer'), 2, 'the index has it');
-        assert.isAbove(await count('zqtitle'), 1, 'the catalogue has it');
-        await deleteBoth(made, remove);
+        assert.equal(await count('zqimported'), 3, 'the chat, the catalogue and the index have it');
+        await deleteAll(made, remove);
         await assertErased(made);
       });
 
       it('leaves nothing while the first search is building them', async () => {
         for (const delay of [0, 10, 40]) {
           const made = await withSecrets(backend);
-          const deleted = new Promise((resolve) => setTimeout(resolve, delay)).then(() => deleteBoth(made, remove));
+          const deleted = new Promise((resolve) => setTimeout(resolve, delay)).then(() => deleteAll(made, remove));
           await Promise.all([made.library.search('zq'), made.library.list(), deleted]);
           await assertErased(made);
         }

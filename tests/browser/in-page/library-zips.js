@@ -115,7 +115,7 @@ describe('importing a zip', () => {
 });
 
 describe('progress and cancelling', () => {
-  const many = Array.from({ length: 20 }, (_, at) => chatGPTConversation(`c${at}`, 'word '.repeat(8000)));
+  const many = Array.from({ length: 60 }, (_, at) => chatGPTConversation(`c${at}`, 'word '.repeat(8000)));
   const forms = { JSON: () => new Blob([JSON.stringify(many)]), 'a zip': () => zipOf({ 'conversations.json': many }) };
 
   for (const [form, make] of Object.entries(forms)) {
@@ -127,13 +127,14 @@ describe('progress and cancelling', () => {
         'AbortError',
       );
       const kept = await library.list();
-      assert.isTrue(kept.length >= 3 && kept.length < 6, `${kept.length} were kept`);
+      // Chats are stored in batches, and the one that was under way is finished.
+      assert.isTrue(kept.length >= 3 && kept.length < 18, `${kept.length} were kept`);
       for (const { name } of kept) assert.lengthOf(await contentsOf(library, name), 2);
 
       const reports = [];
       await library.import(file, { onProgress: (report) => reports.push(report) });
       const total = JSON.stringify(many).length;
-      assert.deepEqual(reports.at(-1), { loaded: total, total, imported: 20 - kept.length, skipped: kept.length });
+      assert.deepEqual(reports.at(-1), { loaded: total, total, imported: 60 - kept.length, skipped: kept.length });
       assert.isAbove(reports.length, 5);
       assert.isTrue(reports.every(({ loaded }, at) => loaded >= (reports[at - 1]?.loaded ?? 0)));
     });

@@ -1,9 +1,9 @@
 //! A fork is a copy of one branch, and owes nothing to the original.
 
-use chatkeep::log::MARKER;
+use super::{samples::*, shelf::*};
+use chatkeep::chat::MARKER;
 use serde_json::{Value as Json, json};
 
-use super::{samples::*, shelf::*};
 use crate::support::{CHAT, Fault, value};
 
 fn fork(shelf: &Shelf, name: &str, options: Json) -> String {
@@ -61,11 +61,11 @@ fn a_service_is_copied_along_any_branch_without_its_open_calls() {
 #[test]
 fn a_fork_that_fails_does_not_keep_attachments_alive() {
     for good_calls in 0.. {
-        let shelf = Shelf::new();
+        let mut shelf = Shelf::new();
         let name = shelf.import_one(with_attachment("a", "Notes"));
         shelf.world.disk.plan(good_calls, Fault::Failure);
         let outcome = shelf.world.run(shelf.library.fork(&name, value!({})));
-        if !shelf.world.disk.repair() {
+        if !shelf.repair() {
             assert!(outcome.is_ok() && good_calls > 0);
             break;
         }

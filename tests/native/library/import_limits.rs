@@ -2,7 +2,7 @@
 
 use std::iter::{once, repeat_n};
 
-use chatkeep::library::{MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES};
+use chatkeep::import::{MAX_CONVERSATION_BYTES, MAX_LIST_BYTES, MAX_LIST_MESSAGES};
 use serde_json::json;
 
 use super::{samples::*, shelf::*};

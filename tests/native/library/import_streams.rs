@@ -132,10 +132,10 @@ fn other_files_are_refused_but_an_empty_account_is_not() {
 fn after_a_crash_a_second_import_finishes_the_job() {
     let file = json!(two()).to_string();
     for good_calls in 0.. {
-        let shelf = Shelf::new();
+        let mut shelf = Shelf::new();
         shelf.world.disk.plan(good_calls, Fault::Crash(500));
         let outcome = shelf.import_pieces([file.as_bytes()]);
-        if !shelf.world.disk.repair() {
+        if !shelf.repair() {
             assert!(outcome.is_ok() && good_calls > 0);
             break;
         }

@@ -1,9 +1,9 @@
 //! Titles and metadata, which lie beside a chat.
 
-use chatkeep::{base::error::Kind, store::Table};
+use super::shelf::*;
+use chatkeep::{base::error::Kind, files::Table};
 use serde_json::{Value as Json, json};
 
-use super::shelf::*;
 use crate::support::{CHAT, value};
 
 fn update(shelf: &Shelf, name: &str, changes: Json) -> Option<Kind> {

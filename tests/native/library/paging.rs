@@ -2,15 +2,14 @@
 
 use std::rc::Rc;
 
+use super::{samples::*, shelf::*};
 use chatkeep::{
     base::value::json::stringify,
-    log::MARKER,
-    service::chat::{Entry, Message, Role, Tree},
+    chat::{Entry, MARKER, Message, Role, Tree},
 };
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
-use super::{samples::*, shelf::*};
 use crate::{
     stored_chats::{as_saved, fixture},
     support::{CHAT, plain_json},
@@ -74,6 +73,7 @@ fn random_service(rng: &mut Rng, steps: usize, branches_one_in: u32) -> (String,
                     content: "So".into(),
                     reasoning: "".into(),
                     at: 1.0,
+                    extends: None,
                 };
                 (draft, tree.link(tree.head(), false))
             }
@@ -84,12 +84,17 @@ fn random_service(rng: &mut Rng, steps: usize, branches_one_in: u32) -> (String,
                 (message.into(), tree.link(tree.head(), false))
             }
         };
+        let start = text.len() as u64;
         text += &(stringify(&entry.to_row(link)) + "\n");
-        tree.apply(entry, &"".into(), text.len() as u64);
+        tree.apply(entry, &"".into(), start..text.len() as u64);
     }
+    tree.rest();
     (
         text,
-        tree.path().map(|message| message.id.to_string()).collect(),
+        tree.path()
+            .chain(&tree.leftovers())
+            .map(|message| message.id.to_string())
+            .collect(),
     )
 }
 
@@ -184,8 +189,9 @@ fn a_page_of_100_000_messages_reads_only_its_own_part() {
     let (mut session, mut service) = (String::new(), HEADER.to_owned());
     let mut early_end = 0;
     for at in 0..100_000u64 {
+        // The chat forks at m9999, which is the end of the older branch.
         let parent = at
-            .checked_sub(1)
+            .checked_sub(1 + u64::from(at == 10_000))
             .map_or("null".into(), |at| format!("\"m{at}\""));
         session += &format!("{{\"role\":\"user\",\"content\":\"{at}\",\"timestamp\":1}}\n");
         service += &format!(
@@ -202,11 +208,20 @@ fn a_page_of_100_000_messages_reads_only_its_own_part() {
     for (text, end) in [(session, 100_000), (service, 100_000), (switched, 10_000)] {
         let (shelf, mut before) = (Shelf::new(), Json::Null);
         shelf.write(CHAT, &text, false);
-        for end in [end, end - 50, end - 100] {
+        // A file that was written whole is read once, for the catalogue.
+        shelf.list();
+        shelf.world.disk.chat_bytes_read.take();
+        for end in (0..30).map(|page| end - 50 * page) {
             let page = shelf.page(CHAT, json!({ "before": before }));
             let expected: Vec<_> = (end - 50..end).map(|at| at.to_string()).collect();
             assert_eq!(column(&page["messages"], "content"), expected);
-            assert!((1..128 << 10).contains(&shelf.world.disk.chat_bytes_read.take()));
+            // A later page may lie within what the first has read.
+            let least = u64::from(before.is_null());
+            let read = shelf.world.disk.chat_bytes_read.take();
+            assert!(
+                (least..128 << 10).contains(&read),
+                "{read} bytes for the page that ends at {end}"
+            );
             before = page["before"].clone();
         }
     }

@@ -178,7 +178,7 @@ fn pages_of_hits_make_up_the_whole_list() {
     let shelf = shelf_with(&["tide"; 7]);
     let page = |offset: u32| {
         let hits = shelf
-            .library
+            .index
             .search("tide", value!({ "limit": 3, "offset": offset }));
         column(&plain_json(&shelf.world.run(hits).unwrap()), "messageId")
     };

@@ -1,26 +1,57 @@
 //! A library with its store, and its operations as plain JSON.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use chatkeep::{
-    base::{error::Result, task::Task},
-    library::{Calendar, ExportFile, ExportFiles, Import, Library},
-    store::{Backend, Table},
+    base::{Bytes, error::Result, task::Task},
+    files::Table,
+    import::{ExportFile, ExportFiles, Import},
+    library::{BackupFiles, Library, MANIFEST, Restore, Search, manifest_of},
 };
 use serde_json::{Value as Json, json};
 
-use crate::support::{World, json_of, plain_json, value};
+use crate::support::{World, json_of, plain_json, store::through_a_channel, value};
 
-/// A date is written as `@` and its milliseconds.
-struct TestCalendar;
+/// The files of a backup, by their paths.
+#[derive(Clone, Default)]
+pub struct Backup(pub BTreeMap<String, Vec<u8>>);
 
-impl Calendar for TestCalendar {
-    fn parse(&self, text: &str) -> Option<f64> {
-        text.strip_prefix('@')?.parse().ok()
+impl Backup {
+    pub async fn of(library: &Library, names: &[&str]) -> Result<Self> {
+        let (mut files, mut entries) = (BTreeMap::new(), Vec::new());
+        for (number, name) in (1..).zip(names) {
+            let chat = library.back_up(name, number, u64::MAX).await?.unwrap();
+            for (id, path) in chat.attachments {
+                files.extend(
+                    library
+                        .attachment(&id)
+                        .await?
+                        .map(|content| (path, content.into_vec())),
+                );
+            }
+            files.insert(chat.path, chat.bytes);
+            entries.push(chat.entry.into());
+        }
+        files.insert(MANIFEST.into(), manifest_of(&entries)?);
+        Ok(Self(files))
     }
 
-    fn iso_text(&self, time: f64) -> String {
-        format!("@{time}")
+    pub async fn restore_in(self, library: Rc<Library>) -> Result<Json> {
+        let (mut restore, mut outcomes) =
+            (Restore::start(library, Rc::new(self)).await?, Vec::new());
+        loop {
+            let (more, is_done) = restore.step().await?;
+            outcomes.extend(more);
+            if is_done {
+                return Ok(plain_json(&outcomes));
+            }
+        }
+    }
+}
+
+impl BackupFiles for Backup {
+    fn read<'a>(&'a self, path: &'a str) -> Task<'a, Option<Bytes>> {
+        Box::pin(async move { Ok(self.0.get(path).cloned().map(Bytes::from)) })
     }
 }
 
@@ -42,13 +73,14 @@ pub struct Shelf {
     pub zip: Zip,
     pub world: World,
     pub library: Rc<Library>,
+    pub index: Rc<Search>,
 }
 
-fn library_of(world: &World) -> Rc<Library> {
-    Library::new(
-        world.tables.clone(),
-        world.runtime.clone(),
-        Rc::new(TestCalendar),
+fn library_of(world: &World) -> (Rc<Library>, Rc<Search>) {
+    let store = through_a_channel(world.store(), world.runtime.clone());
+    (
+        Library::new(store.clone(), world.runtime.clone()),
+        Search::new(store, world.runtime.clone()),
     )
 }
 
@@ -88,27 +120,37 @@ pub fn lines(messages: &Json) -> Vec<String> {
 
 impl Shelf {
     pub fn new() -> Self {
-        let world = World::new();
+        Self::on(World::new())
+    }
+
+    pub fn on(world: World) -> Self {
+        let (library, index) = library_of(&world);
         Self {
             zip: Zip::default(),
-            library: library_of(&world),
             world,
+            library,
+            index,
         }
     }
 
+    /// Starts afresh on the same disk, as after a reload of the page.
     pub fn reload(&mut self) {
-        self.library = library_of(&self.world);
+        self.world.restart();
+        (self.library, self.index) = library_of(&self.world);
+    }
+
+    /// Makes the disk work again, and reloads if it had crashed. Tells whether the planned fault happened.
+    pub fn repair(&mut self) -> bool {
+        let (has_crashed, was_struck) = (self.world.disk.has_crashed(), self.world.disk.repair());
+        if has_crashed {
+            self.reload();
+        }
+        was_struck
     }
 
     pub fn write(&self, name: &str, text: &str, append: bool) {
         self.world.pass(1.0);
-        self.world
-            .run(
-                self.world
-                    .tables
-                    .write(&Table::chats(), name, text.as_bytes(), append),
-            )
-            .unwrap();
+        self.world.set(&Table::chats(), name, text, append).unwrap();
     }
 
     pub fn file(&self, name: &str) -> String {
@@ -116,13 +158,11 @@ impl Shelf {
     }
 
     pub fn files_in(&self, folder: &str) -> Vec<String> {
-        let files = self
-            .world
-            .run(self.world.disk.files.file_infos(folder))
-            .unwrap();
-        files
+        self.world
+            .disk
+            .files_below(folder)
             .into_iter()
-            .map(|(name, _)| format!("{folder}/{name}"))
+            .map(|(path, _)| path)
             .collect()
     }
 
@@ -159,7 +199,7 @@ impl Shelf {
     }
 
     pub fn search(&self, query: &str) -> Json {
-        let hits = self.library.search(query, value!({ "limit": 10_000 }));
+        let hits = self.index.search(query, value!({ "limit": 10_000 }));
         plain_json(&self.world.run(hits).unwrap())
     }
 
@@ -170,6 +210,22 @@ impl Shelf {
 
     pub fn delete(&self, name: &str) {
         self.world.run(self.library.delete(name)).unwrap();
+    }
+
+    pub fn fork(&self, name: &str, options: Json) -> Result<String> {
+        Ok(self
+            .world
+            .run(self.library.fork(name, value!(options)))?
+            .to_string())
+    }
+
+    pub fn back_up(&self, names: &[&str]) -> Backup {
+        self.world.run(Backup::of(&self.library, names)).unwrap()
+    }
+
+    pub fn restore(&self, backup: &Backup) -> Result<Json> {
+        self.world
+            .wait(backup.clone().restore_in(self.library.clone()))
     }
 
     pub fn import_pieces<'a>(&self, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Json> {

@@ -184,7 +184,7 @@ fn an_erasure_that_fails_at_any_write_leaves_all_of_the_message_or_none() {
             world.disk.plan(good_calls, fault);
             let outcome = world.wait(started(erase(tab.service(), id)));
             tab.kill();
-            let (struck, next) = (world.disk.repair(), world.tab());
+            let (struck, next) = (world.repair(), world.tab());
             world.wait(next.ask("q3")).unwrap();
             match next.shown().len() {
                 6 => assert!(

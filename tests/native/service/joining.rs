@@ -1,9 +1,9 @@
 //! Joining copies of a chat is commutative, associative and idempotent, and loses nothing.
 
+use super::calls::waiting;
 use chatkeep::{
     base::value::Record,
-    library::ChatCopy,
-    log::About,
+    chat::{About, ChatCopy, Committed, Edit},
     model::Role,
     service::{
         branches, editing,
@@ -12,17 +12,29 @@ use chatkeep::{
 };
 use fastrand::Rng;
 
-use super::calls::waiting;
 use crate::support::{World, asks, says, service::started};
 
 type ChatLog = Vec<u8>;
 
-fn join(a: &[u8], b: &[u8]) -> ChatLog {
-    let joined = ChatCopy::read(a)
+/// The file `a` once it has what `b` has, under one name for the copy.
+pub fn join(a: &[u8], b: &[u8]) -> ChatLog {
+    let (read, end) = (
+        |file: &[u8]| ChatCopy::read(file.to_vec()).unwrap(),
+        Committed {
+            length: a.len() as u64,
+            mid_line: false,
+        },
+    );
+    let joined = match read(a)
+        .join(end, read(b), "new".into(), &"owner".into())
         .unwrap()
-        .join(ChatCopy::read(b).unwrap())
-        .unwrap();
-    joined.into_file("copy".into()).unwrap().0
+        .0
+    {
+        Edit::None => a.to_vec(),
+        Edit::Append(more) => [a, &more].concat(),
+        Edit::Rewrite(file) => file,
+    };
+    read(&joined).into_file("copy".into()).unwrap()
 }
 
 /// A device with a clock of its own, which may be behind, and a copy of `file`.
@@ -169,7 +181,7 @@ fn a_services_copies() {
 
         let (joined, unsorted) = (device(&all, rng), World::with_chat(&shuffled));
         let tab = joined.tab();
-        assert!(tab.service().chat.damage().is_empty());
+        assert!(tab.service().chat.damage().unwrap().is_empty());
         assert_eq!(
             unsorted.tab().shown(),
             tab.shown(),

@@ -7,11 +7,9 @@ use chatkeep::{
         error::{Error, Kind},
         value::Record,
     },
+    chat::{self, Attachment},
     model::{Message, Request, Role, request::MAX_EXTRA_REQUESTS},
-    service::{
-        chat::{self, Attachment},
-        send::SendOptions,
-    },
+    service::send::SendOptions,
 };
 use fastrand::Rng;
 

@@ -112,7 +112,7 @@ fn an_interrupt_ends_the_wait_for_a_lock() {
     let sent = second.send();
     let written = chatkeep::service::inbox::write(
         &second.context,
-        chatkeep::service::chat::Message {
+        chatkeep::chat::Message {
             role: chatkeep::model::Role::Assistant,
             ..second.question("aside")
         },

@@ -1,11 +1,9 @@
 //! A log of version 1, as the first release wrote it.
 
-use chatkeep::{
-    library::ChatCopy,
-    service::{
-        branches,
-        tools::decisions::{Decision, decide},
-    },
+use super::joining::join;
+use chatkeep::service::{
+    branches,
+    tools::decisions::{Decision, decide},
 };
 
 use super::{calls::waiting, stored_text};
@@ -58,13 +56,13 @@ fn a_kill_at_any_write_of_the_upgrade_loses_nothing() {
             world.disk.plan(good_calls, fault);
             let outcome = world.wait(tab.write("q1"));
             tab.kill();
-            let (struck, next) = (world.disk.repair(), world.tab());
+            let (struck, next) = (world.repair(), world.tab());
             let shown = next.shown();
             assert!(
                 shown.starts_with(&before) && (outcome.is_err() || shown[before.len()..] == ["q1"]),
                 "{shown:?}"
             );
-            assert!(next.service().chat.damage().is_empty());
+            assert!(next.service().chat.damage().unwrap().is_empty());
             assert_call_is_still_ours(&world, &next);
             assert!(stored_text(&world).contains(r#""version":2"#));
             if !struck {
@@ -80,17 +78,9 @@ fn copies_that_were_upgraded_apart_join_with_each_row_once() {
         let world = World::with_chat(RELEASED);
         world.runtime.random.set(device << 20);
         world.wait(world.tab().ask(question)).unwrap();
-        ChatCopy::read(&world.raw_chat().unwrap()).unwrap()
+        world.raw_chat().unwrap()
     });
-    let world = World::with_chat(
-        &a.join(b)
-            .unwrap()
-            .join(ChatCopy::read(RELEASED).unwrap())
-            .unwrap()
-            .into_file("copy".into())
-            .unwrap()
-            .0,
-    );
+    let world = World::with_chat(&join(&join(&a, &b), RELEASED));
     let tab = world.tab();
     let question = tab.service().chat.shown().into_iter().rev().nth(1).unwrap();
     assert_eq!(

@@ -3,18 +3,25 @@
 use std::{
     cell::{Cell, RefCell},
     ops::Range,
+    pin::pin,
     rc::Rc,
+    task::{Context, Poll, Waker},
 };
 
 use chatkeep::{
     base::{
-        error::{Kind, Result},
+        error::{Error, Kind, Result},
         ports::Runtime,
         task::Task,
     },
-    store::{Backend, DirEntry, FileInfo, FileReader, Guard, Locks, MemoryBackend, Path},
+    files::{
+        Backend, DirEntry, FileInfo, FileReader, Locks, MemoryBackend, Path, changed_meanwhile,
+        child,
+    },
 };
 use futures_lite::future::yield_now;
+
+use super::value;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -60,6 +67,8 @@ pub struct Disk {
     pub files: MemoryBackend,
     pub work: Rc<RefCell<Work>>,
     pub chat_bytes_read: Rc<Cell<u64>>,
+    /// The most bytes that its files may have together.
+    pub quota: Cell<Option<u64>>,
     calls_until_fault: Cell<Option<(usize, Fault)>>,
     crashed: Cell<bool>,
     struck: Cell<bool>,
@@ -71,6 +80,7 @@ impl Disk {
             files: MemoryBackend::new(runtime),
             work: Rc::default(),
             chat_bytes_read: Rc::default(),
+            quota: Cell::new(None),
             calls_until_fault: Cell::new(None),
             crashed: Cell::new(false),
             struck: Cell::new(false),
@@ -90,6 +100,75 @@ impl Disk {
         self.calls_until_fault.set(None);
         self.crashed.set(false);
         self.struck.replace(false)
+    }
+
+    /// The path and the bytes of every file below `folder`, sorted. It is no call, and cannot fail.
+    pub fn files_below(&self, folder: &str) -> Vec<(String, Vec<u8>)> {
+        let mut files = Vec::new();
+        for entry in at_once(self.files.list(folder)).unwrap_or_default() {
+            let path = child(folder, &entry.name);
+            match self.file(&path) {
+                Some(bytes) => files.push((path, bytes)),
+                None => files.extend(self.files_below(&path)),
+            }
+        }
+        files.sort();
+        files
+    }
+
+    pub fn file(&self, path: &str) -> Option<Vec<u8>> {
+        let file = at_once(self.files.open(path))?;
+        Some(at_once(file.read(0..file.info().size)))
+    }
+
+    /// Writes a file as another program would.
+    pub fn put(&self, path: &str, bytes: &[u8]) {
+        at_once(self.files.write(path, 0, bytes));
+    }
+
+    pub fn unlink(&self, path: &str) {
+        at_once(self.files.remove(path, true));
+    }
+
+    pub fn used(&self) -> u64 {
+        self.files_below("")
+            .iter()
+            .map(|(_, bytes)| bytes.len() as u64)
+            .sum()
+    }
+
+    /// The paths of the files that have `text` in their names or their bytes.
+    pub fn holders_of(&self, text: &str) -> Vec<String> {
+        let holds = |(path, bytes): &(String, Vec<u8>)| {
+            path.contains(text) || String::from_utf8_lossy(bytes).contains(text)
+        };
+        self.files_below("")
+            .into_iter()
+            .filter(holds)
+            .map(|(path, _)| path)
+            .collect()
+    }
+
+    async fn size_of(&self, path: &Path) -> u64 {
+        self.files
+            .open(path)
+            .await
+            .unwrap()
+            .map_or(0, |file| file.info().size)
+    }
+
+    async fn check_room(&self, path: &Path, size: u64) -> Result<()> {
+        let growth = size.saturating_sub(self.size_of(path).await);
+        match self
+            .quota
+            .get()
+            .is_some_and(|quota| growth > 0 && self.used() + growth > quota)
+        {
+            true => Err(Error::thrown(
+                value!({ "name": "QuotaExceededError", "message": "the disk is full" }),
+            )),
+            false => Ok(()),
+        }
     }
 
     /// `Some` if this call is the one that crashes.
@@ -125,23 +204,20 @@ impl Disk {
     }
 }
 
-fn broken() -> chatkeep::base::error::Error {
+fn at_once<T>(task: Task<'_, T>) -> T {
+    match pin!(task).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(outcome) => outcome.unwrap(),
+        Poll::Pending => panic!("the memory back end never waits"),
+    }
+}
+
+fn broken() -> Error {
     Kind::Plain.error("the disk failed")
 }
 
-impl Locks for Disk {
-    fn try_lock(&self, name: &str) -> Task<'static, Option<Guard>> {
-        self.files.try_lock(name)
-    }
-
-    fn lock(&self, name: &str) -> Task<'static, Guard> {
-        self.files.lock(name)
-    }
-}
-
 impl Backend for Disk {
-    fn scope(&self) -> String {
-        self.files.scope()
+    fn locks(&self) -> Rc<dyn Locks> {
+        self.files.locks()
     }
 
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
@@ -163,12 +239,22 @@ impl Backend for Disk {
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
         Box::pin(async move {
             self.work.borrow_mut().bytes_written += bytes.len();
+            self.check_room(path, at + bytes.len() as u64).await?;
             let Some(progress) = self.begin().await? else {
                 return self.files.write(path, at, bytes).await;
             };
             let start = &bytes[..bytes.len() * progress / 1000];
             self.files.write(path, at, start).await?;
             Err(broken())
+        })
+    }
+
+    fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
+        Box::pin(async move {
+            match self.size_of(path).await == size {
+                true => self.write(path, at, bytes).await,
+                false => Err(changed_meanwhile()),
+            }
         })
     }
 

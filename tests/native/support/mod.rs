@@ -3,16 +3,23 @@
 pub mod chunks;
 mod disk;
 mod objects;
+mod runtime;
 mod server;
 pub mod service;
+pub mod store;
 mod world;
 
-use chatkeep::base::value::{Record, Value, json};
+use chatkeep::base::{
+    hex_digest,
+    value::{Record, Value, json},
+};
 
 pub use disk::{Disk, EMPTYING, Fault, Work};
 pub use objects::{Model, TestSignal, function};
 pub use server::{Reply, Server, Step, detail};
 pub use world::{CHAT, World};
+
+pub const ATTACHMENTS: &str = ".chatkeep/chats/attachments-records";
 
 /// A core value from `serde_json::json!` syntax.
 macro_rules! value {
@@ -49,4 +56,10 @@ pub fn says(text: &str) -> Value {
 
 pub fn asks(text: &str) -> Value {
     value!({ "message": { "content": text } })
+}
+
+/// Where a store keeps the attachment with this content.
+pub fn attachment_path(content: &str) -> String {
+    let id = hex_digest(content.as_bytes());
+    format!("{ATTACHMENTS}/{}.value", hex_digest(id.as_bytes()))
 }

@@ -103,6 +103,18 @@ impl Runtime for Clock {
         rng.get_or_insert(fastrand::Rng::with_seed(1)).u32(..)
     }
 
+    fn idle(&self, milliseconds: u32) -> BoxedLocal<()> {
+        self.sleep(milliseconds)
+    }
+
+    fn parse_date(&self, _: &str) -> Option<f64> {
+        None
+    }
+
+    fn iso_text(&self, time: f64) -> String {
+        time.to_string()
+    }
+
     fn sleep(&self, milliseconds: u32) -> BoxedLocal<()> {
         let (clock, until) = (self.clone(), self.now() + f64::from(milliseconds));
         Box::pin(poll_fn(move |_| {

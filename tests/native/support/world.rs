@@ -1,141 +1,129 @@
 //! A page in miniature: a clock, tasks, a disk and a model.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-};
+use std::{cell::RefCell, rc::Rc};
 
+use super::{
+    Disk, Model,
+    runtime::TestRuntime,
+    store::{open_store, set},
+    value,
+};
 use chatkeep::{
     activity::Activity,
     base::{
-        Buffer,
-        error::{Error, Result},
+        error::Result,
         ports::Runtime,
-        task::Task,
         value::{Record, Value},
     },
-    log::ChatStore,
+    files::Table,
     model::Injected,
-    service::chat::{Chat, ChatLog},
+    service::open_chat::{Chat, ChatLog},
     session::{Lent, Options, Session, entity::ChatEntity},
-    store::{Backend, Change, Table, Tables},
+    store::{ChatStore, Notice, Store, StoredChats},
 };
-use futures_executor::{LocalPool, LocalSpawner};
-use futures_lite::future::{BoxedLocal, or, yield_now};
-use futures_task::LocalSpawn;
-
-use super::{Disk, Model, value};
+use futures_executor::LocalPool;
+use futures_lite::future::{or, yield_now};
 
 pub const CHAT: &str = "trip.jsonl";
 
-pub struct TestRuntime {
-    spawner: LocalSpawner,
-    pub now: Rc<Cell<f64>>,
-    pub random: Cell<u32>,
-    pub logged: RefCell<Vec<Error>>,
-}
-
-impl Runtime for TestRuntime {
-    fn now(&self) -> f64 {
-        self.now.get()
-    }
-
-    fn random(&self) -> u32 {
-        self.random.replace(self.random.get() + 1)
-    }
-
-    fn sleep(&self, milliseconds: u32) -> BoxedLocal<()> {
-        let (now, until) = (self.now.clone(), self.now() + f64::from(milliseconds));
-        Box::pin(async move {
-            while now.get() < until {
-                yield_now().await;
-            }
-        })
-    }
-
-    fn spawn(&self, task: BoxedLocal<()>) {
-        self.spawner.spawn_local_obj(task.into()).unwrap();
-    }
-
-    fn buffer(&self, parts: &[&dyn Buffer]) -> Rc<dyn Buffer> {
-        Rc::new(
-            parts
-                .iter()
-                .flat_map(|part| part.slice(0..part.size()))
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    /// Only the size, which is all that the tests tell attachments by.
-    fn base64(&self, prefix: &str, bytes: &dyn Buffer) -> Value {
-        format!("{prefix}{}", bytes.size()).as_str().into()
-    }
-
-    fn log_error(&self, error: Error) {
-        self.logged.borrow_mut().push(error);
-    }
-
-    fn abort_event(&self, signal: &Value) -> Task<'static, ()> {
-        let signal = signal.clone();
-        Box::pin(async move {
-            while !signal.member("aborted")?.is_true() {
-                yield_now().await;
-            }
-            Ok(())
-        })
-    }
-}
-
-type Listener = Rc<dyn Fn(&Change)>;
+type Listener = Rc<dyn Fn(&Notice)>;
+type OpenStore = (Rc<dyn Store>, Rc<StoredChats>);
 
 pub struct World {
     pool: RefCell<LocalPool>,
     pub runtime: Rc<TestRuntime>,
     pub disk: Rc<Disk>,
-    pub tables: Rc<Tables>,
+    open: RefCell<Option<OpenStore>>,
     pub model: Rc<Model>,
-    /// Each hears of every change to the tables.
+    /// Each hears of every change to the store.
     pub listeners: Rc<RefCell<Vec<Listener>>>,
 }
 
 impl World {
     pub fn new() -> Self {
         let pool = LocalPool::new();
-        let runtime = Rc::new(TestRuntime {
-            spawner: pool.spawner(),
-            now: Rc::new(Cell::new(1000.0)),
-            random: Cell::new(0),
-            logged: RefCell::default(),
-        });
+        let runtime = TestRuntime::new(pool.spawner());
         let disk = Rc::new(Disk::new(runtime.clone()));
-        let started = Box::pin(async { Ok(None) });
-        let listeners = Rc::new(RefCell::new(Vec::<Listener>::new()));
-        let told = listeners.clone();
-        let tables = Tables::new(
-            disk.clone(),
-            runtime.clone(),
-            &chatkeep::log::Chats,
-            started,
-            Box::new(move |_, change| {
-                let all = told.borrow().clone();
-                all.iter().for_each(|listener| listener(&change));
-            }),
-        );
-        Self {
+        let world = Self {
             pool: RefCell::new(pool),
             runtime,
             disk,
-            tables: Rc::new(tables),
+            open: RefCell::default(),
             model: Rc::default(),
-            listeners,
-        }
+            listeners: Rc::default(),
+        };
+        world.restart();
+        world
     }
 
     pub fn with_chat(bytes: &[u8]) -> Self {
         let world = Self::new();
-        let path = format!("chats/{CHAT}");
-        world.run(world.disk.files.write(&path, 0, bytes)).unwrap();
+        world.disk.put(&format!("chats/{CHAT}"), bytes);
         world
+    }
+
+    /// Another world with the same files, at a later time.
+    pub fn copy(&self) -> Self {
+        let copy = Self::new();
+        self.disk
+            .files_below("")
+            .iter()
+            .for_each(|(path, bytes)| copy.disk.put(path, bytes));
+        copy.pass(self.runtime.now());
+        copy.runtime.random.set(self.runtime.random.get() + 1000);
+        copy.restart();
+        copy
+    }
+
+    /// Opens the store again, as a new tab would. Whoever has the old one goes on as another tab.
+    pub fn restart(&self) {
+        self.try_restart().unwrap();
+    }
+
+    pub fn try_restart(&self) -> Result<()> {
+        let listeners = self.listeners.clone();
+        let publish = Rc::new(move |notice: Notice| {
+            listeners
+                .borrow()
+                .clone()
+                .iter()
+                .for_each(|listener| listener(&notice))
+        });
+        self.open.replace(Some(open_store(
+            self.disk.clone(),
+            self.runtime.clone(),
+            publish,
+        )));
+        self.run(self.chats().opened()).map(drop)
+    }
+
+    /// Makes the disk work again, with a new store if it had crashed. Tells whether the planned fault happened.
+    pub fn repair(&self) -> bool {
+        let (has_crashed, was_struck) = (self.disk.has_crashed(), self.disk.repair());
+        if has_crashed {
+            self.restart();
+        }
+        was_struck
+    }
+
+    pub fn store(&self) -> Rc<dyn Store> {
+        self.open.borrow().clone().unwrap().0
+    }
+
+    pub fn chats(&self) -> Rc<StoredChats> {
+        self.open.borrow().clone().unwrap().1
+    }
+
+    pub fn set(&self, table: &Table, key: &str, text: &str, append: bool) -> Result<()> {
+        self.run(set(self.store().as_ref(), table, key, text, append))
+    }
+
+    pub fn delete(&self, table: &Table, key: &str) -> Result<()> {
+        self.run(self.store().delete(table.clone(), vec![key.into()]))
+    }
+
+    pub fn keys(&self, table: &Table) -> Vec<String> {
+        self.run(self.store().keys(table.clone())).unwrap()
     }
 
     pub fn run<T>(&self, work: impl Future<Output = T>) -> T {
@@ -159,7 +147,7 @@ impl World {
     }
 
     pub fn pass(&self, milliseconds: f64) {
-        self.runtime.now.set(self.runtime.now() + milliseconds);
+        self.runtime.pass(milliseconds);
     }
 
     pub fn lent(&self) -> Lent {
@@ -182,7 +170,7 @@ impl World {
     }
 
     pub fn session_with(&self, options: Value) -> Rc<Session> {
-        let store: Rc<dyn ChatStore> = self.tables.clone();
+        let store: Rc<dyn ChatStore> = self.chats();
         let entity = ChatEntity::new(
             "",
             self.runtime.clone(),
@@ -201,8 +189,8 @@ impl World {
 
     /// Opens a service's chat as a new tab would.
     pub fn service_chat(&self) -> Rc<Chat> {
-        let file = ChatLog::new(self.tables.clone(), CHAT.into());
-        let chat = Chat::new(self.runtime.clone(), Some(file), Box::new(drop));
+        let file = ChatLog::new(self.chats(), CHAT.into());
+        let chat = Chat::new(self.runtime.clone(), Some(file), None, Box::new(drop));
         self.run(chat.follow()).unwrap();
         chat
     }
@@ -213,26 +201,14 @@ impl World {
 
     /// The chat's file as it is on disk, unfinished turns included.
     pub fn raw_chat(&self) -> Option<Vec<u8>> {
-        self.run(async {
-            let file = self
-                .disk
-                .files
-                .open(&format!("chats/{CHAT}"))
-                .await
-                .unwrap()?;
-            Some(file.read(0..file.info().size).await.unwrap())
-        })
+        self.disk.file(&format!("chats/{CHAT}"))
     }
 
     /// A value as readers get it.
     pub fn get(&self, table: &Table, key: &str) -> Option<String> {
-        let mut bytes = Vec::new();
-        let mut collect = |slice: &[u8]| {
-            bytes.extend_from_slice(slice);
-            Ok(())
-        };
-        self.run(self.tables.read(table, key, Some(&mut collect)))
+        let (_, bytes) = self
+            .run(self.store().read(table.clone(), key.into(), None))
             .unwrap()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(String::from_utf8_lossy(&bytes.contents()).into_owned())
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use chatkeep::{
     base::{hex_digest, task::Task},
-    store::seal::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG},
+    files::seal::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG},
 };
 
 /// The key, the context and the plain bytes.

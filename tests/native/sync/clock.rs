@@ -4,9 +4,8 @@ use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
     future::poll_fn,
-    pin::pin,
     rc::Rc,
-    task::{Context, Poll, Waker},
+    task::{Poll, Waker},
 };
 
 use chatkeep::base::{Buffer, error::Error, ports::Runtime, task::Task, value::Value};
@@ -108,6 +107,18 @@ impl Runtime for DeviceRuntime {
         self.clock.sleep(milliseconds.into())
     }
 
+    fn idle(&self, milliseconds: u32) -> BoxedLocal<()> {
+        self.sleep(milliseconds)
+    }
+
+    fn parse_date(&self, _: &str) -> Option<f64> {
+        None
+    }
+
+    fn iso_text(&self, time: f64) -> String {
+        time.to_string()
+    }
+
     fn spawn(&self, task: BoxedLocal<()>) {
         // It fails only during a kill.
         let _ = self.spawner.borrow().spawn_local_obj(task.into());
@@ -130,15 +141,5 @@ impl Runtime for DeviceRuntime {
 
     fn abort_event(&self, _: &Value) -> Task<'static, ()> {
         Box::pin(std::future::pending())
-    }
-}
-
-/// For work that waits for nothing else. Unlike an executor, it may be called from within a task.
-pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
-    loop {
-        if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            return outcome;
-        }
     }
 }

@@ -6,49 +6,39 @@ use std::{
     rc::Rc,
 };
 
+use super::{
+    cipher::Vault,
+    clock::{Clock, DeviceRuntime},
+    network::{Link, Objects},
+};
 use chatkeep::{
     activity::Activity,
     base::{error::Result, hex_digest, ports::Runtime, task::Task},
-    library::{Calendar, Library},
-    log::{ChatStore, Chats, committed_part},
+    chat::{Attachment, committed_part},
+    files::seal::Secret,
+    library::Library,
     model::Injected,
     service::{
-        chat::Attachment,
         send::SendOptions,
         tools::decisions::{Decision, decide, waiting_calls},
     },
     session::{Lent, Options, Session, entity::ChatEntity},
-    store::{Backend, Change, Tables, seal::Secret},
+    store::{ChatStore, Notice, Query, Store, StoredChat, StoredChats},
     sync::Syncer,
 };
 use serde_json::Value as Json;
 
-use super::{
-    cipher::Vault,
-    clock::{Clock, DeviceRuntime, block_on},
-    network::{Link, Objects},
-};
 use crate::support::{
-    Disk, Model, asks, says,
+    Disk, Model, World, asks, attachment_path, says,
     service::{Tab, TestApp, started},
+    store::{open_store, through_a_channel},
     value,
 };
 
-struct NoCalendar;
-
-impl Calendar for NoCalendar {
-    fn parse(&self, _: &str) -> Option<f64> {
-        None
-    }
-
-    fn iso_text(&self, time: f64) -> String {
-        time.to_string()
-    }
-}
-
 /// What a kill ends.
 pub struct App {
-    pub tables: Rc<Tables>,
+    pub store: Rc<dyn Store>,
+    pub chats: Rc<StoredChats>,
     pub library: Rc<Library>,
     pub syncer: Rc<Syncer>,
     tabs: RefCell<BTreeMap<String, Tab>>,
@@ -210,49 +200,32 @@ impl Device {
         self.kill();
         self.disk.repair();
         let device = Rc::downgrade(self);
-        let on_change = Box::new(move |_, change: Change| device.upgrade().unwrap().hear(&change));
-        let tables = Rc::new(Tables::new(
-            self.disk.clone(),
-            self.runtime.clone(),
-            &Chats,
-            Box::pin(async { Ok(None) }),
-            on_change,
-        ));
-        block_on(tables.recover()).unwrap();
-        // Only the library gives up on a lock, so it has tables of its own, as it does in a page.
-        let device = Rc::downgrade(self);
-        let on_change = Box::new(move |_, change: Change| device.upgrade().unwrap().hear(&change));
-        let lent = Tables::new(
-            self.disk.clone(),
-            self.runtime.clone(),
-            &Chats,
-            Box::pin(async { Ok(None) }),
-            on_change,
-        );
-        let library = Library::new(Rc::new(lent), self.runtime.clone(), Rc::new(NoCalendar));
+        let publish = Rc::new(move |notice: Notice| device.upgrade().unwrap().hear(&notice));
+        let (store, chats) = open_store(self.disk.clone(), self.runtime.clone(), publish);
+        self.runtime.run_until_stalled();
+        let library = Library::new(store.clone(), self.runtime.clone());
         let secret = Secret::Passphrase(self.passphrase.get().into());
         let syncer = Syncer::new(
-            library.clone(),
+            through_a_channel(store.clone(), self.runtime.clone()),
+            self.runtime.clone(),
             Rc::new(self.vault.clone()),
             self.link.clone(),
             secret,
             Box::new(|_, _| {}),
         );
         self.app.replace(Some(Rc::new(App {
-            tables,
+            store,
+            chats,
             library,
             syncer,
             tabs: RefCell::default(),
         })));
     }
 
-    fn hear(&self, change: &Change) {
+    fn hear(&self, change: &Notice) {
         let (Some(app), table) = (self.app.borrow().clone(), change.table_name) else {
             return;
         };
-        if table == "chats" || table.ends_with("/about") {
-            app.syncer.note_change(change.file_name);
-        }
         if table == "chats" || table.ends_with("/turns") {
             let tabs: Vec<_> = app.tabs.borrow().values().cloned().collect();
             tabs.iter()
@@ -283,7 +256,7 @@ impl Device {
     pub fn tab(&self, chat: &str) -> Task<'static, Tab> {
         let app = self.app();
         let open = || {
-            let tab = Tab::open(self.runtime.clone(), Some((app.tables.clone(), chat)));
+            let tab = Tab::open(self.runtime.clone(), Some((app.chats.clone(), chat)));
             self.service_apps.borrow_mut().push(tab.app.clone());
             tab
         };
@@ -323,7 +296,7 @@ impl Device {
 
     fn say_in_session(&self, chat: &str, text: &str) -> Task<'static, ()> {
         let (store, provider): (Rc<dyn ChatStore>, _) =
-            (self.app().tables.clone(), Rc::new(Model::default()));
+            (self.app().chats.clone(), Rc::new(Model::default()));
         provider.will_reply(says(&text.replacen('q', "a", 1)));
         let model = Rc::new(Injected {
             provider,
@@ -404,8 +377,7 @@ impl Device {
 
     /// Straight from the disk.
     pub fn file(&self, path: &str) -> Option<Vec<u8>> {
-        let file = block_on(self.disk.files.open(path)).unwrap()?;
-        Some(block_on(file.read(0..file.info().size)).unwrap())
+        self.disk.file(path)
     }
 
     /// A chat's whole rows, without its header and without the offsets that differ from file to file.
@@ -429,40 +401,31 @@ impl Device {
         rows
     }
 
+    /// What a store that is opened on a copy of its disk gives, so that the device itself is not disturbed.
+    fn in_a_copy<T>(&self, look: impl AsyncFnOnce(&dyn Store) -> Result<T>) -> T {
+        let world = World::new();
+        self.disk
+            .files_below("")
+            .iter()
+            .for_each(|(path, bytes)| world.disk.put(path, bytes));
+        world.restart();
+        world.run(look(world.store().as_ref())).unwrap()
+    }
+
     pub fn title(&self, chat: &str) -> Option<String> {
-        let file = self
-            .file(&format!(".chatkeep/chats/about/{chat}"))
-            .filter(|file| !file.is_empty());
-        let file =
-            file.or_else(|| self.file(&format!(".chatkeep/chats/about-records/next/{chat}")))?;
-        let about: Json = serde_json::from_slice(&file).ok()?;
-        about["title"].as_str().map(str::to_owned)
+        let about = self.in_a_copy(async |store| {
+            Ok(StoredChat::open(store, Query::last(chat, 0))
+                .await?
+                .map(|chat| chat.about()))
+        });
+        about?.get("title").as_str().map(str::to_owned)
     }
 
     pub fn attachment(&self, content: &str) -> Option<Vec<u8>> {
-        self.file(&format!(
-            ".chatkeep/chats/attachments/{}",
-            hex_digest(content.as_bytes())
-        ))
+        self.file(&attachment_path(content))
     }
 
-    /// The paths of all its files, with their bytes.
     pub fn files_below(&self, folder: &str) -> Vec<(String, Vec<u8>)> {
-        let entries = block_on(self.disk.files.list(folder))
-            .unwrap()
-            .unwrap_or_default();
-        let paths = entries.iter().map(|entry| {
-            format!("{folder}/{}", entry.name)
-                .trim_start_matches('/')
-                .to_owned()
-        });
-        paths
-            .flat_map(|path| {
-                self.file(&path).map_or_else(
-                    || self.files_below(&path),
-                    |bytes| vec![(path.clone(), bytes)],
-                )
-            })
-            .collect()
+        self.disk.files_below(folder)
     }
 }

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
+use super::device::{Device, Devices};
 use chatkeep::{
-    store::{LOCKED, Table},
+    files::{LOCKED, Table},
     sync::{CONFLICT, DAMAGED, NEWER_VERSION, UNSUPPORTED},
 };
-
-use super::device::{Device, Devices};
 
 const CHAT: &str = "service.jsonl";
 const WHOLE: [&str; 6] = ["q1", "a1", "q2", "a2", "q3", "a3"];
@@ -154,11 +153,15 @@ fn a_remote_that_is_emptied_or_put_back_is_filled_again() {
 fn two_kinds_of_chat_under_one_name_are_both_kept() {
     let (devices, _) = with_three_turns();
     let (b, row) = (devices.add(), b"{\"role\":\"user\",\"content\":\"mine\"}\n");
-    let tables = b.app().tables.clone();
+    let store = b.app().store.clone();
     devices
         .wait(
             &b,
-            Box::pin(async move { tables.write(&Table::chats(), CHAT, row, false).await }),
+            Box::pin(async move {
+                store
+                    .write(Table::chats(), CHAT.into(), row.to_vec().into())
+                    .await
+            }),
         )
         .unwrap();
     assert_eq!(devices.sync(&b).unwrap_err().kind(), Some(CONFLICT));

@@ -2,21 +2,19 @@
 
 use std::rc::Rc;
 
+use super::device::{Device, Devices};
 use chatkeep::{
     base::value::Record,
-    service::chat::Outcome,
+    chat::Outcome,
+    files::Table,
     service::{
         editing::{annotate, erase},
         send::continue_reply,
         tools::decisions::Decision,
     },
-    store::Table,
 };
 
-use super::{
-    clock::block_on,
-    device::{Device, Devices},
-};
+use crate::library::shelf::Backup;
 use crate::support::{Fault, service::started};
 
 const SERVICE: &str = "service.jsonl";
@@ -86,7 +84,7 @@ fn a_delete_removes_what_its_device_had_seen_and_spares_the_rest() {
                 );
             }
             assert_eq!(
-                ["q1", "old title", "old file", "q2"].map(|text| devices.remote_has(text)),
+                ["\"q1", "old title", "old file", "\"q2"].map(|text| devices.remote_has(text)),
                 [false, false, false, true]
             );
         }
@@ -124,8 +122,11 @@ fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
     devices.say(&a, SERVICE, "q1");
     devices.sync_all(&[&a, &b]);
     let library = a.app().library.clone();
-    let (entry, bytes) = block_on(library.back_up(SERVICE, u64::MAX))
-        .unwrap()
+    let backup = devices
+        .wait(
+            &a,
+            Box::pin(async move { Backup::of(&library, &[SERVICE]).await }),
+        )
         .unwrap();
     devices.wait(&a, a.delete(SERVICE)).unwrap();
     devices.sync_all(&[&a, &b]);
@@ -138,15 +139,9 @@ fn a_deleted_chat_leaves_no_object_and_can_be_restored_from_a_backup() {
         [0, 0]
     );
 
+    let library = a.app().library.clone();
     devices
-        .wait(
-            &a,
-            Box::pin(async move {
-                library
-                    .restore(&entry.into(), &bytes, async |_| Ok(None))
-                    .await
-            }),
-        )
+        .wait(&a, Box::pin(backup.restore_in(library)))
         .unwrap();
     devices.sync_all(&[&a, &b]);
     assert_eq!(devices.shown(&b, SERVICE), ["q1", "a1"]);
@@ -234,12 +229,12 @@ fn a_store_that_is_cleared_removes_nothing_and_gets_its_chats_again() {
             .unwrap();
         devices.wait(&a, a.rename(SERVICE, "title")).unwrap();
         devices.sync_all(&[&a, &b]);
-        let tables = a.app().tables.clone();
+        let store = a.app().store.clone();
         let clearing = async move {
             if clears_all {
-                tables.delete_all().await
+                store.clear_all().await
             } else {
-                tables.clear(&Table::chats()).await
+                store.clear(Table::chats(), false).await
             }
         };
         devices.wait(&a, Box::pin(clearing)).unwrap();

@@ -8,25 +8,22 @@ use std::{
     rc::Rc,
 };
 
-use chatkeep::{
-    base::{ports::Runtime, task::Task, value::Record},
-    log::DELETIONS,
-    service::{
-        branches,
-        chat::Role,
-        editing,
-        tools::{Output, decisions::Decision},
-    },
-    store::Backend,
-};
-
 use super::{
-    clock::block_on,
     device::{Device, Devices, is_session},
     history::{Fact, History, IS_TRACED, facts_in, trace},
     network::NETWORK,
 };
-use crate::support::{EMPTYING, Fault, service::started};
+use chatkeep::{
+    base::{hex_digest, ports::Runtime, task::Task, value::Record},
+    chat::Role,
+    files::Table,
+    service::{
+        branches, editing,
+        tools::{Output, decisions::Decision},
+    },
+};
+
+use crate::support::{ATTACHMENTS, EMPTYING, Fault, service::started};
 
 const CHATS: [&str; 3] = ["a.jsonl", "b.jsonl", "session.jsonl"];
 const STEPS: usize = 90;
@@ -56,6 +53,8 @@ struct Simulation {
     /// By device.
     activity: Vec<Rc<Cell<Activity>>>,
     without: Without,
+    /// It makes each question long, so that the chats are soon pushed from their tails.
+    padding: String,
 }
 
 impl Simulation {
@@ -83,6 +82,7 @@ impl Simulation {
             all,
             history,
             without,
+            padding: format!(" {}", "~".repeat(9000)).repeat(seed as usize % 2),
         }
     }
 
@@ -137,7 +137,7 @@ impl Simulation {
                 .deleted
                 .extend(outcome.iter().flat_map(|()| seen.clone()));
             if without == Without::DeleteMarkers {
-                block_on(device.disk.files.remove(DELETIONS, true)).unwrap();
+                device.disk.unlink(Table::deletions().directory());
             }
             outcome
         })
@@ -180,7 +180,7 @@ impl Simulation {
         }
         trace!("{number} does {choice} in {chat}");
         // No random id has an underscore.
-        let question = format!("q{step}_");
+        let question = format!("q{step}_{}", self.padding);
         let task = match choice {
             0..8 => self.delete(number, chat),
             8..16 => device.rename(chat, &format!("title {step}")),
@@ -348,7 +348,9 @@ impl Simulation {
                     .rows(chat)
                     .into_iter()
                     .filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned()));
-                for path in files.map(|id| format!(".chatkeep/chats/attachments/{id}")) {
+                for path in
+                    files.map(|id| format!("{ATTACHMENTS}/{}.value", hex_digest(id.as_bytes())))
+                {
                     assert!(
                         device.file(&path).is_some() && newcomer.file(&path).is_some(),
                         "an attachment is missing"

@@ -28,9 +28,9 @@ service
 
 // @ts-expect-error There is no such option.
 await ChatService.create({ ai, sytemPrompt: '' });
-// @ts-expect-error A finish has no text.
 service
   .stream()
   .hook()
   .chunks('finish')
+  // @ts-expect-error A finish has no text.
   .do(({ text }) => text);

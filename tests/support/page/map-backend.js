@@ -1,5 +1,7 @@
 // An app's own back end, in a Map. It can fail, or stop as if killed, at any one of its changes.
 
+const noRoom = () => new DOMException('the disk is full', 'QuotaExceededError');
+
 /** `entries` has a file's bytes, or null for a folder, by path. */
 export function mapBackend(entries = new Map()) {
   const [id, times] = [crypto.randomUUID(), new Map()];
@@ -16,7 +18,7 @@ export function mapBackend(entries = new Map()) {
   async function change(whole, part) {
     if (fault && fault.left-- === 0) {
       announce();
-      if (!fault.kills) throw new DOMException('the disk is full', 'QuotaExceededError');
+      if (!fault.kills) throw noRoom();
       part?.();
     }
     return fault?.kills && fault.left < 0 ? new Promise(() => {}) : whole();
@@ -27,6 +29,8 @@ export function mapBackend(entries = new Map()) {
   const below = (path) => [...entries.keys()].filter((other) => other.startsWith(`${path}/`));
   return {
     entries,
+    /** While this is set, no file can grow. */
+    isFull: false,
     /** Resolves when the change after `left` more is reached. */
     planFault(left, kills) {
       fault = { left, kills };
@@ -51,11 +55,13 @@ export function mapBackend(entries = new Map()) {
           }
         : null;
     },
-    write: (path, at, bytes) =>
-      change(
+    async write(path, at, bytes) {
+      if (this.isFull && at + bytes.length > (entries.get(path)?.length ?? 0)) throw noRoom();
+      return change(
         () => write(path, at, bytes),
         () => write(path, at, bytes.subarray(0, bytes.length >> 1)),
-      ),
+      );
+    },
     rename: (from, to) =>
       change(
         () => (put(to, entries.get(from)), void entries.delete(from)),

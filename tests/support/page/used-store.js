@@ -11,8 +11,15 @@ function chat({ messages }) {
   return { message: { content: role === 'tool' ? 'Paid' : `Answer to ${messages.length} messages` } };
 }
 
-export async function open(backend) {
-  const storage = new DBOPFS({ applicationId: 'used', backend });
+/** The same key in every run, so that a recorded store opens. */
+export async function fixedKey() {
+  return {
+    key: await crypto.subtle.importKey('raw', new Uint8Array(32).fill(7), 'AES-GCM', false, ['encrypt', 'decrypt']),
+  };
+}
+
+export async function open(backend, isSealed = false) {
+  const storage = new DBOPFS({ applicationId: 'used', backend, ...(isSealed && { encryption: await fixedKey() }) });
   const tools = [
     defineTool({
       name: 'pay',
@@ -22,8 +29,11 @@ export async function open(backend) {
     }),
   ];
   return {
+    storage,
     library: new ChatLibrary(storage),
-    service: () => ChatService.create({ chat, storage, tools, chatFileName: 'Trip.jsonl' }),
+    sync: async (remote) =>
+      (await import('chatkeep/sync')).startSync({ storage, remote, encryption: await fixedKey() }),
+    service: (chatFileName = 'Trip.jsonl') => ChatService.create({ chat, storage, tools, chatFileName }),
     session: () => PersistentAIChatSession.create({ chat, storage, chatFileName: 'notes.jsonl' }),
   };
 }
@@ -46,6 +56,19 @@ export async function use(store) {
   await session.send({ message: { content: 'I live in Kelp Bay' } });
   await session.settleMemory();
   await store.library.search('mended');
+}
+
+/** Syncs the store, and then makes changes that the remote does not get: a delete, a turn and a title. */
+export async function syncAndGoOn(store, remote) {
+  await (await store.service('gone.jsonl')).send({ text: 'Soon deleted' });
+  const sync = await store.sync(remote);
+  await sync.now();
+  await sync.stop();
+  const session = await store.session();
+  await session.send({ message: { content: 'Not sent yet' } });
+  await session.settleMemory();
+  await store.library.delete('gone.jsonl');
+  await store.library.setTitle('notes.jsonl', 'Unsent title');
 }
 
 export async function view({ library, ...store }) {

@@ -126,8 +126,9 @@ export function twoProfiles(server) {
       const second = await openDevice(await profiles[0].openPage(test), options);
       await say(second, 'From a second tab');
       await exchange(second, phone);
-      const syncWorkers = ({ page }) => page.workers().filter((worker) => worker.url().includes('sync-worker')).length;
-      assert.deepEqual([laptop, second].map(syncWorkers), [1, 0]);
+      const hasEngine = ({ page }) =>
+        page.evaluate(() => performance.getEntriesByType('resource').some(({ name }) => name.includes('sync-wasm')));
+      assert.deepEqual([await hasEngine(laptop), await hasEngine(second)], [true, false]);
       await laptop.page.close();
       await say(second, 'After the first tab');
       await exchange(second, phone);

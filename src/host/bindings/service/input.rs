@@ -12,12 +12,10 @@ use crate::{
         task::Task,
         value::{Record, Value, json},
     },
+    chat::{Attachment, DETAILS, Message, check_attachments},
     host::{buffer, value::to_js},
     model::request::RequestOptions,
-    service::{
-        chat::{Attachment, DETAILS, Message, check_attachments},
-        send::{OutputSchema, SendOptions},
-    },
+    service::send::{OutputSchema, SendOptions},
 };
 
 /// What `JSON.stringify` keeps of it.

@@ -27,6 +27,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
+    chat::{Message, check_attachments},
     compat::{FileLoader, LoadState},
     host::{
         platform::JsPlatform,
@@ -35,11 +36,10 @@ use crate::{
         value::{opaque, serialized},
     },
     service::{
-        Context, Service, branches,
-        chat::{ChatLog, Message, check_attachments},
-        editing,
+        Context, Service, branches, editing,
         hooks::{Filters, Target},
         inbox,
+        open_chat::ChatLog,
         send::{self, Sent},
         tools::{
             self,
@@ -49,6 +49,8 @@ use crate::{
     store::Action,
 };
 
+const DEFAULT_EARLIER: usize = 50;
+
 /// Throws if an option of `ChatService.create` is bad. `provider` has those that a session also has.
 #[wasm_bindgen(js_name = checkServiceOptions)]
 pub fn check_service_options(provider: JsValue, config: JsValue) -> Result<()> {
@@ -56,7 +58,10 @@ pub fn check_service_options(provider: JsValue, config: JsValue) -> Result<()> {
         .ai
         .iter()
         .try_for_each(check_ai)?;
-    read_settings(&arg(config)?).map(drop)
+    let config = arg(config)?;
+    read_count("last", config.member("last")?)
+        .and(read_settings(&config))
+        .map(drop)
 }
 
 /// Throws if files of these sizes are too much for one message.
@@ -104,6 +109,15 @@ fn id(id: JsValue) -> Result<Rc<str>> {
     arg(id)?
         .text()
         .ok_or_else(|| Kind::BadInput.error("an id must be a string"))
+}
+
+/// A number of messages, if one is given.
+fn read_count(what: &str, count: Value) -> Result<Option<usize>> {
+    match count.count() {
+        None if count.is_undefined() => Ok(None),
+        Some(count @ 1..) => Ok(Some(usize::try_from(count).unwrap_or(usize::MAX))),
+        _ => Err(Kind::BadInput.error(format!("{what} must be a whole number, 1 or more"))),
+    }
 }
 
 fn sent(sent: Task<'static, Sent>) -> Promise {
@@ -173,6 +187,7 @@ impl ServiceCore {
         );
         Record::new()
             .with("status", status)
+            .with("hasEarlier", chat.has_earlier())
             .with("queued", opaque(queued.array.clone().into()))
             .with("pendingApprovals", approvals)
             .with("pendingCalls", calls)
@@ -183,14 +198,25 @@ impl ServiceCore {
 #[wasm_bindgen]
 impl ServiceCore {
     #[wasm_bindgen(constructor)]
-    pub fn new(notify: Function, store: Option<StoreHandle>, file_name: JsValue) -> Result<Self> {
+    pub fn new(
+        notify: Function,
+        store: Option<StoreHandle>,
+        file_name: JsValue,
+        last: JsValue,
+    ) -> Result<Self> {
         let name = arg(file_name)?.string().filter(|name| !name.is_empty());
         let name =
             name.ok_or_else(|| Kind::BadInput.error("chatFileName must be a nonempty string"));
         let file = store
             .map(|store| name.map(|name| ChatLog::new(store.0, name)))
             .transpose()?;
-        let service = Service::new(runtime(), Rc::new(JsPlatform), activity_for(notify), file);
+        let service = Service::new(
+            runtime(),
+            Rc::new(JsPlatform),
+            activity_for(notify),
+            file,
+            read_count("last", arg(last)?)?,
+        );
         Ok(Self {
             service,
             relays: Rc::default(),
@@ -203,6 +229,15 @@ impl ServiceCore {
     pub fn ready(&self) -> Result<Promise> {
         let service = self.service.clone();
         Ok(promise(async move { service.ready().await }))
+    }
+
+    #[wasm_bindgen(js_name = loadEarlier)]
+    pub fn load_earlier(&self, count: JsValue) -> Result<Promise> {
+        let (service, count) = (
+            self.service.clone(),
+            read_count("count", arg(count)?)?.unwrap_or(DEFAULT_EARLIER),
+        );
+        Ok(promise(async move { service.load_earlier(count).await }))
     }
 
     pub fn follow(&self, app: JsValue, file_name: Option<String>, action: &str, is_remote: bool) {
@@ -229,7 +264,7 @@ impl ServiceCore {
     }
 
     pub fn damage(&self) -> Result<JsValue> {
-        Ok(serialized(&self.service.chat.damage()))
+        Ok(serialized(&self.service.chat.damage()?))
     }
 
     pub fn snapshot(&self) -> Result<JsValue> {
@@ -343,7 +378,7 @@ impl ServiceCore {
 
     #[wasm_bindgen(js_name = toJSON)]
     pub fn to_json(&self) -> Result<JsValue> {
-        Ok(js(editing::to_json(&self.service)))
+        Ok(js(editing::to_json(&self.service)?))
     }
 
     /// Changes nothing if any of `messages` is bad.

@@ -107,7 +107,7 @@ export class Chat<Metadata extends object = AnyMetadata> extends Writer implemen
 /** A chat of its own, with no service and no hooks. */
 export function chatFromJSON(json: ChatJSON): ChatInterface {
   ensureStarted();
-  const core = new ServiceCore(() => undefined, undefined, undefined);
+  const core = new ServiceCore(() => undefined, undefined, undefined, undefined);
   const callbacks = new Callbacks(core);
   const chat = new Chat(core, callbacks, { callHook: (number, args) => callbacks.call(number, args) });
   void chat.restore(json);

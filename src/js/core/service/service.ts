@@ -90,7 +90,7 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     this.#fileName = config.chatFileName;
     const storage = this.#fileName === undefined ? undefined : chosenStorage(config.storage);
     const notify = Subscribers.notifier(new WeakRef(this.#subscribers));
-    const core = (this.#core = new ServiceCore(notify, storage && storeHandle(storage), this.#fileName));
+    const core = (this.#core = new ServiceCore(notify, storage && storeHandle(storage), this.#fileName, config.last));
     this.#stopFollowing = storage && followChats(storage, this.#follower);
 
     const callbacks = (this.#callbacks = new Callbacks(core));
@@ -138,6 +138,11 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   async ready(): Promise<this> {
     await this.#core.ready();
     return this;
+  }
+
+  /** Shows `count` more messages, by default 50, of a chat that was opened with `last`. */
+  async loadEarlier(count?: number): Promise<void> {
+    await this.#core.loadEarlier(count);
   }
 
   chat(): ChatInterface<Metadata> {
@@ -264,7 +269,7 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return this.#core.regenerate(this.#app, id);
   }
 
-  /** The ids of this message and its alternatives, oldest first. */
+  /** The ids of this message and its alternatives, oldest first. It throws if `last` has left any of them unloaded. */
   branches(id: string): string[] {
     return this.#core.branches(id) as string[];
   }
@@ -279,7 +284,7 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return attachmentBlob(await this.#core.attachment(id));
   }
 
-  /** The lines of a durable chat's file that could not be used. They stay on disk. */
+  /** The lines of a durable chat's file that could not be used. They stay on disk. It throws unless all is loaded. */
   damage(): Damage[] {
     return this.#core.damage() as Damage[];
   }

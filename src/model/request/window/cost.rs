@@ -109,6 +109,10 @@ impl Fitting<'_> {
             if least > room && at < current {
                 return Ok((costs, false));
             }
+            // The message before this one is the key of a cut that falls here.
+            if at > 0 && at <= history.unread().end {
+                history.load(at - 1).await?;
+            }
             let Some(mut message) = history.message(at) else {
                 continue;
             };

@@ -161,7 +161,13 @@ impl<'a> Fitting<'a> {
                 false => far_back(&costs, current, room, shortened, true).max(cut),
             };
         }
-        state.turns_cut += (old_cut..cut)
+        let unread = history.unread();
+        state.turns_cut += if old_cut < unread.end {
+            unread.turns as u64
+        } else {
+            0
+        };
+        state.turns_cut += (old_cut.max(unread.end)..cut)
             .filter_map(|at| history.message(at))
             .filter(|message| message.role == Role::User)
             .count() as u64;

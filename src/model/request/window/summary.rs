@@ -74,7 +74,11 @@ impl Fitting<'_> {
         let text = match &self.window.summarize {
             Value::Bool(true) => self.ask_for_summary(so_far, dropped, room).await,
             function @ Value::Host(_) => {
-                let messages: Vec<_> = self.readable(dropped).map(Message::into_record).collect();
+                history.load(dropped.start).await?;
+                let messages: Vec<_> = dropped
+                    .filter_map(|at| self.readable(at))
+                    .map(Message::into_record)
+                    .collect();
                 let argument = Record::new()
                     .with("summary", so_far)
                     .with("messages", messages)
@@ -102,13 +106,11 @@ impl Fitting<'_> {
         Ok(())
     }
 
-    /// With their files only named.
-    fn readable(&self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = Message> {
-        positions.filter_map(|at| {
-            let mut message = self.asking.history.message(at)?;
-            leave_out_files(&mut message, &mut Omitted::default());
-            Some(message)
-        })
+    /// The message at this position, with its files only named.
+    fn readable(&self, at: usize) -> Option<Message> {
+        let mut message = self.asking.history.message(at)?;
+        leave_out_files(&mut message, &mut Omitted::default());
+        Some(message)
     }
 
     /// Each request must fit in the window too, so a long stretch takes several.
@@ -152,7 +154,13 @@ impl Fitting<'_> {
     /// The newest messages as JSON, newest first, each with its tokens and cut to `room`.
     async fn entries(&self, dropped: Range<usize>, room: f64) -> Result<Vec<(String, f64)>> {
         let (mut entries, mut left) = (Vec::new(), room * MAX_WINDOWS);
-        for message in self.readable(dropped).rev() {
+        for at in dropped.rev() {
+            if at < self.asking.history.unread().end {
+                self.asking.history.load(at).await?;
+            }
+            let Some(message) = self.readable(at) else {
+                continue;
+            };
             let entry = |content: &str| json::stringify(&plain(message.role.as_str(), content));
             // Its braces, role and comma.
             let frame = self.count(&entry("")).await? + TOKENS_PER_MESSAGE;

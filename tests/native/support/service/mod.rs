@@ -6,24 +6,23 @@ mod platform;
 
 use std::rc::Rc;
 
+use super::{CHAT, World};
 pub use app::TestApp;
 use chatkeep::{
     activity::Activity,
     base::{error::Result, ports::Runtime, task::Task},
-    log::ChatStore,
+    chat::{Message, Role},
     service::{
         Context, Service,
-        chat::{ChatLog, Message, Role},
         hooks::{Filters, Target},
         inbox,
+        open_chat::ChatLog,
         send::{self, SendOptions, Sent},
     },
-    store::Action,
+    store::{Action, ChatStore},
 };
 pub use model::{Piece, ScriptedModel, answering};
 use platform::{TabRuntime, TestPlatform};
-
-use super::{CHAT, World};
 
 #[derive(Clone)]
 pub struct Tab {
@@ -35,7 +34,11 @@ pub struct Tab {
 impl World {
     /// Opens the chat, and follows what other tabs do to it.
     pub fn tab(&self) -> Tab {
-        let tab = Tab::open(self.runtime.clone(), Some((self.tables.clone(), CHAT)));
+        self.tab_on(CHAT, None)
+    }
+
+    pub fn tab_on(&self, name: &str, last: Option<usize>) -> Tab {
+        let tab = Tab::open_last(self.runtime.clone(), Some((self.chats(), name)), last);
         let follower = tab.clone();
         self.listeners.borrow_mut().push(Rc::new(move |change| {
             let is_of_chats = change.table_name == "chats" || change.table_name.ends_with("/turns");
@@ -57,6 +60,14 @@ impl World {
 impl Tab {
     /// Without a store and a name, the chat is not durable.
     pub fn open(runtime: Rc<dyn Runtime>, file: Option<(Rc<dyn ChatStore>, &str)>) -> Self {
+        Self::open_last(runtime, file, None)
+    }
+
+    pub fn open_last(
+        runtime: Rc<dyn Runtime>,
+        file: Option<(Rc<dyn ChatStore>, &str)>,
+        last: Option<usize>,
+    ) -> Self {
         let runtime = Rc::new(TabRuntime::new(runtime));
         let file = file.map(|(store, name)| ChatLog::new(store, name.into()));
         let service = Service::new(
@@ -64,6 +75,7 @@ impl Tab {
             Rc::new(TestPlatform),
             Activity::new(Box::new(|| {})),
             file,
+            last,
         );
         let app = Rc::new(TestApp::new(runtime.clone()));
         Self {

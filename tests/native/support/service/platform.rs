@@ -44,6 +44,18 @@ impl Runtime for TabRuntime {
         self.page.sleep(milliseconds)
     }
 
+    fn idle(&self, milliseconds: u32) -> BoxedLocal<()> {
+        self.sleep(milliseconds)
+    }
+
+    fn parse_date(&self, _: &str) -> Option<f64> {
+        None
+    }
+
+    fn iso_text(&self, time: f64) -> String {
+        time.to_string()
+    }
+
     fn spawn(&self, mut task: BoxedLocal<()>) {
         let killed = self.killed.clone();
         let alive = poll_fn(move |context| {

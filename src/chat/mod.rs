@@ -1,0 +1,53 @@
+//! The format of a chat's file, and the one reader of it. docs/format.md describes the format.
+//!
+//! Only this layer knows what a row means. It does no I/O of its own: whoever reads a file lends it
+//! a [`ChatBytes`].
+
+mod about;
+mod attachment;
+mod calls;
+mod clock;
+mod contents;
+mod copy;
+mod entry;
+mod erasure;
+mod kind;
+mod lines;
+mod markers;
+mod message;
+mod new_chat;
+mod outline;
+mod paging;
+mod row_set;
+pub mod session;
+mod sharing;
+mod shown;
+mod stretch;
+mod tree;
+
+pub use about::About;
+pub use attachment::{
+    Attachment, MAX_ATTACHMENT_BYTES, check_attachments, is_attachment_id, media_type_of,
+};
+pub use calls::{CallFacts, OpenCall};
+pub use clock::{Clock, owner_id};
+pub use contents::Contents;
+pub use copy::{ChatCopy, Edit};
+pub use entry::{CallEvent, Entry, Header, Link, Queued, Row, RowType, SERVICE_FORMAT, VERSION};
+pub use kind::{ChatKind, kind_of_file, refuse_service_file, service_file};
+pub use lines::{
+    BOM, Damage, Line, LineReader, MAX_LINES, check_lines, check_weight, encode_row, read_lines,
+    weight_of,
+};
+pub use markers::{Committed, MARKER, committed_part, encode_turn, find_committed, write_turn};
+pub use message::{Amendment, DETAILS, Message, Origin, Outcome};
+pub use new_chat::NewChat;
+pub use outline::{ActiveBranch, Outline, one_line};
+pub use paging::{Page, Pager, Viewer, unknown_message};
+pub use row_set::{RowSet, SetRow};
+pub use sharing::SharedCalls;
+pub use shown::{Located, Shown, message_at, messages_in, outline_and_messages};
+pub use stretch::{ChatBytes, InMemory, read_stretch};
+pub use tree::Tree;
+
+pub use crate::model::Role;

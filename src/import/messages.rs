@@ -1,0 +1,121 @@
+//! A list of messages, OpenAI's or the AI SDK's, which is one conversation.
+
+use std::{collections::HashSet, rc::Rc};
+
+use super::{
+    ai_sdk,
+    conversation::{Foreign, Times, either, id_of, role_of, text_in},
+    openai,
+    turn::ForeignTurn,
+};
+use crate::{base::value::Value, chat::Role};
+
+/// A list is held whole, in several forms at once, and wasm memory never shrinks.
+pub const MAX_LIST_BYTES: usize = 64 << 20;
+pub const MAX_LIST_MESSAGES: usize = 250_000;
+
+/// The AI SDK's ids have 16.
+const UNIQUE_ID_BYTES: usize = 12;
+
+const TIME_FIELDS: [&str; 3] = ["createdAt", "created_at", "timestamp"];
+
+#[derive(Default)]
+pub struct MessageList {
+    turns: Vec<ForeignTurn>,
+    /// Of a conversation whose messages have ids of their own, by which a newer export of it is known.
+    id: Option<Rc<str>>,
+    bytes: usize,
+    /// The first. A conversation with a hole in it is not imported.
+    problem: Option<String>,
+}
+
+impl MessageList {
+    /// `holder` is the object that has the list, or the list itself.
+    pub fn of(holder: &Value, listed: &[Value], times: Times) -> Result<Foreign, String> {
+        let ids: HashSet<_> = listed
+            .iter()
+            .filter_map(|given| id_of(given.field("id")))
+            .collect();
+        let first = listed.first().filter(|_| ids.len() == listed.len());
+        let id = id_of(holder.field("id")).zip(first.and_then(|first| id_of(first.field("id"))));
+        // Two apps may both number their chats and messages, so short ids tell nothing.
+        let id = id.filter(|(chat, first)| chat.len().max(first.len()) >= UNIQUE_ID_BYTES);
+        let mut list = Self {
+            id: id.map(|(chat, first)| format!("{chat} {first}").into()),
+            ..Self::default()
+        };
+        listed
+            .iter()
+            .for_each(|given| list.add(Ok(given), "", times));
+        list.finish(holder, times)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty() && self.problem.is_none()
+    }
+
+    /// Counts the bytes that a message took in the file.
+    pub fn weigh(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > MAX_LIST_BYTES {
+            self.give_up(format!("it is larger than {MAX_LIST_BYTES} bytes"));
+        }
+    }
+
+    /// `place` is where it is in the file, for a report.
+    pub fn add(&mut self, given: Result<&Value, String>, place: &str, times: Times) {
+        let at = self.turns.len();
+        if at >= MAX_LIST_MESSAGES {
+            self.give_up(format!("it has more than {MAX_LIST_MESSAGES} messages"));
+        }
+        if self.problem.is_some() {
+            return;
+        }
+        match given.and_then(|given| self.read(given, times)) {
+            Ok(turn) => self.turns.push(turn),
+            Err(problem) => self.give_up(format!(
+                "message {} cannot be read: {problem}{place}",
+                at + 1
+            )),
+        }
+    }
+
+    fn read(&self, given: &Value, times: Times) -> Result<ForeignTurn, String> {
+        let role = match text_in(given, "role") {
+            "function" => Role::Tool,
+            _ => role_of(given.field("role"))?,
+        };
+        let mut holders = [given, given.field("metadata")].into_iter();
+        let time = holders.find_map(|holder| {
+            Some(either(holder, &TIME_FIELDS)).filter(|time| !time.is_undefined())
+        });
+        let own_id = id_of(given.field("id")).filter(|_| self.id.is_some());
+        let id = own_id.unwrap_or_else(|| format!("m{}", self.turns.len()).into());
+        let parent = self.turns.last().map(|last| last.id.clone());
+        let mut turn = times.turn(id, parent, role, time.unwrap_or(&Value::Undefined));
+        match ai_sdk::is_own(given) {
+            true => ai_sdk::read(&mut turn, given)?,
+            false => openai::read(&mut turn, given)?,
+        }
+        Ok(turn)
+    }
+
+    fn give_up(&mut self, problem: String) {
+        self.problem.get_or_insert(problem);
+        self.turns = Vec::new();
+    }
+
+    /// `holder` is the object that had the list, if any.
+    pub fn finish(self, holder: &Value, times: Times) -> Result<Foreign, String> {
+        let first = self.turns.iter().find_map(|turn| turn.time);
+        let foreign = Foreign {
+            source: "messages",
+            id: self.id,
+            title: holder.field("title").text(),
+            head: self.turns.last().map(|last| last.id.clone()),
+            turns: self.turns,
+            time: first.or(times.read(either(holder, &TIME_FIELDS))),
+        };
+        self.problem.map_or(Ok(foreign), Err)
+    }
+}
