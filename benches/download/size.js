@@ -9,10 +9,8 @@ export const brotlied = (bytes) => brotliCompressSync(bytes).length;
 
 export const total = (files, compress) => files.reduce((sum, file) => sum + compress(file), 0);
 
-/** Dynamic imports, which a bundler splits off. They are fetched for `encryption`, a `Backend`, search, export, import, or where no worker starts. */
-const ON_DEMAND = ['sealing', 'custom', 'library-wasm', 'exporting', 'import-file', 'server'].map(
-  (name) => `./${name}-*`,
-);
+/** Dynamic imports, which a bundler splits off. They are fetched for `encryption`, a `Backend`, search, export or import. */
+const ON_DEMAND = ['sealing', 'search', 'transfer', 'custom', 'exporting', 'import-file'].map((name) => `./${name}-*`);
 
 export const README_EXAMPLE = /^```js\n([^]*?)^```$/m.exec(readFileSync(inProject('README.md'), 'utf8'))[1];
 
@@ -21,7 +19,7 @@ import { ChatLibrary } from 'chatkeep/library';
 console.log(await new ChatLibrary().list());`;
 
 const slim = async (frontEnd) => [
-  await bundled(moduleAt(`download/apps/${frontEnd}.js`), ON_DEMAND),
+  await bundled(moduleAt(`download/apps/${frontEnd}.js`), [...ON_DEMAND, './unpacker-*']),
   readFileSync(inProject('dist/chatkeep.wasm')),
 ];
 

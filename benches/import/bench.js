@@ -12,7 +12,7 @@ async function sendWatchedWorker(request, response) {
   response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(`(${watchMemories})();${source}`);
 }
 
-export const routes = { '/dist/worker.js': sendWatchedWorker, '/dist/library-worker.js': sendWatchedWorker };
+export const routes = { '/dist/worker.js': sendWatchedWorker };
 
 async function importChosenFile() {
   const [{ DBOPFS }, { ChatLibrary }] = await Promise.all([import('chatkeep'), import('chatkeep/library')]);
@@ -42,7 +42,7 @@ export async function measure(page) {
       );
     }
     const sizes = Object.values(wasmBytes);
-    assert.equal(sizes.filter(Boolean).length, 3, 'the page and both workers are measured');
+    assert.equal(sizes.filter(Boolean).length, 2, 'the page and the worker are measured');
     return { file, seconds, wasmBytes, totalWasmBytes: sizes.reduce((sum, size) => sum + size) };
   } finally {
     await rm(folder, { recursive: true });

@@ -25,13 +25,14 @@ export function watch(chat, { show, onWrite }) {
     });
     chat.getSnapshot();
   }
-  // Every byte that reaches a file passes through the worker.
+  // Every byte that a turn adds to its chat passes through the worker.
   delete Worker.prototype.onWrite;
   if (onWrite) Worker.prototype.onWrite = onWrite;
 }
 
 const { postMessage } = Worker.prototype;
 Worker.prototype.postMessage = function (message) {
-  if (message.method === 'write') this.onWrite?.(message.args[2].length);
+  // The store's first method is `commit`.
+  if (message.method === 'serve' && message.args[1] === 0) this.onWrite?.(new Blob(message.args[2]).size);
   postMessage.call(this, message);
 };

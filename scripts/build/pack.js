@@ -17,7 +17,7 @@ export async function compileUnpacker() {
   const features = ['bulk-memory', 'nontrapping-float-to-int', 'sign-ext'].map((name) => `--enable-${name}`);
   await run(
     'wasm-opt',
-    ['-Os', ...features, `${DIRECTORY}/${WASM_TARGET}/release/unpack.wasm`, '-o', inProject(UNPACKER)],
+    ['-O3', ...features, `${DIRECTORY}/${WASM_TARGET}/release/unpack.wasm`, '-o', inProject(UNPACKER)],
     { env },
   );
 }

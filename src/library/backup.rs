@@ -50,10 +50,16 @@ pub fn manifest_of(entries: &[Rc<str>]) -> Result<Vec<u8>> {
 }
 
 impl Library {
-    /// The chats that an export may have, newest first. It lists the folder, so that none is left out.
-    pub async fn list_all(&self) -> Result<Vec<Record>> {
+    /// The names of the chats that an export may have, newest first. It lists the folder, so that none is left out.
+    pub async fn all_names(&self) -> Result<Vec<Rc<str>>> {
         self.store.discover().await?;
-        self.list().await
+        self.list().await?;
+        Ok(self
+            .entries
+            .borrow()
+            .iter()
+            .map(|entry| entry.name.clone())
+            .collect())
     }
 
     /// `number` must differ for each chat of one backup. `None` if the chat is not there, or has more than

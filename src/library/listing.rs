@@ -1,13 +1,23 @@
 //! The list of chats.
 
-use std::{cell::Ref, rc::Rc};
+use std::{cell::Ref, collections::HashSet, rc::Rc};
 
 use super::Library;
 use crate::{
-    base::{error::Result, sort_by, value::Record},
+    base::{
+        error::Result,
+        sort_by,
+        value::{Record, json},
+    },
     chat::{About, ChatKind},
     store::{ChatList, ListedChat},
 };
+
+pub(super) struct ListEntry {
+    pub name: Rc<str>,
+    time: f64,
+    json: String,
+}
 
 /// As in "Tides (fork)", and then "Tides (fork 2)".
 pub(super) fn title_of_fork(base: &str, number: u64) -> String {
@@ -39,8 +49,7 @@ impl ListedChat {
         )
     }
 
-    /// Its time, and its entry in the list.
-    fn to_entry(&self) -> (f64, Record) {
+    fn to_entry(&self) -> ListEntry {
         let about = About::parse(&self.about);
         // A fork is new, though its messages are old.
         let time = self
@@ -61,29 +70,46 @@ impl ListedChat {
             )
             .with("updatedAt", time)
             .with("metadata", about.metadata());
-        (time, entry)
+        ListEntry {
+            name: self.name.clone(),
+            time,
+            json: json::stringify(&entry),
+        }
     }
 }
 
 impl Library {
-    /// The chats, newest first.
-    pub async fn list(&self) -> Result<Vec<Record>> {
-        let list = self.current_list().await?;
-        let mut entries: Vec<_> = list
-            .chats
-            .values()
-            .map(|chat| (chat.to_entry(), &chat.name))
-            .collect();
-        sort_by(&mut entries, |((a, _), first), ((b, _), second)| {
-            b.total_cmp(a).then_with(|| first.cmp(second))
-        });
-        Ok(entries.into_iter().map(|((_, entry), _)| entry).collect())
+    /// The chats as a JSON array, newest first.
+    pub async fn list(&self) -> Result<String> {
+        let (list, entries) = (self.current_list().await?, &mut *self.entries.borrow_mut());
+        let known: HashSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
+        entries.extend(
+            list.chats
+                .values()
+                .filter(|chat| !known.contains(&chat.name))
+                .map(ListedChat::to_entry),
+        );
+        if entries.len() > known.len() {
+            sort_by(entries, |a, b| {
+                b.time.total_cmp(&a.time).then_with(|| a.name.cmp(&b.name))
+            });
+        }
+        Ok(format!(
+            "[{}]",
+            Vec::from_iter(entries.iter().map(|entry| entry.json.as_str())).join(",")
+        ))
     }
 
     pub async fn current_list(&self) -> Result<Ref<'_, ChatList>> {
         let cursor = self.list.borrow().cursor;
         let changes = self.store.changes_since(cursor).await?;
-        self.list.borrow_mut().update(changes);
+        let changed = self.list.borrow_mut().update(changes);
+        if !self.entries.borrow().is_empty() {
+            let changed: HashSet<_> = changed.into_iter().collect();
+            self.entries
+                .borrow_mut()
+                .retain(|entry| !changed.contains(&entry.name));
+        }
         Ok(self.list.borrow())
     }
 

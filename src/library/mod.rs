@@ -44,8 +44,10 @@ use crate::{
 pub struct Library {
     pub store: Rc<dyn Store>,
     pub runtime: Rc<dyn Runtime>,
-    /// It is never borrowed across an await.
+    /// These two are never borrowed across an await.
     list: RefCell<ChatList>,
+    /// The entries of the last list that still hold, in its order.
+    entries: RefCell<Vec<listing::ListEntry>>,
     /// The pager of the chat that was read last, with that chat's name and version.
     pager: Cell<Option<(Rc<str>, Version, Pager)>>,
 }
@@ -56,6 +58,7 @@ impl Library {
             store,
             runtime,
             list: RefCell::default(),
+            entries: RefCell::default(),
             pager: Cell::default(),
         })
     }

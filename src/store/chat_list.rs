@@ -12,6 +12,13 @@ pub struct ChatList {
 }
 
 impl ChatList {
+    pub fn is_unchanged_by(&self, changes: &Changes) -> bool {
+        !changes.is_whole
+            && changes.chats.is_empty()
+            && changes.removed.is_empty()
+            && changes.segments == self.segments
+    }
+
     /// Takes in what the store gave for [`Self::cursor`]. Returns the names of the chats that changed or went.
     pub fn update(&mut self, changes: Changes) -> Vec<Rc<str>> {
         let mut names = changes.removed;

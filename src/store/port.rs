@@ -50,7 +50,7 @@ pub struct Slice {
     pub edits: u32,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
     Chat(Rc<str>),
     Segment(Rc<str>),

@@ -46,8 +46,8 @@ describe('a store', { timeout: 240_000 }, () => {
     const found = await other.run(async (app) => {
       const { library, storage } = app;
       const service = await app.serviceOn(storage, 'b.jsonl');
- await app.say(service, 'Other', 'a file');
- await service.erase(service.getSnapshot().messages[0].id);
+      await app.say(service, 'Other', 'a file');
+      await service.erase(service.getSnapshot().messages[0].id);
       const found = [
         (await library.list()).length,
         (await library.search('hello')).length,

@@ -1,6 +1,11 @@
 //! Reads any part of a sealed file, at a cost that follows the part.
 
-use std::{cell::RefCell, collections::BTreeMap, ops::Range, rc::Rc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, VecDeque},
+    ops::Range,
+    rc::Rc,
+};
 
 use super::{
     DataKey,
@@ -14,6 +19,9 @@ use crate::{
 /// Holds at least two headers. So the one that finds a file's end mostly has its last turn too.
 const PROBE: u64 = 3 * MAX_PIECE as u64;
 
+/// A probe mostly has the very piece that it looks for, so a few are kept.
+const KEPT_PROBES: usize = 16;
+
 /// Never UTF-8, so a row that has it is reported as damaged.
 const FILLER: u8 = 0xff;
 
@@ -25,8 +33,8 @@ pub struct SealedFile {
     fills_damage: bool,
     /// After the last whole piece. What lies beyond was cut short by a crash.
     pub end: Offset,
-    /// The last bytes of the file, which is all of a small one.
-    tail: Vec<u8>,
+    /// The last probes, each with where it starts. The first had the file's end, and so all of a small file.
+    probes: RefCell<VecDeque<(u64, Vec<u8>)>>,
     /// The starts of the pieces that have been seen, from plain to sealed.
     starts: RefCell<BTreeMap<u64, u64>>,
 }
@@ -79,7 +87,7 @@ impl SealedFile {
             place,
             fills_damage,
             end,
-            tail,
+            probes: RefCell::new([(size - tail.len() as u64, tail)].into()),
             starts,
         };
         for header in headers {
@@ -116,6 +124,9 @@ impl SealedFile {
             for header in pieces::headers(&bytes, start) {
                 self.note(header.start);
             }
+            let mut probes = self.probes.borrow_mut();
+            probes.push_front((start, bytes));
+            probes.truncate(KEPT_PROBES);
             // Another read may have noted them meanwhile, which is progress too.
             if self.known_around(plain) == (low, high) {
                 return Ok((low, high));
@@ -146,13 +157,15 @@ impl SealedFile {
     }
 
     async fn read_sealed(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let tail_start = self.sealed_size() - self.tail.len() as u64;
-        let within = range
-            .start
-            .checked_sub(tail_start)
-            .map(|start| start as usize..(range.end - tail_start) as usize);
-        match within.and_then(|within| self.tail.get(within)) {
-            Some(bytes) => Ok(bytes.to_vec()),
+        let part_of = |(start, bytes): &(u64, Vec<u8>)| {
+            let from = range.start.checked_sub(*start)? as usize;
+            bytes
+                .get(from..(range.end - start) as usize)
+                .map(<[u8]>::to_vec)
+        };
+        let known = self.probes.borrow().iter().find_map(part_of);
+        match known {
+            Some(bytes) => Ok(bytes),
             None => self.file.read(range).await,
         }
     }
@@ -161,10 +174,8 @@ impl SealedFile {
         if range.is_empty() {
             return Ok(Vec::new());
         }
-        let ((low, _), (_, high)) = (
-            self.around(range.start, false).await?,
-            self.around(range.end, false).await?,
-        );
+        let (low, _) = self.around(range.start, false).await?;
+        let (_, high) = self.around(range.end, false).await?;
         let sealed = self
             .read_sealed(low.sealed..high.sealed.max(low.sealed))
             .await?;

@@ -7,10 +7,7 @@ use wasm_bindgen::prelude::*;
 
 use super::{arg, attachment, promise, string};
 use crate::{
-    base::{
-        error::Result,
-        value::{Value, json},
-    },
+    base::{error::Result, value::Value},
     library::Library,
 };
 
@@ -33,10 +30,7 @@ impl LibraryCore {
     /// Resolves the list as JSON, which crosses to the page in one piece.
     pub fn list(&self) -> Promise {
         let library = self.0.clone();
-        promise(async move {
-            let entries: Vec<_> = library.list().await?.iter().map(json::stringify).collect();
-            Ok(Rc::<str>::from(format!("[{}]", entries.join(","))))
-        })
+        promise(async move { library.list().await.map(Rc::<str>::from) })
     }
 
     pub fn read(&self, name: JsValue, options: JsValue) -> Result<Promise> {

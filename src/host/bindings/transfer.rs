@@ -111,15 +111,7 @@ impl TransferCore {
 
     /// Resolves the names of all chats, newest first.
     pub fn names(&self) -> Promise {
-        self.run(async |job| {
-            Ok(job
-                .library
-                .list_all()
-                .await?
-                .iter()
-                .map(|chat| chat.get("name").clone())
-                .collect::<Vec<_>>())
-        })
+        self.run(async |job| job.library.all_names().await)
     }
 
     pub fn markdown(&self, name: String) -> Promise {

@@ -21,6 +21,7 @@ extern "C" {
 }
 
 const MAX_RECENT_FOLDERS: usize = 24;
+const MAX_RECENT_FILES: usize = 64;
 /// For this long after a handle has worked, what is missing from it is missing. Later, the site's data
 /// may have been cleared.
 const FRESH_MS: f64 = 100.0;
@@ -37,6 +38,7 @@ thread_local! {
     /// Each step of a path is a round trip to another process. A handle stands for a path, and not
     /// for what was there when it was made.
     static RECENT_FOLDERS: RefCell<Vec<Folder>> = RefCell::default();
+ static RECENT_FILES: RefCell<Vec<(String, FileSystemFileHandle)>> = RefCell::default();
 }
 
 pub async fn resolved<T: JsCast>(promise: Promise) -> Result<T, JsValue> {
@@ -87,8 +89,9 @@ fn is_within(path: &str, folder: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Call it when `path` has been removed.
+/// Call it when `path` has been removed or moved.
 pub fn forget(path: &str) {
+    RECENT_FILES.with_borrow_mut(|recent| recent.retain(|(file, _)| !is_within(file, path)));
     RECENT_FOLDERS.with_borrow_mut(|recent| recent.retain(|folder| !is_within(&folder.path, path)));
 }
 
@@ -135,26 +138,51 @@ pub async fn file(path: &str, create: bool) -> Result<FileSystemFileHandle, JsVa
     Ok(in_parent(path, create, &open).await?.unchecked_into())
 }
 
+/// Calls `act` with the file, and awaits that. The file is looked up only if it was not used lately.
+pub async fn with_file(
+    path: &str,
+    create: bool,
+    act: fn(&FileSystemFileHandle) -> Promise,
+) -> Result<JsValue, JsValue> {
+    let known =
+        RECENT_FILES.with_borrow_mut(|recent| recent.extract_if(.., |(own, _)| own == path).next());
+    let mut known = known.map(|(_, handle)| handle);
+    loop {
+        let is_final = known.is_none();
+        // The handle is held across the wait. If it is collected meanwhile, Chromium may never settle the promise.
+        let handle = match known.take() {
+            Some(handle) => handle,
+            None => file(path, create).await?,
+        };
+        match resolved(act(&handle)).await {
+            Err(_) if !is_final => {}
+            outcome => {
+                RECENT_FILES.with_borrow_mut(|recent| {
+                    recent.truncate(MAX_RECENT_FILES - 1);
+                    recent.insert(0, (path.to_owned(), handle));
+                });
+                return outcome;
+            }
+        }
+    }
+}
+
 /// `None` if there is no such folder.
 pub async fn children(path: &str) -> Result<Option<Vec<FileSystemHandle>>, JsValue> {
-    let open =
-        |parent: &FileSystemDirectoryHandle, name: &str| Ok(parent.get_directory_handle(name));
-    let Some(folder) = found(in_parent(path.trim_end_matches('/'), false, &open).await)? else {
+    let (values, mut handles) = (RefCell::new(None), Vec::new());
+    let start = |folder: &FileSystemDirectoryHandle, _: &str| {
+        values.borrow_mut().insert(folder.values()).next()
+    };
+    let first = found(in_parent(&format!("{}/", path.trim_end_matches('/')), false, &start).await)?;
+    let Some((first, values)) = first.zip(values.take()) else {
         return Ok(None);
     };
-    let (values, mut handles) = (
-        folder
-            .unchecked_into::<FileSystemDirectoryHandle>()
-            .values(),
-        Vec::new(),
-    );
-    loop {
-        let next: IteratorNext = resolved(values.next()?).await?;
-        if next.done() {
-            return Ok(Some(handles));
-        }
+    let mut next: IteratorNext = first.unchecked_into();
+    while !next.done() {
         handles.push(next.value().unchecked_into());
+        next = resolved(values.next()?).await?;
     }
+    Ok(Some(handles))
 }
 
 pub fn is_named(error: &JsValue, name: &str) -> bool {

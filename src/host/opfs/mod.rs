@@ -2,20 +2,20 @@
 
 mod handles;
 mod names;
+mod read;
 mod write;
 
-use std::{ops::Range, rc::Rc};
+use std::rc::Rc;
 
 use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{
-    File, FileSystemDirectoryHandle, FileSystemHandle, FileSystemHandleKind,
-    FileSystemRemoveOptions,
+    FileSystemDirectoryHandle, FileSystemHandle, FileSystemHandleKind, FileSystemRemoveOptions,
 };
 
-use handles::{children, directory, file, forget, found, in_parent, resolved};
+use handles::{children, directory, file, forget, found, in_parent, with_file};
 pub use names::{VERBATIM_MARK, with_safe_names};
+use read::OpfsFile;
 use write::{Writer, Writing};
 
 use super::{
@@ -27,10 +27,9 @@ use crate::{
     base::{
         Buffer,
         error::{Error, Kind, Result},
-        ports::Runtime,
         task::Task,
     },
-    files::{Backend, DirEntry, Engine, FileInfo, FileReader, Locks, Path},
+    files::{Backend, DirEntry, Engine, FileReader, Locks, Path},
 };
 
 #[wasm_bindgen]
@@ -111,33 +110,6 @@ impl Opfs {
     }
 }
 
-impl FileReader for File {
-    fn info(&self) -> FileInfo {
-        FileInfo {
-            last_modified: self.last_modified(),
-            size: self.size() as u64,
-            media_type: self.type_(),
-        }
-    }
-
-    fn read(&self, range: Range<u64>) -> Task<'_, Vec<u8>> {
-        // Begun now, so that the browser reads while the caller parses the slice before.
-        let slice = match range == (0..self.size() as u64) {
-            // Slicing is a round trip to another process.
-            true => Ok(self.clone().into()),
-            false => self.slice_with_f64_and_f64(range.start as f64, range.end as f64),
-        };
-        let reading = slice.map(|slice| JsFuture::from(slice.array_buffer()));
-        Box::pin(async { Ok(Uint8Array::new(&reading?.await?).to_vec()) })
-    }
-
-    fn read_buffer<'a>(&'a self, _: &'a dyn Runtime) -> Task<'a, Rc<dyn Buffer>> {
-        Box::pin(async {
-            Ok(Rc::new(Uint8Array::new(&JsFuture::from(self.array_buffer()).await?)) as _)
-        })
-    }
-}
-
 impl Backend for Opfs {
     fn locks(&self) -> Rc<dyn Locks> {
         self.locks.clone()
@@ -146,8 +118,8 @@ impl Backend for Opfs {
     fn open<'a>(&'a self, path: &'a Path) -> Task<'a, Option<Box<dyn FileReader>>> {
         Box::pin(async move {
             let path = self.absolute(path);
-            let opened = async { resolved::<File>(file(&path, false).await?.get_file()).await };
-            Ok(found(opened.await)?.map(|file| Box::new(file) as _))
+            let opened = with_file(&path, false, |file| file.get_file()).await;
+            Ok(found(opened)?.map(|file| Box::new(OpfsFile::new(file.unchecked_into())) as _))
         })
     }
 
@@ -166,6 +138,8 @@ impl Backend for Opfs {
     fn rename<'a>(&'a self, from: &'a Path, to: &'a Path) -> Task<'a, ()> {
         Box::pin(async move {
             let (from, to) = (self.absolute(from), self.absolute(to));
+            forget(&from);
+            forget(&to);
             let moved: MovableFile = file(&from, false).await?.unchecked_into();
             let move_to = |folder: &FileSystemDirectoryHandle, name: &str| {
                 check_locks()?;

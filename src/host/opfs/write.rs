@@ -8,7 +8,7 @@ use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 use web_sys::{DomException, FileSystemReadWriteOptions, FileSystemSyncAccessHandle};
 
-use super::handles::{file, is_named, resolved};
+use super::handles::{is_named, with_file};
 use crate::{base::task::Queue, files::changed_meanwhile, host::runtime::runtime};
 
 /// The browser closes the files of a tab or worker that has ended a moment after it lets go of its locks. A
@@ -109,13 +109,9 @@ impl Writer {
         let open = match kept {
             Some((_, open)) => open,
             None => {
-                // The file is held across the wait. If it is collected meanwhile, Chromium never settles the promise.
-                let file = file(path, true).await?;
-                OpenFile(
-                    self.patiently(async || resolved(file.create_sync_access_handle()).await)
-                        .await?
-                        .unchecked_into(),
-                )
+                let open =
+                    async || with_file(path, true, |file| file.create_sync_access_handle()).await;
+                OpenFile(self.patiently(open).await?.unchecked_into())
             }
         };
         let (handle, at, expected) = (&open.0, writing.at as f64, writing.size);

@@ -81,6 +81,44 @@ pub enum TermKind {
 
 /// Gives each term, its form, and the bytes of `text` that it covers.
 pub fn terms(text: &str, mut emit: impl FnMut(&str, TermKind, Range<usize>)) {
+    let (bytes, mut word, mut start) = (text.as_bytes(), String::new(), 0);
+    while start < bytes.len() {
+        // Most words are ASCII, and need none of Unicode's tables. No term goes past a space or a sign of ASCII.
+        let (mut end, mut is_ascii, mut is_lower) = (start, true, true);
+        while let Some(byte) = bytes.get(end) {
+            match byte {
+                b'a'..=b'z' | b'0'..=b'9' => {}
+                b'A'..=b'Z' => is_lower = false,
+                0x80.. => is_ascii = false,
+                _ => break,
+            }
+            end += 1;
+        }
+        let piece = text
+            .get(
+                start..if is_ascii {
+                    end.min(start + MAX_TERM_BYTES)
+                } else {
+                    end
+                },
+            )
+            .unwrap_or_default();
+        if !is_ascii {
+            unicode_terms(piece, &mut |term, kind, within| {
+                emit(term, kind, start + within.start..start + within.end)
+            });
+        } else if !is_lower {
+            piece.clone_into(&mut word);
+            word.make_ascii_lowercase();
+            emit(&word, TermKind::Word, start..end);
+        } else if end > start {
+            emit(piece, TermKind::Word, start..end);
+        }
+        start = end + 1;
+    }
+}
+
+fn unicode_terms(text: &str, emit: &mut dyn FnMut(&str, TermKind, Range<usize>)) {
     let (mut term, mut bytes) = (String::new(), 0..0);
     // In a run without spaces, how many characters it has had.
     let mut run = 0;

@@ -11,7 +11,7 @@ use crate::{
     chat::{Located, Shown, messages_in},
     library::indexing::Indexer,
     store::{
-        ChatList, Query, Source, Stamp, Store, StoredChat, Wanted,
+        Changes, ChatList, Query, Source, Stamp, Store, StoredChat, Wanted,
         segment::{Covered, Head},
         with_chat,
     },
@@ -192,9 +192,14 @@ impl Index {
             .collect()
     }
 
-    /// Brings it up to date with every chat, as every tab has left them.
-    pub async fn update(&mut self, store: &dyn Store) -> Result<()> {
-        let mut due = self.follow(store).await?;
+    /// Whether it has all that the chats had when it was last brought up to date.
+    pub fn is_complete(&self) -> bool {
+        self.unchecked.is_empty() && self.lost.is_empty() && !self.list.chats.is_empty()
+    }
+
+    /// Brings it up to date with `changes`, which the store gave for the list's cursor.
+    pub async fn update(&mut self, store: &dyn Store, changes: Changes) -> Result<()> {
+        let mut due = self.take_in(store, changes).await?;
         if due.iter().map(Basis::bytes).sum::<u64>() > MOST_IN_MEMORY || !self.lost.is_empty() {
             // Without room for segments, all of it is indexed in memory.
             drop(self.save(store, due).await);
@@ -212,11 +217,14 @@ impl Index {
         Ok(())
     }
 
-    /// Takes in the store's changes and the heads of its new segments. Gives what is not indexed.
     pub async fn follow(&mut self, store: &dyn Store) -> Result<Vec<Basis>> {
-        let changed = self
-            .list
-            .update(store.changes_since(self.list.cursor).await?);
+        self.take_in(store, store.changes_since(self.list.cursor).await?)
+            .await
+    }
+
+    /// Takes in the store's changes and the heads of its new segments. Gives what is not indexed.
+    async fn take_in(&mut self, store: &dyn Store, changes: Changes) -> Result<Vec<Basis>> {
+        let changed = self.list.update(changes);
         self.unchecked.extend(changed);
         let listed = &self.list.segments;
         self.lost

@@ -8,9 +8,12 @@ mod saving;
 use std::{
     cell::Cell,
     collections::HashSet,
+    future::ready,
     ops::Range,
     rc::{Rc, Weak},
 };
+
+use futures_lite::future::zip;
 
 use index::{Index, Place, Segment};
 use query::Query;
@@ -85,7 +88,7 @@ impl Search {
             Rc::downgrade(self),
             self.searches.get(),
         )));
-        self.show(hits, &query).await
+        Ok(hits)
     }
 
     async fn with_index<T>(&self, work: impl AsyncFnOnce(&mut Index) -> Result<T>) -> Result<T> {
@@ -96,32 +99,59 @@ impl Search {
         outcome
     }
 
-    /// The hits at these ranks, each with the name and the title of its chat.
+    /// The hits at these ranks.
     async fn find(
         &self,
         index: &mut Index,
         query: &Query,
         ranks: Range<usize>,
-    ) -> Result<Vec<(Hit, Rc<str>, Rc<str>)>> {
-        loop {
-            index.update(self.store.as_ref()).await?;
-            let segments = index.segments();
-            match self.read_blocks(&segments, query).await? {
-                // It is damaged, or another tab has replaced it just now.
-                Err(id) => index.lost.push(id),
-                Ok(blocks) => {
-                    let with_chat = |hit: Hit| {
-                        let chat = index.list.chats.get(hit.segment.chat_of(hit.number)?)?;
-                        Some((hit, chat.name.clone(), chat.title()))
-                    };
-                    return Ok(rank(query, &segments, &blocks, ranks.end)
-                        .into_iter()
-                        .skip(ranks.start)
-                        .filter_map(with_chat)
-                        .collect());
-                }
+    ) -> Result<Vec<Record>> {
+        let (store, mut asked) = (
+            self.store.as_ref(),
+            self.store.changes_since(index.list.cursor),
+        );
+        if index.is_complete() {
+            // Most often nothing has changed, so the search runs while the store finds that out.
+            let (changes, found) =
+                zip(asked, self.find_as_indexed(index, query, ranks.clone())).await;
+            let changes = changes?;
+            match found {
+                Ok(Ok(hits)) if index.list.is_unchanged_by(&changes) => return Ok(hits),
+                _ => asked = Box::pin(ready(Ok(changes))),
             }
         }
+        loop {
+            index.update(store, asked.await?).await?;
+            match self.find_as_indexed(index, query, ranks.clone()).await? {
+                Ok(hits) => return Ok(hits),
+                // It is damaged, or another tab has replaced it just now.
+                Err(id) => index.lost.push(id),
+            }
+            asked = store.changes_since(index.list.cursor);
+        }
+    }
+
+    /// `Err` names a segment that cannot be read.
+    async fn find_as_indexed(
+        &self,
+        index: &Index,
+        query: &Query,
+        ranks: Range<usize>,
+    ) -> Result<Result<Vec<Record>, Rc<str>>> {
+        let segments = index.segments();
+        let blocks = match self.read_blocks(&segments, query).await? {
+            Ok(blocks) => blocks,
+            Err(id) => return Ok(Err(id)),
+        };
+        let with_chat = |hit: Hit| {
+            let chat = index.list.chats.get(hit.segment.chat_of(hit.number)?)?;
+            Some((hit, chat.name.clone(), chat.title()))
+        };
+        let hits = rank(query, &segments, &blocks, ranks.end)
+            .into_iter()
+            .skip(ranks.start)
+            .filter_map(with_chat);
+        self.show(hits.collect(), query).await.map(Ok)
     }
 
     /// For each segment in turn, the blocks that may have each term. `Err` names one that cannot be read.
@@ -251,7 +281,9 @@ async fn save_later(search: Weak<Search>, number: u32) {
     };
     let store = search.store.as_ref();
     let save = async |index: &mut Index| {
-        index.update(store).await?;
+        index
+            .update(store, store.changes_since(index.list.cursor).await?)
+            .await?;
         index.save(store, index.unsaved()).await?;
         while search.searches.get() == number && index.merge(store).await? {}
         Ok(())

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     base::error::{Error, Kind, Result},
-    files::Path,
+    files::{FileInfo, Path},
     store::layout::{CATALOGUE, STORE_LOCK},
 };
 
@@ -21,6 +21,9 @@ const FORMAT: u32 = 1;
 
 /// A checkpoint is due once this many records, and one for every four chats, are out of date.
 const SPARE_RECORDS: usize = 200;
+
+/// No disk keeps times in coarser steps than this.
+const TIME_STEP_MS: f64 = 2000.0;
 
 /// How far the catalogue has been read.
 #[derive(Clone)]
@@ -31,6 +34,8 @@ pub struct Position {
     /// The last frame before `size`.
     end: Vec<u8>,
     records: usize,
+    /// The file's time, if that was long past when the file was read. Any later write gives it another.
+    settled: Option<f64>,
 }
 
 #[derive(Clone, Default)]
@@ -124,6 +129,17 @@ impl LocalStore {
         let Some(file) = file.filter(|file| file.info().size >= position.size) else {
             return Ok(false);
         };
+        let (
+            FileInfo {
+                size,
+                last_modified,
+                ..
+            },
+            now,
+        ) = (file.info(), self.runtime.now());
+        if size == position.size && position.settled == Some(last_modified) {
+            return Ok(true);
+        }
         let bytes = file
             .read(position.size - position.end.len() as u64..file.info().size)
             .await?;
@@ -140,20 +156,18 @@ impl LocalStore {
         if is_damaged || (is_locked && size < added.len() && !self.file.borrow().is_behind) {
             return Ok(false);
         }
-        if size > 0 {
-            let mut catalogue = self.catalogue.borrow_mut();
-            records
-                .into_iter()
-                .take(count)
-                .for_each(|record| catalogue.apply(record));
-            let (size, records) = (position.size + size as u64, position.records + count);
-            self.file.borrow_mut().position = Some(Position {
-                size,
-                end,
-                records,
-                ..position
-            });
-        }
+        let mut catalogue = self.catalogue.borrow_mut();
+        records
+            .into_iter()
+            .take(count)
+            .for_each(|record| catalogue.apply(record));
+        self.file.borrow_mut().position = Some(Position {
+            size: position.size + size as u64,
+            end: if size > 0 { end } else { position.end },
+            records: position.records + count,
+            settled: Some(last_modified).filter(|time| *time > 0.0 && now - time > TIME_STEP_MS),
+            ..position
+        });
         Ok(true)
     }
 
@@ -192,6 +206,7 @@ impl LocalStore {
             size: size as u64,
             end,
             records: count,
+            settled: None,
         };
         self.catalogue.borrow_mut().replace(records);
         self.file.replace(FileState {
@@ -255,6 +270,7 @@ impl LocalStore {
             size,
             end,
             records: count,
+            settled: None,
             ..position
         });
         let mut catalogue = self.catalogue.borrow_mut();
@@ -305,6 +321,7 @@ impl LocalStore {
             size: bytes.len() as u64,
             end,
             records,
+            settled: None,
         };
         self.file.replace(FileState {
             position: Some(position),

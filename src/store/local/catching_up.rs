@@ -185,7 +185,7 @@ impl LocalStore {
             return Ok(Some(true));
         }
         let known = entry.outline().map_or(0, |outline| outline.length);
-        if let Some(derived) = entry.derived.as_ref().filter(|_| !is_written) {
+        if let Some(derived) = &entry.derived {
             let info = self.values.open(at).await?.map(|file| file.reader.info());
             if info.is_some_and(|info| info.size == known && info.last_modified <= derived.modified)
             {

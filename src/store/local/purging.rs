@@ -5,6 +5,8 @@
 
 use std::{collections::HashSet, rc::Rc};
 
+use futures_lite::future::zip;
+
 use super::{
     AT_ONCE, LocalStore, StoreLock,
     appending::mark_of,
@@ -134,11 +136,15 @@ impl LocalStore {
         }
 
         let cleaned = async {
-            self.remove_unnamed_segments(lock).await?;
             let remove = async |(name, spreads): &(Rc<str>, bool)| {
                 self.remove_chat_files(&chat_at(name)?, *spreads).await
             };
-            let noted = side_by_side(AT_ONCE, &deleted, remove).await?;
+            let (unindexed, noted) = zip(
+                self.remove_unnamed_segments(lock),
+                side_by_side(AT_ONCE, &deleted, remove),
+            )
+            .await;
+            let noted = unindexed.and(noted)?;
             self.release_attachments(lock, released).await?;
             // A full disk takes no note, and deleting is how room is made.
             for ((name, _), _) in deleted.iter().zip(noted).filter(|(_, is_noted)| !is_noted) {
@@ -170,11 +176,18 @@ impl LocalStore {
     /// The chat's own file goes last, since recovery finds the others by its name. False if the delete is to
     /// spread, and could not be noted for that.
     pub(super) async fn remove_chat_files(&self, at: &Location, spreads: bool) -> Result<bool> {
-        let is_noted = !spreads || self.note_deletion(at).await.is_ok();
-        self.delete_value(&Table::memories(), &note_key(&at.key))
-            .await?;
+        let noted = async { !spreads || self.note_deletion(at).await.is_ok() };
+        let (memories, note, mark) = (Table::memories(), note_key(&at.key), mark_of(at));
+        let (is_noted, (note, mark)) = zip(
+            noted,
+            zip(
+                self.delete_value(&memories, &note),
+                self.backend.remove(&mark, false),
+            ),
+        )
+        .await;
+        note.and(mark)?;
         self.remove_old_about(&at.key).await?;
-        self.backend.remove(&mark_of(at), false).await?;
         self.values.remove(at).await.map(|_| is_noted)
     }
 

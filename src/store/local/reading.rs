@@ -3,7 +3,7 @@
 //! A reader looks at the file and then at the catalogue. Any change but an append is written into the
 //! catalogue before it touches the file, so a stamp that is still the same vouches for what was read.
 
-use std::{ops::Range, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, ops::Range, rc::Rc};
 
 use super::{
     LocalStore,
@@ -174,26 +174,48 @@ impl LocalStore {
         &self,
         ranges: Vec<(Source, Range<u64>)>,
     ) -> Result<Vec<Option<Bytes>>> {
-        let read = async |(source, range): (Source, Range<u64>)| {
-            let mut outcome = Ok(None);
-            for _ in 0..UNLOCKED_TRIES {
-                outcome = match &source {
-                    Source::Chat(name) => self.read_chat_range(name, range.clone()).await,
-                    Source::Segment(id) => self.read_segment(id, range.clone()).await,
-                };
-                if outcome.is_ok() {
-                    break;
+        let mut places: HashMap<&Source, Vec<usize>> = HashMap::new();
+        for (at, (source, _)) in ranges.iter().enumerate() {
+            places.entry(source).or_default().push(at);
+        }
+        let found = RefCell::new(vec![None; ranges.len()]);
+        let read = async |(source, places): (&Source, Vec<usize>)| {
+            let wanted: Vec<_> = places
+                .iter()
+                .filter_map(|at| Some(ranges.get(*at)?.1.clone()))
+                .collect();
+            let mut outcome = self.read_from(source, &wanted).await;
+            for _ in 1..UNLOCKED_TRIES {
+                if outcome.is_err() {
+                    outcome = self.read_from(source, &wanted).await;
                 }
             }
-            Ok(outcome?.map(Bytes::from))
+            for (at, bytes) in places.into_iter().zip(outcome?) {
+                found.borrow_mut().splice(at..=at, [bytes.map(Bytes::from)]);
+            }
+            Ok(())
         };
-        side_by_side(RANGES_AT_ONCE, ranges, read).await
+        side_by_side(RANGES_AT_ONCE, places, read).await?;
+        Ok(found.take())
     }
 
-    async fn read_chat_range(&self, name: &str, range: Range<u64>) -> Result<Option<Vec<u8>>> {
-        match self.values.open(&chat_at(name)?).await? {
-            Some(file) if range.end <= file.size() => file.reader.read(range).await.map(Some),
+    /// Opens the file once for all of its ranges.
+    async fn read_from(
+        &self,
+        source: &Source,
+        ranges: &[Range<u64>],
+    ) -> Result<Vec<Option<Vec<u8>>>> {
+        let chat = match source {
+            Source::Chat(name) => self.values.open(&chat_at(name)?).await?,
+            Source::Segment(_) => None,
+        };
+        let read = async |range: &Range<u64>| match (source, &chat) {
+            (Source::Segment(id), _) => self.read_segment(id, range.clone()).await,
+            (_, Some(file)) if range.end <= file.size() => {
+                file.reader.read(range.clone()).await.map(Some)
+            }
             _ => Ok(None),
-        }
+        };
+        side_by_side(RANGES_AT_ONCE, ranges, read).await
     }
 }

@@ -16,6 +16,11 @@ use crate::{
     },
 };
 
+/// An index of up to this size is read whole and kept, outside wasm, so that a word costs no read at all. That
+/// waits for a moment after a segment's first use, which it would hold up.
+const HELD_BYTES: u64 = 16 << 20;
+const HOLD_AFTER_MS: u32 = 100;
+
 impl LocalStore {
     /// `None` if the segment is gone, cut short or damaged.
     pub(super) async fn read_segment(
@@ -25,7 +30,7 @@ impl LocalStore {
     ) -> Result<Option<Vec<u8>>> {
         let open = self.open_segments.borrow().get(id).cloned();
         let file: Option<Rc<dyn FileReader>> = match open {
-            None => self.backend.open(&child(INDEX, id)).await?.map(Into::into),
+            None => self.open_segment(id).await?,
             open => open,
         };
         let Some(file) = file.filter(|file| range.end <= file.info().size) else {
@@ -42,6 +47,37 @@ impl LocalStore {
         }
     }
 
+    fn is_index_small(&self) -> bool {
+        self.catalogue
+            .borrow()
+            .segments
+            .iter()
+            .map(|segment| segment.info.size)
+            .sum::<u64>()
+            <= HELD_BYTES
+    }
+
+    async fn open_segment(&self, id: &Rc<str>) -> Result<Option<Rc<dyn FileReader>>> {
+        let file: Option<Rc<dyn FileReader>> =
+            self.backend.open(&child(INDEX, id)).await?.map(Into::into);
+        if let Some(file) = file.clone().filter(|_| self.is_index_small()) {
+            let (store, runtime, id) = (self.this.clone(), self.runtime.clone(), id.clone());
+            self.runtime.spawn(Box::pin(async move {
+                runtime.idle(HOLD_AFTER_MS).await;
+                if let (Ok(bytes), Some(store)) =
+                    (file.read_buffer(runtime.as_ref()).await, store.upgrade())
+                {
+                    store
+                        .open_segments
+                        .borrow_mut()
+                        .entry(id)
+                        .and_modify(|open| *open = Rc::new(Bytes(bytes)));
+                }
+            }));
+        }
+        Ok(file)
+    }
+
     /// Writes a segment's file. It is no part of the index until the catalogue names it.
     pub(super) async fn write_segment(
         &self,
@@ -53,6 +89,11 @@ impl LocalStore {
         let path = child(INDEX, &id);
         if let Err(error) = self.backend.write_buffer(&path, &**bytes).await {
             return self.backend.remove(&path, false).await.and(Err(error));
+        }
+        if !self.open_segments.borrow().is_empty() && self.is_index_small() {
+            self.open_segments
+                .borrow_mut()
+                .insert(id.clone(), Rc::new(Bytes(self.runtime.buffer(&[&**bytes]))));
         }
         let head = segment::head_size(&bytes.slice(0..8));
         Ok(Segment {
@@ -156,6 +197,7 @@ impl LocalStore {
                 .iter()
                 .any(|segment| *segment.info.id == *id);
             if !is_named {
+                self.open_segments.borrow_mut().remove(id.as_str());
                 self.backend.remove(&child(INDEX, &id), false).await?;
             }
         }

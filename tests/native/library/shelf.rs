@@ -167,7 +167,7 @@ impl Shelf {
     }
 
     pub fn list(&self) -> Json {
-        plain_json(&self.world.run(self.library.list()).unwrap())
+        serde_json::from_str(&self.world.run(self.library.list()).unwrap()).unwrap()
     }
 
     pub fn page(&self, name: &str, options: Json) -> Json {

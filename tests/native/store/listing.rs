@@ -11,7 +11,7 @@ use crate::{
         samples::{service_row, session_row},
         shelf::{Shelf, column},
     },
-    support::{Fault, plain_json, value},
+    support::{Fault, value},
 };
 
 fn marks(shelf: &Shelf) -> usize {
@@ -131,7 +131,7 @@ fn the_first_list_is_right_after_any_changes_and_crashes() {
             shelf.reload();
             let listed = shelf.list();
             assert_eq!(
-                plain_json(&shelf.world.run(other.list()).unwrap()),
+                serde_json::from_str::<Json>(&shelf.world.run(other.list()).unwrap()).unwrap(),
                 listed,
                 "seed {seed}, step {step}"
             );
