@@ -38,10 +38,9 @@ impl LocalStore {
     pub(super) async fn answer(&self, query: &Query) -> Result<Option<Slice>> {
         let at = chat_at(&query.name)?;
         for _ in 0..if query.to_write { 0 } else { UNLOCKED_TRIES } {
-            match self.answer_unlocked(&at, query).await {
-                Ok(Some(slice)) => return Ok(slice),
-                // Chromium fails a read of a file that was appended to since it was opened.
-                Ok(None) | Err(_) => {}
+            // An error counts as a miss, since Chromium fails a read of a file that was appended to after it was opened.
+            if let Ok(Some(slice)) = self.answer_unlocked(&at, query).await {
+                return Ok(slice);
             }
         }
         let held = self.hold_chat(&at).await?;
