@@ -33,5 +33,6 @@ export async function measure(page) {
       31,
     );
   }
+  figures.service.allVersions = await afterReload('allVersions', LENGTHS.long);
   return figures;
 }

@@ -1,4 +1,4 @@
-import { DBOPFS } from 'chatkeep';
+import { ChatService, DBOPFS } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { check } from '../support/check.js';
 import { APP, chatFolder, fileOf, historyOf } from '../support/history.js';
@@ -60,6 +60,17 @@ export async function parseLines(kind, length) {
   });
   check(result.length >= length, 'the rows');
   return figures;
+}
+
+/** An app that shows version switchers asks for the versions of every message. */
+export async function allVersions(length) {
+  const service = await ChatService.create({ chat() {}, storage, chatFileName: nameOf('service', length) });
+  const [{ messages }, start] = [service.getSnapshot(), performance.now()];
+  check(
+    messages.every(({ id }) => service.branches(id).length === 1),
+    'the versions',
+  );
+  return { ms: performance.now() - start };
 }
 
 const histories = {};

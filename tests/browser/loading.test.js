@@ -69,6 +69,22 @@ describe('loading the package', { timeout: 300_000 }, () => {
     assert.deepEqual(await roundTrip(page, 'chatkeep/slim'), WHOLE);
   });
 
+  it('init() compiles while it downloads where the type allows, and works with any type', async (test) => {
+    const wasm = await readFile(projectPath('dist/chatkeep.wasm'));
+    for (const [type, streams] of Object.entries({ 'application/wasm': 1, 'application/octet-stream': 0 })) {
+      const send = (request, response) => response.writeHead(200, { 'Content-Type': type }).end(wasm);
+      const page = await openPage(test, await serveSiteFor(test, { routes: { '/dist/chatkeep.wasm': send } }));
+      const streamed = await page.evaluate(async () => {
+        const { compileStreaming } = WebAssembly;
+        let calls = 0;
+        WebAssembly.compileStreaming = (source) => ((calls += 1), compileStreaming(source));
+        await (await import('chatkeep/slim')).init();
+        return calls;
+      });
+      assert.deepEqual([streamed, await roundTrip(page, 'chatkeep/slim')], [streams, WHOLE]);
+    }
+  });
+
   it('init() can be tried again with another source', async (test) => {
     const page = await openPage(test);
     const init = (source) => page.evaluate(async (url) => (await import('chatkeep/slim')).init(url), source);

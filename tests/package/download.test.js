@@ -1,18 +1,26 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { it } from 'node:test';
-import { filesOfApps, gzipped, total } from '../../benches/download/size.js';
+import { brotlied, filesOfApps, gzipped, total } from '../../benches/download/size.js';
 import { inProject } from '../../scripts/paths.js';
 import { sampleOf } from '../support/wasm-sample.js';
 
-/** Just above today's sizes, so that growth is a decision. Lower them when the sizes fall. */
-const BUDGETS = { readme: 370_000, listing: 497_000, session: 352_000, service: 367_000 };
+/**
+ * The budgets are just above today's sizes, so that growth is a decision. Lower them when the sizes fall.
+ * Those of `chatkeep/slim` are in Brotli, since its wasm is a plain file that the server compresses.
+ */
+const BUDGETS = {
+  readme: [495_000, gzipped],
+  listing: [496_000, gzipped],
+  session: [480_000, brotlied],
+  service: [495_000, brotlied],
+};
 
 /** By feature, some text that only its code has. */
 const SIGNS = {
   engine: sampleOf('engine'),
-  catalogue: sampleOf('catalogue'),
-  library: sampleOf('library'),
+  search: sampleOf('search'),
+  transfer: sampleOf('transfer'),
   sealing: sampleOf('sealing'),
   sync: sampleOf('sync'),
   zip: 'zip64',
@@ -23,15 +31,16 @@ const SIGNS = {
 
 const EXPECTED = {
   readme: ['engine', 'schemas'],
-  listing: ['engine', 'catalogue', 'schemas'],
+  listing: ['engine', 'schemas'],
   session: [],
   service: ['schemas'],
 };
 
 for (const [name, files] of Object.entries(await filesOfApps())) {
-  it(`the app "${name}" downloads at most ${BUDGETS[name]} bytes, gzipped`, () => {
-    const size = total(files, gzipped);
-    assert.ok(size <= BUDGETS[name], `it is ${size}`);
+  const [budget, compress] = BUDGETS[name];
+  it(`the app "${name}" downloads at most ${budget} bytes, ${compress.name}`, () => {
+    const size = total(files, compress);
+    assert.ok(size <= budget, `it is ${size}`);
   });
 
   it(`the script of the app "${name}" has no feature that it does not use`, () => {

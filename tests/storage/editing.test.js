@@ -37,6 +37,15 @@ describe('a stored chat that is changed', () => {
     });
   });
 
+  it('keeps the objects of the messages that an erasure did not touch', async () => {
+    const { service } = await newChat('One', 'Two');
+    const before = service.getSnapshot().messages;
+    await service.erase(before[1].id);
+    await say(service, 'Six');
+    const places = service.getSnapshot().messages.map((message) => before.indexOf(message));
+    assert.deepEqual(places, [0, 2, 3, -1, -1]);
+  });
+
   it('keeps nothing of an erased message that was restored from JSON', async () => {
     const { backend, service } = await newChat('quokka', 'Two');
     for (let times = 0; times < 2; times += 1) await service.chat().restore(service.chat().toJSON());

@@ -151,6 +151,24 @@ describe('a sealed store', () => {
     assert.deepEqual(await contentsOf(damaged), whole);
   });
 
+  it('can be read and emptied when there is no room to finish sealing it', async () => {
+    const plain = mapBackend();
+    const storage = await open(plain, null);
+    for (const name of ['a.jsonl', 'b.jsonl']) await say(await serviceOn(storage, name), 'One', `quokka ${name}`);
+    const whole = await contentsOf(storage);
+
+    for (let writes = 0; ; writes += 1) {
+      const backend = plain.restarted();
+      void backend.planFault(writes, false).then(() => (backend.isFull = true));
+      const sealed = await open(backend).catch(() => open(backend, null));
+      if (!backend.isFull) return assert.ok(writes > 5);
+      assert.deepEqual(await contentsOf(sealed), whole);
+      await sealed.delete('chats', 'b.jsonl');
+      backend.isFull = false;
+      assert.deepEqual(await contentsOf(await open(backend.restarted())), { 'a.jsonl': whole['a.jsonl'] });
+    }
+  });
+
   it('takes no plain write from a tab that opened it before it was sealed', async () => {
     const backend = mapBackend();
     const session = await sessionOn(await open(backend, null), 'a.jsonl');

@@ -37,6 +37,16 @@ describe('a new ChatEntity', () => {
     await entity.addUserMessage('Hi');
     assert.deepEqual(untimed(await rows()), [user('Hi')]);
   });
+
+  it('takes blank text from its adders, and shows none of it', async () => {
+    const { entity } = newEntity();
+    for (const text of ['', '\n']) {
+      await entity.addUserMessage(text);
+      await entity.addAIMessage(text, noJob);
+    }
+    await entity.addUserMessage('Hi');
+    assert.deepEqual(contents(entity.transcript), ['Hi']);
+  });
 });
 
 for (const [name, add] of Object.entries(ADDERS)) {

@@ -40,6 +40,13 @@ describe("a host's own store", () => {
     await assertGoesOn(chat);
   });
 
+  it('gets no empty line when the chat goes on after a reload', async () => {
+    const chat = await openChat({ storage: new HostStore() });
+    await chat.session.send(say('One'));
+    await (await chat.reopen()).session.send(say('Two'));
+    assert.match(chat.storage.writes.map(([, , text]) => text).join(''), /^(\{.+\}\n){4}$/);
+  });
+
   it('keeps the memory note', async () => {
     const chat = await openChat({ storage: new HostStore(), memory: true, replies: ['ok', 'Sails.'] });
     await chat.session.send(say('Hi'));

@@ -3,6 +3,7 @@
 use chatkeep::{
     base::{error::Kind, value::Record},
     service::{
+        branches::{regenerate, siblings},
         editing::{annotate, erase},
         send::continue_reply,
     },
@@ -61,6 +62,68 @@ fn continue_extends_the_reply_and_leaves_no_instruction_in_the_chat() {
         !stored_text(&world).contains("Secret"),
         "the shorter version goes too"
     );
+}
+
+#[test]
+fn text_that_was_continued_after_a_reload_is_erased_with_the_reply() {
+    let world = World::new();
+    let tab = stopped(&world);
+    tab.app.model.will([
+        Piece::Text(" at".into()),
+        Piece::Wait(1100),
+        Piece::Text(" low".into()),
+        Piece::Wait(100_000),
+    ]);
+    let continued = started(continue_reply(&tab.context));
+    tab.spawn(async { drop(continued.await) });
+    world.idle(2500);
+    tab.kill();
+
+    let next = world.tab();
+    next.app.model.will([Piece::Text(" tide".into())]);
+    world.wait(started(continue_reply(&next.context))).unwrap();
+    assert_eq!(next.shown(), ["q1", "Secret cove at low tide"]);
+    world
+        .wait(started(erase(next.service(), next.last().id.clone())))
+        .unwrap();
+    assert_eq!(next.shown(), ["q1"]);
+    assert!(!stored_text(&world).contains("Secret"));
+}
+
+#[test]
+fn later_turns_stay_in_view_when_an_earlier_version_is_erased() {
+    let world = World::new();
+    let tab = stopped(&world);
+    tab.app.model.will([Piece::Text(" at low tide".into())]);
+    world.wait(started(continue_reply(&tab.context))).unwrap();
+    let versions = siblings(tab.service(), tab.last().id.clone()).unwrap();
+    for question in ["q2", "q3"] {
+        world.wait(tab.ask(question)).unwrap();
+    }
+    let later = tab.shown()[2..].to_vec();
+    world
+        .wait(started(erase(tab.service(), versions[0].clone())))
+        .unwrap();
+    for tab in [&tab, &world.tab()] {
+        assert_eq!((&*tab.shown()[0], &tab.shown()[1..]), ("q1", &later[..]));
+    }
+    assert!(!stored_text(&world).contains("Secret"));
+}
+
+#[test]
+fn another_version_comes_into_view_when_the_shown_one_is_erased() {
+    let world = World::new();
+    let tab = world.tab();
+    world.wait(tab.ask("q1")).unwrap();
+    tab.app.model.will([Piece::Text("Secret".into())]);
+    world.wait(started(regenerate(&tab.context, None))).unwrap();
+    world.wait(started(continue_reply(&tab.context))).unwrap();
+    world
+        .wait(started(erase(tab.service(), tab.last().id.clone())))
+        .unwrap();
+    for tab in [&tab, &world.tab()] {
+        assert_eq!(tab.shown(), ["q1", "a1"]);
+    }
 }
 
 #[test]

@@ -8,4 +8,5 @@ mod failures;
 mod history;
 mod merging;
 mod network;
+mod pace;
 mod simulation;
