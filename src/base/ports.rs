@@ -25,7 +25,7 @@ pub trait Runtime {
     fn random(&self) -> u32;
     /// Dropping the future cancels the timer.
     fn sleep(&self, milliseconds: u32) -> BoxedLocal<()>;
-    /// As [`Self::sleep`], for upkeep that can as well be left to the next start. It keeps no process alive.
+    /// Waits as [`Self::sleep`] does, but keeps no process alive. Upkeep uses it, since that can be left to the next start.
     fn idle(&self, milliseconds: u32) -> BoxedLocal<()>;
     fn spawn(&self, task: BoxedLocal<()>);
 

@@ -27,13 +27,13 @@ pub struct SetRow {
     /// The row as it is in every copy: with its clock, and without the offsets that belong to one file.
     pub text: Rc<str>,
     pub kind: Option<RowType>,
-    /// Its field `id`.
+    /// The row's field `id`.
     pub id: Option<Rc<str>>,
     /// The message that it hangs on or is about: its field `parent` or `message`.
     pub target: Option<Rc<str>>,
     /// The bytes that hold it, if it is just as it was read from the file at hand.
     pub place: Option<Range<u64>>,
-    /// It names attachments, or a message that it extends.
+    /// Whether the row names attachments, or a message that it extends.
     has_references: bool,
 }
 

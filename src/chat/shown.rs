@@ -29,7 +29,7 @@ pub enum Shown {
 #[derive(Clone)]
 pub struct Located {
     pub message: Shown,
-    /// It is empty for a reply that has not ended, which is spread over many rows.
+    /// The bytes of the message's row. The range is empty for a reply that has not ended, which is spread over many rows.
     pub place: Range<u64>,
     /// One row of an older session may show as several messages. This counts them from 0.
     pub index: usize,
@@ -57,7 +57,7 @@ impl Shown {
         }
     }
 
-    /// Its time in epoch milliseconds. A session's row may have none, or a date as text.
+    /// The message's time in epoch milliseconds. A session's row may have none, or a date as text.
     pub fn time(&self, runtime: &dyn Runtime) -> Option<f64> {
         match self {
             Self::Row { row, .. } => runtime.time_of(&row.timestamp),

@@ -74,7 +74,7 @@ pub trait Backend {
     /// file and its folders. A failure leaves none of `bytes`; a crash may leave the start of them.
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()>;
 
-    /// As [`Self::write`], but refuses unless the file has `size` bytes, as it had when it was opened. The
+    /// Writes as [`Self::write`] does, but refuses unless the file has `size` bytes, as it had when it was opened. The
     /// back end may keep the file open for the next append, until a file's lock is let go.
     fn append<'a>(&'a self, path: &'a Path, size: u64, at: u64, bytes: &'a [u8]) -> Task<'a, ()>;
 

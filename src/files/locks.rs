@@ -19,7 +19,7 @@ pub trait Locks {
     /// Whether someone holds it. Two who ask at once do not take each other for its holder.
     fn is_locked(&self, name: &str) -> Task<'static, bool>;
 
-    /// As [`Self::lock`], for a holder who keeps the lock between uses. The future beside the guard
+    /// Takes a lock for a holder who keeps it between uses. The future beside the guard
     /// resolves when someone else asks for it.
     fn lock_until_wanted(&self, name: &str) -> Task<'static, (Guard, BoxedLocal<()>)>;
 }

@@ -43,7 +43,7 @@ pub async fn erase_sealed(backend: &dyn Backend) -> Result<()> {
     backend.remove(SEALED, true).await.map(drop)
 }
 
-/// For a value that a chat can go on without: damage is logged, and the value counts as missing.
+/// Logs damage and counts the value as missing, which suits a value that a chat can go on without.
 pub fn unless_damaged<T>(runtime: &dyn Runtime, read: Result<Option<T>>) -> Result<Option<T>> {
     match read {
         Err(error) if is_damage(&error) => {

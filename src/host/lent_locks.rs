@@ -32,7 +32,7 @@ impl Drop for Loan {
 }
 
 impl LentLocks {
-    /// It waits in a task of its own, so that a lock which is granted after its wait was given up is let go.
+    /// The wait runs in a task of its own, so that a lock which is granted after its wait was given up is let go.
     fn take(&self, name: &str, waits: bool) -> Task<'static, Option<Guard>> {
         let (lender, (latch, outcome)) = (self.0.clone(), Latch::new());
         let asked = lender.call_now(

@@ -54,10 +54,10 @@ pub struct WebLocks {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Manner {
-    /// It waits, and asks the holder under this number.
+    /// The request waits, and asks the holder under this number to let go.
     Wait(u32),
     IfFree,
-    /// As `IfFree`, but that others may have it in this manner at the same time.
+    /// The request is granted only if the lock is free, and shares it with other such requests.
     Look,
 }
 

@@ -19,7 +19,7 @@ pub(super) const BACKUP_VERSION: u64 = 1;
 
 /// One chat's part of a backup.
 pub struct BackedUp {
-    /// Its entry in the manifest, as JSON.
+    /// The chat's entry in the manifest, as JSON.
     pub entry: String,
     /// The path and the bytes of its file in the zip.
     pub path: String,

@@ -23,10 +23,10 @@ pub struct File {
 pub struct NewChat {
     pub name: Rc<str>,
     pub bytes: Bytes,
-    /// Its title and metadata, as [`crate::chat::About::to_text`] gives them.
+    /// The chat's title and metadata, as [`crate::chat::About::to_text`] gives them.
     pub about: Rc<str>,
     pub files: Vec<File>,
-    /// It spares the store from reading the chat, if the caller has parsed it anyway.
+    /// An outline spares the store from reading the chat, if the caller has parsed it anyway.
     pub outline: Option<Outline>,
 }
 
@@ -69,7 +69,7 @@ pub enum Change {
         bytes: Bytes,
         files: Vec<File>,
     },
-    /// As `Rewrite`, but whoever has the chat open takes the result for another chat. The title stays.
+    /// Replaces a chat's bytes so that whoever has it open takes the result for another chat. The title stays.
     Replace {
         name: Rc<str>,
         after: Version,

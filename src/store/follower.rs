@@ -153,7 +153,7 @@ impl Follower {
         self.cursor.set(Some(Cursor::default()));
     }
 
-    /// As [`Self::rewind`], but that the look still finds out whether the file was replaced.
+    /// Has the next look read the file afresh. Unlike after [`Self::rewind`], it still finds out whether the file was replaced.
     pub fn reread(&self) {
         self.rereads.set(true);
     }

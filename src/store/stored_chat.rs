@@ -29,9 +29,9 @@ pub struct StoredChat<'a> {
     pub version: Version,
     /// What has become of the file since the version in the query.
     pub relation: Relation,
-    /// It is empty unless it was asked for.
+    /// The outline is empty unless the query asked for it.
     pub outline: Outline,
-    /// Its title and metadata, as they are stored.
+    /// The chat's title and metadata, as they are stored.
     pub about: Rc<str>,
     pub edits: u32,
     /// The bytes that came with the first answer, and where they start.

@@ -62,7 +62,7 @@ impl Visit<'_> {
         rows.rows.len() == local.rows.rows.len() && !has_sort(&absent, Sort::Turn)
     }
 
-    /// Those of the attachments `ids` that this device has and the remote lacks. A lost object that one takes
+    /// The attachments among `ids` that this device has and the remote lacks. A lost object that one takes
     /// the place of is dropped in `change`.
     pub async fn files_to_send(
         &mut self,

@@ -56,7 +56,7 @@ pub struct Work {
     found: Vec<(Known, bool)>,
     /// `found` has all the chats.
     is_whole: bool,
-    /// By name, the [`fingerprint`] of each chat that has nothing to send.
+    /// The [`fingerprint`] of each chat that has nothing to send, by its name.
     pub settled: HashMap<Rc<str>, u64>,
     /// The rest go by hidden names.
     pub known: HashMap<String, Known>,

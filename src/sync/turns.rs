@@ -11,7 +11,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Turns {
-    /// They are in the order of the file.
+    /// The turns, in the order of the file.
     pub items: Vec<Item>,
     /// The turns that have a damaged line, with their places. They stay on this device.
     damaged: Vec<(u64, Vec<Vec<u8>>)>,

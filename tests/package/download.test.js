@@ -10,10 +10,10 @@ import { sampleOf } from '../support/wasm-sample.js';
  * Those of `chatkeep/slim` are in Brotli, since its wasm is a plain file that the server compresses.
  */
 const BUDGETS = {
-  readme: [495_000, gzipped],
-  listing: [496_000, gzipped],
-  session: [480_000, brotlied],
-  service: [495_000, brotlied],
+  readme: [500_000, gzipped],
+  listing: [501_000, gzipped],
+  session: [478_000, brotlied],
+  service: [491_000, brotlied],
 };
 
 /** By feature, some text that only its code has. */

@@ -3,7 +3,6 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
-import { build } from 'esbuild';
 import { inProject, projectRoot } from '../../scripts/paths.js';
 import { useChromium } from '../support/chromium.js';
 import { HOSTS } from './hosts.js';
@@ -12,15 +11,6 @@ import { installFromGit, installFromTarball, newScratchDirectory, runIn } from '
 const PAGES = ['embedded.html', 'slim.html'];
 
 const RESTORED = { titles: ['Hello'], snippets: ['I got 1'] };
-
-const { outputFiles } = await build({
-  entryPoints: [inProject('src/js/core/packed.ts')],
-  bundle: true,
-  format: 'esm',
-  write: false,
-});
-const { packedEngine, unpack } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-const unpacked = (file) => Buffer.from(unpack(packedEngine(file), new WebAssembly.Instance(file)));
 
 const twoTurnsOn = (backend) => [
   { backend, before: [], after: ['Hello', 'I got 1'] },
@@ -59,9 +49,9 @@ for (const [source, install] of Object.entries({ 'a tarball': installFromTarball
     it('holds no path of the machine that built it', async () => {
       const dist = join(app, 'node_modules/chatkeep/dist');
       const contents = {
-        'chatkeep.wasm': unpacked(new WebAssembly.Module(await readFile(join(dist, 'chatkeep.wasm')))),
+        'chatkeep.wasm': await readFile(join(dist, 'chatkeep.wasm')),
       };
-      assert.ok(contents['chatkeep.wasm'].includes('AI_CHAT_'), 'the wasm was unpacked');
+      assert.ok(contents['chatkeep.wasm'].includes('AI_CHAT_'), 'the wasm is a plain file');
       for (const file of (await readdir(dist)).filter((name) => name.endsWith('.js')))
         contents[file] = await readFile(join(dist, file));
       for (const [file, content] of Object.entries(contents)) {

@@ -41,9 +41,10 @@ describe('a stored chat that is changed', () => {
     const { service } = await newChat('One', 'Two');
     const before = service.getSnapshot().messages;
     await service.erase(before[1].id);
+    await service.annotate(before[3].id, { vote: 1 });
     await say(service, 'Six');
     const places = service.getSnapshot().messages.map((message) => before.indexOf(message));
-    assert.deepEqual(places, [0, 2, 3, -1, -1]);
+    assert.deepEqual(places, [0, 2, -1, -1, -1]);
   });
 
   it('keeps nothing of an erased message that was restored from JSON', async () => {

@@ -160,13 +160,23 @@ describe('a sealed store', () => {
     for (let writes = 0; ; writes += 1) {
       const backend = plain.restarted();
       void backend.planFault(writes, false).then(() => (backend.isFull = true));
-      const sealed = await open(backend).catch(() => open(backend, null));
+      // The start that begins the sealing reports the full disk. The store is still plain if no key was written.
+      const sealed = await open(backend)
+        .catch(() => open(backend))
+        .catch(() => open(backend, null));
       if (!backend.isFull) return assert.ok(writes > 5);
       assert.deepEqual(await contentsOf(sealed), whole);
       await sealed.delete('chats', 'b.jsonl');
       backend.isFull = false;
       assert.deepEqual(await contentsOf(await open(backend.restarted())), { 'a.jsonl': whole['a.jsonl'] });
     }
+  });
+
+  it('opens on a full disk with one copy of its key', async () => {
+    const { backend } = await threeTurns();
+    const full = Object.assign(backend.restarted(), { isFull: true });
+    assert.ok(full.entries.delete([...full.entries.keys()].find((path) => path.endsWith('key-1'))));
+    assert.equal((await contentsOf(await open(full)))['a.jsonl'].texts.length, 6);
   });
 
   it('takes no plain write from a tab that opened it before it was sealed', async () => {

@@ -19,12 +19,12 @@ struct Node {
     message: Rc<Message>,
     parent: Option<usize>,
 
-    /// Its newest child, and the next older child of its own parent.
+    /// This node's newest child, and the next older child of its parent.
     last_child: Option<usize>,
     previous_sibling: Option<usize>,
     /// The bytes of its row. For a row that this tab wrote, they may be a little further on.
     place: Range<u64>,
-    /// It only stands for a message that is above the part of the file which was read.
+    /// This node only stands for a message that is above the part of the file which was read.
     is_stub: bool,
     /// One for each call that is the service's to run.
     facts: Vec<CallFacts>,

@@ -18,7 +18,7 @@ impl Tree {
         self.versions_below(node.parent, node.message.role)
     }
 
-    /// As [`Self::versions`], for a message that is about to go after the head.
+    /// The versions that a message will have once it is added after the head.
     pub fn versions_of_next(&self, next: &Message) -> Option<Vec<Rc<str>>> {
         let head = self.path.last().copied();
         let own_reasoning = self

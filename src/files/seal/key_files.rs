@@ -7,7 +7,7 @@ use crate::{
     base::error::Result,
     files::{
         Backend, DAMAGED, LOCKED,
-        sealed_mark::{FIRST_KEY_FILE, SEALED_FILES},
+        sealed_mark::{FIRST_KEY_FILE, SEALED_FILES, erase_sealed},
     },
 };
 
@@ -68,7 +68,8 @@ impl KeyFiles {
                     Ok(key) => {
                         let files = of(key, envelope.clone());
                         if !is_settled {
-                            files.write(envelope).await?;
+                            // One copy opens the store, as it must on a full disk. The next start tries again.
+                            drop(files.write(envelope).await);
                         }
                         return Ok(files);
                     }
@@ -87,7 +88,12 @@ impl KeyFiles {
                 is_new: true,
                 ..of(key, envelope.clone())
             };
-            return files.write(envelope).await.map(|()| files);
+            let written = files.write(envelope).await;
+            if written.is_err() {
+                // Nothing is sealed yet, and a part of a key would lock the store with or without the secret.
+                drop(erase_sealed(backend.as_ref()).await);
+            }
+            return written.map(|()| files);
         }
     }
 

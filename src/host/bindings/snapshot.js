@@ -1,14 +1,13 @@
 // Each of these is one call out of wasm, where building the object from there would be dozens.
 
 /**
- * A copy of `array` with the items of `batches` in place of those from `start` to `end`.
+ * A copy of `array` with the items of `pieces` in place of those from `start` on.
  * @param {unknown[]} array
  * @param {number} start
- * @param {number} end
- * @param {unknown[][]} batches
+ * @param {unknown[][]} pieces
  */
-export function spliced(array, start, end, batches) {
-  return (start < array.length ? array.slice(0, start) : array).concat(...batches, array.slice(end));
+export function spliced(array, start, pieces) {
+  return (start < array.length ? array.slice(0, start) : array).concat(...pieces);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 use std::{
     cell::OnceCell,
+    collections::HashMap,
     rc::{Rc, Weak},
 };
 
@@ -17,7 +18,7 @@ use crate::{
 
 #[wasm_bindgen(module = "/src/host/bindings/snapshot.js")]
 extern "C" {
-    fn spliced(array: &Array, start: usize, end: usize, batches: Vec<JsValue>) -> Array;
+    fn spliced(array: &Array, start: usize, pieces: Vec<JsValue>) -> Array;
 
     #[wasm_bindgen(js_name = withDraft)]
     fn with_draft(snapshot: &JsValue, draft: &JsValue) -> JsValue;
@@ -64,41 +65,38 @@ impl MessageArray {
     ) {
         /// Converting a long chat in one piece would take several times its size in wasm memory, for good.
         const BATCH: usize = 1000;
-        let is_known = |(message, known): &(&T, &(Rc<str>, u32))| {
-            let (text, revision) = identify(message);
-            Rc::ptr_eq(text, &known.0) && revision == known.1
-        };
-        let known = self.identities.get(unchanged..).unwrap_or_default();
-        let (same, rest) = rest.split_at(rest.iter().zip(known).take_while(is_known).count());
-        let start = unchanged + same.len();
-        // After a message that was annotated or erased, the others are the same too.
-        let same_end = rest
-            .iter()
-            .rev()
-            .zip(known.iter().skip(same.len()).rev())
-            .take_while(is_known)
+        let key = |(text, revision): (&Rc<str>, u32)| (text.as_ptr(), revision);
+        let known = self.identities.iter().skip(unchanged);
+        let known = known.map(|(text, revision)| key((text, *revision)));
+        let same = (rest.iter().zip(known.clone()))
+            .take_while(|(message, known)| key(identify(message)) == *known)
             .count();
-        let ((added, _), end) = (
-            rest.split_at(rest.len() - same_end),
-            self.identities.len() - same_end,
-        );
-        if start < end || !added.is_empty() {
-            self.array = spliced(
-                &self.array,
-                start,
-                end,
-                added.chunks(BATCH).map(convert).collect(),
-            );
-            let tail = self.identities.split_off(end);
-            self.identities.truncate(start);
-            self.identities.extend(
-                added
-                    .iter()
-                    .map(identify)
-                    .map(|(text, revision)| (text.clone(), revision))
-                    .chain(tail),
-            );
+        let (start, mut rest) = (unchanged + same, rest.split_at(same).1);
+        if rest.is_empty() && start == self.identities.len() {
+            return;
         }
+
+        // The messages after one that was annotated or erased keep their objects too, each used once.
+        let mut places: HashMap<_, _> = known.skip(same).zip(start as u32..).collect();
+        let places: Vec<_> = rest
+            .iter()
+            .map(|message| places.remove(&key(identify(message))))
+            .collect();
+        self.identities.truncate(start);
+        self.identities.extend(
+            rest.iter()
+                .map(identify)
+                .map(|(text, revision)| (text.clone(), revision)),
+        );
+        let mut pieces = Vec::new();
+        for run in places.chunk_by(|a, b| a.map(|a| a + 1) == *b) {
+            let messages = rest.split_off(..run.len()).unwrap_or_default();
+            match run.first().copied().flatten() {
+                Some(at) => pieces.push(self.array.slice(at, at + run.len() as u32).into()),
+                None => pieces.extend(messages.chunks(BATCH).map(&convert)),
+            }
+        }
+        self.array = spliced(&self.array, start, pieces);
     }
 }
 

@@ -74,7 +74,7 @@ enum Reading {
 struct Job {
     library: Rc<Library>,
     files: Rc<ZipFiles>,
-    /// It is taken out while a call works on it.
+    /// The import under way, which is taken out of the cell while a call works on it.
     reading: Cell<Option<Reading>>,
     /// The manifest's entries for the chats that have been backed up, by their numbers.
     entries: RefCell<Vec<Option<Rc<str>>>>,

@@ -8,9 +8,9 @@ import type { Call, Methods } from './remote-calls.js';
 /** A part of the wasm that is loaded on demand. */
 export interface AddOn {
   name: 'search' | 'transfer' | 'sealing' | 'sync';
-  /** Its packed wasm, in base64. */
+  /** The add-on's packed wasm, in base64. */
   wasm(): Promise<{ default: string }>;
-  /** Its scripts, which the worker has already. */
+  /** The add-on's scripts, which the worker has already. */
   code(): Promise<AddOnCode>;
 }
 

@@ -40,7 +40,7 @@ export interface SyncOptions {
   remote: Remote;
   /** The same on every device. It need not be the store's own. */
   encryption: Encryption;
-  /** As for `DBOPFS`. It serves if the store itself needs no worker. */
+  /** Where the app serves `chatkeep/worker.js`. Sync uses it only if the store itself has no worker. */
   workerUrl?: string | URL;
 }
 

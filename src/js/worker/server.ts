@@ -18,7 +18,7 @@ export interface StorePlan {
   encryption?: unknown;
   /** An encrypted store is removed unread. */
   erases: boolean;
-  /** It takes the place of a store whose worker has died. */
+  /** Whether this store takes the place of one whose worker has died. */
   isSuccessor: boolean;
   /** Why it is not opened in a worker. */
   noWorker?: unknown;

@@ -12,7 +12,7 @@ use crate::{
     store::segment::{Covered, Document, Postings, SegmentWriter},
 };
 
-/// Of a longer attachment, only the start is searched.
+/// Only this many bytes at the start of an attachment are searched.
 const MAX_INDEXED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]

@@ -28,7 +28,7 @@ const MOST_IN_MEMORY: u64 = 256 << 10;
 
 pub struct Segment {
     pub head: Head,
-    /// For each stretch that it covers, the number of its first message.
+    /// The number of the first message of each stretch that the segment covers.
     firsts: Vec<usize>,
     /// How many terms its messages have in all.
     pub terms: u64,
@@ -71,7 +71,7 @@ pub struct Index {
 pub struct Stretch {
     pub bytes: Range<u64>,
     pub messages: Vec<Located>,
-    /// Its rows up to this byte will not be amended by a reply that has yet to end.
+    /// The chat's rows up to this byte will not be amended by a reply that has yet to end.
     pub finished: u64,
 }
 

@@ -154,7 +154,7 @@ impl Search {
         self.show(hits.collect(), query).await.map(Ok)
     }
 
-    /// For each segment in turn, the blocks that may have each term. `Err` names one that cannot be read.
+    /// Reads the blocks that may have each term, segment by segment. `Err` names a segment that cannot be read.
     async fn read_blocks(
         &self,
         segments: &[Rc<Segment>],

@@ -128,7 +128,7 @@ impl Chat {
         messages
     }
 
-    /// As [`Self::messages`], with all that has been read and not only what is shown.
+    /// All messages of the active branch that have been read, and not only those that are shown.
     pub fn loaded_messages(&self) -> Vec<Rc<Message>> {
         let (_, mut messages) = self.state.borrow().shown_since(0, &mut Bookmark::default());
         messages.retain(|message| message.interrupted.is_none());

@@ -14,7 +14,7 @@ use crate::{
     base::{Bytes, crc32, error::Result},
     chat::{Committed, committed_part},
     files::{Location, Table, check_size, child, is_changed_meanwhile},
-    store::{Action, File, NewChat, Outcome, Version, layout::MARKS},
+    store::{Action, File, Outcome, Version, layout::MARKS},
 };
 
 pub fn mark_of(at: &Location) -> String {
@@ -98,17 +98,9 @@ impl LocalStore {
                 });
             }
             (None, Some(lock)) if after.length() == 0 => {
-                let chat = NewChat {
-                    name,
-                    bytes,
-                    about: "".into(),
-                    files,
-                    outline: None,
-                };
-                let outcomes = self
-                    .create_chats(lock, vec![chat], None, Action::Append)
-                    .await?;
-                return Ok(outcomes.first().copied().unwrap_or(Outcome::Outdated));
+                return self
+                    .create_chat(lock, name, bytes, files, Action::Append)
+                    .await;
             }
             (None, _) => return Ok(Outcome::Outdated),
         };

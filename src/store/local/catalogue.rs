@@ -33,7 +33,7 @@ pub struct Entry {
     /// Rises with each change to `about` or to the memory note.
     pub edits: u32,
     pub about: Rc<str>,
-    /// Its file or its attachments are being written, or a crash cut that short.
+    /// The chat's file or its attachments are being written, or a crash cut that short.
     pub is_changing: bool,
     /// `None` until the file has been read.
     #[serde(skip)]

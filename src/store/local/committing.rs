@@ -11,9 +11,7 @@ use super::{
 use crate::{
     base::{Bytes, error::Result, sort_by},
     files::{Location, Table, check_size, unless_damaged},
-    store::{
-        Action, Change, File, NewChat, NoteBasis, Outcome, Stamp, Version, no_such_chat, note_key,
-    },
+    store::{Action, Change, File, NoteBasis, Outcome, Stamp, Version, no_such_chat, note_key},
 };
 
 /// Many chats are deleted in at most this many batches of at least this size. Each batch costs a checkpoint,
@@ -138,17 +136,9 @@ impl LocalStore {
             return Ok(Outcome::Outdated);
         }
         let Some(entry) = self.entry_of(&lock, &at).await? else {
-            let chat = NewChat {
-                name,
-                bytes,
-                about: "".into(),
-                files,
-                outline: None,
-            };
-            let outcomes = self
-                .create_chats(&lock, vec![chat], None, Action::Write)
-                .await?;
-            return Ok(outcomes.first().copied().unwrap_or(Outcome::Outdated));
+            return self
+                .create_chat(&lock, name, bytes, files, Action::Write)
+                .await;
         };
         let stamp = match is_same_chat {
             true => entry.stamp.revised(),

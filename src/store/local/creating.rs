@@ -12,11 +12,11 @@ use super::{
     purging::Purge,
 };
 use crate::{
-    base::{crc32, error::Result, task::side_by_side},
+    base::{Bytes, crc32, error::Result, task::side_by_side},
     chat::Committed,
     files::{Location, Table, check_size},
     store::{
-        Action, NewChat, NewSegment, Outcome, Stamp, Version,
+        Action, File, NewChat, NewSegment, Outcome, Stamp, Version,
         layout::{BATCH_MARK, ChatKey},
     },
 };
@@ -25,6 +25,26 @@ use crate::{
 const CLOCK_SLACK_MS: f64 = 100.0;
 
 impl LocalStore {
+    /// Makes one chat without a title, for a write that finds no chat of that name.
+    pub(super) async fn create_chat(
+        &self,
+        lock: &StoreLock<'_>,
+        name: Rc<str>,
+        bytes: Bytes,
+        files: Vec<File>,
+        action: Action,
+    ) -> Result<Outcome> {
+        let chat = NewChat {
+            name,
+            bytes,
+            about: "".into(),
+            files,
+            outline: None,
+        };
+        let outcomes = self.create_chats(lock, vec![chat], None, action).await?;
+        Ok(outcomes.first().copied().unwrap_or(Outcome::Outdated))
+    }
+
     /// `segment` must cover only chats of the batch, and is dropped if the name of any is taken.
     pub(super) async fn create_chats(
         &self,

@@ -60,7 +60,7 @@ pub struct LocalStore {
     publish: Publish,
     /// Tells this object's cursors from those of any other.
     instance: u64,
-    /// It takes the place of a store whose worker died, so a write that it is given may have been made.
+    /// This store takes the place of one whose worker died, so a write that it is given may have been made.
     is_successor: bool,
 
     /// Neither is ever borrowed across an await.

@@ -294,7 +294,7 @@ impl LocalStore {
         }
     }
 
-    /// As [`Self::lock_store`], for a caller who has seen the folder differ from the catalogue.
+    /// Takes the store's lock and compares the catalogue with the folder, which the caller has seen differ.
     pub(super) async fn lock_store_in_doubt(&self) -> Result<StoreLock<'_>> {
         let (lock, listing) = self.take_store_lock().await?;
         self.file.borrow_mut().is_suspect = true;

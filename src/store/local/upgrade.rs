@@ -24,7 +24,7 @@ pub const OLD_ATTACHMENTS: &str = ".chatkeep/chats/attachments";
 const PENDING: &str = ".chatkeep/chats/pending";
 const STAMP: &str = ".stamp";
 
-/// These held what can be worked out again from the chats.
+/// These folders held what can be worked out again from the chats.
 const DERIVED: [&str; 2] = ["derived", "uses"];
 const FOLDERS: [&str; 4] = ["about", "about-records", "attachments", "pending"];
 
