@@ -123,6 +123,11 @@ impl Outline {
         }
     }
 
+    /// Whether the file's messages could not be read, so that it may have attachments which are not listed.
+    pub fn is_opaque(&self) -> bool {
+        self.is_newer() || (self.kind.is_none() && self.whole_until == ALWAYS)
+    }
+
     pub fn title(&self) -> Option<&Rc<str>> {
         self.title.as_ref().map(|title| &title.text)
     }

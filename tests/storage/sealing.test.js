@@ -172,6 +172,30 @@ describe('a sealed store', () => {
     }
   });
 
+  it('can be deleted from with any amount of room that is too little to seal it', async (test) => {
+    test.mock.method(console, 'error', () => {});
+    const plain = mapBackend();
+    const storage = await open(plain, null);
+    await say(await serviceOn(storage, 'a.jsonl'), 'One', 'x'.repeat(9000));
+    await say(await serviceOn(storage, 'b.jsonl'), 'Two');
+    await new ChatLibrary(storage).update('a.jsonl', { metadata: { text: 'y'.repeat(1000) } });
+    const sizeOf = ({ entries }) => [...entries.values()].reduce((sum, bytes) => sum + (bytes?.length ?? 0), 0);
+
+    for (let room = 500; room < 6000; room += 500) {
+      const backend = plain.restarted();
+      const { write } = backend;
+      backend.write = (path, at, bytes) => {
+        const growth = at + bytes.length - (backend.entries.get(path)?.length ?? 0);
+        backend.isFull = sizeOf(backend) + growth > sizeOf(plain) + room;
+        return write.call(backend, path, at, bytes);
+      };
+      assert.equal(await codeOf(open(backend)), 'QuotaExceededError');
+      const sealed = await open(backend);
+      await sealed.delete('chats', 'b.jsonl');
+      assert.deepEqual(Object.keys(await contentsOf(sealed)), ['a.jsonl'], `with ${room} bytes`);
+    }
+  });
+
   it('opens on a full disk with one copy of its key', async () => {
     const { backend } = await threeTurns();
     const full = Object.assign(backend.restarted(), { isFull: true });

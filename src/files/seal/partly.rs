@@ -37,8 +37,12 @@ impl Backend for PartlySealed {
 
     fn write<'a>(&'a self, path: &'a Path, at: u64, bytes: &'a [u8]) -> Task<'a, ()> {
         Box::pin(async move {
-            move_file(&self.0, path, path).await?;
-            self.0.write(path, at, bytes).await
+            // What the write replaces is not copied first, since there may be no room for it.
+            if at > 0 {
+                move_file(&self.0, path, path).await?;
+            }
+            self.0.write(path, at, bytes).await?;
+            self.0.inner.remove(path, false).await.map(drop)
         })
     }
 

@@ -1,6 +1,9 @@
 //! `DBOPFS`, and the handle through which an entity gets its store.
 
-use std::rc::Rc;
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 use js_sys::{Array, Promise};
 use wasm_bindgen::prelude::*;
@@ -47,6 +50,32 @@ pub struct StorageCore {
     store: PageStore,
     /// One object's calls take effect in the order in which they were made.
     order: Queue,
+    /// The deletes that were asked for last, if no other call has come since.
+    deletes: Cell<Option<Rc<Deletes>>>,
+}
+
+/// Deletes from one table that follow each other. They are made together, since every delete of chats
+/// writes the whole catalogue.
+struct Deletes {
+    table: Table,
+    /// The first of them to get its turn takes all the keys.
+    keys: RefCell<Vec<Rc<str>>>,
+    have_succeeded: Cell<bool>,
+}
+
+impl Deletes {
+    /// If the keys cannot be deleted together, each is tried by itself, and so gets its own error.
+    async fn delete(&self, store: &dyn Store, key: Rc<str>) -> Result<()> {
+        let keys = self.keys.take();
+        if keys.len() > 1 {
+            let outcome = store.delete(self.table.clone(), keys).await;
+            self.have_succeeded.set(outcome.is_ok());
+        }
+        match self.have_succeeded.get() {
+            true => Ok(()),
+            false => store.delete(self.table.clone(), vec![key]).await,
+        }
+    }
 }
 
 fn table_of(name: JsValue) -> Result<Table> {
@@ -90,6 +119,7 @@ impl StorageCore {
         &self,
         work: impl AsyncFnOnce(&dyn Store) -> Result<T> + 'static,
     ) -> Promise {
+        self.deletes.take();
         let (chats, place) = (self.store.chats.clone(), self.order.join());
         promise(async move {
             let _place = place.served().await;
@@ -140,6 +170,7 @@ impl StorageCore {
         Ok(Self {
             store: PageStore::open(arg(options)?, opaque(link), shared_store)?,
             order: Queue::default(),
+            deletes: Cell::new(None),
         })
     }
 
@@ -243,7 +274,20 @@ impl StorageCore {
 
     pub fn delete(&self, table: JsValue, key: JsValue) -> Result<Promise> {
         let (table, key) = (table_of(table)?, key_of(key)?);
-        Ok(self.run(async move |store| store.delete(table, vec![key]).await.map(|()| true)))
+        let is_open =
+            |deletes: &Rc<Deletes>| deletes.table == table && !deletes.keys.borrow().is_empty();
+        let deletes = self.deletes.take().filter(is_open).unwrap_or_else(|| {
+            Rc::new(Deletes {
+                table,
+                keys: RefCell::default(),
+                have_succeeded: Cell::new(false),
+            })
+        });
+        deletes.keys.borrow_mut().push(key.clone());
+        let own = deletes.clone();
+        let deleted = self.run(async move |store| own.delete(store, key).await.map(|()| true));
+        self.deletes.set(Some(deletes));
+        Ok(deleted)
     }
 
     pub fn clear(&self, table: JsValue) -> Result<Promise> {

@@ -88,12 +88,14 @@ impl LocalStore {
         }
         let marks = self.marks().await?;
         self.read_due_chats(&marks, Some(lock)).await?;
-        let used: HashSet<Rc<str>> = {
+        let (used, is_unsure): (HashSet<Rc<str>>, _) = {
             let catalogue = self.catalogue.borrow();
             let outlines = catalogue.chats.values().filter_map(|entry| entry.outline());
-            outlines
-                .flat_map(|outline| outline.attachments.iter().cloned())
-                .collect()
+            let used = outlines.clone().flat_map(|outline| &outline.attachments);
+            (
+                used.cloned().collect(),
+                outlines.clone().any(|outline| outline.is_opaque()),
+            )
         };
         let unused: Vec<String> = match candidates {
             Some(ids) => {
@@ -104,9 +106,10 @@ impl LocalStore {
             }
             None => {
                 let used: HashSet<String> = used.iter().map(|id| name_of(id, WHOLE)).collect();
+                // A chat that cannot be read may have any of them, so they stay until it has gone.
                 stored
                     .iter()
-                    .filter(|name| !used.contains(*name))
+                    .filter(|name| !used.contains(*name) && (!is_unsure || name.ends_with(PARTIAL)))
                     .map(|name| child(ATTACHMENTS, name))
                     .collect()
             }

@@ -4,6 +4,8 @@
 //! checkpoint is written to the spare, and counts from the moment when the first file is emptied. A spare
 //! that is missing or not empty says that some change was cut short.
 
+use std::rc::Rc;
+
 use futures_lite::future::zip;
 
 use super::{
@@ -299,6 +301,11 @@ impl LocalStore {
         };
         let (bytes, end) =
             self.frames_of([start].into_iter().chain(self.catalogue.borrow().records()));
+        // A list may read further while this is written, and what it learns is not in these bytes.
+        let ahead: Vec<_> = (self.catalogue.borrow().chats.values())
+            .filter(|entry| entry.is_ahead)
+            .map(|entry| (entry.name.clone(), entry.derived.clone()))
+            .collect();
         let written = async {
             self.backend.write(path_of(is_second), 0, &bytes).await?;
             // The other file is the only copy of the titles, and is about to be emptied.
@@ -328,10 +335,12 @@ impl LocalStore {
             is_unknown: emptied.is_err(),
             ..FileState::default()
         });
-        catalogue
-            .chats
-            .values_mut()
-            .for_each(|entry| entry.is_ahead = false);
+        for (name, saved) in ahead {
+            if let Some(entry) = catalogue.chats.get_mut(&name) {
+                entry.is_ahead &=
+                    entry.derived.as_ref().map(Rc::as_ptr) != saved.as_ref().map(Rc::as_ptr);
+            }
+        }
         emptied
     }
 

@@ -32,6 +32,12 @@ const UNLOCKED_TRIES: usize = 3;
 impl LocalStore {
     pub(super) async fn list_changes(&self, cursor: ChangesCursor) -> Result<Changes> {
         self.catch_up().await?;
+        // A rewrite meanwhile has cleared its chat's outline. Under the lock, that cannot happen again.
+        let is_unread = |entry: &Entry| entry.derived.is_none();
+        if self.catalogue.borrow().chats.values().any(is_unread) {
+            let lock = self.lock_store().await?;
+            self.read_due_chats(&HashSet::new(), Some(&lock)).await?;
+        }
         self.upkeep.note_listing();
         self.plan_upkeep();
         let catalogue = self.catalogue.borrow();
@@ -124,15 +130,20 @@ impl LocalStore {
         let mut doubted = Vec::new();
         for chats in due.chunks(SAVE_EVERY) {
             doubted.extend(self.examine_chats(chats.to_vec(), lock).await?);
-            if lock.is_none() && due.len() > SAVE_EVERY {
+            if due.len() > SAVE_EVERY {
+                let saved = async {
+                    let own;
+                    let lock = match lock {
+                        Some(lock) => lock,
+                        None => {
+                            own = Box::pin(self.lock_store()).await?;
+                            &own
+                        }
+                    };
+                    self.save_outlines(lock, Vec::new()).await
+                };
                 // What could not be saved is only read again at the next start.
-                drop(
-                    async {
-                        self.save_outlines(&Box::pin(self.lock_store()).await?, Vec::new())
-                            .await
-                    }
-                    .await,
-                );
+                drop(saved.await);
             }
         }
         Ok(doubted)

@@ -116,7 +116,8 @@ impl LocalStore {
                 old.push(entry);
             }
             for entry in old {
-                match released.as_mut().zip(entry.outline()) {
+                let outline = entry.outline().filter(|outline| !outline.is_opaque());
+                match released.as_mut().zip(outline) {
                     Some((released, outline)) => {
                         released.extend(outline.attachments.iter().cloned())
                     }

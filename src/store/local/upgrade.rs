@@ -24,8 +24,9 @@ pub const OLD_ATTACHMENTS: &str = ".chatkeep/chats/attachments";
 const PENDING: &str = ".chatkeep/chats/pending";
 const STAMP: &str = ".stamp";
 
-/// These folders held what can be worked out again from the chats.
-const DERIVED: [&str; 2] = ["derived", "uses"];
+/// These two folders held what can be worked out again from the chats.
+const DERIVED: &str = "derived";
+const USES: &str = "uses";
 const FOLDERS: [&str; 4] = ["about", "about-records", "attachments", "pending"];
 
 /// The old files that have been taken in, and can go once the catalogue is written.
@@ -35,11 +36,12 @@ pub struct OldFiles {
     abouts: Vec<(String, Option<Vec<u8>>)>,
     paths: Vec<String>,
     folders: Vec<String>,
+    has_lost_marks: bool,
 }
 
 pub fn is_old_entry(entry: &DirEntry) -> bool {
     entry.name.ends_with(STAMP)
-        || DERIVED
+        || [DERIVED, USES]
             .iter()
             .chain(&FOLDERS)
             .any(|name| *name == entry.name)
@@ -47,7 +49,7 @@ pub fn is_old_entry(entry: &DirEntry) -> bool {
 
 impl OldFiles {
     pub fn has_news(&self) -> bool {
-        !self.abouts.is_empty()
+        self.has_lost_marks || !self.abouts.is_empty()
     }
 }
 
@@ -82,12 +84,18 @@ impl LocalStore {
                 return Ok(old);
             }
         }
-        // These go first, which makes room for the catalogue. The old version's list took marks off the
-        // chats, so any of them may have grown.
-        let has_lost_marks = self
-            .backend
-            .remove(&child(CHAT_RECORDS, "derived"), true)
-            .await?;
+        // The old version's list took marks off the chats, so any of them may have grown. Its files go first, which
+        // makes room for the catalogue. Their folder is the only sign of that list, and goes last.
+        let derived = child(CHAT_RECORDS, DERIVED);
+        if let Some(entries) = self.backend.list(&derived).await? {
+            old.has_lost_marks = true;
+            for entry in entries {
+                self.backend
+                    .remove(&child(&derived, &entry.name), true)
+                    .await?;
+            }
+            old.folders.push(derived);
+        }
         for (path, name) in pending {
             if let Ok(at) = chat_at(&name) {
                 self.tidy_chat(&at).await?;
@@ -127,7 +135,7 @@ impl LocalStore {
             // A stamp is the only sign that the old version has rewritten a chat, so it goes after the catalogue knows.
             false => old.paths.extend(stamps),
         }
-        if has_lost_marks {
+        if old.has_lost_marks {
             let others = others.into_iter().map(|(name, _)| (name, true)).collect();
             rewritten.extend(self.examine_chats(others, Some(lock)).await?);
         }
@@ -281,7 +289,7 @@ impl LocalStore {
         side_by_side(AT_ONCE, old.abouts, remove_about).await?;
         self.remove_files(old.paths).await?;
         self.backend
-            .remove(&child(CHAT_RECORDS, "uses"), true)
+            .remove(&child(CHAT_RECORDS, USES), true)
             .await?;
         for folder in old.folders {
             // What an old tab has put there just now stays, for the next time. Only half-written titles

@@ -1,9 +1,13 @@
-//! Damage to the catalogue and to the index.
+//! Damage to the catalogue and to the index, and chats that other versions have written to.
 
+use chatkeep::base::hex_digest;
 use fastrand::Rng;
 
 use super::{RECORDS, catalogue_of, stocked, view};
-use crate::library::shelf::{Shelf, column};
+use crate::{
+    library::shelf::{Shelf, column},
+    support::{Fault, attachment_path},
+};
 
 #[test]
 fn a_damaged_record_costs_only_itself() {
@@ -82,4 +86,55 @@ fn a_replaced_title_leaves_the_catalogue_when_the_store_is_idle() {
     shelf.set_title(&names[1], "New");
     shelf.world.idle(3000);
     assert_eq!(shelf.world.disk.holders_of("Old secret"), [""; 0]);
+}
+
+#[test]
+fn a_chat_of_a_later_version_keeps_its_attachments_until_it_is_deleted() {
+    let (mut shelf, names) = stocked(2);
+    let newer = shelf
+        .file(&names[0])
+        .replacen("\"version\":2", "\"version\":99", 1);
+    let disk = shelf.world.disk.clone();
+    disk.put(&format!("chats/{}", names[0]), newer.as_bytes());
+    let (path, mut bytes) = catalogue_of(&shelf);
+    bytes.pop();
+    disk.put(&path, &bytes);
+    shelf.reload();
+    shelf.delete(&names[1]);
+    assert!(disk.file(&attachment_path("oilskins")).is_some());
+    shelf.delete(&names[0]);
+    assert_eq!(disk.holders_of("oilskins"), [""; 0]);
+}
+
+#[test]
+fn a_file_that_an_old_tab_attached_survives_a_crash_while_it_is_taken_in() {
+    let (shelf, names) = stocked(2);
+    shelf.world.idle(3000);
+    let [known, added] = ["oilskins", "sou'west"].map(|text| hex_digest(text.as_bytes()));
+    let file = shelf.file(&names[0]);
+    let row = file.lines().last().unwrap().replace(&known, &added);
+    let row = row.replacen("\"id\":\"", "\"id\":\"later-", 1);
+    for good_calls in 0.. {
+        let mut copy = Shelf::on(shelf.world.copy());
+        copy.list();
+        // The old tab adds a message with a file, and its list takes the chat's mark off.
+        let disk = copy.world.disk.clone();
+        disk.put(
+            &format!("chats/{}", names[0]),
+            format!("{file}{row}\n").as_bytes(),
+        );
+        disk.put(&format!("{RECORDS}/attachments/{added}"), b"sou'west");
+        disk.put(&format!("{RECORDS}/derived/catalogue-0"), b"{}");
+        disk.plan(good_calls, Fault::Crash(0));
+        drop(copy.world.run(copy.library.list()));
+        let was_struck = copy.repair();
+        copy.list();
+        assert!(
+            disk.file(&attachment_path("sou'west")).is_some(),
+            "{good_calls}"
+        );
+        if !was_struck {
+            break;
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod catalogue;
 pub mod costs;
 mod listing;
+mod races;
 mod sweep;
 
 use serde_json::{Value as Json, json};
