@@ -16,7 +16,7 @@ use crate::{
     model::Items,
 };
 
-#[wasm_bindgen(module = "/src/host/iteration.js")]
+#[wasm_bindgen(module = "/src/host/callbacks.js")]
 extern "C" {
     type Steps;
 
