@@ -5,6 +5,7 @@ pub mod error;
 mod fields;
 mod ids;
 mod named;
+mod nesting;
 pub mod ports;
 mod sort;
 pub mod task;
@@ -17,4 +18,5 @@ pub use ids::{
     crc32, hex, hex_digest, new_id, number_digest, random_short_id, short_digest, short_id, uuid,
 };
 pub(crate) use named::named;
+pub use nesting::Nesting;
 pub use sort::{sort, sort_by};

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::{Attachment, Clock, Entry, Header, Link, Message, RowSet};
 use crate::base::{error::Result, value::Record};
 
-/// Its rows are signed by no copy, so the same messages give the same rows on every device, and none of
-/// its calls is ever run.
+/// The chat's rows are signed by no copy, so the same messages give the same rows on every device, and none of
+/// the chat's calls is ever run.
 #[derive(Default)]
 pub struct NewChat {
     rows: RowSet,

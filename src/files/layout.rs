@@ -41,7 +41,7 @@ impl Table {
         Self(format!("{RECORDS}/{path}").into())
     }
 
-    /// For a name that is known to be valid.
+    /// Makes a table without checking its name, which must be known to be valid.
     pub fn known(name: &'static str) -> Self {
         Self(name.into())
     }

@@ -2,7 +2,10 @@
 //! or one value after another as in JSONL. It finds only where they end, and holds one at a time.
 
 use crate::{
-    base::error::{Kind, Result},
+    base::{
+        Nesting,
+        error::{Kind, Result},
+    },
     chat::BOM,
 };
 
@@ -24,9 +27,7 @@ pub struct Splitter {
     is_too_large: bool,
     has_started: bool,
     in_array: bool,
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
+    nesting: Nesting,
     /// The last byte that was not whitespace, and whether a line has just begun.
     previous: u8,
     at_line_start: bool,
@@ -40,7 +41,7 @@ impl Splitter {
         let mut pieces = Vec::new();
         while let Some((byte, rest)) = bytes.split_first() {
             // Most of an export is the inside of strings.
-            let plain = match self.in_string && !self.escaped {
+            let plain = match self.nesting.in_string && !self.nesting.escaped {
                 true => bytes
                     .iter()
                     .position(|byte| matches!(byte, b'"' | b'\\' | b'\n'))
@@ -73,13 +74,16 @@ impl Splitter {
             && self.at_line_start
             && !self.in_array
             && !matches!(self.previous, b',' | b'[' | b':');
-        let ends_scalar = self.depth == 0 && !self.in_string && matches!(byte, b',' | b']' | b'\n');
-        if starts_next_line || ends_scalar || (self.in_string && byte == b'\n' && !self.in_array) {
+        let ends_scalar = self.nesting.is_at_top() && matches!(byte, b',' | b']' | b'\n');
+        if starts_next_line
+            || ends_scalar
+            || (self.nesting.in_string && byte == b'\n' && !self.in_array)
+        {
             pieces.push(self.take());
             return self.between_items(byte, pieces);
         }
         self.scan(byte);
-        if self.depth == 0 && !self.in_string && matches!(byte, b'}' | b']') {
+        if self.nesting.is_at_top() && matches!(byte, b'}' | b']') {
             pieces.push(self.take());
         }
         Ok(())
@@ -109,14 +113,7 @@ impl Splitter {
     }
 
     fn scan(&mut self, byte: u8) {
-        match (std::mem::take(&mut self.escaped), self.in_string, byte) {
-            (true, ..) => {}
-            (_, true, b'\\') => self.escaped = true,
-            (_, _, b'"') => self.in_string = !self.in_string,
-            (_, false, b'{' | b'[') => self.depth += 1,
-            (_, false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-            _ => {}
-        }
+        self.nesting.scan(byte);
         if !byte.is_ascii_whitespace() {
             self.previous = byte;
         }
@@ -131,7 +128,7 @@ impl Splitter {
     }
 
     fn take(&mut self) -> Piece {
-        (self.depth, self.in_string, self.escaped) = (0, false, false);
+        self.nesting = Nesting::default();
         let item = std::mem::take(&mut self.item);
         if std::mem::take(&mut self.is_too_large) {
             Piece::TooLarge(item, self.breaks_before_item + 1)

@@ -19,7 +19,7 @@ pub(super) struct ListEntry {
     json: String,
 }
 
-/// As in "Tides (fork)", and then "Tides (fork 2)".
+/// A fork's default title, such as "Tides (fork)" and then "Tides (fork 2)".
 pub(super) fn title_of_fork(base: &str, number: u64) -> String {
     match number {
         1 => format!("{base} (fork)"),

@@ -44,7 +44,7 @@ use crate::{
 pub struct Library {
     pub store: Rc<dyn Store>,
     pub runtime: Rc<dyn Runtime>,
-    /// These two are never borrowed across an await.
+    /// `list` and `entries` are never borrowed across an await.
     list: RefCell<ChatList>,
     /// The entries of the last list that still hold, in its order.
     entries: RefCell<Vec<listing::ListEntry>>,

@@ -26,9 +26,9 @@ pub struct Version {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Relation {
     Continues,
-    /// It is the same chat, in other bytes: it was upgraded, joined or erased from.
+    /// The file holds the same chat in other bytes, since that was upgraded, joined or erased from.
     Rewritten,
-    /// It was deleted, or another chat has its name.
+    /// The chat was deleted, or another chat has its name.
     Replaced,
 }
 

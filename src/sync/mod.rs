@@ -56,7 +56,7 @@ pub struct Syncer {
     on_progress: Box<dyn Fn(usize, usize)>,
 
     bucket: RefCell<Option<Rc<bucket::Bucket>>>,
-    /// These two are never borrowed across an await.
+    /// `state` and `work` are never borrowed across an await.
     state: RefCell<scan::ScanState>,
     work: RefCell<scan::Work>,
     /// When the remote was last found to be the one that the state describes: wholly, and by its key.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::{
     base::{
+        Nesting,
         error::Result,
         ports::Runtime,
         random_short_id,
@@ -37,7 +38,7 @@ pub struct PartialCall {
     pub id: String,
     pub name: String,
     pub arguments: Fragments,
-    nesting: Nesting,
+    progress: Progress,
     extras: Record,
     /// The call before it at its index, if nothing told them apart at first. It may be a mere repeat.
     twin: Option<usize>,
@@ -51,32 +52,23 @@ pub struct Calls {
     calls: Vec<PartialCall>,
 }
 
-/// Follows just enough of JSON to tell when an object has closed.
+/// Tells whether a call's arguments have begun, and whether their object has closed.
 #[derive(Clone, Default)]
-struct Nesting {
-    depth: usize,
+struct Progress {
     started: bool,
-    in_string: bool,
-    escaped: bool,
+    nesting: Nesting,
 }
 
-impl Nesting {
+impl Progress {
     fn scan(&mut self, text: &str) {
         for byte in text.bytes() {
             self.started |= !byte.is_ascii_whitespace();
-            match (std::mem::take(&mut self.escaped), self.in_string, byte) {
-                (true, ..) => {}
-                (_, true, b'\\') => self.escaped = true,
-                (_, _, b'"') => self.in_string = !self.in_string,
-                (_, false, b'{' | b'[') => self.depth += 1,
-                (_, false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
+            self.nesting.scan(byte);
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.started && self.depth == 0 && !self.in_string
+        self.started && self.nesting.is_at_top()
     }
 }
 
@@ -152,7 +144,7 @@ impl Calls {
         match self.candidate(delta).filter(|_| !delta.is_whole) {
             Some((at, call)) if !self.starts_another(call, delta) => Ok(at),
             Some((at, call)) => {
-                let may_be_noise = delta.call.name.is_empty() && !call.nesting.started;
+                let may_be_noise = delta.call.name.is_empty() && !call.progress.started;
                 let is_twin = may_be_noise
                     || !(differs(&delta.call.id, &call.id)
                         || differs(&delta.call.name, &call.name));
@@ -186,7 +178,7 @@ impl Calls {
             // Some servers count the index up with every fragment.
             .or_else(|| {
                 latest(&|call| {
-                    let is_open = call.nesting.started && !call.nesting.is_closed();
+                    let is_open = call.progress.started && !call.progress.is_closed();
                     is_open && delta.is_continuation() && !differs(&delta.call.name, &call.name)
                 })
             })
@@ -198,10 +190,10 @@ impl Calls {
             differs(&delta.call.name, &call.name),
         );
         let named_again = !delta.call.name.is_empty() && !call.name.is_empty();
-        if call.nesting.is_closed() {
+        if call.progress.is_closed() {
             return other_id || named_again || delta.opens_object();
         }
-        if call.nesting.started {
+        if call.progress.started {
             return other_id && named_again && !delta.is_continuation();
         }
         // It has no arguments so far: a tool without parameters, or a name in pieces.
@@ -238,17 +230,17 @@ impl Calls {
         };
         // Once arguments flow, another id is only noise: some servers make one up per chunk.
         let ids_join = self.labels == Labels::InPieces
-            || (!call.nesting.started && delta.call.arguments.is_empty());
+            || (!call.progress.started && delta.call.arguments.is_empty());
         if call.id.is_empty() || ids_join {
             join_label(&mut call.id, &delta.call.id);
         }
         join_label(&mut call.name, &delta.call.name);
         // An empty repeat may turn into the next call, whose index is another.
-        let is_settled = call.twin.is_none() || call.nesting.started;
+        let is_settled = call.twin.is_none() || call.progress.started;
         call.index = call.index.filter(|_| is_settled).or(delta.index);
         call.extras.fill_from(&delta.call.extras);
         let added = call.arguments.push(&delta.call.arguments);
-        call.nesting.scan(added);
+        call.progress.scan(added);
         added
     }
 
@@ -259,7 +251,7 @@ impl Calls {
         for mut partial in all.calls {
             partial.arguments.end();
             let mut call = partial.to_call();
-            if !partial.nesting.started && !is_cut {
+            if !partial.progress.started && !is_cut {
                 call.arguments = "{}".into();
             }
             while call.id.is_empty() || finished.iter().any(|other| other.id == call.id) {
@@ -284,7 +276,7 @@ impl Calls {
                     .get_mut(at)
                     .is_some_and(|original| original.absorb(call))
             });
-            if is_absorbed || (call.name.is_empty() && !call.nesting.started) {
+            if is_absorbed || (call.name.is_empty() && !call.progress.started) {
                 self.calls.remove(at);
             }
         }
@@ -302,7 +294,7 @@ impl PartialCall {
     /// Whether `later` only repeats this call, or brings the arguments that it lacked.
     fn absorb(&mut self, later: &mut PartialCall) -> bool {
         // Where calls have no ids, even the same name and arguments may well be a second call.
-        let may_be_second = later.nesting.started && later.id.is_empty() && self.id.is_empty();
+        let may_be_second = later.progress.started && later.id.is_empty() && self.id.is_empty();
         let is_another =
             may_be_second || differs(&later.id, &self.id) || differs(&later.name, &self.name);
         if is_another && !later.name.is_empty() {
@@ -314,7 +306,7 @@ impl PartialCall {
             |call: &PartialCall| matches!(trim(call.arguments.as_str()), "" | "{}");
         if is_placeholder(self) && !is_placeholder(later) {
             std::mem::swap(&mut self.arguments, &mut later.arguments);
-            std::mem::swap(&mut self.nesting, &mut later.nesting);
+            std::mem::swap(&mut self.progress, &mut later.progress);
         } else if !is_placeholder(later) && !is_repeat {
             return false;
         }

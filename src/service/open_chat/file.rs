@@ -25,7 +25,7 @@ pub struct ChatLog {
     store_id: RefCell<Rc<str>>,
     /// `None` if the whole file is always read.
     pub(super) tail: Option<Tail>,
-    /// Its rows were found out of order, so the next read must sort them.
+    /// The file's rows were found out of order, so the next read must sort them.
     must_sort: Cell<bool>,
 }
 

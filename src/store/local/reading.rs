@@ -82,13 +82,7 @@ impl LocalStore {
             return Ok(None);
         }
         // The title may have changed meanwhile, and the file of a chat that has an entry may be in mid-rename.
-        let entry = self
-            .catalogue
-            .borrow()
-            .chats
-            .get(&query.name)
-            .map(|entry| (entry.about.clone(), entry.edits));
-        Ok(match (slice, entry) {
+        Ok(match (slice, self.about_of(&query.name)) {
             (Some(slice), Some((about, edits))) => Some(Some(Slice {
                 about,
                 edits,
@@ -143,6 +137,13 @@ impl LocalStore {
         Ok(slice)
     }
 
+    /// The chat's title and metadata, and the count of its edits. `None` if the catalogue lacks the chat.
+    fn about_of(&self, name: &str) -> Option<(Rc<str>, u32)> {
+        let catalogue = self.catalogue.borrow();
+        let entry = catalogue.chats.get(name)?;
+        Some((entry.about.clone(), entry.edits))
+    }
+
     fn slice(
         &self,
         query: &Query,
@@ -151,13 +152,7 @@ impl LocalStore {
         start: u64,
         bytes: Vec<u8>,
     ) -> Slice {
-        let entry = self
-            .catalogue
-            .borrow()
-            .chats
-            .get(&query.name)
-            .map(|entry| (entry.about.clone(), entry.edits));
-        let (about, edits): (Rc<str>, _) = entry.unwrap_or_default();
+        let (about, edits) = self.about_of(&query.name).unwrap_or_default();
         Slice {
             version,
             relation,

@@ -24,7 +24,7 @@ pub const OLD_ATTACHMENTS: &str = ".chatkeep/chats/attachments";
 const PENDING: &str = ".chatkeep/chats/pending";
 const STAMP: &str = ".stamp";
 
-/// These two folders held what can be worked out again from the chats.
+/// The folders `derived` and `uses` held what can be worked out again from the chats.
 const DERIVED: &str = "derived";
 const USES: &str = "uses";
 const FOLDERS: [&str; 4] = ["about", "about-records", "attachments", "pending"];

@@ -53,7 +53,7 @@ struct Simulation {
     /// By device.
     activity: Vec<Rc<Cell<Activity>>>,
     without: Without,
-    /// It makes each question long, so that the chats are soon pushed from their tails.
+    /// This text makes each question long, so that the chats are soon pushed from their tails.
     padding: String,
 }
 
