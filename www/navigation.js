@@ -128,7 +128,7 @@ class Navigation extends Observable {
   /** @param {import('chatkeep/library').LibraryChange} change */
   hear = ({ name, action }) => {
     for (const chat of [...this.#open.values()]) {
-      if ((name !== null && name !== chat.name) || action === 'title') continue;
+      if ((name !== null && name !== chat.name) || action === 'title' || action === 'status') continue;
       if (action === 'delete') this.#leaveDeleted(chat);
       else chat.noteChange(action === 'write');
     }

@@ -1,6 +1,10 @@
 //! The small record beside a chat: its title, the app's metadata, and where it was imported from.
 //! Copies merge by key, and the later change wins.
 
+use std::rc::Rc;
+
+use serde::Deserialize;
+
 use super::encode_row;
 use crate::base::{
     error::Result,
@@ -40,6 +44,17 @@ impl About {
     /// Text that is not such a record counts as an empty one.
     pub fn parse(text: &str) -> Self {
         Self::read(&json::parse(text).unwrap_or_default())
+    }
+
+    /// The title alone, which is several times quicker than to parse the whole record.
+    pub fn title_in(text: &str) -> Option<Rc<str>> {
+        #[derive(Deserialize)]
+        struct Titled {
+            title: Rc<str>,
+        }
+        serde_json::from_str(text)
+            .ok()
+            .map(|Titled { title }| title)
     }
 
     /// The record as JSON, or no text at all if it is empty.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amendment, Message};
+use super::{Amendment, Message, Usage};
 use crate::base::{named, value::Record};
 
 /// What the first row of a service's file has as its `format`.
@@ -64,6 +64,8 @@ pub enum Entry {
         erasures: u64,
     },
     Queued(Queued),
+    /// One request that the chat has paid for.
+    Usage(Usage),
     /// Nothing of this message may be kept, in any copy.
     Erased(Rc<str>),
 }
@@ -284,6 +286,7 @@ impl Entry {
                 .with("message", message.clone())
                 .with("erasures", *erasures)
                 .with("text", text.clone()),
+            Self::Usage(usage) => of_type("usage").overlay(usage.to_row()),
             Self::Erased(id) => named("erased", id),
         }
     }
@@ -379,6 +382,7 @@ impl Row {
                 },
                 None,
             ),
+            Some("usage") => (Entry::Usage(Usage::of_request(row)), None),
             Some("erased") => (Entry::Erased(string("id")?), None),
             Some(_) => return Ok(Self::Unknown),
             None if row.get("role").as_str().is_some() => return Ok(Self::OfSession),

@@ -15,6 +15,15 @@ pub enum ChatKind {
 }
 
 impl ChatKind {
+    /// The kind under which the library shows a file of this length. Either front end can open one that is empty.
+    pub fn or_assumed(kind: Option<Self>, length: u64) -> Self {
+        kind.unwrap_or(if length == 0 {
+            Self::Service
+        } else {
+            Self::Session
+        })
+    }
+
     /// `None` for a row that could be in neither kind of file.
     pub fn of_row(row: &Record) -> Option<Self> {
         match Row::of(row) {

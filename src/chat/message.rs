@@ -62,6 +62,10 @@ pub enum Amendment {
     Arguments { call: Rc<str>, arguments: Rc<str> },
 }
 
+/// What is stored in place of a result whose text may only serve the turn that asked for it.
+pub const TRANSIENT_RESULT: &str =
+    "(This result was shown only in its own turn. Call the tool again if you need it.)";
+
 /// The fields that a message may have for its readers.
 pub const DETAILS: [&str; 9] = [
     "parts",
@@ -204,6 +208,11 @@ impl Message {
         texts
             && fields(self) == fields(other)
             && ((is_plain(self) && is_plain(other)) || self.to_row() == other.to_row())
+    }
+
+    /// Whether it stands for a result whose text was not stored.
+    pub fn is_transient(&self) -> bool {
+        self.role == Role::Tool && *self.content == *TRANSIENT_RESULT
     }
 
     /// Whether a person wrote it.

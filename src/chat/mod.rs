@@ -5,6 +5,7 @@
 
 mod about;
 mod attachment;
+mod branch_point;
 mod calls;
 mod clock;
 mod contents;
@@ -22,13 +23,16 @@ mod row_set;
 pub mod session;
 mod sharing;
 mod shown;
+mod status;
 mod stretch;
 mod tree;
+mod usage;
 
 pub use about::About;
 pub use attachment::{
     Attachment, MAX_ATTACHMENT_BYTES, check_attachments, is_attachment_id, media_type_of,
 };
+pub use branch_point::{BranchPoint, Versions};
 pub use calls::{CallFacts, OpenCall};
 pub use clock::{Clock, owner_id};
 pub use contents::Contents;
@@ -40,14 +44,16 @@ pub use lines::{
     weight_of,
 };
 pub use markers::{Committed, MARKER, committed_part, encode_turn, find_committed, write_turn};
-pub use message::{Amendment, DETAILS, Message, Origin, Outcome};
+pub use message::{Amendment, DETAILS, Message, Origin, Outcome, TRANSIENT_RESULT};
 pub use new_chat::NewChat;
 pub use outline::{ActiveBranch, Outline, one_line};
-pub use paging::{Page, Pager, Viewer, unknown_message};
+pub use paging::{Page, PageEnd, Pager, Viewer, unknown_message};
 pub use row_set::{RowSet, SetRow};
 pub use sharing::SharedCalls;
-pub use shown::{Located, Shown, message_at, messages_in, outline_and_messages};
+pub use shown::{Located, Shown, branch_near, message_at, messages_in, outline_and_messages};
+pub use status::{ChatStatus, Ending};
 pub use stretch::{ChatBytes, InMemory, read_stretch};
 pub use tree::Tree;
+pub use usage::{Tally, Usage};
 
 pub use crate::model::Role;

@@ -1,15 +1,15 @@
-//! What a chat's whole file comes to, in a few hundred bytes.
+//! What a chat's whole file comes to, without its messages.
 //!
-//! The catalogue keeps an outline of each chat. It gives the list a title and a time, and it tells a
-//! reader of the file's end what lies above. It is brought up to date from the rows that were added.
+//! The catalogue keeps an outline of each chat. It gives the list a title, a time, a status and a usage, and it tells a
+//! reader of one part of the file what lies outside that. It is brought up to date from the rows that were added.
 
 use std::{ops::Range, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ChatBytes, ChatKind, Contents, Header, Line, Link, Role, Shown, VERSION, kind_of_file,
-    lines::without_bom, read_stretch, shown::in_session_line,
+    BranchPoint, ChatBytes, ChatKind, Contents, Ending, Header, Line, Link, Role, Shown, Tally,
+    Tree, VERSION, kind_of_file, lines::without_bom, read_stretch, shown::in_session_line,
 };
 use crate::base::{error::Result, ports::Runtime, sort};
 
@@ -35,6 +35,11 @@ pub struct Outline {
     pub branch: ActiveBranch,
     /// Where the oldest row starts that belongs to a queued message or to a reply without an end.
     pub unfinished_from: Option<u64>,
+    /// Where the row starts that has the active branch's calls without a result.
+    open_calls_from: Option<u64>,
+    pub ending: Ending,
+    pub tally: Tally,
+    pub branch_points: Vec<BranchPoint>,
     /// A reader that starts before this byte must read the whole file to get the same result.
     pub whole_until: u64,
     /// Every row about a message ends within this many bytes of that message's own row.
@@ -112,7 +117,7 @@ impl Title {
 
 impl Outline {
     /// Rises whenever the fields or their meaning change. An outline of another version is made again.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// Stands in for the outline of a file that is past a limit, so that it can be listed and deleted.
     pub fn unreadable(length: u64) -> Self {
@@ -137,6 +142,12 @@ impl Outline {
         self.header
             .as_ref()
             .is_some_and(|header| header.version > VERSION)
+    }
+
+    /// The messages before this byte are as they will stay. A reply after it may grow, and a call may get other arguments.
+    pub fn settled_until(&self) -> u64 {
+        let starts = self.unfinished_from.into_iter().chain(self.open_calls_from);
+        starts.fold(self.length, u64::min)
     }
 
     /// The stretch to read in order to understand the rows in `range`.
@@ -187,9 +198,15 @@ impl Outline {
 
     async fn of_service(&self, file: &dyn ChatBytes) -> Result<Self> {
         let length = file.length();
-        let mut start = self
-            .kind
-            .map_or(0, |_| self.unfinished_from.unwrap_or(self.length));
+        let open_points = self
+            .branch_points
+            .iter()
+            .filter(|point| point.is_open(self.branch.head.as_ref()));
+        let mut start = self.kind.map_or(0, |_| {
+            open_points
+                .map(|point| point.start)
+                .fold(self.settled_until(), u64::min)
+        });
         let mut added = None;
         loop {
             start = self.readable(start..length).start;
@@ -199,8 +216,11 @@ impl Outline {
             }
             if added.is_none() {
                 added = Some(match start == self.length {
-                    true => size,
-                    false => read_stretch(file, self.length..length, &mut |_| {}).await?,
+                    true => (size, contents.tree.tally),
+                    false => {
+                        let (added, size) = Contents::of_stretch(file, self.length..length).await?;
+                        (size, added.tree.tally)
+                    }
                 });
             }
             if let Some(outline) = self.continued(contents, added.unwrap_or_default()) {
@@ -225,16 +245,21 @@ impl Outline {
                 contents.irregular_until
             },
             erasures: contents.tree.erasures(),
+            tally: contents.tree.tally,
             ..Self::default()
         };
         if !outline.is_newer() {
-            outline.add(&contents, (0, 0));
+            outline.add(&mut contents.tree, (0, 0));
         }
         outline
     }
 
     /// This outline with the rows at the end of the file. `None` if more of it must be read.
-    fn continued(&self, mut contents: Contents, (lines, weight): (u32, u64)) -> Option<Self> {
+    fn continued(
+        &self,
+        mut contents: Contents,
+        ((lines, weight), tally): ((u32, u64), Tally),
+    ) -> Option<Self> {
         let has_lost_head = contents.has_head && contents.tree.has_lost_head();
         if contents.needs_whole_file()
             || contents.looks_back_until > self.length
@@ -248,7 +273,11 @@ impl Outline {
             tree.follow(&self.branch.link());
         }
         tree.rest();
-        let head = tree.head();
+        let (head, old_head) = (tree.head(), self.branch.head.as_ref());
+        let settled = old_head.filter(|_| !self.ending.has_open_calls());
+        if !tree.has_read_ending(settled) || tree.branches_unread(self.length, old_head) {
+            return None;
+        }
         let above = match tree.unread_link() {
             None => (0, 0),
             // What is above the part is known only for the branch that was active before.
@@ -267,7 +296,8 @@ impl Outline {
             ..self.clone()
         };
         outline.title.take_if(|title| title.depth >= above.0);
-        outline.add(&contents, above);
+        outline.tally.add_later(tally);
+        outline.add(tree, above);
         // A reply further up may be the title, now that the branch has left its first question.
         let has_lost_question = self.title.as_ref().is_some_and(|title| title.asks)
             && outline.title.as_ref().is_none_or(|title| !title.asks);
@@ -275,7 +305,7 @@ impl Outline {
     }
 
     /// Takes in what was read. The active branch has `depth` messages and `turns` turns above that.
-    fn add(&mut self, Contents { tree, .. }: &Contents, (depth, turns): (usize, usize)) {
+    fn add(&mut self, tree: &mut Tree, (depth, turns): (usize, usize)) {
         for (at, message) in tree.path().enumerate() {
             Title::consider(
                 &mut self.title,
@@ -310,6 +340,11 @@ impl Outline {
         self.is_amended |= tree.is_amended;
         self.has_asked |= tree.has_asked();
         self.has_summary |= tree.summary.is_some();
+        self.branch_points
+            .retain(|point| point.start < tree.start());
+        self.branch_points.extend(tree.branch_points());
+        self.open_calls_from = tree.open_calls_from();
+        self.ending = Ending::of(tree, self.header.as_ref().map(|header| &header.copy));
     }
 }
 

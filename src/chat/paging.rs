@@ -6,8 +6,8 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    ChatBytes, ChatKind, Contents, Link, Located, Outline, Role, Shown, Tree, owner_id,
-    read_stretch, shown::in_session_line,
+    ChatBytes, ChatKind, Contents, Entry, Link, Located, Outline, Role, Shown, Tree, read_stretch,
+    shown::in_session_line, status::owner_in,
 };
 use crate::base::error::{Error, Kind, Result};
 
@@ -18,6 +18,17 @@ pub struct Viewer {
     pub store_id: Rc<str>,
     /// Some tab is in a turn, so what is unfinished was not cut short.
     pub is_answering: bool,
+}
+
+/// Where a page ends. The default is the end of the active branch.
+#[derive(Clone, Copy, Default)]
+pub struct PageEnd<'a> {
+    /// The page ends before this message: an id, or what [`Page::before`] gave.
+    pub before: Option<&'a str>,
+    /// The page ends with that message itself.
+    pub includes: bool,
+    /// The newest branch through this message takes the place of the active one.
+    pub through: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -53,15 +64,29 @@ fn split_place(place: &str) -> (&str, Option<u64>) {
     split.unwrap_or((place, None))
 }
 
+impl<'a> PageEnd<'a> {
+    /// The page ends with this message or, without one, with the active branch.
+    pub fn at(message: Option<&'a str>) -> Self {
+        Self {
+            before: message,
+            includes: true,
+            through: None,
+        }
+    }
+}
+
 impl Pager {
-    /// The `count` messages before the one that `before` names, or else the last of the active branch.
-    /// With `includes`, the page ends with that message itself.
+    /// The last `count` messages up to the given end.
     pub async fn read(
         &mut self,
         file: &dyn ChatBytes,
         outline: &Outline,
         viewer: &Viewer,
-        (before, includes): (Option<&str>, bool),
+        PageEnd {
+            before,
+            includes,
+            through,
+        }: PageEnd<'_>,
         count: usize,
     ) -> Result<Page> {
         let from = before.map(split_place);
@@ -69,11 +94,22 @@ impl Pager {
         // One more than the page tells whether there is a page before it.
         let wanted = count.saturating_add(skipped + 1);
         let (mut newest_first, is_unfinished) = match outline.kind {
-            Some(ChatKind::Service) => self.of_service(file, outline, viewer, from, wanted).await?,
-            _ => (
-                of_session(file, outline, from.map(|(id, _)| id), wanted).await?,
-                false,
-            ),
+            Some(ChatKind::Service) => {
+                self.of_service(file, outline, viewer, from, through, wanted)
+                    .await?
+            }
+            _ => {
+                // A session has one branch, which goes through every message that is there.
+                if let Some(id) = through
+                    && of_session(file, outline, through, 1).await?.is_empty()
+                {
+                    return Err(unknown_message(id));
+                }
+                (
+                    of_session(file, outline, from.map(|(id, _)| id), wanted).await?,
+                    false,
+                )
+            }
         };
         if let Some((id, _)) = from.filter(|(id, _)| {
             newest_first
@@ -104,6 +140,7 @@ impl Pager {
         outline: &Outline,
         viewer: &Viewer,
         from: Option<(&str, Option<u64>)>,
+        through: Option<&str>,
         count: usize,
     ) -> Result<(Vec<Placed>, bool)> {
         let (length, mut messages, mut is_unfinished) = (file.length(), Vec::new(), false);
@@ -114,16 +151,14 @@ impl Pager {
 
         // What a crash left has no row, and is found after the head.
         if from.is_none_or(|(_, end)| end.is_none_or(|end| end >= length)) {
+            if let Some(id) = through {
+                next = self.head_through(file, outline, id, &mut size).await?;
+            }
             let tree = self
                 .tree_with(file, outline, &next, &mut size, true)
                 .await?;
-            let copy = outline
-                .header
-                .as_ref()
-                .filter(|header| !header.copy.is_empty());
-            tree.owner = copy
-                .map(|header| owner_id(&viewer.store_id, &header.copy))
-                .unwrap_or_default();
+            let copy = outline.header.as_ref().map_or("", |header| &header.copy);
+            tree.owner = owner_in(&viewer.store_id, copy);
             let mut leftovers = tree.leftovers();
             // Without an unfinished reply the stretch may stop early, before the row that gave up a draft.
             leftovers
@@ -160,6 +195,32 @@ impl Pager {
             };
         }
         Ok((messages, is_unfinished))
+    }
+
+    /// The end of the newest branch through this message. Finding it takes all the rows after the message.
+    async fn head_through(
+        &mut self,
+        file: &dyn ChatBytes,
+        outline: &Outline,
+        id: &str,
+        size: &mut u64,
+    ) -> Result<Link> {
+        self.last
+            .take_if(|(_, sure_until)| *sure_until < file.length());
+        let link = Link {
+            id: Some(id.into()),
+            ..Link::default()
+        };
+        let tree = self.tree_with(file, outline, &link, size, true).await?;
+        if let Some([Entry::Head(head), ..]) = tree.switch_to(id).as_deref() {
+            return Ok(tree.link(head.clone(), true));
+        }
+        // The results that a crash left are shown, and have no rows yet.
+        tree.move_head(outline.branch.head.as_deref());
+        match tree.leftovers().iter().any(|message| *message.id == *id) {
+            true => Ok(outline.branch.link()),
+            false => Err(unknown_message(id)),
+        }
     }
 
     /// A tree whose head is the message that `link` names, or whose branch is empty if that is not there.

@@ -1,10 +1,10 @@
 //! Named, exclusive locks.
 
-use std::{any::Any, cell::RefCell, collections::HashMap, future::ready};
+use std::{any::Any, cell::RefCell, collections::HashMap, future::ready, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
 
-use crate::base::task::{Queue, Task, Trigger};
+use crate::base::task::{OnDrop, Queue, Task, Trigger};
 
 /// The lock is held until this is dropped.
 pub type Guard = Box<dyn Any>;
@@ -18,6 +18,12 @@ pub trait Locks {
 
     /// Whether someone holds it. Two who ask at once do not take each other for its holder.
     fn is_locked(&self, name: &str) -> Task<'static, bool>;
+
+    /// The rest of the name of each lock that starts with `prefix`, and that someone holds.
+    fn held(&self, prefix: &str) -> Task<'static, Vec<Rc<str>>>;
+
+    /// Waits until its holder, if it has one, lets it go. Whoever waits so never counts as a holder.
+    fn released(&self, name: &str) -> Task<'static, ()>;
 
     /// Takes a lock for a holder who keeps it between uses. The future beside the guard
     /// resolves when someone else asks for it.
@@ -33,6 +39,8 @@ struct Waiters {
     queue: Queue,
     /// Fires when the next one joins the queue.
     joined: Trigger,
+    /// Fires when the next one leaves it.
+    left: Rc<RefCell<Trigger>>,
 }
 
 impl LocalLocks {
@@ -64,6 +72,25 @@ impl Locks for LocalLocks {
         Box::pin(ready(Ok(self.is_taken(name))))
     }
 
+    fn held(&self, prefix: &str) -> Task<'static, Vec<Rc<str>>> {
+        let locks = self.0.borrow();
+        let taken = locks.iter().filter(|(_, lock)| !lock.queue.is_idle());
+        let names = taken.filter_map(|(name, _)| name.strip_prefix(prefix).map(Rc::from));
+        Box::pin(ready(Ok(names.collect())))
+    }
+
+    fn released(&self, name: &str) -> Task<'static, ()> {
+        let locks = self.0.borrow();
+        let taken = locks.get(name).filter(|lock| !lock.queue.is_idle());
+        let left = taken.map(|lock| lock.left.borrow().fired());
+        Box::pin(async {
+            if let Some(left) = left {
+                left.await;
+            }
+            Ok(())
+        })
+    }
+
     fn lock_until_wanted(&self, name: &str) -> Task<'static, (Guard, BoxedLocal<()>)> {
         let mut locks = self.0.borrow_mut();
         if locks.len() == locks.capacity() {
@@ -72,6 +99,13 @@ impl Locks for LocalLocks {
         let lock = locks.entry(name.to_owned()).or_default();
         lock.joined = Trigger::default();
         let (ticket, wanted) = (lock.queue.join(), Box::pin(lock.joined.fired()));
-        Box::pin(async { Ok((Box::new(ticket.served().await) as Guard, wanted as _)) })
+        let left = lock.left.clone();
+        let leaving = OnDrop(move || drop(left.take()));
+        Box::pin(async {
+            Ok((
+                Box::new((ticket.served().await, leaving)) as Guard,
+                wanted as _,
+            ))
+        })
     }
 }

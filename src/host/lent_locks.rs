@@ -1,10 +1,11 @@
 //! The locks of a store in another wasm instance. `LocksHandle` is the other end.
 
-use std::future::ready;
+use std::{future::ready, rc::Rc};
 
 use futures_lite::future::BoxedLocal;
+use wasm_bindgen::JsValue;
 
-use super::value::{settled, to_js};
+use super::value::{settled, strings, to_js};
 use crate::{
     base::{
         task::{Latch, Task},
@@ -32,6 +33,13 @@ impl Drop for Loan {
 }
 
 impl LentLocks {
+    fn ask(&self, method: &str, name: &str) -> Task<'static, JsValue> {
+        let asked = self
+            .0
+            .call_now(&Value::Undefined, &[method.into(), name.into()]);
+        Box::pin(async { Ok(settled(&to_js(&asked?)).await?) })
+    }
+
     /// The wait runs in a task of its own, so that a lock which is granted after its wait was given up is let go.
     fn take(&self, name: &str, waits: bool) -> Task<'static, Option<Guard>> {
         let (lender, (latch, outcome)) = (self.0.clone(), Latch::new());
@@ -66,10 +74,18 @@ impl Locks for LentLocks {
     }
 
     fn is_locked(&self, name: &str) -> Task<'static, bool> {
-        let asked = self
-            .0
-            .call_now(&Value::Undefined, &["isLocked".into(), name.into()]);
-        Box::pin(async { Ok(settled(&to_js(&asked?)).await?.is_truthy()) })
+        let asked = self.ask("isLocked", name);
+        Box::pin(async { Ok(asked.await?.is_truthy()) })
+    }
+
+    fn held(&self, prefix: &str) -> Task<'static, Vec<Rc<str>>> {
+        let asked = self.ask("held", prefix);
+        Box::pin(async { Ok(strings(&asked.await?)) })
+    }
+
+    fn released(&self, name: &str) -> Task<'static, ()> {
+        let asked = self.ask("released", name);
+        Box::pin(async { asked.await.map(drop) })
     }
 
     /// No word of other askers comes from the lender, so the lock counts as wanted from the start.

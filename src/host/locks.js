@@ -1,4 +1,4 @@
-// Tells the holder of a Web Lock that someone waits for it, which the browser does not.
+// Watches Web Locks, and tells the holder of one that someone waits for it, which the browser does not.
 
 /** A channel does not hear itself, and the holder may be in this very thread. */
 const CHANNEL = 'chatkeep-locks';
@@ -38,4 +38,20 @@ export function whenWanted(name, own, fire) {
     for (const holder of holders) if (holder.name === name && holder.own !== asker) holder.fire();
   };
   return () => void holders.delete(holder);
+}
+
+/**
+ * Resolves the rest of the name of each held lock that starts with `prefix`. A shared lock is only someone's look.
+ * @param {string} prefix
+ */
+export async function heldLocks(prefix) {
+  const { held = [] } = await navigator.locks.query();
+  return held.flatMap(({ name, mode }) =>
+    mode === 'exclusive' && name?.startsWith(prefix) ? name.slice(prefix.length) : [],
+  );
+}
+
+/** @param {string} name */
+export async function whenReleased(name) {
+  await navigator.locks.request(name, { mode: 'shared' }, () => undefined);
 }

@@ -13,7 +13,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 use super::{
     runtime::{deferred, runtime},
-    value::{global, to_js},
+    value::{global, strings, to_js},
 };
 use crate::{
     base::{
@@ -37,6 +37,12 @@ extern "C" {
 
     #[wasm_bindgen(js_name = whenWanted)]
     fn when_wanted(name: &str, own: u32, fire: &Function) -> Function;
+
+    #[wasm_bindgen(js_name = heldLocks)]
+    fn held_locks(prefix: &str) -> Promise;
+
+    #[wasm_bindgen(js_name = whenReleased)]
+    fn when_released(name: &str) -> Promise;
 }
 
 /// A lock that is free is granted well within this time. After it, the holder is asked to let go.
@@ -186,6 +192,16 @@ impl Locks for WebLocks {
     fn is_locked(&self, name: &str) -> Task<'static, bool> {
         let look = self.acquire(name, Manner::Look, None);
         Box::pin(async { Ok(look.await?.is_none()) })
+    }
+
+    fn held(&self, prefix: &str) -> Task<'static, Vec<Rc<str>>> {
+        let held = JsFuture::from(held_locks(&self.full_name(prefix)));
+        Box::pin(async { Ok(strings(&held.await?)) })
+    }
+
+    fn released(&self, name: &str) -> Task<'static, ()> {
+        let released = JsFuture::from(when_released(&self.full_name(name)));
+        Box::pin(async { Ok(released.await.map(drop)?) })
     }
 
     fn lock_until_wanted(&self, name: &str) -> Task<'static, (Guard, BoxedLocal<()>)> {

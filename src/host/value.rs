@@ -254,3 +254,11 @@ impl fmt::Debug for JsRef {
         formatter.write_str("JsRef")
     }
 }
+
+/// The strings in a JavaScript array.
+pub fn strings(array: &JsValue) -> Vec<Rc<str>> {
+    let items = array.unchecked_ref::<js_sys::Array>().iter();
+    items
+        .filter_map(|item| item.as_string().map(Rc::from))
+        .collect()
+}

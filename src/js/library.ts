@@ -1,52 +1,41 @@
 import { attachmentBlob } from './core/attachment.js';
-import { subscribe } from './core/changes.js';
+import type { Tool } from './core/service/tool.js';
 import { type DBOPFS, chosenStorage, coreOf, linkOf } from './core/storage.js';
+import { listen, turnWatcher } from './library/changes.js';
+import { withPlainWhere } from './library/options.js';
+import { newRecallTool } from './library/recall.js';
+import { indexOf, indexes } from './library/searching.js';
 import type { RemoteObject, StoreLink } from './storage/link.js';
-import type { Methods } from './threads/remote-calls.js';
+import type { Call, Methods } from './threads/remote-calls.js';
 import type { AddOn } from './threads/threads.js';
+import type { AnyMetadata } from './types/chat.js';
 import type {
   ChatPage,
   ExportOptions,
   ImportOptions,
   ImportResult,
   LibraryChange,
+  ReadOptions,
+  RecallOptions,
   SearchHit,
   SearchOptions,
 } from './types/library.js';
-import type { ChatChanges, ListedChat } from './types/listing.js';
-import type { ChangeListener } from './types/storage.js';
+import type { ChatChanges, ListOptions, ListedChat } from './types/listing.js';
 
 export type * from './types/library.js';
 export type * from './types/listing.js';
 
-const SEARCH: AddOn = {
-  name: 'search',
-  wasm: () => import('#search-wasm-base64'),
-  code: () => import('./worker/search.js'),
-};
 const TRANSFER: AddOn = {
   name: 'transfer',
   wasm: () => import('#transfer-wasm-base64'),
   code: () => import('./worker/transfer.js'),
 };
 
-/** All libraries on one store share its index. */
-const searches = /* @__PURE__ */ new WeakMap<StoreLink, Promise<RemoteObject>>();
-
-function listen(storage: DBOPFS, listener: (change: LibraryChange) => void): () => void {
-  const hear: ChangeListener = ({ detail: { tableName, fileName: name, action, remote } }) => {
-    const change = ({ write: 'write', append: 'append', delete: 'delete', 'table-delete': 'delete' } as const)[action];
-    if (tableName === 'chats') listener({ name, action: change, remote });
-  };
-  const hearTitle: ChangeListener = ({ detail: { fileName: name, action, remote } }) => {
-    if (action === 'write') listener({ name, action: 'title', remote });
-  };
-  const stops = [storage.subscribeChanges(hear), subscribe(() => `${coreOf(storage)?.scope}#about`, hearTitle, {})];
-  return () => stops.forEach((stop) => stop());
-}
-
-/** Every chat of an app, sessions and services alike. It works in the store's worker. */
-export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
+/**
+ * Every chat of an app, sessions and services alike. It works in the store's worker. `Metadata` is the type of a chat's
+ * metadata, and `MessageMetadata` that of a service's messages.
+ */
+export class ChatLibrary<Metadata extends object = AnyMetadata, MessageMetadata extends object = AnyMetadata> {
   readonly #storage: DBOPFS;
   readonly #workerUrl: string | URL | undefined;
 
@@ -55,28 +44,27 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     this.#storage = chosenStorage(storage) as DBOPFS;
     if (!coreOf(this.#storage)) throw new TypeError('a ChatLibrary needs a DBOPFS whose get and set are its own');
     this.#workerUrl = options.workerUrl;
+    indexes.set(this, this.#search);
   }
 
-  /** Newest first. */
-  async list(): Promise<ListedChat<Metadata>[]> {
-    return JSON.parse(await this.#run('list'));
+  /** The chats, newest first. */
+  async list(options?: ListOptions<Metadata>): Promise<ListedChat<Metadata>[]> {
+    const watch = turnWatcher(this.#storage, (name) => this.#run('turnEnded', name));
+    const chats: ListedChat<Metadata>[] = JSON.parse(await this.#run('list', withPlainWhere(options)));
+    for (const { name, status } of chats) if (status === 'answering') watch(name);
+    return chats;
   }
 
-  /** One page of the active branch, oldest first: the `last` messages, by default 50, that come `before`. */
-  async read(name: string, options?: { last?: number; before?: string | null }): Promise<ChatPage> {
-    const page = await this.#run<ChatPage>('read', name, options);
-    for (const message of page.messages) if ('createdAt' in message) message.createdAt = new Date(message.createdAt);
+  /** One page of a branch, oldest first. By default it is the end of the active branch. */
+  async read<Own extends object = MessageMetadata>(name: string, options?: ReadOptions): Promise<ChatPage<Own>> {
+    const page = await this.#run<ChatPage<Own>>('read', name, options);
+    if (page.kind === 'service') for (const message of page.messages) message.createdAt = new Date(message.createdAt);
     return page;
   }
 
-  /** The messages that have every word, best first. The last word may be unfinished. */
-  async search(query: string, options?: SearchOptions): Promise<SearchHit[]> {
-    const link = await this.#link();
-    const known = searches.get(link);
-    const search = await known?.catch(() => undefined);
-    if ((!search || search.isGone) && searches.get(link) === known)
-      searches.set(link, link.create(SEARCH, this.#workerUrl, {}));
-    return (await (searches.get(link) as Promise<RemoteObject>)).run('search', query, options);
+  /** The messages and titles that have the query's words in any of their forms, best first. Quotes make a phrase. */
+  async search(query: string, options?: SearchOptions<Metadata>): Promise<SearchHit[]> {
+    return this.#search('search', query, withPlainWhere(options));
   }
 
   /** A blank title goes back to the default, which is the first question. */
@@ -121,7 +109,7 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     );
   }
 
-  /** Hears changes to chats and titles from any tab, until the returned function is called. */
+  /** Hears changes to chats, their titles and their status from any tab, until the returned function is called. */
   subscribe(listener: (change: LibraryChange) => void): () => void {
     if (typeof listener !== 'function') throw new TypeError('the listener must be a function');
     return listen(this.#storage, listener);
@@ -135,6 +123,8 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     return (await this.#link()).library(method, ...args);
   }
 
+  readonly #search: Call = async (...call) => (await indexOf(await this.#link(), this.#workerUrl)).run(...call);
+
   /** Does one fork, export or import, with a `TransferCore` of its own. */
   async #transfer<Result>(
     methods: Methods,
@@ -144,4 +134,15 @@ export class ChatLibrary<Metadata extends object = Record<string, unknown>> {
     const job = await link.create(TRANSFER, this.#workerUrl, methods);
     return work(job, link).finally(job.free);
   }
+}
+
+/**
+ * A tool named `recall`, with which a `ChatService` searches the user's other chats. The passages that it finds go to
+ * the current chat's model, in that turn only. The chat stores only references to them, as the result's `data`.
+ */
+export function recallTool<Metadata extends object>(
+  library: ChatLibrary<Metadata, object>,
+  options?: RecallOptions<Metadata>,
+): Tool {
+  return newRecallTool(library, options);
 }

@@ -2,8 +2,9 @@ import { useEffect, useMemo, useState, useSyncExternalStore } from 'react';
 import type { ChatLibrary } from './library.js';
 import type { ChatService } from './core/service/service.js';
 import type { PersistentAIChatSession } from './core/session.js';
+import { withPlainWhere } from './library/options.js';
 import type { ServiceSnapshot } from './types/chat.js';
-import type { ListedChat } from './types/listing.js';
+import type { ListOptions, ListedChat } from './types/listing.js';
 import type { SendOptions, SendResult } from './types/send.js';
 import type { SendInput, SessionSnapshot, TurnResult } from './types/session.js';
 import type { Draft } from './types/snapshot.js';
@@ -91,12 +92,20 @@ export function useDraft(chat: Chat | null | undefined): Draft | null {
   );
 }
 
-/** Newest first, and live across tabs. It is empty until it has loaded. A failure goes to the nearest error boundary. */
+/**
+ * What `library.list(options)` gives, live across tabs. It is empty until it has loaded, and keeps its chats while
+ * only `limit` or `offset` change. A failure goes to the nearest error boundary.
+ */
 export function useChatList<Metadata extends object>(
-  library: ChatLibrary<Metadata> | null | undefined,
+  library: ChatLibrary<Metadata, object> | null | undefined,
+  options?: ListOptions<Metadata>,
 ): readonly ListedChat<Metadata>[] {
+  // Options are compared by value, since a component writes them anew at each render.
+  const plain = withPlainWhere(options) ?? {};
+  const [asked, filter] = [JSON.stringify(plain), JSON.stringify(plain.where)];
   const [listed, setListed] = useState<{
-    library: ChatLibrary<Metadata>;
+    library: ChatLibrary<Metadata, object>;
+    filter: string;
     chats?: ListedChat<Metadata>[];
     error?: unknown;
   }>();
@@ -105,14 +114,14 @@ export function useChatList<Metadata extends object>(
     let isMounted = true;
     let wanted = 0;
     // Changes that come during one listing are served by one more.
-    async function refresh(from: ChatLibrary<Metadata>): Promise<void> {
+    async function refresh(from: ChatLibrary<Metadata, object>): Promise<void> {
       if (wanted++ > 0) return;
       for (; wanted > 0 && isMounted; wanted = wanted > 1 ? 1 : 0) {
-        const outcome = await from.list().then(
+        const outcome = await from.list(JSON.parse(asked)).then(
           (chats) => ({ chats }),
           (error: unknown) => ({ error }),
         );
-        if (isMounted) setListed({ library: from, ...outcome });
+        if (isMounted) setListed({ library: from, filter, ...outcome });
       }
     }
     const unsubscribe = library.subscribe(() => refresh(library));
@@ -121,8 +130,8 @@ export function useChatList<Metadata extends object>(
       isMounted = false;
       unsubscribe();
     };
-  }, [library]);
-  if (!listed || listed.library !== library) return NONE;
+  }, [library, asked, filter]);
+  if (!listed || listed.library !== library || listed.filter !== filter) return NONE;
   if (!listed.chats) throw listed.error;
   return listed.chats;
 }

@@ -53,7 +53,7 @@ impl Library {
     /// The names of the chats that an export may have, newest first. It lists the folder, so that none is left out.
     pub async fn all_names(&self) -> Result<Vec<Rc<str>>> {
         self.store.discover().await?;
-        self.list().await?;
+        self.update_entries().await?;
         Ok(self
             .entries
             .borrow()

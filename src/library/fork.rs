@@ -15,7 +15,8 @@ use crate::{
         value::{Record, Value},
     },
     chat::{
-        About, ChatCopy, ChatKind, InMemory, NewChat, Outline, Pager, Shown, session::copy_up_to,
+        About, ChatCopy, ChatKind, InMemory, NewChat, Outline, PageEnd, Pager, Shown,
+        session::copy_up_to,
     },
     session::entity::new_file_name,
     store::{File, Query, StoredChat, no_such_chat, with_chat},
@@ -89,7 +90,7 @@ impl Library {
             return copy_up_to(chat, up_to).await.map(ChatCopy::Session);
         }
         let (mut copy, mut parent) = (NewChat::default(), None);
-        for shown in read_page(chat, &mut Pager::default(), (up_to, true), usize::MAX)
+        for shown in read_page(chat, &mut Pager::default(), PageEnd::at(up_to), usize::MAX)
             .await?
             .messages
         {

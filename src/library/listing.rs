@@ -2,20 +2,29 @@
 
 use std::{cell::Ref, collections::HashSet, rc::Rc};
 
-use super::Library;
+use futures_lite::future::try_zip;
+
+use super::{
+    Library,
+    filter::{Where, take_page},
+};
 use crate::{
     base::{
+        Fields,
         error::Result,
         sort_by,
-        value::{Record, json},
+        value::{Record, Value, json},
     },
-    chat::{About, ChatKind},
-    store::{ChatList, ListedChat},
+    chat::{About, ChatKind, ChatStatus, Ending},
+    store::{ChatList, ChatLock, ListedChat},
 };
 
 pub(super) struct ListEntry {
     pub name: Rc<str>,
     time: f64,
+    metadata: Record,
+    ending: Ending,
+    /// The entry as JSON, without its status and its closing brace.
     json: String,
 }
 
@@ -55,12 +64,8 @@ impl ListedChat {
         let time = self
             .time
             .max(about.get("forkedAt").number().unwrap_or(f64::MIN));
-        // Either front end can open a chat that is empty.
-        let kind = self.kind.unwrap_or(if self.length == 0 {
-            ChatKind::Service
-        } else {
-            ChatKind::Session
-        });
+        let kind = ChatKind::or_assumed(self.kind, self.length);
+        let metadata = about.metadata();
         let entry = Record::new()
             .with("name", self.name.clone())
             .with("kind", kind.as_str())
@@ -69,19 +74,78 @@ impl ListedChat {
                 title_of(&self.name, &about, self.default_title.as_ref()),
             )
             .with("updatedAt", time)
-            .with("metadata", about.metadata());
+            .with("usage", self.usage.to_record())
+            .with("metadata", metadata.clone());
+        let mut json = json::stringify(&entry);
+        json.pop();
         ListEntry {
             name: self.name.clone(),
             time,
-            json: json::stringify(&entry),
+            metadata,
+            ending: self.ending.clone(),
+            json,
         }
     }
 }
 
 impl Library {
-    /// The chats as a JSON array, newest first.
-    pub async fn list(&self) -> Result<String> {
-        let (list, entries) = (self.current_list().await?, &mut *self.entries.borrow_mut());
+    /// The chats as a JSON array, newest first. It takes `{ where, limit, offset }`.
+    pub async fn list(&self, options: Value) -> Result<String> {
+        let mut options = Fields::optional("options", options)?;
+        let (filter, page) = (
+            Where::take_from(&mut options)?,
+            take_page(&mut options, u64::MAX)?,
+        );
+        options.finish()?;
+
+        // A turn may begin or end while the chats are read. What it has left unfinished there was not cut short.
+        let (locks, prefix) = (self.store.locks(), ChatLock::Answering.name(""));
+        let mut answering = locks.held(&prefix).await?;
+        self.update_entries().await?;
+        let is_unfinished = |entry: &ListEntry| entry.ending != Ending::default();
+        let mut store_id = Rc::default();
+        if self.entries.borrow().iter().any(is_unfinished) {
+            let later;
+            (later, store_id) = try_zip(locks.held(&prefix), self.store.id(false)).await?;
+            answering.extend(later);
+        }
+
+        let entries = self.entries.borrow();
+        let chosen = entries
+            .iter()
+            .filter(|entry| filter.accepts(|| &entry.metadata));
+        let mut json = String::from("[");
+        for entry in chosen.skip(page.start).take(page.len()) {
+            let status = match answering.contains(&entry.name) {
+                true => ChatStatus::Answering,
+                false => entry.ending.status(&store_id),
+            };
+            let comma = if json.len() > 1 { "," } else { "" };
+            json.extend([
+                comma,
+                &entry.json,
+                r#","status":""#,
+                status.as_str(),
+                r#""}"#,
+            ]);
+        }
+        Ok(json + "]")
+    }
+
+    /// Waits until the turn that some tab has under way in this chat ends, or that tab does.
+    pub async fn turn_ended(&self, chat: &str) -> Result<()> {
+        self.store
+            .locks()
+            .released(&ChatLock::Answering.name(chat))
+            .await
+    }
+
+    pub(super) async fn update_entries(&self) -> Result<()> {
+        drop(self.current_list().await?);
+        let (list, entries) = (self.list.borrow(), &mut *self.entries.borrow_mut());
+        if entries.len() == list.chats.len() {
+            return Ok(());
+        }
         let known: HashSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         entries.extend(
             list.chats
@@ -89,15 +153,10 @@ impl Library {
                 .filter(|chat| !known.contains(&chat.name))
                 .map(ListedChat::to_entry),
         );
-        if entries.len() > known.len() {
-            sort_by(entries, |a, b| {
-                b.time.total_cmp(&a.time).then_with(|| a.name.cmp(&b.name))
-            });
-        }
-        Ok(format!(
-            "[{}]",
-            Vec::from_iter(entries.iter().map(|entry| entry.json.as_str())).join(",")
-        ))
+        sort_by(entries, |a, b| {
+            b.time.total_cmp(&a.time).then_with(|| a.name.cmp(&b.name))
+        });
+        Ok(())
     }
 
     pub async fn current_list(&self) -> Result<Ref<'_, ChatList>> {

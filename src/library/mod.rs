@@ -6,6 +6,7 @@
 mod about;
 #[cfg(feature = "transfer")]
 mod backup;
+mod filter;
 #[cfg(feature = "transfer")]
 mod fork;
 #[cfg(feature = "indexing")]

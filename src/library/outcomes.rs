@@ -122,7 +122,7 @@ impl Outcomes {
         let about = about.to_text()?.into();
         let (outline, messages) =
             outline_and_messages(&InMemory(&bytes), self.library.runtime.as_ref()).await?;
-        let indexed = 0..outline.unfinished_from.unwrap_or(outline.length);
+        let indexed = 0..outline.settled_until();
         let content_of = async |id: &str| match files
             .iter()
             .find(|file| *file.id == *id)
@@ -136,7 +136,12 @@ impl Outcomes {
             .filter(|found| !found.place.is_empty() && found.place.start < indexed.end);
         self.open
             .indexer
-            .add(name.clone(), indexed.clone(), finished, &content_of)
+            .add(
+                self.library.runtime.as_ref(),
+                (name.clone(), indexed.clone()),
+                finished,
+                &content_of,
+            )
             .await?;
 
         self.open.bytes += bytes.len() as u64

@@ -7,7 +7,7 @@ use crate::{
         error::Result,
         value::{Record, Value},
     },
-    chat::{Page, Pager, Shown, Viewer},
+    chat::{ChatKind, Page, PageEnd, Pager, Shown, Versions, Viewer},
     store::{Query, StoredChat, no_such_chat, with_chat},
 };
 
@@ -16,11 +16,11 @@ const DEFAULT_PAGE: u64 = 50;
 /// About how many bytes to fetch for each message of a first page.
 const USUAL_MESSAGE_BYTES: u64 = 1 << 10;
 
-/// Reads a page, which ends before the message that `before` names or, with `includes`, at it.
+/// Reads the last `count` messages up to `end`.
 pub(super) async fn read_page(
     chat: &StoredChat<'_>,
     pager: &mut Pager,
-    before: (Option<&str>, bool),
+    end: PageEnd<'_>,
     count: usize,
 ) -> Result<Page> {
     chat.check_format()?;
@@ -30,12 +30,12 @@ pub(super) async fn read_page(
         is_answering: true,
     };
     let page = pager
-        .read(chat, &chat.outline, &unknown, before, count)
+        .read(chat, &chat.outline, &unknown, end, count)
         .await?;
     match page.is_unfinished {
         true => {
             pager
-                .read(chat, &chat.outline, &chat.viewer().await?, before, count)
+                .read(chat, &chat.outline, &chat.viewer().await?, end, count)
                 .await
         }
         false => Ok(page),
@@ -43,7 +43,7 @@ pub(super) async fn read_page(
 }
 
 impl Library {
-    /// `{ messages, before }`: one page of the active branch, oldest first.
+    /// `{ kind, messages, before }`: one page of a branch, oldest first. It takes `{ last, before, through }`.
     pub async fn read(&self, name: &str, options: Value) -> Result<Record> {
         let mut options = Fields::optional("options", options)?;
         let last = options.positive("last")?.unwrap_or(DEFAULT_PAGE);
@@ -53,7 +53,13 @@ impl Library {
                 options.must_be("before", "what the last page gave, or a message's id")
             })?),
         };
+        let through = options.text("through")?;
         options.finish()?;
+        let end = PageEnd {
+            before: before.as_deref(),
+            includes: false,
+            through: through.as_deref(),
+        };
 
         let bytes = if before.is_none() {
             last.saturating_mul(USUAL_MESSAGE_BYTES)
@@ -69,12 +75,25 @@ impl Library {
             let page = read_page(
                 &chat,
                 &mut pager,
-                (before.as_deref(), false),
+                end,
                 usize::try_from(last).unwrap_or(usize::MAX),
             )
             .await?;
-            self.pager.set(Some((chat.name, chat.version, pager)));
-            Ok(page)
+            let versions = Versions::among(&chat.outline.branch_points);
+            let to_record = |shown: &Shown| match shown {
+                Shown::Message(message) => shown
+                    .to_record()
+                    .with_some("versions", versions.of(message)),
+                Shown::Row { .. } => shown.to_record(),
+            };
+            let messages: Vec<_> = page.messages.iter().map(to_record).collect();
+            self.pager
+                .set(Some((chat.name.clone(), chat.version, pager)));
+            let kind = ChatKind::or_assumed(chat.outline.kind, chat.outline.length);
+            Ok(Record::new()
+                .with("kind", kind.as_str())
+                .with("messages", messages)
+                .with("before", page.before.as_deref()))
         };
         let page = with_chat(
             self.store.as_ref(),
@@ -82,14 +101,6 @@ impl Library {
             read,
         )
         .await?;
-        let Page {
-            messages, before, ..
-        } = page.ok_or_else(|| no_such_chat(name))?;
-        Ok(Record::new()
-            .with(
-                "messages",
-                messages.iter().map(Shown::to_record).collect::<Vec<_>>(),
-            )
-            .with("before", before.as_deref()))
+        page.ok_or_else(|| no_such_chat(name))
     }
 }

@@ -25,16 +25,13 @@ pub fn siblings(service: &Service, id: Rc<str>) -> Result<Vec<Rc<str>>> {
     let chat = &service.chat;
     let next = chat.next_message().filter(|next| next.id == id);
     let tree = chat.tree();
-    let versions = tree
-        .versions(&id)
-        .or_else(|| tree.versions_of_next(next.as_ref()?));
     // A prompt file, or a message after one that is not written yet, has none.
     let is_unwritten = || {
         next.is_none()
             && tree.get(&id).is_none()
             && chat.shown().iter().any(|message| message.id == id)
     };
-    match versions {
+    match chat.versions(&id) {
         Some(versions) => Ok(versions),
         None if is_unwritten() => Ok(vec![id]),
         None if tree.is_whole() => Err(unknown(&id)),

@@ -108,6 +108,15 @@ pub(super) fn add(context: &Context, messages: Vec<Rc<Message>>) -> Task<'static
         .service
         .chat
         .write(messages.iter().cloned().map(Entry::Message).collect());
+    with_hooks(context, written, messages)
+}
+
+/// Runs the hooks of these messages once they are `written`.
+pub(super) fn with_hooks(
+    context: &Context,
+    written: Task<'static, ()>,
+    messages: Vec<Rc<Message>>,
+) -> Task<'static, ()> {
     let context = context.clone();
     Box::pin(async move {
         written.await?;

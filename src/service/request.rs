@@ -17,7 +17,7 @@ use crate::{
     chat::{self, Attachment, Entry, Role},
     model::{
         Call, Message, Request,
-        reply::{Answer, Receiver},
+        reply::{Answer, Receiver, Usage},
         request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, Unread},
     },
     service::open_chat::Chat,
@@ -29,6 +29,7 @@ const CONTINUE: &str = "Your reply was cut off. Go on exactly where it ends, eve
 /// The prompt files, the active branch, and then any messages of this request alone.
 struct ChatHistory<'a> {
     context: &'a Context,
+    attempt: &'a Attempt,
     preamble: Vec<Rc<chat::Message>>,
     /// The position after the branch.
     stored: usize,
@@ -39,6 +40,13 @@ struct ChatHistory<'a> {
     style: Style,
     /// Only a conversation with tools is ever refused for want of its reasoning.
     keeps_echoes: bool,
+}
+
+/// The entry for one request, whether or not its provider counted the tokens.
+pub fn usage_entry(usage: Usage) -> Entry {
+    Entry::Usage(chat::Usage::of_request(
+        &usage.to_record().unwrap_or_default(),
+    ))
 }
 
 /// What is left of a reply without the parts that a chat message has itself, if it must go back.
@@ -127,12 +135,16 @@ impl History for ChatHistory<'_> {
                 ..call.clone()
             }
         };
+        let transient = self.attempt.transient.borrow().get(&stored.id).cloned();
+        let content = transient
+            .filter(|_| at > self.current)
+            .unwrap_or(stored.content.clone());
         let mut message = Message {
             files: stored.attachments.iter().map(Attachment::to_file).collect(),
             calls: stored.calls.iter().enumerate().map(with_extras).collect(),
             call_id: stored.call_id.clone(),
             extras,
-            ..self.plain(role, &stored.content, stored.created_at)
+            ..self.plain(role, &content, stored.created_at)
         };
         if let Some(retrieved) = self.retrieved.clone().filter(|_| at == self.current) {
             let question = std::mem::replace(&mut message.content, retrieved.into());
@@ -161,6 +173,10 @@ impl History for ChatHistory<'_> {
                 _ => chat.load_until(&|tree| tree.unread_depth() <= from).await,
             }
         })
+    }
+
+    fn note_usage(&self, usage: Usage) {
+        drop(self.context.service.chat.write(vec![usage_entry(usage)]));
     }
 
     fn file<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
@@ -263,6 +279,7 @@ pub async fn ask(
     });
     let history = ChatHistory {
         context,
+        attempt,
         stored,
         more: more.collect(),
         current: after_question

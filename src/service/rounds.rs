@@ -51,6 +51,7 @@ impl Rounds<'_> {
         while service.chat.tree().open_calls().is_empty() && (round == 0.0 || !attempt.is_aborted())
         {
             if round == 0.0 {
+                tools.renew_transient().await?;
                 self.prepare().await?;
             }
             let (epoch, is_last) = (service.chat.epoch(), attempt.is_wrapping_up.get());

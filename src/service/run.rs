@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
     rc::Rc,
 };
 
@@ -27,6 +27,8 @@ pub struct Attempt {
     /// The round limit was reached, so the one request that is left allows no tools.
     pub is_wrapping_up: Cell<bool>,
     pub prepared: RefCell<Prepared>,
+    /// The text of this turn's transient results, by the ids of their messages.
+    pub transient: RefCell<HashMap<Rc<str>, Rc<str>>>,
 }
 
 /// What one `send` asks for beyond a bare one. It gets attempts of its own.
@@ -104,6 +106,7 @@ impl Attempt {
             is_filtered: Cell::new(false),
             is_wrapping_up: Cell::new(false),
             prepared: RefCell::default(),
+            transient: RefCell::default(),
         }))
     }
 

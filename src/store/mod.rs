@@ -12,6 +12,7 @@ mod layout;
 mod local;
 mod notice;
 mod port;
+mod postings;
 mod records;
 pub mod segment;
 mod stored_chat;

@@ -12,7 +12,7 @@ use crate::{
         task::Task,
         wire::Packet,
     },
-    chat::{ChatKind, Outline},
+    chat::{ChatKind, Ending, Outline, Usage},
     files::{DAMAGED, FileInfo, LOCKED, Locks, Table},
 };
 
@@ -75,6 +75,10 @@ pub struct ListedChat {
     pub default_title: Option<Rc<str>>,
     /// When its last message was written or, without one, its file.
     pub time: f64,
+    pub ending: Ending,
+    pub usage: Usage,
+    /// Some row changes a message above it, so a message's own row may not be all there is to it.
+    pub is_amended: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

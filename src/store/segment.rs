@@ -1,4 +1,4 @@
-//! A segment of the search index: the terms of some stretches of chats, and the messages that have each.
+//! A segment of the search index: the terms of some stretches of chats, and where in which messages each one is.
 //!
 //! A segment never changes, and holds no text but its terms. It starts with a head, which a searcher keeps
 //! in memory, and goes on with blocks of sorted terms. So a word costs one ranged read.
@@ -7,17 +7,19 @@ use std::{ops::Range, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
+use super::postings::DROPPED;
+pub use super::postings::{Postings, StoredTerm};
 use crate::base::{crc32, wire};
 
 /// Rises whenever the format, or the way that text is cut into terms, changes. A segment of another version
 /// counts as lost, and is made again.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const BLOCK_BYTES: usize = 2 << 10;
 
 /// A segment starts with the size of its head and a checksum of the rest of that.
 const PREFIX: usize = 8;
-const DOCUMENT_BYTES: usize = 12;
+const DOCUMENT_BYTES: usize = 22;
 
 /// A stretch of one chat, whose messages are the next `documents` of the segment.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,13 +29,21 @@ pub struct Covered {
     pub documents: usize,
 }
 
-/// A message: the bytes of its row, which of that row's messages it is, and how many terms it has.
-#[derive(Clone, Copy)]
+/// What the index knows of a message besides its terms.
+#[derive(Clone, Copy, Default)]
 pub struct Document {
+    /// Where its row starts, and how many bytes that has.
     pub start: u32,
     pub length: u32,
+    /// Which of that row's messages it is.
     pub index: u16,
-    pub terms: u16,
+    /// How many words it has.
+    pub words: u16,
+    /// Its time in epoch milliseconds, or NaN if it has none.
+    pub time: f64,
+    /// A bit for each language that it may be in.
+    pub languages: u8,
+    pub asks: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,13 +61,6 @@ pub struct Head {
     size: u64,
 }
 
-/// The messages that have one term, as they are stored.
-#[derive(Default)]
-pub struct Postings {
-    bytes: Vec<u8>,
-    last: u32,
-}
-
 /// Puts a segment together. Add the terms in sorted order.
 #[derive(Default)]
 pub struct SegmentWriter {
@@ -68,66 +71,70 @@ pub struct SegmentWriter {
     block_start: usize,
 }
 
-#[inline(always)]
-fn put_number(out: &mut Vec<u8>, mut number: u32) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
+impl Document {
+    /// The bytes of the message's row.
+    pub fn place(&self) -> Range<u64> {
+        u64::from(self.start)..u64::from(self.start) + u64::from(self.length)
     }
-    out.push(number as u8);
-}
 
-#[inline(always)]
-fn take_number(bytes: &mut &[u8]) -> Option<u32> {
-    let (mut number, mut shift) = (0, 0);
-    while let [byte, rest @ ..] = *bytes {
-        *bytes = rest;
-        number |= u32::from(byte & 0x7f).wrapping_shl(shift);
-        if *byte < 0x80 {
-            return Some(number);
-        }
-        shift += 7;
+    fn to_bytes(self) -> [u8; DOCUMENT_BYTES] {
+        let ([a, b, c, d], [e, f, g, h]) = (self.start.to_le_bytes(), self.length.to_le_bytes());
+        let ([i, j], [k, l]) = (self.index.to_le_bytes(), self.words.to_le_bytes());
+        let [m, n, o, p, q, r, s, t] = self.time.to_le_bytes();
+        [
+            a,
+            b,
+            c,
+            d,
+            e,
+            f,
+            g,
+            h,
+            i,
+            j,
+            k,
+            l,
+            m,
+            n,
+            o,
+            p,
+            q,
+            r,
+            s,
+            t,
+            self.languages,
+            self.asks.into(),
+        ]
     }
-    None
-}
 
-/// The next term of a block, and its postings.
-pub fn take_term<'a>(block: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let mut part = || {
-        let length = take_number(block)?;
-        block.split_off(..length as usize)
-    };
-    Some((part()?, part()?))
-}
-
-/// Gives `found` the number of each message in `postings`, and how often it has the term.
-#[inline(always)]
-pub fn each_posting(mut postings: &[u8], mut found: impl FnMut(u32, u32)) {
-    let mut document = 0u32;
-    while let Some(step) = take_number(&mut postings) {
-        document = document.wrapping_add(step >> 1);
-        let times = if step & 1 == 1 {
-            take_number(&mut postings).unwrap_or(1)
-        } else {
-            1
-        };
-        found(document, times);
-    }
-}
-
-impl Postings {
-    /// Add the messages in the order of their numbers.
     #[inline(always)]
-    pub fn push(&mut self, document: u32, times: u32) {
-        // Most terms are in a message once, which then takes no byte.
-        put_number(
-            &mut self.bytes,
-            document.wrapping_sub(self.last) << 1 | u32::from(times > 1),
-        );
-        if times > 1 {
-            put_number(&mut self.bytes, times);
+    fn from_bytes(bytes: &[u8; DOCUMENT_BYTES]) -> Self {
+        let [
+            a,
+            b,
+            c,
+            d,
+            e,
+            f,
+            g,
+            h,
+            i,
+            j,
+            k,
+            l,
+            time @ ..,
+            languages,
+            asks,
+        ] = *bytes;
+        Self {
+            start: u32::from_le_bytes([a, b, c, d]),
+            length: u32::from_le_bytes([e, f, g, h]),
+            index: u16::from_le_bytes([i, j]),
+            words: u16::from_le_bytes([k, l]),
+            time: f64::from_le_bytes(time),
+            languages,
+            asks: asks != 0,
         }
-        self.last = document;
     }
 }
 
@@ -136,22 +143,12 @@ impl SegmentWriter {
         self.documents.len() as u32
     }
 
-    pub fn add_document(
-        &mut self,
-        Document {
-            start,
-            length,
-            index,
-            terms,
-        }: Document,
-    ) {
-        let ([a, b, c, d], [e, f, g, h]) = (start.to_le_bytes(), length.to_le_bytes());
-        let ([i, j], [k, l]) = (index.to_le_bytes(), terms.to_le_bytes());
-        self.documents.push([a, b, c, d, e, f, g, h, i, j, k, l]);
+    pub fn add_document(&mut self, document: Document) {
+        self.documents.push(document.to_bytes());
     }
 
     pub fn add_term(&mut self, term: &[u8], postings: &Postings) {
-        if postings.bytes.is_empty() {
+        if postings.is_empty() {
             return;
         }
         if self.blocks.is_empty() || self.body.len() - self.block_start >= BLOCK_BYTES {
@@ -162,10 +159,7 @@ impl SegmentWriter {
                 check: 0,
             });
         }
-        for part in [term, &postings.bytes] {
-            put_number(&mut self.body, part.len() as u32);
-            self.body.extend_from_slice(part);
-        }
+        postings.write(term, &mut self.body);
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -216,27 +210,13 @@ impl Head {
         self.documents.len()
     }
 
-    /// How many terms its messages have in all.
-    pub fn term_count(&self) -> u64 {
-        self.documents
-            .iter()
-            .map(|[.., low, high]| u64::from(u16::from_le_bytes([*low, *high])))
-            .sum()
-    }
-
     #[inline(always)]
     pub fn document(&self, number: usize) -> Option<Document> {
-        let [a, b, c, d, e, f, g, h, i, j, k, l] = *self.documents.get(number)?;
-        Some(Document {
-            start: u32::from_le_bytes([a, b, c, d]),
-            length: u32::from_le_bytes([e, f, g, h]),
-            index: u16::from_le_bytes([i, j]),
-            terms: u16::from_le_bytes([k, l]),
-        })
+        self.documents.get(number).map(Document::from_bytes)
     }
 
-    /// The numbers of the blocks that may have `term` or, with `is_prefix`, a term that starts with it.
-    pub fn blocks_for(&self, term: &str, is_prefix: bool) -> Range<usize> {
+    /// The numbers of the blocks that may have `term`, or a later term that starts with `prefix`.
+    pub fn blocks_for(&self, term: &str, prefix: &str) -> Range<usize> {
         let after = self
             .blocks
             .partition_point(|block| *block.first_term <= *term);
@@ -244,7 +224,7 @@ impl Head {
             .blocks
             .iter()
             .skip(after)
-            .take_while(|block| is_prefix && block.first_term.starts_with(term));
+            .take_while(|block| block.first_term.starts_with(prefix));
         after.saturating_sub(1)..after + longer.count()
     }
 
@@ -271,11 +251,9 @@ impl Head {
 struct Input<'a> {
     /// The new number of each of its messages, or [`DROPPED`].
     numbers: Vec<u32>,
-    next: Option<(&'a [u8], &'a [u8])>,
+    next: Option<StoredTerm<'a>>,
     rest: &'a [u8],
 }
-
-const DROPPED: u32 = u32::MAX;
 
 /// Makes one segment of several, with only the chats that `keeps` accepts. Nothing is left of the others,
 /// not even a term that only they had. `None` if a segment is damaged.
@@ -301,25 +279,22 @@ pub fn rewrite(segments: &[&[u8]], keeps: &dyn Fn(&str) -> bool) -> Option<Segme
         }
         inputs.push(Input {
             numbers,
-            next: take_term(&mut rest),
+            next: StoredTerm::take_from(&mut rest),
             rest,
         });
     }
     let mut postings = Postings::default();
-    while let Some(term) = inputs.iter().filter_map(|input| Some(input.next?.0)).min() {
-        postings.bytes.clear();
-        postings.last = 0;
+    while let Some(term) = inputs
+        .iter()
+        .filter_map(|input| Some(input.next?.text))
+        .min()
+    {
+        postings.clear();
         for input in &mut inputs {
-            let Some((_, old)) = input.next.filter(|(own, _)| *own == term) else {
-                continue;
-            };
-            each_posting(old, |document, times| {
-                match input.numbers.get(document as usize) {
-                    None | Some(&DROPPED) => {}
-                    Some(number) => postings.push(*number, times),
-                }
-            });
-            input.next = take_term(&mut input.rest);
+            if let Some(old) = input.next.filter(|own| own.text == term) {
+                postings.push_renumbered(old, &input.numbers);
+                input.next = StoredTerm::take_from(&mut input.rest);
+            }
         }
         writer.add_term(term, &postings);
     }

@@ -397,4 +397,29 @@ describe('in a page', () => {
     await page.evaluate(() => kit.show(null));
     await eventually(() => page.evaluate(() => listeners.count), 0);
   });
+
+  it("a list takes a filter and a page, and follows another tab's turn", async (test) => {
+    const [{ page, shows }, { page: other }] = [await open(test, 'ChatService'), await open(test, 'ChatService')];
+    const show = (options) => page.evaluate((options) => kit.show('List', { library, options }), options);
+    await page.evaluate(async () => {
+      globalThis.library = new kit.ChatLibrary();
+      for (const [title, project] of Object.entries({ Keel: 'boat', Mast: 'boat', Roof: 'house' })) {
+        await (await kit.ChatService.create({ ai: model.ai, chatFileName: title })).chat().user(title);
+        await library.update(title, { metadata: { project } });
+      }
+    });
+    await show({ where: { project: 'boat' }, limit: 1 });
+    await shows('li', 'Mast');
+    await show({ where: { project: 'boat' }, offset: 1 });
+    await shows('li', 'Keel');
+    await show({ where: { project: 'house' } });
+    await shows('li', 'Roof');
+    await other.evaluate(
+      async () => void (await kit.ChatService.create({ ai: model.ai, chatFileName: 'Roof' })).send(),
+    );
+    await shows('li', 'answering');
+    await other.waitForFunction(() => model.requests > 0);
+    await other.evaluate(() => (model.write('Slate'), model.end()));
+    await shows('li', 'Roof');
+  });
 });

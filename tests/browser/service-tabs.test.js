@@ -92,6 +92,33 @@ describe('a service across tabs', { timeout: 600_000 }, () => {
       assert.deepEqual(await first.shown(), ['One', 'Ahoy', 'Two', 'ok']);
     });
 
+    it(`shows in a live list as answering until its tab is closed, on ${backend}`, async (test) => {
+      const { first, second } = await openTabs(test, { held: 'reply' });
+      await first.run(({ service }) => service.chat().user('One'));
+      const statuses = await second.page.evaluateHandle(async () => {
+        const [{ ChatLibrary }, { newStorage }] = await Promise.all(
+          ['/dist/library.js', '/tests/support/page/storage.js'].map((name) => import(name)),
+        );
+        const [library, seen] = [new ChatLibrary(newStorage({ applicationId: 'tabs' })), []];
+        const list = async () => void seen.push((await library.list({ limit: 1 }))[0].status);
+        library.subscribe(list);
+        await list();
+        return seen;
+      });
+      const until = (status) =>
+        second.page.waitForFunction(([seen, status]) => seen.at(-1) === status, [statuses, status]);
+      await first.run(({ service }) => void service.send());
+      await until('answering');
+      await second.run(({ service, snapshotWhere }) =>
+        snapshotWhere(service, ({ draft }) => draft?.content).then(() => {}),
+      );
+      await first.page.close();
+      await until('interrupted');
+      await second.ask('Two');
+      await until('idle');
+      assert.deepEqual([...new Set(await statuses.jsonValue())], ['idle', 'answering', 'interrupted']);
+    });
+
     it(`lets nothing between a question and its send, however slow a hook is, on ${backend}`, async (test) => {
       const { first, second } = await openTabs(test, { held: 'hook', replies: ['Ahoy'] });
       const turns = [first.ask('One')];

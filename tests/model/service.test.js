@@ -28,6 +28,48 @@ async function askForTheTime(endpoint) {
   return { cities, messages: service.chat().messages(), chunks: service.stream().chunks() };
 }
 
+/** Runs in the page. */
+async function askAboutAnEarlierChat(endpoint) {
+  const { ChatService, DBOPFS, openAICompatible } = await import('chatkeep');
+  const { ChatLibrary, recallTool } = await import('/dist/library.js');
+  const [storage, model] = [new DBOPFS({ applicationId: 'recall' }), openAICompatible(endpoint)];
+  const library = new ChatLibrary(storage);
+  const chats = ['We decided to use Postgres as the database for billing.', 'The ferry leaves at nine.'];
+  const { imported } = await library.import(
+    new Blob([JSON.stringify(chats.map((content) => [{ role: 'user', content }]))]),
+  );
+
+  // This model needs to see the tool used once, and calls it only when it must.
+  const call = {
+    id: 'example',
+    type: 'function',
+    function: { name: 'recall', arguments: '{"query":"paint for the fence"}' },
+  };
+  const passages = [{ messages: [{ role: 'user', text: 'We decided to use green as the paint for the fence.' }] }];
+  const example = [
+    { role: 'user', content: 'Which paint did we choose for the fence?' },
+    { role: 'assistant', content: '', tool_calls: [call] },
+    { role: 'tool', tool_call_id: call.id, content: JSON.stringify({ passages }) },
+    { role: 'assistant', content: 'You chose green.' },
+  ];
+  function coached({ messages, tools, ...request }) {
+    const mustCall = messages.at(-1).role === 'user';
+    const choice = mustCall && { tools, tool_choice: 'required', parallel_tool_calls: false };
+    return { ...request, ...choice, messages: [...example, ...messages], temperature: 0, max_tokens: 100 };
+  }
+  const service = await ChatService.create({
+    ai: {
+      fetchRequest: (request) => model.fetchRequest(coached(request)),
+      streamRequest: (request) => model.streamRequest(coached(request)),
+    },
+    storage,
+    chatFileName: 'now.jsonl',
+    tools: [recallTool(library)],
+  });
+  await service.send({ text: 'Which database did we choose for billing?' });
+  return { source: imported[0], messages: (await library.read('now.jsonl')).messages };
+}
+
 describe('a service with a real model', () => {
   const { openPage } = useChromium({ routes: { '/www': inProject('www') } });
 
@@ -48,5 +90,17 @@ describe('a service with a real model', () => {
     assert.ok(pieces.length > 1, 'the answer came in pieces');
     assert.equal(pieces.join(''), asked.content + answer.content);
     test.diagnostic(answer.content);
+  });
+
+  it('answers from an earlier chat, and stores only a reference to it', async (test) => {
+    const { baseURL, model, stop } = await startModel();
+    test.after(stop);
+    const { source, messages } = await (await openPage(test)).evaluate(askAboutAnEarlierChat, { baseURL, model });
+
+    const [, asked, result, answer] = messages;
+    test.diagnostic(`${asked.tool_calls[0].function.arguments} ${answer.content}`);
+    assert.deepEqual([messages.length, result.data.map(({ name }) => name)], [4, [source]]);
+    assert.match(answer.content, /Postgres/);
+    assert.doesNotMatch(JSON.stringify(messages.slice(0, 3)), /Postgres/);
   });
 });

@@ -9,6 +9,19 @@ import { Snippet } from './snippet.js';
 
 const PAGE = 30;
 
+/**
+ * A hit in the title opens the chat as it is, and any other at its message.
+ * @param {import('chatkeep/library').SearchHit} hit
+ */
+const targetOf = ({ inTitle, messageId, matches, snippet }) =>
+  inTitle ? undefined : { id: messageId, words: matches.map(({ start, end }) => snippet.slice(start, end)) };
+
+/** @param {import('chatkeep/library').SearchHit} hit */
+function sourceOf({ attachment, tool, inTitle }) {
+  const source = attachment ?? (tool && `a call to ${tool}`) ?? (inTitle && 'the title');
+  return source && ` · in ${source}`;
+}
+
 /** @param {{ query: string, onOpen: import('./chat-link.js').Open }} props */
 export function Hits({ query, onOpen }) {
   const [asked, setAsked] = useState({ query, limit: PAGE });
@@ -34,10 +47,10 @@ export function Hits({ query, onOpen }) {
     <ul aria-label="Matching messages">
       ${hits?.map(
         (hit) => html`<li key="${hit.name} ${hit.messageId}">
-        <a ...${chatLink(onOpen, hit.name, { id: hit.messageId, words: hit.matches.map(({ start, end }) => hit.snippet.slice(start, end)) })}>
+        <a ...${chatLink(onOpen, hit.name, targetOf(hit))}>
           <span class="title" dir="auto">${hit.title}</span>
           <${Snippet} hit=${hit} />
-          <small>${dayOf(hit.createdAt)}${hit.attachment && ` · in ${hit.attachment}`}</small>
+          <small>${dayOf(hit.createdAt)}${sourceOf(hit)}</small>
         </a>
       </li>`,
       )}

@@ -13,7 +13,7 @@ use std::{
 use part::Part;
 use unfinished::{OpenDraft, Unanswered};
 
-use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued};
+use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, Tally};
 
 struct Node {
     message: Rc<Message>,
@@ -54,7 +54,8 @@ pub struct Tree {
     /// The newest, with the last message that it covers.
     pub summary: Option<(Rc<str>, Rc<str>)>,
     pub(super) is_amended: bool,
-    /// Rises when a message that is written changes or goes.
+    pub tally: Tally,
+    /// Rises when a message that is written changes, gains a version or goes.
     pub revision: u32,
     /// What this copy signs its rows with.
     pub owner: Rc<str>,
@@ -250,6 +251,7 @@ impl Tree {
             }
             Entry::Summary { erasures, .. } if erasures < self.erasures() => {}
             Entry::Summary { message, text, .. } => self.summary = Some((message, text)),
+            Entry::Usage(usage) => self.tally.add_row(usage),
             Entry::Queued(queued) if self.knows(&queued.message.id) => {}
             Entry::Queued(queued) => self.inbox.push(Queued {
                 start: place.start,
@@ -328,6 +330,13 @@ impl Tree {
             return;
         }
         let (at, parent) = (self.nodes.len(), self.path.last().copied());
+        self.note_version(parent, message.role);
+        // Imports and forks are signed by no copy, and were paid for elsewhere.
+        if !by.is_empty() {
+            let extends = message.details.get("extends").as_str();
+            let extends = extends.and_then(|id| self.get(id)).cloned();
+            self.tally.add_message(&message, extends.as_deref());
+        }
         for draft in self
             .drafts
             .iter_mut()

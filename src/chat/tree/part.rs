@@ -65,6 +65,7 @@ impl Tree {
         }
         self.follow(&outline.branch.link());
         self.is_amended |= outline.is_amended;
+        self.tally = outline.tally;
         self.is_cleared = self.path.is_empty();
         self.part = Some(Part {
             start: self.start(),
@@ -104,6 +105,19 @@ impl Tree {
             root = Some(at);
         }
         has_question && root.is_some_and(|root| !self.is_stub(root) || Some(root) == part.anchor)
+    }
+
+    /// Whether the last message of the active branch was read, and any call on it that has no result.
+    /// `settled` names a message up to which every call is known to have one.
+    pub(in crate::chat) fn has_read_ending(&self, settled: Option<&Rc<str>>) -> bool {
+        let is_enough = |at: &usize| {
+            self.nodes
+                .get(*at)
+                .is_some_and(|Node { message, facts, .. }| {
+                    message.is_question() || !facts.is_empty() || Some(&message.id) == settled
+                })
+        };
+        self.stub().is_none() || (!self.read_path().is_empty() && self.path.iter().any(is_enough))
     }
 
     /// Whether the summary, if the chat has one, was read together with the last message that it covers.

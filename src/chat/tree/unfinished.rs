@@ -49,6 +49,12 @@ impl Tree {
             .unwrap_or_default()
     }
 
+    /// Where the row starts that has those calls.
+    pub(in crate::chat) fn open_calls_from(&self) -> Option<u64> {
+        let caller = self.waiting_caller(self.path.last().copied())?;
+        Some(self.nodes.get(caller)?.place.start)
+    }
+
     /// The calls on any branch that have no result.
     pub fn all_open_calls(&self) -> Vec<OpenCall> {
         let is_end =
@@ -106,6 +112,9 @@ impl Tree {
             .extract_if(.., |draft| draft.by == *by)
             .last()
             .filter(|draft| draft.id == id);
+        if own.is_none() {
+            self.note_version(self.path.last().copied(), Role::Assistant);
+        }
         let start = own.as_ref().map_or(start, |draft| draft.start);
         let (content, reasoning) = own
             .map(|draft| (draft.content, draft.reasoning))

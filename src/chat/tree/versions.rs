@@ -5,62 +5,124 @@
 
 use std::{iter::successors, rc::Rc};
 
-use super::Tree;
-use crate::chat::{Entry, Message, Role};
+use super::{Node, Tree};
+use crate::chat::{
+    Entry, Message, Role,
+    branch_point::{BranchPoint, Child, ChildKind},
+};
 
 impl Tree {
-    /// The ids of the message and its alternatives, oldest first. A reply and the reasoning before it are
-    /// one version, which goes by the id of whichever of the two was asked about. `None` if the message
-    /// is not there, or the one before it was not read.
+    /// The ids of the message and its alternatives, oldest first. `None` if the message is not there, or
+    /// the one before it was not read.
     pub fn versions(&self, id: &str) -> Option<Vec<Rc<str>>> {
         let at = self.position(id).filter(|at| !self.is_stub(*at))?;
-        let node = self.nodes.get(at)?;
-        self.versions_below(node.parent, node.message.role)
+        let Node {
+            parent, message, ..
+        } = self.nodes.get(at)?;
+        let (above, reasoning) = self.point_above(*parent, message.role);
+        Some(
+            self.branch_point(above)?
+                .versions(message.role, reasoning.as_ref()),
+        )
     }
 
     /// The versions that a message will have once it is added after the head.
     pub fn versions_of_next(&self, next: &Message) -> Option<Vec<Rc<str>>> {
-        let head = self.path.last().copied();
-        let own_reasoning = self
-            .id_at(head)
-            .filter(|_| self.role_at(head) == Some(Role::Reasoning));
-        let mut versions = self.versions_below(head, next.role)?;
-        versions.retain(|id| *id != next.id && Some(id) != own_reasoning.as_ref());
-        versions.push(next.id.clone());
-        Some(versions)
+        let (above, reasoning) = self.point_above(self.path.last().copied(), next.role);
+        Some(
+            self.branch_point(above)?
+                .versions_of_next(next, reasoning.as_ref()),
+        )
     }
 
-    /// The versions of a message with this role whose parent is `parent`.
-    fn versions_below(&self, parent: Option<usize>, role: Role) -> Option<Vec<Rc<str>>> {
-        let own_reasoning = parent
-            .filter(|_| role == Role::Assistant && self.role_at(parent) == Some(Role::Reasoning));
-        let fork = own_reasoning.map_or(parent, |at| self.nodes.get(at)?.parent);
-        if fork.map_or(!self.is_whole(), |fork| self.is_stub(fork)) {
-            return None;
-        }
-        let mut versions = Vec::new();
-        for child in self.children(fork) {
-            let count = versions.len();
-            if role != Role::Reasoning && self.role_at(Some(child)) == Some(Role::Reasoning) {
-                let is_version = |at: &usize| {
-                    Some(child) == own_reasoning || self.role_at(Some(*at)) == Some(Role::Assistant)
-                };
-                versions.extend(self.children(Some(child)).filter(is_version));
-            }
-            if versions.len() == count {
-                versions.push(child);
-            }
-        }
-        let drafts = self
-            .drafts
+    /// Every point that was read and has more than one way on.
+    pub(in crate::chat) fn branch_points(&self) -> impl Iterator<Item = BranchPoint> {
+        let all = [None].into_iter().chain((0..self.nodes.len()).map(Some));
+        all.filter(|at| self.branches_at(*at))
+            .filter_map(|at| self.branch_point(at))
+    }
+
+    /// Whether a row at or after the byte `from` may have added a version at a point that was not read.
+    /// `leaf` names a message that nothing followed before that byte.
+    pub(in crate::chat) fn branches_unread(&self, from: u64, leaf: Option<&Rc<str>>) -> bool {
+        let messages = self
+            .nodes
             .iter()
-            .filter(|draft| draft.after == fork || draft.after == parent);
-        let written = self.ids(versions.into_iter().rev());
-        Some(
-            written
-                .chain(drafts.map(|draft| draft.id.clone()))
-                .collect(),
-        )
+            .filter(|node| !node.is_stub && node.place.start >= from);
+        let drafts = self.drafts.iter().filter(|draft| draft.start >= from);
+        let mut points = messages
+            .map(|node| self.point_above(node.parent, node.message.role))
+            .chain(drafts.map(|draft| self.point_above(draft.after, Role::Assistant)));
+        points.any(|(at, _)| {
+            !self.is_read(at)
+                && (at.is_none() || self.id_at(at).as_ref() != leaf || self.branches_at(at))
+        })
+    }
+
+    /// Notes that something is about to be added after `parent`. If messages gain a version by it, they count as changed.
+    pub(super) fn note_version(&mut self, parent: Option<usize>, role: Role) {
+        let (above, reasoning) = self.point_above(parent, role);
+        let has_other = self.children(parent).next().is_some()
+            || (reasoning.is_some() && self.branches_at(above));
+        self.revision += u32::from(has_other);
+    }
+
+    /// The message whose branch point has the versions of a child of `parent`, and that child's own reasoning.
+    fn point_above(&self, parent: Option<usize>, role: Role) -> (Option<usize>, Option<Rc<str>>) {
+        match parent.and_then(|at| self.nodes.get(at)) {
+            Some(node) if role == Role::Assistant && node.message.role == Role::Reasoning => {
+                (node.parent, Some(node.message.id.clone()))
+            }
+            _ => (parent, None),
+        }
+    }
+
+    /// Whether the message was read, and with it all that follows it. `None` stands for the start of the chat.
+    fn is_read(&self, at: Option<usize>) -> bool {
+        at.map_or(self.is_whole(), |at| !self.is_stub(at))
+    }
+
+    /// Whether more than one thing follows this message, or follows the reasoning after it.
+    fn branches_at(&self, at: Option<usize>) -> bool {
+        let has_two = |at: Option<usize>| {
+            let drafts = self.drafts.iter().filter(|draft| draft.after == at);
+            self.children(at).take(2).count() + drafts.count() > 1
+        };
+        let only = self.children(at).next();
+        has_two(at) || (self.role_at(only) == Some(Role::Reasoning) && has_two(only))
+    }
+
+    fn branch_point(&self, at: Option<usize>) -> Option<BranchPoint> {
+        let start = at
+            .and_then(|at| self.nodes.get(at))
+            .map_or(0, |node| node.place.start);
+        self.is_read(at).then(|| BranchPoint {
+            start,
+            children: self.describe_children(at, true),
+        })
+    }
+
+    fn describe_children(&self, parent: Option<usize>, looks_past_reasoning: bool) -> Vec<Child> {
+        let describe = |at: usize| {
+            let message = &self.nodes.get(at)?.message;
+            Some(Child {
+                id: message.id.clone(),
+                kind: ChildKind::of(message.role),
+                children: match looks_past_reasoning && message.role == Role::Reasoning {
+                    true => self.describe_children(Some(at), false),
+                    false => Vec::new(),
+                },
+            })
+        };
+        let mut children: Vec<_> = self.children(parent).filter_map(describe).collect();
+        children.reverse();
+        let drafts = self.drafts.iter().filter(|draft| draft.after == parent);
+        children.extend(drafts.map(|draft| Child {
+            id: draft.id.clone(),
+            kind: ChildKind::Draft,
+            children: Vec::new(),
+        }));
+        children
     }
 
     /// The entries that make the newest branch through `id` the active one.

@@ -28,9 +28,16 @@ impl LibraryCore {
 #[wasm_bindgen]
 impl LibraryCore {
     /// Resolves the list as JSON, which crosses to the page in one piece.
-    pub fn list(&self) -> Promise {
-        let library = self.0.clone();
-        promise(async move { library.list().await.map(Rc::<str>::from) })
+    pub fn list(&self, options: JsValue) -> Result<Promise> {
+        let (library, options) = (self.0.clone(), arg(options)?);
+        Ok(promise(async move {
+            library.list(options).await.map(Rc::<str>::from)
+        }))
+    }
+
+    #[wasm_bindgen(js_name = turnEnded)]
+    pub fn turn_ended(&self, name: JsValue) -> Result<Promise> {
+        self.on_chat(name, async |library, name| library.turn_ended(name).await)
     }
 
     pub fn read(&self, name: JsValue, options: JsValue) -> Result<Promise> {

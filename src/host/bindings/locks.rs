@@ -40,6 +40,14 @@ impl LocksHandle {
         promise(self.0.is_locked(name))
     }
 
+    pub fn held(&self, prefix: &str) -> Promise {
+        promise(self.0.held(prefix))
+    }
+
+    pub fn released(&self, name: &str) -> Promise {
+        promise(self.0.released(name))
+    }
+
     pub fn release(&self, number: u32) {
         self.1.release(number);
     }

@@ -1,4 +1,4 @@
-//! `ChatLibrary.search`: the exports of the search wasm.
+//! `ChatLibrary.search` and `recallTool`: the exports of the search wasm.
 
 use std::rc::Rc;
 
@@ -26,5 +26,10 @@ impl SearchCore {
     pub fn search(&self, query: JsValue, options: JsValue) -> Result<Promise> {
         let (search, query, options) = (self.0.clone(), string(query, "a query")?, arg(options)?);
         Ok(promise(async move { search.search(&query, options).await }))
+    }
+
+    pub fn recall(&self, query: JsValue, options: JsValue) -> Result<Promise> {
+        let (search, query, options) = (self.0.clone(), string(query, "a query")?, arg(options)?);
+        Ok(promise(async move { search.recall(&query, options).await }))
     }
 }

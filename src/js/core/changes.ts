@@ -22,7 +22,8 @@ function openChannel(): BroadcastChannel {
   return channel;
 }
 
-function deliver(scope: string, change: Change, remote: boolean): void {
+/** Tells only the listeners in this tab. */
+export function deliver(scope: string, change: Change, remote: boolean): void {
   for (const subscription of [...subscriptions]) {
     if (!subscriptions.has(subscription) || subscription.scope() !== scope) continue;
     try {

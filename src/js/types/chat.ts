@@ -15,6 +15,11 @@ export interface TokenUsage {
   reasoningTokens?: number;
 }
 
+/** Every request that a chat has paid for: all branches, summaries and erased replies. */
+export interface ChatUsage extends Required<TokenUsage> {
+  requests: number;
+}
+
 export interface Source {
   url?: string;
   title?: string;
@@ -73,6 +78,8 @@ export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends 
   interrupted?: true;
   /** Of an interrupted reply. */
   reasoning?: string;
+  /** The ids of this message and its alternatives, oldest first. It is there only if the message has alternatives. */
+  versions?: string[];
 }
 
 /** `approval`: a call waits for a decision. `pending`: one waits for `respond`, or for sync. `elsewhere`: another tab is in a turn. */

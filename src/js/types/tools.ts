@@ -19,6 +19,10 @@ export interface ToolContext {
   /** Fires when the send is interrupted. */
   signal: AbortSignal;
   callId: string;
+  /** The name of the chat that makes the call, if that chat is stored. */
+  chatFileName?: string;
+  /** @internal The stored `data`, if a transient tool is run again for the same call. */
+  earlier?: unknown;
   /** Shows this JSON value in the snapshot's `progress`, until the tool ends. */
   progress(value: unknown): void;
 }

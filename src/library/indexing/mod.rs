@@ -1,19 +1,28 @@
 //! Makes a segment of the search index from messages.
+//!
+//! Words are indexed as they were written, folded but with their endings. A search looks for their other forms.
 
+pub mod folding;
+pub mod language;
+mod parts;
+pub mod texts;
 pub mod words;
 
 use std::{collections::HashMap, ops::Range, rc::Rc};
 
 use foldhash::fast::RandomState;
+use language::{Languages, Votes, common_in};
+use texts::{extra_texts, is_searched};
+use words::TermKind;
 
 use crate::{
-    base::{Bytes, error::Result, sort_by},
-    chat::{Located, Shown},
+    base::{Bytes, error::Result, ports::Runtime, sort_by},
+    chat::Located,
     store::segment::{Covered, Document, Postings, SegmentWriter},
 };
 
-/// Only this many bytes at the start of an attachment are searched.
-const MAX_INDEXED_BYTES: usize = 4 << 20;
+/// Ends a term that is only a part of a word. It sorts before every letter, so both kinds are read together.
+pub const PART_MARK: char = '\u{1}';
 
 #[derive(Default)]
 struct Term {
@@ -21,6 +30,9 @@ struct Term {
     /// The last message that has the term, and how often. It is not in `postings` yet.
     document: u32,
     times: u32,
+    /// The term's last position in that message.
+    position: u32,
+    common_in: Languages,
 }
 
 #[derive(Default)]
@@ -29,50 +41,31 @@ pub struct Indexer {
     terms: HashMap<Box<str>, Term, RandomState>,
 }
 
-pub fn is_searched(message: &Shown) -> bool {
-    matches!(message.role(), "user" | "assistant" | "tool")
-}
-
-/// Each attachment's name, and what of it is searched: that name, and its content if it is text.
-pub async fn attached_texts(
-    message: &Shown,
-    content_of: &impl AsyncFn(&str) -> Result<Option<Bytes>>,
-) -> Result<Vec<(Rc<str>, String)>> {
-    let (Shown::Message(message), mut texts) = (message, Vec::new()) else {
-        return Ok(Vec::new());
-    };
-    for file in &message.attachments {
-        let mut text = format!("{}\n", file.name);
-        if file.media_type.starts_with("text/") {
-            // An attachment that is damaged must not make every search fail.
-            let content = content_of(&file.id).await.or_else(|error| {
-                if crate::files::is_damage(&error) {
-                    Ok(None)
-                } else {
-                    Err(error)
-                }
-            })?;
-            text.extend(content.map(|content| {
-                String::from_utf8_lossy(&content.slice(0..MAX_INDEXED_BYTES)).into_owned()
-            }));
+impl Term {
+    #[inline(always)]
+    fn add(&mut self, document: u32, position: u32) -> Languages {
+        if self.document != document {
+            self.postings.push_document(self.document, self.times);
+            (self.document, self.times, self.position) = (document, 0, 0);
         }
-        texts.push((file.name.clone(), text));
+        self.postings.push_position(position - self.position);
+        (self.times, self.position) = (self.times + 1, position);
+        self.common_in
     }
-    Ok(texts)
 }
 
 impl Indexer {
     /// Adds the stretch `bytes` of a chat, which has these messages. After a failure it has none of them.
     pub async fn add<'a>(
         &mut self,
-        chat: Rc<str>,
-        bytes: Range<u64>,
+        runtime: &dyn Runtime,
+        (chat, bytes): (Rc<str>, Range<u64>),
         messages: impl Iterator<Item = &'a Located>,
         content_of: &impl AsyncFn(&str) -> Result<Option<Bytes>>,
     ) -> Result<()> {
         let mut documents = Vec::new();
         for found in messages.filter(|found| is_searched(&found.message)) {
-            documents.push((found, attached_texts(&found.message, content_of).await?));
+            documents.push((found, extra_texts(&found.message, content_of).await?));
         }
         self.writer.covered.push(Covered {
             chat,
@@ -85,56 +78,77 @@ impl Indexer {
                 place,
                 index,
             },
-            files,
+            extras,
         ) in documents
         {
-            let texts = files
-                .iter()
-                .map(|(_, text)| text.as_str())
-                .chain([message.content()]);
-            let terms = texts
-                .map(|text| self.add_text(text))
-                .sum::<u32>()
-                .min(u16::MAX.into()) as u16;
-            self.writer.add_document(Document {
+            let document = Document {
                 start: place.start as u32,
                 length: (place.end - place.start) as u32,
                 index: *index as u16,
-                terms,
-            });
+                time: message.time(runtime).unwrap_or(f64::NAN),
+                asks: message.content().contains('?') || message.content().contains('？'),
+                ..Document::default()
+            };
+            let extras = extras.iter().map(|extra| extra.text.as_str());
+            self.add_document(document, &mut [message.content()].into_iter().chain(extras));
         }
         Ok(())
     }
 
-    /// Adds the terms of a text of the next message, and gives their count.
-    fn add_text(&mut self, text: &str) -> u32 {
-        let (document, mut count) = (self.writer.document_count(), 0);
-        words::terms(text, |term, _, _| {
-            count += 1;
-            match self.terms.get_mut(term) {
-                None => drop(self.terms.insert(
-                    term.into(),
-                    Term {
-                        document,
-                        times: 1,
-                        ..Term::default()
-                    },
-                )),
-                Some(term) if term.document == document => term.times += 1,
-                Some(term) => {
-                    term.postings.push(term.document, term.times);
-                    (term.document, term.times) = (document, 1);
-                }
-            }
+    /// Adds a chat's title as if it were a message.
+    #[cfg(feature = "search")]
+    pub fn add_title(&mut self, chat: Rc<str>, title: &str) {
+        self.writer.covered.push(Covered {
+            chat,
+            bytes: 0..0,
+            documents: 1,
         });
-        count
+        self.add_document(Document::default(), &mut [title].into_iter());
+    }
+
+    fn add_document(&mut self, document: Document, texts: &mut dyn Iterator<Item = &str>) {
+        let (number, mut votes) = (self.writer.document_count(), Votes::default());
+        let (mut position, mut words, mut part) = (0, 0u16, String::new());
+        for text in texts {
+            words::terms(text, |term, kind, _| {
+                let term = if kind == TermKind::Part {
+                    term.clone_into(&mut part);
+                    part.push(PART_MARK);
+                    &part
+                } else {
+                    (position, words) = (position + 1, words.saturating_add(1));
+                    term
+                };
+                votes.add(match self.terms.get_mut(term) {
+                    Some(known) => known.add(number, position),
+                    None => {
+                        let new = Term {
+                            document: number,
+                            common_in: common_in(term),
+                            ..Term::default()
+                        };
+                        self.terms
+                            .entry(term.into())
+                            .or_insert(new)
+                            .add(number, position)
+                    }
+                });
+            });
+            // No phrase goes on from one text into the next.
+            position += 1;
+        }
+        self.writer.add_document(Document {
+            words,
+            languages: votes.winners(),
+            ..document
+        });
     }
 
     pub fn finish(mut self) -> Vec<u8> {
         let mut terms: Vec<_> = self.terms.into_iter().collect();
         sort_by(&mut terms, |a, b| a.0.cmp(&b.0));
         for (text, mut term) in terms {
-            term.postings.push(term.document, term.times);
+            term.postings.push_document(term.document, term.times);
             self.writer.add_term(text.as_bytes(), &term.postings);
         }
         self.writer.finish()

@@ -2,75 +2,19 @@
 
 use std::ops::Range;
 
-use unicode_normalization::char::{compose, decompose_compatible, is_combining_mark};
+use unicode_normalization::char::is_combining_mark;
 
-/// The rest of a longer word is left out, in the index and in a query alike.
-const MAX_TERM_BYTES: usize = 48;
+use super::{folding::fold, parts::parts};
 
-/// Marks that people leave out when they type. Others, as in Hindi or Japanese, make another letter.
-pub fn is_accent(c: char) -> bool {
-    matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5c7}' | '\u{64b}'..='\u{65f}' | '\u{ad}' | '\u{fe00}'..='\u{fe0f}')
-}
-
-/// Scripts without spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3005}'..='\u{3007}'
-        | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
-}
-
-/// Letters that have no decomposition, and that people type without their stroke or as two.
-fn plain_form(c: char) -> Option<&'static str> {
-    Some(match c {
-        'ß' => "ss",
-        'æ' => "ae",
-        'œ' => "oe",
-        'ø' => "o",
-        'đ' | 'ð' => "d",
-        'ł' => "l",
-        'ı' => "i",
-        'ς' => "σ",
-        _ => return None,
-    })
-}
-
-/// Gives each folded character with the bytes of `text` that it came from.
-fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
-    let mut held: Option<(char, Range<usize>)> = None;
-    for (start, given) in text.char_indices() {
-        let end = start + given.len_utf8();
-        let mut push = |c: char| {
-            // Voiced kana are put together again, so that each is one character.
-            let voiced = held
-                .as_ref()
-                .filter(|_| matches!(c, '\u{3099}' | '\u{309a}'))
-                .and_then(|(base, from)| Some((compose(*base, c)?, from.start..end)));
-            if let (Some((c, bytes)), None) = (
-                held.replace(voiced.clone().unwrap_or((c, start..end))),
-                voiced,
-            ) {
-                emit(c, bytes);
-            }
-        };
-        if given.is_ascii() {
-            push(given.to_ascii_lowercase());
-            continue;
-        }
-        decompose_compatible(given, |part| {
-            for lower in part.to_lowercase().filter(|c| !is_accent(*c)) {
-                match plain_form(lower) {
-                    Some(plain) => plain.chars().for_each(&mut push),
-                    None => push(lower),
-                }
-            }
-        });
-    }
-    held.into_iter().for_each(|(c, bytes)| emit(c, bytes));
-}
+/// The rest of a longer word is left out, in the index and in a query alike. A Korean syllable takes up to nine.
+const MAX_TERM_BYTES: usize = 80;
 
 /// What a term stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TermKind {
     Word,
+    /// A part of the word before it, whose position it shares.
+    Part,
     /// Two neighbours in a script without spaces.
     Pair,
     /// The last character of such a run. With it, every character starts a term.
@@ -79,66 +23,127 @@ pub enum TermKind {
     },
 }
 
-/// Gives each term, its form, and the bytes of `text` that it covers.
+/// Takes a term, its kind, and the bytes of the text that it covers.
+type Emit<'a> = dyn FnMut(&str, TermKind, Range<usize>) + 'a;
+
+/// Scripts without spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3005}'..='\u{3007}'
+        | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Folding takes a Korean syllable apart into these letters.
+pub fn is_korean(c: char) -> bool {
+    matches!(c, '\u{1100}'..='\u{11ff}')
+}
+
+/// Gives each term, its kind, and the bytes of `text` that it covers.
 pub fn terms(text: &str, mut emit: impl FnMut(&str, TermKind, Range<usize>)) {
     let (bytes, mut word, mut start) = (text.as_bytes(), String::new(), 0);
     while start < bytes.len() {
-        // Most words are ASCII, and need none of Unicode's tables. No term goes past a space or a sign of ASCII.
-        let (mut end, mut is_ascii, mut is_lower) = (start, true, true);
+        // Most words are ASCII, and need none of Unicode's tables. No word goes past a space or a sign of ASCII.
+        let (mut end, mut is_ascii, mut is_lower, mut is_simple) = (start, true, true, true);
         while let Some(byte) = bytes.get(end) {
             match byte {
-                b'a'..=b'z' | b'0'..=b'9' => {}
-                b'A'..=b'Z' => is_lower = false,
+                b'a'..=b'z' => {}
+                b'A'..=b'Z' => (is_lower, is_simple) = (false, is_simple && end == start),
+                b'0'..=b'9' => is_simple = false,
                 0x80.. => is_ascii = false,
-                _ => break,
+                _ => {
+                    is_simple &= !matches!(byte, b'+' | b'#');
+                    break;
+                }
             }
             end += 1;
         }
-        let piece = text
-            .get(
-                start..if is_ascii {
-                    end.min(start + MAX_TERM_BYTES)
-                } else {
-                    end
-                },
-            )
-            .unwrap_or_default();
         if !is_ascii {
-            unicode_terms(piece, &mut |term, kind, within| {
-                emit(term, kind, start + within.start..start + within.end)
-            });
-        } else if !is_lower {
-            piece.clone_into(&mut word);
-            word.make_ascii_lowercase();
-            emit(&word, TermKind::Word, start..end);
+            unicode_terms(text, start..end, &mut emit);
         } else if end > start {
-            emit(piece, TermKind::Word, start..end);
+            let mut term = text
+                .get(start..end.min(start + MAX_TERM_BYTES))
+                .unwrap_or_default();
+            if !is_lower {
+                term.clone_into(&mut word);
+                word.make_ascii_lowercase();
+                term = &word;
+            }
+            match is_simple {
+                true => emit(term, TermKind::Word, start..end),
+                false => word_and_parts(text, term, start..end, &mut emit),
+            }
         }
         start = end + 1;
     }
 }
 
-fn unicode_terms(text: &str, emit: &mut dyn FnMut(&str, TermKind, Range<usize>)) {
+/// Emits the word that is at these bytes of `text`, and that folds to `term`.
+fn word_and_parts(text: &str, term: &str, Range { start, end }: Range<usize>, emit: &mut Emit) {
+    if let Some((sign, length)) = sign_after(term, text.get(end..).unwrap_or_default()) {
+        emit(&[term, sign].concat(), TermKind::Word, start..end + length);
+        // "C++" is no kind of "C", but "count++" has a "count".
+        if term.len() == 1 {
+            return;
+        }
+        emit(term, TermKind::Part, start..end);
+    } else {
+        emit(term, TermKind::Word, start..end);
+    }
+    if let Some(word) = text.get(start..end).filter(|_| term.len() < MAX_TERM_BYTES) {
+        parts(word, term, &mut |part, within| {
+            emit(
+                part,
+                TermKind::Part,
+                start + within.start..start + within.end,
+            )
+        });
+    }
+}
+
+/// The sign that belongs to a name such as "C++" or "F#", and how many bytes of the text `after` the word it takes.
+fn sign_after(term: &str, after: &str) -> Option<(&'static str, usize)> {
+    const SIGNS: [(&str, &str); 5] = [
+        ("++", "++"),
+        ("＋＋", "++"),
+        ("#", "#"),
+        ("＃", "#"),
+        ("♯", "#"),
+    ];
+    let (typed, sign) = SIGNS
+        .into_iter()
+        .find(|(typed, _)| after.starts_with(typed))?;
+    let goes_on = after
+        .as_bytes()
+        .get(typed.len())
+        .is_some_and(u8::is_ascii_alphabetic);
+    let is_name =
+        term.ends_with(|c: char| c.is_ascii_alphabetic()) && (sign == "++" || term.len() == 1);
+    (is_name && !goes_on).then_some((sign, typed.len()))
+}
+
+/// Emits the terms in these bytes of `text`.
+fn unicode_terms(text: &str, piece: Range<usize>, emit: &mut Emit) {
     let (mut term, mut bytes) = (String::new(), 0..0);
     // In a run without spaces, how many characters it has had.
     let mut run = 0;
     let mut step = |c: char, from: Range<usize>| {
+        let from = piece.start + from.start..piece.start + from.end;
         let is_letter = c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
         let is_in_run = is_letter && is_unspaced(c);
+        // Korean adds its particles to foreign words too, with no space between.
+        let changes_script = is_korean(c) != term.starts_with(is_korean);
         if run > 0 && is_in_run {
             term.push(c);
             emit(&term, TermKind::Pair, bytes.start..from.end);
             term.clear();
-        } else if !term.is_empty() && (!is_letter || is_in_run || run > 0) {
+        } else if run > 0 {
             emit(
                 &term,
-                if run > 0 {
-                    TermKind::RunEnd { is_alone: run == 1 }
-                } else {
-                    TermKind::Word
-                },
+                TermKind::RunEnd { is_alone: run == 1 },
                 bytes.clone(),
             );
+            term.clear();
+        } else if !term.is_empty() && (!is_letter || is_in_run || changes_script) {
+            word_and_parts(text, &term, bytes.clone(), emit);
             term.clear();
         }
         run = if is_in_run { run + 1 } else { 0 };
@@ -153,6 +158,6 @@ fn unicode_terms(text: &str, emit: &mut dyn FnMut(&str, TermKind, Range<usize>))
             }
         }
     };
-    fold(text, &mut step);
+    fold(text.get(piece.clone()).unwrap_or_default(), &mut step);
     step(' ', 0..0);
 }

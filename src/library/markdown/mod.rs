@@ -12,7 +12,7 @@ use crate::{
         error::Result,
         value::{Record, Value, json},
     },
-    chat::{Message, Outcome, Pager, Shown},
+    chat::{Message, Outcome, PageEnd, Pager, Shown},
     model::Call,
     store::{Query, StoredChat, no_such_chat, with_chat},
 };
@@ -81,7 +81,8 @@ fn blocks_of(item: &Shown, record: &Record) -> Vec<String> {
 impl Library {
     pub async fn markdown(&self, name: &str) -> Result<String> {
         let read = async |chat: StoredChat| {
-            let page = read_page(&chat, &mut Pager::default(), (None, false), usize::MAX).await?;
+            let page =
+                read_page(&chat, &mut Pager::default(), PageEnd::default(), usize::MAX).await?;
             Ok((
                 title_of(&chat.name, &chat.about(), chat.outline.title()),
                 page.messages,

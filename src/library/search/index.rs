@@ -1,10 +1,12 @@
 //! The index as a searcher has it: the heads of the stored segments, and in memory whatever they lack.
 
-use std::{collections::HashMap, ops::Range, rc::Rc};
+use std::{cell::OnceCell, collections::HashMap, ops::Range, rc::Rc};
 
+use super::{described::Described, layout::Layout};
 use crate::{
     base::{
         error::{Kind, Result},
+        ports::Runtime,
         sort_by,
         task::side_by_side,
     },
@@ -28,10 +30,6 @@ const MOST_IN_MEMORY: u64 = 256 << 10;
 
 pub struct Segment {
     pub head: Head,
-    /// The number of the first message of each stretch that the segment covers.
-    firsts: Vec<usize>,
-    /// How many terms its messages have in all.
-    pub terms: u64,
     pub place: Place,
 }
 
@@ -58,6 +56,7 @@ pub struct Basis {
 #[derive(Default)]
 pub struct Index {
     pub list: ChatList,
+    pub described: Described,
     pub stored: Vec<Rc<Segment>>,
     /// The ids of segments that cannot be read. Their chats are indexed again.
     pub lost: Vec<Rc<str>>,
@@ -65,40 +64,24 @@ pub struct Index {
     recent: HashMap<Rc<str>, Recent>,
     /// The chats that may have something which is in no segment.
     unchecked: Vec<Rc<str>>,
+    /// Made when a search needs it, and dropped with any change.
+    layout: OnceCell<Layout>,
 }
 
 /// A stretch of a chat, and its messages.
 pub struct Stretch {
     pub bytes: Range<u64>,
     pub messages: Vec<Located>,
-    /// The chat's rows up to this byte will not be amended by a reply that has yet to end.
+    /// The chat's rows up to this byte are as they will stay.
     pub finished: u64,
 }
 
 impl Segment {
-    pub fn new(head: Head, place: Place) -> Self {
-        let firsts = head.covered.iter().scan(0, |count, covered| {
-            Some(std::mem::replace(count, *count + covered.documents))
-        });
-        Self {
-            firsts: firsts.collect(),
-            terms: head.term_count(),
-            head,
-            place,
-        }
-    }
-
     pub fn id(&self) -> Option<&Rc<str>> {
         match &self.place {
             Place::Stored(id) => Some(id),
             Place::Memory(..) => None,
         }
-    }
-
-    /// The name of the chat that has the message with this number.
-    pub fn chat_of(&self, document: usize) -> Option<&Rc<str>> {
-        let after = self.firsts.partition_point(|first| *first <= document);
-        Some(&self.head.covered.get(after.checked_sub(1)?)?.chat)
     }
 
     /// How many bytes of chats it covers.
@@ -145,7 +128,7 @@ impl Basis {
                 }
             });
             Ok(Some(Stretch {
-                finished: chat.outline.unfinished_from.unwrap_or(u64::MAX),
+                finished: chat.outline.settled_until(),
                 bytes,
                 messages,
             }))
@@ -176,12 +159,21 @@ impl Basis {
 
 impl Index {
     /// All that is to be searched.
-    pub fn segments(&self) -> Vec<Rc<Segment>> {
-        self.stored
-            .iter()
-            .chain(self.recent.values().map(|recent| &recent.segment))
-            .cloned()
-            .collect()
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| {
+            let segments = self
+                .stored
+                .iter()
+                .chain(self.recent.values().map(|recent| &recent.segment));
+            let has = |name: &str, title: bool| {
+                if title {
+                    self.described.has_title(name)
+                } else {
+                    self.described.has(name)
+                }
+            };
+            Layout::new(segments.cloned().collect(), self.described.titles(), &has)
+        })
     }
 
     /// What is in memory alone.
@@ -198,15 +190,20 @@ impl Index {
     }
 
     /// Brings it up to date with `changes`, which the store gave for the list's cursor.
-    pub async fn update(&mut self, store: &dyn Store, changes: Changes) -> Result<()> {
+    pub async fn update(
+        &mut self,
+        store: &dyn Store,
+        runtime: &dyn Runtime,
+        changes: Changes,
+    ) -> Result<()> {
         let mut due = self.take_in(store, changes).await?;
         if due.iter().map(Basis::bytes).sum::<u64>() > MOST_IN_MEMORY || !self.lost.is_empty() {
             // Without room for segments, all of it is indexed in memory.
-            drop(self.save(store, due).await);
+            drop(self.save(store, runtime, due).await);
             due = self.follow(store).await?;
         }
         for recent in side_by_side(AT_ONCE, due, async |basis| {
-            index_in_memory(store, basis).await
+            index_in_memory(store, runtime, basis).await
         })
         .await?
         {
@@ -225,6 +222,10 @@ impl Index {
     /// Takes in the store's changes and the heads of its new segments. Gives what is not indexed.
     async fn take_in(&mut self, store: &dyn Store, changes: Changes) -> Result<Vec<Basis>> {
         let changed = self.list.update(changes);
+        self.layout.take();
+        for name in &changed {
+            self.described.update(name, self.list.chats.get(name));
+        }
         self.unchecked.extend(changed);
         let listed = &self.list.segments;
         self.lost
@@ -254,10 +255,10 @@ impl Index {
             );
             for segment in readable {
                 let read = || {
-                    Some(Rc::new(Segment::new(
-                        Head::read(&heads.next()??.contents())?,
-                        Place::Stored(segment.id.clone()),
-                    )))
+                    Some(Rc::new(Segment {
+                        head: Head::read(&heads.next()??.contents())?,
+                        place: Place::Stored(segment.id.clone()),
+                    }))
                 };
                 match has(&segment.id).or_else(read) {
                     Some(segment) => stored.push(segment),
@@ -324,7 +325,11 @@ impl Index {
     }
 }
 
-async fn index_in_memory(store: &dyn Store, basis: Basis) -> Result<Option<Recent>> {
+async fn index_in_memory(
+    store: &dyn Store,
+    runtime: &dyn Runtime,
+    basis: Basis,
+) -> Result<Option<Recent>> {
     let (mut indexer, mut left, mut drafts) = (Indexer::default(), basis.clone(), Vec::new());
     while let Some(mut stretch) = left.read_stretch(store).await? {
         for draft in stretch
@@ -338,8 +343,8 @@ async fn index_in_memory(store: &dyn Store, basis: Basis) -> Result<Option<Recen
         let content_of = async |id: &str| store.attachment(id.into()).await;
         indexer
             .add(
-                basis.name.clone(),
-                stretch.bytes.clone(),
+                runtime,
+                (basis.name.clone(), stretch.bytes.clone()),
                 stretch.messages.iter(),
                 &content_of,
             )
@@ -348,7 +353,10 @@ async fn index_in_memory(store: &dyn Store, basis: Basis) -> Result<Option<Recen
     }
     let bytes = indexer.finish();
     Ok(Head::read(&bytes).map(|head| Recent {
-        segment: Rc::new(Segment::new(head, Place::Memory(bytes, drafts))),
+        segment: Rc::new(Segment {
+            head,
+            place: Place::Memory(bytes, drafts),
+        }),
         basis,
     }))
 }

@@ -1,13 +1,21 @@
 //! Full-text search.
 
+mod described;
+mod hits;
 mod index;
+mod inflection;
+mod layout;
+mod matching;
 mod query;
 mod ranking;
+mod recall;
 mod saving;
+mod scope;
+mod snippet;
+mod word;
 
 use std::{
     cell::Cell,
-    collections::HashSet,
     future::ready,
     ops::Range,
     rc::{Rc, Weak},
@@ -15,11 +23,13 @@ use std::{
 
 use futures_lite::future::zip;
 
+use hits::{Hit, read_hits};
 use index::{Index, Place, Segment};
-use query::Query;
-use ranking::{Hit, rank};
+use query::{Mode, Query};
+use ranking::rank;
+use scope::Scope;
 
-use super::{indexing::attached_texts, reading::read_page};
+use super::filter::take_page;
 use crate::{
     base::{
         Bytes, Fields,
@@ -28,10 +38,10 @@ use crate::{
         task::Queue,
         value::{Record, Value},
     },
-    chat::{Pager, Shown, message_at},
-    store::{self, Source, Store, StoredChat, with_chat},
+    store::{Source, Store},
 };
 
+const SNIPPET_CHARS: usize = 160;
 const DEFAULT_LIMIT: u64 = 20;
 const MAX_QUERY_BYTES: usize = 1000;
 
@@ -47,6 +57,37 @@ pub struct Search {
     searches: Cell<u32>,
 }
 
+/// What one search asks for.
+struct Request {
+    query: Query,
+    scope: Scope,
+    ranks: Range<usize>,
+    /// How many characters each hit shows.
+    chars: usize,
+}
+
+impl Request {
+    fn new(
+        text: &str,
+        mode: Mode,
+        scope: Scope,
+        ranks: Range<usize>,
+        chars: usize,
+    ) -> Result<Self> {
+        if text.len() > MAX_QUERY_BYTES {
+            return Err(
+                Kind::LimitExceeded.error(format!("a query has at most {MAX_QUERY_BYTES} bytes"))
+            );
+        }
+        Ok(Self {
+            query: Query::new(text, mode),
+            scope,
+            ranks,
+            chars,
+        })
+    }
+}
+
 impl Search {
     pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>) -> Rc<Self> {
         Rc::new(Self {
@@ -58,30 +99,33 @@ impl Search {
         })
     }
 
-    /// `{ name, title, messageId, createdAt, snippet, matches, attachment }` for each hit, best first.
+    /// The hits, best first. It takes `{ where, names, from, to, match, limit, offset }`.
     pub async fn search(self: &Rc<Self>, text: &str, options: Value) -> Result<Vec<Record>> {
         let mut options = Fields::optional("options", options)?;
-        let limit = options.positive("limit")?.unwrap_or(DEFAULT_LIMIT);
-        let offset = match options.take("offset") {
-            Value::Undefined => 0,
-            offset => offset
-                .count()
-                .ok_or_else(|| options.must_be("offset", "a whole number, 0 or more"))?,
+        let mode = match options.string("match")?.as_deref() {
+            None | Some("all") => Mode::All,
+            Some("any") => Mode::Any,
+            Some(_) => return Err(options.must_be("match", r#""all" or "any""#)),
         };
+        let (scope, ranks) = (
+            Scope::take_from(&mut options)?,
+            take_page(&mut options, DEFAULT_LIMIT)?,
+        );
         options.finish()?;
-        if text.len() > MAX_QUERY_BYTES {
-            return Err(
-                Kind::LimitExceeded.error(format!("a query has at most {MAX_QUERY_BYTES} bytes"))
-            );
-        }
-        let query = Query::new(text);
-        if query.is_empty() {
+        let request = Request::new(text, mode, scope, ranks, SNIPPET_CHARS)?;
+        let hits = self.hits(&request).await?;
+        Ok(hits
+            .iter()
+            .map(|hit| hit.to_record(&request.query, self.runtime.as_ref()))
+            .collect())
+    }
+
+    async fn hits(self: &Rc<Self>, request: &Request) -> Result<Vec<Hit>> {
+        if request.query.clauses.is_empty() {
             return Ok(Vec::new());
         }
-        let [start, end] = [offset, offset.saturating_add(limit)]
-            .map(|count| usize::try_from(count).unwrap_or(usize::MAX));
         let hits = self
-            .with_index(async |index| self.find(index, &query, start..end).await)
+            .with_index(async |index| self.find(index, request).await)
             .await?;
         self.searches.update(|searches| searches.wrapping_add(1));
         self.runtime.spawn(Box::pin(save_later(
@@ -99,21 +143,14 @@ impl Search {
         outcome
     }
 
-    /// The hits at these ranks.
-    async fn find(
-        &self,
-        index: &mut Index,
-        query: &Query,
-        ranks: Range<usize>,
-    ) -> Result<Vec<Record>> {
+    async fn find(&self, index: &mut Index, request: &Request) -> Result<Vec<Hit>> {
         let (store, mut asked) = (
             self.store.as_ref(),
             self.store.changes_since(index.list.cursor),
         );
         if index.is_complete() {
             // Most often nothing has changed, so the search runs while the store finds that out.
-            let (changes, found) =
-                zip(asked, self.find_as_indexed(index, query, ranks.clone())).await;
+            let (changes, found) = zip(asked, self.find_as_indexed(index, request)).await;
             let changes = changes?;
             match found {
                 Ok(Ok(hits)) if index.list.is_unchanged_by(&changes) => return Ok(hits),
@@ -121,8 +158,10 @@ impl Search {
             }
         }
         loop {
-            index.update(store, asked.await?).await?;
-            match self.find_as_indexed(index, query, ranks.clone()).await? {
+            index
+                .update(store, self.runtime.as_ref(), asked.await?)
+                .await?;
+            match self.find_as_indexed(index, request).await? {
                 Ok(hits) => return Ok(hits),
                 // It is damaged, or another tab has replaced it just now.
                 Err(id) => index.lost.push(id),
@@ -135,38 +174,43 @@ impl Search {
     async fn find_as_indexed(
         &self,
         index: &Index,
-        query: &Query,
-        ranks: Range<usize>,
-    ) -> Result<Result<Vec<Record>, Rc<str>>> {
-        let segments = index.segments();
-        let blocks = match self.read_blocks(&segments, query).await? {
+        request: &Request,
+    ) -> Result<Result<Vec<Hit>, Rc<str>>> {
+        let (
+            Request {
+                query,
+                scope,
+                ranks,
+                chars,
+            },
+            layout,
+        ) = (request, index.layout());
+        let blocks = match self.read_blocks(&layout.segments, query).await? {
             Ok(blocks) => blocks,
             Err(id) => return Ok(Err(id)),
         };
-        let with_chat = |hit: Hit| {
-            let chat = index.list.chats.get(hit.segment.chat_of(hit.number)?)?;
-            Some((hit, chat.name.clone(), chat.title()))
-        };
-        let hits = rank(query, &segments, &blocks, ranks.end)
-            .into_iter()
-            .skip(ranks.start)
-            .filter_map(with_chat);
-        self.show(hits.collect(), query).await.map(Ok)
+        let slots = rank(
+            query,
+            layout,
+            &blocks,
+            &mut scope.test(layout, &index.described),
+            ranks.clone(),
+        );
+        read_hits(self.store.as_ref(), index, query, slots, *chars)
+            .await
+            .map(Ok)
     }
 
-    /// Reads the blocks that may have each term, segment by segment. `Err` names a segment that cannot be read.
+    /// Reads the blocks that may have the terms of each word in turn, segment by segment. `Err` names a segment that cannot be read.
     async fn read_blocks(
         &self,
         segments: &[Rc<Segment>],
         query: &Query,
     ) -> Result<Result<Vec<Vec<u8>>, Rc<str>>> {
-        let wanted = segments.iter().flat_map(|segment| {
-            query.terms().iter().map(move |wanted| {
-                (
-                    segment,
-                    segment.head.blocks_for(&wanted.term, wanted.is_prefix),
-                )
-            })
+        let wanted = query.words().flat_map(|word| {
+            segments
+                .iter()
+                .map(|segment| (segment, word.blocks_in(&segment.head)))
         });
         let wanted: Vec<_> = wanted.collect();
         let stored = wanted.iter().filter_map(|(segment, blocks)| {
@@ -194,74 +238,6 @@ impl Search {
         }
         Ok(Ok(all))
     }
-
-    /// The index has no text, so the snippets come from the chats.
-    async fn show(&self, hits: Vec<(Hit, Rc<str>, Rc<str>)>, query: &Query) -> Result<Vec<Record>> {
-        let rows = hits
-            .iter()
-            .map(|(hit, name, _)| (Source::Chat(name.clone()), hit.place()));
-        let rows = self.store.read_ranges(rows.collect()).await?;
-        let (mut shown, mut seen) = (Vec::new(), HashSet::new());
-        for ((hit, name, title), row) in hits.into_iter().zip(rows) {
-            let index = usize::from(hit.document.index);
-            let message = match &hit.segment.place {
-                Place::Memory(_, drafts) if hit.place().is_empty() => drafts.get(index).cloned(),
-                _ => row.and_then(|row| message_at(&row.contents(), hit.place(), index)),
-            };
-            let message = match message {
-                Some(Shown::Message(result)) if result.is_refusal() => {
-                    self.as_it_reads(&name, &result.id, hit.place().end).await?
-                }
-                message => message,
-            };
-            if let Some(message) =
-                message.filter(|message| seen.insert((name.clone(), message.id().clone())))
-                && let Some(snippet) = self.snippet_of(&message, query).await?
-            {
-                let hit = Record::new()
-                    .with("name", name)
-                    .with("messageId", message.id().clone());
-                shown.push(
-                    hit.with_some("createdAt", message.time(self.runtime.as_ref()))
-                        .overlay(snippet)
-                        .with("title", title),
-                );
-            }
-        }
-        Ok(shown)
-    }
-
-    /// A result that says that its call did not run may have been overruled by a later row.
-    async fn as_it_reads(&self, name: &str, id: &str, end: u64) -> Result<Option<Shown>> {
-        let place = format!("{id}@{end}");
-        let read = async |chat: StoredChat| {
-            read_page(&chat, &mut Pager::default(), (Some(&place), true), 1).await
-        };
-        match with_chat(
-            self.store.as_ref(),
-            store::Query::last(name, 0).with_outline(),
-            read,
-        )
-        .await
-        {
-            // It was erased just now.
-            Err(error) if error.kind() == Some(Kind::BadInput) => Ok(None),
-            page => Ok(page?.and_then(|mut page| page.messages.pop())),
-        }
-    }
-
-    async fn snippet_of(&self, message: &Shown, query: &Query) -> Result<Option<Record>> {
-        if let Some(snippet) = query.snippet(message.content()) {
-            return Ok(Some(snippet));
-        }
-        let files = attached_texts(message, &async |id: &str| {
-            self.store.attachment(id.into()).await
-        })
-        .await?;
-        Ok(files
-            .into_iter()
-            .find_map(|(name, text)| Some(query.snippet(&text)?.with("attachment", name))))
-    }
 }
 
 /// Does nothing if another search has followed the one with this number.
@@ -279,12 +255,16 @@ async fn save_later(search: Weak<Search>, number: u32) {
     else {
         return;
     };
-    let store = search.store.as_ref();
+    let (store, runtime) = (search.store.as_ref(), search.runtime.as_ref());
     let save = async |index: &mut Index| {
         index
-            .update(store, store.changes_since(index.list.cursor).await?)
+            .update(
+                store,
+                runtime,
+                store.changes_since(index.list.cursor).await?,
+            )
             .await?;
-        index.save(store, index.unsaved()).await?;
+        index.save(store, runtime, index.unsaved()).await?;
         while search.searches.get() == number && index.merge(store).await? {}
         Ok(())
     };

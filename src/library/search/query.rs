@@ -1,99 +1,207 @@
-//! What is searched for, and the snippet that shows it.
+//! What is searched for: words and phrases, each with the ways in which a message may have it.
 
 use std::ops::Range;
 
-use crate::{
-    base::value::{Record, shortened},
-    chat::one_line,
-    library::indexing::words::{TermKind, is_accent, terms},
+use super::{
+    inflection::{irregular_forms, is_particle},
+    word::{Grade, Word},
+};
+use crate::library::indexing::{
+    folding::is_accent,
+    language::{Votes, common_in},
+    words::{TermKind, terms},
 };
 
-const SNIPPET_CHARS: usize = 160;
-const CHARS_BEFORE_MATCH: usize = 40;
+/// Phones and word processors put the other marks in place of the straight ones.
+const QUOTES: [char; 10] = ['"', '“', '”', '„', '«', '»', '「', '」', '『', '』'];
 
-pub struct Wanted {
-    pub term: String,
-    pub is_prefix: bool,
+/// How many of a query's words and phrases a message must have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    All,
+    Any,
 }
 
-/// A message must have every term.
-pub struct Query(Vec<Wanted>);
+pub struct Query {
+    pub mode: Mode,
+    pub clauses: Vec<Clause>,
+}
+
+/// A word or a phrase of the query. A message has it if it has any of the patterns.
+pub struct Clause(pub Vec<Pattern>);
+
+/// Words in a row. Most patterns have only one.
+pub struct Pattern {
+    pub words: Vec<Word>,
+    /// The best grade that a match can have.
+    pub best: Grade,
+    /// The words are the parts of an identifier, and so may share a position.
+    are_parts: bool,
+}
+
+/// A term of the query.
+struct Token {
+    term: String,
+    kind: TermKind,
+    bytes: Range<usize>,
+    parts: Vec<String>,
+}
+
+fn tokens_of(text: &str) -> Vec<Token> {
+    let mut tokens: Vec<Token> = Vec::new();
+    terms(text, |term, kind, bytes| match tokens.last_mut() {
+        Some(word) if kind == TermKind::Part => word.parts.push(term.to_owned()),
+        _ => tokens.push(Token {
+            term: term.to_owned(),
+            kind,
+            bytes,
+            parts: Vec::new(),
+        }),
+    });
+    tokens
+}
+
+impl Token {
+    /// The pair before it covers this character, so the run need not end there.
+    fn is_covered(&self) -> bool {
+        self.kind == TermKind::RunEnd { is_alone: false }
+    }
+
+    /// A character of a script without spaces is found by the pairs that start with it.
+    fn starts_pairs(&self) -> bool {
+        self.kind == TermKind::RunEnd { is_alone: true }
+    }
+}
+
+impl Pattern {
+    fn new(words: Vec<Word>, best: Grade) -> Self {
+        Self {
+            words,
+            best,
+            are_parts: false,
+        }
+    }
+
+    /// Which of the `earlier` word's positions, which are sorted, a word at `position` goes on from.
+    pub fn predecessor(&self, earlier: &[u64], position: u64) -> Option<usize> {
+        let shared = || {
+            earlier
+                .binary_search(&position)
+                .ok()
+                .filter(|_| self.are_parts)
+        };
+        earlier
+            .binary_search(&position.wrapping_sub(1))
+            .ok()
+            .or_else(shared)
+    }
+}
+
+impl Clause {
+    fn of_word(Token { term, parts, .. }: &Token, is_prefix: bool) -> Self {
+        let mut patterns = vec![Pattern::new(
+            vec![Word::in_any_form(term, is_prefix)],
+            Grade::Exact,
+        )];
+        if !parts.is_empty() {
+            let is_open = |at| is_prefix && at + 1 == parts.len() && !term.ends_with('+');
+            let words = parts
+                .iter()
+                .enumerate()
+                .map(|(at, part)| Word::in_any_form(part, is_open(at)));
+            patterns.push(Pattern {
+                are_parts: true,
+                ..Pattern::new(words.collect(), Grade::Related)
+            });
+        }
+        for (at, form) in irregular_forms(term).enumerate() {
+            // An unfinished word needs no help to find the forms that start with it.
+            let is_found = patterns
+                .iter()
+                .flat_map(|own| &own.words)
+                .any(|word| word.likeness(form, false).is_some());
+            if !is_found {
+                let word = if at == 0 {
+                    Word::in_any_form(form, false)
+                } else {
+                    Word::exact(form, false)
+                };
+                patterns.push(Pattern::new(vec![word], Grade::Related));
+            }
+        }
+        Self(patterns)
+    }
+
+    fn of_phrase(mut tokens: Vec<Token>) -> Option<Self> {
+        tokens.pop_if(|last| last.is_covered());
+        let last = tokens.len().checked_sub(1)?;
+        let words = tokens
+            .iter()
+            .enumerate()
+            .map(|(at, token)| Word::exact(&token.term, at == last && token.starts_pairs()));
+        Some(Self(vec![Pattern::new(words.collect(), Grade::Exact)]))
+    }
+}
 
 impl Query {
-    /// The last word may be unfinished, unless something follows it.
-    pub fn new(text: &str) -> Self {
-        let mut wanted: Vec<Wanted> = Vec::new();
-        terms(text, |term, form, bytes| {
-            let is_prefix = match form {
-                TermKind::Word => bytes.end >= text.trim_end_matches(is_accent).len(),
-                TermKind::Pair => false,
-                TermKind::RunEnd { is_alone: true } => true,
-                // The pair before it covers it.
-                TermKind::RunEnd { .. } => return,
+    pub fn new(text: &str, mode: Mode) -> Self {
+        let (mut clauses, mut words) = (Vec::new(), Vec::new());
+        let pieces: Vec<_> = text.split(QUOTES).collect();
+        for (at, piece) in pieces.iter().enumerate() {
+            let (mut tokens, is_last) = (tokens_of(piece), at + 1 == pieces.len());
+            // A quote that is never closed may be an inch, or a phrase that is still being typed.
+            if at % 2 == 1 && !is_last {
+                clauses.extend(Clause::of_phrase(tokens));
+                continue;
+            }
+            tokens.dedup_by(|next, word| {
+                next.bytes.start == word.bytes.end && is_particle(&next.term)
+            });
+            for token in tokens.into_iter().filter(|token| !token.is_covered()) {
+                let is_at_end =
+                    is_last && token.bytes.end >= piece.trim_end_matches(is_accent).len();
+                let is_prefix = token.starts_pairs()
+                    || (is_at_end && mode == Mode::All && token.kind == TermKind::Word);
+                // A capital within a sentence makes a name of a common word, as in "Will" or "US".
+                let is_name = token.bytes.start > 0
+                    && token.term.len() > 1
+                    && piece
+                        .as_bytes()
+                        .get(token.bytes.start)
+                        .is_some_and(u8::is_ascii_uppercase);
+                words.push((token, is_prefix, is_name));
+            }
+        }
+        if mode == Mode::Any {
+            // The common words of a question would match nearly every message. They count only if there is nothing else.
+            let mut votes = Votes::default();
+            words
+                .iter()
+                .for_each(|(token, ..)| votes.add(common_in(&token.term)));
+            let tells = |(token, _, is_name): &(Token, bool, bool)| {
+                *is_name || common_in(&token.term) & votes.winners() == 0
             };
-            if !wanted.iter().any(|earlier| earlier.term == term) {
-                wanted.push(Wanted {
-                    term: term.to_owned(),
-                    is_prefix,
-                });
+            if !clauses.is_empty() || words.iter().any(tells) {
+                words.retain(tells);
             }
-        });
-        Self(wanted)
+        }
+        for (at, (token, is_prefix, _)) in words.iter().enumerate() {
+            if words
+                .iter()
+                .take(at)
+                .all(|(earlier, ..)| earlier.term != token.term)
+            {
+                clauses.push(Clause::of_word(token, *is_prefix));
+            }
+        }
+        Self { mode, clauses }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn terms(&self) -> &[Wanted] {
-        &self.0
-    }
-
-    /// The bytes of each match, with those that overlap as one.
-    fn matches(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found: Vec<Range<usize>> = Vec::new();
-        terms(text, |term, form, mut bytes| {
-            let is_wanted = |wanted: &&Wanted| {
-                term == wanted.term || (wanted.is_prefix && term.starts_with(&wanted.term))
-            };
-            let Some(wanted) = self.0.iter().find(is_wanted) else {
-                return;
-            };
-            // A pair that was found by its first character.
-            if form == TermKind::Pair && term != wanted.term {
-                let first = text.get(bytes.clone()).and_then(|pair| pair.chars().next());
-                bytes.end = bytes.start + first.map_or(0, char::len_utf8);
-            }
-            match found.last_mut() {
-                Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
-                _ => found.push(bytes),
-            }
-        });
-        found
-    }
-
-    /// `{ snippet, matches }`: plain text from around the first match, and where the matches are in it, as
-    /// JavaScript counts. `None` if `text` has none, as when it has just changed.
-    pub fn snippet(&self, text: &str) -> Option<Record> {
-        let before = shortened(text, self.matches(text).first()?.start);
-        let snippet = match before.char_indices().nth_back(CHARS_BEFORE_MATCH) {
-            None => one_line(text, SNIPPET_CHARS),
-            Some((cut, _)) => {
-                let word = cut + before.get(cut..)?.find(char::is_whitespace).unwrap_or(0);
-                format!("…{}", one_line(text.get(word..)?, SNIPPET_CHARS))
-            }
-        };
-        let index = |bytes| shortened(&snippet, bytes).encode_utf16().count() as u64;
-        let matches = self.matches(&snippet).into_iter();
-        let matches = matches.map(|bytes| {
-            Record::new()
-                .with("start", index(bytes.start))
-                .with("end", index(bytes.end))
-        });
-        Some(
-            Record::new()
-                .with("snippet", snippet.as_str())
-                .with("matches", matches.collect::<Vec<_>>()),
-        )
+    /// The words of all its patterns, in order.
+    pub fn words(&self) -> impl Iterator<Item = &Word> {
+        self.clauses
+            .iter()
+            .flat_map(|clause| &clause.0)
+            .flat_map(|pattern| &pattern.words)
     }
 }

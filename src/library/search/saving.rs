@@ -4,7 +4,7 @@ use std::{collections::VecDeque, rc::Rc};
 
 use super::index::{Basis, Index};
 use crate::{
-    base::{error::Result, sort_by, task::side_by_side},
+    base::{error::Result, ports::Runtime, sort_by, task::side_by_side},
     library::indexing::Indexer,
     store::{Change, NewSegment, Outcome, Source, Stamp, Store, segment},
 };
@@ -34,7 +34,12 @@ impl Index {
 
     /// Writes these stretches as segments, as far as they are finished, in place of any that were lost. It
     /// stops early if another tab changes the index or rewrites one of the chats meanwhile.
-    pub async fn save(&mut self, store: &dyn Store, due: Vec<Basis>) -> Result<()> {
+    pub async fn save(
+        &mut self,
+        store: &dyn Store,
+        runtime: &dyn Runtime,
+        due: Vec<Basis>,
+    ) -> Result<()> {
         let (mut due, most) = (VecDeque::from(due), self.segment_bytes());
         while !due.is_empty() || !self.lost.is_empty() {
             let (mut indexer, mut chats, mut bytes) = (Indexer::default(), Vec::new(), 0);
@@ -57,7 +62,12 @@ impl Index {
                         .filter(|found| !found.place.is_empty() && found.place.start < saved.end);
                     let content_of = async |id: &str| store.attachment(id.into()).await;
                     indexer
-                        .add(basis.name.clone(), saved.clone(), messages, &content_of)
+                        .add(
+                            runtime,
+                            (basis.name.clone(), saved.clone()),
+                            messages,
+                            &content_of,
+                        )
                         .await?;
                     bytes += saved.end - saved.start;
                     chats.push((basis.name.clone(), Some(basis.stamp())));

@@ -20,7 +20,7 @@ use crate::{
     model::{
         Message, Model, Request,
         openai::ServerError,
-        reply::{Answer, Receiver},
+        reply::{Answer, Receiver, Usage},
     },
 };
 
@@ -139,6 +139,10 @@ impl Asking<'_> {
                 reductions.push(cure);
             }
             first_error.get_or_insert(error);
+            let usage = receiver.reply.borrow_mut().conclude(self.runtime).usage;
+            if usage.to_record().is_some() {
+                self.history.note_usage(usage);
+            }
             receiver.restart();
         }
     }
@@ -167,14 +171,14 @@ impl Asking<'_> {
     }
 }
 
-/// A request of our own, such as for a note, beside a turn with this `request`. `None` if the answer is
+/// A request of our own, such as for a note, beside a turn with this `request`. It gives no text if the answer is
 /// blank, a refusal or cut short.
 pub async fn ask_aside(
     model: &dyn Model,
     runtime: &dyn Runtime,
     request: &Request,
     messages: Vec<Message>,
-) -> Result<Option<Rc<str>>> {
+) -> Result<(Option<Rc<str>>, Usage)> {
     let options = RequestOptions(request.options.clone()).for_side_request();
     let receiver = Rc::new(Receiver::default());
     model
@@ -190,5 +194,8 @@ pub async fn ask_aside(
         .await?;
     let answer = receiver.reply.borrow_mut().conclude(runtime);
     let is_whole = !answer.is_cut() && !Value::is_truthy(answer.finish.extras.get("refusal"));
-    Ok(Some(answer.content).filter(|text| is_whole && is_text(text)))
+    Ok((
+        Some(answer.content).filter(|text| is_whole && is_text(text)),
+        answer.usage,
+    ))
 }

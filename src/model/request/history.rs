@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::{
     base::{Buffer, task::Task, value::Record},
-    model::Message,
+    model::{Message, reply::Usage},
 };
 
 pub trait History {
@@ -30,6 +30,9 @@ pub trait History {
     fn load(&self, _from: usize) -> Task<'_, ()> {
         Box::pin(async { Ok(()) })
     }
+
+    /// Hears of each request that was paid for and gave no reply to the conversation, such as one for a summary.
+    fn note_usage(&self, _usage: Usage) {}
 
     /// The content of a message's file, or `None` if it is not there.
     fn file<'a>(&'a self, _id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {

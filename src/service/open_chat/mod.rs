@@ -77,6 +77,11 @@ impl Chat {
         self.file.is_some()
     }
 
+    /// The name of its file, if it has one.
+    pub fn name(&self) -> Option<Rc<str>> {
+        self.file.as_ref().map(|file| file.follower.name().clone())
+    }
+
     pub fn is_elsewhere(&self) -> bool {
         self.state.borrow().is_elsewhere
     }
@@ -150,6 +155,15 @@ impl Chat {
             _ => None,
         };
         state.leftovers.first().or(accepted).cloned()
+    }
+
+    /// The ids of a message and its alternatives, oldest first. `None` unless it is written or comes next,
+    /// and the message before it was read.
+    pub fn versions(&self, id: &str) -> Option<Vec<Rc<str>>> {
+        let tree = self.tree();
+        let of_next =
+            || tree.versions_of_next(self.next_message().filter(|next| *next.id == *id)?.as_ref());
+        tree.versions(id).or_else(of_next)
     }
 
     /// `None` unless the chat ends with a whole answer.

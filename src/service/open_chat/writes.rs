@@ -94,8 +94,9 @@ impl Chat {
         let mut state = self.state.borrow_mut();
         state.set_preamble(Vec::new());
         if self.file.is_none() {
-            let inbox = std::mem::take(&mut state.contents.tree).inbox;
-            state.contents.tree.inbox = inbox;
+            let tree = &mut state.contents.tree;
+            let Tree { inbox, tally, .. } = std::mem::take(tree);
+            (tree.inbox, tree.tally) = (inbox, tally);
             state.session_id = session_id.unwrap_or(state.session_id.clone());
         }
         // What was not read may have any id.

@@ -14,6 +14,7 @@ use crate::{
     activity::Status,
     base::{
         error::{Error, Kind, Result},
+        task::Task,
         value::Record,
     },
     chat::{Message, Role},
@@ -40,12 +41,16 @@ fn is_abort(error: &Error) -> bool {
 
 /// `None` if it was interrupted, or ended for a reason that llm-chat does not know.
 pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Option<Ending>> {
-    let (context, attempt, service) = (rounds.context, rounds.attempt, &rounds.context.service);
+    let (attempt, service) = (rounds.attempt, &rounds.context.service);
     let resets = service.resets.get();
     let (stream, receiver) = Stream::open(rounds)?;
     let streamed = or(ask(rounds, &receiver), stream.checkpoints());
     let outcome = attempt.until_aborted(Box::pin(streamed)).await;
     stream.finish_steps().await?;
+    match &outcome {
+        Ok(Some((answer, _))) => stream.note_usage(answer),
+        _ => stream.note_usage(&stream.so_far()),
+    }
     // Not even its end may show in a service that was cleared.
     if service.resets.get() != resets {
         return stream.discard().await.map(|()| None);
@@ -106,7 +111,7 @@ pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Optio
         .filter(|_| stream.is_current())
     {
         service.activity.clear_reasoning();
-        inbox::add(context, vec![reasoning]).await?;
+        store(&stream, vec![reasoning]).await?;
     }
     if !is_known {
         return stream.keep_unfinished(answer, false).await.map(|()| None);
@@ -117,7 +122,11 @@ pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Optio
     // The message takes the draft's place in one step.
     service.activity.enter_quietly(Status::Waiting);
     stream.note_stored(messages.first());
-    inbox::add(context, messages).await.map(|()| Some(ending))
+    store(&stream, messages).await.map(|()| Some(ending))
+}
+
+fn store(stream: &Stream, messages: Stored) -> Task<'static, ()> {
+    inbox::with_hooks(&stream.context, stream.write(&messages), messages)
 }
 
 /// With the fields to store of it, unless it came from a `createStream` that the app wrote.

@@ -27,6 +27,7 @@ use crate::{
         Context,
         chunks::{ChunkType, RoundSummary, call_details},
         hooks,
+        request::usage_entry,
         rounds::Rounds,
         run::{Attempt, Order},
     },
@@ -49,6 +50,8 @@ pub struct Stream {
     /// Read once for the deltas that arrive together.
     time: Cell<Option<f64>>,
     has_chunks: Cell<bool>,
+    /// The entry for its request, until a write takes that along.
+    usage: Cell<Option<Entry>>,
     /// What a remote agent has finished, and the writes of it.
     steps: RefCell<Vec<(Stored, Task<'static, ()>)>>,
 }
@@ -72,6 +75,7 @@ impl Stream {
             saved: Cell::default(),
             time: Cell::default(),
             has_chunks: Cell::default(),
+            usage: Cell::default(),
             steps: RefCell::default(),
         });
         service.hooks.begin_round();
@@ -95,6 +99,23 @@ impl Stream {
         self.reply
             .borrow_mut()
             .conclude(self.context.service.runtime.as_ref())
+    }
+
+    /// Notes what the request cost. One that ended before anything came was most likely refused, and is free.
+    pub fn note_usage(&self, answer: &Answer) {
+        let is_paid = self.has_chunks.get()
+            || answer.finish.reason.is_some()
+            || answer.usage.to_record().is_some();
+        self.usage.set(is_paid.then(|| usage_entry(answer.usage)));
+    }
+
+    /// Writes the messages together with the request's usage, which so needs no flush of its own.
+    pub fn write(&self, messages: &[Rc<Message>]) -> Task<'static, ()> {
+        let messages = messages.iter().cloned().map(Entry::Message);
+        self.context
+            .service
+            .chat
+            .write(self.usage.take().into_iter().chain(messages).collect())
     }
 
     /// The assistant's message with this text, after any that it extends.
@@ -249,22 +270,21 @@ impl Stream {
                 .find(|message| message.role == Role::Assistant),
         );
         self.context.service.activity.enter_quietly(Status::Waiting);
-        self.context
-            .service
-            .chat
-            .write(messages.into_iter().map(Entry::Message).collect())
-            .await
+        self.write(&messages).await
     }
 
-    /// Leaves nothing of it, not even in a checkpoint.
+    /// Leaves nothing of it but its usage, not even in a checkpoint.
     pub async fn discard(&self) -> Result<()> {
         let (service, id) = (&self.context.service, self.id.borrow().clone());
         service.activity.enter(Status::Waiting);
         let may_be_saved = self.saved.get() != (0, 0);
         service.chat.settled().await;
-        match may_be_saved || service.chat.tree().is_unwritten(&id) {
-            true => service.chat.erase(vec![id]).await,
-            false => Ok(()),
+        if may_be_saved || service.chat.tree().is_unwritten(&id) {
+            service.chat.erase(vec![id]).await?;
+        }
+        match self.usage.take() {
+            Some(usage) => service.chat.write(vec![usage]).await,
+            None => Ok(()),
         }
     }
 
@@ -343,9 +363,7 @@ impl Observer for Stream {
         self.id.replace(new_id(service.runtime.as_ref()));
         self.saved.take();
         self.show();
-        let written = service
-            .chat
-            .write(messages.iter().cloned().map(Entry::Message).collect());
+        let written = self.write(&messages);
         self.steps.borrow_mut().push((messages, written));
         true
     }

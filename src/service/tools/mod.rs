@@ -2,6 +2,7 @@
 
 pub mod decisions;
 mod runner;
+mod transient;
 
 use std::rc::Rc;
 
@@ -22,6 +23,12 @@ pub trait Tool {
     /// It has no `execute`.
     fn is_answered_by_app(&self) -> bool;
 
+    /// The text of its results serves only the turn that asked for it, and is never stored. Such a tool changes
+    /// nothing, so it is run again if that turn goes on later.
+    fn is_transient(&self) -> bool {
+        false
+    }
+
     /// Fails, with words for the model, if the arguments do not fit its schema.
     fn check(&self, arguments: &Value) -> Task<'_, ()>;
 
@@ -33,6 +40,10 @@ pub trait Tool {
 pub struct Invocation {
     pub signal: Value,
     pub call_id: Rc<str>,
+    /// The name of the chat that makes the call, if that is stored.
+    pub chat: Option<Rc<str>>,
+    /// The `data` of its result, if a transient tool is run again for the same call.
+    pub earlier: Option<Value>,
     /// Takes plain data.
     pub progress: Rc<dyn Fn(Value)>,
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use futures_lite::future::or;
 
-use super::{Invocation, Output, Returned, Tool};
+use super::{Invocation, Output, Returned, Tool, transient::without_text};
 use crate::{
     activity::Status,
     base::{
@@ -95,7 +95,7 @@ fn result_of(service: &Service, call: &Call, returned: &dyn Returned) -> Message
 }
 
 /// At least one result.
-async fn execute(
+pub(super) async fn execute(
     context: &Context,
     tool: &dyn Tool,
     arguments: &Value,
@@ -154,6 +154,12 @@ impl Runner<'_> {
 
     async fn settle(&self, mut call: OpenCall, refusal: Option<&str>, epoch: u32) -> Result<()> {
         let service = &self.context.service;
+        // This is asked first, since a hook may take the tool away while it runs.
+        let is_transient = self
+            .context
+            .app
+            .tool(&call.call.name)?
+            .is_some_and(|tool| tool.is_transient());
         let verdict = match refusal {
             _ if self.attempt.is_aborted()
                 || call.facts.started == Some(false)
@@ -171,27 +177,8 @@ impl Runner<'_> {
                 .push(call.abandoned(new_id(service.runtime.as_ref()), service.runtime.now())),
             Verdict::Returned(returned) => {
                 for one in returned {
-                    match one.subject() {
-                        Ok(result) => {
-                            hooks::fire_tool(
-                                self.context,
-                                Target::ToolAfter,
-                                &call.call.name,
-                                &result,
-                            )
-                            .await
-                        }
-                        Err(error) => {
-                            hooks::fire_tool(
-                                self.context,
-                                Target::ToolError,
-                                &call.call.name,
-                                &error,
-                            )
-                            .await
-                        }
-                    }
-                    results.push(result_of(service, &call.call, one.as_ref()));
+                    let result = self.reviewed(&call.call, one.as_ref()).await;
+                    results.push(self.keep_text(result, is_transient));
                 }
             }
         }
@@ -204,6 +191,16 @@ impl Runner<'_> {
             Some(written) => written.await,
             None => Ok(()),
         }
+    }
+
+    /// The message for what a tool returned, once the hooks have seen that.
+    pub(super) async fn reviewed(&self, call: &Call, returned: &dyn Returned) -> Message {
+        let (target, subject) = match returned.subject() {
+            Ok(result) => (Target::ToolAfter, result),
+            Err(error) => (Target::ToolError, error),
+        };
+        hooks::fire_tool(self.context, target, &call.name, &subject).await;
+        result_of(&self.context.service, call, returned)
     }
 
     fn failed(&self, error: &Error) -> Verdict {
@@ -286,6 +283,8 @@ impl Runner<'_> {
         let invocation = Invocation {
             signal: attempt.signal(),
             call_id: call.call.id.clone(),
+            chat: service.chat.name(),
+            earlier: None,
             progress,
         };
         let given_up = async {
@@ -343,6 +342,8 @@ pub async fn inject_call(context: &Context, name: &str, arguments: Value) -> Res
     let invocation = Invocation {
         signal,
         call_id: call.id.clone(),
+        chat: service.chat.name(),
+        earlier: None,
         progress: Rc::new(drop),
     };
     let returned = execute(context, tool.as_ref(), &arguments, invocation).await;
@@ -355,6 +356,6 @@ pub async fn inject_call(context: &Context, name: &str, arguments: Value) -> Res
     };
     let results = returned
         .iter()
-        .map(|one| result_of(service, &call, one.as_ref()));
+        .map(|one| without_text(result_of(service, &call, one.as_ref()), tool.is_transient()));
     inbox::enqueue(context, [message].into_iter().chain(results).collect())?.await
 }

@@ -107,7 +107,8 @@ impl ChatEntity {
             options: ask.options,
             ..Request::default()
         };
-        let answer = ask_aside(ask.model?.as_ref(), self.runtime.as_ref(), &turn, messages).await?;
+        let (answer, _) =
+            ask_aside(ask.model?.as_ref(), self.runtime.as_ref(), &turn, messages).await?;
         let memory = answer.as_deref().and_then(note::unquoted);
         Ok(memory.map(|memory| {
             let note = Record::new()

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use futures_lite::future::try_zip;
+
 use super::{ChatEntity, EntityState, note::Progress};
 use crate::{
     base::{
@@ -203,10 +205,15 @@ impl ChatEntity {
     /// until the guard is dropped. Adders do not take this lock, so a turn's callbacks may use them.
     pub async fn begin_turn(self: &Rc<Self>) -> Result<(Binding, Guard)> {
         let binding = self.bind()?;
-        let guard = binding.file.lock(ChatLock::Turn).await?;
-        let _place = self.io.join().served().await;
-        self.check(&binding)?;
-        self.catch_up(&binding, Purpose::Write).await?;
+        let turn = binding.file.lock(ChatLock::Turn).await?;
+        let caught_up = async {
+            let _place = self.io.join().served().await;
+            self.check(&binding)?;
+            self.catch_up(&binding, Purpose::Write).await
+        };
+        let (answering, _) = try_zip(binding.file.lock(ChatLock::Answering), caught_up).await?;
+        binding.file.announce_turn();
+        let guard = Box::new((answering, turn));
         // If only this read found another file, the turn has yet to begin and goes on from that one.
         Ok((self.bind()?, guard))
     }

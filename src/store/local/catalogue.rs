@@ -127,6 +127,9 @@ impl Entry {
             kind: outline.kind,
             default_title: outline.title().cloned(),
             time: outline.time.unwrap_or(*modified),
+            ending: outline.ending.clone(),
+            usage: outline.tally.total(),
+            is_amended: outline.is_amended,
         })
     }
 }

@@ -26,9 +26,11 @@ export function ChatView({ chat, readsDraft }) {
   );
 }
 
-export const List = ({ library }) =>
+export const List = ({ library, options }) =>
   h(
     'ul',
     null,
-    useChatList(library).map(({ name, title }) => h('li', { key: name }, title)),
+    useChatList(library, { ...options }).map(({ name, title, status }) =>
+      h('li', { key: name }, status === 'idle' ? title : status),
+    ),
   );

@@ -46,9 +46,16 @@ fn open_tab(shelf: &Shelf, rng: &mut Rng) -> Tab {
                     runtime.random.replace(runtime.random.get() + 1)
                 ))
             };
-            (0..3)
-                .map(word)
-                .flat_map(|word| [word, Piece::Wait(600)])
+            let words = (0..3).map(word).flat_map(|word| [word, Piece::Wait(600)]);
+            let thought = runtime
+                .random
+                .get()
+                .is_multiple_of(3)
+                .then_some(Piece::Reasoning("Hm"));
+            thought
+                .into_iter()
+                .chain(words)
+                .chain([Piece::Usage(7, 3)])
                 .collect()
         }
     });
@@ -78,7 +85,8 @@ impl Device {
             "w{}x {} {}",
             rng.u32(1 << 30..),
             "~".repeat(rng.usize(..3) * 6000),
-            rng.choice(["", "", "tide", "book", "tide book"]).unwrap()
+            rng.choice(["", "", "tide", "book", "tide book", "pick"])
+                .unwrap()
         );
         let waiting = waiting_calls(&service.chat, true)
             .pop()

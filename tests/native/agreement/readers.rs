@@ -34,8 +34,41 @@ pub fn words_of(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn view_of(tab: &Tab) -> Vec<Json> {
-    let record = |message: Rc<Message>| json_of(&Shown::Message(message).to_record());
-    tab.service().chat.shown().into_iter().map(record).collect()
+    let chat = &tab.service().chat;
+    let record = |message: Rc<Message>| {
+        let versions = chat
+            .versions(&message.id)
+            .filter(|versions| versions.len() > 1);
+        json_of(
+            &Shown::Message(message)
+                .to_record()
+                .with_some("versions", versions),
+        )
+    };
+    chat.shown().into_iter().map(record).collect()
+}
+
+fn usage_of(tab: &Tab) -> Json {
+    json_of(&tab.service().chat.tree().tally.total().to_record())
+}
+
+/// The list has what it has gathered turn by turn, and `tabs` have read the file in other ways.
+fn check_listed(shelf: &Shelf, view: &[Json], tabs: [&Tab; 3]) {
+    let (listed, chat) = (shelf.list()[0].clone(), &tabs[0].service().chat);
+    let last = view.last().cloned().unwrap_or_default();
+    let is_cut = last["interrupted"] == true
+        || last["outcome"] == "cancelled"
+        || last["outcome"] == "unknown";
+    let status = match () {
+        () if !waiting_calls(chat, true).is_empty() => "approval",
+        () if !waiting_calls(chat, false).is_empty() => "pending",
+        () if is_cut || !chat.open_calls().is_empty() => "interrupted",
+        () => "idle",
+    };
+    assert_eq!([&listed["name"], &listed["status"]], [CHAT, status]);
+    for tab in tabs {
+        assert_eq!(usage_of(tab), listed["usage"]);
+    }
 }
 
 fn reopen(world: &World, name: &str, last: Option<usize>) -> Tab {
@@ -89,6 +122,7 @@ pub fn check(shelf: &Shelf, live: &Tab, erased: &[String], rng: &mut Rng, seen: 
     seen.partly_loaded += usize::from(!tail.service().chat.tree().is_whole());
     assert!(view_of(&tail).len() >= last.min(view.len()));
     assert_eq!(waiting_calls(&tail.service().chat, true), approvals);
+    check_listed(shelf, &view, [&whole, &tail, live]);
     while tail.service().chat.has_earlier() {
         assert_shows_end(&tail, &view, "a service with `last`");
         world.wait(tail.service().load_earlier(2)).unwrap();
@@ -138,7 +172,11 @@ fn check_search(shelf: &Shelf, view: &[Json], erased: &[String]) {
 
 fn check_fork(shelf: &Shelf, view: &[Json]) {
     let fork = shelf.fork(CHAT, json!({})).unwrap();
-    let tab = reopen(&shelf.world, &fork, None);
+    let (tab, view) = (reopen(&shelf.world, &fork, None), &mut view.to_vec());
+    // A fork has only one branch, and has paid for nothing.
+    view.iter_mut()
+        .for_each(|message| drop(message.as_object_mut().unwrap().remove("versions")));
+    assert_eq!(usage_of(&tab)["requests"], 0);
     assert_same(&view_of(&tab), view, "the fork");
     assert_same(
         shelf.paged(&fork, 2).as_array().unwrap(),
@@ -155,8 +193,8 @@ fn check_fork(shelf: &Shelf, view: &[Json]) {
 
 /// Goes from version to version in a copy of the store, and gives the number of stored messages.
 fn check_reach(world: &World) -> usize {
-    let world = world.copy();
-    let tab = reopen(&world, CHAT, None);
+    let shelf = Shelf::on(world.copy());
+    let (world, tab) = (&shelf.world, reopen(&shelf.world, CHAT, None));
     let (mut reached, mut offered) = (BTreeSet::new(), Vec::new());
     loop {
         for message in tab.service().chat.shown() {
@@ -165,9 +203,21 @@ fn check_reach(world: &World) -> usize {
         }
         offered.retain(|id| !reached.contains(&**id));
         let Some(next) = offered.pop() else { break };
+        let through = shelf.page(CHAT, json!({ "through": *next, "last": 1000 }));
         world
             .wait(started(branches::switch(tab.service(), next.clone())))
             .unwrap();
+        let ids = tab
+            .service()
+            .chat
+            .shown()
+            .into_iter()
+            .map(|message| message.id.to_string());
+        assert_eq!(
+            column(&through["messages"], "id"),
+            Vec::from_iter(ids),
+            "the branch through {next}"
+        );
         assert!(
             tab.service()
                 .chat

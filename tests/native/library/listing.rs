@@ -22,9 +22,10 @@ fn two_chats() -> Shelf {
 #[test]
 fn it_is_newest_first_and_titled_by_the_first_question() {
     let shelf = two_chats();
+    let usage = json!({ "requests": 0, "inputTokens": 0, "outputTokens": 0, "cachedTokens": 0, "reasoningTokens": 0 });
     let expected = json!([
-        { "name": "a", "kind": "session", "title": "High tide?", "updatedAt": 9, "metadata": {} },
-        { "name": "b", "kind": "service", "title": "Low tide?", "updatedAt": 5, "metadata": {} },
+        { "name": "a", "kind": "session", "title": "High tide?", "updatedAt": 9, "metadata": {}, "status": "idle", "usage": usage },
+        { "name": "b", "kind": "service", "title": "Low tide?", "updatedAt": 5, "metadata": {}, "status": "idle", "usage": usage },
     ]);
     assert_eq!(shelf.list(), expected);
     shelf.set_title("b", "Mine");

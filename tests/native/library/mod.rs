@@ -2,6 +2,7 @@
 
 mod backups;
 mod exports;
+mod filters;
 mod forks;
 mod from_chatgpt;
 mod from_claude;
@@ -12,6 +13,10 @@ mod import_streams;
 mod listing;
 mod metadata;
 mod paging;
+mod recall;
 pub mod samples;
 mod search;
 pub mod shelf;
+mod status;
+mod usage;
+mod words;

@@ -2,51 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use chatkeep::{
+    base::value::Record,
+    service::tools::decisions::{Decision, decide, waiting_calls},
+};
 use fastrand::Rng;
 use serde_json::json;
 
 use super::{samples::*, shelf::*};
-use crate::support::{CHAT, plain_json, value};
-
-fn shelf_with(texts: &[&str]) -> Shelf {
-    let shelf = Shelf::new();
-    let rows: String = texts
-        .iter()
-        .map(|text| session_row("user", text, 1))
-        .collect();
-    shelf.write(CHAT, &rows, false);
-    shelf
-}
-
-#[test]
-fn words_are_folded_and_the_last_may_be_unfinished() {
-    let cases = [
-        ("Crème brûlée", "CREME brulee", true),
-        ("creme", "cre\u{300}me", true),
-        ("cafeteria", "cafe\u{301}", true),
-        ("Straße in Łódź", "strasse lodz", true),
-        ("İstanbul", "istanbul", true),
-        ("ΟΔΟΣ", "οδός", true),
-        ("ＡＢＣ ﬁsh", "abc fish", true),
-        ("harbour light", "light harb", true),
-        ("harbour light", "harb light", false),
-        ("harbour", "harb ", false),
-        ("harbour", "arbour", false),
-        ("harbour", "?!", false),
-        ("我想去北京旅游", "北京", true),
-        ("我想去北京旅游", "游", true),
-        ("我想去北京旅游", "京北", false),
-        ("用Rust写代码", "rust 代码", true),
-        ("東京でラーメンを食べた", "ﾗｰﾒﾝ", true),
-        ("ガイド", "カ\u{3099}イ", true),
-        ("ガイド", "カイ", false),
-        ("서울에서 만나요", "서울", true),
-    ];
-    for (text, query, is_found) in cases {
-        let found = column(&shelf_with(&[text]).search(query), "snippet");
-        assert_eq!(found, Vec::from_iter(is_found.then_some(text)), "{query}");
-    }
-}
+use crate::support::{CHAT, service::started};
 
 #[test]
 fn frequent_short_and_whole_matches_come_first() {
@@ -95,7 +59,7 @@ fn a_chat_of_several_segments_is_indexed_again_only_at_its_end() {
 #[test]
 fn it_finds_what_a_plain_scan_does_while_chats_change() {
     fn words(rng: &mut Rng, most: usize) -> Vec<String> {
-        let word = |_| (0..rng.usize(1..4)).map(|_| rng.char('a'..='d')).collect();
+        let word = |_| (0..rng.usize(1..4)).map(|_| rng.char('k'..='n')).collect();
         (0..most).map(word).collect()
     }
     for seed in 0..8 {
@@ -156,6 +120,17 @@ fn a_hit_has_its_title_its_time_and_where_to_mark() {
         ("Crème brûlée", "brulee creme", vec!["Crème", "brûlée"]),
         ("我想去北京旅游", "北京旅", vec!["北京旅"]),
         ("我想去北京旅游", "京", vec!["京"]),
+        (
+            "We decided on labels",
+            "label decide ",
+            vec!["decided", "labels"],
+        ),
+        ("Call getUserName in C++", "user c++", vec!["User", "C++"]),
+        (
+            "A high tide, a high wall",
+            "\"high tide\"",
+            vec!["high tide"],
+        ),
     ] {
         let shelf = shelf_with(&[text]);
         shelf.set_title(CHAT, "Mine");
@@ -177,10 +152,10 @@ fn a_hit_has_its_title_its_time_and_where_to_mark() {
 fn pages_of_hits_make_up_the_whole_list() {
     let shelf = shelf_with(&["tide"; 7]);
     let page = |offset: u32| {
-        let hits = shelf
-            .index
-            .search("tide", value!({ "limit": 3, "offset": offset }));
-        column(&plain_json(&shelf.world.run(hits).unwrap()), "messageId")
+        column(
+            &shelf.search_with("tide", json!({ "limit": 3, "offset": offset })),
+            "messageId",
+        )
     };
     assert_eq!([0, 3, 6, 9].map(|offset| page(offset).len()), [3, 3, 1, 0]);
     assert_eq!(
@@ -199,4 +174,125 @@ fn the_names_and_the_text_of_attachments_are_searched() {
         assert_eq!(column(&hits, "attachment"), ["notes.txt"]);
     }
     assert!(shelf.search("read")[0]["attachment"].is_null());
+}
+
+#[test]
+fn a_snippet_is_where_the_most_words_are() {
+    let text = format!("The tide. {}The tide is high.", "Nothing here. ".repeat(40));
+    assert!(
+        column(&shelf_with(&[&text]).search("high tide"), "snippet")[0]
+            .ends_with("The tide is high.")
+    );
+}
+
+#[test]
+fn a_title_is_searched_by_the_same_rules_and_leads_to_the_first_message() {
+    let shelf = shelf_with(&["Hello", "The printer is on"]);
+    shelf.set_title(CHAT, "Printing labels");
+    let hits = shelf.search("label print ");
+    assert_eq!(
+        hits,
+        json!([{
+            "name": CHAT, "title": "Printing labels", "messageId": "0", "createdAt": 1, "inTitle": true,
+            "snippet": "Printing labels", "matches": [{ "start": 0, "end": 8 }, { "start": 9, "end": 15 }],
+        }])
+    );
+    assert_eq!(shelf.search("\"labels printing\""), json!([]));
+
+    shelf.set_title(CHAT, "Hello again");
+    assert_eq!(shelf.search("label"), json!([]));
+    assert_eq!(
+        column(&shelf.search("hello"), "messageId"),
+        ["0"],
+        "one message is one hit"
+    );
+    shelf.delete(CHAT);
+    shelf.write(CHAT, &session_row("user", "New", 1), false);
+    assert_eq!(shelf.search("again"), json!([]));
+
+    let titled = Record::new().with("title", "Nothing said yet");
+    shelf
+        .world
+        .run(shelf.library.update("empty", titled.into()))
+        .unwrap();
+    assert_eq!(column(&shelf.search("nothing"), "messageId"), [""]);
+}
+
+#[test]
+fn the_values_in_a_calls_arguments_are_searched() {
+    let shelf = Shelf::new();
+    let arguments = r#"{"note":{"lines":["Pack\noilskins for K\u00f8ge"],"berth":42}}"#;
+    let call = json!({ "id": "c", "type": "function", "function": { "name": "save", "arguments": arguments } });
+    shelf.import_one(json!([{ "role": "user", "content": "Go" }, { "role": "assistant", "content": "", "tool_calls": [call] }]));
+    for query in ["oilskin koge", "42"] {
+        let hit = &shelf.search(query)[0];
+        assert_eq!(
+            [&hit["tool"], &hit["snippet"]],
+            ["save", "Pack oilskins for Køge 42"]
+        );
+    }
+    assert_eq!(shelf.search("berth"), json!([]));
+}
+
+#[test]
+fn a_call_is_found_by_the_arguments_that_it_ran_with() {
+    let shelf = Shelf::new();
+    let (world, tab) = (&shelf.world, shelf.world.tab());
+    world.wait(tab.ask("q1 book")).unwrap();
+    // The index is written while the call waits.
+    assert_eq!(shelf.search("cabin"), json!([]));
+    world.idle(20_000);
+    let call = waiting_calls(&tab.service().chat, true)[0]
+        .get("id")
+        .string()
+        .unwrap();
+    let approval = Decision::Approve(Some(r#"{"room":"cabin"}"#.into()));
+    world
+        .wait(started(decide(&tab.context, call, approval)))
+        .unwrap();
+    for _ in ["in memory", "in a segment"] {
+        assert_eq!(column(&shelf.search("cabin"), "tool"), ["book"]);
+        world.idle(20_000);
+    }
+}
+
+#[test]
+fn an_answer_ranks_by_the_question_before_it_and_by_its_chat() {
+    let shelf = Shelf::new();
+    let chats = [
+        ("a", ["Which database suits invoices?", "We chose Postgres"]),
+        ("b", ["Which colour suits walls?", "We chose yellow"]),
+        ("c", ["Lunch?", "We chose soup"]),
+    ];
+    for (name, texts) in chats {
+        shelf.write(
+            name,
+            &texts.map(|text| session_row("user", text, 1)).concat(),
+            false,
+        );
+    }
+    let hits = shelf.search_with(
+        "What did we choose as the database for the invoice?",
+        json!({ "match": "any" }),
+    );
+    let mut found = column(&hits, "snippet");
+    found[2..].sort();
+    assert_eq!(
+        found,
+        [
+            "We chose Postgres",
+            "Which database suits invoices?",
+            "We chose soup",
+            "We chose yellow"
+        ]
+    );
+    assert_eq!(
+        column(
+            &shelf.search_with("which", json!({ "match": "any" })),
+            "name"
+        )
+        .len(),
+        2,
+        "a common word counts if it is alone"
+    );
 }

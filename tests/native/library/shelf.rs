@@ -10,7 +10,8 @@ use chatkeep::{
 };
 use serde_json::{Value as Json, json};
 
-use crate::support::{World, json_of, plain_json, store::through_a_channel, value};
+use super::samples::session_row;
+use crate::support::{CHAT, World, json_of, plain_json, store::through_a_channel, value};
 
 /// The files of a backup, by their paths.
 #[derive(Clone, Default)]
@@ -82,6 +83,16 @@ fn library_of(world: &World) -> (Rc<Library>, Rc<Search>) {
         Library::new(store.clone(), world.runtime.clone()),
         Search::new(store, world.runtime.clone()),
     )
+}
+
+/// A shelf with one session's chat, which has these messages.
+pub fn shelf_with(texts: &[&str]) -> Shelf {
+    let (shelf, rows) = (
+        Shelf::new(),
+        texts.iter().map(|text| session_row("user", text, 1)),
+    );
+    shelf.write(CHAT, &rows.collect::<String>(), false);
+    shelf
 }
 
 pub fn column(rows: &Json, key: &str) -> Vec<String> {
@@ -167,7 +178,11 @@ impl Shelf {
     }
 
     pub fn list(&self) -> Json {
-        serde_json::from_str(&self.world.run(self.library.list()).unwrap()).unwrap()
+        self.list_with(json!({}))
+    }
+
+    pub fn list_with(&self, options: Json) -> Json {
+        serde_json::from_str(&self.world.run(self.library.list(value!(options))).unwrap()).unwrap()
     }
 
     pub fn page(&self, name: &str, options: Json) -> Json {
@@ -199,7 +214,11 @@ impl Shelf {
     }
 
     pub fn search(&self, query: &str) -> Json {
-        let hits = self.index.search(query, value!({ "limit": 10_000 }));
+        self.search_with(query, json!({ "limit": 10_000 }))
+    }
+
+    pub fn search_with(&self, query: &str, options: Json) -> Json {
+        let hits = self.index.search(query, value!(options));
         plain_json(&self.world.run(hits).unwrap())
     }
 

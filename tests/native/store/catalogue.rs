@@ -126,7 +126,7 @@ fn a_file_that_an_old_tab_attached_survives_a_crash_while_it_is_taken_in() {
         disk.put(&format!("{RECORDS}/attachments/{added}"), b"sou'west");
         disk.put(&format!("{RECORDS}/derived/catalogue-0"), b"{}");
         disk.plan(good_calls, Fault::Crash(0));
-        drop(copy.world.run(copy.library.list()));
+        drop(copy.world.run(copy.library.list(Default::default())));
         let was_struck = copy.repair();
         copy.list();
         assert!(

@@ -104,7 +104,7 @@ fn the_first_list_is_right_after_any_changes_and_crashes() {
         let mut other = Rc::clone(&shelf.library);
         for step in 0..25 {
             let (world, library) = (&shelf.world, &shelf.library);
-            world.run(other.list()).unwrap();
+            world.run(other.list(Default::default())).unwrap();
             world.pass(rng.choice([1.0, 999.0, 61_000.0]).unwrap());
             world.idle(rng.u32(..100));
             if rng.u8(..3) == 0 {
@@ -131,7 +131,10 @@ fn the_first_list_is_right_after_any_changes_and_crashes() {
             shelf.reload();
             let listed = shelf.list();
             assert_eq!(
-                serde_json::from_str::<Json>(&shelf.world.run(other.list()).unwrap()).unwrap(),
+                serde_json::from_str::<Json>(
+                    &shelf.world.run(other.list(Default::default())).unwrap()
+                )
+                .unwrap(),
                 listed,
                 "seed {seed}, step {step}"
             );

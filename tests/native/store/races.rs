@@ -31,7 +31,7 @@ fn list_during(shelf: &Shelf, lead: i32, change: impl Future) -> Json {
     };
     let listed = async {
         after(lead).await;
-        shelf.library.list().await.unwrap()
+        shelf.library.list(Default::default()).await.unwrap()
     };
     let changed = async {
         after(-lead).await;

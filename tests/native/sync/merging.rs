@@ -37,7 +37,8 @@ fn turns_taken_apart_become_versions_in_a_service_and_follow_each_other_in_a_ses
             ["q1", "a1", "q2", "a2", "q3", "a3"]
         );
         assert_eq!(devices.shown(device, SERVICE), ["q1", "a1", "q3", "a3"]);
-        assert_eq!(device.rows(SERVICE).len(), 6);
+        // Each turn is a question, the usage of its request, and an answer.
+        assert_eq!(device.rows(SERVICE).len(), 9);
     }
 }
 

@@ -1,5 +1,5 @@
 import Session, { ChatEntity, DBOPFS, PersistentAIChatSession, ToolCallRouter } from 'chatkeep';
-import { ChatLibrary, type ChatSummary } from 'chatkeep/library';
+import { ChatLibrary, type ChatSummary, recallTool } from 'chatkeep/library';
 import { DBOPFS as SlimDBOPFS, init } from 'chatkeep/slim';
 
 await init();
@@ -26,6 +26,18 @@ const library = new ChatLibrary(storage);
 export const chats: ChatSummary[] = await library.list();
 export const restored: string[] = (await library.import(await library.export())).imported;
 
+const typed = new ChatLibrary<{ project: string }, { vote: number }>(storage);
+const page = await typed.read('a.jsonl', { through: 'id' });
+export const vote: number | undefined = page.kind === 'service' ? page.messages[0]?.metadata?.vote : undefined;
+export const texts: string[] = page.messages.map(({ content }) => content);
+export const tokens: number | undefined = (await typed.list({ where: { project: null }, limit: 1 }))[0]?.usage
+  .inputTokens;
+export const tool = recallTool(typed, { where: { project: 'boat' } });
+
+// @ts-expect-error The metadata has no such key.
+await typed.search('tide', { where: { projekt: 'boat' } });
+// @ts-expect-error A project is text.
+recallTool(typed, { where: { project: 1 } });
 // @ts-expect-error There is no such format.
 await library.export({ format: 'pdf' });
 // @ts-expect-error There is no such back end.

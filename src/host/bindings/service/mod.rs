@@ -23,6 +23,7 @@ use super::{
 use crate::{
     activity::Status,
     base::{
+        crc32,
         error::{Kind, Result},
         task::Task,
         value::{Record, Value},
@@ -39,7 +40,7 @@ use crate::{
         Context, Service, branches, editing,
         hooks::{Filters, Target},
         inbox,
-        open_chat::ChatLog,
+        open_chat::{Chat, ChatLog},
         send::{self, Sent},
         tools::{
             self,
@@ -85,13 +86,23 @@ pub fn describe_attachments(files: JsValue) -> Result<JsValue> {
         .collect::<Vec<_>>()))
 }
 
+/// A message, and its versions if it has alternatives.
+type Versioned = (Rc<Message>, Option<Vec<Rc<str>>>);
+
+fn versioned(chat: &Chat, message: Rc<Message>) -> Versioned {
+    let versions = chat.versions(&message.id);
+    (message, versions.filter(|versions| versions.len() > 1))
+}
+
 /// Without their dates the messages are JSON, which crosses over in one piece.
-fn with_dates(messages: &[Rc<Message>]) -> JsValue {
-    let records = messages
-        .iter()
-        .map(|message| message.to_record(Value::Null));
+fn with_dates(messages: &[Versioned]) -> JsValue {
+    let records = messages.iter().map(|(message, versions)| {
+        message
+            .to_record(Value::Null)
+            .with_some("versions", versions.clone())
+    });
     let (objects, key) = (js(records.collect::<Vec<_>>()), "createdAt".into());
-    for (object, message) in objects.unchecked_ref::<Array>().iter().zip(messages) {
+    for (object, (message, _)) in objects.unchecked_ref::<Array>().iter().zip(messages) {
         drop(Reflect::set(
             &object,
             &key,
@@ -101,8 +112,17 @@ fn with_dates(messages: &[Rc<Message>]) -> JsValue {
     objects
 }
 
-fn update(list: &mut MessageArray, messages: (usize, Vec<Rc<Message>>)) {
-    list.update(messages, |message| (&message.id, 0), with_dates);
+fn update(list: &mut MessageArray, chat: &Chat, (unchanged, rest): (usize, Vec<Rc<Message>>)) {
+    fn identify((message, versions): &Versioned) -> (&Rc<str>, u32) {
+        (
+            &message.id,
+            versions
+                .as_ref()
+                .map_or(0, |ids| crc32(ids.concat().as_bytes())),
+        )
+    }
+    let rest = rest.into_iter().map(|message| versioned(chat, message));
+    list.update((unchanged, rest.collect()), identify, with_dates);
 }
 
 fn id(id: JsValue) -> Result<Rc<str>> {
@@ -120,9 +140,10 @@ fn read_count(what: &str, count: Value) -> Result<Option<usize>> {
     }
 }
 
-fn sent(sent: Task<'static, Sent>) -> Promise {
-    promise(async {
+fn sent(chat: Rc<Chat>, sent: Task<'static, Sent>) -> Promise {
+    promise(async move {
         let Sent { message, output } = sent.await?;
+        let message = message.map(|message| versioned(&chat, message));
         let message =
             message.map(|message| opaque(with_dates(&[message]).unchecked_ref::<Array>().get(0)));
         Ok(Record::new()
@@ -177,6 +198,7 @@ impl ServiceCore {
         let mut queued = self.queued.borrow_mut();
         update(
             &mut queued,
+            chat,
             (
                 0,
                 chat.inbox()
@@ -267,10 +289,14 @@ impl ServiceCore {
         Ok(serialized(&self.service.chat.damage()?))
     }
 
+    pub fn usage(&self) -> JsValue {
+        js(self.service.chat.tree().tally.total().to_record())
+    }
+
     pub fn snapshot(&self) -> Result<JsValue> {
         let messages = |list: &mut MessageArray| {
             let shown = self.service.chat.shown_since(&mut list.mark);
-            update(list, shown);
+            update(list, &self.service.chat, shown);
         };
         Ok(self
             .snapshots
@@ -285,13 +311,13 @@ impl ServiceCore {
                 &self.with(app),
                 read_send(&options, self.service.runtime.as_ref())?,
             )
-            .map(sent),
+            .map(|task| sent(self.service.chat.clone(), task)),
         }
     }
 
     #[wasm_bindgen(js_name = continueReply)]
     pub fn continue_reply(&self, app: JsValue) -> Result<Promise> {
-        send::continue_reply(&self.with(app)).map(sent)
+        send::continue_reply(&self.with(app)).map(|task| sent(self.service.chat.clone(), task))
     }
 
     pub fn interrupt(&self, resend: bool) {

@@ -82,6 +82,10 @@ impl Returned for JsReturned {
 }
 
 impl JsTool {
+    fn has_flag(&self, name: &str) -> bool {
+        self.0.member(name).is_ok_and(|flag| flag.is_true())
+    }
+
     fn ask(&self, method: &str, arguments: &[Value]) -> Task<'static, Value> {
         let called = self.0.invoke(method, arguments);
         Box::pin(async { Ok(called?.awaited().await?) })
@@ -90,13 +94,15 @@ impl JsTool {
 
 impl Tool for JsTool {
     fn is_idempotent(&self) -> bool {
-        self.0.member("idempotent").is_ok_and(|flag| flag.is_true())
+        self.has_flag("idempotent")
     }
 
     fn is_answered_by_app(&self) -> bool {
-        self.0
-            .member("isAnsweredByApp")
-            .is_ok_and(|flag| flag.is_true())
+        self.has_flag("isAnsweredByApp")
+    }
+
+    fn is_transient(&self) -> bool {
+        self.has_flag("isTransient")
     }
 
     fn check(&self, arguments: &Value) -> Task<'_, ()> {
@@ -122,6 +128,8 @@ impl Tool for JsTool {
         let context = Record::new()
             .with("signal", call.signal)
             .with("callId", call.call_id)
+            .with_some("chatFileName", call.chat)
+            .with_some("earlier", call.earlier)
             .with("progress", gate.function(Some(Box::new(report)), &None));
         let returned = self.ask("execute", &[arguments.clone(), context.into()]);
         Box::pin(async {

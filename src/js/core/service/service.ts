@@ -5,7 +5,7 @@ import { FilePrompts } from '../../compat/file-prompts.js';
 import { filesOf } from '../../compat/files.js';
 import { pulledEvents, withDetails } from '../../compat/pulled-events.js';
 import { ownTransport } from '../../providers/transport.js';
-import type { AnyMetadata, HookMessageWriter, ServiceSnapshot } from '../../types/chat.js';
+import type { AnyMetadata, ChatUsage, HookMessageWriter, ServiceSnapshot } from '../../types/chat.js';
 import type { StreamEvent } from '../../types/chunks.js';
 import type { AI, ChatFunction, CompletionsClient, RequestOptions } from '../../types/provider.js';
 import type { SendOptions, SendResult } from '../../types/send.js';
@@ -267,6 +267,11 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   /** Starts a branch in place of this reply, by default the last, and sends. */
   async regenerate(id?: string): Promise<void> {
     return this.#core.regenerate(this.#app, id);
+  }
+
+  /** Counts every request that the chat has paid for: all branches, summaries and erased replies. */
+  usage(): ChatUsage {
+    return this.#core.usage() as ChatUsage;
   }
 
   /** The ids of this message and its alternatives, oldest first. It throws if `last` has left any of them unloaded. */

@@ -13,6 +13,7 @@ export interface Returned {
 export interface ToolHandle {
   idempotent: boolean;
   isAnsweredByApp: boolean;
+  isTransient: boolean;
   /** Rejects if the arguments do not fit. */
   check(args: Args): unknown;
   needsApproval(args: Args): unknown;
@@ -29,6 +30,7 @@ export function handleOf(tool: Tool): ToolHandle {
       return tool.idempotent;
     },
     isAnsweredByApp: !!tool.isAnsweredByApp,
+    isTransient: !!tool.isTransient,
     check: (args) => tool.validate?.(args),
     needsApproval: (args) => (typeof tool.needsApproval === 'function' ? tool.needsApproval(args) : tool.needsApproval),
     execute: async (args, context) => Promise.all((await tool.execute(args, context)).map(withFiles)),

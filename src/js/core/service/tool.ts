@@ -6,6 +6,8 @@ export abstract class Tool {
   idempotent = false;
   /** @internal */
   declare isAnsweredByApp?: boolean;
+  /** @internal See `is_transient` in src/service/tools/mod.rs. */
+  declare isTransient?: boolean;
 
   constructor(
     readonly name: string,

@@ -143,7 +143,9 @@ impl Fitting<'_> {
             }
             let data = Message::new(Role::User, format!("{start}[{}]", entries.join(",")));
             let messages = vec![instruction.clone(), data];
-            let Some(text) = ask_aside(*model, *runtime, request, messages).await? else {
+            let (text, usage) = ask_aside(*model, *runtime, request, messages).await?;
+            self.asking.history.note_usage(usage);
+            let Some(text) = text else {
                 return Ok(None);
             };
             so_far = Some(self.within(&text, room * SUMMARY_SHARE).await?.into());

@@ -12,7 +12,7 @@ use chatkeep::{
     },
     model::{
         Call, Message, Model, Request, Role,
-        reply::{CallDelta, Event, Finish, Receiver},
+        reply::{CallDelta, Event, Finish, Receiver, Usage},
     },
 };
 use serde_json::Value as Json;
@@ -24,6 +24,9 @@ pub enum Piece {
     Text(String),
     /// Of this tool, with a new id.
     Call(&'static str),
+    Reasoning(&'static str),
+    /// The tokens of the input and of the output.
+    Usage(u64, u64),
     Wait(u32),
     Fail(Error),
     /// Without one, a reply ends with `stop`.
@@ -119,6 +122,12 @@ impl ScriptedModel {
                     name,
                     "{}".into(),
                 ))))?,
+                Piece::Reasoning(text) => receiver.push(Event::Reasoning(text.into()))?,
+                Piece::Usage(input, output) => receiver.push(Event::Usage(Usage {
+                    input: Some(input),
+                    output: Some(output),
+                    ..Usage::default()
+                }))?,
                 Piece::Wait(milliseconds) => self.runtime.sleep(milliseconds).await,
                 Piece::Fail(error) => return Err(error),
                 Piece::Finish(own) => reason = own,
