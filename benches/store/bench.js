@@ -1,10 +1,8 @@
 // An app's daily work on its chats, beside SQLite and Dexie. `CONTENDERS=slim,sqlite` picks some.
-import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { inProject } from '../../scripts/paths.js';
 import { callerOf } from '../support/browser.js';
-import { bundledInParts } from '../support/bundle.js';
 import { medians } from '../support/figures.js';
+import { contenderRoutes } from './contender-files.js';
 import { LONG_TITLE, exportOf } from './data.js';
 
 const CONTENDERS = {
@@ -21,27 +19,8 @@ const [IMPORTS, VISITS] = [Number(process.env.IMPORTS ?? 3), Number(process.env.
 
 const exports = new Map(Array.from(new Set(chosen.map(([, { chats }]) => chats)), (chats) => [chats, exportOf(chats)]));
 
-const files = new Map();
-for (const name of ['slim', 'embedded', 'sqlite', 'sqlite-worker', 'dexie']) {
-  for (const [file, bytes] of await bundledInParts(`store/contenders/${name}.js`)) files.set(file, bytes);
-}
-for (const path of [
-  'dist/worker.js',
-  'dist/chatkeep.wasm',
-  'benches/node_modules/@sqlite.org/sqlite-wasm/dist/sqlite3.wasm',
-]) {
-  files.set(basename(path), readFileSync(inProject(path)));
-}
-
 export const routes = {
-  // The files may be cached, as an app's are.
-  '/app': ({ url }, response) =>
-    response
-      .writeHead(200, {
-        'Content-Type': url.endsWith('.wasm') ? 'application/wasm' : 'text/javascript',
-        'Cache-Control': 'max-age=86400',
-      })
-      .end(files.get(basename(url))),
+  ...contenderRoutes,
   '/export': ({ url }, response) => response.end(exports.get(Number(basename(url))).bytes),
 };
 

@@ -11,6 +11,11 @@ export async function openWith({ ChatService, DBOPFS }, applicationId, isSealed)
     list: () => library.list(),
     read: async (name) => (await library.read(name)).messages,
     search: (query) => library.search(query),
+    find: (query, options) => library.search(query, options),
+    async sortIntoProjects(count) {
+      for (const [at, { name }] of (await library.list()).entries())
+        await library.update(name, { metadata: { project: at % count } });
+    },
     remove: (name) => library.delete(name),
     async openChat(chatFileName, chat) {
       const service = await ChatService.create({

@@ -2,12 +2,12 @@
 import sqlite3InitModule from '@sqlite.org/sqlite-wasm';
 import { inBatches } from './rows.js';
 
-const SCHEMA = `
+const schemaWith = (tokenizer) => `
   PRAGMA locking_mode = exclusive; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;
   CREATE TABLE IF NOT EXISTS chats (name TEXT PRIMARY KEY, title TEXT, updatedAt INTEGER) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, chat TEXT, role TEXT, content TEXT, createdAt INTEGER);
   CREATE INDEX IF NOT EXISTS byChat ON messages (chat, id);
-  CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (content, content = messages, content_rowid = id);`;
+  CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (content, content = messages, content_rowid = id, tokenize = '${tokenizer}');`;
 
 // These would each start a worker of their own, and are not used.
 globalThis.sqlite3ApiConfig = { disable: { vfs: { opfs: true, 'opfs-wl': true, kvvfs: true } } };
@@ -33,6 +33,16 @@ const objects = (fields, sql, ...values) =>
     )[0],
   );
 
+const matching = (expression, limit) =>
+  objects(
+    ['name', 'title', 'snippet', 'createdAt'],
+    `SELECT name, title, snippet, createdAt FROM
+       (SELECT rowid, snippet(words, 0, '', '', '…', 24) AS snippet FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?) AS hit
+       JOIN messages ON id = hit.rowid JOIN chats ON name = chat`,
+    expression,
+    limit,
+  );
+
 function add({ chat, role, content, createdAt }) {
   run('INSERT INTO messages (chat, role, content, createdAt) VALUES (?, ?, ?, ?)', chat, role, content, createdAt);
 }
@@ -47,10 +57,10 @@ function adding(change) {
 }
 
 const methods = {
-  async open(name) {
+  async open({ name, stems }) {
     const pool = await (await sqlite3InitModule()).installOpfsSAHPoolVfs({ directory: name });
     db = new pool.OpfsSAHPoolDb('/chats.db');
-    db.exec(SCHEMA);
+    db.exec(schemaWith(stems ? 'porter unicode61' : 'unicode61'));
   },
   importAll: (blob) =>
     inBatches(blob, (batch) =>
@@ -68,14 +78,11 @@ const methods = {
       'SELECT * FROM messages WHERE chat = ? ORDER BY id DESC LIMIT 50',
       chat,
     ).reverse(),
-  search: (query) =>
-    objects(
-      ['name', 'title', 'snippet'],
-      `SELECT name, title, snippet FROM
-         (SELECT rowid, snippet(words, 0, '', '', '…', 24) AS snippet FROM words WHERE words MATCH ? ORDER BY rank LIMIT 20) AS hit
-         JOIN messages ON id = hit.rowid JOIN chats ON name = chat`,
-      `${query.replace(/\S+/g, '"$&"')}*`,
-    ),
+  search: (query) => matching(`${query.replace(/\S+/g, '"$&"')}*`, 20),
+  find([query, { match, limit = 20 }]) {
+    const words = query.match(/"[^"]+"|[\p{L}\p{N}]+/gu).map((word) => (word.startsWith('"') ? word : `"${word}"`));
+    return matching(words.join(match === 'any' ? ' OR ' : ' '), limit);
+  },
   save: (message) =>
     adding(() => {
       add(message);
