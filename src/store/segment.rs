@@ -27,6 +27,8 @@ pub struct Covered {
     pub chat: Rc<str>,
     pub bytes: Range<u64>,
     pub documents: usize,
+    /// How many words those have in all.
+    pub words: u64,
 }
 
 /// What the index knows of a message besides its terms.
@@ -143,7 +145,21 @@ impl SegmentWriter {
         self.documents.len() as u32
     }
 
+    /// Starts a stretch of a chat, which gets the documents that follow.
+    pub fn add_stretch(&mut self, chat: Rc<str>, bytes: Range<u64>) {
+        self.covered.push(Covered {
+            chat,
+            bytes,
+            documents: 0,
+            words: 0,
+        });
+    }
+
     pub fn add_document(&mut self, document: Document) {
+        if let Some(stretch) = self.covered.last_mut() {
+            stretch.documents += 1;
+            stretch.words += u64::from(document.words);
+        }
         self.documents.push(document.to_bytes());
     }
 
@@ -204,10 +220,6 @@ impl Head {
             documents: documents.as_chunks().0.to_vec(),
             size,
         })
-    }
-
-    pub fn document_count(&self) -> usize {
-        self.documents.len()
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ use words::TermKind;
 use crate::{
     base::{Bytes, error::Result, ports::Runtime, sort_by},
     chat::Located,
-    store::segment::{Covered, Document, Postings, SegmentWriter},
+    store::segment::{Document, Postings, SegmentWriter},
 };
 
 /// Ends a term that is only a part of a word. It sorts before every letter, so both kinds are read together.
@@ -67,11 +67,7 @@ impl Indexer {
         for found in messages.filter(|found| is_searched(&found.message)) {
             documents.push((found, extra_texts(&found.message, content_of).await?));
         }
-        self.writer.covered.push(Covered {
-            chat,
-            bytes,
-            documents: documents.len(),
-        });
+        self.writer.add_stretch(chat, bytes);
         for (
             Located {
                 message,
@@ -98,11 +94,7 @@ impl Indexer {
     /// Adds a chat's title as if it were a message.
     #[cfg(feature = "search")]
     pub fn add_title(&mut self, chat: Rc<str>, title: &str) {
-        self.writer.covered.push(Covered {
-            chat,
-            bytes: 0..0,
-            documents: 1,
-        });
+        self.writer.add_stretch(chat, 0..0);
         self.add_document(Document::default(), &mut [title].into_iter());
     }
 

@@ -4,6 +4,7 @@ use std::{collections::HashSet, ops::Range, rc::Rc};
 
 use super::{
     index::{Index, Place},
+    layout::{Run, Spot},
     query::Query,
     snippet::{excerpt, marks},
 };
@@ -64,37 +65,37 @@ impl Hit {
     }
 }
 
-/// The hits in these slots, each with an excerpt of at most `chars` characters. One whose chat has just changed is left out.
+/// The hits at these spots, each with an excerpt of at most `chars` characters. One whose chat has just changed is left out.
 pub async fn read_hits(
     store: &dyn Store,
     index: &Index,
     query: &Query,
-    slots: Vec<usize>,
+    spots: Vec<Spot>,
     chars: usize,
 ) -> Result<Vec<Hit>> {
     let layout = index.layout();
-    let place_of = |slot| {
+    let place_of = |spot| {
         layout
-            .message_at(slot)
+            .message_at(spot)
             .map_or(0..0, |(_, message)| message.place())
     };
-    let rows = slots.iter().filter_map(|slot| {
+    let rows = spots.iter().filter_map(|spot| {
         Some((
-            Source::Chat(layout.chat_at(*slot)?.name.clone()),
-            place_of(*slot),
+            Source::Chat(layout.chat_at(*spot)?.name.clone()),
+            place_of(*spot),
         ))
     });
     let rows = store.read_ranges(rows.collect()).await?;
-    let read = async |(slot, row): (usize, Option<Bytes>)| {
+    let read = async |(spot, row): (Spot, Option<Bytes>)| {
         let chat = layout
-            .chat_at(slot)
+            .chat_at(spot)
             .and_then(|chat| index.list.chats.get(&chat.name));
-        let (Some(chat), Some((_, found))) = (chat, layout.document_at(slot)) else {
+        let (Some(chat), Some((_, found))) = (chat, layout.document_at(spot)) else {
             return Ok(None);
         };
-        let (place, title) = (place_of(slot), chat.title());
+        let (place, title) = (place_of(spot), chat.title());
         let message = layout
-            .message_at(slot)
+            .message_at(spot)
             .and_then(|(segment, message)| match &segment.place {
                 Place::Memory(_, drafts) if place.is_empty() => {
                     drafts.get(usize::from(message.index)).cloned()
@@ -111,7 +112,7 @@ pub async fn read_hits(
         };
         let excerpt_of = |text: &str| excerpt(query, text, found.languages, chars);
         let best = match &message {
-            _ if layout.slots.get(slot).is_some_and(|slot| slot.is_title) => {
+            _ if layout.run_at(spot).is_some_and(Run::is_title) => {
                 excerpt_of(&title).map(|excerpt| (excerpt, Some((IN_TITLE, true.into()))))
             }
             None => None,
@@ -140,7 +141,7 @@ pub async fn read_hits(
         }))
     };
     let (hits, mut seen) = (
-        side_by_side(AT_ONCE, slots.into_iter().zip(rows), read).await?,
+        side_by_side(AT_ONCE, spots.into_iter().zip(rows), read).await?,
         HashSet::new(),
     );
     let is_first = |hit: &Hit| {

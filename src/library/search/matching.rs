@@ -1,65 +1,69 @@
 //! Finds the messages that have a word or a phrase, from the blocks that were read for it.
 
 use super::{
-    layout::Layout,
+    layout::{Layout, Spot},
     query::{Clause, Pattern},
     word::{Grade, Likeness, Word},
 };
 use crate::{
     base::sort,
     library::indexing::PART_MARK,
-    store::segment::{Head, StoredTerm},
+    store::segment::{Document, Head, StoredTerm},
 };
 
-/// How much of one clause a message has.
-#[derive(Clone, Copy, Default)]
-pub struct Frequency {
+/// A message that has a clause.
+#[derive(Clone, Copy)]
+pub struct Occurrence {
+    pub spot: Spot,
     /// The sum of the grades of its matches.
     pub tenths: u32,
     pub is_exact: bool,
+    /// How many words the message has, and whether it asks something.
+    pub words: u16,
+    pub asks: bool,
 }
 
-/// The messages that have one clause. It serves for one clause after another, so a query's memory does not grow with its length.
-pub struct Found {
-    by_slot: Vec<Frequency>,
-    /// The slots that have the clause, in no order.
-    slots: Vec<u32>,
+/// Finds the messages for one clause after another, so that a query's memory does not grow with its length.
+pub struct Finder<'a> {
+    layout: &'a Layout,
+    found: Vec<Occurrence>,
+    /// For each slot, its place in `found`, if that has it.
+    places: Vec<u32>,
+    /// The run that had the last match, and so most likely has the next.
+    run: usize,
 }
 
-impl Found {
-    pub fn new(layout: &Layout) -> Self {
+impl<'a> Finder<'a> {
+    pub fn new(layout: &'a Layout) -> Self {
         Self {
-            by_slot: vec![Frequency::default(); layout.slots.len()],
-            slots: Vec::new(),
+            layout,
+            found: Vec::new(),
+            places: vec![0; layout.slots],
+            run: 0,
         }
     }
 
-    /// Gives the slots that have `clause`. `blocks` gives, for each of its words in turn, what was read from each segment.
-    pub fn of<'a>(
+    /// The messages that have `clause`, in no order. `blocks` gives, for each of its words in turn, what was read from each segment.
+    pub fn find<'b>(
         &mut self,
         clause: &Clause,
-        layout: &Layout,
-        blocks: &mut impl Iterator<Item = &'a [Vec<u8>]>,
-    ) -> Vec<(usize, Frequency)> {
+        blocks: &mut impl Iterator<Item = &'b [Vec<u8>]>,
+    ) -> &[Occurrence] {
+        self.found.clear();
         for pattern in &clause.0 {
             let blocks: Vec<_> = blocks.take(pattern.words.len()).collect();
-            for (at, (segment, slots)) in layout.segments.iter().zip(&layout.slots_in).enumerate() {
+            for (at, segment) in self.layout.segments.iter().enumerate() {
                 let blocks = blocks
                     .iter()
                     .filter_map(|blocks| blocks.get(at).map(Vec::as_slice));
-                self.add_pattern(pattern, &segment.head, slots, blocks.collect());
+                self.add_pattern(pattern, (at, &segment.head), blocks.collect());
             }
         }
-        let take = |slot: u32| {
-            Some((
-                slot as usize,
-                std::mem::take(self.by_slot.get_mut(slot as usize)?),
-            ))
-        };
-        self.slots.drain(..).filter_map(take).collect()
+        &self.found
     }
 
-    fn add_pattern(&mut self, pattern: &Pattern, head: &Head, slots: &[u32], blocks: Vec<&[u8]>) {
+    fn add_pattern(&mut self, pattern: &Pattern, segment: (usize, &Head), blocks: Vec<&[u8]>) {
+        let (_, head) = segment;
         let grade_in = |likeness: Likeness, number: u32| {
             likeness.grade(|| {
                 head.document(number as usize)
@@ -70,7 +74,7 @@ impl Found {
             for (term, likeness) in terms_for(word, block) {
                 term.each_document(|number, times| {
                     if let Some(grade) = grade_in(likeness, number) {
-                        self.add(slots, number, times, grade.min(pattern.best));
+                        self.add(segment, number, times, grade.min(pattern.best));
                     }
                 });
             }
@@ -100,22 +104,50 @@ impl Found {
             ends = Some(next);
         }
         for end in ends.unwrap_or_default() {
-            self.add(slots, (end >> 32) as u32, 1, pattern.best);
+            self.add(segment, (end >> 32) as u32, 1, pattern.best);
         }
     }
 
-    #[inline(always)]
-    fn add(&mut self, slots: &[u32], number: u32, times: u32, grade: Grade) {
-        if let Some(slot) = slots.get(number as usize)
-            && let Some(frequency) = self.by_slot.get_mut(*slot as usize)
+    fn add(&mut self, (segment, head): (usize, &Head), number: u32, times: u32, grade: Grade) {
+        let layout = self.layout;
+        let run_at = |place| {
+            layout
+                .run_in(segment, place)
+                .filter(|run| run.numbers.start <= number && number < run.numbers.end)
+        };
+        let run = run_at(self.run).or_else(|| {
+            self.run = if run_at(self.run + 1).is_some() {
+                self.run + 1
+            } else {
+                layout.run_from(segment, number)
+            };
+            run_at(self.run)
+        });
+        let Some(slot) = run.map(|run| run.slot_of(number)) else {
+            return;
+        };
+        let (tenths, is_exact) = (times.saturating_mul(grade as u32), grade == Grade::Exact);
+        let Some(place) = self.places.get_mut(slot as usize) else {
+            return;
+        };
+        if let Some(known) = self.found.get_mut(*place as usize)
+            && known.spot.slot == slot
         {
-            if frequency.tenths == 0 {
-                self.slots.push(*slot);
-            }
-            frequency.tenths = frequency
-                .tenths
-                .saturating_add(times.saturating_mul(grade as u32));
-            frequency.is_exact |= grade == Grade::Exact;
+            known.tenths = known.tenths.saturating_add(tenths);
+            known.is_exact |= is_exact;
+        } else if let Some(Document { words, asks, .. }) = head.document(number as usize) {
+            *place = self.found.len() as u32;
+            let spot = Spot {
+                slot,
+                run: self.run as u32,
+            };
+            self.found.push(Occurrence {
+                spot,
+                tenths,
+                is_exact,
+                words,
+                asks,
+            });
         }
     }
 }

@@ -189,14 +189,14 @@ impl Search {
             Ok(blocks) => blocks,
             Err(id) => return Ok(Err(id)),
         };
-        let slots = rank(
+        let spots = rank(
             query,
             layout,
             &blocks,
             &mut scope.test(layout, &index.described),
             ranks.clone(),
         );
-        read_hits(self.store.as_ref(), index, query, slots, *chars)
+        read_hits(self.store.as_ref(), index, query, spots, *chars)
             .await
             .map(Ok)
     }

@@ -6,8 +6,8 @@
 use std::{cmp::Ordering, ops::Range};
 
 use super::{
-    layout::{GAP, Layout},
-    matching::{Found, Frequency},
+    layout::{GAP, Layout, Spot},
+    matching::{Finder, Occurrence},
     query::{Mode, Query},
 };
 use crate::base::sort_by;
@@ -37,11 +37,8 @@ struct Scores<'a> {
     layout: &'a Layout,
     by_slot: Vec<Score>,
     by_chat: Vec<f32>,
-    /// The slots that have any clause.
-    matched: Vec<usize>,
-    /// How many slots are in use, and how many words they have in all.
-    messages: f32,
-    words: f32,
+    /// The messages that have any clause.
+    matched: Vec<Spot>,
 }
 
 fn rarity(with: usize, all: f32) -> f32 {
@@ -56,64 +53,58 @@ fn saturated(tenths: u32, length: f32, length_weight: f32) -> f32 {
 }
 
 impl Scores<'_> {
-    /// Counts a clause for the messages that have it, and gives its score in each.
-    fn count(&mut self, found: &[(usize, Frequency)], length_weight: f32) -> Vec<f32> {
+    /// Adds a clause to the scores of the messages that have it. With `best`, which is all zero before and after,
+    /// a message gets the best of what the clause counts in itself and in its neighbours.
+    fn add(&mut self, found: &[Occurrence], mut best: Option<&mut [f32]>) {
+        let messages = self.layout.messages as f32;
         let (rarity, usual) = (
-            rarity(found.len(), self.messages),
-            self.words / self.messages,
+            rarity(found.len(), messages),
+            self.layout.words as f32 / messages,
         );
-        let mut values = Vec::with_capacity(found.len());
-        for (at, frequency) in found {
-            if let (Some(score), Some(slot)) =
-                (self.by_slot.get_mut(*at), self.layout.slots.get(*at))
-            {
-                if score.clauses == 0 {
-                    self.matched.push(*at);
-                }
-                score.clauses += 1;
-                score.exact += u16::from(frequency.is_exact);
-                values.push(
-                    rarity
-                        * saturated(
-                            frequency.tenths,
-                            f32::from(slot.words) / usual,
-                            length_weight,
-                        ),
-                );
-            }
-        }
-        values
-    }
-
-    fn add_alone(&mut self, found: &[(usize, Frequency)]) {
-        for ((at, _), value) in found.iter().zip(self.count(found, LENGTH_WEIGHT)) {
-            if let Some(score) = self.by_slot.get_mut(*at) {
-                score.value += value;
-            }
-        }
-    }
-
-    /// A message gets the best of what the clause counts in itself and in its neighbours. `best` must be all zero, and is left so.
-    fn add_with_neighbours(&mut self, found: &[(usize, Frequency)], best: &mut [f32]) {
-        let around = |at: usize| at - GAP..at + GAP + 1;
-        for ((at, _), value) in found
-            .iter()
-            .zip(self.count(found, LENGTH_WEIGHT_OF_QUESTION))
+        let length_weight = if best.is_some() {
+            LENGTH_WEIGHT_OF_QUESTION
+        } else {
+            LENGTH_WEIGHT
+        };
+        let around = |spot: Spot| spot.slot as usize - GAP..spot.slot as usize + GAP + 1;
+        for Occurrence {
+            spot,
+            tenths,
+            is_exact,
+            words,
+            asks,
+        } in found
         {
-            let asks = self.layout.slots.get(*at).is_some_and(|slot| slot.asks);
-            let shares = if asks { &SPREAD_FROM_QUESTION } else { &SPREAD };
-            if let Some([a, b, c, d, e]) = best.get_mut(around(*at)) {
-                let [of_a, of_b, of_c, of_d, of_e] = *shares;
-                for (best, share) in [(a, of_a), (b, of_b), (c, of_c), (d, of_d), (e, of_e)] {
-                    if share * value > *best {
-                        *best = share * value;
-                    }
+            let Some(score) = self.by_slot.get_mut(spot.slot as usize) else {
+                continue;
+            };
+            if score.clauses == 0 {
+                self.matched.push(*spot);
+            }
+            score.clauses += 1;
+            score.exact += u16::from(*is_exact);
+            let value = rarity * saturated(*tenths, f32::from(*words) / usual, length_weight);
+            let Some(best) = best.as_mut().and_then(|best| best.get_mut(around(*spot))) else {
+                score.value += value;
+                continue;
+            };
+            for (best, share) in best.iter_mut().zip(if *asks {
+                &SPREAD_FROM_QUESTION
+            } else {
+                &SPREAD
+            }) {
+                if share * value > *best {
+                    *best = share * value;
                 }
             }
         }
-        for (at, _) in found {
-            for at in around(*at) {
-                if let (Some(score), Some(best)) = (self.by_slot.get_mut(at), best.get_mut(at)) {
+        let Some(best) = best else {
+            return;
+        };
+        for occurrence in found {
+            for slot in around(occurrence.spot) {
+                if let (Some(score), Some(best)) = (self.by_slot.get_mut(slot), best.get_mut(slot))
+                {
                     score.value += *best;
                     *best = 0.0;
                 }
@@ -122,89 +113,84 @@ impl Scores<'_> {
     }
 
     /// Scores each chat as one long text.
-    fn add_to_chats(&mut self, found: &[(usize, Frequency)]) {
-        let Layout { chats, slots, .. } = self.layout;
-        let mut tenths = vec![0u32; chats.len()];
-        for (at, frequency) in found {
-            if let Some(sum) = slots
-                .get(*at)
-                .and_then(|slot| tenths.get_mut(slot.chat as usize))
+    fn add_to_chats(&mut self, found: &[Occurrence]) {
+        let Layout { chats, words, .. } = self.layout;
+        let mut sums = vec![0u32; chats.len()];
+        for Occurrence { spot, tenths, .. } in found {
+            if let Some(sum) = self
+                .layout
+                .run_at(*spot)
+                .and_then(|run| sums.get_mut(run.chat))
             {
-                *sum = sum.saturating_add(frequency.tenths);
+                *sum = sum.saturating_add(*tenths);
             }
         }
         let count = chats.len() as f32;
-        let rarity = rarity(tenths.iter().filter(|sum| **sum > 0).count(), count);
-        for ((score, chat), tenths) in self.by_chat.iter_mut().zip(chats).zip(tenths) {
+        let rarity = rarity(sums.iter().filter(|sum| **sum > 0).count(), count);
+        for ((score, chat), tenths) in self.by_chat.iter_mut().zip(chats).zip(sums) {
             *score += rarity
                 * saturated(
                     tenths,
-                    chat.words as f32 * count / self.words,
+                    chat.words as f32 * count / *words as f32,
                     LENGTH_WEIGHT,
                 );
         }
     }
 }
 
-/// The slots of the hits at these ranks, among those that `accepts` lets through. `blocks` has, for each word of the
+/// The hits at these ranks, among those that `accepts` lets through. `blocks` has, for each word of the
 /// query in turn, what was read from each segment. The scores do not depend on `accepts`.
 pub fn rank(
     query: &Query,
     layout: &Layout,
     blocks: &[Vec<u8>],
-    accepts: &mut dyn FnMut(usize) -> bool,
+    accepts: &mut dyn FnMut(Spot) -> bool,
     ranks: Range<usize>,
-) -> Vec<usize> {
+) -> Vec<Spot> {
     let mut scores = Scores {
         layout,
-        by_slot: vec![Score::default(); layout.slots.len()],
+        by_slot: vec![Score::default(); layout.slots],
         by_chat: vec![0.0; layout.chats.len()],
         matched: Vec::new(),
-        messages: layout.chats.iter().map(|chat| chat.length).sum::<usize>() as f32,
-        words: layout.chats.iter().map(|chat| chat.words).sum::<u64>() as f32,
     };
     let is_question = query.mode == Mode::Any;
     let (mut finder, mut blocks) = (
-        Found::new(layout),
+        Finder::new(layout),
         blocks.chunks(layout.segments.len().max(1)),
     );
-    let mut best = vec![0.0; if is_question { layout.slots.len() } else { 0 }];
+    let mut best = is_question.then(|| vec![0.0; layout.slots]);
     for clause in &query.clauses {
-        let found = finder.of(clause, layout, &mut blocks);
+        let found = finder.find(clause, &mut blocks);
+        scores.add(found, best.as_deref_mut());
         if is_question {
-            scores.add_with_neighbours(&found, &mut best);
-            scores.add_to_chats(&found);
-        } else {
-            scores.add_alone(&found);
+            scores.add_to_chats(found);
         }
     }
 
     let least = if is_question { 1 } else { query.clauses.len() };
-    let hit_at = |at: usize| {
+    let hit_at = |spot: Spot| {
         let score = scores
             .by_slot
-            .get(at)
+            .get(spot.slot as usize)
             .filter(|score| usize::from(score.clauses) >= least)?;
-        let of_chat = scores.by_chat.get(layout.slots.get(at)?.chat as usize)?;
+        let of_chat = scores.by_chat.get(layout.run_at(spot)?.chat)?;
         Some(Hit {
-            slot: at,
+            spot,
             exact: if is_question { 0 } else { score.exact },
             value: score.value + CHAT_WEIGHT * of_chat,
         })
     };
     let order = |a: &Hit, b: &Hit| a.order(b, layout);
     // A title leads to the chat's first message, so only the better of the two is a hit.
-    let is_title = |at: usize| layout.slots.get(at).is_some_and(|slot| slot.is_title);
     let has_better_twin = |hit: &Hit| {
-        let twin = [(hit.slot, hit.slot + 1), (hit.slot - 1, hit.slot - 1)]
-            .into_iter()
-            .find(|(title, _)| is_title(*title));
-        twin.and_then(|(_, twin)| hit_at(twin))
+        layout
+            .twin_of(hit.spot)
+            .and_then(hit_at)
             .is_some_and(|twin| order(&twin, hit).is_lt())
     };
-    let hits = scores.matched.iter().filter_map(|at| hit_at(*at));
+    let hits = scores.matched.iter().filter_map(|spot| hit_at(*spot));
     let mut hits: Vec<_> = hits
-        .filter(|hit| accepts(hit.slot) && !has_better_twin(hit))
+        .filter(|hit| accepts(hit.spot) && !has_better_twin(hit))
         .collect();
     if ranks.end < hits.len() {
         hits.select_nth_unstable_by(ranks.end, order);
@@ -213,12 +199,12 @@ pub fn rank(
     sort_by(&mut hits, order);
     hits.into_iter()
         .skip(ranks.start)
-        .map(|hit| hit.slot)
+        .map(|hit| hit.spot)
         .collect()
 }
 
 struct Hit {
-    slot: usize,
+    spot: Spot,
     /// Hits with more exact words come first, whatever their value.
     exact: u16,
     value: f32,
@@ -230,10 +216,15 @@ impl Hit {
     fn order(&self, other: &Self, layout: &Layout) -> Ordering {
         let time = |hit: &Self| {
             layout
-                .message_at(hit.slot)
+                .message_at(hit.spot)
                 .map_or(f64::MIN, |(_, message)| message.time.max(f64::MIN))
         };
-        let place = |hit: &Self| (layout.chat_at(hit.slot).map(|chat| &chat.name), hit.slot);
+        let place = |hit: &Self| {
+            (
+                layout.chat_at(hit.spot).map(|chat| &chat.name),
+                hit.spot.slot,
+            )
+        };
         (other
             .exact
             .cmp(&self.exact)

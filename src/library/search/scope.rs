@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use super::{described::Described, layout::Layout};
+use super::{
+    described::Described,
+    layout::{Layout, Spot},
+};
 use crate::{
     base::{Fields, error::Result, value::Value},
     library::filter::Where,
@@ -49,33 +52,32 @@ impl Scope {
         })
     }
 
-    /// A test of slots, which looks at each chat only once.
+    /// A test of hits, which looks at each chat only once.
     pub fn test<'a>(
         &'a self,
         layout: &'a Layout,
         described: &'a Described,
-    ) -> impl FnMut(usize) -> bool + 'a {
+    ) -> impl FnMut(Spot) -> bool + 'a {
         let mut verdicts = vec![None; layout.chats.len()];
         let has_chat = |name: &Rc<str>| {
             self.except.as_ref() != Some(name)
                 && self.names.as_ref().is_none_or(|names| names.contains(name))
                 && described.meets(name, &self.filter)
         };
-        move |slot| {
+        move |spot| {
             // A message without a time is in no period.
             let time = || {
                 layout
-                    .message_at(slot)
+                    .message_at(spot)
                     .map_or(f64::NAN, |(_, message)| message.time)
             };
             let verdict = layout
-                .slots
-                .get(slot)
-                .and_then(|slot| verdicts.get_mut(slot.chat as usize));
+                .run_at(spot)
+                .and_then(|run| verdicts.get_mut(run.chat));
             verdict.is_some_and(|verdict| {
                 *verdict.get_or_insert_with(|| {
                     layout
-                        .chat_at(slot)
+                        .chat_at(spot)
                         .is_some_and(|chat| has_chat(&chat.name))
                 })
             }) && self.from.is_none_or(|from| time() >= from)
