@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { createUIMessageStream, pipeUIMessageStreamToResponse } from 'ai';
 import { ChatService, DBOPFS, openAICompatible } from 'chatkeep';
+import { ChatLibrary } from 'chatkeep/library';
 import { build } from 'esbuild';
 import { inProject } from '../../scripts/paths.js';
-import { brief, finish, mockClient, mockFetch, says, text } from '../node/support/service.js';
+import { brief, call, finish, mockClient, mockFetch, says, text } from '../node/support/service.js';
 import { useChromium } from '../support/chromium.js';
 import { serveSiteFor } from '../support/site.js';
 import { runIn } from './install.js';
@@ -47,6 +48,29 @@ describe('the recipe', () => {
       [message.sources, brief(service.chat().messages())],
       [[{ title: 'Tides', url: 'notes:1' }], ['user: high water', 'assistant: At nine']],
     );
+  });
+
+  it('for recall sends passages from all but the private chats, and links to them', async () => {
+    const [{ openWithRecall, sourceLinks }, storage] = [
+      await import(await fileOf('Recall')),
+      new DBOPFS({ backend: 'memory' }),
+    ];
+    for (const chatFileName of ['boat', 'diary'])
+      await (
+        await ChatService.create({ chat: assert.fail, storage, chatFileName })
+      )
+        .chat()
+        .user(`The ${chatFileName} is blue`);
+    const library = new ChatLibrary(storage);
+    await library.update('diary', { metadata: { private: true } });
+    const { ai, requests } = scripted([[call('c', 'recall', '{"query":"What is blue?"}'), finish('tool_calls')]]);
+    const service = await openWithRecall(ai, storage, 'today');
+    await service.send({ text: 'What is blue?' });
+    assert.deepEqual(requests[1].body.messages.at(-1).content.match(/The \w+ is blue/g), [
+      'The boat is blue',
+      'The boat is blue',
+    ]);
+    assert.deepEqual(sourceLinks(service), [`#name=boat&messageId=${(await library.read('boat')).messages[0].id}`]);
   });
 
   it('for structured output shows the list as it grows, and gives it whole', async () => {

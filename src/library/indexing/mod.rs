@@ -16,7 +16,7 @@ use texts::{extra_texts, is_searched};
 use words::TermKind;
 
 use crate::{
-    base::{Bytes, error::Result, ports::Runtime, sort_by},
+    base::{Bytes, error::Result, ports::Runtime},
     chat::Located,
     store::segment::{Document, Postings, SegmentWriter},
 };
@@ -137,9 +137,25 @@ impl Indexer {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let mut terms: Vec<_> = self.terms.into_iter().collect();
-        sort_by(&mut terms, |a, b| a.0.cmp(&b.0));
-        for (text, mut term) in terms {
+        // Most terms differ in their first eight bytes, which are compared in one step as a number.
+        let key = |text: &str| {
+            (0..8).fold(0, |key, at| {
+                key << 8 | u64::from(text.as_bytes().get(at).copied().unwrap_or(0))
+            })
+        };
+        let mut terms: Vec<_> = self
+            .terms
+            .iter_mut()
+            .map(|(text, term)| (key(text), text, term))
+            .collect();
+        terms.sort_unstable_by(|a, b| {
+            if a.0 == b.0 {
+                a.1.cmp(b.1)
+            } else {
+                a.0.cmp(&b.0)
+            }
+        });
+        for (_, text, term) in terms {
             term.postings.push_document(term.document, term.times);
             self.writer.add_term(text.as_bytes(), &term.postings);
         }
