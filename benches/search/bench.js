@@ -24,5 +24,13 @@ export async function measure(page) {
     word: await call('timed', words, {}),
     filteredWord: await call('timed', words, filters, ['chatkeep']),
     filteredQuestion: await call('timed', questions, { match: 'any', limit: 10, ...filters }, ['chatkeep']),
+    recallTool: await call('timed', questions, {}, ['chatkeep'], 'recall'),
+    filteredList: await call(
+      'timed',
+      many((at) => ({ where: { project: at % PROJECTS }, limit: 50 })),
+      {},
+      ['chatkeep'],
+      'listPage',
+    ),
   };
 }

@@ -28,13 +28,13 @@ export async function found(queries, options) {
 }
 
 /** The median and the longest time of each contender, and for how many of the queries it was the quickest. */
-export async function timed(queries, options, contenders = Object.keys(stores)) {
+export async function timed(queries, options, contenders = Object.keys(stores), method = 'find') {
   const times = contenders.map(() => []);
   for (const query of queries) {
     for (const [at, name] of contenders.entries()) {
       await new Promise((resolve) => setTimeout(resolve, 20));
       const start = performance.now();
-      const hits = await stores[name].find(query, options);
+      const hits = await stores[name][method](query, options);
       times[at].push(performance.now() - start);
       check(hits.length > 0, `${name}'s hits for ${query}`);
     }

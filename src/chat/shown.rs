@@ -170,37 +170,6 @@ pub async fn messages_in(
     }
 }
 
-/// The newest branch through a message, as far as its rows are near the message's own. It is empty if the
-/// message is not at that place any more.
-pub async fn branch_near(
-    file: &dyn ChatBytes,
-    outline: &Outline,
-    id: &str,
-    place: Range<u64>,
-) -> Result<Vec<Shown>> {
-    const NEAR: u64 = 32 << 10;
-    let place = if place.is_empty() {
-        outline.settled_until()..file.length()
-    } else {
-        place
-    };
-    let stretch =
-        outline.readable(place.start.saturating_sub(NEAR)..file.length().min(place.end + NEAR));
-    let mut branch = Vec::new();
-    if outline.kind != Some(ChatKind::Service) {
-        let mut add = |line: Line| branch.extend(in_session_line(line).map(|found| found.message));
-        return read_stretch(file, stretch, &mut add).await.map(|_| branch);
-    }
-    let mut tree = Contents::of_stretch(file, stretch).await?.0.tree;
-    if let Some(entries) = tree.switch_to(id) {
-        for entry in entries {
-            tree.apply(entry, &"".into(), 0..0);
-        }
-        branch.extend(tree.path().cloned().map(Shown::Message));
-    }
-    Ok(branch)
-}
-
 /// Reads one message again, as its own row has it. `row` is the bytes at its `place`.
 pub fn message_at(row: &[u8], place: Range<u64>, index: usize) -> Option<Shown> {
     let value = parse_row(row);

@@ -36,22 +36,35 @@ async function askAboutAnEarlierChat(endpoint) {
   const library = new ChatLibrary(storage);
   const chats = ['We decided to use Postgres as the database for billing.', 'The ferry leaves at nine.'];
   const { imported } = await library.import(
-    new Blob([JSON.stringify(chats.map((content) => [{ role: 'user', content }]))]),
+    new Blob([JSON.stringify(chats.map((content) => [{ role: 'user', content, createdAt: '2026-03-10T09:00:00Z' }]))]),
   );
 
-  // This model needs to see the tool used once, and calls it only when it must.
-  const call = {
-    id: 'example',
-    type: 'function',
-    function: { name: 'recall', arguments: '{"query":"paint for the fence"}' },
-  };
-  const passages = [{ messages: [{ role: 'user', text: 'We decided to use green as the paint for the fence.' }] }];
-  const example = [
-    { role: 'user', content: 'Which paint did we choose for the fence?' },
-    { role: 'assistant', content: '', tool_calls: [call] },
-    { role: 'tool', tool_call_id: call.id, content: JSON.stringify({ passages }) },
-    { role: 'assistant', content: 'You chose green.' },
+  // This model needs to see the tool used, and calls it only when it must.
+  const workedRound = ([thing, purpose, choice]) => [
+    { role: 'user', content: `Which ${thing} did we choose for ${purpose}?` },
+    {
+      role: 'assistant',
+      content: '',
+      tool_calls: [
+        { id: thing, type: 'function', function: { name: 'recall', arguments: `{"query":"${thing} for ${purpose}"}` } },
+      ],
+    },
+    {
+      role: 'tool',
+      tool_call_id: thing,
+      content: JSON.stringify({
+        passages: [
+          { messages: [{ role: 'user', text: `We decided to use ${choice} as the ${thing} for ${purpose}.` }] },
+        ],
+      }),
+    },
+    { role: 'assistant', content: `We decided to use ${choice}.` },
   ];
+  const example = [
+    ['paint', 'fences', 'Sikkens'],
+    ['font', 'letters', 'Garamond'],
+    ['bank', 'savings', 'Nordea'],
+  ].flatMap(workedRound);
   function coached({ messages, tools, ...request }) {
     const mustCall = messages.at(-1).role === 'user';
     const choice = mustCall && { tools, tool_choice: 'required', parallel_tool_calls: false };
@@ -98,7 +111,7 @@ describe('a service with a real model', () => {
     const { source, messages } = await (await openPage(test)).evaluate(askAboutAnEarlierChat, { baseURL, model });
 
     const [, asked, result, answer] = messages;
-    test.diagnostic(`${asked.tool_calls[0].function.arguments} ${answer.content}`);
+    test.diagnostic(answer?.content ?? asked.content);
     assert.deepEqual([messages.length, result.data.map(({ name }) => name)], [4, [source]]);
     assert.match(answer.content, /Postgres/);
     assert.doesNotMatch(JSON.stringify(messages.slice(0, 3)), /Postgres/);

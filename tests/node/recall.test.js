@@ -148,6 +148,7 @@ describe('recallTool', () => {
     for (const options of [
       { were: {} },
       { where: { project: undefined } },
+      { where: { project: NaN } },
       { where: null },
       { where: [] },
       { limit: 51 },

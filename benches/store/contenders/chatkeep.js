@@ -1,5 +1,5 @@
 // chatkeep, through the calls that an app makes. `entry` is `chatkeep` or `chatkeep/slim`.
-import { ChatLibrary } from 'chatkeep/library';
+import { ChatLibrary, recallTool } from 'chatkeep/library';
 
 export async function openWith({ ChatService, DBOPFS }, applicationId, isSealed) {
   const key =
@@ -12,6 +12,8 @@ export async function openWith({ ChatService, DBOPFS }, applicationId, isSealed)
     read: async (name) => (await library.read(name)).messages,
     search: (query) => library.search(query),
     find: (query, options) => library.search(query, options),
+    listPage: (options) => library.list(options),
+    recall: async (query) => (await recallTool(library).execute({ query }))[0].data,
     async sortIntoProjects(count) {
       for (const [at, { name }] of (await library.list()).entries())
         await library.update(name, { metadata: { project: at % count } });

@@ -216,7 +216,7 @@ impl Tree {
             }
             Entry::Head(id) => {
                 // The reply under way answers the branch that is left.
-                self.drafts.retain(|draft| draft.by != *by);
+                self.revision += self.drafts.extract_if(.., |draft| draft.by == *by).count() as u32;
                 return self.move_head(id.as_deref());
             }
             Entry::Draft { id, .. } if self.knows(&id) => {}

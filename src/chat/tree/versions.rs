@@ -20,6 +20,10 @@ impl Tree {
             parent, message, ..
         } = self.nodes.get(at)?;
         let (above, reasoning) = self.point_above(*parent, message.role);
+        // A snapshot asks this of every message, and most have no alternatives.
+        if self.is_read(above) && !self.branches_at(above) {
+            return Some(vec![message.id.clone()]);
+        }
         Some(
             self.branch_point(above)?
                 .versions(message.role, reasoning.as_ref()),

@@ -15,7 +15,7 @@ pub const GERMAN: Languages = 1 << 2;
 pub const FRENCH: Languages = 1 << 3;
 pub const PORTUGUESE: Languages = 1 << 4;
 pub const ITALIAN: Languages = 1 << 5;
-/// The text has none of the common words.
+/// The common words of the text do not tell its language.
 pub const UNKNOWN: Languages = 1 << 7;
 
 /// The words are folded, and so have no accents.
@@ -83,15 +83,22 @@ impl Votes {
         }
     }
 
-    /// The languages with the most votes.
+    /// How many votes the winners have.
+    pub fn most(&self) -> u32 {
+        self.0.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The languages with the most votes. Words that English shares with others, such as "in", tell nothing.
     pub fn winners(&self) -> Languages {
-        match self.0.iter().max() {
-            None | Some(0) => UNKNOWN,
-            Some(most) => self
-                .0
-                .iter()
-                .rev()
-                .fold(0, |all, count| all << 1 | u8::from(count == most)),
+        let most = self.most();
+        match self
+            .0
+            .iter()
+            .rev()
+            .fold(0, |all, count| all << 1 | u8::from(*count == most))
+        {
+            all if all != ENGLISH && all & ENGLISH != 0 => ENGLISH | UNKNOWN,
+            all => all,
         }
     }
 }

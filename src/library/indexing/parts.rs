@@ -12,50 +12,61 @@ const ARTICLES: [&str; 7] = ["ال", "وال", "بال", "كال", "فال", "ل
 
 /// Gives each part of a word, folded and with its bytes in `word`. `term` is the whole word, folded.
 pub fn parts(word: &str, term: &str, emit: &mut dyn FnMut(&str, Range<usize>)) {
-    let mut starts = match word.is_ascii() {
-        true => starts_in_identifier(word.as_bytes()),
-        false => word.match_indices(HALF_SPACE).map(|(at, _)| at).collect(),
-    };
-    if starts.is_empty() {
-        let noun = ARTICLES
-            .iter()
-            .find_map(|article| term.strip_prefix(article));
-        if let Some(noun) = noun.filter(|noun| noun.chars().count() > 1) {
-            emit(noun, 0..word.len());
+    let mut emit_part =
+        |bytes: Range<usize>| emit(&folded(word.get(bytes.clone()).unwrap_or_default()), bytes);
+    let is_compound = word
+        .chars()
+        .skip(1)
+        .any(|c| c.is_uppercase() || c.is_ascii_digit() || c == HALF_SPACE)
+        || word.starts_with(|c: char| c.is_ascii_digit());
+    if is_compound {
+        let pieces = pieces_of(word);
+        for piece in pieces.iter().filter(|_| pieces.len() <= MOST_PARTS) {
+            if pieces.len() > 1 {
+                emit_part(piece.clone());
+            }
+            if let Some(at) = word.get(piece.clone()).and_then(number_boundary) {
+                emit_part(piece.start..piece.start + at);
+                emit_part(piece.start + at..piece.end);
+            }
         }
-    } else if starts.len() < MOST_PARTS {
-        let mut start = 0;
-        starts.push(word.len());
-        for end in starts {
-            emit(
-                &folded(word.get(start..end).unwrap_or_default()),
-                start..end,
-            );
-            start = end;
-        }
+    } else if let Some(noun) = ARTICLES
+        .iter()
+        .find_map(|article| term.strip_prefix(article))
+        && noun.chars().count() > 1
+    {
+        emit(noun, 0..word.len());
     }
 }
 
-/// Where each part but the first starts, as in `parse|HTTP|Header` and `sha|256`.
-fn starts_in_identifier(word: &[u8]) -> Vec<usize> {
-    let is = |at: usize, kind: fn(&u8) -> bool| word.get(at).is_some_and(kind);
-    let [upper, lower, letter, digit] = [
-        u8::is_ascii_uppercase,
-        u8::is_ascii_lowercase,
-        u8::is_ascii_alphabetic,
-        u8::is_ascii_digit,
-    ];
-    let numbers = (0..word.len())
-        .filter(|at| is(*at, digit) && !is(at + 1, digit))
-        .count();
-    let is_start = |at: &usize| {
-        let (at, before) = (*at, at - 1);
-        // A single letter after an acronym is its plural, as in "URLs".
-        let is_capital =
-            is(at, upper) && (is(before, lower) || (is(at + 1, lower) && is(at + 2, lower)));
-        let starts_number = is(at, digit) && is(before, letter) && is(at.wrapping_sub(2), letter);
-        let ends_number = is(before, digit) && is(at, letter) && is(at + 1, letter);
-        is_capital || (numbers == 1 && (starts_number || ends_number))
+/// The pieces between capitals and half spaces, as in `parse|HTTP|Header` and `upload|To|S3`.
+fn pieces_of(word: &str) -> Vec<Range<usize>> {
+    let letters: Vec<_> = word.char_indices().collect();
+    let letter = |at: usize| letters.get(at).map_or(' ', |(_, letter)| *letter);
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    for (at, (offset, own)) in letters.iter().enumerate().skip(1) {
+        // An "s" alone after an acronym is its plural, as in "URLs".
+        let starts_word = letter(at + 1).is_lowercase()
+            && (letter(at + 1) != 's' || letter(at + 2).is_lowercase());
+        if *own == HALF_SPACE
+            || (own.is_uppercase() && (starts_word || !letter(at - 1).is_uppercase()))
+        {
+            pieces.push(std::mem::replace(&mut start, *offset)..*offset);
+        }
+    }
+    pieces.push(start..word.len());
+    pieces
+}
+
+/// Where a piece that is one word and one number goes from one to the other, as in `sha|256` and `10|km`.
+fn number_boundary(piece: &str) -> Option<usize> {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (at, letters) = match piece.starts_with(is_digit) {
+        true => (
+            piece.find(|c| !is_digit(c))?,
+            piece.trim_start_matches(is_digit),
+        ),
+        false => (piece.find(is_digit)?, piece.trim_end_matches(is_digit)),
     };
-    (1..word.len()).filter(is_start).collect()
+    (letters.len() > 1 && !letters.contains(is_digit)).then_some(at)
 }

@@ -3,11 +3,15 @@
 //! Such forms start alike, and the index has its terms in order. So a search reads the terms that start with the
 //! word's *root*, and asks of each whether it is a form of the word.
 
+use std::sync::LazyLock;
+
 use frostem::{Algorithm, Stemmer};
 
 use crate::library::indexing::{
     folding::folded,
-    language::{ENGLISH, FRENCH, GERMAN, ITALIAN, Languages, PORTUGUESE, SPANISH, UNKNOWN},
+    language::{
+        ENGLISH, FRENCH, GERMAN, ITALIAN, Languages, PORTUGUESE, SPANISH, UNKNOWN, common_in,
+    },
     words::is_korean,
 };
 
@@ -22,16 +26,38 @@ const LATIN: [(Algorithm, Languages); 6] = [
     (Algorithm::Italian, ITALIAN),
 ];
 
-/// Words that share a stem of this many letters are most likely related, whatever their language.
-const TELLING_STEM: usize = 5;
+/// Two words of at least this many letters that share a stem are most likely related, whatever their language.
+const TELLING_LETTERS: usize = 6;
+
+/// Folding takes accents off, and the stemmers know these endings only with them.
+const ACCENTED_ENDINGS: [(Algorithm, &str); 3] = [
+    (
+        Algorithm::Spanish,
+        "ió ía ías ían íamos ará erá irá arán erán irán aré eré iré í",
+    ),
+    (Algorithm::French, "ée ées ité ités èrent"),
+    (Algorithm::Russian, "ай ей ий ой уй ый яй"),
+];
+
+/// Singulars and their plurals in Portuguese and Spanish, which their stemmers leave apart.
+const PLURALS: [(&str, &str); 7] = [
+    ("ao", "oes"),
+    ("ao", "aes"),
+    ("em", "ens"),
+    ("om", "ons"),
+    ("al", "ais"),
+    ("el", "eis"),
+    ("z", "ces"),
+];
 
 /// Korean's particles, of which a noun may have several.
 const KOREAN_PARTICLES: &str = "이 가 은 는 을 를 에 에서 에게 한테 께 의 와 과 랑 이랑 도 만 로 으로 서 써 부터 까지 보다 처럼 마다 \
     밖에 나 이나 든 라고 이라고 라는 이라는 란 이란 들 님 요 다 이다 인 인가 인데 인지 야 이야";
 /// Whatever starts with one of these makes a verb of the noun before it.
 const KOREAN_VERBS: &str = "하 한 할 함 합 해 했 되 된 될 됨 됩 돼 됐 입니 이에 이었 예요 였";
-/// Only these are taken off a word of which one syllable would be left. The others end too many nouns.
-const KOREAN_SURE: &str = "은 는 을 를 에 에서";
+/// Only these are taken off a word of which one syllable would be left, since the others end too many nouns.
+/// Those of the second list follow only a syllable that ends in a consonant.
+const KOREAN_SURE: [&str; 2] = ["는 를 에 에서", "이 은 을 으로 과 의 도"];
 /// The endings for plurals, the feminine and possession in Arabic and Persian.
 const ARABIC_ENDINGS: &str = "ات ان ون ين ه ها هم هما كم نا ي";
 
@@ -64,12 +90,30 @@ struct Family {
 pub struct Forms(Vec<Family>);
 
 fn stem(algorithm: Algorithm, word: &str) -> String {
-    // Folding has taken the breve off "й", which ends many Russian words after a vowel.
-    let short_i = word
-        .strip_suffix('и')
-        .filter(|start| start.ends_with(['а', 'е', 'и', 'о', 'у', 'ы', 'я']));
-    let word = short_i.map_or(word.to_owned(), |start| [start, "й"].concat());
-    Stemmer::new(algorithm).stem(&word).into_owned()
+    Stemmer::new(algorithm).stem(word).into_owned()
+}
+
+/// The stem of a folded word, and any that it has with accents on its ending.
+fn stems(algorithm: Algorithm, word: &str) -> Vec<String> {
+    static FOLDED: LazyLock<Vec<(Algorithm, String, &str)>> = LazyLock::new(|| {
+        let all = ACCENTED_ENDINGS.iter().flat_map(|(algorithm, endings)| {
+            endings
+                .split(' ')
+                .map(|ending| (*algorithm, folded(ending), ending))
+        });
+        all.collect()
+    });
+    let mut stems = vec![stem(algorithm, word)];
+    for (_, plain, accented) in FOLDED.iter().filter(|(own, ..)| *own == algorithm) {
+        if let Some(start) = word.strip_suffix(plain) {
+            stems.push(stem(algorithm, &[start, accented].concat()));
+        }
+    }
+    stems
+}
+
+fn is_final_consonant(letter: char) -> bool {
+    matches!(letter, '\u{11a8}'..='\u{11ff}')
 }
 
 fn folded_list(words: &str) -> Vec<String> {
@@ -81,7 +125,7 @@ fn is_ending(rest: &str, endings: &[String], open: &[String], most: usize) -> bo
     // What starts with the last letter of a Korean syllable belongs to the syllable before.
     let after = |ending: &String| {
         rest.strip_prefix(&**ending)
-            .filter(|rest| !rest.starts_with(|c| matches!(c, '\u{11a8}'..='\u{11ff}')))
+            .filter(|rest| !rest.starts_with(is_final_consonant))
     };
     rest.is_empty()
         || open.iter().any(|ending| after(ending).is_some())
@@ -93,8 +137,12 @@ fn is_ending(rest: &str, endings: &[String], open: &[String], most: usize) -> bo
 }
 
 impl Family {
-    fn by_stem(word: &str, algorithm: Algorithm, languages: Languages) -> Option<Self> {
-        let stem = stem(algorithm, word);
+    fn by_stem(
+        word: &str,
+        stem: String,
+        algorithm: Algorithm,
+        languages: Languages,
+    ) -> Option<Self> {
         let shared = word.chars().zip(stem.chars()).take_while(|(a, b)| a == b);
         let mut root: String = shared.map(|(c, _)| c).collect();
         // An ending may change a last letter, as in "study" and "studies", "hope" and "hoping", or "journal" and "journaux".
@@ -110,7 +158,7 @@ impl Family {
         let (least, languages) = match languages {
             // English words are found in every language's technical talk.
             ENGLISH | EVERY_LANGUAGE => (2, EVERY_LANGUAGE),
-            _ if stem.len() >= TELLING_STEM => (3, languages | UNKNOWN),
+            _ if word.len() >= TELLING_LETTERS => (3, languages | UNKNOWN),
             _ => (3, languages),
         };
         (root.chars().count() >= least).then_some(Self {
@@ -144,7 +192,7 @@ impl Family {
     fn has(&self, term: &str) -> bool {
         term.strip_prefix(&self.root)
             .is_some_and(|rest| match &self.rule {
-                Rule::Stem(algorithm, own) => stem(*algorithm, term) == *own,
+                Rule::Stem(algorithm, own) => stems(*algorithm, term).contains(own),
                 Rule::Endings(endings, open) => is_ending(rest, endings, open, 3),
             })
     }
@@ -160,7 +208,19 @@ impl Forms {
                 .chars()
                 .filter(|c| matches!(c, '\u{1161}'..='\u{1175}'))
                 .count();
-            syllables > 1 || folded_list(KOREAN_SURE).iter().any(|sure| sure == rest)
+            let mut sure = KOREAN_SURE
+                .iter()
+                .take(1 + usize::from(root.ends_with(is_final_consonant)));
+            syllables > 1 || sure.any(|list| folded_list(list).iter().any(|sure| sure == rest))
+        };
+        let by_stems = |stemmers: &[(Algorithm, Languages)]| {
+            let mut families = Vec::new();
+            for (algorithm, languages) in stemmers {
+                for stem in stems(*algorithm, word) {
+                    families.extend(Family::by_stem(word, stem, *algorithm, *languages));
+                }
+            }
+            families
         };
         Self(match () {
             () if word.starts_with(is_korean) => {
@@ -173,16 +233,9 @@ impl Forms {
             }
             // So many words start with two given letters that nearly all would be read in vain.
             () if word.chars().count() < 3 => Vec::new(),
-            () if is_all('a'..='z') => LATIN
-                .iter()
-                .filter_map(|(algorithm, language)| Family::by_stem(word, *algorithm, *language))
-                .collect(),
-            () if is_all('а'..='я') => {
-                Vec::from_iter(Family::by_stem(word, Algorithm::Russian, EVERY_LANGUAGE))
-            }
-            () if is_all('\u{900}'..='\u{97f}') => {
-                Vec::from_iter(Family::by_stem(word, Algorithm::Hindi, EVERY_LANGUAGE))
-            }
+            () if is_all('a'..='z') => by_stems(&LATIN),
+            () if is_all('а'..='я') => by_stems(&[(Algorithm::Russian, EVERY_LANGUAGE)]),
+            () if is_all('\u{900}'..='\u{97f}') => by_stems(&[(Algorithm::Hindi, EVERY_LANGUAGE)]),
             () if is_all('\u{620}'..='\u{6ff}') => {
                 vec![Family::by_endings(word, ARABIC_ENDINGS, "", &|root, _| {
                     root.chars().count() > 2
@@ -199,14 +252,17 @@ impl Forms {
 
     /// The languages in which `term` is a form of the word.
     pub fn languages_with(&self, term: &str) -> Languages {
-        self.0.iter().fold(0, |found, family| {
-            let is_news = found | family.languages != found;
-            if is_news && family.has(term) {
-                found | family.languages
-            } else {
-                found
+        let mut found = 0;
+        for family in &self.0 {
+            let languages = match family.languages {
+                own if own != EVERY_LANGUAGE && term.len() < TELLING_LETTERS => own & !UNKNOWN,
+                own => own,
+            };
+            if found | languages != found && family.has(term) {
+                found |= languages;
             }
-        })
+        }
+        found
     }
 }
 
@@ -215,8 +271,8 @@ pub fn is_particle(term: &str) -> bool {
     term.starts_with(is_korean) && is_ending(term, &folded_list(KOREAN_PARTICLES), &[], 3)
 }
 
-/// The forms of an irregular English word, with the one that takes endings first. It is empty for any other word.
-pub fn irregular_forms(word: &str) -> impl Iterator<Item = &'static str> {
+/// The forms of a word that no stemmer finds, each with whether it takes endings of its own.
+pub fn unlike_forms(word: &str) -> Vec<(String, bool)> {
     let own = stem(Algorithm::English, word);
     let is_own = |group: &&str| {
         let mut forms = group.split(' ');
@@ -225,9 +281,40 @@ pub fn irregular_forms(word: &str) -> impl Iterator<Item = &'static str> {
                 first.get(..2) == word.get(..2) && stem(Algorithm::English, first) == own
             })
     };
-    IRREGULAR
+    let irregular = IRREGULAR
         .split(',')
         .find(is_own)
         .unwrap_or_default()
-        .split_whitespace()
+        .split_whitespace();
+    let mut forms: Vec<_> = irregular
+        .enumerate()
+        .map(|(at, form)| (form.to_owned(), at == 0))
+        .collect();
+
+    // The English stemmer leaves the "s" on "PDFs" and "menus", and none is asked about a word as short as "ID".
+    let is_bare = |singular: &str| {
+        singular.len() > 1
+            && singular.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !singular.ends_with('s')
+            && (singular.len() == 2
+                || singular.ends_with('u')
+                || !singular.contains(['a', 'e', 'i', 'o', 'u']))
+    };
+    let other = match word.strip_suffix('s') {
+        Some(singular) => is_bare(singular).then(|| singular.to_owned()),
+        None => is_bare(word).then(|| [word, "s"].concat()),
+    };
+    forms.extend(
+        other
+            .filter(|other| common_in(other) | common_in(word) == 0)
+            .map(|other| (other, false)),
+    );
+
+    for (singular, plural) in PLURALS {
+        for (own, other) in [(singular, plural), (plural, singular)] {
+            let start = word.strip_suffix(own).filter(|start| start.len() > 1);
+            forms.extend(start.map(|start| ([start, other].concat(), false)));
+        }
+    }
+    forms
 }

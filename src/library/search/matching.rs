@@ -1,6 +1,7 @@
 //! Finds the messages that have a word or a phrase, from the blocks that were read for it.
 
 use super::{
+    blocks::Blocks,
     layout::{Layout, Spot},
     query::{Clause, Pattern},
     word::{Grade, Likeness, Word},
@@ -43,35 +44,28 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The messages that have `clause`, in no order. `blocks` gives, for each of its words in turn, what was read from each segment.
-    pub fn find<'b>(
-        &mut self,
-        clause: &Clause,
-        blocks: &mut impl Iterator<Item = &'b [Vec<u8>]>,
-    ) -> &[Occurrence] {
+    /// The messages that have `clause`, in no order.
+    pub fn find(&mut self, clause: &Clause, blocks: &Blocks) -> &[Occurrence] {
         self.found.clear();
         for pattern in &clause.0 {
-            let blocks: Vec<_> = blocks.take(pattern.words.len()).collect();
             for (at, segment) in self.layout.segments.iter().enumerate() {
-                let blocks = blocks
-                    .iter()
-                    .filter_map(|blocks| blocks.get(at).map(Vec::as_slice));
-                self.add_pattern(pattern, (at, &segment.head), blocks.collect());
+                self.add_pattern(pattern, (at, &segment.head), blocks);
             }
         }
         &self.found
     }
 
-    fn add_pattern(&mut self, pattern: &Pattern, segment: (usize, &Head), blocks: Vec<&[u8]>) {
-        let (_, head) = segment;
+    fn add_pattern(&mut self, pattern: &Pattern, segment: (usize, &Head), blocks: &Blocks) {
+        let (at, head) = segment;
+        let terms = |word| terms_for(word, blocks.with(word, at).unwrap_or_default());
         let grade_in = |likeness: Likeness, number: u32| {
             likeness.grade(|| {
                 head.document(number as usize)
                     .map_or(0, |document| document.languages)
             })
         };
-        if let ([word], [block]) = (&*pattern.words, &*blocks) {
-            for (term, likeness) in terms_for(word, block) {
+        if let [word] = &*pattern.words {
+            for (term, likeness) in terms(word) {
                 term.each_document(|number, times| {
                     if let Some(grade) = grade_in(likeness, number) {
                         self.add(segment, number, times, grade.min(pattern.best));
@@ -82,14 +76,20 @@ impl<'a> Finder<'a> {
         }
         // Each end of the words so far is a message's number and a position in that message.
         let mut ends: Option<Vec<u64>> = None;
-        for (word, block) in pattern.words.iter().zip(blocks) {
-            let mut next = Vec::new();
-            for (term, likeness) in terms_for(word, block) {
+        for word in &pattern.words {
+            let (mut next, mut last) = (Vec::new(), 0);
+            for (term, likeness) in terms(word) {
                 term.each_position(|number, position| {
                     let end = u64::from(number) << 32 | u64::from(position);
-                    let goes_on = ends
-                        .as_ref()
-                        .is_none_or(|ends| pattern.predecessor(ends, end).is_some());
+                    // Both lists rise, so the end that it goes on from is often the one after the last.
+                    let goes_on = ends.as_ref().is_none_or(|ends| {
+                        let guess =
+                            Some(last + 1).filter(|at| ends.get(*at) == Some(&end.wrapping_sub(1)));
+                        guess
+                            .or_else(|| pattern.predecessor(ends, end))
+                            .map(|at| last = at)
+                            .is_some()
+                    });
                     if goes_on && grade_in(likeness, number).is_some() {
                         next.push(end);
                     }

@@ -1,5 +1,6 @@
 //! Full-text search.
 
+mod blocks;
 mod described;
 mod hits;
 mod index;
@@ -23,8 +24,9 @@ use std::{
 
 use futures_lite::future::zip;
 
+use blocks::Blocks;
 use hits::{Hit, read_hits};
-use index::{Index, Place, Segment};
+use index::Index;
 use query::{Mode, Query};
 use ranking::rank;
 use scope::Scope;
@@ -32,13 +34,13 @@ use scope::Scope;
 use super::filter::take_page;
 use crate::{
     base::{
-        Bytes, Fields,
+        Fields,
         error::{Kind, Result},
         ports::Runtime,
         task::Queue,
         value::{Record, Value},
     },
-    store::{Source, Store},
+    store::Store,
 };
 
 const SNIPPET_CHARS: usize = 160;
@@ -185,7 +187,7 @@ impl Search {
             },
             layout,
         ) = (request, index.layout());
-        let blocks = match self.read_blocks(&layout.segments, query).await? {
+        let blocks = match Blocks::read(self.store.as_ref(), &layout.segments, query).await? {
             Ok(blocks) => blocks,
             Err(id) => return Ok(Err(id)),
         };
@@ -199,44 +201,6 @@ impl Search {
         read_hits(self.store.as_ref(), index, query, spots, *chars)
             .await
             .map(Ok)
-    }
-
-    /// Reads the blocks that may have the terms of each word in turn, segment by segment. `Err` names a segment that cannot be read.
-    async fn read_blocks(
-        &self,
-        segments: &[Rc<Segment>],
-        query: &Query,
-    ) -> Result<Result<Vec<Vec<u8>>, Rc<str>>> {
-        let wanted = query.words().flat_map(|word| {
-            segments
-                .iter()
-                .map(|segment| (segment, word.blocks_in(&segment.head)))
-        });
-        let wanted: Vec<_> = wanted.collect();
-        let stored = wanted.iter().filter_map(|(segment, blocks)| {
-            Some((
-                Source::Segment(segment.id()?.clone()),
-                segment.head.bytes_of(blocks),
-            ))
-        });
-        let (mut read, mut all) = (
-            self.store.read_ranges(stored.collect()).await?.into_iter(),
-            Vec::new(),
-        );
-        for (segment, blocks) in wanted {
-            let range = segment.head.bytes_of(&blocks);
-            all.push(match &segment.place {
-                Place::Memory(bytes, _) => bytes
-                    .get(range.start as usize..range.end as usize)
-                    .unwrap_or_default()
-                    .to_vec(),
-                Place::Stored(id) => match read.next().flatten().map(Bytes::into_vec) {
-                    Some(bytes) if segment.head.verify(blocks, &bytes) => bytes,
-                    _ => return Ok(Err(id.clone())),
-                },
-            });
-        }
-        Ok(Ok(all))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::{
-    inflection::{irregular_forms, is_particle},
+    inflection::{is_particle, unlike_forms},
     word::{Grade, Word},
 };
 use crate::library::indexing::{
     folding::is_accent,
-    language::{Votes, common_in},
+    language::{ENGLISH, Votes, common_in},
     words::{TermKind, terms},
 };
 
@@ -45,6 +45,40 @@ struct Token {
     kind: TermKind,
     bytes: Range<usize>,
     parts: Vec<String>,
+}
+
+/// A word of the query that is not in quotes.
+struct Typed<'a> {
+    token: Token,
+    text: &'a str,
+    is_first: bool,
+    is_prefix: bool,
+}
+
+/// The common words of a question would match nearly every message. They are kept only if there is nothing else.
+fn drop_common_words(words: &mut Vec<Typed>, has_phrase: bool) {
+    let mut votes = Votes::default();
+    words
+        .iter()
+        .for_each(|word| votes.add(common_in(&word.token.term)));
+    // One common word does not make a sentence. It may be a name, or English that looks foreign, as "war" and "son" do.
+    let is_sentence = votes.most() > 1;
+    let languages = if is_sentence {
+        votes.winners()
+    } else {
+        ENGLISH
+    };
+    let tells = |word: &Typed| {
+        let mut letters = word
+            .text
+            .chars()
+            .skip(usize::from(word.is_first && is_sentence));
+        let is_name = word.text.len() > 1 && letters.any(char::is_uppercase);
+        is_name || common_in(&word.token.term) & languages == 0
+    };
+    if has_phrase || words.iter().any(tells) {
+        words.retain(tells);
+    }
 }
 
 fn tokens_of(text: &str) -> Vec<Token> {
@@ -114,17 +148,17 @@ impl Clause {
                 ..Pattern::new(words.collect(), Grade::Related)
             });
         }
-        for (at, form) in irregular_forms(term).enumerate() {
-            // An unfinished word needs no help to find the forms that start with it.
-            let is_found = patterns
-                .iter()
-                .flat_map(|own| &own.words)
-                .any(|word| word.likeness(form, false).is_some());
-            if !is_found {
-                let word = if at == 0 {
-                    Word::in_any_form(form, false)
+        for (form, takes_endings) in unlike_forms(term) {
+            let mut words = patterns.iter().flat_map(|own| &own.words);
+            if !words.any(|word| {
+                word.likeness(&form, false)
+                    .and_then(|likeness| likeness.grade(|| ENGLISH))
+                    >= Some(Grade::Related)
+            }) {
+                let word = if takes_endings {
+                    Word::in_any_form(&form, false)
                 } else {
-                    Word::exact(form, false)
+                    Word::or_part(&form)
                 };
                 patterns.push(Pattern::new(vec![word], Grade::Related));
             }
@@ -162,36 +196,25 @@ impl Query {
                     is_last && token.bytes.end >= piece.trim_end_matches(is_accent).len();
                 let is_prefix = token.starts_pairs()
                     || (is_at_end && mode == Mode::All && token.kind == TermKind::Word);
-                // A capital within a sentence makes a name of a common word, as in "Will" or "US".
-                let is_name = token.bytes.start > 0
-                    && token.term.len() > 1
-                    && piece
-                        .as_bytes()
-                        .get(token.bytes.start)
-                        .is_some_and(u8::is_ascii_uppercase);
-                words.push((token, is_prefix, is_name));
+                let typed = piece.get(token.bytes.clone()).unwrap_or_default();
+                words.push(Typed {
+                    is_prefix,
+                    is_first: at == 0 && token.bytes.start == 0,
+                    text: typed,
+                    token,
+                });
             }
         }
         if mode == Mode::Any {
-            // The common words of a question would match nearly every message. They count only if there is nothing else.
-            let mut votes = Votes::default();
-            words
-                .iter()
-                .for_each(|(token, ..)| votes.add(common_in(&token.term)));
-            let tells = |(token, _, is_name): &(Token, bool, bool)| {
-                *is_name || common_in(&token.term) & votes.winners() == 0
-            };
-            if !clauses.is_empty() || words.iter().any(tells) {
-                words.retain(tells);
-            }
+            drop_common_words(&mut words, !clauses.is_empty());
         }
-        for (at, (token, is_prefix, _)) in words.iter().enumerate() {
+        for (at, word) in words.iter().enumerate() {
             if words
                 .iter()
                 .take(at)
-                .all(|(earlier, ..)| earlier.term != token.term)
+                .all(|earlier| earlier.token.term != word.token.term)
             {
-                clauses.push(Clause::of_word(token, *is_prefix));
+                clauses.push(Clause::of_word(&word.token, word.is_prefix));
             }
         }
         Self { mode, clauses }

@@ -6,6 +6,7 @@
 use std::{cmp::Ordering, ops::Range};
 
 use super::{
+    blocks::Blocks,
     layout::{GAP, Layout, Spot},
     matching::{Finder, Occurrence},
     query::{Mode, Query},
@@ -138,12 +139,11 @@ impl Scores<'_> {
     }
 }
 
-/// The hits at these ranks, among those that `accepts` lets through. `blocks` has, for each word of the
-/// query in turn, what was read from each segment. The scores do not depend on `accepts`.
+/// The hits at these ranks, among those that `accepts` lets through. The scores do not depend on `accepts`.
 pub fn rank(
     query: &Query,
     layout: &Layout,
-    blocks: &[Vec<u8>],
+    blocks: &Blocks,
     accepts: &mut dyn FnMut(Spot) -> bool,
     ranks: Range<usize>,
 ) -> Vec<Spot> {
@@ -154,13 +154,10 @@ pub fn rank(
         matched: Vec::new(),
     };
     let is_question = query.mode == Mode::Any;
-    let (mut finder, mut blocks) = (
-        Finder::new(layout),
-        blocks.chunks(layout.segments.len().max(1)),
-    );
+    let mut finder = Finder::new(layout);
     let mut best = is_question.then(|| vec![0.0; layout.slots]);
     for clause in &query.clauses {
-        let found = finder.find(clause, &mut blocks);
+        let found = finder.find(clause, blocks);
         scores.add(found, best.as_deref_mut());
         if is_question {
             scores.add_to_chats(found);
@@ -168,6 +165,8 @@ pub fn rank(
     }
 
     let least = if is_question { 1 } else { query.clauses.len() };
+    // A question is answered in other forms than it was asked in, so there an exact word only counts for more.
+    let ranks_exact_first = least == query.clauses.len();
     let hit_at = |spot: Spot| {
         let score = scores
             .by_slot
@@ -176,7 +175,7 @@ pub fn rank(
         let of_chat = scores.by_chat.get(layout.run_at(spot)?.chat)?;
         Some(Hit {
             spot,
-            exact: if is_question { 0 } else { score.exact },
+            exact: if ranks_exact_first { score.exact } else { 0 },
             value: score.value + CHAT_WEIGHT * of_chat,
         })
     };

@@ -13,9 +13,9 @@ use crate::{
         Fields,
         error::Result,
         task::side_by_side,
-        value::{Record, Value, is_text, json},
+        value::{Record, Value, json},
     },
-    chat::{Shown, branch_near, one_line},
+    chat::{Neighbours, Shown, neighbours, one_line},
     store::{self, StoredChat, with_chat},
 };
 
@@ -23,6 +23,9 @@ use crate::{
 const HIT_CHARS: usize = 600;
 const NEIGHBOUR_CHARS: usize = 200;
 const TITLE_CHARS: usize = 100;
+
+/// No more hits than this are looked through for those that are wanted.
+const MOST_HITS: usize = 600;
 
 /// How many chats are read side by side.
 const AT_ONCE: usize = 16;
@@ -36,35 +39,50 @@ struct Line {
 
 struct Passage {
     chat: Rc<str>,
-    /// The title and the date.
+    is_set_aside: bool,
+    /// The title, the date, and whether another version has taken its place.
     heading: Record,
     lines: Vec<Line>,
 }
 
 impl Passage {
-    /// Takes in a passage that has some of the same messages, so that the model reads each once.
+    /// Takes in a passage that overlaps this one on the same branch, so that the model reads each message once.
     fn absorb(&mut self, other: &mut Self) -> bool {
-        let place_in = |lines: &[Line], line: &Line| lines.iter().position(|own| own.id == line.id);
-        let shared = other
-            .lines
-            .iter()
-            .find_map(|line| place_in(&self.lines, line));
-        let Some(mut next) = shared.filter(|_| self.chat == other.chat) else {
+        let shared = other.lines.iter().enumerate().find_map(|(theirs, line)| {
+            Some((self.lines.iter().position(|own| own.id == line.id)?, theirs))
+        });
+        let Some((ours, theirs)) =
+            shared.filter(|_| (&self.chat, self.is_set_aside) == (&other.chat, other.is_set_aside))
+        else {
             return false;
         };
-        for line in other.lines.drain(..) {
-            match place_in(&self.lines, &line) {
-                None => self.lines.insert(next, line),
-                Some(at) => {
-                    next = at;
-                    if line.is_hit {
-                        self.lines.splice(at..=at, [line]);
-                    }
-                }
+        let mut pairs = self
+            .lines
+            .iter()
+            .skip(ours)
+            .zip(other.lines.iter().skip(theirs));
+        if ours.min(theirs) > 0 || pairs.any(|(own, line)| own.id != line.id) {
+            return false;
+        }
+        self.lines.splice(..0, other.lines.drain(..theirs));
+        for (at, line) in (ours + theirs..).zip(other.lines.drain(..)) {
+            match self.lines.get_mut(at) {
+                Some(own) if line.is_hit => *own = line,
+                Some(_) => {}
+                None => self.lines.push(line),
             }
-            next += 1;
         }
         true
+    }
+}
+
+/// The last `chars` characters of a text, on one line.
+fn ending(text: &str, chars: usize) -> String {
+    match text.char_indices().nth_back(chars - 1) {
+        Some((cut, _)) if cut > 0 => {
+            format!("…{}", one_line(text.get(cut..).unwrap_or_default(), chars))
+        }
+        _ => one_line(text, chars),
     }
 }
 
@@ -98,31 +116,16 @@ impl Search {
             );
         }
 
-        // Some of the hits will be left out, as a fork has the same messages as its original.
-        let request = Request::new(
-            text,
-            Mode::Any,
-            scope,
-            0..limit.saturating_mul(3),
-            HIT_CHARS,
-        )?;
-        let (mut hits, mut seen) = (self.hits(&request).await?, HashSet::new());
-        hits.retain(|hit| {
-            let is_wanted = |found| {
-                only.as_ref()
-                    .is_none_or(|only| only.items().contains(&found))
-            };
-            reference_to(hit).is_some_and(is_wanted)
-                && seen.insert(
-                    hit.message
-                        .as_ref()
-                        .map(|message| (message.id().clone(), message.content().to_owned())),
-                )
-        });
-        hits.truncate(limit);
+        let mut request = Request::new(text, Mode::Any, scope, 0..0, HIT_CHARS)?;
+        let hits = self
+            .distinct_hits(&mut request, limit, only.as_ref().map(Value::items))
+            .await?;
 
         let (mut passages, mut data) = (Vec::<Passage>::new(), Vec::new());
-        let read = side_by_side(AT_ONCE, &hits, async |hit| self.passage_of(hit).await).await?;
+        let read = side_by_side(AT_ONCE, &hits, async |hit| {
+            self.passage_of(hit, &request.scope).await
+        })
+        .await?;
         for (hit, mut passage) in hits
             .iter()
             .zip(read)
@@ -150,19 +153,54 @@ impl Search {
         Ok(Record::new().with("text", text.as_str()).with("data", data))
     }
 
+    /// The best `limit` hits, of those in `only` if that is given. A fork has the same messages as its original, and they count once.
+    async fn distinct_hits(
+        self: &Rc<Self>,
+        request: &mut Request,
+        limit: usize,
+        only: Option<&[Value]>,
+    ) -> Result<Vec<Hit>> {
+        let (limit, mut hits, mut seen) = (
+            only.map_or(limit, <[Value]>::len),
+            Vec::<Hit>::new(),
+            HashSet::new(),
+        );
+        while hits.len() < limit && request.ranks.end < MOST_HITS {
+            request.ranks =
+                request.ranks.end..(request.ranks.end * 4).max(limit * 2).min(MOST_HITS);
+            let found = self.hits(request).await?;
+            let is_last = found.len() < request.ranks.len();
+            hits.extend(found.into_iter().filter(|hit| {
+                reference_to(hit).is_some_and(|found| only.is_none_or(|only| only.contains(&found)))
+                    && seen.insert(
+                        hit.message
+                            .as_ref()
+                            .map(|message| (message.id().clone(), message.content().to_owned())),
+                    )
+            }));
+            if is_last {
+                break;
+            }
+        }
+        hits.truncate(limit);
+        Ok(hits)
+    }
+
     /// The hit between the nearest things that were said before and after it. `None` if it has just been erased.
-    async fn passage_of(&self, hit: &Hit) -> Result<Option<Passage>> {
+    async fn passage_of(&self, hit: &Hit, scope: &Scope) -> Result<Option<Passage>> {
         let Some(message) = &hit.message else {
             return Ok(None);
         };
         let read = async |chat: StoredChat| {
-            branch_near(&chat, &chat.outline, message.id(), hit.place.clone()).await
+            neighbours(&chat, &chat.outline, message.id(), hit.place.clone()).await
         };
         let query = store::Query::last(&hit.name, 0).with_outline();
-        let branch = with_chat(self.store.as_ref(), query, read)
-            .await?
-            .unwrap_or_default();
-        let Some(at) = branch.iter().position(|own| own.id() == message.id()) else {
+        let Some(Neighbours {
+            before,
+            after,
+            is_set_aside,
+        }) = with_chat(self.store.as_ref(), query, read).await?.flatten()
+        else {
             return Ok(None);
         };
         let line = |message: &Shown, text: &str, is_hit| Line {
@@ -183,21 +221,27 @@ impl Search {
             ),
             None => {}
         }
-        let is_said = |other: &&Shown| {
-            matches!(other.role(), "user" | "assistant") && is_text(other.content())
-        };
-        let neighbour =
-            |other: &Shown| line(other, &one_line(other.content(), NEIGHBOUR_CHARS), false);
-        let before = branch.iter().take(at).rfind(is_said).map(neighbour);
-        let after = branch.iter().skip(at + 1).find(is_said).map(neighbour);
+        // What leads up to a message is the end of the one before it.
+        let [before, after] = [
+            (before, ending as fn(&str, usize) -> String),
+            (after, one_line),
+        ]
+        .map(|(other, cut)| {
+            let other = other.filter(|other| {
+                scope.has_time(|| other.time(self.runtime.as_ref()).unwrap_or(f64::NAN))
+            })?;
+            Some(line(&other, &cut(other.content(), NEIGHBOUR_CHARS), false))
+        });
         let date = message
             .time(self.runtime.as_ref())
             .map(|time| self.runtime.iso_text(time));
         Ok(Some(Passage {
             chat: hit.name.clone(),
+            is_set_aside,
             heading: Record::new()
                 .with("title", one_line(&hit.title, TITLE_CHARS).as_str())
-                .with_some("date", date.as_deref()),
+                .with_some("date", date.as_deref())
+                .with_some("superseded", is_set_aside.then_some(true)),
             lines: before.into_iter().chain([own]).chain(after).collect(),
         }))
     }

@@ -65,7 +65,6 @@ impl Scope {
                 && described.meets(name, &self.filter)
         };
         move |spot| {
-            // A message without a time is in no period.
             let time = || {
                 layout
                     .message_at(spot)
@@ -80,8 +79,12 @@ impl Scope {
                         .chat_at(spot)
                         .is_some_and(|chat| has_chat(&chat.name))
                 })
-            }) && self.from.is_none_or(|from| time() >= from)
-                && self.to.is_none_or(|to| time() <= to)
+            }) && self.has_time(time)
         }
+    }
+
+    /// A message without a time has NaN, which is in no period.
+    pub fn has_time(&self, time: impl Fn() -> f64) -> bool {
+        self.from.is_none_or(|from| time() >= from) && self.to.is_none_or(|to| time() <= to)
     }
 }

@@ -1,6 +1,10 @@
 //! The piece of a text that shows why it was found.
 
-use std::ops::Range;
+use std::{
+    iter::{repeat, successors},
+    mem::take,
+    ops::Range,
+};
 
 use super::{query::Query, word::Grade};
 use crate::{
@@ -25,60 +29,72 @@ struct Match {
 
 /// The matches in a text of these languages, in order.
 fn matches(query: &Query, text: &str, languages: Languages) -> Vec<Match> {
-    // Each word of the query, with the position of each term that counts for it.
-    let mut words: Vec<_> = query.words().map(|word| (word, Vec::new())).collect();
-    let mut position = 0;
+    let (words, mut candidates, mut position) = (Vec::from_iter(query.words()), Vec::new(), 0);
     terms(text, |term, kind, bytes| {
         position += u64::from(kind != TermKind::Part);
-        for (word, found) in &mut words {
-            let likeness = word.likeness(term, kind == TermKind::Part);
-            if let Some(grade) = likeness.and_then(|likeness| likeness.grade(|| languages)) {
+        if words.iter().any(|word| term.starts_with(word.root())) {
+            candidates.push((position, term.to_owned(), kind, bytes));
+        }
+    });
+    let mut all = Vec::new();
+    for (clause, pattern) in query
+        .clauses
+        .iter()
+        .enumerate()
+        .flat_map(|(at, clause)| repeat(at).zip(&clause.0))
+    {
+        // These are the matches of the pattern's words so far, and the positions at which they end.
+        let (mut found, mut ends) = (Vec::<Match>::new(), Vec::new());
+        for (at, word) in pattern.words.iter().enumerate() {
+            let (earlier, earlier_ends) = (take(&mut found), take(&mut ends));
+            for (position, term, kind, bytes) in &candidates {
+                let likeness = word.likeness(term, *kind == TermKind::Part);
+                let Some(grade) = likeness.and_then(|likeness| likeness.grade(|| languages)) else {
+                    continue;
+                };
                 let mut bytes = bytes.clone();
                 // A pair that was found by its first character is marked only that far.
-                if kind == TermKind::Pair && grade == Grade::Start {
+                if *kind == TermKind::Pair && grade == Grade::Start {
                     let first = text.get(bytes.clone()).and_then(|pair| pair.chars().next());
                     bytes.end = bytes.start + first.map_or(0, char::len_utf8);
                 }
-                found.push((
-                    position,
-                    Match {
-                        bytes,
-                        clause: 0,
-                        grade,
-                    },
-                ));
+                match pattern
+                    .predecessor(&earlier_ends, *position)
+                    .and_then(|at| earlier.get(at))
+                {
+                    Some(before) => bytes.start = bytes.start.min(before.bytes.start),
+                    None if at > 0 => continue,
+                    None => {}
+                }
+                found.push(Match {
+                    bytes,
+                    clause,
+                    grade: grade.min(pattern.best),
+                });
+                ends.push(*position);
             }
         }
-    });
-    let (mut all, mut words) = (Vec::new(), words.into_iter().map(|(_, found)| found));
-    for (clause, patterns) in query.clauses.iter().enumerate() {
-        for pattern in &patterns.0 {
-            let chained = words
-                .by_ref()
-                .take(pattern.words.len())
-                .reduce(|earlier, mut found| {
-                    let positions: Vec<_> = earlier.iter().map(|(position, _)| *position).collect();
-                    found.retain_mut(|(position, Match { bytes, .. })| {
-                        let before = pattern
-                            .predecessor(&positions, *position)
-                            .and_then(|at| earlier.get(at));
-                        before
-                            .inspect(|(_, before)| {
-                                bytes.start = bytes.start.min(before.bytes.start)
-                            })
-                            .is_some()
-                    });
-                    found
-                });
-            all.extend(chained.into_iter().flatten().map(|(_, found)| Match {
-                clause,
-                grade: found.grade.min(pattern.best),
-                ..found
-            }));
-        }
+        all.append(&mut found);
     }
     sort_by(&mut all, |a, b| a.bytes.start.cmp(&b.bytes.start));
     all
+}
+
+/// Cuts a long text between words into pieces, so that looking can stop early. They overlap by more than a phrase takes.
+fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const PIECE_BYTES: usize = 32 << 10;
+    const OVERLAP_BYTES: usize = 4 << 10;
+    let cut_after = |at: usize| {
+        let sign = text
+            .bytes()
+            .skip(at)
+            .position(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+        sign.map_or(text.len(), |sign| at + sign + 1)
+    };
+    let piece_from = move |start: usize| start..cut_after(start + PIECE_BYTES + OVERLAP_BYTES);
+    successors(Some(piece_from(0)), move |last| {
+        (last.end < text.len()).then(|| piece_from(cut_after(last.start + PIECE_BYTES)))
+    })
 }
 
 /// A stretch of a text that has matches.
@@ -91,22 +107,28 @@ pub struct Excerpt {
 
 /// At most `chars` characters from where the text has the most of the query. `None` if it has nothing of it.
 pub fn excerpt(query: &Query, text: &str, languages: Languages, chars: usize) -> Option<Excerpt> {
-    let (found, lead) = (matches(query, text, languages), chars / 4);
+    let (lead, most) = (chars / 4, query.clauses.len() as u32 * Grade::Exact as u32);
     let (mut start, mut worth, mut grades) = (None, 0, vec![0; query.clauses.len()]);
-    for (at, first) in found.iter().enumerate() {
-        grades.fill(0);
-        let end = first.bytes.start + (chars - lead) * 3 / 4;
-        for near in found
-            .iter()
-            .skip(at)
-            .take_while(|near| near.bytes.start <= end)
-        {
-            if let Some(best) = grades.get_mut(near.clause) {
-                *best = (near.grade as u32).max(*best);
+    for piece in pieces(text) {
+        let found = matches(query, text.get(piece.clone())?, languages);
+        for (at, first) in found.iter().enumerate() {
+            grades.fill(0);
+            let end = first.bytes.start + (chars - lead) * 3 / 4;
+            for near in found
+                .iter()
+                .skip(at)
+                .take_while(|near| near.bytes.start <= end)
+            {
+                if let Some(best) = grades.get_mut(near.clause) {
+                    *best = (near.grade as u32).max(*best);
+                }
+            }
+            if grades.iter().sum::<u32>() > worth {
+                (start, worth) = (Some(piece.start + first.bytes.start), grades.iter().sum());
             }
         }
-        if grades.iter().sum::<u32>() > worth {
-            (start, worth) = (Some(first.bytes.start), grades.iter().sum());
+        if worth == most {
+            break;
         }
     }
     let before = shortened(text, start?);

@@ -68,6 +68,14 @@ impl Word {
         }
     }
 
+    /// The word as it is, alone or as a part of an identifier.
+    pub fn or_part(text: &str) -> Self {
+        Self {
+            forms: Some(Forms::default()),
+            ..Self::exact(text, false)
+        }
+    }
+
     /// What every term that counts for it starts with.
     pub fn root(&self) -> &str {
         self.forms
@@ -89,7 +97,10 @@ impl Word {
         if !term.starts_with(self.root()) || (is_part && self.forms.is_none()) {
             return None;
         }
-        let in_others = (self.is_prefix && term.starts_with(&self.text)).then_some(Grade::Start);
+        // "C" is a whole name, and not the start of "C++".
+        let is_start =
+            self.is_prefix && term.starts_with(&self.text) && !term.ends_with(['+', '#']);
+        let in_others = is_start.then_some(Grade::Start);
         let languages = match &self.forms {
             _ if term == self.text => EVERY_LANGUAGE,
             None => 0,

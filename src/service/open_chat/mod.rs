@@ -149,7 +149,7 @@ impl Chat {
         let state = self.state.borrow();
         let accepted = match state
             .accepted()
-            .find(|entry| !matches!(entry, Entry::Queued(_)))
+            .find(|entry| !matches!(entry, Entry::Queued(_) | Entry::Usage(_)))
         {
             Some(Entry::Message(message)) => Some(message),
             _ => None,

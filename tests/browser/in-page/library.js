@@ -151,8 +151,17 @@ describe('the library', () => {
     const { imported } = await library.import(
       new Blob([JSON.stringify([{ uuid: 'c', name: 'Tides', chat_messages }])]),
     );
+    const usage = { requests: 0, inputTokens: 0, outputTokens: 0, cachedTokens: 0, reasoningTokens: 0 };
     assert.deepEqual(await library.list(), [
-      { name: imported[0], kind: 'service', title: 'Tides', updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5), metadata: {} },
+      {
+        name: imported[0],
+        kind: 'service',
+        title: 'Tides',
+        updatedAt: Date.UTC(2025, 2, 1, 10, 0, 5),
+        metadata: {},
+        status: 'idle',
+        usage,
+      },
     ]);
 
     const { provider, requests } = scriptedProvider();

@@ -74,6 +74,97 @@ fn long_messages_are_cut_around_what_was_found() {
     assert!(passages[0][1].contains("on the tide turns and"));
     assert_eq!(
         Vec::from_iter(passages[0].iter().map(|text| text.replace('…', "").len())),
-        [200, 600, 200]
+        [199, 600, 200]
+    );
+}
+
+#[test]
+fn the_reply_that_the_user_kept_is_the_answer_and_another_is_marked() {
+    let shelf = Shelf::new();
+    let rows = [
+        ("q", None, "Which database?"),
+        ("a", Some("q"), "Postgres fits"),
+        ("b", Some("q"), "Oracle fits"),
+    ];
+    let rows = rows
+        .map(|(id, parent, text)| service_row(id, parent, text))
+        .concat();
+    shelf.write(
+        CHAT,
+        &format!("{HEADER}{rows}{}\n", json!({ "type": "head", "id": "a" })),
+        false,
+    );
+    assert_eq!(
+        recall(&shelf, "database", json!({ "limit": 5 })).0,
+        [["Which database?", "Postgres fits"]]
+    );
+
+    let result = shelf
+        .world
+        .run(shelf.index.recall("fits", value!({ "limit": 5 })))
+        .unwrap();
+    let text: Json = serde_json::from_str(result.get("text").as_str().unwrap()).unwrap();
+    let passages = text["passages"].as_array().unwrap().iter();
+    let mut marks = Vec::from_iter(passages.map(|passage| {
+        (
+            column(&passage["messages"], "text").join(" "),
+            passage["superseded"] == true,
+        )
+    }));
+    marks.sort();
+    assert_eq!(
+        marks,
+        [
+            ("Which database? Oracle fits".to_owned(), true),
+            ("Which database? Postgres fits".to_owned(), false)
+        ]
+    );
+}
+
+#[test]
+fn a_passage_reaches_past_long_results_and_keeps_to_the_period() {
+    let (shelf, result) = (Shelf::new(), session_row("tool", &"x ".repeat(60_000), 2));
+    let question = format!("{}So which port?", "Blah. ".repeat(100));
+    let rows = [
+        session_row("user", &question, 1),
+        result.clone(),
+        session_row("assistant", "Use 8443", 2),
+        result,
+        session_row("user", "Thanks", 3),
+    ];
+    shelf.write(CHAT, &rows.concat(), false);
+    let (passages, _) = recall(&shelf, "8443", json!({ "limit": 5 }));
+    assert!(passages[0][0].ends_with("Blah. So which port?"));
+    assert_eq!(passages[0][1..], ["Use 8443", "Thanks"]);
+    assert_eq!(
+        recall(&shelf, "8443", json!({ "limit": 5, "from": 2, "to": 2 })).0,
+        [["Use 8443"]]
+    );
+}
+
+#[test]
+fn better_hits_that_are_not_wanted_do_not_crowd_out_the_rest() {
+    let shelf = shelf_with(&[&["tide tide"; 20][..], &["The tide is far out today"]].concat());
+    let last = column(&shelf.search("far"), "messageId");
+    assert_eq!(
+        recall(
+            &shelf,
+            "tide",
+            json!({ "limit": 1, "only": [{ "name": CHAT, "messageId": last[0] }] })
+        )
+        .1,
+        last
+    );
+
+    let shelf = shelf_with(&["tide tide"]);
+    (0..12).for_each(|_| drop(shelf.fork(CHAT, json!({})).unwrap()));
+    shelf.write(
+        "other",
+        &session_row("user", "The tide is far out today", 1),
+        false,
+    );
+    assert_eq!(
+        recall(&shelf, "tide", json!({ "limit": 2 })).0,
+        [["tide tide"], ["The tide is far out today"]]
     );
 }

@@ -38,6 +38,7 @@ fn words_are_folded_and_the_last_may_be_unfinished() {
         ("harbour", "harb ", false),
         ("harbour", "arbour", false),
         ("harbour", "?!", false),
+        ("I like C++", "like C", false),
         ("我想去北京旅游", "北京", true),
         ("我想去北京旅游", "游", true),
         ("我想去北京旅游", "京北", false),
@@ -87,6 +88,17 @@ fn english_endings_count_in_any_place_and_both_ways() {
             &["gold"],
         ),
         ("The news is on the plane", &["planes"], &["new", "plan"]),
+        (
+            "print(a) in a new color",
+            &["printing"],
+            &["printer", "news"],
+        ),
+        (
+            "I merged the PDFs, IDs and menus on a GPU",
+            &["PDF merged", "id", "menu", "GPUs"],
+            &["is"],
+        ),
+        ("Hi, it has one PR", &["PRs"], &["his", "ha"]),
         ("plane", &["planes"], &["plan"]),
     ]);
 }
@@ -99,6 +111,18 @@ fn other_languages_have_their_own_endings() {
             &["rechnung haus"],
             &["rechner"],
         ),
+        (
+            "As opções e informações da viagem",
+            &["opção informação", "viagens"],
+            &[],
+        ),
+        (
+            "Ella decidió que comió con la luz",
+            &["decidir comer", "luces"],
+            &[],
+        ),
+        ("La table est réservée", &["réserver", "réservé"], &[]),
+        ("Для людей", &["люди"], &[]),
         ("Rechnungen", &["rechnung"], &[]),
         (
             "Las canciones que decidimos",
@@ -148,7 +172,11 @@ fn korean_nouns_are_found_with_and_without_their_particles() {
             &["집", "집을", "데이터베이스"],
             &["지", "데이터"],
         ),
-        ("사는 곳", &[], &["사과"]),
+        (
+            "사는 곳은 아는 돈을",
+            &["돈이", "곳으로"],
+            &["사과", "아이"],
+        ),
     ]);
 }
 
@@ -197,6 +225,16 @@ fn identifiers_are_found_by_their_parts() {
             &["ur", "httph"],
         ),
         ("调用getUserName函数", &["user"], &[]),
+        (
+            "uploadToS3Bucket(apiV2Client, useI18nStore)",
+            &["S3", "v2", "i18n"],
+            &["3"],
+        ),
+        (
+            "getURLById maxGröße base64ToUtf8 getUserIDs",
+            &["by", "größe", "base64", "utf 8", "id"],
+            &[],
+        ),
         ("3f2ab9cd41", &["3f2ab9cd41"], &["ab"]),
     ]);
 }
@@ -263,6 +301,67 @@ fn an_exact_form_ranks_above_an_inflected_one() {
     for texts in [["Two labels", "One label"], ["One label", "Two labels"]] {
         let hits = shelf_with(&texts).search_with("label", json!({ "match": "any" }));
         assert_eq!(column(&hits, "snippet"), ["One label", "Two labels"]);
+    }
+}
+
+#[test]
+fn a_keyword_is_not_taken_for_a_common_word() {
+    let shelf = shelf_with(&[
+        "The war ended",
+        "My son",
+        "MIT",
+        "The US",
+        "Will came",
+        "The rest",
+    ]);
+    let found = |query| {
+        column(
+            &shelf.search_with(query, json!({ "match": "any" })),
+            "snippet",
+        )
+        .join("|")
+    };
+    let queries = [
+        "war history",
+        "son school",
+        "MIT admission",
+        "US trip",
+        "Will birthday",
+        "the rest",
+        "What did the US say?",
+    ];
+    assert_eq!(
+        queries.map(found),
+        [
+            "The war ended",
+            "My son",
+            "MIT",
+            "The US",
+            "Will came",
+            "The rest",
+            "The US"
+        ]
+    );
+    assert_eq!(found("Wann war die Reise?"), "");
+}
+
+#[test]
+fn a_phrase_is_found_anywhere_in_a_long_text() {
+    for filler in [32_760, 32_768, 36_860, 200_000] {
+        let text = format!(
+            "{} high tide {}",
+            "tide high. x".repeat(filler / 12),
+            "0,".repeat(100_000)
+        );
+        let shelf = shelf_with(&[&text]);
+        assert!(column(&shelf.search("\"high tide\""), "snippet")[0].contains("x high tide 0,"));
+        assert_eq!(
+            column(
+                &shelf.search(&format!("\"{}\"", "0,".repeat(5))),
+                "messageId"
+            ),
+            ["0"]
+        );
     }
 }
 

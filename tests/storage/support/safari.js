@@ -106,6 +106,8 @@ function request(name, { ifAvailable }, whileHeld) {
   return new Promise((resolve, reject) => (requests.add(reject), tail.then(resolve)));
 }
 
+const query = async () => ({ held: Array.from(tails.keys(), (name) => ({ name, mode: 'exclusive' })) });
+
 /** Every lock is let go, and every request rejects. */
 export function enterCache() {
   for (const reject of requests) reject(new DOMException('the page is going away', 'AbortError'));
@@ -113,7 +115,7 @@ export function enterCache() {
 }
 
 Object.defineProperty(globalThis, 'navigator', {
-  value: { storage: { getDirectory: async () => root }, locks: { request } },
+  value: { storage: { getDirectory: async () => root }, locks: { request, query } },
   configurable: true,
 });
 globalThis.FileSystemSyncAccessHandle = class {};
