@@ -41,7 +41,7 @@ pub struct Document {
     pub index: u16,
     /// How many words it has.
     pub words: u16,
-    /// Its time in epoch milliseconds, or NaN if it has none.
+    /// The message's time in epoch milliseconds, or NaN if it has none.
     pub time: f64,
     /// A bit for each language that it may be in.
     pub languages: u8,

@@ -5,7 +5,7 @@ import { type DBOPFS, coreOf } from '../core/storage.js';
 import type { LibraryChange } from '../types/library.js';
 import type { ChangeListener } from '../types/storage.js';
 
-/** For each store that has been listed, the chats whose turns are being watched. */
+/** This maps each store that has been listed to the names of the chats whose turns are being watched. */
 const watched = /* @__PURE__ */ new WeakMap<DBOPFS, Set<string>>();
 
 const scopeOf = (storage: DBOPFS, topic: string) => () => `${coreOf(storage)?.scope}#${topic}`;

@@ -13,7 +13,7 @@ const SEARCH: AddOn = {
 /** All libraries on one store share its index. */
 const searches = /* @__PURE__ */ new WeakMap<StoreLink, Promise<RemoteObject>>();
 
-/** For each `ChatLibrary`, a function that calls a method of its `SearchCore`. */
+/** This maps each `ChatLibrary` to a function that calls a method of its `SearchCore`. */
 export const indexes = /* @__PURE__ */ new WeakMap<object, Call>();
 
 export async function indexOf(link: StoreLink, workerUrl: string | URL | undefined): Promise<RemoteObject> {

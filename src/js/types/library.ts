@@ -60,7 +60,7 @@ export interface SearchHit {
   attachment?: string;
   /** The tool's name, if the snippet is from the arguments of a call. */
   tool?: string;
-  /** It is there if the snippet is from the chat's title. */
+  /** This field is there if the snippet is from the chat's title. */
   inTitle?: true;
 }
 

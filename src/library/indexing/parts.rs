@@ -7,8 +7,8 @@ use super::folding::{HALF_SPACE, folded};
 /// A word with more parts than this is a hash or a key, and not a name.
 const MOST_PARTS: usize = 12;
 
-/// The article, alone and after the letters for "and", "with", "like", "so" and "for".
-const ARTICLES: [&str; 7] = ["ال", "وال", "بال", "كال", "فال", "لل", "وبال"];
+/// The article, alone and after the letters for "and", "with", "like", "so" and "for", and "and" by itself.
+const ARTICLES: [&str; 8] = ["ال", "وال", "بال", "كال", "فال", "لل", "وبال", "و"];
 
 /// Gives each part of a word, folded and with its bytes in `word`. `term` is the whole word, folded.
 pub fn parts(word: &str, term: &str, emit: &mut dyn FnMut(&str, Range<usize>)) {
@@ -34,6 +34,7 @@ pub fn parts(word: &str, term: &str, emit: &mut dyn FnMut(&str, Range<usize>)) {
         .iter()
         .find_map(|article| term.strip_prefix(article))
         && noun.chars().count() > 1
+        && term.chars().count() > 3
     {
         emit(noun, 0..word.len());
     }

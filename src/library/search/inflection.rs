@@ -9,9 +9,7 @@ use frostem::{Algorithm, Stemmer};
 
 use crate::library::indexing::{
     folding::folded,
-    language::{
-        ENGLISH, FRENCH, GERMAN, ITALIAN, Languages, PORTUGUESE, SPANISH, UNKNOWN, common_in,
-    },
+    language::{ENGLISH, FRENCH, GERMAN, ITALIAN, Languages, PORTUGUESE, SPANISH, UNKNOWN},
     words::is_korean,
 };
 
@@ -39,37 +37,16 @@ const ACCENTED_ENDINGS: [(Algorithm, &str); 3] = [
     (Algorithm::Russian, "ай ей ий ой уй ый яй"),
 ];
 
-/// Singulars and their plurals in Portuguese and Spanish, which their stemmers leave apart.
-const PLURALS: [(&str, &str); 7] = [
-    ("ao", "oes"),
-    ("ao", "aes"),
-    ("em", "ens"),
-    ("om", "ons"),
-    ("al", "ais"),
-    ("el", "eis"),
-    ("z", "ces"),
-];
-
 /// Korean's particles, of which a noun may have several.
 const KOREAN_PARTICLES: &str = "이 가 은 는 을 를 에 에서 에게 한테 께 의 와 과 랑 이랑 도 만 로 으로 서 써 부터 까지 보다 처럼 마다 \
     밖에 나 이나 든 라고 이라고 라는 이라는 란 이란 들 님 요 다 이다 인 인가 인데 인지 야 이야";
 /// Whatever starts with one of these makes a verb of the noun before it.
 const KOREAN_VERBS: &str = "하 한 할 함 합 해 했 되 된 될 됨 됩 돼 됐 입니 이에 이었 예요 였";
 /// Only these are taken off a word of which one syllable would be left, since the others end too many nouns.
-/// Those of the second list follow only a syllable that ends in a consonant.
+/// The particles of the second list follow only a syllable that ends in a consonant.
 const KOREAN_SURE: [&str; 2] = ["는 를 에 에서", "이 은 을 으로 과 의 도"];
 /// The endings for plurals, the feminine and possession in Arabic and Persian.
 const ARABIC_ENDINGS: &str = "ات ان ون ين ه ها هم هما كم نا ي";
-
-/// English words whose forms no stemmer can tell. The first of each group is the one that takes endings.
-const IRREGULAR: &str = "become became,begin began begun,break broke broken,bring brought,build built,buy bought,\
-    catch caught,child children,choose chose chosen,come came,draw drew drawn,drink drank drunk,drive drove driven,\
-    eat ate eaten,fall fell fallen,feel felt,find found,fly flew flown,foot feet,forget forgot forgotten,\
-    get got gotten,give gave given,go goes going went gone,grow grew grown,hear heard,hold held,keep kept,\
-    knife knives,know knew known,life lives,lose lost,make made,man men,mean meant,meet met,mouse mice,pay paid,\
-    person people,ride rode ridden,run ran,say said,see saw seen,sell sold,send sent,sing sang sung,sleep slept,\
-    speak spoke spoken,spend spent,swim swam,take took taken,teach taught,tell told,think thought,\
-    throw threw thrown,tooth teeth,understand understood,wear wore worn,win won,woman women,write wrote written";
 
 enum Rule {
     /// The forms have this stem.
@@ -89,7 +66,7 @@ struct Family {
 #[derive(Default)]
 pub struct Forms(Vec<Family>);
 
-fn stem(algorithm: Algorithm, word: &str) -> String {
+pub fn stem(algorithm: Algorithm, word: &str) -> String {
     Stemmer::new(algorithm).stem(word).into_owned()
 }
 
@@ -269,52 +246,4 @@ impl Forms {
 /// Whether a term is nothing but Korean particles, as it is after a foreign word.
 pub fn is_particle(term: &str) -> bool {
     term.starts_with(is_korean) && is_ending(term, &folded_list(KOREAN_PARTICLES), &[], 3)
-}
-
-/// The forms of a word that no stemmer finds, each with whether it takes endings of its own.
-pub fn unlike_forms(word: &str) -> Vec<(String, bool)> {
-    let own = stem(Algorithm::English, word);
-    let is_own = |group: &&str| {
-        let mut forms = group.split(' ');
-        forms.clone().any(|form| form == word)
-            || forms.next().is_some_and(|first| {
-                first.get(..2) == word.get(..2) && stem(Algorithm::English, first) == own
-            })
-    };
-    let irregular = IRREGULAR
-        .split(',')
-        .find(is_own)
-        .unwrap_or_default()
-        .split_whitespace();
-    let mut forms: Vec<_> = irregular
-        .enumerate()
-        .map(|(at, form)| (form.to_owned(), at == 0))
-        .collect();
-
-    // The English stemmer leaves the "s" on "PDFs" and "menus", and none is asked about a word as short as "ID".
-    let is_bare = |singular: &str| {
-        singular.len() > 1
-            && singular.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            && !singular.ends_with('s')
-            && (singular.len() == 2
-                || singular.ends_with('u')
-                || !singular.contains(['a', 'e', 'i', 'o', 'u']))
-    };
-    let other = match word.strip_suffix('s') {
-        Some(singular) => is_bare(singular).then(|| singular.to_owned()),
-        None => is_bare(word).then(|| [word, "s"].concat()),
-    };
-    forms.extend(
-        other
-            .filter(|other| common_in(other) | common_in(word) == 0)
-            .map(|other| (other, false)),
-    );
-
-    for (singular, plural) in PLURALS {
-        for (own, other) in [(singular, plural), (plural, singular)] {
-            let start = word.strip_suffix(own).filter(|start| start.len() > 1);
-            forms.extend(start.map(|start| ([start, other].concat(), false)));
-        }
-    }
-    forms
 }

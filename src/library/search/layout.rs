@@ -16,7 +16,7 @@ pub const GAP: usize = 2;
 pub struct Chat {
     pub name: Rc<str>,
     pub words: u64,
-    /// Its runs, in order. If it has a title, that comes first.
+    /// The places of the chat's runs in [`Layout::runs`], in order. A title comes first.
     runs: Vec<u32>,
 }
 
@@ -163,7 +163,7 @@ impl Layout {
         ))
     }
 
-    /// For a title, the chat's first message, which a hit in the title leads to. For that message, the title.
+    /// A title and its chat's first message are twins, since a hit in either leads to that message.
     pub fn twin_of(&self, spot: Spot) -> Option<Spot> {
         if self.run_at(spot)?.first_slot != spot.slot {
             return None;

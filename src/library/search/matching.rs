@@ -28,7 +28,7 @@ pub struct Occurrence {
 pub struct Finder<'a> {
     layout: &'a Layout,
     found: Vec<Occurrence>,
-    /// For each slot, its place in `found`, if that has it.
+    /// Each slot's place in `found`. A slot that is not there has a stale number.
     places: Vec<u32>,
     /// The run that had the last match, and so most likely has the next.
     run: usize,

@@ -5,6 +5,7 @@ mod described;
 mod hits;
 mod index;
 mod inflection;
+mod irregular;
 mod layout;
 mod matching;
 mod query;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{
-    inflection::{is_particle, unlike_forms},
+    inflection::is_particle,
+    irregular::irregular_forms,
     word::{Grade, Word},
 };
 use crate::library::indexing::{
@@ -148,7 +149,7 @@ impl Clause {
                 ..Pattern::new(words.collect(), Grade::Related)
             });
         }
-        for (form, takes_endings) in unlike_forms(term) {
+        for (form, takes_endings) in irregular_forms(term) {
             let mut words = patterns.iter().flat_map(|own| &own.words);
             if !words.any(|word| {
                 word.likeness(&form, false)

@@ -30,7 +30,7 @@ pub struct Likeness {
 
 pub struct Word {
     pub text: String,
-    /// It may be unfinished.
+    /// The word may be unfinished.
     is_prefix: bool,
     /// `None` in quotes, where only the word itself counts.
     forms: Option<Forms>,

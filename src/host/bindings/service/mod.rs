@@ -3,6 +3,7 @@
 mod app;
 mod compat;
 mod input;
+mod messages;
 mod tool;
 
 use std::{
@@ -12,7 +13,8 @@ use std::{
 
 use app::{AppObject, JsApp, read_settings};
 use input::{plain_json, read_attachments, read_message, read_metadata, read_send};
-use js_sys::{Array, Date, Function, Promise, Reflect};
+use js_sys::{Function, Promise};
+use messages::{sent, update};
 use wasm_bindgen::prelude::*;
 
 use super::{
@@ -23,9 +25,7 @@ use super::{
 use crate::{
     activity::Status,
     base::{
-        crc32,
         error::{Kind, Result},
-        task::Task,
         value::{Record, Value},
     },
     chat::{Message, check_attachments},
@@ -40,8 +40,8 @@ use crate::{
         Context, Service, branches, editing,
         hooks::{Filters, Target},
         inbox,
-        open_chat::{Chat, ChatLog},
-        send::{self, Sent},
+        open_chat::ChatLog,
+        send,
         tools::{
             self,
             decisions::{self, Decision, waiting_calls},
@@ -86,45 +86,6 @@ pub fn describe_attachments(files: JsValue) -> Result<JsValue> {
         .collect::<Vec<_>>()))
 }
 
-/// A message, and its versions if it has alternatives.
-type Versioned = (Rc<Message>, Option<Vec<Rc<str>>>);
-
-fn versioned(chat: &Chat, message: Rc<Message>) -> Versioned {
-    let versions = chat.versions(&message.id);
-    (message, versions.filter(|versions| versions.len() > 1))
-}
-
-/// Without their dates the messages are JSON, which crosses over in one piece.
-fn with_dates(messages: &[Versioned]) -> JsValue {
-    let records = messages.iter().map(|(message, versions)| {
-        message
-            .to_record(Value::Null)
-            .with_some("versions", versions.clone())
-    });
-    let (objects, key) = (js(records.collect::<Vec<_>>()), "createdAt".into());
-    for (object, (message, _)) in objects.unchecked_ref::<Array>().iter().zip(messages) {
-        drop(Reflect::set(
-            &object,
-            &key,
-            &Date::new(&message.created_at.into()),
-        ));
-    }
-    objects
-}
-
-fn update(list: &mut MessageArray, chat: &Chat, (unchanged, rest): (usize, Vec<Rc<Message>>)) {
-    fn identify((message, versions): &Versioned) -> (&Rc<str>, u32) {
-        (
-            &message.id,
-            versions
-                .as_ref()
-                .map_or(0, |ids| crc32(ids.concat().as_bytes())),
-        )
-    }
-    let rest = rest.into_iter().map(|message| versioned(chat, message));
-    list.update((unchanged, rest.collect()), identify, with_dates);
-}
-
 fn id(id: JsValue) -> Result<Rc<str>> {
     arg(id)?
         .text()
@@ -138,18 +99,6 @@ fn read_count(what: &str, count: Value) -> Result<Option<usize>> {
         Some(count @ 1..) => Ok(Some(usize::try_from(count).unwrap_or(usize::MAX))),
         _ => Err(Kind::BadInput.error(format!("{what} must be a whole number, 1 or more"))),
     }
-}
-
-fn sent(chat: Rc<Chat>, sent: Task<'static, Sent>) -> Promise {
-    promise(async move {
-        let Sent { message, output } = sent.await?;
-        let message = message.map(|message| versioned(&chat, message));
-        let message =
-            message.map(|message| opaque(with_dates(&[message]).unchecked_ref::<Array>().get(0)));
-        Ok(Record::new()
-            .with("message", message)
-            .with_some("output", output))
-    })
 }
 
 /// Each method that may reach the app's code is lent `app`.
