@@ -69,7 +69,7 @@ impl Ending {
         ending
     }
 
-    /// Whether the branch has calls without a result, and so whether [`Self::status`] needs the store's id.
+    /// Whether the branch has calls without a result.
     pub fn has_open_calls(&self) -> bool {
         !self.owners.is_empty()
     }

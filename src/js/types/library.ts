@@ -71,7 +71,7 @@ export interface SearchOptions<Metadata extends object = AnyMetadata> {
   /** The earliest and the latest time of a message, in epoch milliseconds. */
   from?: number;
   to?: number;
-  /** By default a message must have `all` words. With `any`, the query may be a whole question. */
+  /** How many of the query's words a message must have: `all`, the default, or `any`, which suits a whole question. */
   match?: 'all' | 'any';
   /** How many hits to give. By default it is 20. */
   limit?: number;

@@ -3,6 +3,7 @@
 use std::{collections::HashSet, ops::Range, rc::Rc};
 
 use super::{
+    AT_ONCE,
     index::{Index, Place},
     layout::{Run, Spot},
     query::Query,
@@ -23,9 +24,6 @@ use crate::{
     },
     store::{self, Source, Store, StoredChat, with_chat},
 };
-
-/// How many hits are completed side by side.
-const AT_ONCE: usize = 16;
 
 pub struct Hit {
     /// The chat's name and title.

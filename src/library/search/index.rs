@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::HashMap, ops::Range, rc::Rc};
 
-use super::{described::Described, layout::Layout};
+use super::{AT_ONCE, described::Described, layout::Layout};
 use crate::{
     base::{
         error::{Kind, Result},
@@ -18,9 +18,6 @@ use crate::{
         with_chat,
     },
 };
-
-/// How many chats are read side by side.
-const AT_ONCE: usize = 16;
 
 /// A stretch of a long chat is parsed this much at a time.
 const STRETCH_BYTES: u64 = 1 << 20;

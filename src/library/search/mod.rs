@@ -48,6 +48,9 @@ const SNIPPET_CHARS: usize = 160;
 const DEFAULT_LIMIT: u64 = 20;
 const MAX_QUERY_BYTES: usize = 1000;
 
+/// How many chats are read side by side.
+const AT_ONCE: usize = 16;
+
 /// How long after a search what is indexed in memory is written, and small segments are merged.
 const SAVE_AFTER_MS: u32 = 10_000;
 

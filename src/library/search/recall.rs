@@ -3,7 +3,7 @@
 use std::{collections::HashSet, rc::Rc};
 
 use super::{
-    Request, Search,
+    AT_ONCE, Request, Search,
     hits::{Hit, IN_TITLE},
     query::Mode,
     scope::Scope,
@@ -26,9 +26,6 @@ const TITLE_CHARS: usize = 100;
 
 /// No more hits than this are looked through for those that are wanted.
 const MOST_HITS: usize = 600;
-
-/// How many chats are read side by side.
-const AT_ONCE: usize = 16;
 
 /// A message of a passage, as the model gets it.
 struct Line {

@@ -2,15 +2,15 @@
 
 use std::{collections::VecDeque, rc::Rc};
 
-use super::index::{Basis, Index};
+use super::{
+    AT_ONCE,
+    index::{Basis, Index},
+};
 use crate::{
     base::{error::Result, ports::Runtime, sort_by, task::side_by_side},
     library::indexing::Indexer,
     store::{Change, NewSegment, Outcome, Source, Stamp, Store, segment},
 };
-
-/// How many stretches of chats are read side by side.
-const AT_ONCE: usize = 16;
 
 /// A segment covers about this many bytes of chats, or this share of them all if that is more. A word costs
 /// a read in each segment, and a delete copies one.

@@ -10,6 +10,7 @@ pub(super) use decisions::can_resume;
 pub(super) use runner::Runner;
 pub use runner::inject_call;
 
+use super::Service;
 use crate::{
     base::{error::Result, task::Task, value::Value},
     chat::Attachment,
@@ -46,6 +47,19 @@ pub struct Invocation {
     pub earlier: Option<Value>,
     /// Takes plain data.
     pub progress: Rc<dyn Fn(Value)>,
+}
+
+impl Invocation {
+    /// A first run of the call, whose progress is shown nowhere.
+    fn new(service: &Service, call_id: Rc<str>, signal: Value) -> Self {
+        Self {
+            signal,
+            call_id,
+            chat: service.chat.name(),
+            earlier: None,
+            progress: Rc::new(drop),
+        }
+    }
 }
 
 /// One of the results that a tool gave.

@@ -281,11 +281,8 @@ impl Runner<'_> {
         let (activity, call_id) = (service.activity.clone(), call.call.id.clone());
         let progress = Rc::new(move |progress| activity.set_progress(&call_id, progress));
         let invocation = Invocation {
-            signal: attempt.signal(),
-            call_id: call.call.id.clone(),
-            chat: service.chat.name(),
-            earlier: None,
             progress,
+            ..Invocation::new(service, call.call.id.clone(), attempt.signal())
         };
         let given_up = async {
             attempt.interrupted.fired().await;
@@ -339,13 +336,7 @@ pub async fn inject_call(context: &Context, name: &str, arguments: Value) -> Res
         service.resets.get(),
         service.platform.abort_controller()?.signal(),
     );
-    let invocation = Invocation {
-        signal,
-        call_id: call.id.clone(),
-        chat: service.chat.name(),
-        earlier: None,
-        progress: Rc::new(drop),
-    };
+    let invocation = Invocation::new(service, call.id.clone(), signal);
     let returned = execute(context, tool.as_ref(), &arguments, invocation).await;
     if service.resets.get() != resets {
         return Ok(());

@@ -34,11 +34,8 @@ impl Runner<'_> {
             };
             let service = &self.context.service;
             let invocation = Invocation {
-                signal: self.attempt.signal(),
-                call_id: call.id.clone(),
-                chat: service.chat.name(),
                 earlier: Some(result.details.get("data").clone()),
-                progress: Rc::new(drop),
+                ..Invocation::new(service, call.id.clone(), self.attempt.signal())
             };
             let arguments = service.platform.share(&arguments.into());
             let returned =

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use super::{samples::*, shelf::*};
 use crate::support::{CHAT, json_of, value};
 
-/// The texts of each passage, and the ids of the messages that were found.
-fn recall(shelf: &Shelf, query: &str, options: Json) -> (Vec<Vec<String>>, Vec<String>) {
+/// The passages as the model gets them, and the result's `data`.
+fn recalled(shelf: &Shelf, query: &str, options: Json) -> (Vec<Json>, Json) {
     let result = json_of(
         &shelf
             .world
@@ -14,13 +14,19 @@ fn recall(shelf: &Shelf, query: &str, options: Json) -> (Vec<Vec<String>>, Vec<S
             .unwrap(),
     );
     let text: Json = serde_json::from_str(result["text"].as_str().unwrap()).unwrap();
-    let passages = text["passages"].as_array().unwrap().iter();
     (
-        passages
-            .map(|passage| column(&passage["messages"], "text"))
-            .collect(),
-        column(&result["data"], "messageId"),
+        text["passages"].as_array().unwrap().clone(),
+        result["data"].clone(),
     )
+}
+
+/// The texts of each passage, and the ids of the messages that were found.
+fn recall(shelf: &Shelf, query: &str, options: Json) -> (Vec<Vec<String>>, Vec<String>) {
+    let (passages, data) = recalled(shelf, query, options);
+    let texts = passages
+        .iter()
+        .map(|passage| column(&passage["messages"], "text"));
+    (texts.collect(), column(&data, "messageId"))
 }
 
 #[test]
@@ -99,13 +105,8 @@ fn the_reply_that_the_user_kept_is_the_answer_and_another_is_marked() {
         [["Which database?", "Postgres fits"]]
     );
 
-    let result = shelf
-        .world
-        .run(shelf.index.recall("fits", value!({ "limit": 5 })))
-        .unwrap();
-    let text: Json = serde_json::from_str(result.get("text").as_str().unwrap()).unwrap();
-    let passages = text["passages"].as_array().unwrap().iter();
-    let mut marks = Vec::from_iter(passages.map(|passage| {
+    let (passages, _) = recalled(&shelf, "fits", json!({ "limit": 5 }));
+    let mut marks = Vec::from_iter(passages.iter().map(|passage| {
         (
             column(&passage["messages"], "text").join(" "),
             passage["superseded"] == true,
