@@ -40,6 +40,8 @@ pub struct CallFacts {
 #[derive(Clone, Debug)]
 pub struct OpenCall {
     pub message: Rc<str>,
+    /// Its place among the calls of that message.
+    pub position: usize,
     pub call: Call,
     pub facts: CallFacts,
     /// It belongs to another copy of the chat, where it may have run.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amendment, Message, Usage};
+use super::{Amendment, Message, RequestRow, Usage};
 use crate::base::{named, value::Record};
 
 /// What the first row of a service's file has as its `format`.
@@ -64,6 +64,7 @@ pub enum Entry {
         erasures: u64,
     },
     Queued(Queued),
+    Request(RequestRow),
     /// One request that the chat has paid for.
     Usage(Usage),
     /// Nothing of this message may be kept, in any copy.
@@ -97,15 +98,18 @@ pub struct Queued {
     pub message: Rc<Message>,
     /// It was meant for the chat itself, and only waits for the turn under way.
     pub is_held: bool,
+    /// The message whose waiting calls were on show when this one was written. A question may set aside only those.
+    pub seen: Option<Rc<str>>,
     /// Where its row starts in the file, once it has been read from there.
     pub(super) start: u64,
 }
 
 impl Queued {
-    pub fn new(message: Message, is_held: bool) -> Self {
+    pub fn new(message: Rc<Message>, is_held: bool, seen: Option<Rc<str>>) -> Self {
         Self {
-            message: Rc::new(message),
+            message,
             is_held,
+            seen,
             start: 0,
         }
     }
@@ -265,12 +269,13 @@ impl Entry {
                     CallEvent::Claimed => about("claimed"),
                 }
             }
-            Self::Queued(Queued {
-                message, is_held, ..
-            }) => with_message(
-                named("queued", &message.id).with_some("held", is_held.then_some(true)),
-                message,
+            Self::Queued(queued) => with_message(
+                named("queued", &queued.message.id)
+                    .with_some("held", queued.is_held.then_some(true))
+                    .with_some("seen", queued.seen.clone()),
+                &queued.message,
             ),
+            Self::Request(request) => of_type("request").overlay(request.to_row()),
             Self::Amend(message, Amendment::Metadata(metadata)) => of_type("annotate")
                 .with("message", message.clone())
                 .with("metadata", metadata.clone()),
@@ -350,9 +355,14 @@ impl Row {
             Some("wanted") => call(CallEvent::Wanted)?,
             Some("claimed") => call(CallEvent::Claimed)?,
             Some("queued") => {
-                let queued = Queued::new(Message::read(row)?, row.get("held").is_true());
+                let (is_held, seen) = (row.get("held").is_true(), row.get("seen").text());
+                let queued = Queued::new(Rc::new(Message::read(row)?), is_held, seen);
                 (Entry::Queued(queued), None)
             }
+            Some("request") => (
+                Entry::Request(RequestRow::read(row).ok_or("a field is missing")?),
+                None,
+            ),
             Some("pending") => call(CallEvent::Pending { id: string("id")? })?,
             Some("annotate") => {
                 let metadata = row

@@ -49,7 +49,7 @@ pub struct Message {
     pub interrupted: Option<Rc<str>>,
     /// Reasoning and signatures that the endpoint which gave them may want back.
     pub echo: Option<Record>,
-    /// What no rule looks at: the [`DETAILS`], and any field from a later release.
+    /// The [`DETAILS`], what its turn was asked with, and any field from a later release.
     pub details: Record,
 }
 
@@ -80,7 +80,7 @@ pub const DETAILS: [&str; 9] = [
 ];
 
 /// Every other field of a row that we know.
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 21] = [
     "type",
     "id",
     "parent",
@@ -93,6 +93,7 @@ const FIELDS: [&str; 20] = [
     "before",
     "amended",
     "held",
+    "seen",
     "tool_calls",
     "tool_call_id",
     "attachments",

@@ -56,7 +56,7 @@ impl Usage {
         record
     }
 
-    fn of_reply(reply: &Message) -> Self {
+    pub fn of_reply(reply: &Message) -> Self {
         Self::of_request(
             reply
                 .details
@@ -66,7 +66,7 @@ impl Usage {
         )
     }
 
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.requests += other.requests;
         for (own, more) in self.tokens.iter_mut().zip(other.tokens) {
             *own = own.saturating_add(more);

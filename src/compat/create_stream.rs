@@ -13,7 +13,7 @@ use crate::{
         request::tool_names,
         to_event,
     },
-    service::{Context, reply::stored_fields, request::ask, run::Attempt},
+    service::{Context, reply::stored_fields, request::ask},
 };
 
 struct Emit(Box<dyn Fn(Record) -> Result<()>>);
@@ -32,10 +32,7 @@ pub async fn create_stream(
 ) -> Result<Record> {
     let service = &context.service;
     // Not arguments, since an override may pass on only the signal.
-    let (attempt, order) = match service.run() {
-        Some(run) => (run.attempt(), run.order()),
-        None => (Attempt::new(service.platform.as_ref())?, Rc::default()),
-    };
+    let (attempt, turn) = (service.attempt()?, service.turn());
     let reply = Reply::new(
         Labels::Whole,
         tool_names(&Record::new().with("tools", context.app.tool_definitions()?)),
@@ -45,7 +42,7 @@ pub async fn create_stream(
         Handlers::default(),
         Some(Rc::new(Emit(emit))),
     );
-    let asked = Box::pin(ask(context, &attempt, &order, signal.clone(), &receiver));
+    let asked = Box::pin(ask(context, &attempt, &turn, signal.clone(), &receiver));
     let (answer, omitted) = Signal::read(signal)?
         .guard(service.runtime.as_ref(), asked)
         .await?;

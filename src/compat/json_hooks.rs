@@ -3,7 +3,6 @@
 use std::{any::Any, rc::Rc};
 
 use crate::{
-    activity::Status,
     base::value::{Record, Value, json},
     chat::{Message, Origin, Role},
     service::{
@@ -125,13 +124,12 @@ impl Reaction for Definition {
     fn run(&self, context: &Context, target: Target, variables: Record) {
         let (service, variables) = (&context.service, self.identity(target).overlay(variables));
         // First, so that no other step makes the text show.
-        if let Some(run) = service.run().filter(|_| {
-            self.steps
-                .iter()
-                .any(|step| step.field("type").as_str() == Some("interrupt"))
-        }) {
-            run.attempt().is_filtered.set(true);
-            service.activity.enter_quietly(Status::Waiting);
+        if self
+            .steps
+            .iter()
+            .any(|step| step.field("type").as_str() == Some("interrupt"))
+        {
+            service.filter_reply();
         }
         for step in &self.steps {
             let message = || match step.field("message").as_str() {

@@ -14,6 +14,7 @@ export type * from './types/errors.js';
 export type * from './types/messages.js';
 export type * from './types/provider.js';
 export type * from './types/router.js';
+export type * from './types/events.js';
 export type * from './types/send.js';
 export type * from './types/session.js';
 export type * from './types/snapshot.js';

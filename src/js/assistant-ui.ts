@@ -10,13 +10,14 @@ import { useEffect, useMemo, useState } from 'react';
 import { attachments, usePreviews } from './adapters/assistant-ui/attachments.js';
 import { filesOf, textOf, toolsOf } from './adapters/assistant-ui/input.js';
 import { UNDER_WAY, repositoryOf, threadOf } from './adapters/assistant-ui/messages.js';
-import { type Action, retriable, retryOf } from './adapters/assistant-ui/retry.js';
 import { type ThreadOptions, useThreads } from './adapters/assistant-ui/threads.js';
 import { checkAttachment } from './core/service/attachments.js';
 import type { ChatService, ServiceOptions } from './core/service/service.js';
 import { useChat, useChatService } from './react.js';
 
 export interface RuntimeOptions extends Omit<ServiceOptions, keyof ThreadOptions>, ThreadOptions {}
+
+type Action = (service: ChatService) => Promise<unknown>;
 
 const PAGE = 100;
 
@@ -60,19 +61,17 @@ export function useChatkeepRuntime({
   );
 
   /** assistant-ui does not catch, so a failure is shown in the thread instead. Resolves whether there was none. */
-  async function attempt(action: Action, again: Action): Promise<boolean> {
+  async function accept(action: Action): Promise<boolean> {
     setRefusal(undefined);
-    return (
-      !!service &&
-      retriable(service, action, again).then(
-        () => true,
-        (error: unknown) => (setRefusal({ service, error }), false),
-      )
-    );
+    try {
+      if (service) await action(service);
+      return !!service;
+    } catch (error) {
+      setRefusal({ service, error });
+      return false;
+    }
   }
-  const act = async (action: Action): Promise<void> => void (await attempt(action, action));
-  /** A refused message is back in the composer, to be sent from there, so Reload only dismisses the refusal. */
-  const accept = (action: Action): Promise<boolean> => attempt(action, async () => undefined);
+  const act = async (action: Action): Promise<void> => void (await accept(action));
   const ourId = (id: string | null): string => thread.ids.get(id ?? '') ?? '';
   const readFiles = (message: AppendMessage, chat: ChatService): Promise<File[]> =>
     filesOf(message, (id) => chat.attachment(id));
@@ -112,9 +111,7 @@ export function useChatkeepRuntime({
     onEdit,
     onDelete: (id) => act((chat) => chat.erase(ourId(id))),
     onReload: (parentId, { sourceId }) =>
-      act(
-        service && sourceId === UNDER_WAY ? retryOf(service) : (chat) => chat.regenerate(ourId(sourceId ?? parentId)),
-      ),
+      act((chat) => (sourceId === UNDER_WAY ? chat.retry() : chat.regenerate(ourId(sourceId ?? parentId)))),
     onCancel: async () => service?.interrupt(),
     onRespondToToolApproval: ({ approvalId, approved, reason }) =>
       act((chat) => (approved ? chat.approve(approvalId) : chat.deny(approvalId, reason))),

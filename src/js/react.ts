@@ -4,6 +4,7 @@ import type { ChatService } from './core/service/service.js';
 import type { PersistentAIChatSession } from './core/session.js';
 import { withPlainWhere } from './library/options.js';
 import type { ServiceSnapshot } from './types/chat.js';
+import type { SnapshotError } from './types/errors.js';
 import type { ListOptions, ListedChat } from './types/listing.js';
 import type { SendOptions, SendResult } from './types/send.js';
 import type { SendInput, SessionSnapshot, TurnResult } from './types/session.js';
@@ -74,7 +75,7 @@ export function useChat(chat: Chat | null | undefined): AnySnapshot & ChatAction
       ...snapshot,
       ...actions,
       // A turn that was refused before it began is not in the snapshot.
-      error: snapshot.error ?? (refusal?.at === snapshot ? refusal.error : null),
+      error: snapshot.error ?? (refusal?.at === snapshot ? (refusal.error as SnapshotError) : null),
       get draft() {
         view.showsDraft = true;
         return snapshot.draft;

@@ -36,6 +36,11 @@ pub trait Model {
     /// Tells apart the servers and models that a request with these options may reach.
     fn name(&self, options: &Record) -> Rc<str>;
 
+    /// The model that a request with these options asks for, if that is known.
+    fn model_id(&self, options: &Record) -> Option<Rc<str>> {
+        options.get("model").text()
+    }
+
     /// Sends the events of one reply to `receiver`. Dropping the task cancels the request.
     fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()>;
 }

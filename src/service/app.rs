@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Extension, Style, tools::Tool};
+use super::{Extension, Style, options::OutputSchema, tools::Tool};
 use crate::{
     base::{
         error::Result,
@@ -35,6 +35,25 @@ pub trait App {
         messages: &dyn Fn() -> Vec<Record>,
         signal: &Value,
     ) -> Task<'static, Prepared>;
+
+    /// `step` is asked only if the app has a `prepareStep`.
+    fn prepare_step(&self, step: &dyn Fn() -> Record) -> Task<'static, StepSettings>;
+
+    /// `step` is asked only if the app has a `stopWhen`.
+    fn stop_when(&self, step: &dyn Fn() -> Record) -> Task<'static, bool>;
+
+    /// Gives the value as the schema makes it, or its problems.
+    fn check_output(
+        &self,
+        schema: &OutputSchema,
+        value: Value,
+    ) -> Task<'static, Result<Value, String>>;
+
+    /// Whether the app has an `onEvent`.
+    fn has_listener(&self) -> bool;
+
+    /// Gives an event to `onEvent`, which is not waited for and logs its own failure.
+    fn tell(&self, event: Record);
 
     fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>>;
 
@@ -73,4 +92,14 @@ pub struct Prepared {
     pub context: Option<Rc<str>>,
     pub sources: Vec<Value>,
     pub request: Record,
+}
+
+/// What the app's `prepareStep` gave for one step.
+#[derive(Default)]
+pub struct StepSettings {
+    /// The names of the tools on offer. `None` offers them all.
+    pub active_tools: Option<Vec<Rc<str>>>,
+    pub request: Record,
+    /// It is sent in place of the service's. An empty one sends none.
+    pub system_prompt: Option<Rc<str>>,
 }

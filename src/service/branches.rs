@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{
-    Context, Service, hooks,
+    Service,
     open_chat::{Chat, not_loaded},
-    send::start,
+    options::TurnOptions,
 };
 use crate::{
     base::{
@@ -13,7 +13,7 @@ use crate::{
         task::Task,
         value::is_text,
     },
-    chat::{Attachment, Entry, Message, Role, Tree},
+    chat::{Attachment, Message, Role},
 };
 
 pub(super) fn unknown(id: &str) -> Error {
@@ -64,77 +64,27 @@ pub fn switch(service: &Service, id: Rc<str>) -> Result<Task<'static, bool>> {
     }))
 }
 
-/// Without `attachments`, it has those of the old message.
-pub fn edit(
-    context: &Context,
-    id: Rc<str>,
+/// Another version of the question `id`, and the options of its turn. Without `attachments`, it has those of the old one.
+pub(super) fn edited(
+    service: &Service,
+    id: &Rc<str>,
     text: Rc<str>,
     attachments: Option<Vec<Attachment>>,
-) -> Result<Task<'static, ()>> {
-    start(
-        context,
-        Box::new(move |context, _| {
-            Box::pin(async move {
-                let Service { chat, runtime, .. } = &*context.service;
-                chat.load_message(&id).await?;
-                let old = chat.tree().get(&id).cloned().ok_or_else(|| unknown(&id))?;
-                let edited = Rc::new(Message {
-                    attachments: attachments.unwrap_or_else(|| old.attachments.clone()),
-                    details: old.details.only(&["metadata"]),
-                    ..Message::new(Role::User, text, runtime.as_ref())
-                });
-                if old.role != Role::User {
-                    return Err(Kind::BadInput.error("only a user's message can be edited"));
-                }
-                if edited.attachments.is_empty() && !is_text(&edited.content) {
-                    return Err(
-                        Kind::BadInput.error("the edited message must have text or an attachment")
-                    );
-                }
-                let parent = chat.tree().parent_of(&id);
-                let entries = vec![Entry::Head(parent), Entry::Message(edited.clone())];
-                chat.write_with(move |_| Ok(entries.clone())).await?;
-                chat.load_view().await?;
-                hooks::fire_message(&context, &edited).await;
-                Ok(true)
-            })
-        }),
-    )
-}
-
-/// Without an id, it is an alternative to the last reply.
-pub fn regenerate(context: &Context, id: Option<Rc<str>>) -> Result<Task<'static, ()>> {
-    start(
-        context,
-        Box::new(move |context, run| {
-            Box::pin(async move {
-                let chat = &context.service.chat;
-                if let Some(id) = &id {
-                    chat.load_message(id).await?;
-                }
-                let point = regeneration_point(&chat.tree(), id.as_deref())?;
-                run.left_head.replace(Some(chat.tree().head()));
-                chat.look_from(point.as_deref());
-                chat.load_view().await?;
-                Ok(true)
-            })
-        }),
-    )
-}
-
-/// What the new reply goes after.
-fn regeneration_point(tree: &Tree, id: Option<&str>) -> Result<Option<Rc<str>>> {
-    let message = match id {
-        Some(id) => tree.get(id).ok_or_else(|| unknown(id))?,
-        None => tree
-            .path()
-            .next_back()
-            .ok_or_else(|| Kind::BadInput.error("there is nothing to regenerate"))?,
+) -> Result<(Message, TurnOptions)> {
+    let tree = service.chat.tree();
+    let old = tree.get(id).ok_or_else(|| unknown(id))?;
+    let edited = Message {
+        attachments: attachments.unwrap_or_else(|| old.attachments.clone()),
+        details: old.details.only(&["metadata"]).with("edits", id.clone()),
+        ..Message::new(Role::User, text, service.runtime.as_ref())
     };
-    Ok(match message.role {
-        Role::Assistant | Role::Reasoning => tree.before_reply(&message.id),
-        // The tools of that round are not run again, and keep their results.
-        Role::Tool => tree.last_result_after(&message.id),
-        _ => Some(message.id.clone()),
-    })
+    if old.role != Role::User {
+        return Err(Kind::BadInput.error("only a user's message can be edited"));
+    }
+    if edited.attachments.is_empty() && !is_text(&edited.content) {
+        return Err(Kind::BadInput.error("the edited message must have text or an attachment"));
+    }
+    // The versions of a reply may have had different models, and the user is looking at this one.
+    let in_view = tree.reply_to(id).map_or(id, |reply| &reply.id);
+    Ok((edited, service.options_at(Some(in_view))))
 }

@@ -2,7 +2,12 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use super::{Service, branches::unknown, open_chat::Chat, run::Phase};
+use super::{
+    Service,
+    branches::unknown,
+    open_chat::Chat,
+    schedule::{Event, Phase},
+};
 use crate::{
     base::{error::Result, new_id, task::Task, value::Record},
     chat::{Amendment, Attachment, Message},
@@ -80,8 +85,8 @@ pub fn restart(
         message.id = new_id(service.runtime.as_ref());
     }
     // The reply under way answers a chat that is gone. Between rounds, a hook may be rebuilding it.
-    if let Some(run) = service.run().filter(|run| run.phase.get() == Phase::Rounds) {
-        run.attempt().abort();
+    if service.phase() == Phase::Steps {
+        service.attempt()?.abort();
     }
     service.restarts.update(|restarts| restarts + 1);
     service.lessons.take();
@@ -90,7 +95,7 @@ pub fn restart(
 
 /// The core's part of `service.clear()`.
 pub fn reset(service: &Service) {
-    service.run().iter().for_each(|run| run.stop());
+    service.dispatch(Event::Cleared);
     let queued: Vec<_> = service
         .chat
         .inbox()

@@ -1,39 +1,48 @@
 //! `ChatService`: asks the model and runs its tools, in a loop that hooks can steer.
 
 mod app;
+pub mod asking;
 pub mod branches;
 pub(crate) mod chunks;
+mod dispatch;
 pub mod editing;
+mod events;
 mod extension;
 pub mod hooks;
 pub mod inbox;
 pub mod open_chat;
+pub mod options;
+pub mod output;
 mod platform;
+pub mod redo;
 pub(crate) mod reply;
 pub(crate) mod request;
-mod rounds;
-pub(crate) mod run;
-pub mod send;
+pub mod schedule;
 mod send_loop;
+mod steps;
 mod style;
 pub mod tools;
+pub(crate) mod turn;
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, Ref, RefCell},
     rc::{Rc, Weak},
 };
 
-pub use app::{App, Prepared, ServiceSettings, Source};
+pub use app::{App, Prepared, ServiceSettings, Source, StepSettings};
 pub use chunks::Chunks;
+use dispatch::Dispatcher;
 pub use extension::{Extension, Reaction};
 use hooks::Hooks;
 use open_chat::{Chat, ChatChange, ChatLog};
+use options::Remembered;
 pub use platform::{Abort, Match, Pattern, Platform};
-use run::Run;
+use schedule::{AskId, Event, Phase, Schedule};
 pub use style::Style;
+use turn::{Attempt, Turn};
 
 use crate::{
-    activity::Activity,
+    activity::{Activity, Status},
     base::{
         error::{Kind, Result},
         ports::Runtime,
@@ -57,19 +66,12 @@ pub struct Service {
     loaded: Jobs<()>,
     /// Rises each time that the chat's messages are cleared or restored.
     pub(crate) restarts: Cell<u32>,
-    /// The send that is under way.
-    run: RefCell<Option<Rc<Run>>>,
-    /// How many hooks and tools that send is waiting for. They must never wait for it.
+    /// It is never borrowed across an await or a call into the app.
+    dispatcher: RefCell<Dispatcher>,
+    /// How many hooks the send loop is waiting for, and how many tools or other callbacks.
     hooks_awaited: Cell<u32>,
-    /// Those of them whose own code is on the stack.
-    hooks_running: Cell<u32>,
     tools_awaited: Cell<u32>,
-    /// The app has written a question since the model was last asked.
-    has_new_question: Cell<bool>,
-    /// The ids of the questions that this tab has put into the inbox.
-    held_here: RefCell<Vec<Rc<str>>>,
-    /// The id of this tab's last reply, and all the options of its send, for the rest of that turn.
-    turn_request: RefCell<(Rc<str>, Record)>,
+    remembered: RefCell<Remembered>,
     lessons: RefCell<Lessons>,
 }
 
@@ -111,13 +113,10 @@ impl Service {
                 is_disposed: Cell::new(false),
                 loaded: Jobs::new(()),
                 restarts: Cell::new(0),
-                run: RefCell::default(),
+                dispatcher: RefCell::default(),
                 hooks_awaited: Cell::new(0),
-                hooks_running: Cell::new(0),
                 tools_awaited: Cell::new(0),
-                has_new_question: Cell::new(false),
-                held_here: RefCell::default(),
-                turn_request: RefCell::default(),
+                remembered: RefCell::default(),
                 lessons: RefCell::default(),
             }
         });
@@ -154,23 +153,31 @@ impl Service {
         self.chat.load_earlier(count).await
     }
 
-    /// Outside a send the flag would be reset before it was read.
     pub fn set_needs_resend(&self) {
-        self.run().iter().for_each(|run| run.resend.set(true));
+        self.dispatch(Event::ResendWanted);
     }
 
     pub fn interrupt(&self, resend: bool) {
         if !resend {
             self.chat.stop_waiting();
         }
-        self.run().iter().for_each(|run| run.interrupt(resend));
+        self.dispatch(Event::Interrupted { resend });
+    }
+
+    /// Stops one ask alone.
+    fn cancel(&self, ask: AskId) {
+        let is_first = self.schedule().first().is_some_and(|first| first.id == ask);
+        if is_first && self.phase() == Phase::Locking {
+            self.chat.stop_waiting();
+        }
+        self.dispatch(Event::Cancelled(ask));
     }
 
     /// Ends any send, and refuses all later work.
     pub fn dispose(&self) {
         self.is_disposed.set(true);
         self.chat.stop_waiting();
-        self.run().iter().for_each(|run| run.give_up());
+        self.dispatch(Event::Closed);
     }
 
     /// As `chat().messages()` gives it.
@@ -183,8 +190,47 @@ impl Service {
         record
     }
 
-    pub(crate) fn run(&self) -> Option<Rc<Run>> {
-        self.run.borrow().clone()
+    fn schedule(&self) -> Ref<'_, Schedule> {
+        Ref::map(self.dispatcher.borrow(), |dispatcher| &dispatcher.schedule)
+    }
+
+    fn phase(&self) -> Phase {
+        self.schedule().phase()
+    }
+
+    /// The turn under way. Outside a send, it is a new one.
+    pub(crate) fn turn(&self) -> Rc<Turn> {
+        match self.phase() {
+            Phase::Idle => Rc::default(),
+            _ => self.dispatcher.borrow().turn.clone(),
+        }
+    }
+
+    /// The attempt under way. Outside a send, it is a new one.
+    pub(crate) fn attempt(&self) -> Result<Rc<Attempt>> {
+        let under_way = self.dispatcher.borrow().attempt.clone();
+        under_way.map_or_else(|| Attempt::new(self.platform.as_ref()), Ok)
+    }
+
+    /// Keeps the reply under way, if there is one, from being shown or stored.
+    pub(crate) fn filter_reply(&self) {
+        let under_way = self.dispatcher.borrow().attempt.clone();
+        if let Some(attempt) = under_way {
+            attempt.is_filtered.set(true);
+            self.activity.enter_quietly(Status::Waiting);
+        }
+    }
+
+    fn is_loaded(&self) -> bool {
+        self.activity.state().status != Status::Loading
+    }
+
+    fn awaits_hook(&self) -> bool {
+        self.hooks_awaited.get() > 0
+    }
+
+    fn awaits_callback(&self) -> bool {
+        self.awaits_hook() || self.tools_awaited.get() > 0
     }
 
     fn check_alive(&self) -> Result<()> {
@@ -197,24 +243,20 @@ impl Service {
     }
 
     fn check_idle(&self) -> Result<()> {
-        match self.run() {
-            Some(_) => {
-                Err(Kind::Busy.error("a send is under way; interrupt it and wait for it first"))
-            }
-            None => self.check_alive(),
+        match self.phase() {
+            Phase::Idle => self.check_alive(),
+            _ => Err(Kind::Busy.error("a send is under way; interrupt it and wait for it first")),
         }
     }
 
     fn hear(&self, change: ChatChange) {
-        match self.run() {
-            Some(run) if change == ChatChange::Gone => run.give_up(),
-            Some(_) => {}
-            None => {
-                let tree = self.chat.tree();
-                let draft = tree.draft().filter(|_| self.chat.is_elsewhere());
-                self.activity
-                    .mirror(draft.map(|draft| (draft.content.as_str(), draft.reasoning.as_str())));
-            }
+        if self.phase() == Phase::Idle {
+            let tree = self.chat.tree();
+            let draft = tree.draft().filter(|_| self.chat.is_elsewhere());
+            self.activity
+                .mirror(draft.map(|draft| (draft.content.as_str(), draft.reasoning.as_str())));
+        } else if change == ChatChange::Gone {
+            self.dispatch(Event::Closed);
         }
         self.activity.messages_changed();
     }
@@ -242,7 +284,7 @@ impl Context {
                     && !service.chat.is_elsewhere()
                     && service.chat.open_calls().iter().any(is_claimed)
                 {
-                    true => send::resume(&context, None)?.await,
+                    true => asking::resume(&context)?.await.map(drop),
                     false => Ok(()),
                 }
             };
@@ -261,10 +303,6 @@ impl Context {
 
     fn calling_hook(&self) -> impl Drop + '_ {
         self.counting(&self.service.hooks_awaited)
-    }
-
-    fn running_hook(&self) -> impl Drop + '_ {
-        self.counting(&self.service.hooks_running)
     }
 
     fn calling_tool(&self) -> impl Drop + '_ {

@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use super::{
     Context, Source, Style,
-    run::{Attempt, Order},
+    events::ObservedModel,
+    turn::{Attempt, Turn},
 };
 use crate::{
     base::{
         Buffer,
-        error::Result,
+        error::{Kind, Result},
         ports::Signal,
         task::Task,
         value::{Record, Value, is_text},
@@ -18,7 +19,7 @@ use crate::{
     model::{
         Call, Message, Request,
         reply::{Answer, Receiver, Usage},
-        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, Unread},
+        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, Unread, tool_names},
     },
     service::open_chat::Chat,
 };
@@ -42,11 +43,11 @@ struct ChatHistory<'a> {
     keeps_echoes: bool,
 }
 
-/// The entry for one request, whether or not its provider counted the tokens.
-pub fn usage_entry(usage: Usage) -> Entry {
-    Entry::Usage(chat::Usage::of_request(
-        &usage.to_record().unwrap_or_default(),
-    ))
+/// Counts one request towards its turn, whether or not its provider counted the tokens, and gives its entry.
+pub fn usage_entry(attempt: &Attempt, usage: Usage) -> Entry {
+    let usage = chat::Usage::of_request(&usage.to_record().unwrap_or_default());
+    attempt.progress.borrow_mut().usage.add(usage);
+    Entry::Usage(usage)
 }
 
 /// What is left of a reply without the parts that a chat message has itself, if it must go back.
@@ -176,7 +177,12 @@ impl History for ChatHistory<'_> {
     }
 
     fn note_usage(&self, usage: Usage) {
-        drop(self.context.service.chat.write(vec![usage_entry(usage)]));
+        drop(
+            self.context
+                .service
+                .chat
+                .write(vec![usage_entry(self.attempt, usage)]),
+        );
     }
 
     fn file<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
@@ -185,16 +191,11 @@ impl History for ChatHistory<'_> {
 }
 
 /// A send that forces a call has had its way once a result is in, or the model could never answer.
-fn options_of(order: &Order, context: &Context) -> Record {
-    let mut options = order.request.clone();
-    let last_role = context
-        .service
-        .chat
-        .tree()
-        .path()
-        .next_back()
-        .map(|last| last.role);
-    if last_role == Some(Role::Tool) {
+fn options_of(turn: &Turn, context: &Context) -> Record {
+    let mut options = turn.options.borrow().to_request();
+    let tree = context.service.chat.tree();
+    let last = tree.path().rev().find(|message| !message.steers());
+    if last.is_some_and(|last| last.role == Role::Tool) {
         for key in ["toolChoice", "tool_choice"] {
             if options.get(key).as_str() != Some("none") {
                 options.take(key);
@@ -204,11 +205,51 @@ fn options_of(order: &Order, context: &Context) -> Record {
     options
 }
 
+/// Fails if `request.tools` names one of the service's tools, since it can only add to them.
+pub fn check_added_tools(context: &Context, request: &Record) -> Result<()> {
+    for name in tool_names(request) {
+        if context.app.tool(&name)?.is_some() {
+            return Err(Kind::BadInput.error(format!(
+                "request.tools only adds tools, and the service has \"{name}\" already. To offer fewer, give activeTools from prepareStep"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Adds the service's tools to any of the provider's own, such as a search, and leaves out those that the step does not offer.
+fn with_tools(mut options: Record, own: &[Value], attempt: &Attempt) -> Result<Record> {
+    if own.is_empty() && attempt.step.borrow().active_tools.is_none() {
+        return Ok(options);
+    }
+    let mut tools = options.take("tools").into_array()?.unwrap_or_default();
+    tools.extend_from_slice(own);
+    tools.retain(|tool| {
+        let name = tool
+            .member("function")
+            .and_then(|function| function.member("name"));
+        name.ok()
+            .and_then(|name| name.text())
+            .is_none_or(|name| attempt.offers(&name))
+    });
+    if tools.is_empty() {
+        // Servers refuse these in a request without tools.
+        options.remove(&[
+            "tool_choice",
+            "toolChoice",
+            "parallel_tool_calls",
+            "parallelToolCalls",
+        ]);
+        return Ok(options);
+    }
+    Ok(options.with("tools", tools))
+}
+
 /// Asks the app's provider. `signal` is the attempt's, or one that a subclass made from it.
 pub async fn ask(
     context: &Context,
     attempt: &Attempt,
-    order: &Order,
+    turn: &Turn,
     signal: Value,
     receiver: &Rc<Receiver>,
 ) -> Result<(Answer, Omitted)> {
@@ -219,21 +260,20 @@ pub async fn ask(
         style,
         is_agent,
     } = app.source()?;
-    let tools = app.tool_definitions()?.snapshot()?;
-    let has_tools = !tools.items().is_empty();
     let given = options
         .overlay(attempt.prepared.borrow().request.clone())
-        .overlay(options_of(order, context));
-    // A provider's own tools, such as a search, stay beside the service's.
-    let all_tools = [
-        given.get("tools").clone().into_array()?.unwrap_or_default(),
-        tools.items().to_vec(),
-    ]
-    .concat();
-    let offers_tools = !all_tools.is_empty();
-    let mut options =
-        given.overlay(Record::new().with_some("tools", has_tools.then_some(all_tools)));
-    if attempt.is_wrapping_up.get() && has_tools {
+        .overlay(options_of(turn, context))
+        .overlay(attempt.step.borrow().request.clone());
+    check_added_tools(context, &given)?;
+    let tools = app.tool_definitions()?.snapshot()?;
+    let has_tools = !tools.items().is_empty();
+    let mut options = with_tools(given, tools.items(), attempt)?;
+    let offers_tools = options
+        .get("tools")
+        .clone()
+        .into_array()?
+        .is_some_and(|tools| !tools.is_empty());
+    if attempt.is_wrapping_up.get() && has_tools && offers_tools {
         options.take("toolChoice");
         options.set("tool_choice", "none");
     }
@@ -261,8 +301,8 @@ pub async fn ask(
         .tree()
         .path()
         .rev()
-        .position(|message| message.is_question());
-    let extended = order
+        .position(|message| message.starts_turn());
+    let extended = turn
         .extends
         .borrow()
         .clone()
@@ -289,11 +329,20 @@ pub async fn ask(
         style,
         keeps_echoes: has_tools || is_agent,
     };
-    let system = app
-        .system_prompt()?
+    let of_step = attempt.step.borrow().system_prompt.clone();
+    let system = of_step
+        .map_or_else(
+            || app.system_prompt(),
+            |prompt| Ok(Some(prompt).filter(|prompt| !prompt.is_empty())),
+        )?
         .map(|prompt| history.plain(style.system_role(), &prompt, service.runtime.now()));
     let asking = Asking {
-        model: model.as_ref(),
+        model: &ObservedModel {
+            model: model.as_ref(),
+            context,
+            attempt,
+            reply_receiver: receiver,
+        },
         runtime: service.runtime.as_ref(),
         history: &history,
         window: window.as_ref(),

@@ -1,227 +1,344 @@
-//! The send loop.
+//! The send loop. It runs the turns that the scheduler gives it, in the order that docs/service.md describes.
 
-use std::{collections::VecDeque, rc::Rc};
+use std::rc::Rc;
+
+use futures_lite::future::zip;
 
 use super::{
     Context,
+    dispatch::view_of,
     hooks::{self, Target},
     inbox,
-    rounds::Rounds,
-    run::{Caller, Phase, Run},
-    tools::{Runner, can_resume},
+    open_chat::TurnGuard,
+    options::TurnOptions,
+    output::result_of,
+    redo::{self, Alternative, Plan, RedoWay},
+    schedule::{Calls, ChatView, DrainPoint, Event, Next, Way},
+    steps::Steps,
+    tools::Runner,
+    turn::{Attempt, Turn},
 };
 use crate::{
     activity::Status,
     base::{
-        error::{Kind, Result},
+        error::{Error, Kind, Result},
         task::Task,
     },
-    chat::Entry,
-    service::open_chat::TurnGuard,
+    chat::{Entry, Redo},
 };
 
-/// Runs with the turn lock held, before anything else of a send. False means that nothing is to be sent.
-pub type Prelude = Box<dyn FnOnce(Context, Rc<Run>) -> Task<'static, bool>>;
+/// The write of what an ask has asked for.
+pub(super) enum Opening {
+    Nothing,
+    Written(Task<'static, ()>),
+    /// The write of a decision, which gives false if the call had been decided before.
+    IfNew(Task<'static, bool>),
+    /// The write of a request whose plan can only be made with the lock in hand.
+    Redo(RedoWay, Task<'static, ()>),
+}
 
 struct SendLoop {
     context: Context,
-    run: Rc<Run>,
+    /// The head when the loop was launched. It is `None` if the chat had not been loaded.
+    first_head: Option<Option<Rc<str>>>,
+    /// The options that the first turn was planned with, until it begins.
+    planned: Option<TurnOptions>,
+    /// Where the turn under way makes another version of a reply, if it does.
+    alternative: Option<Alternative>,
+    /// Why the last turn's answer does not fit its output schema.
+    misfit: Option<Error>,
 }
 
-/// `resends` are those of the loop that this one follows without anyone waiting for it.
-pub(super) fn launch(
-    context: &Context,
-    callers: VecDeque<Caller>,
-    prelude: Option<Prelude>,
-    resends: f64,
-) -> Result<()> {
+impl Opening {
+    /// Waits for the write. False if the ask has nothing to do.
+    pub async fn written(self) -> Result<bool> {
+        match self {
+            Self::Nothing => Ok(true),
+            Self::Written(written) | Self::Redo(_, written) => written.await.map(|()| true),
+            Self::IfNew(is_new) => is_new.await,
+        }
+    }
+}
+
+pub(super) fn launch(context: &Context, opening: Opening) {
     let service = &context.service;
-    service.check_alive()?;
-    let run = Run::new(service.platform.as_ref(), callers)?;
-    run.resends.set(resends);
-    service.run.replace(Some(run.clone()));
-    // Now, so that it comes after the writes made so far and before any later ones.
-    let turn = service.chat.begin_turn();
-    let prelude = prelude.unwrap_or_else(|| unless_answered_elsewhere(context));
-    let send_loop = SendLoop {
+    let mut send_loop = SendLoop {
         context: context.holding_up_send(),
-        run,
+        first_head: service.is_loaded().then(|| service.chat.tree().head()),
+        planned: None,
+        alternative: None,
+        misfit: None,
     };
+    // The first attempt's signal is made now, so that an interrupt which comes before that attempt counts.
+    let attempt = send_loop.renew_attempt();
+    // The lock is asked for now, so that the turn comes after the writes made so far and before any later ones.
+    let lock = service.chat.begin_turn();
     service.runtime.spawn(Box::pin(async move {
-        let outcome = send_loop.take_turn(turn, prelude).await;
+        let outcome = async { send_loop.run(&*attempt?, lock, opening).await }.await;
         send_loop.rest(outcome);
     }));
     service.activity.begin(None);
-    Ok(())
-}
-
-/// A send whose question another tab has answered meanwhile asks nothing.
-fn unless_answered_elsewhere(context: &Context) -> Prelude {
-    let service = &context.service;
-    let is_loaded = service.activity.state().status != Status::Loading;
-    let (head, had_question) = (service.chat.tree().head(), service.has_new_question.get());
-    Box::new(move |context, run| {
-        let chat = &context.service.chat;
-        let is_for_earlier = had_question || (is_loaded && chat.tree().head() != head);
-        let is_answered = is_for_earlier
-            && chat.was_answered_elsewhere()
-            && inbox::due(&context, false).is_empty();
-        if is_answered {
-            context.service.has_new_question.set(false);
-            run.order().reply.replace(chat.last_answer());
-        }
-        Box::pin(async move { Ok(!is_answered) })
-    })
 }
 
 impl SendLoop {
-    async fn take_turn(
-        &self,
-        turn: Task<'static, Option<TurnGuard>>,
-        prelude: Prelude,
+    async fn run(
+        &mut self,
+        first: &Attempt,
+        lock: Task<'static, Option<TurnGuard>>,
+        opening: Opening,
     ) -> Result<()> {
-        let chat = &self.context.service.chat;
-        let Some(turn) = self.run.attempt().until_aborted(turn).await? else {
+        let redo = match &opening {
+            Opening::Redo(way, _) => Some(way.clone()),
+            _ => None,
+        };
+        let (lock, is_wanted) = zip(first.until_aborted(lock), opening.written()).await;
+        let (is_wanted, Some(lock)) = (is_wanted?, lock?) else {
             return Ok(());
         };
-        if !prelude(self.context.clone(), self.run.clone()).await? {
+        self.plan(is_wanted, redo).await?;
+        let context = self.context.clone();
+        let Next::Turn(way) = context.service.dispatch(Event::Locked(self.view()?)) else {
             return Ok(());
-        }
-        let branch_point = chat.tree().head();
-        let outcome = self.attempts(turn.as_ref()).await;
-        // An alternative that came to nothing leaves the old reply in view.
-        let Some(head) = self
-            .run
-            .left_head
-            .take()
-            .filter(|_| chat.tree().head() == branch_point)
-        else {
-            return outcome;
         };
-        chat.look_from(head.as_deref());
-        // A checkpoint may have moved the head in the file too.
-        outcome.and(chat.write(vec![Entry::Head(head)]).await)
+        let outcome = self.turns(way, lock.as_ref()).await;
+        outcome.and(self.leave_alternative().await)
     }
 
-    async fn attempts(&self, turn: Option<&TurnGuard>) -> Result<()> {
-        let Self { context, run } = self;
-        let service = &context.service;
-        let extension = context.app.extension();
+    /// Works out what the first ask needs, now that no other tab can change the chat.
+    async fn plan(&mut self, is_wanted: bool, redo: Option<RedoWay>) -> Result<()> {
+        let service = self.context.service.clone();
+        let plan = match redo {
+            Some(way) => redo::plan(&self.context, &way).await?,
+            None if !is_wanted => Plan::Nothing,
+            None if self.was_answered_elsewhere() => {
+                let turn = service.turn();
+                turn.reply.replace(service.chat.last_answer());
+                turn.options.replace(service.options_at_head());
+                Plan::Nothing
+            }
+            None => return Ok(()),
+        };
+        let way = match plan {
+            Plan::Nothing => None,
+            Plan::Send(options) => {
+                self.planned = options;
+                Some(Way::Send)
+            }
+            Plan::Alternative(alternative) => {
+                self.planned = Some(alternative.options.clone());
+                self.alternative = Some(alternative);
+                Some(Way::Redo)
+            }
+        };
+        service.dispatch(Event::Planned(way));
+        Ok(())
+    }
+
+    /// Whether the first ask is a send whose question another tab has answered while it waited for the lock.
+    fn was_answered_elsewhere(&self) -> bool {
+        let service = &self.context.service;
+        let (schedule, chat) = (service.schedule(), &service.chat);
+        let has_moved = self
+            .first_head
+            .as_ref()
+            .is_some_and(|head| *head != chat.tree().head());
+        schedule.first().is_some_and(|ask| ask.way == Way::Send)
+            && (schedule.has_new_question() || has_moved)
+            && chat.was_answered_elsewhere()
+            && chat.inbox().is_empty()
+    }
+
+    async fn turns(&mut self, first: Way, lock: Option<&TurnGuard>) -> Result<()> {
+        let context = self.context.clone();
+        let (service, extension) = (&context.service, context.app.extension());
         if let Some(extension) = extension {
             extension.start_send().await?;
         }
-        self.drain().await?;
-        hooks::fire(context, Target::BeforeSendLoop).await;
+        self.begin_turn(&first).await?;
+        hooks::fire(&context, Target::BeforeSendLoop).await;
+        let mut resumes = first == Way::Decision;
+        service.dispatch(Event::AttemptBegan);
         loop {
-            let attempt = run.begin_attempt(service.platform.as_ref())?;
-            self.drain().await?;
-            hooks::fire(context, Target::BeforeSend).await;
-            self.drain().await?;
-            service.chunks.borrow_mut().clear();
-            if let Some(extension) = extension {
-                extension.start_attempt(context).await?;
+            self.attempt(resumes, lock).await?;
+            let next = service.dispatch(Event::AttemptEnded(self.view()?));
+            match next {
+                Next::TooManyResends => {
+                    return Err(Kind::ResendLimit.error(
+                        "hooks or tools asked for more resends than config.maxResends allows",
+                    ));
+                }
+                Next::Rest | Next::Launch => break,
+                Next::Turn(_) | Next::Resend | Next::Resume => drop(self.renew_attempt()?),
             }
-
-            run.phase.set(Phase::Rounds);
-            service.has_new_question.set(false);
-            let outcome = Rounds {
-                context,
-                attempt: &attempt,
-                order: run.order(),
-            }
-            .run()
-            .await;
-            run.phase.set(Phase::Hooks);
-            outcome.and(inbox::drain(context, true).await)?;
-            if turn.is_some_and(TurnGuard::is_void) {
-                return Err(Kind::TransactionSettled
-                    .error("the chat was deleted or replaced during this turn"));
-            }
-
-            hooks::fire(context, Target::AfterSend).await;
-            if !self.wants_another_attempt()? {
-                break;
+            service.dispatch(Event::AttemptBegan);
+            resumes = matches!(next, Next::Resume | Next::Turn(Way::Decision));
+            match next {
+                Next::Turn(way) => {
+                    self.alternative = None;
+                    self.begin_turn(&way).await?
+                }
+                _ => self.enter_alternative().await?,
             }
         }
-        hooks::fire(context, Target::AfterSendLoop).await;
-        self.drain().await
+        hooks::fire(&context, Target::AfterSendLoop).await;
+        inbox::drain(&context, DrainPoint::LoopEnds).await
     }
 
-    /// Calls that were approved come first, since a question would cancel them.
-    async fn drain(&self) -> Result<()> {
-        let (context, attempt) = (&self.context, &self.run.attempt());
-        if !context.service.chat.inbox().is_empty() && !attempt.is_aborted() {
+    /// Brings the turn's question into the chat, and finds its options.
+    async fn begin_turn(&mut self, way: &Way) -> Result<()> {
+        let (context, attempt) = (&self.context.clone(), &self.context.service.attempt()?);
+        let (service, turn) = (&context.service, context.service.turn());
+        let extends = self.alternative.as_ref().and_then(|it| it.extends.clone());
+        turn.extends.replace(extends);
+        self.enter_alternative().await?;
+        let (of_earlier_turn, head) = (service.options_at_head(), service.chat.tree().head());
+        // Calls that were approved come first, since no question may pass them.
+        let (view, goes_on) = (view_of(&service.chat), *way == Way::Decision);
+        if view.calls == Calls::Due && !view.inbox.is_empty() && !goes_on && !attempt.is_aborted() {
             Runner { context, attempt }.run_open_calls(None).await?;
         }
-        inbox::drain(context, false).await
-    }
-
-    fn wants_another_attempt(&self) -> Result<bool> {
-        let run = &self.run;
-        // These two come from outside the loop, and so cannot run away.
-        if self.is_awaited() || (run.decided.get() && can_resume(&self.context.service.chat)) {
-            return Ok(true);
-        }
-        let is_wanted = run.resend.get() || run.sent_again.get() || !run.next.borrow().is_empty();
-        if is_wanted && !self.count_resend()? {
-            return Err(Kind::ResendLimit
-                .error("hooks or tools asked for more resends than config.maxResends allows"));
-        }
-        Ok(is_wanted)
-    }
-
-    fn is_awaited(&self) -> bool {
-        self.run
-            .next
-            .borrow()
-            .iter()
-            .any(|caller| caller.latch.is_some())
-    }
-
-    /// False once there have been too many.
-    fn count_resend(&self) -> Result<bool> {
-        self.run.resends.update(|resends| resends + 1.0);
-        Ok(self.run.resends.get() <= self.context.app.settings()?.max_resends)
-    }
-
-    /// Whatever was asked too late for this loop, or of one that failed, gets another.
-    fn rest(&self, outcome: Result<()>) {
-        let Self { context, run } = self;
-        let service = &context.service;
-        let is_awaited = self.is_awaited();
-        let is_asked = !run.next.borrow().is_empty()
-            || (run.sent_again.get() && service.has_new_question.get());
-        let goes_on = is_awaited || (is_asked && self.count_resend().unwrap_or(false));
-        service.run.take();
-
-        let (mut ended, mut next) = (run.served.take(), run.next.take());
-        ended.append(&mut run.at_rest.take());
-        let must_resume = outcome.is_ok() && run.decided.get() && can_resume(&service.chat);
-        if must_resume {
-            ended
-                .drain(..)
-                .rev()
-                .for_each(|caller| next.push_front(caller));
-        }
-        ended
-            .into_iter()
-            .for_each(|caller| caller.settle(outcome.clone()));
-        if outcome.is_err() && service.chat.is_durable() {
-            // A failed write may have left calls that nobody will answer.
-            context.follow();
-        }
-        let outcome = match must_resume || goes_on {
-            true => launch(
-                context,
-                next,
-                None,
-                if is_awaited { 0.0 } else { run.resends.get() },
-            )
-            .map(|()| service.activity.enter(Status::Waiting)),
-            false => outcome.map(|()| service.activity.end(None)),
+        inbox::drain(context, DrainPoint::TurnBegins(way)).await?;
+        service
+            .chat
+            .load_until(&|tree| tree.last_turn().any(|message| message.starts_turn()))
+            .await?;
+        let options = match way {
+            Way::Question(id) if service.chat.tree().get(id).is_some() => {
+                service.options_at(Some(id))
+            }
+            Way::Decision => of_earlier_turn,
+            _ => service.options_at_head(),
         };
-        if let Err(error) = outcome {
-            service.activity.end(Some(&error));
+        // A question that has joined meanwhile begins another turn than the one that was planned.
+        let is_same_turn = *way == Way::Redo || service.chat.tree().head() == head;
+        let planned = self.planned.take().filter(|_| is_same_turn);
+        turn.options.replace(planned.unwrap_or(options));
+        Ok(())
+    }
+
+    /// One pass from `beforeSend` to `afterSend`. With `resumes`, it goes on from calls that waited.
+    async fn attempt(&mut self, resumes: bool, lock: Option<&TurnGuard>) -> Result<()> {
+        let context = &self.context.clone();
+        let service = &context.service;
+        let (attempt, turn) = (&service.attempt()?, service.turn());
+        inbox::drain(context, DrainPoint::BetweenHooks).await?;
+        hooks::fire(context, Target::BeforeSend).await;
+        inbox::drain(context, DrainPoint::BetweenHooks).await?;
+        service.chunks.borrow_mut().clear();
+        if let Some(extension) = context.app.extension() {
+            extension.start_attempt(context).await?;
+        }
+
+        self.store_request(&turn).await?;
+        service.dispatch(Event::StepsBegan);
+        let steps = Steps {
+            context,
+            attempt,
+            turn: &turn,
+        };
+        let outcome = steps.run(resumes).await;
+        service.dispatch(Event::StepsEnded);
+        let outcome = outcome.and(self.leave_alternative().await);
+        outcome.and(inbox::drain(context, DrainPoint::StepsEnded).await)?;
+        if lock.is_some_and(TurnGuard::is_void) {
+            return Err(
+                Kind::TransactionSettled.error("the chat was deleted or replaced during this turn")
+            );
+        }
+
+        hooks::fire(context, Target::AfterSend).await;
+        self.misfit = result_of(context, &turn).await.err();
+        Ok(())
+    }
+
+    /// Makes sure that the chat says what the model is about to be asked, in case nothing comes of it.
+    async fn store_request(&self, turn: &Turn) -> Result<()> {
+        let service = &self.context.service;
+        turn.take_changes();
+        let (options, last) = (turn.options.borrow().clone(), service.chat.last_written());
+        let has_answer = last.as_ref().is_none_or(|last| last.is_answer());
+        let entry = match has_answer && self.alternative.is_none() {
+            true => Some(service.request_entry(
+                last.map(|last| last.id.clone()),
+                Some(Redo::Send),
+                &options,
+            )),
+            false => service.entry_for_head(&options),
+        };
+        match entry {
+            Some(entry) => service.chat.write(vec![entry]).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Moves the head to where the new version goes, unless the chat has gone on.
+    async fn enter_alternative(&mut self) -> Result<()> {
+        let service = &self.context.service;
+        let head = service.chat.tree().head();
+        match self.alternative.as_ref().filter(|it| it.left == head) {
+            Some(alternative) => {
+                service.chat.look_from(alternative.point.as_deref());
+                service.chat.load_view().await
+            }
+            None => {
+                service.turn().extends.take();
+                Ok(())
+            }
+        }
+    }
+
+    /// An alternative that came to nothing leaves the old reply in view.
+    async fn leave_alternative(&self) -> Result<()> {
+        let chat = &self.context.service.chat;
+        let is_unused = |it: &&Alternative| it.point == chat.tree().head() && it.point != it.left;
+        let Some(Alternative { left, .. }) = self.alternative.as_ref().filter(is_unused) else {
+            return Ok(());
+        };
+        chat.look_from(left.as_deref());
+        // A checkpoint may have moved the head in the file too.
+        chat.write(vec![Entry::Head(left.clone())]).await
+    }
+
+    fn renew_attempt(&self) -> Result<Rc<Attempt>> {
+        let service = &self.context.service;
+        let attempt = Attempt::new(service.platform.as_ref())?;
+        service.dispatcher.borrow_mut().attempt = Some(attempt.clone());
+        Ok(attempt)
+    }
+
+    fn view(&self) -> Result<ChatView> {
+        let service = &self.context.service;
+        let view = view_of(&service.chat);
+        Ok(ChatView {
+            max_resends: self.context.app.settings()?.max_resends as u32,
+            // The results that `stopWhen` has held back wait for a later send.
+            can_resume: view.can_resume && !service.turn().is_stopped.get(),
+            ..view
+        })
+    }
+
+    /// Settles this loop's callers. It launches another loop if an ask came too late for this one.
+    fn rest(&self, outcome: Result<()>) {
+        let service = &self.context.service;
+        let error = outcome.err();
+        let ended = Event::LoopEnded {
+            has_failed: error.is_some(),
+            // Settings that cannot be read have failed this loop, and will fail the next.
+            chat: self.view().unwrap_or_default(),
+        };
+        service.dispatcher.borrow_mut().attempt = None;
+        let next = service.dispatch_failing(ended, error.as_ref());
+        if error.is_some() && service.chat.is_durable() {
+            // A failed write may have left calls that nobody will answer.
+            self.context.follow();
+        }
+        if next == Next::Launch {
+            launch(&self.context, Opening::Nothing);
+            service.activity.enter(Status::Waiting);
+        } else {
+            service
+                .activity
+                .end(error.as_ref().or(self.misfit.as_ref()));
         }
     }
 }

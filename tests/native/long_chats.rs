@@ -139,14 +139,7 @@ fn an_edit_or_an_erasure_loads_the_message_that_it_needs() {
     );
 
     let tab = world.tab_on(CHAT, Some(2));
-    world
-        .wait(started(branches::edit(
-            &tab.context,
-            "m000004".into(),
-            "q1".into(),
-            None,
-        )))
-        .unwrap();
+    world.wait(tab.edit("m000004".into(), "q1")).unwrap();
     assert_eq!(
         tab.app.model.last_texts().len(),
         world.tab().shown().len() - 1

@@ -49,8 +49,6 @@ export class Chat extends Observable {
   #abort = new AbortController();
   #isClosed = false;
   #wasReplaced = false;
-  /** @type {(() => Promise<void>) | null} Repeats the last action, if it failed and left no trace. */
-  #again = null;
   /** @type {Map<string, string>} For each version that was left, the message at which its branch ended. */
   #ends = new Map();
   #turns;
@@ -170,7 +168,10 @@ export class Chat extends Observable {
   }
 
   get canRetry() {
-    return this.isAtRest && (this.isUnanswered || this.unsent.question !== null || this.#again !== null);
+    return (
+      this.isAtRest &&
+      (this.isUnanswered || this.unsent.question !== null || (this.kind === 'service' && this.problem !== ''))
+    );
   }
 
   #refresh = coalesce(async () => {
@@ -295,7 +296,6 @@ export class Chat extends Observable {
     const { signal } = (this.#abort = new AbortController());
     this.busy = true;
     this.askedHost = model.host;
-    this.#again = null;
     this.finder.leave();
     this.#hear();
     notices.dismiss();
@@ -409,11 +409,7 @@ export class Chat extends Observable {
   /** It never sends what is in the message box. */
   retry() {
     if (this.unsent.question) return this.#ask(this.unsent.question);
-    if (this.#again) return this.#again();
-    if (this.kind === 'service')
-      return this.#runAgent((service) =>
-        this.messages.at(-1)?.role === 'assistant' && this.queued.length === 0 ? service.regenerate() : service.send(),
-      );
+    if (this.kind === 'service') return this.#runAgent((service) => service.retry());
     // A session stores no call that it could go on from.
     return this.#ask({
       text: this.messages.findLast(({ role }) => role === 'user')?.content ?? GO_ON,
@@ -463,10 +459,8 @@ export class Chat extends Observable {
   }
 
   /** @param {string} id */
-  async regenerate(id) {
-    await this.#runAgent((service) => service.regenerate(id));
-    if (this.problem && !this.isUnanswered) this.#again = () => this.regenerate(id);
-    this.changed();
+  regenerate(id) {
+    return this.#runAgent((service) => service.regenerate(id));
   }
 
   /**
@@ -503,7 +497,6 @@ export class Chat extends Observable {
   async switchVersion(from, to) {
     const service = await this.#open();
     this.#ends.set(from, this.messages.at(-1)?.id ?? from);
-    this.#again = null;
     this.finder.leave();
     await service.switchBranch(this.#ends.get(to) ?? to).catch(() => service.switchBranch(to));
   }

@@ -1,6 +1,7 @@
 //! Every message that a chat ever had, as a tree. The active branch is the path to the head.
 
 mod part;
+mod turns;
 mod unfinished;
 mod versions;
 
@@ -13,7 +14,7 @@ use std::{
 use part::Part;
 use unfinished::{OpenDraft, Unanswered};
 
-use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, Tally};
+use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, RequestRow, Tally};
 
 struct Node {
     message: Rc<Message>,
@@ -51,6 +52,8 @@ pub struct Tree {
     pending: HashSet<Rc<str>>,
     drafts: Vec<OpenDraft>,
     pub inbox: Vec<Queued>,
+    /// The last request for another reply and the head at its time, until a message is added or an edit is queued.
+    unmet: Option<(Option<Rc<str>>, RequestRow)>,
     /// The newest, with the last message that it covers.
     pub summary: Option<(Rc<str>, Rc<str>)>,
     pub(super) is_amended: bool,
@@ -251,12 +254,14 @@ impl Tree {
             }
             Entry::Summary { erasures, .. } if erasures < self.erasures() => {}
             Entry::Summary { message, text, .. } => self.summary = Some((message, text)),
+            Entry::Request(request) => self.note_request(request),
             Entry::Usage(usage) => self.tally.add_row(usage),
             Entry::Queued(queued) if self.knows(&queued.message.id) => {}
-            Entry::Queued(queued) => self.inbox.push(Queued {
-                start: place.start,
-                ..queued
-            }),
+            Entry::Queued(queued) => {
+                self.unmet.take_if(|_| queued.message.edited_id().is_some());
+                let start = place.start;
+                self.inbox.push(Queued { start, ..queued });
+            }
             // The gap that it left is above the part that was read.
             Entry::Erased(id)
                 if self.part.is_some() && self.get(&id).is_none() && !self.is_unwritten(&id) => {}
@@ -331,6 +336,7 @@ impl Tree {
         }
         let (at, parent) = (self.nodes.len(), self.path.last().copied());
         self.note_version(parent, message.role);
+        self.unmet = None;
         // Imports and forks are signed by no copy, and were paid for elsewhere.
         if !by.is_empty() {
             let extends = message.details.get("extends").as_str();
@@ -381,6 +387,8 @@ impl Tree {
     /// Its children go after its parent.
     fn erase(&mut self, id: Rc<str>) {
         self.forget_unwritten(&id);
+        self.unmet
+            .take_if(|(_, request)| request.message.as_ref() == Some(&id));
         if !self.gaps.contains_key(&id) {
             (self.summary, self.revision) = (None, self.revision + 1);
         }
@@ -421,13 +429,18 @@ impl Tree {
         self.move_to(head);
     }
 
-    fn amend(&mut self, id: &str, amendment: &Amendment) -> bool {
+    /// Finds a message that is written or queued.
+    fn message_mut(&mut self, id: &str) -> Option<&mut Rc<Message>> {
         let written = self
             .position(id)
             .and_then(|at| self.nodes.get_mut(at))
             .map(|node| &mut node.message);
         let mut queued = self.inbox.iter_mut().map(|queued| &mut queued.message);
-        let Some(message) = written.or_else(|| queued.find(|message| *message.id == *id)) else {
+        written.or_else(|| queued.find(|message| *message.id == *id))
+    }
+
+    fn amend(&mut self, id: &str, amendment: &Amendment) -> bool {
+        let Some(message) = self.message_mut(id) else {
             return false;
         };
         *message = Rc::new(message.amended(amendment));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Node, Tree};
 use crate::{
     base::value::Record,
-    chat::{Message, OpenCall, Role},
+    chat::{CallFacts, Message, OpenCall, Role},
 };
 
 /// The calls of one message that have no result on some path, by position.
@@ -47,6 +47,28 @@ impl Tree {
             .last()
             .map(|at| self.open_calls_at(*at))
             .unwrap_or_default()
+    }
+
+    /// The open calls that wait for a person, the app or a claim.
+    pub fn waiting_calls(&self) -> Vec<OpenCall> {
+        let may_wait = |facts: &CallFacts| {
+            facts.approval.is_some() || facts.pending.is_some() || facts.needs_claim
+        };
+        let mut calls = self.open_calls_where(self.path.last().copied(), may_wait);
+        calls.retain(OpenCall::is_waiting);
+        calls
+    }
+
+    /// The call as it is now, unless it is no longer open.
+    pub fn still_open(&self, call: &OpenCall) -> Option<OpenCall> {
+        let (open, node) = self.unanswered_at(self.path.last().copied())?;
+        let is_open =
+            node.message.id == call.message && open.calls.binary_search(&call.position).is_ok();
+        self.open_call(node, call.position).filter(|_| is_open)
+    }
+
+    pub fn has_open_calls(&self) -> bool {
+        self.waiting_caller(self.path.last().copied()).is_some()
     }
 
     /// Where the row starts that has those calls.
@@ -167,21 +189,35 @@ impl Tree {
     }
 
     fn open_calls_at(&self, at: usize) -> Vec<OpenCall> {
-        let open = self.nodes.get(at).and_then(|node| node.unanswered.as_ref());
-        let Some((open, node)) = open.and_then(|open| Some((open, self.nodes.get(open.node)?)))
-        else {
+        self.open_calls_where(Some(at), |_| true)
+    }
+
+    /// Only the calls whose facts pass the test are copied, since a reply may have a thousand.
+    fn open_calls_where(&self, at: Option<usize>, test: fn(&CallFacts) -> bool) -> Vec<OpenCall> {
+        let Some((open, node)) = self.unanswered_at(at) else {
             return Vec::new();
         };
-        let read = |at: &usize| {
-            let facts = node.facts.get(*at)?.clone();
-            Some(OpenCall {
-                message: node.message.id.clone(),
-                call: node.message.calls.get(*at)?.clone(),
-                is_wanted: facts.wanted_by.contains(&self.owner),
-                is_foreign: facts.owner != self.owner && !facts.needs_claim,
-                facts,
-            })
-        };
-        open.calls.iter().filter_map(read).collect()
+        let passes = |position: &&usize| node.facts.get(**position).is_some_and(test);
+        let positions = open.calls.iter().filter(passes);
+        positions
+            .filter_map(|position| self.open_call(node, *position))
+            .collect()
+    }
+
+    fn unanswered_at(&self, at: Option<usize>) -> Option<(&Unanswered, &Node)> {
+        let open = self.nodes.get(at?)?.unanswered.as_deref()?;
+        Some((open, self.nodes.get(open.node)?))
+    }
+
+    fn open_call(&self, node: &Node, position: usize) -> Option<OpenCall> {
+        let facts = node.facts.get(position)?.clone();
+        Some(OpenCall {
+            message: node.message.id.clone(),
+            position,
+            call: node.message.calls.get(position)?.clone(),
+            is_wanted: facts.wanted_by.contains(&self.owner),
+            is_foreign: facts.owner != self.owner && !facts.needs_claim,
+            facts,
+        })
     }
 }

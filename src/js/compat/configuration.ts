@@ -1,6 +1,9 @@
 import { settingsFrom } from '#wasm';
 import type { DBOPFS } from '../core/storage.js';
-import type { Prepare } from '../types/send.js';
+import type { AnyMetadata } from '../types/chat.js';
+import type { ServiceEvent } from '../types/events.js';
+import type { RequestOptions } from '../types/provider.js';
+import type { Prepare, PrepareStep, StopWhen } from '../types/send.js';
 import type { HostStorage } from '../types/storage.js';
 import type { ContextWindow } from '../types/window.js';
 import { ensureStarted } from '../core/wasm.js';
@@ -28,10 +31,10 @@ function applyEnvironment(configuration: object, environment: Environment | unde
 }
 
 /** @internal */
-export let isPromptDirChosen: (config: ChatServiceConfiguration) => boolean;
+export let isPromptDirChosen: (config: object) => boolean;
 
 /** Fields are read at each use, but for `storage`, `chatFileName` and `last`, which the service's constructor reads. */
-export class ChatServiceConfiguration {
+export class ChatServiceConfiguration<Metadata extends object = AnyMetadata> {
   #systemPromptDir: string | undefined;
   #hooksDir: string | undefined;
 
@@ -48,7 +51,13 @@ export class ChatServiceConfiguration {
   contextWindow?: ContextWindow;
   /** How the calls of one reply are run. */
   toolExecution: 'sequential' | 'parallel' = 'sequential';
-  prepare?: Prepare;
+  /** Options for the provider. The service fills in `tools`. */
+  request?: RequestOptions;
+  prepare?: Prepare<Metadata>;
+  prepareStep?: PrepareStep<Metadata>;
+  stopWhen?: StopWhen<Metadata>;
+  /** Is told of each request and each tool's run. It is not awaited, and what it throws is logged. */
+  onEvent?: (event: ServiceEvent) => unknown;
   /** Makes the chat durable. */
   chatFileName?: string;
   storage?: DBOPFS | HostStorage;

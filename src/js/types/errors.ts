@@ -41,3 +41,10 @@ export type ErrorCode =
 export interface ChatkeepError extends Error {
   code: ErrorCode;
 }
+
+/** An error as a snapshot has it. It has a `code` if it is one of ours, and otherwise is what the app's own function threw. */
+export interface SnapshotError extends Error {
+  code?: ErrorCode;
+  /** The HTTP status, if a server refused the request. */
+  status?: number;
+}

@@ -1,3 +1,4 @@
+import type { SnapshotError } from './errors.js';
 import type { TransportError } from './transport.js';
 
 export interface DraftToolCall {
@@ -43,5 +44,5 @@ export interface Snapshot<Message, Status extends string> {
   pendingApprovals: readonly PendingApproval[];
   retry: Retry | null;
   /** Why the load or the last turn failed. Null after an abort. */
-  error: unknown;
+  error: SnapshotError | null;
 }

@@ -15,10 +15,14 @@ export interface ToolResult extends PartialToolResult {
   tool: string;
 }
 
-export interface ToolContext {
-  /** Fires when the send is interrupted. */
-  signal: AbortSignal;
+/** What tool hooks and `needsApproval` are told of a call. */
+export interface ToolCallInfo {
   callId: string;
+}
+
+export interface ToolContext extends ToolCallInfo {
+  /** Fires when the send is interrupted, or the tool's `timeout` has passed. */
+  signal: AbortSignal;
   /** The name of the chat that makes the call, if that chat is stored. */
   chatFileName?: string;
   /** @internal The stored `data`, if a transient tool is run again for the same call. */
@@ -71,7 +75,9 @@ export interface ToolSettings<Args> {
    * Without it, a call waits for `respond`.
    */
   execute?(args: Args, context: ToolContext): unknown;
-  needsApproval?: boolean | ((args: Args) => boolean | PromiseLike<boolean>);
+  needsApproval?: boolean | ((args: Args, call: ToolCallInfo) => boolean | PromiseLike<boolean>);
   /** Whether it may be run again if a crash hid its outcome. */
   idempotent?: boolean;
+  /** How many milliseconds a call may take. Then its signal fires, and its outcome is `unknown`. */
+  timeout?: number;
 }

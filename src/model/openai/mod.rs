@@ -58,8 +58,12 @@ pub struct Transport {
 
 impl Model for Transport {
     fn name(&self, options: &Record) -> Rc<str> {
-        let model = options.get("model").text().or(self.settings.model.clone());
-        format!("{} {}", self.settings.address(), model.unwrap_or_default()).into()
+        let model = self.model_id(options).unwrap_or_default();
+        format!("{} {model}", self.settings.address()).into()
+    }
+
+    fn model_id(&self, options: &Record) -> Option<Rc<str>> {
+        options.get("model").text().or(self.settings.model.clone())
     }
 
     fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {

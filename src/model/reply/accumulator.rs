@@ -24,8 +24,8 @@ pub struct Reply {
     pub results: Vec<ServerResult>,
     pub sources: Vec<Value>,
     pub data: Vec<Value>,
-    pub(super) usage: Usage,
-    pub(super) finish: Option<Box<Finish>>,
+    pub usage: Usage,
+    pub finish: Option<Box<Finish>>,
     pub(super) tags: ThinkTags,
     bytes: usize,
 }

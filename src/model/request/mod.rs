@@ -17,6 +17,6 @@ pub use endpoint::Endpoint;
 pub use files::MAX_SENT_BYTES;
 pub use history::{History, Mark, Omitted, Unread};
 pub use lessons::Lessons;
-pub use options::{RESERVED_OPTIONS, RequestOptions, tool_names};
+pub use options::{RESERVED_OPTIONS, RequestOptions, tool_names, without_credentials};
 pub use pairing::{Orphans, pair_calls};
 pub use window::{ContextWindow, Summary};

@@ -42,6 +42,56 @@ const OF_THE_REPLY: &[&str] = &[
     "web_search_options",
 ];
 
+/// The options that may be stored or reported: the model, its routing, and how it is to generate. Any other may hold a key.
+const WITHOUT_CREDENTIALS: &[&str] = &[
+    "model",
+    "models",
+    "provider",
+    "route",
+    "store",
+    "temperature",
+    "top_p",
+    "topP",
+    "top_k",
+    "topK",
+    "min_p",
+    "seed",
+    "stop",
+    "stopSequences",
+    "frequency_penalty",
+    "frequencyPenalty",
+    "presence_penalty",
+    "presencePenalty",
+    "max_tokens",
+    "maxTokens",
+    "max_completion_tokens",
+    "maxOutputTokens",
+    "reasoning",
+    "reasoning_effort",
+    "reasoningEffort",
+    "thinking",
+    "verbosity",
+    "service_tier",
+    "response_format",
+    "responseFormat",
+    "tool_choice",
+    "toolChoice",
+    "parallel_tool_calls",
+    "parallelToolCalls",
+];
+
+/// The parts of a name that suggest a credential.
+const SECRET_NAMES: [&str; 8] = [
+    "key",
+    "token",
+    "secret",
+    "auth",
+    "password",
+    "credential",
+    "header",
+    "byok",
+];
+
 /// A shallow copy: the values reach the provider as the very objects that the app gave.
 #[derive(Clone, Debug, Default)]
 pub struct RequestOptions(pub Record);
@@ -89,6 +139,42 @@ impl RequestOptions {
         // A remote agent would add it to the chat's own thread.
         options.take("threadId");
         options
+    }
+}
+
+/// The part of these plain options that may be stored or reported.
+pub fn without_credentials(options: &Record) -> Record {
+    let mut kept = Record::new();
+    for (name, value) in options.only(WITHOUT_CREDENTIALS).iter() {
+        // A schema names the app's fields, and one of those may well be called "key".
+        let is_schema = matches!(name, "response_format" | "responseFormat");
+        if let Some(value) = harmless_part(value, is_schema) {
+            kept.push(name.to_owned(), value);
+        }
+    }
+    kept
+}
+
+/// Leaves out what is not JSON and, unless `keeps_names`, all text under a name that suggests a credential.
+fn harmless_part(value: &Value, keeps_names: bool) -> Option<Value> {
+    let part = |inner| harmless_part(inner, keeps_names);
+    match value {
+        Value::Undefined | Value::Host(_) => None,
+        Value::Array(items) => Some(Value::Array(items.iter().filter_map(part).collect())),
+        Value::Record(fields) => {
+            let mut kept = Record::new();
+            for (name, inner) in fields.iter() {
+                let lower = name.to_ascii_lowercase();
+                let is_secret = !keeps_names
+                    && !matches!(inner, Value::Number(_) | Value::Bool(_))
+                    && SECRET_NAMES.iter().any(|sign| lower.contains(sign));
+                if let Some(inner) = part(inner).filter(|_| !is_secret) {
+                    kept.push(name.to_owned(), inner);
+                }
+            }
+            Some(kept.into())
+        }
+        scalar => Some(scalar.clone()),
     }
 }
 

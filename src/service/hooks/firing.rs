@@ -1,6 +1,8 @@
 //! Runs the hooks for an event. A hook's failure is logged, and stops nothing.
 
-use std::rc::Rc;
+use std::future::pending;
+
+use futures_lite::future::or;
 
 use super::{Hook, HookAction, Target};
 use crate::{
@@ -9,7 +11,8 @@ use crate::{
         value::{Record, Value},
     },
     chat::{Message, Origin},
-    service::{Context, chunks::Chunk},
+    model::Call,
+    service::{Context, chunks::Chunk, schedule::Event, tools::GRACE_MS},
 };
 
 pub async fn fire(context: &Context, phase: Target) {
@@ -95,11 +98,14 @@ pub fn fire_chunk(context: &Context, chunk: &Chunk) {
 }
 
 /// `subject` is the arguments, the result or the error.
-pub async fn fire_tool(context: &Context, target: Target, name: &Rc<str>, subject: &Value) {
+pub async fn fire_tool(context: &Context, target: Target, call: &Call, subject: &Value) {
+    let (name, about) = (&call.name, || {
+        Record::new().with("callId", call.id.clone()).into()
+    });
     for hook in context.service.hooks.matching(target, name) {
         let arguments = || match target {
-            Target::ToolAfter => vec![subject.clone()],
-            _ => vec![name.clone().into(), subject.clone()],
+            Target::ToolAfter => vec![subject.clone(), about()],
+            _ => vec![name.clone().into(), subject.clone(), about()],
         };
         let variables = || {
             let (key, text) = match target {
@@ -136,15 +142,23 @@ async fn run(
     let _calling = context.calling_hook();
     match &hook.action {
         _ if !hook.take_firing() => {}
-        HookAction::Call(number) => {
-            let called = {
-                let _running = context.running_hook();
-                context.app.call_hook(*number, arguments())
-            };
-            called
-                .await
-                .unwrap_or_else(|error| context.service.runtime.log_error(error))
-        }
+        HookAction::Call(number) => or(
+            context.app.call_hook(*number, arguments()),
+            release_if_stuck(context),
+        )
+        .await
+        .unwrap_or_else(|error| context.service.runtime.log_error(error)),
         HookAction::Run(reaction) => reaction.run(context, hook.target, variables()),
     }
+}
+
+/// Never ends. A hook that outlasts an interrupt may be waiting for a turn that it holds up, so that wait is ended.
+async fn release_if_stuck<T>(context: &Context) -> T {
+    let service = &context.service;
+    if let Some(attempt) = service.attempt().ok().filter(|_| context.holds_up_send) {
+        attempt.interrupted.fired().await;
+        service.runtime.sleep(GRACE_MS).await;
+        service.dispatch(Event::HookStuck);
+    }
+    pending().await
 }

@@ -147,10 +147,12 @@ impl Chat {
     /// The message that is shown right after the head, though it is not written yet.
     pub fn next_message(&self) -> Option<Rc<Message>> {
         let state = self.state.borrow();
-        let accepted = match state
-            .accepted()
-            .find(|entry| !matches!(entry, Entry::Queued(_) | Entry::Usage(_)))
-        {
+        let accepted = match state.accepted().find(|entry| {
+            !matches!(
+                entry,
+                Entry::Queued(_) | Entry::Request(_) | Entry::Usage(_)
+            )
+        }) {
             Some(Entry::Message(message)) => Some(message),
             _ => None,
         };
@@ -166,12 +168,16 @@ impl Chat {
         tree.versions(id).or_else(of_next)
     }
 
+    /// The last message of the active branch. It may be one that a crash left, which goes into the next write.
+    pub fn last_written(&self) -> Option<Rc<Message>> {
+        let state = self.state.borrow();
+        let last = state.leftovers.last();
+        last.or(state.contents.tree.path().next_back()).cloned()
+    }
+
     /// `None` unless the chat ends with a whole answer.
     pub fn last_answer(&self) -> Option<Rc<Message>> {
-        let last = self.tree().path().next_back().cloned();
-        last.filter(|last| {
-            last.role == Role::Assistant && last.calls.is_empty() && last.interrupted.is_none()
-        })
+        self.last_written().filter(|last| last.is_answer())
     }
 
     pub fn was_answered_elsewhere(&self) -> bool {
@@ -179,9 +185,21 @@ impl Chat {
             .is_some_and(|last| self.own_head.borrow().as_ref() != Some(&last.id))
     }
 
-    /// As readers see them.
+    /// The calls without a result, as readers see them.
     pub fn open_calls(&self) -> Vec<OpenCall> {
-        self.state.borrow().open_calls()
+        self.unless_leaving(self.tree().open_calls())
+    }
+
+    /// The calls that wait for a person, the app or a claim, as readers see them.
+    pub fn waiting_calls(&self) -> Vec<OpenCall> {
+        self.unless_leaving(self.tree().waiting_calls())
+    }
+
+    fn unless_leaving(&self, calls: Vec<OpenCall>) -> Vec<OpenCall> {
+        match calls.is_empty() || self.state.borrow().is_leaving_calls() {
+            true => Vec::new(),
+            false => calls,
+        }
     }
 
     pub fn has_preamble(&self) -> bool {

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, rc::Rc};
 
 use crate::{
     activity::Bookmark,
-    chat::{Contents, Entry, Message, OpenCall, Queued, Role, owner_id},
+    chat::{Contents, Entry, Message, Queued, Role, owner_id},
 };
 
 #[derive(Default)]
@@ -142,15 +142,10 @@ impl ChatState {
         inbox
     }
 
-    /// None if a question that will deny them is on its way.
-    pub fn open_calls(&self) -> Vec<OpenCall> {
-        match self
-            .accepted()
+    /// Whether a question that will set aside the open calls, or a fresh start, is about to be written.
+    pub fn is_leaving_calls(&self) -> bool {
+        self.accepted()
             .any(|entry| entry.is_question() || matches!(entry, Entry::Head(None)))
-        {
-            true => Vec::new(),
-            false => self.contents.tree.open_calls(),
-        }
     }
 
     /// A chat that was restored from JSON has its prompt files in it already.

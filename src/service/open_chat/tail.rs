@@ -111,6 +111,11 @@ impl Chat {
             .await
     }
 
+    /// Whether the message `id` is written, and was read with all of its versions.
+    pub fn has_loaded(&self, id: &str) -> bool {
+        self.tree().get(id).is_some() && self.tree().is_placed(id)
+    }
+
     /// Loads the message `id`, with all of its versions, if the chat has it.
     pub async fn load_message(self: &Rc<Self>, id: &str) -> Result<()> {
         let is_leftover = || {

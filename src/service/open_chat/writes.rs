@@ -39,13 +39,50 @@ impl Chat {
         self.submit(Box::new(decide), Target::Messages, None)
     }
 
-    /// It never waits for a turn, not even another tab's.
-    pub fn enqueue(self: &Rc<Self>, messages: Vec<Message>, is_held: bool) -> Task<'static, ()> {
-        let queued = |message| Entry::Queued(Queued::new(message, is_held));
-        self.write_shown(messages.into_iter().map(queued).collect(), Target::Inbox)
+    /// As [`Self::write_with`], but `shown` is in view until the entries are written.
+    pub fn write_showing(
+        self: &Rc<Self>,
+        shown: Vec<Entry>,
+        decide: impl Fn(&Tree) -> Result<Vec<Entry>> + 'static,
+    ) -> Task<'static, bool> {
+        self.submit(Box::new(decide), Target::Messages, Some(shown.into()))
     }
 
-    /// As [`Self::enqueue`], it waits for no turn.
+    /// Writes queued messages, or rows about them. It never waits for a turn, not even another tab's.
+    pub fn write_to_inbox(self: &Rc<Self>, entries: Vec<Entry>) -> Task<'static, ()> {
+        self.write_shown(entries, Target::Inbox)
+    }
+
+    /// Puts a question into the inbox. The `earlier` ones, which still wait for the lock, go in before it to keep their order.
+    pub fn hold(self: &Rc<Self>, earlier: Vec<Rc<Message>>, question: Queued) -> Task<'static, ()> {
+        let shown = Rc::from([Entry::Queued(question.clone())]);
+        let earlier = earlier
+            .into_iter()
+            .map(|message| Queued::new(message, true, None));
+        let all: Vec<_> = earlier.chain([question]).collect();
+        let decide = move |tree: &Tree| {
+            let is_new = |queued: &&Queued| {
+                !tree.knows(&queued.message.id) && !tree.is_queued(&queued.message.id)
+            };
+            Ok(all
+                .iter()
+                .filter(is_new)
+                .cloned()
+                .map(Entry::Queued)
+                .collect())
+        };
+        let written = self.submit(Box::new(decide), Target::Inbox, Some(shown));
+        Box::pin(async { written.await.map(drop) })
+    }
+
+    /// The questions that are shown in the chat, and not written yet.
+    pub fn unwritten_questions(&self) -> Vec<Rc<Message>> {
+        let state = self.state.borrow();
+        let questions = state.accepted().filter(|entry| entry.is_question());
+        questions.filter_map(Entry::message).cloned().collect()
+    }
+
+    /// As [`Self::write_to_inbox`], it waits for no turn.
     pub fn amend(self: &Rc<Self>, id: Rc<str>, amendment: Amendment) -> Task<'static, bool> {
         let decide = move |tree: &Tree| {
             Ok(Vec::from_iter(
@@ -218,7 +255,8 @@ impl Chat {
         if lease.as_ref().is_some_and(|lease| !lease.is_for_turn()) {
             self.state.borrow_mut().take_over();
         }
-        if let Some(lease) = lease.filter(|_| written.iter().any(Entry::is_question)) {
+        let asks = |entry: &Entry| entry.is_question() || matches!(entry, Entry::Request(_));
+        if let Some(lease) = lease.filter(|_| target != Target::Inbox && written.iter().any(asks)) {
             self.linger(file, lease);
         }
         Ok(is_needed)
@@ -257,7 +295,7 @@ impl Chat {
             .cloned()
             .map(Entry::Message)
             .collect();
-        // A new question settles the calls that are left, unless it starts another branch.
+        // A question joins only past calls that were on show. It settles those, unless it starts another branch.
         let mut on_this_branch = decided
             .iter()
             .take_while(|entry| !matches!(entry, Entry::Head(_)));

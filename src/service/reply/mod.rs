@@ -9,7 +9,7 @@ use futures_lite::future::or;
 use messages::{details_of, messages_of};
 use stream::Stream;
 
-use super::{inbox, request, rounds::Rounds};
+use super::{events::Span, inbox, request, steps::Steps};
 use crate::{
     activity::Status,
     base::{
@@ -40,11 +40,11 @@ fn is_abort(error: &Error) -> bool {
 }
 
 /// `None` if it was interrupted, or ended for a reason that llm-chat does not know.
-pub async fn stream_reply(rounds: &Rounds<'_>, with_calls: bool) -> Result<Option<Ending>> {
-    let (attempt, service) = (rounds.attempt, &rounds.context.service);
+pub async fn stream_reply(steps: &Steps<'_>, with_calls: bool) -> Result<Option<Ending>> {
+    let (attempt, service) = (steps.attempt, &steps.context.service);
     let resets = service.resets.get();
-    let (stream, receiver) = Stream::open(rounds)?;
-    let streamed = or(ask(rounds, &receiver), stream.checkpoints());
+    let (stream, receiver) = Stream::open(steps)?;
+    let streamed = or(ask(steps, &receiver), stream.checkpoints());
     let outcome = attempt.until_aborted(Box::pin(streamed)).await;
     stream.finish_steps().await?;
     match &outcome {
@@ -130,22 +130,32 @@ fn store(stream: &Stream, messages: Stored) -> Task<'static, ()> {
 }
 
 /// With the fields to store of it, unless it came from a `createStream` that the app wrote.
-async fn ask(rounds: &Rounds<'_>, receiver: &Rc<Receiver>) -> Result<(Answer, Option<Record>)> {
-    let Rounds {
+async fn ask(steps: &Steps<'_>, receiver: &Rc<Receiver>) -> Result<(Answer, Option<Record>)> {
+    let Steps {
         context,
         attempt,
-        order,
-    } = rounds;
+        turn,
+    } = steps;
     let Some(events) = context
         .app
         .own_stream(&attempt.signal(), attempt.is_wrapping_up.get())?
     else {
         let (answer, omitted) =
-            request::ask(context, attempt, order, attempt.signal(), receiver).await?;
+            request::ask(context, attempt, turn, attempt.signal(), receiver).await?;
         let fields = stored_fields(&answer, omitted);
         return Ok((answer, Some(fields)));
     };
-    read_own_stream(events.await?, receiver).await?;
+    // A subclass that has a provider passes its requests on to that, and they are told of there.
+    let span = context
+        .app
+        .source()
+        .is_err()
+        .then(|| Span::of_request(context, attempt, "reply", None));
+    let outcome = async { read_own_stream(events.await?, receiver).await }.await;
+    span.iter()
+        .flatten()
+        .for_each(|span| span.end_request(receiver, outcome.as_ref().err()));
+    outcome?;
     let mut answer = receiver
         .reply
         .borrow_mut()

@@ -28,19 +28,17 @@ use crate::{
         chunks::{ChunkType, RoundSummary, call_details},
         hooks,
         request::usage_entry,
-        rounds::Rounds,
-        run::{Attempt, Order},
+        steps::Steps,
+        turn::{Attempt, Turn},
     },
 };
 
 const CHECKPOINT_MS: u32 = 1000;
-/// The options of a send that say where its text may go. Others are not stored, since they may hold a key.
-const ROUTING: [&str; 4] = ["model", "models", "provider", "store"];
 
 pub struct Stream {
     pub context: Context,
     attempt: Rc<Attempt>,
-    order: Rc<Order>,
+    turn: Rc<Turn>,
     epoch: u32,
     reply: Rc<RefCell<Reply>>,
     /// Of the message that it will be.
@@ -57,8 +55,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn open(rounds: &Rounds) -> Result<(Rc<Self>, Rc<Receiver>)> {
-        let (app, service) = (&rounds.context.app, &rounds.context.service);
+    pub fn open(steps: &Steps) -> Result<(Rc<Self>, Rc<Receiver>)> {
+        let (app, service) = (&steps.context.app, &steps.context.service);
         let labels = if app.has_own_stream() {
             Labels::InPieces
         } else {
@@ -66,9 +64,9 @@ impl Stream {
         };
         let names = tool_names(&Record::new().with("tools", app.tool_definitions()?));
         let stream = Rc::new(Self {
-            context: rounds.context.clone(),
-            attempt: rounds.attempt.clone(),
-            order: rounds.order.clone(),
+            context: steps.context.clone(),
+            attempt: steps.attempt.clone(),
+            turn: steps.turn.clone(),
             epoch: service.chat.epoch(),
             reply: Rc::new(RefCell::new(Reply::new(labels, names))),
             id: RefCell::new(new_id(service.runtime.as_ref())),
@@ -106,7 +104,8 @@ impl Stream {
         let is_paid = self.has_chunks.get()
             || answer.finish.reason.is_some()
             || answer.usage.to_record().is_some();
-        self.usage.set(is_paid.then(|| usage_entry(answer.usage)));
+        self.usage
+            .set(is_paid.then(|| usage_entry(&self.attempt, answer.usage)));
     }
 
     /// Writes the messages together with the request's usage, which so needs no flush of its own.
@@ -120,31 +119,30 @@ impl Stream {
 
     /// The assistant's message with this text, after any that it extends.
     pub fn message(&self, text: &str, details: Record) -> Message {
-        let extended = self.order.extends.borrow().clone();
+        let extended = self.turn.extends.borrow().clone();
         let (text, details) = match extended {
             Some(old) => (format!("{}{text}", old.content), extend(&old, details)),
             None => (text.to_owned(), details),
         };
-        let now = self.context.service.runtime.now();
-        let routing = self.order.request.only(&ROUTING);
-        Message {
-            details: details.with_some(
-                "request",
-                Some(routing).filter(|routing| !routing.is_empty()),
-            ),
-            ..Message::with_id(self.id.borrow().clone(), Role::Assistant, text.into(), now)
+        let (service, options) = (&self.context.service, self.turn.options.borrow());
+        let message = Message {
+            details,
+            ..Message::with_id(
+                self.id.borrow().clone(),
+                Role::Assistant,
+                text.into(),
+                service.runtime.now(),
+            )
+        };
+        match options.is_empty() {
+            true => message,
+            false => service.with_options(message, &options),
         }
     }
 
     pub fn note_stored(&self, reply: Option<&Rc<Message>>) {
-        self.order.extends.take();
-        self.order.reply.replace(reply.cloned());
-        if let Some(reply) = reply {
-            self.context
-                .service
-                .turn_request
-                .replace((reply.id.clone(), self.order.request.clone()));
-        }
+        self.turn.extends.take();
+        self.turn.reply.replace(reply.cloned());
     }
 
     /// Emits the finish chunk and the summary, and gives the reason.
@@ -200,7 +198,7 @@ impl Stream {
                         reasoning,
                         at,
                         extends: self
-                            .order
+                            .turn
                             .extends
                             .borrow()
                             .as_ref()
@@ -289,7 +287,7 @@ impl Stream {
     }
 
     fn start(&self) -> Rc<str> {
-        self.order
+        self.turn
             .extends
             .borrow()
             .as_ref()
@@ -301,7 +299,7 @@ impl Stream {
         let draft = Draft {
             reply: self.reply.clone(),
             start: self.start(),
-            is_structured: self.order.is_structured,
+            is_structured: self.turn.options.borrow().output.is_some(),
             reasoning_from: 0,
         };
         self.context.service.activity.await_reply(draft);

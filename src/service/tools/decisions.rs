@@ -8,11 +8,11 @@ use crate::{
     base::{
         error::{Kind, Result},
         new_id,
-        task::{Latch, Task},
+        task::Task,
         value::{Record, Value},
     },
     chat::{Amendment, CallEvent, Entry, OpenCall, Role, Tree},
-    service::{Context, open_chat::Chat, run::Caller, send::resume},
+    service::{Context, open_chat::Chat, options::OptionChanges},
 };
 
 #[derive(Clone)]
@@ -31,7 +31,10 @@ pub fn waiting_calls(chat: &Chat, for_approval: bool) -> Vec<Record> {
             .with("name", call.call.name.clone());
         Some(record.with("args", call.call.parse_arguments().unwrap_or_default()))
     };
-    chat.open_calls().into_iter().filter_map(describe).collect()
+    chat.waiting_calls()
+        .into_iter()
+        .filter_map(describe)
+        .collect()
 }
 
 fn waiting_id(call: &OpenCall, for_approval: bool) -> Option<Rc<str>> {
@@ -79,46 +82,13 @@ pub async fn check_arguments(context: &Context, id: &str, arguments: Record) -> 
     Ok(arguments.into_text()?)
 }
 
-/// The task ends when the loop next rests.
-pub fn decide(context: &Context, id: Rc<str>, decision: Decision) -> Result<Task<'static, ()>> {
-    let service = context.service.clone();
-    service.check_alive()?;
-    let (verdict, must_send) = Latch::new();
-    let rested = match service.run() {
-        None => Some(resume(context, Some(Box::new(|_, _| must_send)))?),
-        Some(_) => None,
-    };
-    // Now, so that decisions are written in the order in which they were made.
-    let (context, recorded) = (context.clone(), record(context, id, decision));
-    let is_from_hook = service.hooks_awaited.get() > 0;
-    Ok(Box::pin(async move {
-        let recorded = recorded.await;
-        if let Some(rested) = rested {
-            // Its failure is this caller's alone: other decisions may have joined the loop.
-            verdict.settle(Ok(recorded.as_ref().is_ok_and(|is_new| *is_new)));
-            return recorded.and(rested.await);
-        }
-        let is_new = recorded?;
-        let Some(run) = service.run() else {
-            return if is_new && can_resume(&service.chat) {
-                resume(&context, None)?.await
-            } else {
-                Ok(())
-            };
-        };
-        run.decided.set(run.decided.get() || is_new);
-        if is_from_hook {
-            return Ok(());
-        }
-        let (caller, rested) = Caller::waiting(None);
-        run.at_rest.borrow_mut().push(caller);
-        drop(run);
-        rested.await
-    }))
-}
-
-/// False if it was decided before.
-fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, bool> {
+/// Stores the decision, and any change of its turn's options. False if the call was decided before.
+pub(in crate::service) fn record(
+    context: &Context,
+    id: Rc<str>,
+    decision: Decision,
+    changes: OptionChanges,
+) -> Task<'static, bool> {
     let service = context.service.clone();
     context.service.chat.write_with(move |tree: &Tree| {
         let for_approval = !matches!(decision, Decision::Respond(_));
@@ -134,14 +104,15 @@ fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, b
             );
         }
         let Some(call) = tree
-            .open_calls()
+            .waiting_calls()
             .into_iter()
             .find(|call| waiting_id(call, for_approval).as_ref() == Some(&id))
         else {
             return Ok(Vec::new());
         };
         let runtime = service.runtime.as_ref();
-        Ok(match decision.clone() {
+        let options = service.entry_for_head(&service.options_at_head().changed(&changes));
+        let decided: Vec<Entry> = match decision.clone() {
             Decision::Approve(arguments) => {
                 let amend = |arguments| {
                     Entry::Amend(
@@ -165,6 +136,7 @@ fn record(context: &Context, id: Rc<str>, decision: Decision) -> Task<'static, b
             Decision::Respond(output) => {
                 vec![result_message(&service, &call.call, output, None).into()]
             }
-        })
+        };
+        Ok(options.into_iter().chain(decided).collect())
     })
 }

@@ -1,14 +1,17 @@
 //! The app's tools, and the calls that the model makes to them.
 
+pub mod coercion;
 pub mod decisions;
+mod execution;
 mod runner;
 mod transient;
 
 use std::rc::Rc;
 
 pub(super) use decisions::can_resume;
+pub(super) use execution::GRACE_MS;
+pub use execution::inject_call;
 pub(super) use runner::Runner;
-pub use runner::inject_call;
 
 use super::Service;
 use crate::{
@@ -30,10 +33,20 @@ pub trait Tool {
         false
     }
 
+    /// How many milliseconds one of its calls may take.
+    fn timeout(&self) -> Option<u32> {
+        None
+    }
+
+    /// The JSON Schema of its arguments, if they are validated.
+    fn schema(&self) -> Option<Value> {
+        None
+    }
+
     /// Fails, with words for the model, if the arguments do not fit its schema.
     fn check(&self, arguments: &Value) -> Task<'_, ()>;
 
-    fn needs_approval(&self, arguments: &Value) -> Task<'_, bool>;
+    fn needs_approval(&self, arguments: &Value, call_id: &Rc<str>) -> Task<'_, bool>;
 
     fn execute(&self, arguments: &Value, call: Invocation) -> Task<'_, Vec<Box<dyn Returned>>>;
 }
@@ -50,10 +63,10 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// A first run of the call, whose progress is shown nowhere.
-    fn new(service: &Service, call_id: Rc<str>, signal: Value) -> Self {
+    /// A first run of the call, whose progress is shown nowhere. It gets its signal as it starts.
+    fn new(service: &Service, call_id: Rc<str>) -> Self {
         Self {
-            signal,
+            signal: Value::Undefined,
             call_id,
             chat: service.chat.name(),
             earlier: None,

@@ -3,16 +3,14 @@
 
 use std::rc::Rc;
 
-use futures_lite::future::or;
-
-use super::{Invocation, Output, Returned, Tool, transient::without_text};
+use super::{Invocation, Output, Returned, Tool, coercion::parse_json_texts, execution::execute};
 use crate::{
     activity::Status,
     base::{
         error::{Error, Fault, Kind, Result},
         new_id,
         task::{Task, all},
-        value::{Record, Value, shortened},
+        value::{Record, Value},
     },
     chat::{Amendment, CallEvent, Entry, Message, OpenCall, Outcome, Role},
     model::Call,
@@ -20,12 +18,9 @@ use crate::{
         Context, Service,
         hooks::{self, Target},
         inbox,
-        run::Attempt,
+        turn::Attempt,
     },
 };
-
-/// After an interrupt, how long a tool has to return. It may have made that interrupt itself.
-const GRACE_MS: u32 = 250;
 
 pub struct Runner<'a> {
     pub context: &'a Context,
@@ -55,7 +50,7 @@ impl Returned for ErrorResult {
     }
 }
 
-fn failure(service: &Service, error: &Error) -> Box<dyn Returned> {
+pub(super) fn failure(service: &Service, error: &Error) -> Box<dyn Returned> {
     let problem = error.describe();
     let subject = match error.fault() {
         Fault::Thrown(thrown) if !error.facts().name.is_empty() => thrown.clone(),
@@ -82,7 +77,7 @@ pub(super) fn result_message(
     .answering(call.id.clone(), outcome)
 }
 
-fn result_of(service: &Service, call: &Call, returned: &dyn Returned) -> Message {
+pub(super) fn result_of(service: &Service, call: &Call, returned: &dyn Returned) -> Message {
     match returned.read() {
         Ok(output) => result_message(
             service,
@@ -94,23 +89,7 @@ fn result_of(service: &Service, call: &Call, returned: &dyn Returned) -> Message
     }
 }
 
-/// At least one result.
-pub(super) async fn execute(
-    context: &Context,
-    tool: &dyn Tool,
-    arguments: &Value,
-    call: Invocation,
-) -> Vec<Box<dyn Returned>> {
-    let _calling = context.calling_tool();
-    let error = match tool.execute(arguments, call).await {
-        Ok(results) if !results.is_empty() => return results,
-        Ok(_) => Kind::Plain.error("the tool ran but returned no result"),
-        Err(error) => error,
-    };
-    vec![failure(&context.service, &error)]
-}
-
-fn no_such_tool(name: &str) -> Error {
+pub(super) fn no_such_tool(name: &str) -> Error {
     Kind::Plain.error(format!("there is no tool named \"{name}\""))
 }
 
@@ -119,9 +98,10 @@ impl Runner<'_> {
     pub async fn run_open_calls(&self, refusal: Option<&'static str>) -> Result<()> {
         let service = &self.context.service;
         let epoch = service.chat.epoch();
+        let is_due = |call: &OpenCall| self.attempt.is_aborted() || !call.is_waiting();
         while service.chat.epoch() == epoch {
             let mut due = service.chat.tree().open_calls();
-            due.retain(|call| self.attempt.is_aborted() || !call.is_waiting());
+            due.retain(is_due);
             // A result answers every call with its id.
             due.dedup_by(|a, b| a.call.id == b.call.id);
             if due.is_empty() {
@@ -129,7 +109,15 @@ impl Runner<'_> {
             }
             service.activity.enter(Status::Tools);
             if !self.context.app.settings()?.runs_tools_in_parallel {
-                self.settle(due.swap_remove(0), refusal, epoch).await?;
+                for call in due {
+                    // A hook or an earlier tool may have decided it, or cleared the chat.
+                    let call = service.chat.tree().still_open(&call);
+                    if let Some(call) =
+                        call.filter(|call| service.chat.epoch() == epoch && is_due(call))
+                    {
+                        self.settle(call, refusal, epoch).await?;
+                    }
+                }
                 continue;
             }
             let settle = |call| {
@@ -154,6 +142,9 @@ impl Runner<'_> {
 
     async fn settle(&self, mut call: OpenCall, refusal: Option<&str>, epoch: u32) -> Result<()> {
         let service = &self.context.service;
+        if call.is_waiting() {
+            return self.cancel_waiting(call).await;
+        }
         // This is asked first, since a hook may take the tool away while it runs.
         let is_transient = self
             .context
@@ -193,13 +184,29 @@ impl Runner<'_> {
         }
     }
 
+    /// A decision on the call may be on its way to the file, and then that counts.
+    async fn cancel_waiting(&self, call: OpenCall) -> Result<()> {
+        let runtime = self.context.service.runtime.as_ref();
+        let result = Rc::new(call.abandoned(new_id(runtime), runtime.now()));
+        let entry = Entry::Message(result.clone());
+        let written = self.context.service.chat.write_with(move |tree| {
+            Ok(Vec::from_iter(
+                tree.still_open(&call).map(|_| entry.clone()),
+            ))
+        });
+        if written.await? {
+            hooks::fire_message(self.context, &result).await;
+        }
+        Ok(())
+    }
+
     /// The message for what a tool returned, once the hooks have seen that.
     pub(super) async fn reviewed(&self, call: &Call, returned: &dyn Returned) -> Message {
         let (target, subject) = match returned.subject() {
             Ok(result) => (Target::ToolAfter, result),
             Err(error) => (Target::ToolError, error),
         };
-        hooks::fire_tool(self.context, target, &call.name, &subject).await;
+        hooks::fire_tool(self.context, target, call, &subject).await;
         result_of(&self.context.service, call, returned)
     }
 
@@ -214,19 +221,32 @@ impl Runner<'_> {
         let Some(tool) = context.app.tool(&call.call.name)? else {
             return Ok(self.failed(&no_such_tool(&call.call.name)));
         };
-        let arguments = match call.call.parse_arguments() {
-            Ok(arguments) => service.platform.share(&arguments.into()),
+        let is_new = !call.facts.is_approved && call.facts.started.is_none() && !call.is_wanted;
+        if is_new && !attempt.offers(&call.call.name) {
+            let problem = format!(
+                "the tool \"{}\" is not on offer in this step",
+                call.call.name
+            );
+            return Ok(self.failed(&Kind::Plain.error(problem)));
+        }
+        let given = match call.call.parse_arguments() {
+            Ok(given) => given,
             Err(problem) => return Ok(self.failed(&Kind::Plain.error(problem))),
         };
         // It was safe to repeat when it started, but the app has changed since.
         if call.facts.started.is_some() && !tool.is_idempotent() {
             return Ok(Verdict::Abandoned);
         }
+        let mut arguments = service.platform.share(&given.clone().into());
         let mut entries = Vec::new();
         let mut needs_approval = false;
-        if !call.facts.is_approved && call.facts.started.is_none() && !call.is_wanted {
+        if is_new {
             let before = arguments.to_json()?;
-            hooks::fire_tool(context, Target::ToolBefore, &call.call.name, &arguments).await;
+            arguments = self
+                .with_texts_parsed(tool.as_ref(), &given)
+                .await?
+                .unwrap_or(arguments);
+            hooks::fire_tool(context, Target::ToolBefore, &call.call, &arguments).await;
             let _calling = context.calling_tool();
             let examined = attempt.until_aborted(Box::pin(async {
                 let edited = arguments
@@ -234,7 +254,10 @@ impl Runner<'_> {
                     .string()
                     .filter(|after| before.as_str() != Some(after));
                 tool.check(&arguments).await?;
-                Ok((edited, tool.needs_approval(&arguments).await?))
+                Ok((
+                    edited,
+                    tool.needs_approval(&arguments, &call.call.id).await?,
+                ))
             }));
             let edited;
             (edited, needs_approval) = match examined.await {
@@ -282,20 +305,25 @@ impl Runner<'_> {
         let progress = Rc::new(move |progress| activity.set_progress(&call_id, progress));
         let invocation = Invocation {
             progress,
-            ..Invocation::new(service, call.call.id.clone(), attempt.signal())
+            ..Invocation::new(service, call.call.id.clone())
         };
-        let given_up = async {
-            attempt.interrupted.fired().await;
-            service.runtime.sleep(GRACE_MS).await;
-            Verdict::Abandoned
+        let returned =
+            execute(self, tool.as_ref(), &call.call.name, &arguments, invocation).await?;
+        Ok(returned.map_or(Verdict::Abandoned, Verdict::Returned))
+    }
+
+    /// The arguments with their JSON texts parsed, if they have any and that makes them fit the tool's schema.
+    async fn with_texts_parsed(&self, tool: &dyn Tool, given: &Record) -> Result<Option<Value>> {
+        let Some(parsed) = tool
+            .schema()
+            .and_then(|schema| parse_json_texts(given, &schema))
+        else {
+            return Ok(None);
         };
-        Ok(or(
-            async {
-                Verdict::Returned(execute(context, tool.as_ref(), &arguments, invocation).await)
-            },
-            given_up,
-        )
-        .await)
+        let parsed = self.context.service.platform.share(&parsed.into());
+        let fits = async { Ok(tool.check(&parsed).await.is_ok()) };
+        let fits = self.attempt.until_aborted(Box::pin(fits)).await?;
+        Ok((fits == Some(true)).then_some(parsed))
     }
 
     /// The call's own, unless an earlier call had it: a late click on that one must not decide this.
@@ -314,39 +342,4 @@ impl Runner<'_> {
             None => call.call.id.clone(),
         }
     }
-}
-
-/// Runs a tool without hooks, and queues the call and its results together.
-pub async fn inject_call(context: &Context, name: &str, arguments: Value) -> Result<()> {
-    let service = &context.service;
-    let runtime = service.runtime.as_ref();
-    let tool = context.app.tool(name)?.ok_or_else(|| no_such_tool(name))?;
-    let arguments = if arguments.is_nullish() {
-        service.platform.share(&Record::new().into())
-    } else {
-        arguments
-    };
-    let id = format!(
-        "{name}-{}-{}",
-        runtime.now() as u64,
-        shortened(&new_id(runtime), 6)
-    );
-    let call = Call::new(&id, name, arguments.to_json()?.string().unwrap_or_default());
-    let (resets, signal) = (
-        service.resets.get(),
-        service.platform.abort_controller()?.signal(),
-    );
-    let invocation = Invocation::new(service, call.id.clone(), signal);
-    let returned = execute(context, tool.as_ref(), &arguments, invocation).await;
-    if service.resets.get() != resets {
-        return Ok(());
-    }
-    let message = Message {
-        calls: vec![call.clone()],
-        ..Message::new(Role::Assistant, "", runtime)
-    };
-    let results = returned
-        .iter()
-        .map(|one| without_text(result_of(service, &call, one.as_ref()), tool.is_transient()));
-    inbox::enqueue(context, [message].into_iter().chain(results).collect())?.await
 }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{Invocation, Runner, runner::execute};
+use super::{Invocation, Runner, execution::execute};
 use crate::{
     base::error::Result,
     chat::{Message, TRANSIENT_RESULT},
@@ -35,19 +35,14 @@ impl Runner<'_> {
             let service = &self.context.service;
             let invocation = Invocation {
                 earlier: Some(result.details.get("data").clone()),
-                ..Invocation::new(service, call.id.clone(), self.attempt.signal())
+                ..Invocation::new(service, call.id.clone())
             };
             let arguments = service.platform.share(&arguments.into());
-            let returned =
-                async { Ok(execute(self.context, tool.as_ref(), &arguments, invocation).await) };
-            if let Some(returned) = self
-                .attempt
-                .until_aborted(Box::pin(returned))
-                .await?
-                .iter()
-                .flatten()
-                .next()
-            {
+            if self.attempt.is_aborted() {
+                break;
+            }
+            let returned = execute(self, tool.as_ref(), &call.name, &arguments, invocation).await?;
+            if let Some(returned) = returned.iter().flatten().next() {
                 // The hooks see it again, since they may take out of it what the model must not get.
                 let renewed = self.reviewed(&call, returned.as_ref()).await;
                 self.attempt
@@ -65,11 +60,7 @@ impl Runner<'_> {
             self.attempt.transient.borrow(),
         );
         let (mut results, mut found) = (Vec::new(), Vec::new());
-        for message in tree
-            .path()
-            .rev()
-            .take_while(|message| !message.is_question())
-        {
+        for message in tree.last_turn() {
             if message.is_transient() && !kept.contains_key(&message.id) {
                 results.push(message.clone());
             }

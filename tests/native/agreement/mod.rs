@@ -7,8 +7,8 @@ use chatkeep::{
     base::{task::Task, value::Record},
     chat::Role,
     service::{
-        branches, editing, send,
-        tools::decisions::{Decision, decide, waiting_calls},
+        branches, editing,
+        tools::decisions::{Decision, waiting_calls},
     },
 };
 use fastrand::Rng;
@@ -98,18 +98,16 @@ impl Device {
         println!("{choice} on {} {:.20}", message.id, message.content);
         let id = message.id.clone();
         match (choice, waiting) {
-            (0..6, Some(call)) => started(decide(&tab.context, call, Decision::Approve(None))),
-            (6, Some(call)) => started(decide(&tab.context, call, Decision::Deny(None))),
-            (7..10, _) if message.role == Role::User => {
-                started(branches::edit(&tab.context, id, text.into(), None))
-            }
-            (7..9, _) => started(branches::regenerate(&tab.context, Some(id))),
+            (0..6, Some(call)) => tab.decide(call, Decision::Approve(None)),
+            (6, Some(call)) => tab.decide(call, Decision::Deny(None)),
+            (7..10, _) if message.role == Role::User => tab.edit(id, &text),
+            (7..9, _) => tab.regenerate(Some(id)),
             (10..12, _) => {
                 self.erased
                     .extend(readers::words_of(&message.content).last());
                 unit(started(editing::erase(service, id)))
             }
-            (12, _) => unit(started(send::continue_reply(&tab.context))),
+            (12, _) => unit(tab.continue_reply()),
             (13, _) => {
                 let other = rng.choice(branches::siblings(service, id.clone()).unwrap_or_default());
                 unit(started(branches::switch(service, other.unwrap_or(id))))

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use chatkeep::{
     base::value::Record,
-    service::tools::decisions::{Decision, decide, waiting_calls},
+    service::tools::decisions::{Decision, waiting_calls},
 };
 use fastrand::Rng;
 use serde_json::json;
 
 use super::{samples::*, shelf::*};
-use crate::support::{CHAT, service::started};
+use crate::support::CHAT;
 
 #[test]
 fn frequent_short_and_whole_matches_come_first() {
@@ -247,9 +247,7 @@ fn a_call_is_found_by_the_arguments_that_it_ran_with() {
         .string()
         .unwrap();
     let approval = Decision::Approve(Some(r#"{"room":"cabin"}"#.into()));
-    world
-        .wait(started(decide(&tab.context, call, approval)))
-        .unwrap();
+    world.wait(tab.decide(call, approval)).unwrap();
     for _ in ["in memory", "in a segment"] {
         assert_eq!(column(&shelf.search("cabin"), "tool"), ["book"]);
         world.idle(20_000);

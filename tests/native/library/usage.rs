@@ -3,7 +3,7 @@
 use chatkeep::{
     base::{error::Kind, value::Record},
     model::request::ContextWindow,
-    service::{branches, editing, send},
+    service::editing,
 };
 use serde_json::json;
 
@@ -32,9 +32,7 @@ fn every_request_counts_once_whatever_becomes_of_its_reply() {
     let shelf = Shelf::new();
     let (world, tab) = (&shelf.world, counting_tab(&shelf));
     world.wait(tab.ask("q1")).unwrap();
-    world
-        .wait(started(branches::regenerate(&tab.context, None)))
-        .unwrap();
+    world.wait(tab.regenerate(None)).unwrap();
     assert_eq!(usage(&shelf), [2, 20, 2]);
 
     tab.app.model.will([
@@ -43,9 +41,7 @@ fn every_request_counts_once_whatever_becomes_of_its_reply() {
         Piece::Finish("length"),
     ]);
     world.wait(tab.ask("q2")).unwrap();
-    world
-        .wait(started(send::continue_reply(&tab.context)))
-        .unwrap();
+    world.wait(tab.continue_reply()).unwrap();
     world
         .wait(started(editing::erase(
             tab.service(),

@@ -2,13 +2,10 @@
 
 use chatkeep::service::tools::{
     Output,
-    decisions::{Decision, decide, waiting_calls},
+    decisions::{Decision, waiting_calls},
 };
 
-use crate::support::{
-    World,
-    service::{Tab, started},
-};
+use crate::support::{World, service::Tab};
 
 pub fn waiting(tab: &Tab, for_approval: bool) -> Vec<std::rc::Rc<str>> {
     waiting_calls(&tab.service().chat, for_approval)
@@ -90,7 +87,7 @@ fn a_call_waits_for_the_app_through_a_reload_and_the_first_answer_counts() {
     let (first, second) = (world.tab(), world.tab());
     let id = waiting(&first, false).remove(0);
     let answers = [(&first, "red"), (&second, "blue")]
-        .map(|(tab, text)| started(decide(&tab.context, id.clone(), answer(text))));
+        .map(|(tab, text)| tab.decide(id.clone(), answer(text)));
     let [a, b] = answers;
     let (a, b) = world.wait(futures_lite::future::zip(a, b));
     a.and(b).unwrap();
@@ -104,11 +101,7 @@ fn approved_arguments_are_what_is_stored() {
     world.wait(tab.ask("q1 book")).unwrap();
     let edited = Decision::Approve(Some(r#"{"seats":2}"#.into()));
     world
-        .wait(started(decide(
-            &tab.context,
-            waiting(&tab, true).remove(0),
-            edited,
-        )))
+        .wait(tab.decide(waiting(&tab, true).remove(0), edited))
         .unwrap();
     assert_eq!(
         &*world.tab().service().chat.shown()[1].calls[0].arguments,

@@ -3,9 +3,8 @@
 use chatkeep::{
     base::{error::Kind, value::Record},
     service::{
-        branches::{regenerate, siblings},
+        branches::siblings,
         editing::{annotate, erase},
-        send::continue_reply,
     },
 };
 
@@ -52,7 +51,7 @@ fn continue_extends_the_reply_and_leaves_no_instruction_in_the_chat() {
     let world = World::new();
     let tab = stopped(&world);
     tab.app.model.will([Piece::Text(" at low tide".into())]);
-    world.wait(started(continue_reply(&tab.context))).unwrap();
+    world.wait(tab.continue_reply()).unwrap();
     assert_eq!(tab.app.model.last_texts()[..2], ["q1", "Secret cove"]);
     assert_eq!(world.tab().shown(), ["q1", "Secret cove at low tide"]);
     world
@@ -74,14 +73,14 @@ fn text_that_was_continued_after_a_reload_is_erased_with_the_reply() {
         Piece::Text(" low".into()),
         Piece::Wait(100_000),
     ]);
-    let continued = started(continue_reply(&tab.context));
+    let continued = tab.continue_reply();
     tab.spawn(async { drop(continued.await) });
     world.idle(2500);
     tab.kill();
 
     let next = world.tab();
     next.app.model.will([Piece::Text(" tide".into())]);
-    world.wait(started(continue_reply(&next.context))).unwrap();
+    world.wait(next.continue_reply()).unwrap();
     assert_eq!(next.shown(), ["q1", "Secret cove at low tide"]);
     world
         .wait(started(erase(next.service(), next.last().id.clone())))
@@ -95,7 +94,7 @@ fn later_turns_stay_in_view_when_an_earlier_version_is_erased() {
     let world = World::new();
     let tab = stopped(&world);
     tab.app.model.will([Piece::Text(" at low tide".into())]);
-    world.wait(started(continue_reply(&tab.context))).unwrap();
+    world.wait(tab.continue_reply()).unwrap();
     let versions = siblings(tab.service(), tab.last().id.clone()).unwrap();
     for question in ["q2", "q3"] {
         world.wait(tab.ask(question)).unwrap();
@@ -116,8 +115,8 @@ fn another_version_comes_into_view_when_the_shown_one_is_erased() {
     let tab = world.tab();
     world.wait(tab.ask("q1")).unwrap();
     tab.app.model.will([Piece::Text("Secret".into())]);
-    world.wait(started(regenerate(&tab.context, None))).unwrap();
-    world.wait(started(continue_reply(&tab.context))).unwrap();
+    world.wait(tab.regenerate(None)).unwrap();
+    world.wait(tab.continue_reply()).unwrap();
     world
         .wait(started(erase(tab.service(), tab.last().id.clone())))
         .unwrap();
@@ -133,7 +132,7 @@ fn a_continuation_that_fails_leaves_the_reply_as_it_was() {
     tab.app
         .model
         .will([Piece::Fail(Kind::RateLimited.error("later"))]);
-    assert!(world.wait(started(continue_reply(&tab.context))).is_err());
+    assert!(world.wait(tab.continue_reply()).is_err());
     assert_eq!(world.tab().shown(), ["q1", "Secret cove…"]);
 }
 

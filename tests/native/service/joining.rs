@@ -5,10 +5,7 @@ use chatkeep::{
     base::value::Record,
     chat::{About, ChatCopy, Committed, Edit},
     model::Role,
-    service::{
-        branches, editing,
-        tools::decisions::{Decision, decide},
-    },
+    service::{branches, editing, tools::decisions::Decision},
 };
 use fastrand::Rng;
 
@@ -64,12 +61,7 @@ fn used_by_service(
         let question = any.clone().filter(|message| message.role == Role::User);
         match (if step == 0 { 0 } else { rng.u8(..9) }, any, question) {
             (1, _, Some(old)) => world
-                .wait(started(branches::edit(
-                    &tab.context,
-                    old.id.clone(),
-                    text.as_str().into(),
-                    None,
-                )))
+                .wait(tab.edit(old.id.clone(), text.as_str()))
                 .map(|()| asked.push(text))
                 .unwrap(),
             (2, _, Some(old)) => world
@@ -92,11 +84,9 @@ fn used_by_service(
                     .map(drop)
                     .unwrap();
             }
-            (5, ..) => waiting(&tab, true).into_iter().for_each(|id| {
-                world
-                    .wait(started(decide(&tab.context, id, Decision::Approve(None))))
-                    .unwrap()
-            }),
+            (5, ..) => waiting(&tab, true)
+                .into_iter()
+                .for_each(|id| world.wait(tab.decide(id, Decision::Approve(None))).unwrap()),
             (6, ..) => world
                 .wait(tab.enqueue(&text))
                 .map(|()| asked.push(text))

@@ -5,6 +5,7 @@ mod editing;
 mod inbox;
 mod joining;
 mod refusals;
+mod scheduler;
 mod schedules;
 mod tabs;
 mod upgrade;

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use chatkeep::{
+    base::task::Task,
     base::{
         error::{Error, Kind},
         value::Record,
     },
     chat::{self, Attachment},
     model::{Message, Request, Role, request::MAX_EXTRA_REQUESTS},
-    service::send::SendOptions,
+    service::output::Sent,
 };
 use fastrand::Rng;
 
@@ -19,16 +20,14 @@ use crate::support::{
     value,
 };
 
-fn with_image(tab: &Tab, text: &str) -> SendOptions {
+fn ask_with_image(tab: &Tab, text: &str) -> Task<'static, Sent> {
     let image =
         Attachment::new("cove.png", Rc::new([b"\x89PNG", text.as_bytes()].concat())).unwrap();
-    SendOptions {
-        question: Some(chat::Message {
-            attachments: vec![image],
-            ..tab.question(text)
-        }),
-        ..SendOptions::default()
-    }
+    let question = chat::Message {
+        attachments: vec![image],
+        ..tab.question(text)
+    };
+    tab.send_with(question, Record::new())
 }
 
 fn images(request: &Request) -> usize {
@@ -85,7 +84,7 @@ fn a_question_is_never_answered_without_its_own_image_and_the_next_goes_on() {
     );
     assert_eq!(
         world
-            .wait(tab.send_with(with_image(&tab, "q1")))
+            .wait(ask_with_image(&tab, "q1"))
             .err()
             .and_then(|error| error.kind()),
         Some(Kind::RequestRejected)
@@ -99,12 +98,10 @@ fn a_question_is_never_answered_without_its_own_image_and_the_next_goes_on() {
     assert_eq!(ask(&world, &tab, "q3").0, 1, "what worked is remembered");
 
     tab.app.model.set(answering);
-    let other_model = SendOptions {
-        question: Some(tab.question("q4")),
-        request: Record::new().with("model", "sees"),
-        ..SendOptions::default()
-    };
-    world.wait(tab.send_with(other_model)).unwrap();
+    let other_model = Record::new().with("model", "sees");
+    world
+        .wait(tab.send_with(tab.question("q4"), other_model))
+        .unwrap();
     assert!(
         tab.app.model.last_texts()[0].contains("image_url"),
         "and only for that model"
@@ -121,7 +118,7 @@ fn a_wrong_key_a_spent_quota_or_a_rate_limit_leaves_nothing_out() {
     ] {
         let world = World::new();
         let tab = world.tab();
-        world.wait(tab.send_with(with_image(&tab, "q1"))).unwrap();
+        world.wait(ask_with_image(&tab, "q1")).unwrap();
         refusing(&tab, |_| true, kind.error("no"));
         assert_eq!(
             world
@@ -243,7 +240,7 @@ fn whatever_a_server_refuses_a_plain_question_is_answered_within_the_bound() {
                     .unwrap()
             );
             drop(world.wait(if rng.u8(..3) == 0 {
-                tab.send_with(with_image(&tab, &question))
+                ask_with_image(&tab, &question)
             } else {
                 tab.ask(&question)
             }));

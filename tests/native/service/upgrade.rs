@@ -1,10 +1,7 @@
 //! A log of version 1, as the first release wrote it.
 
 use super::joining::join;
-use chatkeep::service::{
-    branches,
-    tools::decisions::{Decision, decide},
-};
+use chatkeep::service::{branches, tools::decisions::Decision};
 
 use super::{calls::waiting, stored_text};
 use crate::support::{
@@ -30,11 +27,7 @@ fn assert_call_is_still_ours(world: &World, tab: &Tab) {
         .wait(started(branches::switch(tab.service(), loft)))
         .unwrap();
     world
-        .wait(started(decide(
-            &tab.context,
-            waiting(tab, true).remove(0),
-            Decision::Approve(None),
-        )))
+        .wait(tab.decide(waiting(tab, true).remove(0), Decision::Approve(None)))
         .unwrap();
     assert_eq!(tab.app.tool.started.borrow().len(), 1);
 }

@@ -18,10 +18,7 @@ use chatkeep::{
     files::seal::Secret,
     library::Library,
     model::Injected,
-    service::{
-        send::SendOptions,
-        tools::decisions::{Decision, decide, waiting_calls},
-    },
+    service::tools::decisions::{Decision, waiting_calls},
     session::{Lent, Options, Session, entity::ChatEntity},
     store::{ChatStore, Notice, Query, Store, StoredChat, StoredChats},
     sync::Syncer,
@@ -30,7 +27,7 @@ use serde_json::Value as Json;
 
 use crate::support::{
     Disk, Model, World, asks, attachment_path, says,
-    service::{Tab, TestApp, started},
+    service::{Tab, TestApp},
     store::{open_store, through_a_channel},
     value,
 };
@@ -285,12 +282,7 @@ impl Device {
                 size: file.len() as u64,
                 content: RefCell::new(Some(Rc::new(file.into_bytes()))),
             }));
-            tab.send_with(SendOptions {
-                question: Some(question),
-                ..SendOptions::default()
-            })
-            .await
-            .map(drop)
+            tab.send_with(question, Default::default()).await.map(drop)
         })
     }
 
@@ -338,14 +330,7 @@ impl Device {
                 !matches!(decision, Decision::Respond(_)),
             );
             match waiting.first() {
-                Some(call) => {
-                    started(decide(
-                        &tab.context,
-                        call.get("id").string().unwrap(),
-                        decision,
-                    ))
-                    .await
-                }
+                Some(call) => tab.decide(call.get("id").string().unwrap(), decision).await,
                 None => Ok(()),
             }
         })

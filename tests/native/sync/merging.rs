@@ -9,7 +9,6 @@ use chatkeep::{
     files::Table,
     service::{
         editing::{annotate, erase},
-        send::continue_reply,
         tools::decisions::Decision,
     },
 };
@@ -163,7 +162,7 @@ fn an_erasure_takes_along_what_another_device_has_made_of_that_message() {
             .unwrap();
         let made = async move {
             match continues {
-                true => started(continue_reply(&theirs.context)).await.map(drop),
+                true => theirs.continue_reply().await.map(drop),
                 false => {
                     annotate(theirs.service(), reply, Record::new().with("note", "a777")).await
                 }

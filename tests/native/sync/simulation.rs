@@ -18,7 +18,7 @@ use chatkeep::{
     chat::Role,
     files::Table,
     service::{
-        branches, editing,
+        editing,
         tools::{Output, decisions::Decision},
     },
 };
@@ -165,9 +165,7 @@ impl Simulation {
                 Revision::Vote => {
                     editing::annotate(tab.service(), id, Record::new().with("vote", true)).await
                 }
-                Revision::Edit(text) => {
-                    started(branches::edit(&tab.context, id, text.into(), None)).await
-                }
+                Revision::Edit(text) => tab.edit(id, &text).await,
                 Revision::Erase => started(editing::erase(tab.service(), id)).await.map(drop),
             }
         })

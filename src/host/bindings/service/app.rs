@@ -19,8 +19,14 @@ use crate::{
         provider::model_of,
         value::to_js,
     },
-    model::{Items, request::ContextWindow},
-    service::{App, Extension, Prepared, ServiceSettings, Source, Style, tools::Tool},
+    model::{
+        Items,
+        request::{ContextWindow, RequestOptions},
+    },
+    service::{
+        App, Extension, Prepared, ServiceSettings, Source, StepSettings, options::OutputSchema,
+        tools::Tool,
+    },
 };
 
 const DEFAULT_ROUNDS: f64 = 10.0;
@@ -45,6 +51,12 @@ pub fn read_settings(config: &Value) -> Result<ServiceSettings> {
     if !execution.is_undefined() && !matches!(execution.as_str(), Some("sequential" | "parallel")) {
         return Err(Kind::BadInput.error("config.toolExecution must be 'sequential' or 'parallel'"));
     }
+    for name in ["prepare", "prepareStep", "stopWhen", "onEvent"] {
+        let callback = config.member(name)?;
+        if !callback.is_nullish() && !callback.is_function() {
+            return Err(Kind::BadInput.error(format!("config.{name} must be a function")));
+        }
+    }
     Ok(ServiceSettings {
         max_rounds: limit("maxToolCallRounds", DEFAULT_ROUNDS)?,
         max_resends: limit("maxResends", DEFAULT_RESENDS)?,
@@ -54,13 +66,18 @@ pub fn read_settings(config: &Value) -> Result<ServiceSettings> {
     })
 }
 
-fn read_prepared(prepared: Value) -> Result<Prepared> {
-    let mut fields = Fields::optional(
-        "the result of prepare",
-        Some(prepared)
-            .filter(|prepared| !prepared.is_nullish())
+/// The fields of what a callback returned, which may be nothing.
+fn result_fields(what: &'static str, result: Value) -> Result<Fields> {
+    Fields::optional(
+        what,
+        Some(result)
+            .filter(|result| !result.is_nullish())
             .unwrap_or_default(),
-    )?;
+    )
+}
+
+fn read_prepared(prepared: Value) -> Result<Prepared> {
+    let mut fields = result_fields("the result of prepare", prepared)?;
     let context = match fields.take("context") {
         context @ (Value::Undefined | Value::Null | Value::String(_)) => context.text(),
         _ => return Err(fields.must_be("context", "a string")),
@@ -78,6 +95,26 @@ fn read_prepared(prepared: Value) -> Result<Prepared> {
     })
 }
 
+fn read_step_settings(settings: Value) -> Result<StepSettings> {
+    let mut fields = result_fields("the result of prepareStep", settings)?;
+    let active_tools = match fields.take("activeTools").snapshot()? {
+        Value::Undefined => Some(None),
+        Value::Array(names) => names
+            .iter()
+            .map(Value::string)
+            .collect::<Option<_>>()
+            .map(Some),
+        _ => None,
+    };
+    let settings = StepSettings {
+        active_tools: active_tools
+            .ok_or_else(|| fields.must_be("activeTools", "an array of names"))?,
+        request: read_request(fields.take("request"))?,
+        system_prompt: fields.string("systemPrompt")?,
+    };
+    fields.finish().map(|()| settings)
+}
+
 impl AppObject {
     fn ask(&self, method: &str, arguments: &[Value]) -> Result<Value> {
         Ok(self.0.invoke(method, arguments)?)
@@ -92,6 +129,19 @@ impl AppObject {
     fn run(&self, method: &str, arguments: &[Value]) -> Task<'static, ()> {
         let done = self.wait_for(method, arguments);
         Box::pin(async { done.await.map(drop) })
+    }
+
+    fn has_callback(&self, name: &str) -> bool {
+        self.setting(name)
+            .is_ok_and(|callback| callback.is_function())
+    }
+
+    /// Calls one of the callbacks in the config at once. Without one, `argument` is not asked and the result is undefined.
+    fn call_back(&self, name: &str, argument: &dyn Fn() -> Record) -> Task<'static, Value> {
+        match self.has_callback(name) {
+            true => self.wait_for(name, &[argument().into()]),
+            false => Box::pin(async { Ok(Value::Undefined) }),
+        }
     }
 
     fn setting(&self, name: &str) -> Result<Value> {
@@ -117,15 +167,10 @@ impl App for JsApp {
             return Err(Kind::Unavailable.error("there is no model to ask: pass ai or chat to ChatService.create, or implement createStream"));
         }
         let (options, style) = match provider.member("openAI")? {
-            Value::Undefined => (
-                provider
-                    .member("request")?
-                    .into_record()?
-                    .unwrap_or_default(),
-                Style::default(),
-            ),
+            Value::Undefined => Default::default(),
             config => read_openai_config(&|name| Ok(config.member(name)?))?,
         };
+        let options = options.overlay(RequestOptions::read(self.object.setting("request")?)?.0);
         let is_agent = provider.member("transport")?.member("isAgent")?.is_true();
         Ok(Source {
             model: model_of(&provider, Some(self.relays.clone()))?,
@@ -166,20 +211,55 @@ impl App for JsApp {
         messages: &dyn Fn() -> Vec<Record>,
         signal: &Value,
     ) -> Task<'static, Prepared> {
-        let called =
-            self.object
-                .setting("prepare")
-                .and_then(|prepare| match prepare.is_nullish() {
-                    true => Ok(Value::Undefined),
-                    false => Ok(prepare.call_now(
-                        &Value::Undefined,
-                        &[Record::new()
-                            .with("messages", messages())
-                            .with("signal", signal.clone())
-                            .into()],
-                    )?),
-                });
-        Box::pin(async { read_prepared(called?.awaited().await?) })
+        let argument = || {
+            Record::new()
+                .with("messages", messages())
+                .with("signal", signal.clone())
+        };
+        let called = self.object.call_back("prepare", &argument);
+        Box::pin(async { read_prepared(called.await?) })
+    }
+
+    fn prepare_step(&self, step: &dyn Fn() -> Record) -> Task<'static, StepSettings> {
+        let (called, object) = (
+            self.object.call_back("prepareStep", step),
+            AppObject(self.object.0.clone()),
+        );
+        Box::pin(async move {
+            let settings = read_step_settings(called.await?)?;
+            object.run("loadTools", &[]).await.map(|()| settings)
+        })
+    }
+
+    fn stop_when(&self, step: &dyn Fn() -> Record) -> Task<'static, bool> {
+        let called = self.object.call_back("stopWhen", step);
+        Box::pin(async { Ok(called.await?.is_truthy()) })
+    }
+
+    fn check_output(
+        &self,
+        schema: &OutputSchema,
+        value: Value,
+    ) -> Task<'static, Result<Value, String>> {
+        let checked = self.object.wait_for(
+            "checkOutput",
+            &[schema.json.clone(), schema.number.into(), value],
+        );
+        Box::pin(async {
+            let checked = checked.await?;
+            Ok(match checked.member("problems")?.as_str() {
+                Some(problems) => Err(problems.to_owned()),
+                None => Ok(checked.member("value")?),
+            })
+        })
+    }
+
+    fn has_listener(&self) -> bool {
+        self.object.has_callback("onEvent")
+    }
+
+    fn tell(&self, event: Record) {
+        drop(self.object.ask("onEvent", &[event.into()]));
     }
 
     fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>> {

@@ -1,7 +1,5 @@
 //! The app's messages, files and options, as the core takes them.
 
-use std::rc::Rc;
-
 use js_sys::Date;
 
 use crate::{
@@ -9,13 +7,15 @@ use crate::{
         error::{Kind, Result},
         new_id,
         ports::{Runtime, Signal},
-        task::Task,
         value::{Record, Value, json},
     },
     chat::{Attachment, DETAILS, Message, check_attachments},
     host::{buffer, value::to_js},
     model::request::RequestOptions,
-    service::send::{OutputSchema, SendOptions},
+    service::{
+        asking::{AskOptions, WhenBusy},
+        options::{OptionChanges, OutputChange, OutputSchema},
+    },
 };
 
 /// What `JSON.stringify` keeps of it.
@@ -90,44 +90,29 @@ pub fn read_request(request: Value) -> Result<Record> {
     Ok(RequestOptions::read(request.snapshot()?)?.0)
 }
 
-/// From `{ question, request, output, signal }`.
-pub fn read_send(options: &Value, runtime: &dyn Runtime) -> Result<SendOptions> {
-    let given = |key| {
-        options
-            .member(key)
-            .map(|value| Some(value).filter(Value::is_truthy))
+/// From `{ request, output, signal, isFromCallback }`, where `output` is missing, null or `{ json, number }`.
+pub fn read_ask(options: &Value) -> Result<AskOptions> {
+    let output = match options.member("output")? {
+        Value::Undefined => OutputChange::Keep,
+        Value::Null => OutputChange::Remove,
+        schema => OutputChange::Replace(OutputSchema {
+            json: plain_json(&schema.member("json")?)?.unwrap_or_default(),
+            number: schema.member("number")?.count(),
+        }),
     };
-    let output = given("output")?.map(|schema| {
-        Ok::<_, crate::base::error::Error>(Rc::new(Schema(
-            schema.invoke("toJSON", &[])?.snapshot()?,
-            schema,
-        )) as _)
-    });
-    Ok(SendOptions {
-        question: given("question")?
-            .map(|question| read_message(question, runtime))
-            .transpose()?,
-        request: read_request(options.member("request")?)?,
-        output: output.transpose()?,
+    let request = read_request(options.member("request")?)?;
+    Ok(AskOptions {
+        changes: OptionChanges { request, output },
         signal: Signal::read(options.member("signal")?)?,
+        is_from_callback: options.member("isFromCallback")?.is_true(),
     })
 }
 
-/// Its JSON, and the object of src/js/core/service/schema.ts.
-struct Schema(Value, Value);
-
-impl OutputSchema for Schema {
-    fn describe(&self) -> Value {
-        self.0.clone()
-    }
-
-    fn check(&self, value: Value) -> Task<'_, Result<Value, String>> {
-        Box::pin(async {
-            let checked = self.1.invoke("check", &[value])?.awaited().await?;
-            Ok(match checked.member("problems")?.as_str() {
-                Some(problems) => Err(problems.to_owned()),
-                None => Ok(checked.member("value")?),
-            })
-        })
+pub fn read_when_busy(when_busy: Value) -> Result<WhenBusy> {
+    match when_busy.as_str() {
+        Some("steer") => Ok(WhenBusy::Steer),
+        Some("queue") => Ok(WhenBusy::Queue),
+        _ if when_busy.is_undefined() => Ok(WhenBusy::Queue),
+        _ => Err(Kind::BadInput.error("whenBusy must be 'queue' or 'steer'")),
     }
 }

@@ -16,7 +16,7 @@ use crate::{
         bindings::{js, promise, snapshot::MessageArray},
         value::opaque,
     },
-    service::{open_chat::Chat, send::Sent},
+    service::{open_chat::Chat, output::Sent},
 };
 
 /// A message, and its versions if it has alternatives.
@@ -60,12 +60,17 @@ pub fn update(list: &mut MessageArray, chat: &Chat, (unchanged, rest): (usize, V
 
 pub fn sent(chat: Rc<Chat>, sent: Task<'static, Sent>) -> Promise {
     promise(async move {
-        let Sent { message, output } = sent.await?;
+        let Sent {
+            message,
+            output,
+            is_stopped,
+        } = sent.await?;
         let message = message.map(|message| versioned(&chat, message));
         let message =
             message.map(|message| opaque(with_dates(&[message]).unchecked_ref::<Array>().get(0)));
         Ok(Record::new()
             .with("message", message)
-            .with_some("output", output))
+            .with_some("output", output)
+            .with_some("stopped", is_stopped.then_some(true)))
     })
 }

@@ -1,6 +1,7 @@
 //! `ChatService`, with its chat, queue and hooks.
 
 mod app;
+mod asking;
 mod compat;
 mod input;
 mod messages;
@@ -12,9 +13,9 @@ use std::{
 };
 
 use app::{AppObject, JsApp, read_settings};
-use input::{plain_json, read_attachments, read_message, read_metadata, read_send};
+use input::{read_attachments, read_message, read_metadata};
 use js_sys::{Function, Promise};
-use messages::{sent, update};
+use messages::update;
 use wasm_bindgen::prelude::*;
 
 use super::{
@@ -41,11 +42,7 @@ use crate::{
         hooks::{Filters, Target},
         inbox,
         open_chat::ChatLog,
-        send,
-        tools::{
-            self,
-            decisions::{self, Decision, waiting_calls},
-        },
+        tools::{self, decisions::waiting_calls},
     },
     store::Action,
 };
@@ -141,7 +138,7 @@ impl ServiceCore {
         let status = match state.status {
             Status::Idle if chat.is_elsewhere() => "elsewhere",
             Status::Idle if !approvals.is_empty() => "approval",
-            Status::Idle if chat.open_calls().iter().any(|call| call.is_waiting()) => "pending",
+            Status::Idle if !chat.waiting_calls().is_empty() => "pending",
             status => status.as_str(),
         };
         let mut queued = self.queued.borrow_mut();
@@ -251,22 +248,6 @@ impl ServiceCore {
             .snapshots
             .borrow_mut()
             .take(&self.service.activity, &messages, &|| self.own_fields()))
-    }
-
-    pub fn send(&self, app: JsValue, options: JsValue) -> Result<Promise> {
-        match arg(options)? {
-            Value::Undefined => send::send(&self.with(app)).map(promise),
-            options => send::send_with(
-                &self.with(app),
-                read_send(&options, self.service.runtime.as_ref())?,
-            )
-            .map(|task| sent(self.service.chat.clone(), task)),
-        }
-    }
-
-    #[wasm_bindgen(js_name = continueReply)]
-    pub fn continue_reply(&self, app: JsValue) -> Result<Promise> {
-        send::continue_reply(&self.with(app)).map(|task| sent(self.service.chat.clone(), task))
     }
 
     pub fn interrupt(&self, resend: bool) {
@@ -391,57 +372,6 @@ impl ServiceCore {
     #[wasm_bindgen(js_name = waitingCalls)]
     pub fn waiting_calls(&self, for_approval: bool) -> Result<JsValue> {
         Ok(js(waiting_calls(&self.service.chat, for_approval)))
-    }
-
-    pub fn approve(&self, app: JsValue, call: JsValue, arguments: JsValue) -> Result<Promise> {
-        let (context, call) = (self.with(app), id(call)?);
-        match plain_json(&arg(arguments)?)? {
-            None => decisions::decide(&context, call, Decision::Approve(None)).map(promise),
-            Some(Value::Record(arguments)) => Ok(promise(async move {
-                let arguments = decisions::check_arguments(&context, &call, arguments).await?;
-                decisions::decide(&context, call, Decision::Approve(Some(arguments)))?.await
-            })),
-            Some(_) => Err(Kind::BadInput.error("args must be a JSON object")),
-        }
-    }
-
-    pub fn deny(&self, app: JsValue, call: JsValue, reason: JsValue) -> Result<Promise> {
-        decisions::decide(
-            &self.with(app),
-            id(call)?,
-            Decision::Deny(arg(reason)?.text()),
-        )
-        .map(promise)
-    }
-
-    pub fn respond(&self, app: JsValue, call: JsValue, returned: JsValue) -> Result<Promise> {
-        let output = tool::read_returned(arg(returned)?)?.read()?;
-        decisions::decide(&self.with(app), id(call)?, Decision::Respond(output)).map(promise)
-    }
-
-    pub fn edit(
-        &self,
-        app: JsValue,
-        message: JsValue,
-        text: JsValue,
-        attachments: JsValue,
-    ) -> Result<Promise> {
-        let text = arg(text)?
-            .string()
-            .ok_or_else(|| Kind::BadInput.error("the edited message must be text"))?;
-        let attachments = Some(arg(attachments)?)
-            .filter(Value::is_truthy)
-            .map(read_attachments)
-            .transpose()?;
-        branches::edit(&self.with(app), id(message)?, text, attachments).map(promise)
-    }
-
-    pub fn regenerate(&self, app: JsValue, message: JsValue) -> Result<Promise> {
-        let message = Some(message)
-            .filter(|message| !message.is_undefined())
-            .map(id)
-            .transpose()?;
-        branches::regenerate(&self.with(app), message).map(promise)
     }
 
     pub fn branches(&self, message: JsValue) -> Result<JsValue> {

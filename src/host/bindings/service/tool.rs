@@ -105,13 +105,26 @@ impl Tool for JsTool {
         self.has_flag("isTransient")
     }
 
+    fn timeout(&self) -> Option<u32> {
+        let milliseconds = self.0.member("timeout").ok()?.number()?;
+        Some(milliseconds.ceil() as u32)
+    }
+
+    fn schema(&self) -> Option<Value> {
+        let schema = self.0.invoke("schema", &[]).ok()?.snapshot().ok()?;
+        Some(schema).filter(Value::is_truthy)
+    }
+
     fn check(&self, arguments: &Value) -> Task<'_, ()> {
         let checked = self.ask("check", std::slice::from_ref(arguments));
         Box::pin(async { checked.await.map(drop) })
     }
 
-    fn needs_approval(&self, arguments: &Value) -> Task<'_, bool> {
-        let asked = self.ask("needsApproval", std::slice::from_ref(arguments));
+    fn needs_approval(&self, arguments: &Value, call_id: &Rc<str>) -> Task<'_, bool> {
+        let asked = self.ask(
+            "needsApproval",
+            &[arguments.clone(), call_id.clone().into()],
+        );
         Box::pin(async { Ok(asked.await?.is_truthy()) })
     }
 

@@ -21,7 +21,7 @@ export const sharedServices = (storage: ServiceOptions['storage']): Map<string, 
  */
 export function useChatService<Metadata extends object = AnyMetadata>(
   name: string | null | undefined,
-  options: Omit<ServiceOptions, 'chatFileName'>,
+  options: Omit<ServiceOptions<Metadata>, 'chatFileName'>,
 ): ChatService<Metadata> | undefined {
   const { storage } = options;
   const [opened, setOpened] = useState<{ name: string; storage: unknown; service: ChatService<object> }>();

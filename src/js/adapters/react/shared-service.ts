@@ -3,11 +3,13 @@ import { type ChatService, type ServiceOptions, serviceFor } from '../../core/se
 import type { ToolSuite } from '../../core/service/tool-suite.js';
 import { toolSetter } from './given-tools.js';
 
+type Options = ServiceOptions<object>;
+
 /** How long a service that nobody shows is kept after it comes to rest. */
 const IDLE_MS = 1000;
 
 /** The first to give an option has it. `ai` and `chat` count as one. */
-function merged(all: ServiceOptions[]): ServiceOptions {
+function merged(all: Options[]): Options {
   const options: Record<string, unknown> = {};
   for (const [key, value] of all.flatMap(Object.entries)) if (options[key] === undefined) options[key] = value;
   return { ...options, ai: all[0]?.ai, chat: all[0]?.chat };
@@ -16,16 +18,16 @@ function merged(all: ServiceOptions[]): ServiceOptions {
 export class SharedService {
   readonly service: ChatService<object>;
   /** By component, in the order that they came. */
-  readonly #present = new Map<object, ServiceOptions>();
+  readonly #present = new Map<object, Options>();
   /** A turn that a component leaves goes on with its prompt and tools. */
-  readonly #departed = new Map<object, ServiceOptions>();
+  readonly #departed = new Map<object, Options>();
   readonly #setTools: ReturnType<typeof toolSetter>;
   readonly #unsubscribe: () => void;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #hasRunUnseen = false;
 
   constructor(
-    options: ServiceOptions,
+    options: Options,
     private readonly forget: () => void,
   ) {
     this.service = serviceFor({ ...options, tools: undefined });
@@ -34,7 +36,7 @@ export class SharedService {
   }
 
   /** For a component's first options, and for each change. */
-  use(component: object, options: ServiceOptions): void {
+  use(component: object, options: Options): void {
     clearTimeout(this.#timer);
     this.#hasRunUnseen = false;
     this.#present.set(component, options);

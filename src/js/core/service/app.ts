@@ -1,6 +1,8 @@
-import type { ChatServiceConfiguration, OpenAIChatServiceConfiguration } from '../../compat/configuration.js';
+import type { OpenAIChatServiceConfiguration } from '../../compat/configuration.js';
 import type { OwnTransport } from '../../providers/transport.js';
-import type { AI, ChatFunction, CompletionsClient, RequestOptions, ToolDefinition } from '../../types/provider.js';
+import type { ServiceEvent } from '../../types/events.js';
+import type { AI, ChatFunction, CompletionsClient, ToolDefinition } from '../../types/provider.js';
+import type { Prepare, Step } from '../../types/send.js';
 import type { ToolHandle } from './tool-handle.js';
 
 /** The first of `transport`, `ai` and `chat` that is there is asked. */
@@ -8,7 +10,6 @@ export interface Provider {
   transport: OwnTransport | undefined;
   ai?: AI | CompletionsClient;
   chat?: ChatFunction;
-  request?: RequestOptions;
   openAI?: OpenAIChatServiceConfiguration;
 }
 
@@ -21,7 +22,14 @@ export interface ChatApp {
 export interface App extends ChatApp {
   /** As `callHook`, but it logs its own failure. */
   notifyHook(number: number, chunk: never): void;
-  config(): ChatServiceConfiguration;
+  config(): object;
+  prepare(attempt: Parameters<Prepare<object>>[0]): unknown;
+  prepareStep(step: Omit<Step, 'messages'>): unknown;
+  stopWhen(step: Omit<Step, 'messages'>): unknown;
+  /** It logs its own failure. */
+  onEvent(event: ServiceEvent): void;
+  checkOutput(json: object, number: number | null, value: unknown): unknown;
+  loadTools(): Promise<unknown>;
   systemText(): string | undefined;
   tool(name: string): ToolHandle | undefined;
   toolDefinitions(): ToolDefinition[];

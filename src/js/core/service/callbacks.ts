@@ -12,6 +12,7 @@ class CallbackHook extends Hook {
 /** Holds the callbacks of a service's hooks. The core knows them only by number. */
 export class Callbacks {
   readonly #held = new Map<number, { group: Group; callback: (...args: never[]) => unknown }>();
+  #running = 0;
 
   constructor(private readonly core: ServiceCore) {}
 
@@ -29,6 +30,21 @@ export class Callbacks {
 
   call(number: number, args: never[]): unknown {
     return this.#held.get(number)?.callback.call(undefined, ...args);
+  }
+
+  /** Whether a callback that the send waits for is on the stack, and so is the caller of whatever is called now. */
+  get isInside(): boolean {
+    return this.#running > 0;
+  }
+
+  /** Runs a callback that the send waits for. */
+  run<Result>(callback: () => Result): Result {
+    this.#running++;
+    try {
+      return callback();
+    } finally {
+      this.#running--;
+    }
   }
 
   remove(group: Group): void {

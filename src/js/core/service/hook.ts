@@ -1,6 +1,6 @@
 import type { StoredMessage } from '../../types/chat.js';
 import type { Chunk } from '../../types/chunks.js';
-import type { ToolResult } from '../../types/tools.js';
+import type { ToolCallInfo, ToolResult } from '../../types/tools.js';
 import type { ChatRole, ChunkType } from './enums.js';
 
 export abstract class Hook {
@@ -114,15 +114,15 @@ export class ToolHookBuilder {
   }
 
   /** Edits to `args` are what is validated, approved, stored and run. */
-  before(): HookBuilderBase<(name: string, args: Record<string, unknown>) => unknown> {
+  before(): HookBuilderBase<(name: string, args: Record<string, unknown>, call: ToolCallInfo) => unknown> {
     return new FilteredHookBuilder(this.add, 'before', this.#names);
   }
 
-  after(): HookBuilderBase<(result: ToolResult) => unknown> {
+  after(): HookBuilderBase<(result: ToolResult, call: ToolCallInfo) => unknown> {
     return new FilteredHookBuilder(this.add, 'after', this.#names);
   }
 
-  error(): HookBuilderBase<(name: string, error: Error) => unknown> {
+  error(): HookBuilderBase<(name: string, error: Error, call: ToolCallInfo) => unknown> {
     return new FilteredHookBuilder(this.add, 'error', this.#names);
   }
 }

@@ -2,9 +2,11 @@
 import { Validator } from '@cfworker/json-schema';
 import type { PlainSchema, StandardSchema } from '../../types/tools.js';
 
-type Checked = { value: unknown; problems?: undefined } | { problems: string };
+export type Checked = { value: unknown; problems?: undefined } | { problems: string };
 
 export interface Schema {
+  /** It is there if `toJSON` is right only once this has resolved. */
+  loading?: Promise<unknown>;
   /** What the model is told. */
   toJSON(): object;
   check(value: unknown): Checked | Promise<Checked>;

@@ -7,8 +7,8 @@ import { pulledEvents, withDetails } from '../../compat/pulled-events.js';
 import { ownTransport } from '../../providers/transport.js';
 import type { AnyMetadata, ChatUsage, HookMessageWriter, ServiceSnapshot } from '../../types/chat.js';
 import type { StreamEvent } from '../../types/chunks.js';
-import type { AI, ChatFunction, CompletionsClient, RequestOptions } from '../../types/provider.js';
-import type { SendOptions, SendResult } from '../../types/send.js';
+import type { AI, ChatFunction, CompletionsClient } from '../../types/provider.js';
+import type { ApproveOptions, AskOptions, EditOptions, SendOptions, SendResult, Step } from '../../types/send.js';
 import type { Damage } from '../../types/session.js';
 import type { PendingApproval, PendingCall } from '../../types/snapshot.js';
 import { attachmentBlob } from '../attachment.js';
@@ -22,35 +22,39 @@ import { Callbacks } from './callbacks.js';
 import { Chat, Writer } from './chat.js';
 import { ServiceHookBuilder } from './hook.js';
 import type { ChatInterface, ChunkStreamInterface, ToolSuiteInterface } from './interfaces.js';
-import { schemaOf } from './schema.js';
+import { OutputSchemas } from './output-schemas.js';
 import type { Tool, ToolPackage } from './tool.js';
-import { handleOf, withFiles } from './tool-handle.js';
+import { type Caller, handleOf, withFiles } from './tool-handle.js';
 import { resultOf } from './tool-result.js';
 import { ToolSuite } from './tool-suite.js';
 import { WriteOrder } from './write-order.js';
 
-export interface ServiceOptions extends Partial<ChatServiceConfiguration> {
+export interface ServiceOptions<Metadata extends object = AnyMetadata> extends Partial<
+  ChatServiceConfiguration<Metadata>
+> {
   /** A transport that may stream, or a client. Give this or `chat`. */
   ai?: AI | CompletionsClient;
   chat?: ChatFunction;
-  /** Passed on to the provider. The service fills in `tools`. */
-  request?: RequestOptions;
   tools?: readonly (Tool | ToolPackage)[];
 }
 
 /** @internal */
-export let useProvider: (service: ChatService<object>, provider: () => Provider) => void;
+export let useProvider: <Metadata extends object>(service: ChatService<Metadata>, provider: () => Provider) => void;
 
-function refuseUnknown(what: string, options: object): void {
-  const [key] = Object.keys(options);
-  if (key !== undefined) throw new TypeError(`${what} has no option "${key}"`);
+function readObject<Options extends object>(method: string, options: Options): Options {
+  if (Object(options) !== options) throw new TypeError(`the options of ${method} must be an object`);
+  return options;
 }
+
+/** Runs a callback that nothing waits for. */
+const logged = (callback: () => unknown): void => void (async () => callback())().catch(console.error);
 
 /** A conversation that runs the model's tools itself. Make one with `create`, or subclass it with a `createStream`. */
 export class ChatService<Metadata extends object = AnyMetadata> {
   readonly #core: ServiceCore;
   readonly #subscribers = new Subscribers();
   readonly #callbacks: Callbacks;
+  readonly #outputs = new OutputSchemas();
   readonly #order = new WriteOrder();
   readonly #queue: Writer;
   readonly #stream: ChunkStream;
@@ -61,7 +65,7 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   readonly #follower: Follower = { follow: (...change) => this.#core.follow(this.#app, ...change) };
   readonly #stopFollowing: (() => void) | undefined;
 
-  config: ChatServiceConfiguration;
+  config: ChatServiceConfiguration<Metadata>;
   protected readonly chatImpl: ChatInterface<Metadata>;
   protected readonly _tools: ToolSuiteInterface;
 
@@ -77,14 +81,16 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   }
 
   /** Resolves once the chat is loaded. It reads no variable, and no file that the options do not name. */
-  static async create<Metadata extends object = AnyMetadata>(options: ServiceOptions): Promise<ChatService<Metadata>> {
+  static async create<Metadata extends object = AnyMetadata>(
+    options: ServiceOptions<Metadata>,
+  ): Promise<ChatService<Metadata>> {
     const service = serviceFor<Metadata>(options);
     await service.ready();
     await service.init();
     return service;
   }
 
-  constructor(config = new ChatServiceConfiguration()) {
+  constructor(config = new ChatServiceConfiguration<Metadata>()) {
     ensureStarted();
     this.config = config;
     this.#fileName = config.chatFileName;
@@ -95,14 +101,25 @@ export class ChatService<Metadata extends object = AnyMetadata> {
 
     const callbacks = (this.#callbacks = new Callbacks(core));
     const filePrompts = new FilePrompts();
+    const caller: Caller = { run: (callback) => callbacks.run(callback), messages: () => this.getSnapshot().messages };
+    const withMessages = (step: Omit<Step, 'messages'>): Step<Metadata> => ({
+      ...step,
+      messages: this.getSnapshot().messages,
+    });
     this.#app = {
-      callHook: (number, args) => callbacks.call(number, args),
-      notifyHook: (number, chunk) => void (async () => callbacks.call(number, [chunk]))().catch(console.error),
+      callHook: (number, args) => callbacks.run(() => callbacks.call(number, args)),
+      notifyHook: (number, chunk) => logged(() => callbacks.call(number, [chunk])),
       config: () => this.config,
+      prepare: (attempt) => callbacks.run(() => this.config.prepare?.(attempt)),
+      prepareStep: (step) => callbacks.run(() => this.config.prepareStep?.(withMessages(step))),
+      stopWhen: (step) => callbacks.run(() => this.config.stopWhen?.(withMessages(step))),
+      onEvent: (event) => logged(() => this.config.onEvent?.(event)),
+      checkOutput: (json, number, value) => this.#outputs.check(json, number, value),
+      loadTools: () => tools.load(),
       systemText: () => this.chatImpl.getSystem()?.content,
       tool(name) {
         const tool = tools.get(name);
-        return tool && handleOf(tool);
+        return tool && handleOf(tool, caller);
       },
       toolDefinitions: () => tools.getTools(),
       provider: () => this.#provider(),
@@ -166,6 +183,15 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return new ServiceHookBuilder(this.#callbacks.adder('service'));
   }
 
+  /** Reads the options that every way of asking takes, as the core wants them. */
+  #asking(method: string, options: AskOptions): object {
+    const { request, output, signal, ...others } = readObject(method, options);
+    const [unknown] = Object.keys(others);
+    if (unknown !== undefined) throw new TypeError(`${method} has no option "${unknown}"`);
+    const schema = output === undefined || output === null ? output : this.#outputs.add(output);
+    return { request, output: schema, signal, isFromCallback: this.#callbacks.isInside };
+  }
+
   /** Asks the model and runs its tools, until it has answered or a call waits. During a turn, it waits for its own. */
   send(): Promise<void>;
   send<Output = unknown>(options: SendOptions<Metadata, Output>): Promise<SendResult<Metadata, Output>>;
@@ -175,31 +201,35 @@ export class ChatService<Metadata extends object = AnyMetadata> {
         'config.chatFileName was changed after the service was made; make a new service for another chat',
       );
     }
-    if (options === undefined) return this.#order.run(() => this.#core.send(this.#app, undefined));
+    if (options === undefined) return this.#order.run(() => this.#core.sendBare(this.#app));
     if (typeof options !== 'object') throw new TypeError('send takes an object, such as { text }');
-    const { text, attachments: files = [], metadata, request, output: schema, signal, ...others } = options;
-    refuseUnknown('send', others);
-    const hasQuestion = text !== undefined || files.length > 0;
+    const { text, attachments: files = [], metadata, whenBusy, ...others } = options;
+    const [asking, hasQuestion] = [this.#asking('send', others), text !== undefined || files.length > 0];
     if (typeof text === 'string' && !text.trim() && files.length === 0)
       throw new TypeError('send was given a blank text and no attachments');
-    if (metadata && !hasQuestion)
-      throw new TypeError('metadata belongs to a message, so send needs text or attachments too');
-    const output = schema && schemaOf(schema, 'Give a JSON Schema as output');
+    if ((metadata || whenBusy === 'steer') && !hasQuestion)
+      throw new TypeError(
+        `${metadata ? 'metadata' : 'whenBusy'} belongs to a message, so send needs text or attachments too`,
+      );
     return this.#order.run(
-      (attachments) =>
-        this.#core.send(this.#app, {
-          question: hasQuestion && { role: 'user', content: text ?? '', attachments, metadata },
-          request,
-          output,
-          signal,
-        }),
+      (attachments) => {
+        const question = hasQuestion ? { role: 'user', content: text ?? '', attachments, metadata } : undefined;
+        return this.#core.send(this.#app, asking, question, whenBusy);
+      },
       files.length > 0 ? readAttachments(files) : undefined,
     );
   }
 
   /** Extends the last reply, after a cut or a stop. The shorter one stays as another version. */
-  async continue(): Promise<SendResult<Metadata, never>> {
-    return this.#order.run(() => this.#core.continueReply(this.#app));
+  async continue<Output = unknown>(options: AskOptions<Output> = {}): Promise<SendResult<Metadata, Output>> {
+    const asking = this.#asking('continue', options);
+    return this.#order.run(() => this.#core.continueReply(this.#app, asking));
+  }
+
+  /** Repeats whatever failed or was stopped last, also after a reload. If nothing did, its `message` is null. */
+  async retry<Output = unknown>(options: AskOptions<Output> = {}): Promise<SendResult<Metadata, Output>> {
+    const asking = this.#asking('retry', options);
+    return this.#order.run(() => this.#core.retry(this.#app, asking));
   }
 
   /** Ends the attempt under way and, with `resend`, starts another. It never starts a send. */
@@ -221,14 +251,25 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return this.#core.waitingCalls(true) as PendingApproval[];
   }
 
-  /** Resolves when the loop next rests. Only the first decision on an id counts, from any tab. `args` replace the model's. */
-  async approve(id: string, { args, ...others }: { args?: Record<string, unknown> } = {}): Promise<void> {
-    refuseUnknown('approve', others);
-    return this.#core.approve(this.#app, id, args);
+  /** Runs the call, and goes on with its turn. Only the first decision on an id counts, from any tab. */
+  async approve<Output = unknown>(
+    id: string,
+    options: ApproveOptions<Output> = {},
+  ): Promise<SendResult<Metadata, Output>> {
+    const { args, ...others } = readObject('approve', options);
+    return this.#core.approve(this.#app, this.#asking('approve', others), id, args);
   }
 
-  async deny(id: string, reason?: string): Promise<void> {
-    return this.#core.deny(this.#app, id, reason);
+  /** Tells the model that the user refused the call, and goes on with its turn. */
+  deny<Output = unknown>(
+    id: string,
+    reason?: string,
+    options?: AskOptions<Output>,
+  ): Promise<SendResult<Metadata, Output>>;
+  deny<Output = unknown>(id: string, options: AskOptions<Output>): Promise<SendResult<Metadata, Output>>;
+  async deny(id: string, reason?: string | AskOptions, options: AskOptions = {}): Promise<unknown> {
+    if (reason && typeof reason === 'object') return this.deny(id, undefined, reason);
+    return this.#core.deny(this.#app, this.#asking('deny', options), id, reason);
   }
 
   /** The calls of tools without an `execute`. */
@@ -236,9 +277,17 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return this.#core.waitingCalls(false) as PendingCall[];
   }
 
-  /** `output` is what an `execute` could return. It resolves as `approve` does, and the first answer counts. */
-  async respond(id: string, output: unknown): Promise<void> {
-    return this.#order.run((returned) => this.#core.respond(this.#app, id, returned), withFiles(resultOf(output)));
+  /** Answers the call with what an `execute` could return, and goes on with its turn. The first answer counts. */
+  async respond<Output = unknown>(
+    id: string,
+    result: unknown,
+    options: AskOptions<Output> = {},
+  ): Promise<SendResult<Metadata, Output>> {
+    const asking = this.#asking('respond', options);
+    return this.#order.run(
+      (returned) => this.#core.respond(this.#app, asking, id, returned),
+      withFiles(resultOf(result)),
+    );
   }
 
   /** Merges into the message's metadata. Null removes a key. */
@@ -251,22 +300,26 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     await this.#core.erase(id);
   }
 
-  /** Starts a branch in which this user message has other text, and sends. `attachments` replace its own. */
-  async edit(
+  /** Starts a branch in which this user message has other text, and sends. */
+  async edit<Output = unknown>(
     id: string,
     text: string,
-    { attachments, ...others }: { attachments?: readonly Blob[] } = {},
-  ): Promise<void> {
-    refuseUnknown('edit', others);
+    options: EditOptions<Output> = {},
+  ): Promise<SendResult<Metadata, Output>> {
+    const { attachments, ...others } = readObject('edit', options);
+    const asking = this.#asking('edit', others);
     return this.#order.run(
-      (read) => this.#core.edit(this.#app, id, text, read),
+      (read) => this.#core.edit(this.#app, asking, id, text, read),
       attachments && readAttachments(attachments),
     );
   }
 
   /** Starts a branch in place of this reply, by default the last, and sends. */
-  async regenerate(id?: string): Promise<void> {
-    return this.#core.regenerate(this.#app, id);
+  async regenerate<Output = unknown>(
+    id?: string,
+    options: AskOptions<Output> = {},
+  ): Promise<SendResult<Metadata, Output>> {
+    return this.#core.regenerate(this.#app, this.#asking('regenerate', options), id);
   }
 
   /** Counts every request that the chat has paid for: all branches, summaries and erased replies. */
@@ -330,8 +383,12 @@ export class ChatService<Metadata extends object = AnyMetadata> {
   }
 }
 
-function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServiceConfiguration {
-  const config = new ChatServiceConfiguration({});
+function configOf<Metadata extends object>({
+  ai,
+  chat,
+  ...options
+}: ServiceOptions<Metadata>): ChatServiceConfiguration<Metadata> {
+  const [config, { request }] = [new ChatServiceConfiguration<Metadata>({}), options];
   if (!options.files) config.systemPromptDir = '';
   checkServiceOptions({ ai, chat, request, contextWindow: options.contextWindow }, options);
   if (!ai && !chat) throw new TypeError('ChatService.create needs the option ai or chat');
@@ -339,6 +396,7 @@ function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServic
     if (!(key in config) || key in Object.prototype) throw new TypeError(`options has no field "${key}"`);
     if (value !== undefined) Object.assign(config, { [key]: value });
   }
+  config.request = { ...request };
   return config;
 }
 
@@ -347,13 +405,13 @@ function configOf({ ai, chat, request, ...options }: ServiceOptions): ChatServic
  * @internal
  */
 export function serviceFor<Metadata extends object>(
-  options: ServiceOptions,
+  options: ServiceOptions<Metadata>,
   existing?: ChatService<Metadata>,
 ): ChatService<Metadata> {
-  const [config, { ai, chat, tools }, request] = [configOf(options), options, { ...options.request }];
+  const [config, { ai, chat, tools }] = [configOf(options), options];
   const service = existing ?? new ChatService<Metadata>(config);
   service.config = config;
-  useProvider(service, () => ({ transport: ownTransport(ai), ai, chat, request }));
+  useProvider(service, () => ({ transport: ownTransport(ai), ai, chat }));
   if (!existing) for (const tool of tools ?? []) service.tools().add(tool);
   return service;
 }

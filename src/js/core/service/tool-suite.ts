@@ -3,6 +3,7 @@ import type { Callbacks } from './callbacks.js';
 import { ToolHookBuilder } from './hook.js';
 import type { ToolSuiteInterface } from './interfaces.js';
 import { Prompt, PromptContainer, childrenOf } from '../../compat/prompt.js';
+import type { Schema } from './schema.js';
 import { Tool, ToolPackage } from './tool.js';
 
 export class ToolSuite implements ToolSuiteInterface {
@@ -36,6 +37,11 @@ export class ToolSuite implements ToolSuiteInterface {
 
   get(name: string): Tool | undefined {
     return this.#tools.get(name);
+  }
+
+  /** Resolves once every tool can describe its arguments. */
+  load(): Promise<unknown> {
+    return Promise.all(Array.from(this.#tools.values(), ({ parameters }) => (parameters as Schema).loading));
   }
 
   getTools(): ToolDefinition[] {

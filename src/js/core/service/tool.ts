@@ -1,9 +1,11 @@
 import type { ToolDefinition } from '../../types/provider.js';
-import type { PartialToolResult, ToolContext, ToolResult } from '../../types/tools.js';
+import type { PartialToolResult, ToolCallInfo, ToolContext, ToolResult } from '../../types/tools.js';
 
 export abstract class Tool {
   /** Whether it may be run again if a crash hid its outcome. */
   idempotent = false;
+  /** @internal The `timeout` of `defineTool`. A subclass may well use that name for something of its own. */
+  declare timeLimit?: number;
   /** @internal */
   declare isAnsweredByApp?: boolean;
   /** @internal See `is_transient` in src/service/tools/mod.rs. */
@@ -21,7 +23,7 @@ export abstract class Tool {
   validate?(args: unknown): Promise<unknown>;
 
   /** Whether this call must wait for `approve`. */
-  needsApproval?(args: Record<string, unknown>): boolean | PromiseLike<boolean>;
+  needsApproval?(args: Record<string, unknown>, call: ToolCallInfo): boolean | PromiseLike<boolean>;
 
   /** One result for each link of the chain that `onExecute` gives. It never rejects. */
   async execute(args: Record<string, unknown>, context?: Partial<ToolContext>): Promise<ToolResult[]> {

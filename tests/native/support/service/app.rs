@@ -15,7 +15,8 @@ use chatkeep::{
     },
     model::{Items, Model, request::ContextWindow},
     service::{
-        App, Extension, Prepared, ServiceSettings, Source, Style,
+        App, Extension, Prepared, ServiceSettings, Source, StepSettings, Style,
+        options::OutputSchema,
         tools::{Invocation, Output, Returned, Tool},
     },
 };
@@ -77,7 +78,7 @@ impl Tool for Named {
         at_once(())
     }
 
-    fn needs_approval(&self, _: &Value) -> Task<'_, bool> {
+    fn needs_approval(&self, _: &Value, _: &Rc<str>) -> Task<'_, bool> {
         at_once(self.0 == "book")
     }
 
@@ -153,6 +154,24 @@ impl App for TestApp {
     fn prepare(&self, _: &dyn Fn() -> Vec<Record>, _: &Value) -> Task<'static, Prepared> {
         at_once(Prepared::default())
     }
+
+    fn prepare_step(&self, _: &dyn Fn() -> Record) -> Task<'static, StepSettings> {
+        at_once(StepSettings::default())
+    }
+
+    fn stop_when(&self, _: &dyn Fn() -> Record) -> Task<'static, bool> {
+        at_once(false)
+    }
+
+    fn check_output(&self, _: &OutputSchema, value: Value) -> Task<'static, Result<Value, String>> {
+        at_once(Ok(value))
+    }
+
+    fn has_listener(&self) -> bool {
+        false
+    }
+
+    fn tell(&self, _: Record) {}
 
     fn tool(&self, name: &str) -> Result<Option<Rc<dyn Tool>>> {
         Ok(Some(Rc::new(Named(name.into(), self.tool.clone()))))

@@ -10,14 +10,17 @@ use super::{CHAT, World};
 pub use app::TestApp;
 use chatkeep::{
     activity::Activity,
-    base::{error::Result, ports::Runtime, task::Task},
+    base::{error::Result, ports::Runtime, task::Task, value::Record},
     chat::{Message, Role},
     service::{
         Context, Service,
+        asking::{self, AskOptions, WhenBusy},
         hooks::{Filters, Target},
         inbox,
         open_chat::ChatLog,
-        send::{self, SendOptions, Sent},
+        output::Sent,
+        redo::RedoWay,
+        tools::decisions::Decision,
     },
     store::{Action, ChatStore},
 };
@@ -107,18 +110,55 @@ impl Tab {
 
     /// `send({ text })`.
     pub fn ask(&self, text: &str) -> Task<'static, Sent> {
-        self.send_with(SendOptions {
-            question: Some(self.question(text)),
-            ..SendOptions::default()
-        })
+        self.send_with(self.question(text), Record::new())
     }
 
-    pub fn send_with(&self, options: SendOptions) -> Task<'static, Sent> {
-        started(send::send_with(&self.context, options))
+    pub fn send_with(&self, question: Message, request: Record) -> Task<'static, Sent> {
+        started(asking::send_question(
+            &self.context,
+            question,
+            WhenBusy::Queue,
+            with_request(request),
+        ))
     }
 
     pub fn send(&self) -> Task<'static, ()> {
-        started(send::send(&self.context))
+        started(asking::send(&self.context))
+    }
+
+    pub fn edit(&self, id: Rc<str>, text: &str) -> Task<'static, ()> {
+        unit(asking::edit(
+            &self.context,
+            id,
+            text.into(),
+            None,
+            AskOptions::default(),
+        ))
+    }
+
+    pub fn regenerate(&self, id: Option<Rc<str>>) -> Task<'static, ()> {
+        unit(asking::ask_again(
+            &self.context,
+            RedoWay::Regenerate(id),
+            AskOptions::default(),
+        ))
+    }
+
+    pub fn continue_reply(&self) -> Task<'static, Sent> {
+        started(asking::ask_again(
+            &self.context,
+            RedoWay::Continue,
+            AskOptions::default(),
+        ))
+    }
+
+    pub fn decide(&self, id: Rc<str>, decision: Decision) -> Task<'static, ()> {
+        unit(asking::decide(
+            &self.context,
+            id,
+            decision,
+            AskOptions::default(),
+        ))
     }
 
     /// `chat().user(text)`.
@@ -175,4 +215,14 @@ impl Tab {
 /// A call that is refused at once rejects, as it does for JavaScript.
 pub fn started<T: 'static>(task: Result<Task<'static, T>>) -> Task<'static, T> {
     Box::pin(async { task?.await })
+}
+
+fn unit(task: Result<Task<'static, Sent>>) -> Task<'static, ()> {
+    Box::pin(async { task?.await.map(drop) })
+}
+
+pub fn with_request(request: Record) -> AskOptions {
+    let mut options = AskOptions::default();
+    options.changes.request = request;
+    options
 }

@@ -1,0 +1,244 @@
+//! Asking without a new question: for another version of a reply, for the rest of one, or for whatever failed last.
+
+use std::rc::Rc;
+
+use super::{
+    Context, Service,
+    branches::unknown,
+    options::{OptionChanges, TurnOptions},
+    output::read_output,
+};
+use crate::{
+    base::{
+        error::{Kind, Result},
+        task::Task,
+    },
+    chat::{Entry, Message, OpenCall, Redo, Role, Tree},
+};
+
+#[derive(Clone)]
+pub enum RedoWay {
+    /// Asks for a reply to the chat as it stands.
+    Send,
+    /// Asks for an alternative to this reply, by default the last.
+    Regenerate(Option<Rc<str>>),
+    Continue,
+    Retry,
+}
+
+/// Where a turn that makes another version of a reply begins, and with which options.
+pub(super) struct Alternative {
+    /// The head that it leaves, and comes back to if nothing comes of it.
+    pub left: Option<Rc<str>>,
+    /// The message that the new version goes after.
+    pub point: Option<Rc<str>>,
+    pub extends: Option<Rc<Message>>,
+    pub options: TurnOptions,
+}
+
+/// What a way of asking comes to once the chat is locked.
+pub(super) enum Plan {
+    Alternative(Alternative),
+    /// The chat is answered as it stands. There are options if an earlier request for that had some.
+    Send(Option<TurnOptions>),
+    Nothing,
+}
+
+impl RedoWay {
+    /// The message that must be loaded first.
+    pub(super) fn message(&self) -> Option<Rc<str>> {
+        match self {
+            Self::Regenerate(id) => id.clone(),
+            _ => None,
+        }
+    }
+}
+
+/// A request for a reply: its message, its way if it needs a record of that, and its options.
+type Request = (Option<Rc<str>>, Option<Redo>, TurnOptions);
+
+/// Writes down what was asked, so that `retry` can repeat it even if it is stopped before it begins.
+pub(super) fn write_request(
+    context: &Context,
+    way: RedoWay,
+    changes: OptionChanges,
+) -> Result<Task<'static, ()>> {
+    if matches!(way, RedoWay::Continue) && context.app.has_own_stream() {
+        return Err(
+            Kind::Unavailable.error("a service with its own createStream cannot continue a reply")
+        );
+    }
+    let service = context.service.clone();
+    let has_prompt = context.app.system_prompt()?.is_some() || service.chat.has_preamble();
+    let written = context.service.chat.write_with(move |tree| {
+        let Some((message, redo, options)) = request_for(&service, tree, &way)? else {
+            return Ok(Vec::new());
+        };
+        if redo == Some(Redo::Regenerate) {
+            check_has_question(tree, message.as_deref(), has_prompt)?;
+        }
+        let options = options.changed(&changes);
+        Ok(Vec::from_iter(match redo {
+            Some(_) => Some(service.request_entry(message, redo, &options)),
+            None => service.entry_for_head(&options),
+        }))
+    });
+    Ok(Box::pin(async {
+        match written.await {
+            // It was stopped while another tab had a turn, which makes it moot.
+            Err(error) if error.kind() == Some(Kind::Aborted) => Ok(()),
+            written => written.map(drop),
+        }
+    }))
+}
+
+/// `None` if the ask is for a queued question, which has its own options, or if there is nothing to retry.
+fn request_for(service: &Service, tree: &Tree, way: &RedoWay) -> Result<Option<Request>> {
+    let (last, head) = (service.chat.last_written(), tree.head());
+    let about = |message: Option<Rc<str>>, redo| {
+        let options = service.options_at(
+            message
+                .as_deref()
+                .filter(|id| tree.knows(id))
+                .or(head.as_deref()),
+        );
+        Ok(Some((message, redo, options)))
+    };
+    let (id, has_answer) = (
+        last.as_ref().map(|last| last.id.clone()),
+        last.as_ref().is_none_or(|last| last.is_answer()),
+    );
+    match way {
+        RedoWay::Send if !has_answer => about(id, None),
+        RedoWay::Send if tree.inbox.is_empty() => about(id, Some(Redo::Send)),
+        RedoWay::Send => Ok(None),
+        RedoWay::Regenerate(given) => match given.clone().or(id.clone()) {
+            Some(given)
+                if tree.get(&given).is_some()
+                    || Some(&given) == id.as_ref()
+                    || tree.is_unwritten(&given) =>
+            {
+                about(Some(given), Some(Redo::Regenerate))
+            }
+            Some(given) => Err(unknown(&given)),
+            None => Err(Kind::BadInput.error("there is nothing to regenerate")),
+        },
+        RedoWay::Continue => match last.filter(|last| is_extensible(last)) {
+            Some(_) => about(id, Some(Redo::Continue)),
+            None => Err(Kind::BadInput.error("there is no reply to continue")),
+        },
+        RedoWay::Retry => match (tree.unmet_request(), last) {
+            (None, _)
+                if tree
+                    .inbox
+                    .iter()
+                    .any(|queued| queued.message.edited_id().is_some()) =>
+            {
+                Ok(None)
+            }
+            (None, Some(last)) if last.interrupted.is_some() => {
+                let was_continued = last.details.get("extends").as_str().is_some();
+                about(
+                    id,
+                    Some(if was_continued {
+                        Redo::Continue
+                    } else {
+                        Redo::Regenerate
+                    }),
+                )
+            }
+            (Some(unmet), _) => Ok(Some((
+                unmet.message.clone(),
+                unmet.redo,
+                service.options_of_request(unmet),
+            ))),
+            _ if !has_answer => about(id, None),
+            _ => Ok(None),
+        },
+    }
+}
+
+fn is_extensible(message: &Message) -> bool {
+    message.role == Role::Assistant && message.calls.is_empty()
+}
+
+/// Fails if the model would get no message to answer, as after the reply's question was erased.
+fn check_has_question(tree: &Tree, reply: Option<&str>, has_prompt: bool) -> Result<()> {
+    let Some(reply) = reply.and_then(|id| tree.get(id)) else {
+        return Ok(());
+    };
+    let before = regeneration_point(tree, reply);
+    let before = before.and_then(|id| tree.get(&id));
+    // A greeting follows only the system prompt, and a resend follows an answer.
+    let has_none = match before {
+        None => tree.is_whole() && (tree.erasures() > 0 || !has_prompt),
+        Some(before) => before.is_answer() && tree.erasures() > 0,
+    };
+    match has_none {
+        true => Err(Kind::BadInput.error(
+            "the reply cannot be regenerated, since it follows no question; send a new one",
+        )),
+        false => Ok(()),
+    }
+}
+
+/// The message that a new version of `message` goes after.
+fn regeneration_point(tree: &Tree, message: &Message) -> Option<Rc<str>> {
+    match message.role {
+        Role::Assistant | Role::Reasoning => tree.before_reply(&message.id),
+        // The tools of that step are not run again, and keep their results.
+        Role::Tool => tree.last_result_after(&message.id),
+        _ => Some(message.id.clone()),
+    }
+}
+
+/// Reads what [`write_request`] has stored. Only call it with the turn lock in hand.
+pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
+    let service = &context.service;
+    let chat = &service.chat;
+    if chat.tree().unmet_request().is_none() && matches!(way, RedoWay::Retry) {
+        let is_unfinished = chat.last_written().is_some_and(|last| !last.is_answer());
+        let calls = chat.open_calls();
+        if !calls.is_empty() && calls.iter().all(OpenCall::is_waiting) {
+            return Ok(Plan::Nothing);
+        }
+        let misfit = misfit_answer(context).await;
+        match misfit {
+            None if is_unfinished || chat.inbox().iter().any(|queued| queued.is_held) => {
+                return Ok(Plan::Send(None));
+            }
+            None => return Ok(Plan::Nothing),
+            Some(entry) => chat.write(vec![entry]).await?,
+        }
+    }
+    let Some(request) = chat.tree().unmet_request().cloned() else {
+        return Ok(Plan::Nothing);
+    };
+    let options = service.options_of_request(&request);
+    let Some(id) = request.message.filter(|_| request.redo != Some(Redo::Send)) else {
+        return Ok(Plan::Send(Some(options)));
+    };
+    chat.load_message(&id).await?;
+    let tree = chat.tree();
+    let message = tree.get(&id).ok_or_else(|| unknown(&id))?;
+    let (point, extends) = match request.redo {
+        Some(Redo::Continue) => (tree.parent_of(&id), Some(message.clone())),
+        _ => (regeneration_point(&tree, message), None),
+    };
+    Ok(Plan::Alternative(Alternative {
+        left: tree.head(),
+        point,
+        extends,
+        options,
+    }))
+}
+
+/// The request for another version of the last answer, if that does not fit its turn's output schema.
+async fn misfit_answer(context: &Context) -> Option<Entry> {
+    let service = &context.service;
+    let (answer, options) = (service.chat.last_answer()?, service.options_at_head());
+    read_output(context, &answer, options.output.as_ref()?)
+        .await
+        .err()?;
+    Some(service.request_entry(Some(answer.id.clone()), Some(Redo::Regenerate), &options))
+}
