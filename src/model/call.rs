@@ -69,21 +69,23 @@ impl Call {
     }
 
     pub fn to_record(&self) -> Record {
-        let mut extras = self.extras.clone();
         let function = Record::new()
             .with("name", self.name.clone())
             .with("arguments", self.arguments.clone());
-        let function = function.overlay(
-            extras
-                .take("function")
-                .as_record()
-                .cloned()
-                .unwrap_or_default(),
-        );
         let call = Record::new()
             .with("id", self.id.clone())
             .with("type", "function");
-        call.with("function", function).overlay(extras)
+        // Every request converts all of its calls, and most have no extras.
+        if self.extras.is_empty() {
+            return call.with("function", function);
+        }
+        let mut extras = self.extras.clone();
+        let of_function = extras.take("function").as_record().cloned();
+        call.with(
+            "function",
+            function.overlay(of_function.unwrap_or_default()),
+        )
+        .overlay(extras)
     }
 
     /// Blank ones are an empty object.

@@ -89,22 +89,22 @@ impl Model for Injected {
         options.get("model").text().unwrap_or_default()
     }
 
-    fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {
+    fn ask<'a>(&'a self, mut request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {
         Box::pin(async move {
+            let mut endpoint = Endpoint::injected(
+                self.relays.as_ref().is_some_and(|relays| relays.get()),
+                &request.options,
+            );
+            if self.relays.is_some() {
+                request.messages = endpoint.valid_messages(&mut request, true);
+            }
             let Request {
-                mut messages,
+                messages,
                 options,
                 signal,
                 streams,
                 ..
             } = request;
-            let mut endpoint = Endpoint::injected(
-                self.relays.as_ref().is_some_and(|relays| relays.get()),
-                &options,
-            );
-            if self.relays.is_some() {
-                messages = endpoint.valid_messages(messages, true);
-            }
             let id = options.get("id").clone();
             let messages: Vec<_> = messages.into_iter().map(Message::into_record).collect();
             let given = options

@@ -30,6 +30,8 @@ pub struct Request {
     pub streams: bool,
     /// It tries out whether less will do, so a server's failure is its answer and is not retried.
     pub is_probe: bool,
+    /// Each call in the messages has exactly one result right after it, so they need not be paired again.
+    pub is_paired: bool,
 }
 
 pub trait Model {

@@ -154,6 +154,11 @@ impl History for ChatHistory<'_> {
         Some(message)
     }
 
+    fn role_in_step(&self, at: usize) -> Option<Role> {
+        let stored = self.stored_at(at)?;
+        Some(stored.role).filter(|role| *role == Role::Tool || !stored.calls.is_empty())
+    }
+
     fn key(&self, at: usize) -> Option<Rc<str>> {
         Some(self.stored_at(at)?.id.clone())
     }
@@ -352,6 +357,7 @@ pub async fn ask(
             signal: Signal::read(signal)?,
             streams: true,
             is_probe: false,
+            is_paired: false,
         },
         orphans: Some(Orphans::GiveACall),
         tells_rounds_as_text: !offers_tools && !is_agent && !style.is_verbatim,

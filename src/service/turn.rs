@@ -15,7 +15,7 @@ use super::{
 use crate::{
     base::{
         error::Result,
-        task::{Task, Trigger},
+        task::{Queue, Task, Trigger},
         value::Value,
     },
     chat::{Message, Tree, Usage},
@@ -49,6 +49,8 @@ pub struct Attempt {
     /// What `prepareStep` gave for the step under way.
     pub step: RefCell<StepSettings>,
     pub progress: RefCell<Progress>,
+    /// Calls that run side by side write one at a time, since each snapshot goes through all writes that are pending.
+    pub writes: Queue,
     /// The text of this turn's transient results, by the ids of their messages.
     pub transient: RefCell<HashMap<Rc<str>, Rc<str>>>,
 }
@@ -102,6 +104,7 @@ impl Attempt {
             prepared: RefCell::default(),
             step: RefCell::default(),
             progress: RefCell::default(),
+            writes: Queue::default(),
             transient: RefCell::default(),
         }))
     }

@@ -220,6 +220,7 @@ impl Started {
                 signal: signal.clone(),
                 streams: handlers.is_some(),
                 is_probe: false,
+                is_paired: false,
             },
             orphans: None,
             tells_rounds_as_text: false,

@@ -14,8 +14,13 @@ pub fn made_valid(messages: Vec<Record>) -> Result<Json> {
         .into_iter()
         .map(Message::read)
         .collect::<Result<_>>()?;
-    let valid =
-        Endpoint::new("http://model.test/v1 m", &Record::new()).valid_messages(messages, true);
+    let valid = Endpoint::new("http://model.test/v1 m", &Record::new()).valid_messages(
+        &mut chatkeep::model::Request {
+            messages,
+            ..Default::default()
+        },
+        true,
+    );
     Ok(plain_json(
         &valid
             .into_iter()

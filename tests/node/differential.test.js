@@ -21,6 +21,9 @@ const INTENDED = {
       ? { ...value, arguments: value.arguments.replace(/,?"edited":\d+/, '') }
       : value,
 
+  "our tool hooks are also told their call's id": (value) =>
+    Array.isArray(value) && /^hook \d/.test(value[0]) && value.at(-1)?.callId ? value.slice(0, -1) : value,
+
   'the error for an unknown tool has our wording': (value) =>
     typeof value === 'string' && /^(?!\{).*\bmissing\b./.test(`${value} `) && value !== 'missing'
       ? 'unknown tool'

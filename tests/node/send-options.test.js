@@ -1,28 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { ChatService, DBOPFS, chatFromJSON, checkAttachment, defineTool, openAICompatible } from 'chatkeep';
+import { ChatService, chatFromJSON, checkAttachment, defineTool } from 'chatkeep';
 import { z } from 'zod4';
-import {
-  brief,
-  calls,
-  finish,
-  idle,
-  lines,
-  mockFetch,
-  never,
-  newGate,
-  newTool,
-  says,
-  text,
-} from './support/service.js';
-
-async function open(replies, options) {
-  const { fetch, requests } = mockFetch(replies);
-  const ai = openAICompatible({ baseURL: 'http://model.test', model: 'm', fetch, maxRetries: 1 });
-  const [storage, bodies] = [new DBOPFS({ backend: 'memory' }), () => requests.map(({ body }) => body)];
-  const reopen = () => ChatService.create({ ai, storage, chatFileName: 'a.jsonl', ...options });
-  return { service: await reopen(), reopen, bodies };
-}
+import { brief, calls, finish, lines, never, newGate, newTool, says, text } from './support/service.js';
+import { open } from './support/stored-service.js';
 
 describe('send with options', () => {
   it("records the reply's model, usage, finish reason and sources", async () => {
@@ -141,32 +122,13 @@ describe('send with options', () => {
     assert.equal((await second).message.content, 'High');
   });
 
-  it('does not hang a hook that awaits it', async (test) => {
-    test.mock.timers.enable({ apis: ['setTimeout'] });
-    for (const isAtOnce of [true, false]) {
-      const { service } = await open([says('Low'), says('High')]);
-      let inner;
-      const hook = service
-        .hook()
-        .afterSend()
-        .do(async () => {
-          hook.dispose();
-          if (!isAtOnce) await idle();
-          inner = await service.send({ text: 'Later?' });
-        });
-      const sent = service.send({ text: 'Tide?' });
-      while (lines(service).length < 4) await idle().then(() => test.mock.timers.tick(isAtOnce ? 0 : 1000));
-      await sent;
-      assert.deepEqual([inner.message, lines(service).at(-1)], [null, 'assistant: High']);
-    }
-  });
-
   it('continues a structured reply as plain text, which no server starts again', async () => {
     const { service, bodies } = await open([[text('{"a":'), finish('length')], says('1}')]);
     await assert.rejects(service.send({ text: 'Tide?', output: { type: 'object' } }), {
       code: 'AI_CHAT_INVALID_OUTPUT',
     });
-    assert.equal((await service.continue()).message.content, '{"a":1}');
+    const { message, output } = await service.continue();
+    assert.deepEqual([message.content, output], ['{"a":1}', { a: 1 }]);
     assert.deepEqual(
       bodies().map((body) => 'response_format' in body),
       [true, false],

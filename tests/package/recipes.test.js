@@ -1,12 +1,25 @@
 // Runs the code of docs/recipes.md as it stands there. Next.js has a file of its own.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
+import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { createUIMessageStream, pipeUIMessageStreamToResponse } from 'ai';
 import { ChatService, DBOPFS, openAICompatible } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { build } from 'esbuild';
 import { inProject } from '../../scripts/paths.js';
-import { brief, call, finish, mockClient, mockFetch, says, text } from '../node/support/service.js';
+import {
+  brief,
+  call,
+  calls,
+  finish,
+  mockClient,
+  mockFetch,
+  newGate,
+  newTool,
+  says,
+  text,
+} from '../node/support/service.js';
+import { refusal } from '../node/support/stored-service.js';
 import { useChromium } from '../support/chromium.js';
 import { serveSiteFor } from '../support/site.js';
 import { runIn } from './install.js';
@@ -23,7 +36,7 @@ async function fileOf(heading, alias) {
     outfile,
     bundle: true,
     format: 'esm',
-    external: ['chatkeep', 'node:*'],
+    external: ['chatkeep', 'node:*', '@opentelemetry/api'],
     alias,
     tsconfigRaw: {},
   });
@@ -34,6 +47,9 @@ function scripted(replies) {
   const { fetch, requests } = mockFetch(replies);
   return { ai: openAICompatible({ baseURL: 'http://model.test', model: 'm', fetch }), requests };
 }
+
+const costing = (reply, tokens) => [...reply, { choices: [], usage: { prompt_tokens: tokens, completion_tokens: 1 } }];
+const calling = (name, args) => [call('c', name, JSON.stringify(args)), finish('tool_calls')];
 
 describe('the recipe', () => {
   it('for retrieval sends the notes, and stores only their sources', async () => {
@@ -82,6 +98,92 @@ describe('the recipe', () => {
       ['boots', 'map'],
     );
     assert.ok(shown.includes('{"items":["boots"]}'), shown.join());
+  });
+
+  it('for a budget stops a turn, lets it go on, and ends the chat', async (test) => {
+    const { openWithBudget, ask } = await import(await fileOf('A budget'));
+    const { ai, requests } = scripted([costing(calls('t'), 60), costing(calls('t'), 60), costing(says('Low'), 60)]);
+    const service = await openWithBudget({ ai, tools: [newTool('t')] }, { perTurn: 100, perChat: 150 });
+    const mayGoOn = test.mock.fn(() => requests.length === 2);
+    assert.deepEqual([(await ask(service, 'Tide?', mayGoOn)).content, mayGoOn.mock.callCount()], ['Low', 1]);
+    await assert.rejects(ask(service, 'And then?'), /used its budget/);
+    assert.equal(requests.length, 3);
+  });
+
+  it('for a hand-off changes the prompt and tools, also after a reload', async () => {
+    const { openDesk } = await import(await fileOf('A hand-off'));
+    const { ai, requests } = scripted([calling('hand_off', { agent: 'billing' })]);
+    const options = { ai, storage: new DBOPFS({ backend: 'memory' }), chatFileName: 'desk' };
+    for (const words of ['My bill is wrong', 'Thanks'])
+      await (await openDesk(options, newTool('refund'))).send({ text: words });
+    assert.deepEqual(
+      requests.map(({ body }) => [body.messages[0].content.split(' ')[0], body.tools.length]),
+      [
+        ['Greet', 1],
+        ['Answer', 2],
+        ['Answer', 2],
+      ],
+    );
+  });
+
+  it('for a sub-agent gives only its answer, and stops with the outer turn', async () => {
+    const [{ researcher }, gate] = [await import(await fileOf('A sub-agent as a tool')), newGate()];
+    let innerSignal;
+    const inner = scripted([calls('t'), says('Spring tides'), ({ signal }) => ((innerSignal = signal), gate())]);
+    const asking = calling('research', { question: 'Why so high?' });
+    const service = await ChatService.create({
+      ai: scripted([asking, says('The moon'), asking]).ai,
+      tools: [researcher(inner.ai, [newTool('t')])],
+    });
+    await service.send({ text: 'Tide?' });
+    assert.deepEqual(brief(service.chat().messages()).slice(2), ['tool: Spring tides', 'assistant: The moon']);
+    await Promise.all([service.send({ text: 'Again' }), gate.reached.then(() => service.interrupt())]);
+    assert.equal(innerSignal.aborted, true);
+  });
+
+  it("for a title asks the chat's own model, and leaves the chat alone", async () => {
+    const { writeTitle } = await import(await fileOf('A model-written title'));
+    const [{ ai, requests }, storage] = [
+      scripted([says('At nine'), says('{"title":"High tide"}')]),
+      new DBOPFS({ backend: 'memory' }),
+    ];
+    const [model, library] = [{ ai, request: { model: 'private' } }, new ChatLibrary(storage)];
+    const service = await ChatService.create({ ...model, storage, chatFileName: 'a.jsonl' });
+    await service.send({ text: 'Tide?' });
+    await writeTitle(model, service, library);
+    assert.deepEqual([(await library.list())[0].title, service.chat().messages().length], ['High tide', 2]);
+    assert.deepEqual([requests[1].body.model, requests[1].body.messages[1].content], ['private', 'Tide?\n\nAt nine']);
+  });
+
+  it("for tracing gives OpenTelemetry's SDK a span for each request and tool", async () => {
+    const [{ tracing }, exporter] = [
+      await import(await fileOf('Tracing with OpenTelemetry')),
+      new InMemorySpanExporter(),
+    ];
+    const provider = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] });
+    const { ai } = scripted([costing(calls('t'), 9), refusal]);
+    const service = await ChatService.create({
+      ai,
+      tools: [newTool('t')],
+      onEvent: tracing(provider.getTracer('test')),
+    });
+    await assert.rejects(service.send({ text: 'Tide?' }));
+    await provider.forceFlush();
+    assert.deepEqual(
+      exporter
+        .getFinishedSpans()
+        .map(({ name, attributes, status }) => [
+          name,
+          attributes['gen_ai.usage.input_tokens'],
+          attributes['error.type'],
+          status.code,
+        ]),
+      [
+        ['chat m', 9, undefined, 0],
+        ['execute_tool t', undefined, undefined, 0],
+        ['chat m', undefined, 'AI_CHAT_AUTHENTICATION', 2],
+      ],
+    );
   });
 
   it('for keeping a back end signs in, and stores what the route did', async (test) => {

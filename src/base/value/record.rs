@@ -80,6 +80,9 @@ impl Record {
 
     /// Lays `other` over these fields.
     pub fn overlay(mut self, other: Record) -> Self {
+        if other.is_empty() {
+            return self;
+        }
         self.remove(&other.keys().collect::<Vec<_>>());
         self.0.extend(other.0);
         self

@@ -64,6 +64,7 @@ impl Transport {
             signal: signal.clone(),
             streams,
             is_probe: false,
+            is_paired: false,
         };
         Ok(Box::pin(async move {
             let work = Box::pin(async {

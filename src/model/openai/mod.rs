@@ -79,7 +79,7 @@ impl Transport {
         );
         let options = self.options_for(std::mem::take(&mut request.options), is_verbatim)?;
         let mut endpoint = Endpoint::new(&name, &options);
-        let messages = endpoint.valid_messages(std::mem::take(&mut request.messages), !is_verbatim);
+        let messages = endpoint.valid_messages(&mut request, !is_verbatim);
         let messages: Vec<_> = messages.into_iter().map(Message::into_record).collect();
         let mut body = Value::from(
             options

@@ -163,6 +163,7 @@ impl Asking<'_> {
         let request = Request {
             messages,
             is_probe,
+            is_paired: self.orphans.is_some(),
             ..self.request.clone()
         };
         self.model.ask(request, receiver).await?;

@@ -13,7 +13,7 @@ use crate::{
         short_digest, short_id,
         value::{Record, Value, json},
     },
-    model::{Call, Message, Role, openai::TEXT_FIELDS, reply::Reply},
+    model::{Call, Message, Request, Role, openai::TEXT_FIELDS, reply::Reply},
 };
 
 /// The field of an assistant message that says where it came from. It never goes on the wire.
@@ -111,9 +111,12 @@ impl Endpoint {
             .is_some_and(|tag| *tag != *self.tag)
     }
 
-    /// docs/models.md lists what the result is sure to meet.
-    pub fn valid_messages(&mut self, messages: Vec<Message>, alternates: bool) -> Vec<Message> {
-        let paired = pair_calls(messages, Orphans::Drop);
+    /// Takes the messages out of the request. docs/models.md lists what the result is sure to meet.
+    pub fn valid_messages(&mut self, request: &mut Request, alternates: bool) -> Vec<Message> {
+        let mut paired = std::mem::take(&mut request.messages);
+        if !request.is_paired {
+            paired = pair_calls(paired, Orphans::Drop);
+        }
         let mut messages = if alternates {
             alternate(paired)
         } else {
@@ -212,7 +215,9 @@ impl Endpoint {
     /// A model may invent a name, such as `multi_tool_use.parallel`, that its own server then refuses.
     /// A server that takes the request's tools takes their names in calls too.
     fn name_for(&self, name: &Rc<str>) -> Rc<str> {
-        if self.tool_names.contains(name) {
+        if self.tool_names.contains(name)
+            || (name.len() <= MAX_NAME_LENGTH && name.chars().all(is_plain))
+        {
             return name.clone();
         }
         let plain = name.chars().map(|c| if is_plain(c) { c } else { '_' });
@@ -221,12 +226,12 @@ impl Endpoint {
 
     /// A made-up id is the same in every request, so that the server's prompt cache keeps hitting.
     /// `is_ours` is `None` for a message of unknown origin.
-    fn id_for(&self, id: &str, is_ours: Option<bool>, taken: &mut HashSet<Rc<str>>) -> Rc<str> {
+    fn id_for(&self, id: &Rc<str>, is_ours: Option<bool>, taken: &mut HashSet<Rc<str>>) -> Rc<str> {
         let is_short = id.len() == 9 && id.bytes().all(|b| b.is_ascii_alphanumeric());
         let is_common = id.len() <= MAX_ID_LENGTH && id.chars().all(is_plain);
         let will_do = is_ours.unwrap_or(is_common && !self.wants_short_ids) || is_short;
         let mut id: Rc<str> = if will_do && !id.is_empty() {
-            id.into()
+            id.clone()
         } else {
             short_digest(id).into()
         };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::{
     base::{Buffer, task::Task, value::Record},
-    model::{Message, reply::Usage},
+    model::{Message, Role, reply::Usage},
 };
 
 pub trait History {
@@ -17,6 +17,12 @@ pub trait History {
 
     /// `None` for one that is never sent.
     fn message(&self, at: usize) -> Option<Message>;
+
+    /// The role of the message at this position if it is a call or a result, and otherwise `None`.
+    fn role_in_step(&self, at: usize) -> Option<Role> {
+        let message = self.message(at)?;
+        Some(message.role).filter(|role| *role == Role::Tool || !message.calls.is_empty())
+    }
 
     /// Tells the message at this position from one that later takes its place.
     fn key(&self, at: usize) -> Option<Rc<str>>;

@@ -81,7 +81,7 @@ impl PairedRound {
 
     fn add_to(self, paired: &mut Vec<Message>) {
         let Self(mut message, all_results) = self;
-        let mut answers = Vec::new();
+        let mut answers = Vec::with_capacity(all_results.len());
         for (call, results) in message.calls.iter_mut().zip(all_results) {
             if call.parse_arguments().is_err() || !is_text(&call.arguments) {
                 call.arguments = "{}".into();

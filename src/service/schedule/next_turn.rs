@@ -76,13 +76,15 @@ impl Schedule {
 
     fn next_way(&self, chat: &ChatView) -> Option<Way> {
         let queued = self.first_sent(chat);
+        let is_edit = queued.is_some_and(|queued| queued.kind == QueuedKind::Edit);
         let own_turn = queued
             .filter(|queued| self.is_own(&queued.id))
-            .filter(|queued| chat.calls != Calls::Waiting || queued.kind == QueuedKind::Edit)
+            .filter(|_| chat.calls != Calls::Waiting || is_edit)
             .map(|queued| Way::Question(queued.id.clone()));
         match self.waiting.front().map(|ask| &ask.way) {
             None => own_turn.filter(|_| !self.is_halted),
-            Some(Way::Send) if !chat.is_unfinished => own_turn.or(Some(Way::Send)),
+            // An edit leaves the branch, and with it any turn that is unfinished there.
+            Some(Way::Send) if !chat.is_unfinished || is_edit => own_turn.or(Some(Way::Send)),
             Some(Way::Question(id)) if chat.is_queued(id) => own_turn,
             Some(Way::Question(_)) if chat.calls == Calls::Waiting => None,
             way => way.cloned(),

@@ -173,15 +173,25 @@ impl Runner<'_> {
                 }
             }
         }
-        let written = (service.chat.epoch() == epoch)
-            .then(|| inbox::add(self.context, results.into_iter().map(Rc::new).collect()));
+        let in_line = self.attempt.writes.join().served().await;
+        let results: Vec<_> = results
+            .into_iter()
+            .filter(|_| service.chat.epoch() == epoch)
+            .map(Rc::new)
+            .collect();
+        let entries: Vec<_> = results.iter().cloned().map(Entry::Message).collect();
+        let written = (!entries.is_empty()).then(|| service.chat.write(entries));
         service
             .activity
             .set_progress(&call.call.id, Value::Undefined);
-        match written {
-            Some(written) => written.await,
-            None => Ok(()),
-        }
+        let Some(written) = written else {
+            return Ok(());
+        };
+        let written = async {
+            let _in_line = in_line;
+            written.await
+        };
+        inbox::with_hooks(self.context, Box::pin(written), results).await
     }
 
     /// A decision on the call may be on its way to the file, and then that counts.
@@ -294,7 +304,9 @@ impl Runner<'_> {
         };
         let starts = matches!(event, CallEvent::Started { .. });
         entries.push(call.entry(event));
+        let in_line = attempt.writes.join().served().await;
         service.chat.write(entries).await?;
+        drop(in_line);
         match () {
             () if !starts => return Ok(Verdict::Waiting),
             () if attempt.is_aborted() => return Ok(Verdict::Abandoned),

@@ -34,3 +34,21 @@ service
   .chunks('finish')
   // @ts-expect-error A finish has no text.
   .do(({ text }) => text);
+
+const typed = await ChatService.create<{ topic: string }>({
+  ai,
+  prepare: ({ messages }) => ({ context: messages[0]?.metadata?.topic?.trim() }),
+  prepareStep: ({ step, messages }) => (step > 0 ? { systemPrompt: messages[0]?.metadata?.topic } : undefined),
+  stopWhen: ({ usage }) => usage.inputTokens > 50_000,
+  onEvent: (event) => event.type === 'tool-start' && event.callId,
+});
+export const anyService: ChatService<object> = typed;
+export const isOffline = typed.getSnapshot().error?.code === 'AI_CHAT_NETWORK';
+export const reply: string | undefined = (await typed.retry({ request: { model: 'large' } })).message?.content;
+
+// @ts-expect-error There is no such code.
+export const isMistyped = typed.getSnapshot().error?.code === 'AI_CHAT_NETWROK';
+// @ts-expect-error The metadata has no such key.
+typed.config.prepare = ({ messages }) => ({ context: messages[0]?.metadata?.subject });
+// @ts-expect-error A model goes in `request`.
+await typed.regenerate(undefined, { model: 'large' });

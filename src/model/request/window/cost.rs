@@ -34,6 +34,15 @@ pub(super) struct Costed {
     pub is_left_out: bool,
 }
 
+/// The messages that a request may have room for.
+pub(super) struct Candidates {
+    pub newest_first: Vec<Costed>,
+    /// They go back as far as the cut.
+    pub is_all: bool,
+    /// How many early results of the turn under way are not among them, since its later steps fill the room.
+    pub skipped_results: u64,
+}
+
 impl Costed {
     /// If the messages before `shortened` are.
     pub fn cost(&self, shortened: usize) -> f64 {
@@ -96,18 +105,23 @@ impl Fitting<'_> {
         Ok(tokens)
     }
 
-    /// Newest first: the whole turn under way, and of the rest at least all that could fit in `room`.
-    /// Also tells whether that is everything from `cut` on.
-    pub(super) async fn costs_from_end(
-        &self,
-        cut: usize,
-        room: f64,
-    ) -> Result<(Vec<Costed>, bool)> {
+    /// Gives at least all that could fit in `room`, from `cut` on.
+    pub(super) async fn costs_from_end(&self, cut: usize, room: f64) -> Result<Candidates> {
         let (history, mut costs, mut least) = (self.asking.history, Vec::new(), 0.0);
-        let current = history.current();
+        let (current, mut is_all, mut skipped_results) = (history.current(), true, 0);
+        // This counts the least that the turn's steps before its newest can cost.
+        let (mut earlier_steps, mut has_enough_steps) = (None, false);
         for at in (cut..history.end()).rev() {
             if least > room && at < current {
-                return Ok((costs, false));
+                is_all = false;
+                break;
+            }
+            if let Some(role) = history
+                .role_in_step(at)
+                .filter(|_| has_enough_steps && at > current)
+            {
+                skipped_results += u64::from(role == Role::Tool);
+                continue;
             }
             // The message before this one is the key of a cut that falls here.
             if at > 0 && at <= history.unread().end {
@@ -133,6 +147,10 @@ impl Fitting<'_> {
                 short = whole;
             }
             least += if at < current { short } else { 0.0 };
+            earlier_steps = earlier_steps.map(|cost| cost + short);
+            if at > current && !message.calls.is_empty() {
+                has_enough_steps = *earlier_steps.get_or_insert(0.0) > room;
+            }
             costs.push(Costed {
                 at,
                 message,
@@ -141,7 +159,11 @@ impl Fitting<'_> {
                 is_left_out,
             });
         }
-        Ok((costs, true))
+        Ok(Candidates {
+            newest_first: costs,
+            is_all,
+            skipped_results,
+        })
     }
 
     pub(super) async fn cost(&self, message: &Message) -> Result<f64> {

@@ -10,7 +10,7 @@ mod turn;
 
 use std::rc::Rc;
 
-use cost::{Costed, shorten};
+use cost::{Candidates, Costed, shorten};
 pub use summary::{Summary, with_summary};
 
 use super::{Asking, Mark, Omitted, history::Item};
@@ -138,7 +138,11 @@ impl<'a> Fitting<'a> {
         state
             .summary
             .take_if(|summary| summary.end.position(history) == 0 || summary.end.at > current);
-        let (costs, is_all) = self.costs_from_end(cut, room).await?;
+        let Candidates {
+            newest_first: costs,
+            is_all,
+            skipped_results,
+        } = self.costs_from_end(cut, room).await?;
         let summary = self.summary_cost(state.summary.as_ref()).await?;
         let total = |cut: usize, shortened: usize| {
             let sent = costs.iter().filter(|item| item.at >= cut);
@@ -193,7 +197,9 @@ impl<'a> Fitting<'a> {
             shorten(&mut item.message, &mut omitted);
             item.whole = item.short;
         }
-        let used = self.fit_turn(&mut sent, room, &mut omitted).await?;
+        let used = self
+            .fit_turn(&mut sent, skipped_results, room, &mut omitted)
+            .await?;
         let summary = state.summary.as_ref().filter(|_| cut > 0);
         let has_room = used + self.summary_cost(summary).await? <= room;
         let items = sent.into_iter().map(|item| (item.at, item.message));

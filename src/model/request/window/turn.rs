@@ -20,10 +20,11 @@ fn total<'a>(items: impl IntoIterator<Item = &'a Costed>) -> f64 {
 }
 
 impl Fitting<'_> {
-    /// Gives the tokens of `sent` after it.
+    /// Gives the tokens of `sent` after it. `skipped_results` have been left out of it already.
     pub(super) async fn fit_turn(
         &self,
         sent: &mut Vec<Costed>,
+        skipped_results: u64,
         room: f64,
         omitted: &mut Omitted,
     ) -> Result<f64> {
@@ -40,7 +41,10 @@ impl Fitting<'_> {
         }
         let mut newest = sent.split_off(last);
         let mut earlier = sent.split_off(first);
-        let room = room - total(&*sent) - NOTE_TOKENS;
+        let steering = earlier
+            .iter()
+            .filter(|item| item.message.role == Role::User);
+        let room = room - total(&*sent) - total(steering) - NOTE_TOKENS;
 
         let (allowed, mut tokens) = (
             (room - total(&newest)).max(room * EARLIER_SHARE),
@@ -54,16 +58,20 @@ impl Fitting<'_> {
                 goes
             })
             .count();
-        let dropped = earlier
-            .drain(..dropped)
+        let mut dropped: Vec<_> = earlier.drain(..dropped).collect();
+        // What the user has said to steer the turn stays, as its question does.
+        sent.extend(dropped.extract_if(.., |item| item.message.role == Role::User));
+        let dropped = dropped
+            .iter()
             .filter(|item| item.message.role == Role::Tool);
         // Those that were shortened have been counted.
-        let (calls, uncounted) = dropped.fold((0, 0), |(calls, new), item| {
-            (
-                calls + 1,
-                new + u64::from(!item.message.text().ends_with("left out.]")),
-            )
-        });
+        let (calls, uncounted) =
+            dropped.fold((skipped_results, skipped_results), |(calls, new), item| {
+                (
+                    calls + 1,
+                    new + u64::from(!item.message.text().ends_with("left out.]")),
+                )
+            });
         omitted.results += uncounted;
         if let Some(next) = earlier
             .iter_mut()
