@@ -56,7 +56,20 @@ impl Usage {
         record
     }
 
-    pub fn of_reply(reply: &Message) -> Self {
+    /// The request for a reply, and those that were made on the way to it.
+    pub fn of_step(reply: &Message) -> Self {
+        let mut usage = Self::of_reply(reply);
+        if let Some(aside) = reply.details.get("aside").as_record() {
+            let requests = aside.get("requests").count().unwrap_or(0);
+            usage.add(Self {
+                requests,
+                ..Self::of_request(aside)
+            });
+        }
+        usage
+    }
+
+    fn of_reply(reply: &Message) -> Self {
         Self::of_request(
             reply
                 .details
@@ -67,7 +80,7 @@ impl Usage {
     }
 
     pub fn add(&mut self, other: Self) {
-        self.requests += other.requests;
+        self.requests = self.requests.saturating_add(other.requests);
         for (own, more) in self.tokens.iter_mut().zip(other.tokens) {
             *own = own.saturating_add(more);
         }

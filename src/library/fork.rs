@@ -15,7 +15,7 @@ use crate::{
         value::{Record, Value},
     },
     chat::{
-        About, ChatCopy, ChatKind, InMemory, NewChat, Outline, PageEnd, Pager, Shown,
+        About, ChatCopy, ChatKind, Contents, InMemory, NewChat, Outline, PageEnd, Pager, Shown,
         session::copy_up_to,
     },
     session::entity::new_file_name,
@@ -90,16 +90,27 @@ impl Library {
             return copy_up_to(chat, up_to).await.map(ChatCopy::Session);
         }
         let (mut copy, mut parent) = (NewChat::default(), None);
-        for shown in read_page(chat, &mut Pager::default(), PageEnd::at(up_to), usize::MAX)
-            .await?
-            .messages
-        {
+        let page = read_page(chat, &mut Pager::default(), PageEnd::at(up_to), usize::MAX).await?;
+        let mut messages = Vec::new();
+        for shown in page.messages {
             if let Shown::Message(message) = shown {
-                copy.add(
-                    parent.replace(message.id.clone()),
-                    Rc::unwrap_or_clone(message),
-                )?;
+                messages.push(message);
             }
+        }
+        // The options of a turn that has no reply yet may be in a row after the page.
+        if let Some(last) = messages
+            .iter_mut()
+            .rfind(|last| last.interrupted.is_none())
+            .filter(|last| !last.is_answer())
+        {
+            let contents = Contents::of_file(chat).await?;
+            *last = contents.tree.get(&last.id).unwrap_or(last).clone();
+        }
+        for message in messages {
+            copy.add(
+                parent.replace(message.id.clone()),
+                Rc::unwrap_or_clone(message),
+            )?;
         }
         Ok(ChatCopy::Service(
             copy.into_rows(uuid(self.runtime.as_ref())),

@@ -114,7 +114,8 @@ pub(super) fn view_of(chat: &Chat) -> ChatView {
         is_unfinished: tree
             .path()
             .next_back()
-            .is_some_and(|last| !last.is_answer()),
+            .is_some_and(|last| !last.is_answer())
+            && (can_resume(chat) || !tree.has_open_calls()),
         unanswered: tree.unanswered_questions(),
         max_resends: u32::MAX,
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, new_id, task::Task, value::Record},
-    chat::{Amendment, Attachment, Message},
+    chat::{Amendment, Attachment, Message, StoredOptions},
 };
 
 pub async fn annotate(service: &Service, id: Rc<str>, changes: Record) -> Result<()> {
@@ -140,6 +140,12 @@ pub fn to_json(service: &Service) -> Result<Record> {
                     .map(with_data)
                     .collect::<Vec<_>>(),
             );
+        }
+        if let Some(options) = message
+            .options()
+            .filter(|options| *options != StoredOptions::default())
+        {
+            record = options.stamp(&record);
         }
         // An echo that only names its endpoint is not worth a field that llm-chat lacks.
         record.with_some(

@@ -158,7 +158,7 @@ pub(super) async fn drain(context: &Context, point: DrainPoint<'_>) -> Result<()
         return Ok(());
     }
     let ids = service.schedule().due(&view_of(chat), point);
-    let (mut entries, mut options) = (Vec::new(), service.options_at_head());
+    let (mut entries, mut options) = (Vec::new(), service.options_last_asked());
     for mut message in queued_with(service, &ids) {
         if let Some(edited) = message.edited_id() {
             chat.load_message(&edited).await?;

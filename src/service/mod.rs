@@ -8,6 +8,7 @@ mod dispatch;
 pub mod editing;
 mod events;
 mod extension;
+mod history;
 pub mod hooks;
 pub mod inbox;
 pub mod open_chat;

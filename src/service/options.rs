@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, rc::Rc};
 
-use super::Service;
+use super::{Service, request::TOOL_CHOICE};
 use crate::{
     base::value::{Record, Value},
     chat::{Entry, Message, Redo, RequestRow, StoredOptions},
@@ -102,7 +102,7 @@ impl TurnOptions {
         let mut request = without_credentials(&self.request);
         // Added tools are not stored, and a server refuses to force one that it was not given.
         if !self.request.get("tools").is_nullish() {
-            request.remove(&["tool_choice", "toolChoice"]);
+            request.remove(&TOOL_CHOICE);
         }
         StoredOptions {
             request,
@@ -164,6 +164,14 @@ impl Service {
 
     pub(super) fn options_at_head(&self) -> TurnOptions {
         self.options_at(self.chat.tree().head().as_deref())
+    }
+
+    /// The options of the last request on this branch, even if that was for another version and came to nothing.
+    pub(super) fn options_last_asked(&self) -> TurnOptions {
+        match self.chat.tree().unmet_request() {
+            Some(unmet) => self.options_of_request(unmet),
+            None => self.options_at_head(),
+        }
     }
 
     pub(super) fn options_of_request(&self, request: &RequestRow) -> TurnOptions {

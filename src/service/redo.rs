@@ -13,7 +13,7 @@ use crate::{
         error::{Kind, Result},
         task::Task,
     },
-    chat::{Entry, Message, OpenCall, Redo, Role, Tree},
+    chat::{Entry, Message, OpenCall, Redo, RequestRow, Role, Tree},
 };
 
 #[derive(Clone)]
@@ -34,6 +34,7 @@ pub(super) struct Alternative {
     pub point: Option<Rc<str>>,
     pub extends: Option<Rc<Message>>,
     pub options: TurnOptions,
+    pub request: RequestRow,
 }
 
 /// What a way of asking comes to once the chat is locked.
@@ -42,6 +43,23 @@ pub(super) enum Plan {
     /// The chat is answered as it stands. There are options if an earlier request for that had some.
     Send(Option<TurnOptions>),
     Nothing,
+}
+
+impl Alternative {
+    /// Whether the head is where the new version goes, or after nothing but reasoning there.
+    pub fn has_come_to_nothing(&self, tree: &Tree) -> bool {
+        let is_thought = |message: &Message| {
+            message.role == Role::Reasoning
+                || (message.interrupted.is_some() && message.content.is_empty())
+        };
+        let is_point = |message: &Message| Some(&message.id) == self.point.as_ref();
+        let last = tree
+            .path()
+            .rev()
+            .find(|message| is_point(message) || !is_thought(message));
+        let is_at_point = last.map(|last| &last.id) == self.point.as_ref();
+        is_at_point && tree.head() != self.left && self.point != self.left
+    }
 }
 
 impl RedoWay {
@@ -69,7 +87,7 @@ pub(super) fn write_request(
         );
     }
     let service = context.service.clone();
-    let has_prompt = context.app.system_prompt()?.is_some() || service.chat.has_preamble();
+    let has_prompt = has_prompt(context)?;
     let written = context.service.chat.write_with(move |tree| {
         let Some((message, redo, options)) = request_for(&service, tree, &way)? else {
             return Ok(Vec::new());
@@ -158,6 +176,10 @@ fn request_for(service: &Service, tree: &Tree, way: &RedoWay) -> Result<Option<R
     }
 }
 
+fn has_prompt(context: &Context) -> Result<bool> {
+    Ok(context.app.system_prompt()?.is_some() || context.service.chat.has_preamble())
+}
+
 fn is_extensible(message: &Message) -> bool {
     message.role == Role::Assistant && message.calls.is_empty()
 }
@@ -215,11 +237,19 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
         return Ok(Plan::Nothing);
     };
     let options = service.options_of_request(&request);
-    let Some(id) = request.message.filter(|_| request.redo != Some(Redo::Send)) else {
+    let Some(id) = request
+        .message
+        .clone()
+        .filter(|_| request.redo != Some(Redo::Send))
+    else {
         return Ok(Plan::Send(Some(options)));
     };
     chat.load_message(&id).await?;
+    let has_prompt = has_prompt(context)?;
     let tree = chat.tree();
+    if request.redo == Some(Redo::Regenerate) {
+        check_has_question(&tree, Some(&id), has_prompt)?;
+    }
     let message = tree.get(&id).ok_or_else(|| unknown(&id))?;
     let (point, extends) = match request.redo {
         Some(Redo::Continue) => (tree.parent_of(&id), Some(message.clone())),
@@ -230,6 +260,7 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
         point,
         extends,
         options,
+        request,
     }))
 }
 

@@ -3,52 +3,28 @@
 use std::rc::Rc;
 
 use super::{
-    Context, Source, Style,
+    Context, Source,
     events::ObservedModel,
+    history::ChatHistory,
     turn::{Attempt, Turn},
 };
 use crate::{
     base::{
-        Buffer,
         error::{Kind, Result},
         ports::Signal,
-        task::Task,
         value::{Record, Value, is_text},
     },
-    chat::{self, Attachment, Entry, Role},
+    chat::{Entry, Role},
     model::{
-        Call, Message, Request,
-        reply::{Answer, Receiver, Usage},
-        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, Unread, tool_names},
+        Message, Request,
+        reply::{Answer, Receiver},
+        request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, tool_names},
     },
-    service::open_chat::Chat,
 };
 
+pub(super) const TOOL_CHOICE: [&str; 2] = ["tool_choice", "toolChoice"];
 const CONTINUE: &str = "Your reply was cut off. Go on exactly where it ends, even within a word or a \
     code block. Repeat nothing, and add no introduction.";
-
-/// The prompt files, the active branch, and then any messages of this request alone.
-struct ChatHistory<'a> {
-    context: &'a Context,
-    attempt: &'a Attempt,
-    preamble: Vec<Rc<chat::Message>>,
-    /// The position after the branch.
-    stored: usize,
-    more: Vec<Message>,
-    current: usize,
-    /// From `prepare`. It goes before the question.
-    retrieved: Option<Rc<str>>,
-    style: Style,
-    /// Only a conversation with tools is ever refused for want of its reasoning.
-    keeps_echoes: bool,
-}
-
-/// Counts one request towards its turn, whether or not its provider counted the tokens, and gives its entry.
-pub fn usage_entry(attempt: &Attempt, usage: Usage) -> Entry {
-    let usage = chat::Usage::of_request(&usage.to_record().unwrap_or_default());
-    attempt.progress.borrow_mut().usage.add(usage);
-    Entry::Usage(usage)
-}
 
 /// What is left of a reply without the parts that a chat message has itself, if it must go back.
 pub fn echo_of(answer: &Answer) -> Option<Record> {
@@ -66,145 +42,21 @@ pub fn echo_of(answer: &Answer) -> Option<Record> {
     Some(echo.with_some("tool_calls", has_extras.then_some(extras))).filter(Endpoint::is_marked)
 }
 
-impl ChatHistory<'_> {
-    fn chat(&self) -> &Chat {
-        &self.context.service.chat
-    }
-
-    fn stored_at(&self, at: usize) -> Option<Rc<chat::Message>> {
-        match at.checked_sub(self.preamble.len()) {
-            Some(depth) if depth < self.chat().tree().unread_depth() => None,
-            Some(depth) => self
-                .chat()
-                .tree()
-                .path_from(depth)
-                .next()
-                .filter(|_| at < self.stored)
-                .cloned(),
-            None => self.preamble.get(at).cloned(),
-        }
-    }
-
-    fn plain(&self, role: Role, text: &Rc<str>, time: f64) -> Message {
-        Message::new(
-            role,
-            self.style
-                .timed(text, time, self.context.service.platform.as_ref()),
-        )
-    }
-}
-
-impl History for ChatHistory<'_> {
-    fn end(&self) -> usize {
-        self.stored + self.more.len()
-    }
-
-    fn current(&self) -> usize {
-        self.current
-    }
-
-    fn message(&self, at: usize) -> Option<Message> {
-        let Some(stored) = self.stored_at(at) else {
-            return self.more.get(at.checked_sub(self.stored)?).cloned();
-        };
-        // A follow-up is about the text that the user saw. A retry asks afresh.
-        let is_followed_up = || {
-            self.stored_at(at + 1)
-                .is_some_and(|next| next.is_question())
-                && is_text(&stored.content)
-        };
-        let role = match stored.role {
-            _ if stored.interrupted.is_some() && !is_followed_up() => return None,
-            Role::Reasoning => self.style.sends_reasoning.then_some(Role::Assistant)?,
-            role => role,
-        };
-        let mut extras = stored
-            .echo
-            .clone()
-            .filter(|_| self.keeps_echoes || !stored.calls.is_empty())
-            .unwrap_or_default();
-        let of_calls = extras.take("tool_calls");
-        let with_extras = |(at, call): (usize, &Call)| {
-            let echoed = of_calls
-                .items()
-                .get(at)
-                .and_then(Value::as_record)
-                .cloned()
-                .unwrap_or_default();
-            Call {
-                extras: call.extras.clone().overlay(echoed),
-                ..call.clone()
-            }
-        };
-        let transient = self.attempt.transient.borrow().get(&stored.id).cloned();
-        let content = transient
-            .filter(|_| at > self.current)
-            .unwrap_or(stored.content.clone());
-        let mut message = Message {
-            files: stored.attachments.iter().map(Attachment::to_file).collect(),
-            calls: stored.calls.iter().enumerate().map(with_extras).collect(),
-            call_id: stored.call_id.clone(),
-            extras,
-            ..self.plain(role, &content, stored.created_at)
-        };
-        if let Some(retrieved) = self.retrieved.clone().filter(|_| at == self.current) {
-            let question = std::mem::replace(&mut message.content, retrieved.into());
-            message.join(vec![question], "\n\n");
-        }
-        Some(message)
-    }
-
-    fn role_in_step(&self, at: usize) -> Option<Role> {
-        let stored = self.stored_at(at)?;
-        Some(stored.role).filter(|role| *role == Role::Tool || !stored.calls.is_empty())
-    }
-
-    fn key(&self, at: usize) -> Option<Rc<str>> {
-        Some(self.stored_at(at)?.id.clone())
-    }
-
-    fn unread(&self) -> Unread {
-        let tree = self.chat().tree();
-        Unread {
-            end: tree.unread_depth(),
-            turns: tree.unread_turns(),
-        }
-    }
-
-    fn load(&self, from: usize) -> Task<'_, ()> {
-        let chat = &self.context.service.chat;
-        Box::pin(async move {
-            match from {
-                0 => chat.load_all().await,
-                _ => chat.load_until(&|tree| tree.unread_depth() <= from).await,
-            }
-        })
-    }
-
-    fn note_usage(&self, usage: Usage) {
-        drop(
-            self.context
-                .service
-                .chat
-                .write(vec![usage_entry(self.attempt, usage)]),
-        );
-    }
-
-    fn file<'a>(&'a self, id: &'a str) -> Task<'a, Option<Rc<dyn Buffer>>> {
-        Box::pin(self.chat().attachment(id))
-    }
-}
-
 /// A send that forces a call has had its way once a result is in, or the model could never answer.
 fn options_of(turn: &Turn, context: &Context) -> Record {
     let mut options = turn.options.borrow().to_request();
-    let tree = context.service.chat.tree();
-    let last = tree.path().rev().find(|message| !message.steers());
-    if last.is_some_and(|last| last.role == Role::Tool) {
-        for key in ["toolChoice", "tool_choice"] {
-            if options.get(key).as_str() != Some("none") {
-                options.take(key);
-            }
+    let (tree, extends) = (context.service.chat.tree(), turn.extends.borrow().is_some());
+    let since_forced = tree.depth().saturating_sub(turn.forced_from.get());
+    let has_result = || {
+        tree.last_turn()
+            .take(since_forced)
+            .any(|message| message.role == Role::Tool)
+    };
+    for key in TOOL_CHOICE {
+        let is_forced =
+            !options.get(key).is_undefined() && options.get(key).as_str() != Some("none");
+        if is_forced && (extends || has_result()) {
+            options.take(key);
         }
     }
     options
@@ -229,22 +81,21 @@ fn with_tools(mut options: Record, own: &[Value], attempt: &Attempt) -> Result<R
     }
     let mut tools = options.take("tools").into_array()?.unwrap_or_default();
     tools.extend_from_slice(own);
-    tools.retain(|tool| {
+    let is_offered = |tool: &Value| {
         let name = tool
             .member("function")
             .and_then(|function| function.member("name"));
         name.ok()
             .and_then(|name| name.text())
             .is_none_or(|name| attempt.offers(&name))
-    });
+    };
+    tools.retain(is_offered);
+    // Servers refuse a choice of a tool that is not on offer.
+    if tools.is_empty() || !TOOL_CHOICE.iter().all(|key| is_offered(options.get(key))) {
+        options.remove(&TOOL_CHOICE);
+    }
     if tools.is_empty() {
-        // Servers refuse these in a request without tools.
-        options.remove(&[
-            "tool_choice",
-            "toolChoice",
-            "parallel_tool_calls",
-            "parallelToolCalls",
-        ]);
+        options.remove(&["parallel_tool_calls", "parallelToolCalls"]);
         return Ok(options);
     }
     Ok(options.with("tools", tools))
@@ -341,6 +192,16 @@ pub async fn ask(
             |prompt| Ok(Some(prompt).filter(|prompt| !prompt.is_empty())),
         )?
         .map(|prompt| history.plain(style.system_role(), &prompt, service.runtime.now()));
+    let is_empty = || {
+        (0..history.end())
+            .rev()
+            .all(|at| history.message(at).is_none())
+    };
+    if system.is_none() && service.chat.tree().erasures() > 0 && is_empty() {
+        return Err(
+            Kind::BadInput.error("the chat has no message left to answer; send a new question")
+        );
+    }
     let asking = Asking {
         model: &ObservedModel {
             model: model.as_ref(),

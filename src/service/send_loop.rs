@@ -10,9 +10,10 @@ use super::{
     hooks::{self, Target},
     inbox,
     open_chat::TurnGuard,
-    options::TurnOptions,
+    options::{OptionChanges, TurnOptions},
     output::result_of,
     redo::{self, Alternative, Plan, RedoWay},
+    request::TOOL_CHOICE,
     schedule::{Calls, ChatView, DrainPoint, Event, Next, Way},
     steps::Steps,
     tools::Runner,
@@ -254,6 +255,10 @@ impl SendLoop {
     /// Makes sure that the chat says what the model is about to be asked, in case nothing comes of it.
     async fn store_request(&self, turn: &Turn) -> Result<()> {
         let service = &self.context.service;
+        let forces = |changes: &OptionChanges| !changes.request.only(&TOOL_CHOICE).is_empty();
+        if turn.changes.borrow().iter().any(forces) {
+            turn.forced_from.set(service.chat.tree().depth());
+        }
         turn.take_changes();
         let (options, last) = (turn.options.borrow().clone(), service.chat.last_written());
         let has_answer = last.as_ref().is_none_or(|last| last.is_answer());
@@ -287,16 +292,19 @@ impl SendLoop {
         }
     }
 
-    /// An alternative that came to nothing leaves the old reply in view.
+    /// An alternative that gave no text and no call leaves the old reply in view, and can be retried.
     async fn leave_alternative(&self) -> Result<()> {
-        let chat = &self.context.service.chat;
-        let is_unused = |it: &&Alternative| it.point == chat.tree().head() && it.point != it.left;
-        let Some(Alternative { left, .. }) = self.alternative.as_ref().filter(is_unused) else {
+        let service = &self.context.service;
+        let is_unused = |it: &&Alternative| it.has_come_to_nothing(&service.chat.tree());
+        let Some(Alternative { left, request, .. }) = self.alternative.as_ref().filter(is_unused)
+        else {
             return Ok(());
         };
-        chat.look_from(left.as_deref());
+        service.turn().reply.take();
+        service.chat.look_from(left.as_deref());
         // A checkpoint may have moved the head in the file too.
-        chat.write(vec![Entry::Head(left.clone())]).await
+        let entries = vec![Entry::Head(left.clone()), Entry::Request(request.clone())];
+        service.chat.write(entries).await
     }
 
     fn renew_attempt(&self) -> Result<Rc<Attempt>> {

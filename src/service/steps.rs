@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, task::Task, value::Record},
-    chat::{Message, Origin, Role},
+    chat::{Message, Origin, Role, Usage},
 };
 
 const WRAP_UP: &str = "The limit on tool rounds has been reached. Call no more tools: say what has \
@@ -33,7 +33,11 @@ impl Steps<'_> {
             turn,
         } = self;
         let (service, tools) = (&context.service, Runner { context, attempt });
-        let progress = Progress::of_last_turn(&service.chat.tree());
+        let mut progress = Progress::of_last_turn(&service.chat.tree());
+        // A reply that is being extended is not on the branch meanwhile.
+        if let Some(extended) = &*turn.extends.borrow() {
+            progress.usage.add(Usage::of_step(extended));
+        }
         let mut next_step = progress.step;
         // Calls that were approved, or may be repeated, belong to the step before.
         attempt.progress.replace(Progress {

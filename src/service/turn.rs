@@ -33,6 +33,8 @@ pub struct Turn {
     pub reply: RefCell<Option<Rc<Message>>>,
     /// The id of the reply that was last checked against the output schema, and what came of that.
     pub checked: RefCell<Option<(Rc<str>, Result<Value>)>>,
+    /// The depth of the chat when an ask last forced a call. Results before that do not count as that call's.
+    pub forced_from: Cell<usize>,
     /// `stopWhen` ended its last attempt.
     pub is_stopped: Cell<bool>,
 }
@@ -63,6 +65,8 @@ pub struct Progress {
     /// The number of the step under way, from 0.
     pub step: u64,
     pub usage: Usage,
+    /// The part of `usage` that no reply holds yet, such as that of a summary.
+    pub aside: Usage,
 }
 
 impl Turn {
@@ -84,7 +88,7 @@ impl Progress {
         for message in tree.last_turn() {
             progress.step += u64::from(message.ends_step());
             if message.ends_step() || message.interrupted.is_some() {
-                progress.usage.add(Usage::of_reply(message));
+                progress.usage.add(Usage::of_step(message));
             }
             if message.starts_turn() {
                 progress.question = Some(message.id.clone());

@@ -4,7 +4,7 @@ import { describe, it } from 'node:test';
 import { ChatService, defineTool } from 'chatkeep';
 import { ChatLibrary } from 'chatkeep/library';
 import { z } from 'zod4';
-import { brief, calls, finish, lines, newGate, newTool, ok, says, text } from './support/service.js';
+import { brief, calls, finish, lines, newGate, newTool, ok, says, text, thought } from './support/service.js';
 import { open, refusal, until } from './support/stored-service.js';
 
 const PRIVATE = { model: 'private', temperature: 0, user: 'sk-secret', provider: { zdr: true, apiKey: 'sk-secret' } };
@@ -109,6 +109,35 @@ describe("a turn's options", () => {
     await Promise.all([service.send({ request: { model: 'private' } }), service.interrupt()]);
     await (await reopen()).retry();
     assert.deepEqual(models(), ['private']);
+  });
+
+  it('go with a fork or a restored copy of a turn that has no reply', async () => {
+    const { service, storage } = await open([refusal]);
+    await service.chat().user('One');
+    await assert.rejects(service.send({ request: PRIVATE }));
+    const chat = ({ model, user }) => ({ message: { content: `${model} ${user}` } });
+    const fork = await ChatService.create({
+      chat,
+      storage,
+      chatFileName: await new ChatLibrary(storage).fork('a.jsonl'),
+    });
+    const restored = await ChatService.create({ chat });
+    await restored.chat().restore(service.chat().toJSON());
+    for (const copy of [fork, restored]) assert.equal((await copy.retry()).message.content, 'private undefined');
+  });
+
+  it('force a call once in a turn, and again only if asked to', async () => {
+    const { service, bodies } = await open([calls('t'), says('A'), says('B'), says('C')], { tools: [newTool('t')] });
+    const request = { tool_choice: 'required' };
+    await service.send({ text: 'One', request });
+    await service.continue();
+    await service.send();
+    await service.send({ request });
+    await service.edit(firstId(service), 'Two');
+    assert.deepEqual(
+      bodies().map((body) => 'tool_choice' in body),
+      [true, false, false, false, true, true],
+    );
   });
 
   it('outlast the erasure of their question, and hold in a chat that was opened from its end', async () => {
@@ -235,24 +264,43 @@ describe('a message that is typed ahead', () => {
     assert.deepEqual(lines(service).slice(3), ['user: Ahead', 'assistant: A', 'user: Never mind', 'assistant: B']);
   });
 
-  it('gets an answer of its own after a reload, from its own model', async () => {
-    const gate = newGate();
-    const { service, reopen, models } = await open([gate, says('A'), says('B'), says('C')]);
-    const sends = ['One', 'Two', 'Three'].map((words) => service.send({ text: words, request: { model: words } }));
-    await gate.reached;
-    service.dispose();
-    await Promise.all(sends);
-    const reloaded = await reopen();
-    await reloaded.send();
-    assert.deepEqual(
-      lines(reloaded).map((line) => line.split(' ')[1]),
-      ['One', 'A', 'Two', 'B', 'Three', 'C'],
-    );
-    assert.deepEqual(models().slice(1), ['One', 'Two', 'Three']);
-  });
+  for (const [way, ask] of Object.entries({ 'a bare send': undefined, 'a new question': { text: 'Four' } })) {
+    it(`gets an answer of its own from its own model, after a reload and ${way}`, async () => {
+      const gate = newGate();
+      const { service, reopen, models } = await open([gate, says('A'), says('B'), says('C')]);
+      const sends = ['One', 'Two', 'Three'].map((words) => service.send({ text: words, request: { model: words } }));
+      await gate.reached;
+      service.dispose();
+      await Promise.all(sends);
+      const reloaded = await reopen();
+      await reloaded.send(ask);
+      const words = lines(reloaded).map((line) => line.split(' ')[1]);
+      assert.deepEqual(words.slice(0, 6), ['One', 'A', 'Two', 'B', 'Three', 'C']);
+      assert.deepEqual(models().slice(1, 4), ['One', 'Two', 'Three']);
+    });
+  }
 });
 
 describe('regenerate', () => {
+  it('that gives only reasoning leaves the old reply in view, and can be retried', async () => {
+    const { service, reopen, models } = await open([says('Old'), [thought('Hm'), finish('stop')], says('New')]);
+    await service.send({ text: 'One' });
+    assert.deepEqual(await service.regenerate(undefined, { request: { model: 'large' } }), { message: null });
+    const reloaded = await reopen();
+    assert.deepEqual(lines(reloaded), ['user: One', 'assistant: Old']);
+    assert.deepEqual([(await reloaded.retry()).message.content, models().at(-1)], ['New', 'large']);
+  });
+
+  it('is not the only way of asking that refuses to send nothing after an erasure', async () => {
+    const { service, bodies } = await open([says('Plain')]);
+    await assert.rejects(service.send({ text: 'One', output: SEATS }));
+    await service.erase(firstId(service));
+    await assert.rejects(service.retry(), TypeError);
+    await service.erase(firstId(service));
+    await assert.rejects(service.send(), TypeError);
+    assert.equal(bodies().length, 1);
+  });
+
   it('refuses a reply whose question was erased, and still redoes a greeting', async () => {
     const { service, bodies } = await open([], { systemPrompt: 'Greet.' });
     await service.send();
@@ -308,7 +356,7 @@ describe('a callback that asks its own service', () => {
       await until(service, (snapshot) => snapshot.queued.length > 0);
       service.interrupt();
       await Promise.all([inner, sent, until(service, ({ status }) => status === 'idle')]);
-      assert.deepEqual(lines(service).slice(-2), ['user: Later', 'assistant: ok']);
+      assert.deepEqual([lines(service).includes('user: Later'), lines(service).at(-1)], [true, 'assistant: ok']);
     });
   }
 

@@ -20,7 +20,7 @@ import {
   results,
   says,
 } from './support/service.js';
-import { open, refusal } from './support/stored-service.js';
+import { open, refusal, until } from './support/stored-service.js';
 
 const costing = (reply, tokens) => [...reply, { choices: [], usage: { prompt_tokens: tokens, completion_tokens: 1 } }];
 const offered = (body) => body.tools?.map((tool) => tool.function.name);
@@ -71,6 +71,30 @@ describe('prepareStep', () => {
       [2, 30, 'Booked'],
       [0, 0, 'Two'],
     ]);
+  });
+
+  it("keeps the turn's model if it gives none, and forces no tool that it leaves out", async () => {
+    const prepareStep = () => ({ activeTools: ['t'], request: { model: undefined } });
+    const { service, bodies } = await open([], { tools: [newTool('t'), book], prepareStep });
+    await service.send({
+      text: 'One',
+      request: { model: 'private', tool_choice: { type: 'function', function: { name: 'book' } } },
+    });
+    assert.deepEqual([bodies()[0].model, bodies()[0].tool_choice], ['private', undefined]);
+  });
+
+  it("is told of a summary's usage after an approval too", async () => {
+    const replies = [says('A'), costing(says('Summary'), 1000), costing(calls('book'), 10)];
+    let usage;
+    const options = {
+      tools: [book],
+      contextWindow: { maxTokens: 1500, summarize: true },
+      prepareStep: (step) => void (usage = step.usage),
+    };
+    const { service, reopen } = await open(replies, options);
+    for (let turn = 0; turn < 2; turn++) await service.send({ text: 'Tides. '.repeat(330) });
+    await (await reopen()).approve('c0');
+    assert.deepEqual([usage.requests, usage.inputTokens], [2, 1010]);
   });
 
   it('fails the send with a result that it cannot use, before any request', async () => {
@@ -158,6 +182,23 @@ describe('a steering message', () => {
     await service.send({ text: 'At rest', whenBusy: 'steer' });
     assert.deepEqual(models(), ['private', 'private', 'm']);
     await assert.rejects(service.send({ text: 'One', whenBusy: 'drop' }), TypeError);
+  });
+
+  it("from another tab is answered before that turn's queued questions, with its model", async () => {
+    const gate = newGate();
+    const reply = () => gate().then(() => Response.json({ choices: [{ message: { content: 'Feet' } }] }));
+    const { service, reopen, models } = await open([reply, says('Metres')]);
+    const other = await reopen();
+    const sends = [
+      service.send({ text: 'How deep?', request: { model: 'private' } }),
+      service.send({ text: 'Thanks' }),
+    ];
+    await Promise.all([gate.reached, until(other, ({ status }) => status === 'elsewhere')]);
+    const steered = other.send({ text: 'Use metres', whenBusy: 'steer' });
+    await until(service, ({ queued }) => queued.length === 2);
+    gate.open();
+    await Promise.all(sends);
+    assert.deepEqual([(await steered).message.content, models()], ['Metres', ['private', 'private', 'm']]);
   });
 
   it('stays in the request when the window leaves out the steps around it', async () => {
@@ -252,12 +293,10 @@ describe('a tool hook', () => {
   it("is told its call's id", async () => {
     const [service, ids] = [new Scripted([calls('t', 'missing')]), []];
     service.tools().add(newTool('t'));
-    for (const event of ['before', 'after', 'error'])
-      service
-        .tools()
-        .hook()
-        [event]()
-        .do((...args) => ids.push([event, args.at(-1)]));
+    for (const event of ['before', 'after', 'error']) {
+      const hooks = service.tools().hook();
+      hooks[event]().do((...args) => ids.push([event, args.at(-1)]));
+    }
     await ask(service);
     assert.deepEqual(ids, [
       ['before', { callId: 'c0' }],

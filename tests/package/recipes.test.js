@@ -127,7 +127,7 @@ describe('the recipe', () => {
   });
 
   it('for a sub-agent gives only its answer, and stops with the outer turn', async () => {
-    const [{ researcher }, gate] = [await import(await fileOf('A sub-agent as a tool')), newGate()];
+    const [{ researcher }, gate] = [await import(await fileOf('A sub-agent as a tool', { zod: 'zod4' })), newGate()];
     let innerSignal;
     const inner = scripted([calls('t'), says('Spring tides'), ({ signal }) => ((innerSignal = signal), gate())]);
     const asking = calling('research', { question: 'Why so high?' });
@@ -142,7 +142,7 @@ describe('the recipe', () => {
   });
 
   it("for a title asks the chat's own model, and leaves the chat alone", async () => {
-    const { writeTitle } = await import(await fileOf('A model-written title'));
+    const { writeTitle } = await import(await fileOf('A model-written title', { zod: 'zod4' }));
     const [{ ai, requests }, storage] = [
       scripted([says('At nine'), says('{"title":"High tide"}')]),
       new DBOPFS({ backend: 'memory' }),

@@ -139,6 +139,9 @@ export interface MessageJSON extends Omit<ChatMessage, 'createdAt'>, MessageDeta
   createdAt: string;
   /** Reasoning and signatures that the endpoint which gave them may want back. */
   echo?: object;
+  /** The stored options of its turn, and the JSON Schema of that turn's output. */
+  request?: object;
+  output?: object;
 }
 
 export interface ChatJSON {

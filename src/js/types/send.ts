@@ -43,7 +43,7 @@ export interface SendResult<Metadata extends object = AnyMetadata, Output = unkn
 
 export interface Prepared {
   /** Goes before the question, in the requests of this attempt only. */
-  context?: string | null;
+  context?: string | null | undefined;
   /** They are stored on the reply. */
   sources?: readonly Source[];
   request?: RequestOptions;

@@ -18,7 +18,7 @@ use crate::{
         task::Task,
         value::{Record, is_text},
     },
-    chat::{Entry, Message, Role},
+    chat::{Entry, Message, Role, Usage},
     model::{
         reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry},
         request::{Omitted, tool_names},
@@ -26,8 +26,8 @@ use crate::{
     service::{
         Context,
         chunks::{ChunkType, RoundSummary, call_details},
+        history::usage_entry,
         hooks,
-        request::usage_entry,
         steps::Steps,
         turn::{Attempt, Turn},
     },
@@ -125,8 +125,12 @@ impl Stream {
             None => (text.to_owned(), details),
         };
         let (service, options) = (&self.context.service, self.turn.options.borrow());
+        let aside = std::mem::take(&mut self.attempt.progress.borrow_mut().aside);
         let message = Message {
-            details,
+            details: details.with_some(
+                "aside",
+                (aside != Usage::default()).then(|| aside.to_record()),
+            ),
             ..Message::with_id(
                 self.id.borrow().clone(),
                 Role::Assistant,

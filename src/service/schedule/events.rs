@@ -34,7 +34,7 @@ pub struct ChatView {
     pub calls: Calls,
     /// Decisions have left the last turn something to do.
     pub can_resume: bool,
-    /// The chat has messages, and does not end with a whole answer.
+    /// The last turn lacks its answer, and waits for no decision.
     pub is_unfinished: bool,
     /// The ids of the questions in the chat that the next reply would answer.
     pub unanswered: Vec<Rc<str>>,

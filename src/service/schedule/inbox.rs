@@ -51,7 +51,7 @@ impl Schedule {
                 }
                 QueuedKind::Held => takes_held && self.is_own(&queued.id),
                 _ => {
-                    takes_held &= !self.is_own(&queued.id);
+                    takes_held = false;
                     question == Some(&queued.id)
                 }
             };
@@ -80,7 +80,7 @@ impl Schedule {
     /// Takes over the held messages that no other tab will answer. Tabs get the lock in the order of their
     /// questions, so one that is still ahead of ours has no tab waiting for it.
     pub(super) fn adopt(&mut self, chat: &ChatView) {
-        let ahead = match self.waiting.front().and_then(Ask::question) {
+        let ahead = match self.waiting.first().and_then(Ask::question) {
             Some(own) => chat.inbox.iter().position(|queued| queued.id == *own),
             None => Some(chat.inbox.len()),
         };
@@ -98,13 +98,18 @@ impl Schedule {
             matches!(
                 self.kind_of(queued),
                 QueuedKind::Steering | QueuedKind::Edit
-            ) && self.is_own(&queued.id)
+            ) && self.may_take(queued)
         };
         let is_sent = |queued: &&QueuedView| {
             !matches!(self.kind_of(queued), QueuedKind::Loose | QueuedKind::Held)
         };
         let inbox = || chat.inbox.iter();
         inbox().find(is_urgent).or_else(|| inbox().find(is_sent))
+    }
+
+    /// A steering message is for the turn that has just ended, whichever tab wrote it.
+    pub(super) fn may_take(&self, queued: &QueuedView) -> bool {
+        queued.kind == QueuedKind::Steering || self.is_own(&queued.id)
     }
 
     pub(super) fn is_own(&self, id: &Rc<str>) -> bool {

@@ -7,7 +7,7 @@ mod events;
 mod inbox;
 mod next_turn;
 
-use std::{collections::VecDeque, mem::take, rc::Rc};
+use std::{mem::take, rc::Rc};
 
 pub use events::{Ask, AskId, Calls, ChatView, Effects, Event, Next, QueuedKind, QueuedView, Way};
 pub use inbox::DrainPoint;
@@ -30,7 +30,7 @@ pub enum Phase {
 pub struct Schedule {
     phase: Phase,
     /// The asks whose turn has not begun, oldest first.
-    waiting: VecDeque<Ask>,
+    waiting: Vec<Ask>,
     /// The asks that the turn under way answers.
     serving: Vec<Ask>,
     /// The asks whose turn has ended well. They settle when the loop rests, or when another ask's turn begins.
@@ -68,7 +68,7 @@ impl Schedule {
 
     /// The oldest ask whose turn has not begun.
     pub fn first(&self) -> Option<&Ask> {
-        self.waiting.front()
+        self.waiting.first()
     }
 
     pub fn has_new_question(&self) -> bool {
@@ -130,11 +130,11 @@ impl Schedule {
             return effects.settled.push(ask.id);
         }
         // Bare sends in a row share one turn.
-        let last = self.waiting.back().filter(|last| last.is_bare);
+        let last = self.waiting.last().filter(|last| last.is_bare);
         if let Some(last) = last.filter(|_| ask.is_plain_send()) {
             ask.way = last.way.clone();
         }
-        self.waiting.push_back(ask);
+        self.waiting.push(ask);
     }
 
     /// Whether the first attempt was stopped before it began, so that a new send cannot share it.
@@ -144,7 +144,7 @@ impl Schedule {
 
     /// Gives the first ask the way that it has turned out to need, or ends it if there is nothing to do.
     fn replan(&mut self, way: Option<Way>, effects: &mut Effects) {
-        match (way, self.waiting.front_mut()) {
+        match (way, self.waiting.first_mut()) {
             _ if self.is_halted => {}
             (Some(way), Some(first)) => first.way = way,
             _ => {
@@ -156,10 +156,8 @@ impl Schedule {
 
     fn begin_attempt(&mut self, effects: &mut Effects) {
         if self.phase == Phase::Starting && !self.is_halted {
-            while let Some(ask) = self.waiting.pop_front_if(|ask| ask.is_plain_send()) {
-                effects.joined.push(ask.id);
-                self.serving.push(ask);
-            }
+            let sharing = self.take_leading(&Ask::is_plain_send);
+            self.join(sharing, effects);
         }
         (self.resend.is_flagged, self.resend.is_sent) = (false, false);
         self.phase = Phase::Hooks;
@@ -167,28 +165,32 @@ impl Schedule {
 
     /// Lets the turn under way answer the waiting asks whose way `is_taken`.
     fn serve(&mut self, effects: &mut Effects, is_taken: &dyn Fn(&Way) -> bool) {
-        for ask in take(&mut self.waiting) {
-            if is_taken(&ask.way) {
-                effects.joined.push(ask.id);
-                self.serving.push(ask);
-            } else {
-                self.waiting.push_back(ask);
-            }
-        }
+        let (taken, others): (Vec<_>, Vec<_>) =
+            self.waiting.drain(..).partition(|ask| is_taken(&ask.way));
+        self.waiting = others;
+        self.join(taken, effects);
     }
 
     /// Lets the turn under way answer the first waiting ask, and the bare sends that share its turn.
     fn serve_first(&mut self, effects: &mut Effects) {
-        let Some(first) = self.waiting.front().cloned() else {
+        let Some(first) = self.waiting.first().cloned() else {
             return;
         };
-        let shares = |ask: &mut Ask| {
+        let sharing = self.take_leading(&|ask| {
             ask.id == first.id || (first.is_bare && ask.is_bare && ask.way == first.way)
-        };
-        while let Some(ask) = self.waiting.pop_front_if(shares) {
-            effects.joined.push(ask.id);
-            self.serving.push(ask);
-        }
+        });
+        self.join(sharing, effects);
+    }
+
+    fn join(&mut self, asks: Vec<Ask>, effects: &mut Effects) {
+        effects.joined.extend(asks.iter().map(|ask| ask.id));
+        self.serving.extend(asks);
+    }
+
+    /// Takes the waiting asks from the first on, for as long as they pass the test.
+    fn take_leading(&mut self, test: &dyn Fn(&Ask) -> bool) -> Vec<Ask> {
+        let count = self.waiting.iter().take_while(|ask| test(ask)).count();
+        self.waiting.drain(..count).collect()
     }
 
     /// Ends the attempt under way or, while the loop waits for its lock, the ask that began it.
@@ -213,7 +215,7 @@ impl Schedule {
         if began_loop || self.all_serving().any(is_it) {
             return self.halt(effects);
         }
-        let cancelled = at.and_then(|at| self.waiting.remove(at));
+        let cancelled = at.map(|at| self.waiting.remove(at));
         self.stopped
             .extend(cancelled.as_ref().and_then(Ask::question).cloned());
         self.served.retain(|ask| !is_it(ask));
@@ -233,7 +235,7 @@ impl Schedule {
                 .chain(take(&mut self.openers))
             {
                 let way = Way::Decision;
-                self.waiting.push_front(Ask { way, ..ask });
+                self.waiting.insert(0, Ask { way, ..ask });
             }
         } else {
             self.serve(effects, &|way| *way == Way::Decision);
@@ -248,7 +250,7 @@ impl Schedule {
                 () if is_closed => ended.push(ask),
                 () if is_blocked && ask.question().is_some() => self.served.push(ask),
                 () if !ask.is_awaited && !may_resend => self.served.push(ask),
-                () => self.waiting.push_back(ask),
+                () => self.waiting.push(ask),
             }
         }
         let outcome = match has_failed {
@@ -263,7 +265,7 @@ impl Schedule {
         // A bare send in the last hook is dropped, unless it comes with a question.
         let is_sent = self.resend.is_sent && self.has_new_question && may_resend && !is_closed;
         if is_sent && self.waiting.is_empty() {
-            self.waiting.push_back(Ask::of_nobody());
+            self.waiting.push(Ask::of_nobody());
         }
         let is_awaited = self.waiting.iter().any(|ask| ask.is_awaited);
         self.resend = Resend {

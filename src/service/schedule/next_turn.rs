@@ -10,7 +10,17 @@ impl Schedule {
         if self.is_halted || self.waiting.is_empty() {
             return;
         }
+        let first = self
+            .first_sent(chat)
+            .filter(|first| first.kind == QueuedKind::Sent);
+        let was_foreign = first.is_some_and(|first| !self.is_own(&first.id));
         self.adopt(chat);
+        // A tab that left questions in line was most likely answering when it closed, so that turn goes first.
+        let is_abandoned = was_foreign && first.is_some_and(|first| self.is_own(&first.id));
+        if is_abandoned && chat.is_unfinished && self.first().and_then(Ask::question).is_some() {
+            effects.next = Next::Turn(Way::Send);
+            return;
+        }
         self.begin_next_turn(chat, effects);
         self.openers
             .extend(self.serving.extract_if(.., |ask| ask.is_bare));
@@ -31,7 +41,7 @@ impl Schedule {
 
         // A bare send asks for one more attempt, as a resend does, so one attempt serves both.
         let wants_resend = self.resend.is_flagged || self.resend.is_sent;
-        if !wants_resend || self.waiting.front().is_some_and(|ask| ask.is_bare) {
+        if !wants_resend || self.waiting.first().is_some_and(|ask| ask.is_bare) {
             self.begin_next_turn(chat, effects);
         }
         if wants_resend && effects.next == Next::Rest {
@@ -78,10 +88,10 @@ impl Schedule {
         let queued = self.first_sent(chat);
         let is_edit = queued.is_some_and(|queued| queued.kind == QueuedKind::Edit);
         let own_turn = queued
-            .filter(|queued| self.is_own(&queued.id))
+            .filter(|queued| self.may_take(queued))
             .filter(|_| chat.calls != Calls::Waiting || is_edit)
             .map(|queued| Way::Question(queued.id.clone()));
-        match self.waiting.front().map(|ask| &ask.way) {
+        match self.waiting.first().map(|ask| &ask.way) {
             None => own_turn.filter(|_| !self.is_halted),
             // An edit leaves the branch, and with it any turn that is unfinished there.
             Some(Way::Send) if !chat.is_unfinished || is_edit => own_turn.or(Some(Way::Send)),
@@ -93,14 +103,13 @@ impl Schedule {
 
     /// Ends the asks that have nothing left to do: another tab has answered their question, or it was erased.
     fn drop_answered(&mut self, chat: &ChatView) {
-        let is_over = |ask: &mut Ask| match &ask.way {
+        let is_over = |ask: &Ask| match &ask.way {
             Way::Question(id) => !chat.is_queued(id) && !chat.unanswered.contains(id),
             Way::Decision => !chat.can_resume && chat.calls == Calls::None,
             Way::Send | Way::Redo => false,
         };
-        while let Some(ask) = self.waiting.pop_front_if(is_over) {
-            self.served.push(ask);
-        }
+        let over = self.take_leading(&is_over);
+        self.served.extend(over);
     }
 
     pub(super) fn has_ask_for(&self, way: &Way) -> bool {

@@ -76,6 +76,18 @@ fn result_fields(what: &'static str, result: Value) -> Result<Fields> {
     )
 }
 
+/// An option that a callback leaves undefined must not hide the turn's or the service's, least of all the model.
+fn read_defined(request: Value) -> Result<Record> {
+    let mut defined = Record::new();
+    for (name, value) in read_request(request)?
+        .iter()
+        .filter(|(_, value)| !value.is_undefined())
+    {
+        defined.push(name.to_owned(), value.clone());
+    }
+    Ok(defined)
+}
+
 fn read_prepared(prepared: Value) -> Result<Prepared> {
     let mut fields = result_fields("the result of prepare", prepared)?;
     let context = match fields.take("context") {
@@ -87,7 +99,7 @@ fn read_prepared(prepared: Value) -> Result<Prepared> {
         Some(Value::Array(sources)) => sources,
         Some(_) => return Err(fields.must_be("sources", "an array")),
     };
-    let request = read_request(fields.take("request"))?;
+    let request = read_defined(fields.take("request"))?;
     fields.finish().map(|()| Prepared {
         context,
         sources,
@@ -109,7 +121,7 @@ fn read_step_settings(settings: Value) -> Result<StepSettings> {
     let settings = StepSettings {
         active_tools: active_tools
             .ok_or_else(|| fields.must_be("activeTools", "an array of names"))?,
-        request: read_request(fields.take("request"))?,
+        request: read_defined(fields.take("request"))?,
         system_prompt: fields.string("systemPrompt")?,
     };
     fields.finish().map(|()| settings)

@@ -11,7 +11,7 @@ use crate::{
     },
     chat::{Attachment, DETAILS, Message, check_attachments},
     host::{buffer, value::to_js},
-    model::request::RequestOptions,
+    model::request::{RequestOptions, without_credentials},
     service::{
         asking::{AskOptions, WhenBusy},
         options::{OptionChanges, OutputChange, OutputSchema},
@@ -73,10 +73,14 @@ pub fn read_message(message: Value, runtime: &dyn Runtime) -> Result<Message> {
         .unwrap_or_default();
     let message = Message::read(&record)
         .map_err(|problem| Kind::BadInput.error(format!("a message cannot be used: {problem}")))?;
-    let details = message.details.only(&DETAILS).with_some(
+    let mut details = message.details.only(&DETAILS).with_some(
         "metadata",
         metadata.as_ref().map(read_metadata).transpose()?,
     );
+    if let Some(mut options) = message.options() {
+        options.request = without_credentials(&options.request);
+        details = options.stamp(&details);
+    }
     Ok(Message {
         attachments,
         runs_calls: false,
