@@ -40,7 +40,7 @@ pub struct CallFacts {
 #[derive(Clone, Debug)]
 pub struct OpenCall {
     pub message: Rc<str>,
-    /// Its place among the calls of that message.
+    /// The call's place among the calls of its message.
     pub position: usize,
     pub call: Call,
     pub facts: CallFacts,

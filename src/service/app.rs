@@ -100,6 +100,6 @@ pub struct StepSettings {
     /// The names of the tools on offer. `None` offers them all.
     pub active_tools: Option<Vec<Rc<str>>>,
     pub request: Record,
-    /// It is sent in place of the service's. An empty one sends none.
+    /// The system prompt that is sent in place of the service's. An empty one sends none.
     pub system_prompt: Option<Rc<str>>,
 }

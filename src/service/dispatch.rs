@@ -60,7 +60,7 @@ impl Service {
         self.dispatch_failing(event, None)
     }
 
-    /// As [`Self::dispatch`], with the error for the asks that the scheduler fails.
+    /// Dispatches an event that may fail some asks. Those get `error`.
     pub(super) fn dispatch_failing(&self, event: Event, error: Option<&Error>) -> Next {
         let mut state = self.dispatcher.borrow_mut();
         let effects = state.schedule.handle(event);

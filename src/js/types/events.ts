@@ -53,7 +53,7 @@ export interface ToolEndEvent extends EndEvent {
   type: 'tool-end';
   callId: string;
   name: string;
-  /** It is missing after a success. */
+  /** How the tool failed. A tool that succeeded has no outcome. */
   outcome?: 'error' | 'unknown';
 }
 

@@ -23,12 +23,12 @@ export interface SendOptions<Metadata extends object = AnyMetadata, Output = unk
 }
 
 export interface EditOptions<Output = unknown> extends AskOptions<Output> {
-  /** These replace the attachments of the old message. */
+  /** The files of the new message. By default it keeps those of the old one. */
   attachments?: readonly Blob[];
 }
 
 export interface ApproveOptions<Output = unknown> extends AskOptions<Output> {
-  /** These replace the model's arguments. */
+  /** The arguments that the call runs with, in place of the model's. */
   args?: Record<string, unknown>;
 }
 
@@ -37,7 +37,7 @@ export interface SendResult<Metadata extends object = AnyMetadata, Output = unkn
   message: SnapshotMessage<Metadata> | null;
   /** The value of a structured reply. It is missing if the turn was stopped, or a call waits. */
   output?: Output;
-  /** It is there if `stopWhen` ended the turn. A later `send()` goes on from there. */
+  /** True if `stopWhen` ended the turn. A later `send()` goes on from there. */
   stopped?: true;
 }
 
@@ -71,13 +71,13 @@ export interface Step<Metadata extends object = AnyMetadata> {
   signal: AbortSignal;
 }
 
-/** These hold for one step. */
+/** What `prepareStep` may give. Each setting holds for that step alone. */
 export interface StepSettings {
   /** The names of the tools on offer. A call to any other gets an error result, and does not run. */
   activeTools?: readonly string[] | undefined;
   /** Laid over the turn's options. */
   request?: RequestOptions | undefined;
-  /** It is sent in place of the service's. */
+  /** The system prompt that is sent in place of the service's. */
   systemPrompt?: string | undefined;
 }
 

@@ -26,7 +26,7 @@ export interface App extends ChatApp {
   prepare(attempt: Parameters<Prepare<object>>[0]): unknown;
   prepareStep(step: Omit<Step, 'messages'>): unknown;
   stopWhen(step: Omit<Step, 'messages'>): unknown;
-  /** It logs its own failure. */
+  /** Gives the event to the app's `onEvent`, and logs what that throws. */
   onEvent(event: ServiceEvent): void;
   checkOutput(json: object, number: number | null, value: unknown): unknown;
   loadTools(): Promise<unknown>;

@@ -5,7 +5,7 @@ import type { PlainSchema, StandardSchema } from '../../types/tools.js';
 export type Checked = { value: unknown; problems?: undefined } | { problems: string };
 
 export interface Schema {
-  /** It is there if `toJSON` is right only once this has resolved. */
+  /** A schema that must be loaded has this promise, and its `toJSON` is right only once that has resolved. */
   loading?: Promise<unknown>;
   /** What the model is told. */
   toJSON(): object;

@@ -37,7 +37,7 @@ pub(super) struct Costed {
 /// The messages that a request may have room for.
 pub(super) struct Candidates {
     pub newest_first: Vec<Costed>,
-    /// They go back as far as the cut.
+    /// Whether the messages go back as far as the cut.
     pub is_all: bool,
     /// How many early results of the turn under way are not among them, since its later steps fill the room.
     pub skipped_results: u64,
