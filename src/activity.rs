@@ -287,6 +287,10 @@ impl Observer for Activity {
         }
     }
 
+    fn step_reset(&self) {
+        self.change(|state| state.draft_number += 1);
+    }
+
     fn retrying(&self, retry: Option<Retry>) {
         self.change(|state| state.retry = retry);
     }

@@ -41,7 +41,7 @@ const npmTool = (name, ...args) => run(inProject('node_modules/.bin', name), arg
 async function checkTypes() {
   // The facade is checked against the generated glue, and the page against the published types.
   await build();
-  for (const project of ['.', 'scripts', 'www', 'examples/react', 'examples/assistant-ui'])
+  for (const project of ['.', 'scripts', 'www', 'examples/react', 'examples/assistant-ui', 'examples/ai-sdk-route'])
     await npmTool('tsc', '--project', project);
 }
 

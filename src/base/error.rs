@@ -1,6 +1,6 @@
 //! Every way an operation can fail, and the class and code that JavaScript sees for it.
 
-use std::{cell::OnceCell, rc::Rc};
+use std::{any::Any, cell::OnceCell, rc::Rc};
 
 use crate::base::value::{Record, Value, ValueError};
 
@@ -17,6 +17,8 @@ struct Shared {
     fault: Fault,
     /// The caller's form of it, so that a rejection and a snapshot hold the same object.
     exported: OnceCell<Value>,
+    /// What the layer that made it knows besides. JavaScript never sees this.
+    context: OnceCell<Box<dyn Any>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -78,6 +80,7 @@ pub enum Kind {
     RequestRejected,
     ServerError,
     Network,
+    Redirected,
     Stalled,
     StreamCut,
     EmptyReply,
@@ -157,6 +160,7 @@ impl Kind {
             Self::RequestRejected => (Error, "AI_CHAT_REQUEST_REJECTED"),
             Self::ServerError => (Error, "AI_CHAT_SERVER_ERROR"),
             Self::Network => (Error, "AI_CHAT_NETWORK"),
+            Self::Redirected => (Error, "AI_CHAT_REDIRECTED"),
             Self::Stalled => (Error, "AI_CHAT_STALLED"),
             Self::StreamCut => (Error, "AI_CHAT_STREAM_CUT"),
             Self::EmptyReply => (Error, "AI_CHAT_EMPTY_REPLY"),
@@ -179,11 +183,22 @@ impl Error {
         Self(Rc::new(Shared {
             fault,
             exported: OnceCell::new(),
+            context: OnceCell::new(),
         }))
     }
 
     pub fn thrown(value: Value) -> Self {
         Self::of(Fault::Thrown(value))
+    }
+
+    /// Attaches `context`, unless the error has one already.
+    pub fn with_context(self, context: impl Any) -> Self {
+        drop(self.0.context.set(Box::new(context)));
+        self
+    }
+
+    pub fn context<T: Any>(&self) -> Option<&T> {
+        self.0.context.get()?.downcast_ref()
     }
 
     pub fn fault(&self) -> &Fault {

@@ -15,6 +15,10 @@ const ELSEWHERE: &str = "Error: this call was made in another copy of the chat, 
 const OVERRULED: &str = "Error: this call was refused here, but another copy of the chat had \
     started it, so the outcome is unknown. It may have taken effect. Check before calling it again.";
 const CANCELLED: &str = "Error: the call was cancelled before it ran.";
+const DENIED: &str = "Error: the user denied this call, so it was not run.";
+const BEFORE_REASON: &str = " Reason: ";
+/// The detail of a reply that lists the ids of the calls which its back end holds for approval, and runs itself.
+pub const REMOTE_CALLS: &str = "remoteCalls";
 
 #[derive(Clone, Debug, Default)]
 pub struct CallFacts {
@@ -48,6 +52,8 @@ pub struct OpenCall {
     pub is_foreign: bool,
     /// This copy has asked for a claim on it.
     pub is_wanted: bool,
+    /// A remote agent holds it for approval, and runs it.
+    pub is_remote: bool,
 }
 
 impl CallFacts {
@@ -106,6 +112,18 @@ impl Message {
         .answering(call.id.clone(), Some(Outcome::Unknown))
     }
 
+    pub fn has_remote_call(&self, id: &str) -> bool {
+        let ids = self.details.get(REMOTE_CALLS).items();
+        ids.iter().any(|remote| remote.as_str() == Some(id))
+    }
+
+    /// The reason that the user gave, if it is the result of a call that they denied.
+    pub fn denial_reason(&self) -> Option<&str> {
+        self.content
+            .strip_prefix(DENIED)?
+            .strip_prefix(BEFORE_REASON)
+    }
+
     /// Whether it is a result that says that its call did not run.
     pub fn is_refusal(&self) -> bool {
         matches!(self.outcome, Some(Outcome::Denied | Outcome::Cancelled))
@@ -131,9 +149,18 @@ impl OpenCall {
         self.facts.pending.is_some() && !self.is_foreign
     }
 
-    /// For a person, the app or a claim.
+    /// Whether it is approved, and the next request will tell its back end to run it.
+    pub fn awaits_request(&self) -> bool {
+        let is_ours = !self.is_foreign && !self.facts.needs_claim;
+        self.is_remote && self.facts.is_approved && self.facts.started.is_none() && is_ours
+    }
+
+    /// For a person, the app, a claim or the next request.
     pub fn is_waiting(&self) -> bool {
-        self.awaits_approval() || self.awaits_answer() || (self.is_wanted && self.facts.needs_claim)
+        self.awaits_request()
+            || self.awaits_approval()
+            || self.awaits_answer()
+            || (self.is_wanted && self.facts.needs_claim)
     }
 
     pub fn entry(&self, event: CallEvent) -> Entry {
@@ -170,19 +197,24 @@ impl OpenCall {
 
     /// Its result if it will not be run, or not again.
     pub fn abandoned(&self, id: Rc<str>, time: f64) -> Message {
-        let (text, outcome) = match self.facts.started {
-            Some(_) => (UNKNOWN, Outcome::Unknown),
-            None if self.is_foreign || self.facts.needs_claim => (ELSEWHERE, Outcome::Unknown),
-            None => (CANCELLED, Outcome::Cancelled),
+        let text = match self.facts.started {
+            Some(_) => UNKNOWN,
+            None if self.is_foreign || self.facts.needs_claim => ELSEWHERE,
+            None => return self.cancelled(id, time),
         };
-        self.result(id, text.into(), Some(outcome), time)
+        self.result(id, text.into(), Some(Outcome::Unknown), time)
+    }
+
+    /// Its result if the request that was to start it has been turned away.
+    pub fn cancelled(&self, id: Rc<str>, time: f64) -> Message {
+        self.result(id, CANCELLED.into(), Some(Outcome::Cancelled), time)
     }
 
     pub fn denied(&self, reason: Option<&str>, id: Rc<str>, time: f64) -> Message {
         let reason = reason
-            .map(|reason| format!(" Reason: {reason}"))
+            .map(|reason| format!("{BEFORE_REASON}{reason}"))
             .unwrap_or_default();
-        let text = format!("Error: the user denied this call, so it was not run.{reason}");
+        let text = format!("{DENIED}{reason}");
         self.result(id, text.into(), Some(Outcome::Denied), time)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
         ports::Runtime,
         value::{Record, Value},
     },
-    model::{Call, Role, call_records, check_call_count, plain},
+    model::{Call, Outcome, Role, call_records, check_call_count, plain},
 };
 
 named!(pub Origin {
@@ -19,18 +19,6 @@ named!(pub Origin {
     Tool = "tool",
     System = "system",
 });
-
-named!(
-    /// Why a tool message is not a tool's successful result.
-    pub Outcome {
-        Error = "error",
-        Denied = "denied",
-        /// It never started.
-        Cancelled = "cancelled",
-        /// It started, and may or may not have taken effect.
-        Unknown = "unknown",
-    }
-);
 
 #[derive(Clone, Debug)]
 pub struct Message {

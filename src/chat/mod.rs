@@ -35,7 +35,7 @@ pub use attachment::{
     Attachment, MAX_ATTACHMENT_BYTES, check_attachments, is_attachment_id, media_type_of,
 };
 pub use branch_point::{BranchPoint, Versions};
-pub use calls::{CallFacts, OpenCall};
+pub use calls::{CallFacts, OpenCall, REMOTE_CALLS};
 pub use clock::{Clock, owner_id};
 pub use contents::Contents;
 pub use copy::{ChatCopy, Edit};
@@ -46,7 +46,7 @@ pub use lines::{
     weight_of,
 };
 pub use markers::{Committed, MARKER, committed_part, encode_turn, find_committed, write_turn};
-pub use message::{Amendment, DETAILS, Message, Origin, Outcome, TRANSIENT_RESULT};
+pub use message::{Amendment, DETAILS, Message, Origin, TRANSIENT_RESULT};
 pub use neighbours::{Neighbours, neighbours};
 pub use new_chat::NewChat;
 pub use outline::{ActiveBranch, Outline, one_line};
@@ -60,4 +60,4 @@ pub use stretch::{ChatBytes, InMemory, read_stretch};
 pub use tree::Tree;
 pub use usage::{Tally, Usage};
 
-pub use crate::model::Role;
+pub use crate::model::{Outcome, Role};

@@ -117,7 +117,7 @@ impl Title {
 
 impl Outline {
     /// Rises whenever the fields or their meaning change. An outline of another version is made again.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Stands in for the outline of a file that is past a limit, so that it can be listed and deleted.
     pub fn unreadable(length: u64) -> Self {

@@ -1,4 +1,4 @@
-//! What a chat's requests have cost in tokens.
+//! What a chat's requests have cost, in tokens and in money.
 //!
 //! Each request has a row of its own, which has no text. So the count outlasts an erasure, two copies of a
 //! chat join to the sum of theirs, and a fork, which copies only messages, starts at zero.
@@ -15,11 +15,15 @@ const TOKEN_FIELDS: [&str; 4] = [
     "reasoningTokens",
 ];
 
+/// Prices are added up in whole parts of their unit, so that the sum is the same in any order.
+const PARTS_PER_UNIT: f64 = 1e12;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     requests: u64,
     /// The counts that [`TOKEN_FIELDS`] names.
     tokens: [u64; 4],
+    cost_in_parts: u64,
 }
 
 /// The usage of the rows that were read.
@@ -36,7 +40,14 @@ impl Usage {
         Self {
             requests: 1,
             tokens: TOKEN_FIELDS.map(|key| counts.get(key).count().unwrap_or(0)),
+            cost_in_parts: (counts.get("cost").number().unwrap_or(0.0) * PARTS_PER_UNIT).round()
+                as u64,
         }
+    }
+
+    /// `None` unless a server has named a price.
+    fn cost(self) -> Option<f64> {
+        (self.cost_in_parts > 0).then(|| self.cost_in_parts as f64 / PARTS_PER_UNIT)
     }
 
     /// The fields of a usage row, which leaves out the counts that are zero.
@@ -45,7 +56,7 @@ impl Usage {
         for (key, count) in TOKEN_FIELDS.into_iter().zip(self.tokens) {
             row = row.with_some(key, Some(count).filter(|count| *count > 0));
         }
-        row
+        row.with_some("cost", self.cost())
     }
 
     pub fn to_record(self) -> Record {
@@ -53,7 +64,7 @@ impl Usage {
         for (key, count) in TOKEN_FIELDS.into_iter().zip(self.tokens) {
             record.set(key, count);
         }
-        record
+        record.with_some("cost", self.cost())
     }
 
     /// The request for a reply, and those that were made on the way to it.
@@ -81,6 +92,7 @@ impl Usage {
 
     pub fn add(&mut self, other: Self) {
         self.requests = self.requests.saturating_add(other.requests);
+        self.cost_in_parts = self.cost_in_parts.saturating_add(other.cost_in_parts);
         for (own, more) in self.tokens.iter_mut().zip(other.tokens) {
             *own = own.saturating_add(more);
         }

@@ -3,14 +3,14 @@
 
 use std::rc::Rc;
 
-use js_sys::{ArrayBuffer, Date, JSON, Uint8Array};
+use js_sys::{ArrayBuffer, JSON, Uint8Array};
 use wasm_bindgen::{convert::TryFromJsValue, prelude::*};
 use web_sys::AbortController;
 
 use super::{
     iteration::{AbortOnDrop, Iteration},
     runtime::runtime,
-    value::{global, json_text, opaque, to_js},
+    value::{json_text, opaque, to_js},
 };
 use crate::{
     base::{
@@ -20,11 +20,11 @@ use crate::{
         value::{Record, Value},
     },
     model::{
-        Items,
-        openai::{
-            Adjustments, Client, Connection, HttpResponse, Outgoing, Response, Settings, Transport,
-        },
+        Items, Model,
+        adapter::Adapter,
+        openai::{Connection, HttpResponse, OpenAI, Outgoing, Response},
         reply::MAX_REPLY_BYTES,
+        transport::{Adjustments, Client, Settings},
     },
 };
 
@@ -34,11 +34,12 @@ named!(
         Fetch = "fetch",
         Client = "client",
         Verbatim = "verbatim",
-        Events = "events",
+        Adapter = "adapter",
+        Agent = "agent",
     }
 );
 
-struct JsConnection(Way, Option<Value>);
+struct JsConnection(Way, Value);
 
 struct JsResponse {
     status: u16,
@@ -63,14 +64,17 @@ impl JsResponse {
     }
 }
 
+/// The signal for one request, and what fires it.
+fn abortable() -> Result<(Value, AbortOnDrop)> {
+    let controller = AbortController::new()?;
+    let signal = opaque(controller.signal().into());
+    Ok((signal, AbortOnDrop(Some(controller))))
+}
+
 impl Connection for JsConnection {
     fn open<'a>(&'a self, request: Outgoing<'a>) -> Task<'a, Response> {
         Box::pin(async move {
-            let controller = AbortController::new()?;
-            let (signal, abort) = (
-                opaque(controller.signal().into()),
-                AbortOnDrop(Some(controller)),
-            );
+            let (signal, abort) = abortable()?;
             let arguments = match self.0 {
                 Way::Fetch => {
                     let init = Record::new()
@@ -87,27 +91,15 @@ impl Connection for JsConnection {
                     opaque(to_js(request.body)),
                     request.signal.unwrap_or(signal),
                 ],
-                Way::Client | Way::Events => [opaque(to_js(request.body)), signal],
+                _ => [opaque(to_js(request.body)), signal],
             };
-            let connect = self
-                .1
-                .clone()
-                .map_or_else(|| global().member("fetch"), Ok)?;
-            let response = connect.call(&Value::Undefined, &arguments).await?;
+            let response = self.1.call(&Value::Undefined, &arguments).await?;
             if self.0 == Way::Fetch || response.member("status")?.count().is_some() {
                 return JsResponse::read(&response, abort);
             }
             let items = Box::new(Iteration::over(&to_js(&response), abort)?);
-            Ok(if self.0 == Way::Events {
-                Response::Events(items)
-            } else {
-                Response::Chunks(items)
-            })
+            Ok(Response::Chunks(items))
         })
-    }
-
-    fn parse_date(&self, text: &str) -> Option<f64> {
-        Some(Date::parse(text)).filter(|time| time.is_finite())
     }
 
     fn parse_chunk(&self, text: &str) -> Value {
@@ -161,23 +153,39 @@ pub struct TransportCore {
 
 impl TransportCore {
     /// From the `{ core, options }` that the facade holds.
-    pub fn lent(own: &Value) -> Result<Transport> {
+    pub fn lent(own: &Value) -> Result<Rc<dyn Model>> {
         Self::try_from_js_value(to_js(&own.member("core")?.invoke("share", &[])?))?
             .with(own.member("options")?)
     }
 
-    pub fn with(&self, options: Value) -> Result<Transport> {
-        let mut settings = Settings::read(options)?;
+    pub fn with(&self, options: Value) -> Result<Rc<dyn Model>> {
+        let (mut settings, runtime) = (Settings::read(options)?, runtime());
+        let fetch = settings.fetch.clone().unwrap_or_default();
+        let adjustments = self.adjustments.clone();
+        if matches!(self.way, Way::Adapter | Way::Agent) {
+            let connect = move |request: Record| {
+                let (signal, abort) = abortable()?;
+                let events = fetch.call_now(&Value::Undefined, &[request.into(), signal])?;
+                Ok(Box::new(Iteration::over(&to_js(&events), abort)?) as Box<dyn Items>)
+            };
+            let adapter = Adapter {
+                settings,
+                connect: Box::new(connect),
+                runtime,
+                is_agent: self.way == Way::Agent,
+            };
+            return Ok(Rc::new(adapter.with_retries(adjustments)));
+        }
         settings.client = match self.way {
             Way::Client => Some(Client::Plain),
             Way::Verbatim => Some(Client::Verbatim),
-            Way::Fetch | Way::Events => None,
+            _ => None,
         };
-        Ok(Transport {
-            connection: Rc::new(JsConnection(self.way, settings.fetch.clone())),
-            runtime: runtime(),
-            adjustments: self.adjustments.clone(),
+        let model = OpenAI {
             settings,
-        })
+            connection: Rc::new(JsConnection(self.way, fetch)),
+            runtime,
+        };
+        Ok(Rc::new(model.with_retries(adjustments)))
     }
 }

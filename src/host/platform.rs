@@ -6,9 +6,13 @@ use js_sys::{Date, JsString, Object, RegExp};
 use wasm_bindgen::prelude::*;
 use web_sys::AbortController;
 
-use super::value::{global, opaque, to_js};
+use super::{
+    buffer,
+    value::{global, opaque, to_js},
+};
 use crate::{
     base::{
+        Buffer,
         error::{Kind, Result},
         value::Value,
     },
@@ -107,6 +111,10 @@ impl Platform for JsPlatform {
             .ok_or_else(|| Kind::BadInput.error("regex must be a string or a RegExp"))?;
         let flags = flags.as_str().unwrap_or_default().replace('g', "") + "g";
         Ok(Rc::new(Expression::new(source, &flags)?))
+    }
+
+    fn decode_base64(&self, text: &str) -> Option<Rc<dyn Buffer>> {
+        buffer::read(&text.into())
     }
 
     fn abort_controller(&self) -> Result<Box<dyn Abort>> {

@@ -20,7 +20,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
-    model::{Callback, Injected, Model, Provider, ProviderReply, plain, reply::Handlers},
+    model::{Callback, Injected, Model, Provider, plain, reply::Handlers},
     session::entity::Extractor,
 };
 
@@ -39,7 +39,7 @@ pub fn model_of(lent: &Value, relays: Option<Rc<Cell<bool>>>) -> Result<Rc<dyn M
             .map(|value| Some(value).filter(Value::is_truthy))
     };
     if let Some(transport) = given("transport")? {
-        return Ok(Rc::new(TransportCore::lent(&transport)?));
+        return TransportCore::lent(&transport);
     }
     let ai = given("ai")?;
     // An `ai` object is often a wrapper around a transport of ours.
@@ -79,49 +79,6 @@ pub fn check_ai(ai: &Value) -> Result<()> {
         true => Ok(()),
         false => Err(Kind::BadInput.error("options.ai must be a client with chat.completions.create, or an object with a fetchRequest and, if it streams, a streamRequest method")),
     }
-}
-
-/// Whether it is usable is for the core to say.
-fn read_reply(original: Value) -> Result<ProviderReply> {
-    let choice = original.member("choices")?.member("0")?;
-    let (message, reason, usage) = match choice.is_nullish() {
-        false => (
-            choice.member("message")?,
-            choice.member("finish_reason")?,
-            original.member("usage")?,
-        ),
-        true => {
-            let usage = Record::new()
-                .with("prompt_tokens", original.member("promptEvalCount")?)
-                .with("completion_tokens", original.member("evalCount")?);
-            (
-                original.member("message")?,
-                original.member("doneReason")?,
-                usage.into(),
-            )
-        }
-    };
-    let mut completion = Record::new()
-        .with(
-            "choices",
-            vec![
-                Record::new()
-                    .with("message", message)
-                    .with("finish_reason", reason),
-            ],
-        )
-        .with("usage", usage);
-    for key in ["error", "model", "citations", "search_results"] {
-        completion.set(key, original.member(key)?);
-    }
-    let completion = Value::from(completion)
-        .snapshot()?
-        .into_record()?
-        .unwrap_or_default();
-    Ok(ProviderReply {
-        original,
-        completion,
-    })
 }
 
 fn read_text(arguments: &Array) -> Option<Callback> {
@@ -169,7 +126,7 @@ impl Provider for JsProvider {
         Ok(matches!(self, Self::Ai(ai) if ai.member("streamRequest")?.is_function()))
     }
 
-    fn fetch(&self, mut request: Record) -> Task<'_, ProviderReply> {
+    fn fetch(&self, mut request: Record) -> Task<'_, Value> {
         Box::pin(async move {
             let argument = if let Self::Memory(_) = self {
                 request.take("messages")
@@ -178,7 +135,7 @@ impl Provider for JsProvider {
             };
             let (this, method, advice) = match self {
                 Self::Chat(Some(function)) | Self::Memory(Some(function)) => {
-                    return read_reply(function.call(&Value::Undefined, &[argument]).await?);
+                    return Ok(function.call(&Value::Undefined, &[argument]).await?);
                 }
                 Self::Ai(ai) => (ai.clone(), "fetchRequest", "ai has no fetchRequest"),
                 Self::Chat(None) => (
@@ -193,9 +150,7 @@ impl Provider for JsProvider {
                 ),
             };
             match this.member(method)? {
-                function if function.is_function() => {
-                    read_reply(function.call(&this, &[argument]).await?)
-                }
+                function if function.is_function() => Ok(function.call(&this, &[argument]).await?),
                 _ => Err(Kind::Unavailable.error(format!("there is no model to ask: {advice}"))),
             }
         })
@@ -206,7 +161,7 @@ impl Provider for JsProvider {
         mut request: Record,
         handlers: &'a Handlers,
         hear: Rc<dyn Fn(Callback)>,
-    ) -> Task<'a, ProviderReply> {
+    ) -> Task<'a, Value> {
         let Self::Ai(ai) = self else {
             return self.fetch(request);
         };
@@ -246,7 +201,7 @@ impl Provider for JsProvider {
                 .awaited()
                 .await?;
             // The last `onResponse` comes before what was returned. A string is the reply's text.
-            read_reply(
+            Ok(
                 match Some(from_js(response.take())?)
                     .filter(|reply| !reply.is_nullish())
                     .unwrap_or(returned)

@@ -34,14 +34,20 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 /** Version 1 gives a closed connection and a timeout these codes, as if the server had sent them. */
 const NO_ANSWER: unknown[] = [-32000, -32001];
 
+/** How the SDK's clients and servers report a result that misses the tool's output schema. They check it after the call. */
+const MISFIT = /structured ?content|has an output schema|output validation error|invalid (tools\/call )?result/i;
+
 interface McpResult {
   content?: {
     type: string;
     text?: string;
     data?: string;
     uri?: string;
+    name?: string;
+    title?: string;
+    description?: string;
     mimeType?: string;
-    resource?: { text?: string; uri: string };
+    resource?: { text?: string; blob?: string; uri: string; mimeType?: string };
   }[];
   structuredContent?: unknown;
   isError?: boolean;
@@ -66,13 +72,16 @@ export async function mcpTools(
         // Version 1 has a result schema before the options, with a default that hides both from `length`.
         const rest = (client.callTool.length === 1 ? [undefined, options] : [options]) as never[];
         const result: McpResult = await client.callTool({ name, arguments: args }, ...rest).catch((error: unknown) => {
-          throw signal.aborted || isOutcomeKnown(error) ? error : unknownOutcome(error);
+          throw signal.aborted ? error : (misfit(error) ?? (isOutcomeKnown(error) ? error : unknownOutcome(error)));
         });
-        if (result.isError) throw new Error(textOf(result));
+        if (result.isError) {
+          const error = new Error(textOf(result));
+          throw misfit(error) ?? error;
+        }
         return toolResult({
           text: textOf(result),
           data: result.structuredContent,
-          attachments: await imagesOf(result),
+          attachments: await filesOf(result),
         });
       },
     };
@@ -114,6 +123,15 @@ function isOutcomeKnown(error: unknown): boolean {
   return name === 'ProtocolError' || (name === 'McpError' && !NO_ANSWER.includes(code)) || message === 'Not connected';
 }
 
+function misfit(cause: unknown): Error | undefined {
+  const { message = '' } = Object(cause) as { message?: string };
+  if (!MISFIT.test(message)) return undefined;
+  return new Error(
+    `the tool ran, and may have taken effect, but its result is not usable (${message}). Check before calling it again.`,
+    { cause },
+  );
+}
+
 function unknownOutcome(cause: unknown): Error {
   const reason = (cause as Error | null)?.message ?? String(cause);
   return new Error(
@@ -122,23 +140,23 @@ function unknownOutcome(cause: unknown): Error {
   );
 }
 
-/** One that cannot be attached is only named, and does not fail the call. */
-async function imagesOf({ content = [] }: McpResult): Promise<File[]> {
-  const images = content
-    .filter(({ type }) => type === 'image')
-    .map(async ({ data = '', mimeType = 'image' }) => {
-      const file = new File([fromBase64(data)], mimeType.replace('/', '.'));
-      return (await checkAttachment(file)).type.startsWith('image/') ? [file] : [];
-    });
-  return (await Promise.all(images.map((image) => image.catch(() => [])))).flat();
+/** The images, and the files that are embedded. One that cannot be attached is only named, and does not fail the call. */
+async function filesOf({ content = [] }: McpResult): Promise<File[]> {
+  const files = content.map(async ({ type, resource, data = resource?.blob, mimeType = 'image' }) => {
+    if (data === undefined || (type !== 'image' && !resource)) return [];
+    const file = new File([fromBase64(data)], resource?.uri.split('/').at(-1) || mimeType.replace('/', '.'));
+    const isImage = (await checkAttachment(file)).type.startsWith('image/');
+    return isImage || resource ? [file] : [];
+  });
+  return (await Promise.all(files.map((file) => file.catch(() => [])))).flat();
 }
 
-/** Other content is only named. */
+/** Other content is only named, and a link is described. */
 function textOf({ content = [], structuredContent }: McpResult): string {
-  const pieces = content.map(
-    ({ type, text, resource, uri = resource?.uri, mimeType }) =>
-      text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]`,
-  );
+  const pieces = content.map(({ type, text, resource, uri = resource?.uri, mimeType, name, title, description }) => {
+    const about = [title, name, description].filter(Boolean).join('. ');
+    return text ?? resource?.text ?? `[${type}: ${uri ?? mimeType}]${about && ` ${about}`}`;
+  });
   const hasText = content.some(({ text }) => text);
   if (!hasText && structuredContent !== undefined) pieces.push(JSON.stringify(structuredContent));
   return pieces.join('\n') || '(no output)';

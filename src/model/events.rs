@@ -1,8 +1,8 @@
-//! Events as the plain objects that an adapter in JavaScript, or a `createStream`, yields.
+//! The events that a `createStream` yields, as plain objects. An adapter yields these and more.
 
 use std::rc::Rc;
 
-use super::reply::{CallDelta, Event, Finish, ServerResult, Usage};
+use super::reply::{CallDelta, Event, Finish};
 use crate::base::{
     error::{Kind, Result},
     task::Task,
@@ -29,21 +29,11 @@ pub fn read_event(event: Value) -> Result<Option<Event>> {
         "content" => Event::Text(string("text")),
         "reasoning" => Event::Reasoning(string("text")),
         "tool_call_delta" => Event::Call(CallDelta::read(event)),
-        "tool_result" => Event::Result(ServerResult {
-            call_id: string("id"),
-            output: event.get("output").clone(),
-            is_error: event.get("isError").is_true(),
-        }),
-        "source" => Event::Source(event.take("source")),
-        "data" => Event::Data(event.take("part")),
-        "usage" => Event::Usage(Usage::read(event.get("usage"))),
         "finish" => {
             let details = event.get("details");
             let record = |key| details.field(key).as_record().cloned().unwrap_or_default();
             Event::Finish(Box::new(Finish {
                 reason: event.get("reason").text(),
-                envelope: record("envelope"),
-                extras: record("extras"),
                 stored: details.as_record().map(|_| record("stored")),
                 ..Finish::default()
             }))

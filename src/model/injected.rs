@@ -7,9 +7,10 @@ use std::{
 
 use super::{
     Message, Model, Request,
-    openai::{ChunkReader, ServerError},
+    openai::ChunkReader,
     reply::{CallDelta, Event, Finish, Handlers, Receiver, Reply},
     request::Endpoint,
+    transport::ServerError,
 };
 use crate::base::{
     error::{Error, Kind, Result},
@@ -28,17 +29,11 @@ pub enum Callback {
     Call(Result<(Vec<Value>, u64)>),
 }
 
-/// A provider's reply, in either envelope.
-pub struct ProviderReply {
-    pub original: Value,
-    /// As a chat completion of its first choice alone, in plain data.
-    pub completion: Record,
-}
-
 pub trait Provider {
     fn can_stream(&self) -> Result<bool>;
 
-    fn fetch(&self, request: Record) -> Task<'_, ProviderReply>;
+    /// Gives the reply in either of the shapes that docs/models.md describes.
+    fn fetch(&self, request: Record) -> Task<'_, Value>;
 
     /// `hear` is called before any handler is. Once the task ends or is dropped, neither is called again.
     fn stream<'a>(
@@ -46,7 +41,7 @@ pub trait Provider {
         request: Record,
         handlers: &'a Handlers,
         hear: Rc<dyn Fn(Callback)>,
-    ) -> Task<'a, ProviderReply>;
+    ) -> Task<'a, Value>;
 }
 
 pub struct Injected {
@@ -125,14 +120,14 @@ impl Model for Injected {
                     .await?
             } else {
                 let reply = self.provider.fetch(given).await?;
-                receiver.handlers.data_result(&reply.original, id).await?;
+                receiver.handlers.data_result(&reply, id).await?;
                 reply
             };
             heard.failure.take().map_or(Ok(()), Err)?;
 
-            let mut finish = self.read_whole(reply.completion, &endpoint, receiver)?;
+            let mut finish = self.read_whole(completion_of(&reply)?, &endpoint, receiver)?;
             (finish.response, finish.reported_calls) =
-                (Some(reply.original), streams.then(|| heard.calls.take()));
+                (Some(reply), streams.then(|| heard.calls.take()));
             receiver.push(Event::Finish(Box::new(finish)))
         })
     }
@@ -164,6 +159,9 @@ impl Injected {
         events
             .into_iter()
             .try_for_each(|event| whole.add(event).map(drop))?;
+        for part in std::mem::take(&mut whole.data) {
+            receiver.push(Event::Data(part))?;
+        }
         let mut finish = Finish::default();
         for event in reader.finish(endpoint, &whole, self.runtime.as_ref())? {
             match event {
@@ -180,4 +178,41 @@ impl Injected {
             ..finish
         })
     }
+}
+
+/// A reply of either shape as a chat completion of its first choice alone, in plain data.
+fn completion_of(original: &Value) -> Result<Record> {
+    let choice = original.member("choices")?.member("0")?;
+    let (message, reason, usage) = match choice.is_nullish() {
+        false => (
+            choice.member("message")?,
+            choice.member("finish_reason")?,
+            original.member("usage")?,
+        ),
+        true => {
+            let usage = Record::new()
+                .with("prompt_tokens", original.member("promptEvalCount")?)
+                .with("completion_tokens", original.member("evalCount")?);
+            (
+                original.member("message")?,
+                original.member("doneReason")?,
+                usage.into(),
+            )
+        }
+    };
+    let mut completion = Record::new()
+        .with(
+            "choices",
+            vec![
+                Record::new()
+                    .with("message", message)
+                    .with("finish_reason", reason),
+            ],
+        )
+        .with("usage", usage);
+    for key in ["error", "model", "citations", "search_results"] {
+        completion.set(key, original.member(key)?);
+    }
+    let plain = Value::from(completion).snapshot()?.into_record()?;
+    Ok(plain.unwrap_or_default())
 }

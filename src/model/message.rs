@@ -18,8 +18,31 @@ named!(pub Role {
     Reasoning = "reasoning",
 });
 
+named!(
+    /// Why a tool message is not a tool's successful result.
+    pub Outcome {
+        Error = "error",
+        Denied = "denied",
+        /// It never started.
+        Cancelled = "cancelled",
+        /// It started, and may or may not have taken effect.
+        Unknown = "unknown",
+    }
+);
+
+/// What the user has decided on a call that needed approval.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// The back end is to run the call now, so the message only stands in for its result.
+    Approved,
+    /// The call was refused, perhaps with a reason.
+    Denied(Option<Rc<str>>),
+}
+
 #[derive(Clone, Debug)]
 pub struct Message {
+    /// The id that it is stored under, if it is a message of a service's chat.
+    pub id: Option<Rc<str>>,
     pub role: Role,
     /// A string, or a list of OpenAI's parts.
     pub content: Value,
@@ -27,6 +50,8 @@ pub struct Message {
     pub files: Vec<File>,
     pub calls: Vec<Call>,
     pub call_id: Option<Rc<str>>,
+    pub outcome: Option<Outcome>,
+    pub decision: Option<Decision>,
     /// Reasoning, signatures and the app's own fields.
     pub extras: Record,
 }
@@ -46,14 +71,25 @@ pub fn plain(role: &str, content: impl Into<Rc<str>>) -> Record {
         .with("content", content.into())
 }
 
+/// Adds a paragraph to the system's messages, or begins them with it.
+pub fn add_to_system(system: &mut Vec<Message>, text: &str) {
+    match system.last_mut() {
+        Some(last) => last.join(vec![text.into()], "\n\n"),
+        None => system.push(Message::new(Role::System, text)),
+    }
+}
+
 impl Message {
     pub fn new(role: Role, text: impl Into<Rc<str>>) -> Self {
         Self {
+            id: None,
             role,
             content: Value::String(text.into()),
             files: Vec::new(),
             calls: Vec::new(),
             call_id: None,
+            outcome: None,
+            decision: None,
             extras: Record::new(),
         }
     }
@@ -77,9 +113,7 @@ impl Message {
         };
         let calls = record.take("tool_calls");
         Ok(Self {
-            role,
             content,
-            files: Vec::new(),
             calls: calls
                 .items()
                 .iter()
@@ -88,6 +122,7 @@ impl Message {
                 .collect(),
             call_id: record.take("tool_call_id").text(),
             extras: record,
+            ..Self::new(role, "")
         })
     }
 

@@ -10,6 +10,7 @@ use super::{
     options::{OptionChanges, TurnOptions},
     output::{Sent, result_of},
     redo::{self, RedoWay},
+    remote,
     request::check_added_tools,
     schedule::{Ask, Event, Next, Phase, Way},
     send_loop::{Opening, launch},
@@ -102,6 +103,40 @@ pub fn ask_again(
     })
 }
 
+/// `resume`. Until the back end has a reply to pick up, nothing shows and nothing is held up.
+pub fn resume(context: &Context, options: AskOptions) -> Result<Task<'static, Sent>> {
+    check(context, &options)?;
+    let context = context.clone();
+    Ok(Box::pin(async move {
+        let (service, chat) = (&context.service, &context.service.chat);
+        // The reply that a turn is reading, here or in another tab, needs no second reader.
+        let is_free = || {
+            service.phase() == Phase::Idle
+                && !chat.is_elsewhere()
+                && chat.waiting_calls().is_empty()
+        };
+        let reconnect = Box::pin(async {
+            service.ready().await?;
+            chat.settled().await;
+            let request = service.options_at_head().changed(&options.changes).request;
+            match is_free() {
+                true => remote::reconnect(&context, request).await,
+                false => Ok(None),
+            }
+        });
+        let resumed = options
+            .signal
+            .guard(service.runtime.as_ref(), reconnect)
+            .await?;
+        let Some(resumed) = resumed.filter(|_| is_free()) else {
+            return Ok(Sent::default());
+        };
+        // What a crash left is stored first, and stays as another version.
+        let opening = Opening::Redo(RedoWay::Resume(resumed), chat.write(Vec::new()));
+        enter(&context, Way::Redo, false, options, opening)?.await
+    }))
+}
+
 /// `approve`, `deny` or `respond`.
 pub fn decide(
     context: &Context,
@@ -134,7 +169,7 @@ pub fn decide(
 }
 
 /// Goes on with a turn whose call has become this copy's to run.
-pub(super) fn resume(context: &Context) -> Result<Task<'static, Sent>> {
+pub(super) fn go_on(context: &Context) -> Result<Task<'static, Sent>> {
     enter(
         context,
         Way::Decision,

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use super::{Context, turn::Attempt};
+use super::{Context, remote, turn::Attempt};
 use crate::{
     base::{
         error::{Error, Kind},
@@ -158,6 +158,8 @@ impl Model for ObservedModel<'_> {
     fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {
         Box::pin(async move {
             let purpose = if Rc::ptr_eq(receiver, self.reply_receiver) {
+                // This is the last moment at which the approved calls are known not to have started.
+                remote::start_approved(&self.context.service.chat).await?;
                 "reply"
             } else {
                 "summary"

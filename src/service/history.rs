@@ -7,11 +7,11 @@ use crate::{
     base::{
         Buffer,
         task::Task,
-        value::{Value, is_text},
+        value::{Record, Value, is_text},
     },
-    chat::{self, Attachment, Entry, Role},
+    chat::{self, Attachment, Entry, Outcome, Role},
     model::{
-        Call, Message,
+        Call, Decision, Message,
         reply::Usage,
         request::{History, Unread},
     },
@@ -38,6 +38,39 @@ pub fn usage_entry(attempt: &Attempt, usage: Usage) -> Entry {
     let usage = chat::Usage::of_request(&usage.to_record().unwrap_or_default());
     attempt.progress.borrow_mut().usage.add(usage);
     Entry::Usage(usage)
+}
+
+/// Gives `text`, which is the message's role and content as they are sent, all else that `stored` has.
+pub(super) fn for_request(stored: &chat::Message, text: Message, keeps_echo: bool) -> Message {
+    let mut extras = stored
+        .echo
+        .clone()
+        .filter(|_| keeps_echo || !stored.calls.is_empty())
+        .unwrap_or_default();
+    let of_calls = extras.take("tool_calls");
+    let with_extras = |(at, call): (usize, &Call)| {
+        let echoed = of_calls
+            .items()
+            .get(at)
+            .and_then(Value::as_record)
+            .cloned()
+            .unwrap_or_default();
+        Call {
+            extras: call.extras.clone().overlay(echoed),
+            ..call.clone()
+        }
+    };
+    let is_denied = stored.outcome == Some(Outcome::Denied);
+    Message {
+        id: Some(stored.id.clone()),
+        files: stored.attachments.iter().map(Attachment::to_file).collect(),
+        calls: stored.calls.iter().enumerate().map(with_extras).collect(),
+        call_id: stored.call_id.clone(),
+        outcome: stored.outcome,
+        decision: is_denied.then(|| Decision::Denied(stored.denial_reason().map(Rc::from))),
+        extras,
+        ..text
+    }
 }
 
 impl ChatHistory<'_> {
@@ -92,35 +125,12 @@ impl History for ChatHistory<'_> {
             Role::Reasoning => self.style.sends_reasoning.then_some(Role::Assistant)?,
             role => role,
         };
-        let mut extras = stored
-            .echo
-            .clone()
-            .filter(|_| self.keeps_echoes || !stored.calls.is_empty())
-            .unwrap_or_default();
-        let of_calls = extras.take("tool_calls");
-        let with_extras = |(at, call): (usize, &Call)| {
-            let echoed = of_calls
-                .items()
-                .get(at)
-                .and_then(Value::as_record)
-                .cloned()
-                .unwrap_or_default();
-            Call {
-                extras: call.extras.clone().overlay(echoed),
-                ..call.clone()
-            }
-        };
         let transient = self.attempt.transient.borrow().get(&stored.id).cloned();
         let content = transient
             .filter(|_| at > self.current)
             .unwrap_or(stored.content.clone());
-        let mut message = Message {
-            files: stored.attachments.iter().map(Attachment::to_file).collect(),
-            calls: stored.calls.iter().enumerate().map(with_extras).collect(),
-            call_id: stored.call_id.clone(),
-            extras,
-            ..self.plain(role, &content, stored.created_at)
-        };
+        let text = self.plain(role, &content, stored.created_at);
+        let mut message = for_request(&stored, text, self.keeps_echoes);
         if let Some(retrieved) = self.retrieved.clone().filter(|_| at == self.current) {
             let question = std::mem::replace(&mut message.content, retrieved.into());
             message.join(vec![question], "\n\n");
@@ -153,6 +163,19 @@ impl History for ChatHistory<'_> {
                 _ => chat.load_until(&|tree| tree.unread_depth() <= from).await,
             }
         })
+    }
+
+    fn stored_window(&self) -> Option<Record> {
+        let tree = self.chat().tree();
+        let has_ended =
+            |reply: &&Rc<chat::Message>| !reply.details.get("finishReason").is_nullish();
+        tree.path()
+            .rev()
+            .find(has_ended)?
+            .details
+            .get("window")
+            .as_record()
+            .cloned()
     }
 
     fn note_usage(&self, usage: Usage) {

@@ -16,6 +16,7 @@ pub mod options;
 pub mod output;
 mod platform;
 pub mod redo;
+mod remote;
 pub(crate) mod reply;
 pub(crate) mod request;
 pub mod schedule;
@@ -277,7 +278,7 @@ impl Context {
                 service.chat.follow().await?;
                 let is_claimed = |call: &OpenCall| {
                     call.is_wanted
-                        && !call.is_waiting()
+                        && (!call.is_waiting() || call.awaits_request())
                         && !call.is_foreign
                         && call.facts.started.is_none()
                 };
@@ -285,7 +286,7 @@ impl Context {
                     && !service.chat.is_elsewhere()
                     && service.chat.open_calls().iter().any(is_claimed)
                 {
-                    true => asking::resume(&context)?.await.map(drop),
+                    true => asking::go_on(&context)?.await.map(drop),
                     false => Ok(()),
                 }
             };

@@ -84,20 +84,6 @@ impl TurnOptions {
         }
     }
 
-    /// The options as the provider gets them.
-    pub fn to_request(&self) -> Record {
-        let format = self.output.as_ref().map(|output| {
-            let schema = Record::new()
-                .with("name", "output")
-                .with("schema", output.json.clone());
-            Record::new()
-                .with("type", "json_schema")
-                .with("json_schema", schema)
-        });
-        let format = Record::new().with_some("response_format", format);
-        self.request.clone().overlay(format)
-    }
-
     fn stored(&self) -> StoredOptions {
         let mut request = without_credentials(&self.request);
         // Added tools are not stored, and a server refuses to force one that it was not given.

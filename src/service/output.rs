@@ -9,6 +9,7 @@ use crate::{
         value::{Record, Value, json, trim},
     },
     chat::Message,
+    model::schema::drop_added_nulls,
 };
 
 #[derive(Default)]
@@ -62,10 +63,13 @@ pub(super) async fn read_output(
         .strip_prefix("```")
         .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
     let problem = match json::parse(fenced.map_or(text, |(_, inside)| inside)) {
-        Ok(value) => match context.app.check_output(schema, value).await? {
-            Ok(output) => return Ok(output),
-            Err(problems) => problems,
-        },
+        Ok(mut value) => {
+            drop_added_nulls(&mut value, &schema.json);
+            match context.app.check_output(schema, value).await? {
+                Ok(output) => return Ok(output),
+                Err(problems) => problems,
+            }
+        }
         Err(error) => format!("it is not JSON ({error})"),
     };
     Err(Kind::InvalidOutput.detailed(

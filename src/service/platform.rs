@@ -2,7 +2,7 @@
 
 use std::{ops::Range, rc::Rc};
 
-use crate::base::{error::Result, value::Value};
+use crate::base::{Buffer, error::Result, value::Value};
 
 pub trait Platform {
     /// A `Date`.
@@ -12,6 +12,8 @@ pub trait Platform {
     fn utc_offset(&self, time: f64) -> f64;
     /// From a `RegExp` or its source.
     fn pattern(&self, pattern: &Value) -> Result<Rc<dyn Pattern>>;
+    /// `None` if the text is not base64.
+    fn decode_base64(&self, text: &str) -> Option<Rc<dyn Buffer>>;
     fn abort_controller(&self) -> Result<Box<dyn Abort>>;
 
     /// Makes plain data an object of the app's, so that hooks can edit it for one another.

@@ -7,13 +7,16 @@ use super::{
     branches::unknown,
     options::{OptionChanges, TurnOptions},
     output::read_output,
+    remote::{Resumed, as_sent},
+    tools::can_resume,
 };
 use crate::{
     base::{
         error::{Kind, Result},
         task::Task,
     },
-    chat::{Entry, Message, OpenCall, Redo, RequestRow, Role, Tree},
+    chat::{Entry, Message, Redo, RequestRow, Role, Tree},
+    model::{Model, Purpose},
 };
 
 #[derive(Clone)]
@@ -24,6 +27,8 @@ pub enum RedoWay {
     Regenerate(Option<Rc<str>>),
     Continue,
     Retry,
+    /// Reads a reply that a remote agent is still writing.
+    Resume(Resumed),
 }
 
 /// Where a turn that makes another version of a reply begins, and with which options.
@@ -34,7 +39,10 @@ pub(super) struct Alternative {
     pub point: Option<Rc<str>>,
     pub extends: Option<Rc<Message>>,
     pub options: TurnOptions,
-    pub request: RequestRow,
+    /// The request that `retry` repeats if nothing comes of it.
+    pub request: Option<RequestRow>,
+    pub purpose: Purpose,
+    pub replay: Option<Rc<dyn Model>>,
 }
 
 /// What a way of asking comes to once the chat is locked.
@@ -129,7 +137,7 @@ fn request_for(service: &Service, tree: &Tree, way: &RedoWay) -> Result<Option<R
     match way {
         RedoWay::Send if !has_answer => about(id, None),
         RedoWay::Send if tree.inbox.is_empty() => about(id, Some(Redo::Send)),
-        RedoWay::Send => Ok(None),
+        RedoWay::Send | RedoWay::Resume(_) => Ok(None),
         RedoWay::Regenerate(given) => match given.clone().or(id.clone()) {
             Some(given)
                 if tree.get(&given).is_some()
@@ -218,10 +226,12 @@ fn regeneration_point(tree: &Tree, message: &Message) -> Option<Rc<str>> {
 pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
     let service = &context.service;
     let chat = &service.chat;
+    if let RedoWay::Resume(resumed) = way {
+        return Ok(plan_resume(service, resumed.clone()));
+    }
     if chat.tree().unmet_request().is_none() && matches!(way, RedoWay::Retry) {
         let is_unfinished = chat.last_written().is_some_and(|last| !last.is_answer());
-        let calls = chat.open_calls();
-        if !calls.is_empty() && calls.iter().all(OpenCall::is_waiting) {
+        if !chat.open_calls().is_empty() && !can_resume(chat) {
             return Ok(Plan::Nothing);
         }
         let misfit = misfit_answer(context).await;
@@ -255,13 +265,36 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
         Some(Redo::Continue) => (tree.parent_of(&id), Some(message.clone())),
         _ => (regeneration_point(&tree, message), None),
     };
+    let replaced = (message.role == Role::Assistant).then(|| Box::new(as_sent(message)));
     Ok(Plan::Alternative(Alternative {
         left: tree.head(),
         point,
+        purpose: match extends {
+            Some(_) => Purpose::Reply,
+            None => Purpose::Regenerate(replaced),
+        },
         extends,
         options,
-        request,
+        request: Some(request),
+        replay: None,
     }))
+}
+
+fn plan_resume(service: &Service, Resumed { replay, point }: Resumed) -> Plan {
+    let tree = service.chat.tree();
+    // Another tab has read the reply, or the chat has gone on.
+    if tree.before_unfinished_response() != point {
+        return Plan::Nothing;
+    }
+    Plan::Alternative(Alternative {
+        left: tree.head(),
+        options: service.options_at(point.as_deref()),
+        point,
+        extends: None,
+        request: None,
+        purpose: Purpose::Reply,
+        replay: Some(replay),
+    })
 }
 
 /// The request for another version of the last answer, if that does not fit its turn's output schema.

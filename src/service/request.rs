@@ -6,6 +6,7 @@ use super::{
     Context, Source,
     events::ObservedModel,
     history::ChatHistory,
+    remote,
     turn::{Attempt, Turn},
 };
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
     },
     chat::{Entry, Role},
     model::{
-        Message, Request,
+        Message, Model, Purpose, Request,
         reply::{Answer, Receiver},
         request::{Asking, Endpoint, History, Mark, Omitted, Orphans, Summary, tool_names},
     },
@@ -44,7 +45,7 @@ pub fn echo_of(answer: &Answer) -> Option<Record> {
 
 /// A send that forces a call has had its way once a result is in, or the model could never answer.
 fn options_of(turn: &Turn, context: &Context) -> Record {
-    let mut options = turn.options.borrow().to_request();
+    let mut options = turn.options.borrow().request.clone();
     let (tree, extends) = (context.service.chat.tree(), turn.extends.borrow().is_some());
     let since_forced = tree.depth().saturating_sub(turn.forced_from.get());
     let has_result = || {
@@ -116,6 +117,23 @@ pub async fn ask(
         style,
         is_agent,
     } = app.source()?;
+    let replay = turn.replay.take();
+    let observed = ObservedModel {
+        model: replay.as_deref().unwrap_or(model.as_ref()),
+        context,
+        attempt,
+        reply_receiver: receiver,
+    };
+    if replay.is_some() {
+        observed.ask(Request::default(), receiver).await?;
+        let answer = receiver
+            .reply
+            .borrow_mut()
+            .conclude(service.runtime.as_ref());
+        return answer
+            .check_not_empty()
+            .map(|()| (answer, Omitted::default()));
+    }
     let given = options
         .overlay(attempt.prepared.borrow().request.clone())
         .overlay(options_of(turn, context))
@@ -167,6 +185,12 @@ pub async fn ask(
     if extended.is_some() {
         options.remove(&["response_format", "responseFormat"]);
     }
+    let output = turn
+        .options
+        .borrow()
+        .output
+        .clone()
+        .filter(|_| extended.is_none());
     let more = extended.iter().flat_map(|reply| {
         [
             Message::new(Role::Assistant, reply.content.clone()),
@@ -177,13 +201,13 @@ pub async fn ask(
         context,
         attempt,
         stored,
-        more: more.collect(),
+        more: more.chain(remote::approvals(&service.chat)).collect(),
         current: after_question
             .map_or(preamble.len().saturating_sub(1), |after| stored - 1 - after),
         retrieved: attempt.prepared.borrow().context.clone(),
         preamble,
         style,
-        keeps_echoes: has_tools || is_agent,
+        keeps_echoes: has_tools || offers_tools || is_agent,
     };
     let of_step = attempt.step.borrow().system_prompt.clone();
     let system = of_step
@@ -203,12 +227,7 @@ pub async fn ask(
         );
     }
     let asking = Asking {
-        model: &ObservedModel {
-            model: model.as_ref(),
-            context,
-            attempt,
-            reply_receiver: receiver,
-        },
+        model: &observed,
         runtime: service.runtime.as_ref(),
         history: &history,
         window: window.as_ref(),
@@ -217,9 +236,13 @@ pub async fn ask(
             options,
             signal: Signal::read(signal)?,
             streams: true,
-            is_probe: false,
-            is_paired: false,
+            purpose: match turn.purpose.take() {
+                Purpose::Reply if is_agent => remote::purpose_of_reply(&service.chat.tree()),
+                purpose => purpose,
+            },
+            ..Request::default()
         },
+        output: output.map(|output| output.json),
         orphans: Some(Orphans::GiveACall),
         tells_rounds_as_text: !offers_tools && !is_agent && !style.is_verbatim,
         is_agent,

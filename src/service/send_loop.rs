@@ -189,8 +189,11 @@ impl SendLoop {
     async fn begin_turn(&mut self, way: &Way) -> Result<()> {
         let (context, attempt) = (&self.context.clone(), &self.context.service.attempt()?);
         let (service, turn) = (&context.service, context.service.turn());
-        let extends = self.alternative.as_ref().and_then(|it| it.extends.clone());
-        turn.extends.replace(extends);
+        if let Some(alternative) = &mut self.alternative {
+            turn.extends.replace(alternative.extends.clone());
+            turn.purpose.replace(alternative.purpose.clone());
+            turn.replay.replace(alternative.replay.take());
+        }
         self.enter_alternative().await?;
         let (of_earlier_turn, head) = (service.options_at_head(), service.chat.tree().head());
         // Calls that were approved come first, since no question may pass them.
@@ -303,7 +306,8 @@ impl SendLoop {
         service.turn().reply.take();
         service.chat.look_from(left.as_deref());
         // A checkpoint may have moved the head in the file too.
-        let entries = vec![Entry::Head(left.clone()), Entry::Request(request.clone())];
+        let mut entries = vec![Entry::Head(left.clone())];
+        entries.extend(request.clone().map(Entry::Request));
         service.chat.write(entries).await
     }
 

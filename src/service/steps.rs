@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::{error::Result, task::Task, value::Record},
-    chat::{Message, Origin, Role, Usage},
+    chat::{Message, OpenCall, Origin, Role, Usage},
 };
 
 const WRAP_UP: &str = "The limit on tool rounds has been reached. Call no more tools: say what has \
@@ -45,11 +45,15 @@ impl Steps<'_> {
             ..progress
         });
         turn.is_stopped.set(false);
-        tools.run_open_calls(None).await?;
+        // A reply that was picked up brings the results of the calls that are open.
+        if turn.replay.borrow().is_none() {
+            tools.run_open_calls(None).await?;
+        }
 
         let (mut round, mut has_results) = (0.0, resumes);
-        while !service.chat.tree().has_open_calls() && (round == 0.0 || !attempt.is_aborted()) {
-            if has_results && self.must_stop().await? {
+        while self.can_ask().await? && (round == 0.0 || !attempt.is_aborted()) {
+            let is_step_whole = has_results && !service.chat.tree().has_open_calls();
+            if is_step_whole && self.must_stop().await? {
                 turn.is_stopped.set(true);
                 break;
             }
@@ -83,6 +87,30 @@ impl Steps<'_> {
         Ok(())
     }
 
+    /// Whether no call is in the way of the next request. Those that a remote agent is to run go along with it.
+    async fn can_ask(&self) -> Result<bool> {
+        let Self {
+            context,
+            attempt,
+            turn,
+        } = self;
+        let (chat, app) = (&context.service.chat, &context.app);
+        if !chat.tree().has_open_calls() || turn.replay.borrow().is_some() {
+            return Ok(true);
+        }
+        let calls = chat.tree().open_calls();
+        if !calls.iter().all(OpenCall::awaits_request) {
+            return Ok(false);
+        }
+        // The app has changed to a model that cannot run them.
+        if app.has_own_stream() || !app.source()?.is_agent {
+            for call in calls {
+                Runner { context, attempt }.cancel_waiting(call).await?;
+            }
+        }
+        Ok(true)
+    }
+
     /// Lets steering messages join, and asks the app how the step is to go.
     async fn begin_step(&self, is_first: bool) -> Result<()> {
         let Self {
@@ -91,8 +119,11 @@ impl Steps<'_> {
             turn,
         } = self;
         let service = &context.service;
-        // A reply that is being extended must come next.
-        let may_steer = !attempt.is_aborted() && turn.extends.borrow().is_none();
+        // A reply that is being extended or picked up must come next, and so must the results of approved calls.
+        let is_bound = turn.extends.borrow().is_some()
+            || turn.replay.borrow().is_some()
+            || service.chat.tree().has_open_calls();
+        let may_steer = !attempt.is_aborted() && !is_bound;
         let steering = match may_steer {
             true => inbox::steer(context, turn).await?,
             false => Vec::new(),

@@ -19,6 +19,7 @@ use crate::{
         value::Value,
     },
     chat::{Message, Tree, Usage},
+    model::{Model, Purpose},
 };
 
 /// What the loop does for one question or one way of asking, through any resends.
@@ -29,6 +30,10 @@ pub struct Turn {
     pub changes: RefCell<Vec<OptionChanges>>,
     /// The reply that the next one extends.
     pub extends: RefCell<Option<Rc<Message>>>,
+    /// What the turn's first request is for.
+    pub purpose: RefCell<Purpose>,
+    /// The reply that was picked up from a remote agent. It takes the place of the turn's first request.
+    pub replay: RefCell<Option<Rc<dyn Model>>>,
     /// The last reply that the turn stored.
     pub reply: RefCell<Option<Rc<Message>>>,
     /// The id of the reply that was last checked against the output schema, and what came of that.

@@ -21,6 +21,7 @@ use crate::{
     base::{
         error::{Kind, Result},
         task::{Jobs, Task},
+        uuid,
         value::{Record, Value},
     },
     model::request::Lessons,
@@ -36,6 +37,8 @@ pub struct Session {
     busy: Cell<bool>,
     activity: Rc<Activity>,
     lessons: RefCell<Lessons>,
+    /// The id by which a remote agent knows this session.
+    thread_id: Rc<str>,
 }
 
 /// Frees the session when its turn ends, however that happens.
@@ -75,6 +78,7 @@ impl Session {
         let startup = Jobs::new(());
         entity.runtime().spawn(startup.background(started));
         Ok(Rc::new(Self {
+            thread_id: uuid(entity.runtime()),
             entity,
             system_prompt: options.system_prompt.clone(),
             memory: options.memory,

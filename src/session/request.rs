@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{entity::ChatEntity, message::Input, rows::View};
 use crate::{
-    base::error::Result,
+    base::{error::Result, value::Record},
     model::{Message, Role, request::History},
 };
 
@@ -68,6 +68,10 @@ impl History for TurnHistory<'_> {
                 .entity
                 .look(|chat| Some(chat.rows().get(at)?.for_request())),
         }
+    }
+
+    fn stored_window(&self) -> Option<Record> {
+        self.entity.look(|chat| chat.rows().last()?.window.clone())
     }
 
     fn key(&self, at: usize) -> Option<Rc<str>> {

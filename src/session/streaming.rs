@@ -32,7 +32,7 @@ impl Checked {
             if let Some(handlers) = handlers {
                 handlers.conclude(&completion).await?;
             }
-            let reply = CheckedReply::read(completion, Delivery::Whole)?.omitting(omitted);
+            let reply = CheckedReply::read(completion, &answer, Delivery::Whole)?.omitting(omitted);
             let display_id = handlers
                 .map(|handlers| handlers.display_id.clone())
                 .unwrap_or_default();
@@ -58,7 +58,7 @@ impl Checked {
             }
             seen.push(call);
         }
-        let reply = CheckedReply::read(response, delivery)?.omitting(omitted);
+        let reply = CheckedReply::read(response, &answer, delivery)?.omitting(omitted);
         let of_choice = |choice| {
             reported
                 .iter()

@@ -209,6 +209,8 @@ impl Started {
         let system = session
             .prompt()
             .map(|prompt| Message::new(Role::System, prompt));
+        let thread = model.is_agent().then(|| session.thread_id.clone());
+        let options = Record::new().with_some("threadId", thread).overlay(options);
         let asking = Asking {
             model: model.as_ref(),
             runtime,
@@ -219,12 +221,12 @@ impl Started {
                 options,
                 signal: signal.clone(),
                 streams: handlers.is_some(),
-                is_probe: false,
-                is_paired: false,
+                ..Request::default()
             },
+            output: None,
             orphans: None,
             tells_rounds_as_text: false,
-            is_agent: false,
+            is_agent: model.is_agent(),
         };
         let mut lessons = session.lessons.borrow().clone();
         let checked = self
@@ -272,7 +274,9 @@ impl Started {
             name: self.ai_name.clone(),
             memory_excluded: false,
         };
-        let turn = Turn::new(input, timestamp).with_reply(&reply.first, author);
+        let turn = Turn::new(input, timestamp)
+            .with_reply(&reply.first, author)
+            .with_window(reply.window.clone());
         // The rows take the draft's place in one step.
         self.claim.0.activity.hold();
         entity.commit(binding, turn).await?;

@@ -185,6 +185,65 @@ describe("AG-UI's snapshots of messages", () => {
   });
 });
 
+describe("an AG-UI run that the protocol's client takes", () => {
+  const said = (messageId, delta, role = 'assistant') => [
+    { type: 'TEXT_MESSAGE_START', messageId, role },
+    { type: 'TEXT_MESSAGE_CONTENT', messageId, delta },
+    { type: 'TEXT_MESSAGE_END', messageId },
+  ];
+  const thought = ['START', 'TEXT_MESSAGE_START', 'TEXT_MESSAGE_CONTENT', 'TEXT_MESSAGE_END', 'END'].map((stage) => ({
+    type: `THINKING_${stage}`,
+    ...(stage.endsWith('CONTENT') && { delta: 'Hm' }),
+  }));
+  const CASES = {
+    'a null for a subagent': [said('m', 'Low').map((event) => ({ ...event, subagentRunId: null })), ['assistant: Low']],
+    'a null for its outcome': [said('m', 'Low'), ['assistant: Low'], null],
+    'a null for its pending calls': [
+      said('m', 'Low'),
+      ['assistant: Low'],
+      { type: 'success', pendingToolCallIds: null },
+    ],
+    'a null for a parent': [
+      [
+        { ...agCall('c', 'search'), parentMessageId: null },
+        { type: 'TOOL_CALL_RESULT', messageId: 'r', toolCallId: 'c', content: 'Found' },
+      ],
+      ['assistant: <search>', 'tool: Found'],
+    ],
+    'the events for thinking of older agents': [
+      [...thought, ...said('m', 'Low')],
+      ['reasoning: Hm', 'assistant: Low'],
+    ],
+  };
+  for (const [name, [events, expected, outcome]] of Object.entries(CASES)) {
+    it(`may have ${name}`, async (test) => {
+      test.mock.method(console, 'warn', () => {});
+      const { service } = await openAG(() => events, {}, outcome);
+      await service.send({ text: 'Go' });
+      assert.deepEqual(brief(service), expected);
+    });
+  }
+
+  it('may have a message of another role, which is no part of the answer and goes back', async () => {
+    const { service, requests } = await openAG((_, count) => [
+      ...said(`s${count}`, 'Basic plan', 'system'),
+      ...said(`m${count}`, 'Low'),
+    ]);
+    const { message } = await service.send({ text: 'Go' });
+    assert.deepEqual([message.content, message.parts[0].data], ['Low', { role: 'system', content: 'Basic plan' }]);
+    await service.send({ text: 'Again' });
+    assert.deepEqual(requests[1].messages.slice(1, 3), [
+      { id: 's1', role: 'system', content: 'Basic plan' },
+      { id: 'm1', role: 'assistant', content: 'Low' },
+    ]);
+  });
+
+  it('fails with its words if it pauses for anything but an approval', async () => {
+    const outcome = { type: 'interrupt', interrupts: [{ id: 'i', reason: 'input_required', message: 'Which port?' }] };
+    await assert.rejects((await openAG(() => [], {}, outcome)).service.send({ text: 'Go' }), /Which port/);
+  });
+});
+
 describe('an AG-UI call with no result', () => {
   it('does not run the agent again, if it was not offered and the agent went on', async () => {
     const { service, requests } = await openAG(() => [agCall('c', 'search'), agText('z', 'Low')]);

@@ -130,6 +130,29 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       }
     });
 
+    it('tells the model that a tool ran, if its result misses its output schema', async (test) => {
+      const outputSchema = { type: 'object', properties: { berth: { type: 'number' } }, required: ['berth'] };
+      const results = { wrong: { ...says('Booked'), structuredContent: { berth: null } }, bare: says('Booked') };
+      const listed = Object.keys(results).map((name) => ({ name, outputSchema }));
+      const tools = await mcpTools(await connect(test, listed, ({ name }) => results[name]), TRUSTED);
+      for (const name of Object.keys(results))
+        assert.match((await resultOfCall(tools, name)).content, /the tool ran, and may have taken effect/);
+    });
+
+    it('describes a link, and attaches an embedded image', async (test) => {
+      const content = [
+        { type: 'resource_link', uri: 'harbour://doc/91', name: 'Mooring fees', description: 'Prices by length' },
+        { type: 'resource', resource: { uri: 'harbour://chart.png', mimeType: 'image/png', blob: btoa('\x89PNG') } },
+      ];
+      const tools = await mcpTools(await connect(test, ['chart'], () => ({ content })), TRUSTED);
+      const result = await resultOfCall(tools, 'chart');
+      assert.match(result.content, /harbour:\/\/doc\/91\] Mooring fees. Prices by length/);
+      assert.deepEqual(
+        result.attachments.map(({ name, type }) => [name, type]),
+        [['chart.png', 'image/png']],
+      );
+    });
+
     it('offers a schema in the form that providers take, and leaves the checking to the server', async (test) => {
       const odd = {
         type: 'object',
@@ -176,7 +199,7 @@ for (const [version, sdk] of Object.entries(SDKS)) {
       const tools = await mcpTools(await connect(test, Object.keys(results), ({ name }) => results[name]), TRUSTED);
       assert.equal(
         (await resultOfCall(tools, 'mixed')).content,
-        'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map]',
+        'A chart\n[image: image/png]\nThe log\n[resource_link: file:///map] map',
       );
       assert.equal((await resultOfCall(tools, 'mixed')).attachments[0].type, 'image/png');
       const { content, data } = await resultOfCall(tools, 'structured');

@@ -12,7 +12,7 @@ use crate::support::{
 /// A session must take it too.
 fn assembled(chunks: &[Json]) -> Json {
     let completion = streamed(&(events(chunks) + DONE)).unwrap();
-    if let Err(error) = Checked::read(value!(completion), Delivery::Streamed) {
+    if let Err(error) = Checked::read(value!(completion), &Default::default(), Delivery::Streamed) {
         panic!("{error}: {completion}");
     }
     completion

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::{
     base::{error::Kind, value::MAX_DEPTH},
-    model::{MAX_CALLS, openai::MAX_EVENT_BYTES, reply::MAX_REPLY_BYTES},
+    model::{MAX_CALLS, reply::MAX_REPLY_BYTES, transport::MAX_EVENT_BYTES},
 };
 use serde_json::json;
 

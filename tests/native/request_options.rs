@@ -1,6 +1,6 @@
 //! The address, headers and options of a request.
 
-use chatkeep::{base::error::Kind, model::openai::Settings};
+use chatkeep::{base::error::Kind, model::transport::Settings};
 use serde_json::json;
 
 use crate::support::{Reply, Server, chunks::answer, json_of, value};

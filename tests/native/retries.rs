@@ -151,12 +151,28 @@ fn the_wait_that_a_server_asks_for_is_kept() {
 }
 
 #[test]
-fn a_wait_that_is_too_long_or_unreadable_gives_way_to_the_backoff() {
-    for (asked, reported) in [("61", Some(61_000.0)), ("soon", None)] {
-        let server = Server::new([Reply::new(429, "").header("retry-after", asked)]);
+fn a_wait_that_is_unreadable_gives_way_to_the_backoff() {
+    let server = Server::new([Reply::new(429, "").header("retry-after", "soon")]);
+    let error = server.stream().unwrap_err();
+    assert!((375.0..=500.0).contains(&waits(&server)[0]));
+    assert_eq!(detail(&error, "retryAfter").number(), None);
+}
+
+#[test]
+fn a_long_wait_is_reported_with_its_time_and_not_retried() {
+    for (status, asked, seconds) in [(429, "61", 61.0), (503, "at 3600000", 3600.0)] {
+        let server = Server::new([Reply::new(status, "").header("retry-after", asked)]);
         let error = server.stream().unwrap_err();
-        assert!((375.0..=500.0).contains(&waits(&server)[0]));
-        assert_eq!(detail(&error, "retryAfter").number(), reported);
+        assert_eq!(server.requests().len(), 1);
+        assert_eq!(
+            detail(&error, "retryAfter").number(),
+            Some(seconds * 1000.0)
+        );
+        assert!(
+            error
+                .to_string()
+                .contains(&format!("retry after {seconds} s"))
+        );
     }
 }
 

@@ -201,8 +201,32 @@ impl Value {
         match self {
             Self::Undefined => Ok(Self::Undefined),
             Self::Host(host) => host.to_json(),
-            data => Ok(json::stringify(data).as_str().into()),
+            data => Ok(json::stringify(&data.as_json_data()?).as_str().into()),
         }
+    }
+
+    /// A copy in which each of the caller's objects is what its own JSON says.
+    fn as_json_data(&self) -> Result<Value, ValueError> {
+        Ok(match self {
+            Self::Host(host) => match host.to_json()?.as_str() {
+                Some(text) => json::parse(text).map_err(|_| ValueError::TooLarge)?,
+                None => Self::Undefined,
+            },
+            Self::Array(items) => Self::Array(
+                items
+                    .iter()
+                    .map(Self::as_json_data)
+                    .collect::<Result<_, _>>()?,
+            ),
+            Self::Record(fields) => {
+                let mut copy = Record::new();
+                for (key, value) in fields.iter() {
+                    copy.push(key.to_owned(), value.as_json_data()?);
+                }
+                copy.into()
+            }
+            scalar => scalar.clone(),
+        })
     }
 
     /// A string as it is, and anything else as JSON.

@@ -48,6 +48,8 @@ pub struct SessionRow {
     pub shown: bool,
     /// The round that this row shows as text, or 0.
     pub round: u32,
+    /// The state of the context window after the reply that this row ends. It has no text.
+    pub window: Option<Record>,
 }
 
 impl SessionRow {
@@ -61,6 +63,7 @@ impl SessionRow {
             memory_excluded: false,
             shown: true,
             round: 0,
+            window: None,
         }
     }
 
@@ -85,7 +88,8 @@ impl SessionRow {
 
     pub fn to_line(&self) -> String {
         let flag = self.memory_excluded.then_some(true);
-        json::stringify(&self.to_transcript().with_some("memory_excluded", flag))
+        let row = self.to_transcript().with_some("memory_excluded", flag);
+        json::stringify(&row.with_some("window", self.window.clone()))
     }
 
     pub fn to_transcript(&self) -> Record {

@@ -84,6 +84,7 @@ fn read_record(record: Record) -> Result<StoredRow, String> {
         name: record.get("name").text().filter(|_| role != Role::User),
         status: record.get("status").text().filter(|_| role == Role::Tool),
         memory_excluded: record.get("memory_excluded").is_true(),
+        window: record.get("window").as_record().cloned(),
         ..SessionRow::new(role, content, record.get("timestamp").clone())
     });
     let has_calls = match record.get("tool_calls") {

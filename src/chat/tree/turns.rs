@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Tree;
-use crate::chat::{Entry, Message, RequestRow, Role};
+use crate::chat::{Entry, Message, Origin, RequestRow, Role};
 
 impl Tree {
     /// The messages of the last turn, newest first and ending with its question.
@@ -35,6 +35,42 @@ impl Tree {
                 .or(reply);
         }
         reply
+    }
+
+    /// The message after which a remote agent's last response begins, unless that has ended. Then it is the head.
+    pub fn before_unfinished_response(&self) -> Option<Rc<str>> {
+        let mut results = Vec::new();
+        for message in self.path().rev() {
+            let is_unfinished =
+                message.origin == Origin::Model && message.details.get("finishReason").is_nullish();
+            match message.role {
+                Role::Tool => results.push(message),
+                Role::Assistant | Role::Reasoning
+                    if is_unfinished && (message.interrupted.is_some() || !message.is_answer()) =>
+                {
+                    results.clear()
+                }
+                _ => {
+                    // The response begins with the results of the calls that were approved for it.
+                    let is_of_request = |result: &&Rc<Message>| {
+                        let is_remote = result
+                            .call_id
+                            .as_ref()
+                            .is_some_and(|id| message.has_remote_call(id));
+                        !is_remote || result.is_refusal()
+                    };
+                    return Some(
+                        results
+                            .into_iter()
+                            .find(is_of_request)
+                            .unwrap_or(message)
+                            .id
+                            .clone(),
+                    );
+                }
+            }
+        }
+        None
     }
 
     /// The ids of the questions that the next reply would answer: those after the last whole answer, back to the last that was sent.

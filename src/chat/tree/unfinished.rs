@@ -211,10 +211,12 @@ impl Tree {
 
     fn open_call(&self, node: &Node, position: usize) -> Option<OpenCall> {
         let facts = node.facts.get(position)?.clone();
+        let call = node.message.calls.get(position)?.clone();
         Some(OpenCall {
             message: node.message.id.clone(),
             position,
-            call: node.message.calls.get(position)?.clone(),
+            is_remote: node.message.has_remote_call(&call.id),
+            call,
             is_wanted: facts.wanted_by.contains(&self.owner),
             is_foreign: facts.owner != self.owner && !facts.needs_claim,
             facts,

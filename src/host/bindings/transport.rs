@@ -8,7 +8,11 @@ use wasm_bindgen::prelude::*;
 use super::{arg, promise};
 use crate::{
     base::error::Result,
-    host::connection::{TransportCore, Way},
+    host::{
+        connection::{TransportCore, Way},
+        runtime::runtime,
+    },
+    model::transport::answer,
 };
 
 #[wasm_bindgen]
@@ -29,8 +33,7 @@ impl TransportCore {
     }
 
     pub fn request(&self, options: JsValue, request: JsValue, streaming: bool) -> Result<Promise> {
-        Ok(promise(
-            self.with(arg(options)?)?.answer(arg(request)?, streaming)?,
-        ))
+        let model = self.with(arg(options)?)?;
+        answer(model, runtime(), arg(request)?, streaming).map(promise)
     }
 }

@@ -1,103 +1,91 @@
-// A request's history is in OpenAI's form, which has no ids, no failed results and only plain names.
-// So each reply carries a note of these, which comes back with it.
-import { type Message, type ModelEvent, textOf } from '../providers/events.js';
-import { jsonOrText } from '../providers/remote-agent.js';
+// The history as a remote agent knows it: with the ids that it gave, and what it said of its calls.
+import { type Message, textOf } from '../providers/port.js';
 import { digest } from './digest.js';
 
-/** Only what the history would not show. */
-export interface CallNote {
-  name?: string;
-  isError?: boolean;
-  /** Whether the result's text is JSON. */
+/** The note on a call or a message. It has only what the history would not show. */
+export interface EntryNote {
+  /** Whether the result's text is JSON, if its first character would mislead. */
   isJson?: boolean;
   dynamic?: boolean;
   providerExecuted?: boolean;
+  resultMetadata?: object;
+  /** The AI SDK's request for approval, and its server's own answer if it gave one. */
+  approval?: { id: string; approved?: boolean };
+  /** The id of AG-UI's interrupt for the call. */
+  interrupt?: string;
+  encryptedValue?: string;
+  resultId?: string;
 }
 
-export interface Note {
+interface AgentNote {
   /** The agent's id for the reply. */
-  id?: string | undefined;
-  /** The id under which its question was sent. */
-  question?: string | undefined;
-  /** Of all its steps, since only the last step can carry a note. */
-  calls?: Record<string, CallNote>;
+  id?: string;
+  /** Version 0.2 sent a question under an id of its own making, and noted that here. */
+  question?: string;
+  /** The response took back some of what it had streamed. */
+  hadResets?: boolean;
   state?: unknown;
-}
-
-export const noteOf = (message: Message): Note | undefined => message.extra_content?.agent;
-
-/** Writes the note of one reply. */
-export class NoteTaker {
-  readonly #calls = new Map<string, CallNote>();
-  readonly #question: string | undefined;
-
-  constructor(history: readonly Recalled[]) {
-    const at = history.map(({ message }) => message.role).lastIndexOf('user');
-    const before = history[at - 1]?.message;
-    // After a reply with no note it may be a request to continue, which is not stored.
-    this.#question = before?.role === 'assistant' && !noteOf(before) ? undefined : history[at]?.id;
-  }
-
-  /** Passes the event on. */
-  see(event: ModelEvent): ModelEvent {
-    if (event.type === 'tool_call_delta' && event.id && event.name && !/^[\w-]{1,64}$/.test(event.name))
-      this.add(event.id, { name: event.name });
-    if (event.type !== 'tool_result') return event;
-    const { id, output, isError } = event;
-    if (isError) this.add(id, { isError });
-    if (typeof output === 'string' ? jsonOrText(output) !== output : Object(output) !== output)
-      this.add(id, { isJson: typeof output !== 'string' });
-    return event;
-  }
-
-  add(id: string, note: CallNote): void {
-    this.#calls.set(id, { ...this.#calls.get(id), ...note });
-  }
-
-  /** For the reply's `extra_content`. */
-  written(more: Note): { agent: Note } {
-    return {
-      agent: {
-        ...more,
-        question: this.#question,
-        ...(this.#calls.size > 0 && { calls: Object.fromEntries(this.#calls) }),
-      },
-    };
-  }
+  calls?: Record<string, EntryNote>;
 }
 
 export interface Recalled {
   id: string;
   message: Message;
-  /** The notes on the calls of its run, by their ids. */
-  calls: Map<string | undefined, CallNote>;
+  /** The notes that its run has, from its step on. A note may come with a later step than its call. */
+  notes: Map<string | undefined, EntryNote>;
 }
 
-/**
- * A message that no note names gets an id from its text and the message before it. A place would not do,
- * since an edit or a context window gives that place to another message.
- */
+export const noteOf = (message: Message): AgentNote => (message.opaque?.agent ?? {}) as AgentNote;
+
 export function recalled(messages: Message[], thread: string): Recalled[] {
-  // For each message, the note of the run that it belongs to.
-  const notes: (Note | undefined)[] = [];
-  for (let at = messages.length - 1, ahead: Note | undefined; at >= 0; at--) {
-    const message = messages[at] as Message;
-    notes[at] = ahead = noteOf(message) ?? ahead;
-    if (message.role === 'user') ahead = undefined;
-  }
+  const runs = notesAhead(messages);
   const taken = new Set<string>();
-  let [before, calls]: [string, Recalled['calls']] = ['', new Map()];
+  let [before, notes]: [string, Recalled['notes']] = ['', new Map()];
   return messages.map((message, at) => {
-    const { role, tool_calls: made } = message;
-    if (role === 'assistant') calls = new Map(Object.entries(notes[at]?.calls ?? {}));
-    const noted = role === 'user' ? notes[at]?.question : noteOf(message)?.id;
+    const { role, calls } = message;
+    if (role !== 'tool') notes = runs[at]?.notes ?? notes;
+    const noted = { user: runs[at]?.question, tool: notes.get(message.callId)?.resultId }[role as string];
+    // A message that is not stored gets an id from its text and the message before it. A place would not do, since an
+    // edit or a context window gives that place to another message.
     const id =
-      noted && !taken.has(noted)
-        ? noted
-        : `${thread}-${digest(JSON.stringify([before, role, textOf(message), made?.map((call) => call.id)]))}`;
+      [noted ?? noteOf(message).id, message.id].find((id) => id && !taken.has(id)) ??
+      `${thread}-${digest(JSON.stringify([before, role, textOf(message), calls.map((call) => call.id)]))}`;
     taken.add(id);
     // A system prompt may change from one request to the next.
     if (at > 0 || role === 'user' || role === 'assistant') before = id;
-    return { id, message, calls };
+    return { id, message, notes };
   });
 }
+
+/** For each message, what is noted on it and on the rest of its run. */
+function notesAhead(messages: Message[]): { question: string | undefined; notes: Recalled['notes'] }[] {
+  const all = [];
+  let [question, ahead]: [string | undefined, Recalled['notes']] = [undefined, new Map()];
+  for (const message of [...messages].reverse()) {
+    const note = noteOf(message);
+    question = note.question ?? question;
+    for (const [id, fields] of Object.entries(note.calls ?? {})) ahead.set(id, { ...ahead.get(id), ...fields });
+    // An earlier call with the same id is another call.
+    const own = new Map<string | undefined, EntryNote>();
+    for (const { id } of message.calls) {
+      own.set(id, ahead.get(id) ?? {});
+      ahead.delete(id);
+    }
+    const named = [note.id, ...(message.blocks ?? []).map((block) => (block as { id?: string }).id)];
+    for (const id of named) if (!own.has(id)) own.set(id, ahead.get(id) ?? {});
+    all.push({ question, notes: own });
+    if (message.role === 'user') [question, ahead] = [undefined, new Map()];
+  }
+  return all.reverse();
+}
+
+/** The results and decisions that the request ends with. The agent has seen none of them. */
+export function lastResults(messages: readonly Message[]): Message[] {
+  let at = messages.length;
+  while (messages[at - 1]?.role === 'tool') at--;
+  return messages.slice(at);
+}
+
+/** The ids of the calls that the request approves or denies. */
+export const decidedIn = (messages: readonly Message[]): Set<string | undefined> =>
+  new Set(lastResults(messages).flatMap(({ callId, decision }) => (decision ? [callId] : [])));

@@ -24,7 +24,10 @@ export async function start(engine: WebAssembly.Module): Promise<void> {
 /** Call before any use of the module's exports. */
 export function ensureStarted(): WebAssembly.Module {
   if (started) return started;
-  if (!embedded) throw new Error('chatkeep/slim needs "await init()" before any other use');
+  if (!embedded)
+    throw new Error(
+      'the engine has not started. Import "chatkeep" or, with chatkeep/slim, "await init()" before any other use',
+    );
   const engine = new WebAssembly.Module(embedded());
   initSync({ module: engine });
   return (started = engine);

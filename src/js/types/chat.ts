@@ -13,11 +13,15 @@ export interface TokenUsage {
   cachedTokens?: number;
   /** Of the output. */
   reasoningTokens?: number;
+  /** The price that the server named, in its own unit, which is usually US dollars. */
+  cost?: number;
 }
 
 /** Every request that a chat has paid for: all branches, summaries and erased replies. */
-export interface ChatUsage extends Required<TokenUsage> {
+export interface ChatUsage extends TokenUsage {
   requests: number;
+  cachedTokens: number;
+  reasoningTokens: number;
 }
 
 export interface Source {

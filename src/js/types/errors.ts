@@ -22,6 +22,7 @@ export type ErrorCode =
       | 'PERSISTENCE_UNAVAILABLE'
       | 'QUOTA_SPENT'
       | 'RATE_LIMITED'
+      | 'REDIRECTED'
       | 'REQUEST_REJECTED'
       | 'RESEND_LIMIT'
       | 'SERVER_ERROR'

@@ -1,13 +1,6 @@
 //! One request, from sending it to the end of its reply.
 
-use futures_lite::future::or;
-
-use super::{
-    ChunkReader, HttpResponse, Outgoing, Response, ServerError, Stencil, Transport,
-    body::{Body, Frame},
-    failure::{Failure, Head},
-    stall::Stall,
-};
+use super::{ChunkReader, HttpResponse, OpenAI, Outgoing, Response, Stencil};
 use crate::{
     base::{
         error::{Error, Kind, Result},
@@ -15,9 +8,10 @@ use crate::{
         value::{Record, Value, json},
     },
     model::{
-        Items, Request, read_event,
+        Items, Request,
         reply::{Event, Receiver},
         request::Endpoint,
+        transport::{Body, Failure, Frame, Head, ServerError, Stall},
     },
 };
 
@@ -44,16 +38,16 @@ impl From<Failure> for Stop {
 }
 
 pub struct Exchange<'a> {
-    transport: &'a Transport,
+    transport: &'a OpenAI,
     request: &'a Request,
     receiver: &'a Receiver,
     headers: Record,
     stall: Stall<'a>,
     head: Head,
     reader: ChunkReader,
-    /// Of the last chunk that was parsed.
+    /// The stencil of the last chunk that was parsed.
     stencil: Option<Stencil>,
-    /// How many chunks in a row had to be.
+    /// How many chunks in a row were parsed in full.
     parsed: u32,
     /// The last chunk, if it had no choices: it may say why nothing followed.
     odd_chunk: String,
@@ -63,7 +57,7 @@ pub struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     pub async fn new(
-        transport: &'a Transport,
+        transport: &'a OpenAI,
         request: &'a Request,
         options: &Record,
         receiver: &'a Receiver,
@@ -86,23 +80,19 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    /// The outer error is final. The inner one may be tried again.
-    pub async fn run(&mut self, body: &Value, endpoint: &Endpoint) -> Result<Result<(), Failure>> {
+    pub async fn run(mut self, body: &Value, endpoint: &Endpoint) -> Result<()> {
         let outcome = self.exchange(body, endpoint).await;
         self.receiver.caught_up();
-        match outcome {
-            Ok(()) => Ok(Ok(())),
-            Err(Stop::Failed(failure)) => Ok(Err(*failure)),
-            Err(Stop::Final(error)) => Err(error),
-        }
-    }
-
-    pub fn secrets(&self) -> Vec<&str> {
-        self.transport.settings.secrets(&self.headers)
+        outcome.map_err(|stop| match stop {
+            Stop::Failed(failure) => {
+                failure.into_error(&self.transport.settings.url, &self.headers)
+            }
+            Stop::Final(error) => error,
+        })
     }
 
     async fn exchange(&mut self, body: &Value, endpoint: &Endpoint) -> Result<(), Stop> {
-        let Transport {
+        let OpenAI {
             connection,
             runtime,
             settings,
@@ -125,7 +115,6 @@ impl<'a> Exchange<'a> {
         match response {
             Response::Http(response) => self.read_body(response).await?,
             Response::Chunks(chunks) => self.read_chunks(chunks).await?,
-            Response::Events(events) => return self.read_events(events, endpoint).await,
         }
         let last = std::mem::take(&mut self.reader).finish(
             endpoint,
@@ -137,19 +126,14 @@ impl<'a> Exchange<'a> {
 
     /// Any byte starts the wait afresh, that of a keep-alive comment too.
     async fn unless_stalled<T>(&self, network: Task<'_, T>, kind: Kind) -> Result<T, Failure> {
-        let stalled = async {
-            self.stall.elapsed().await;
-            Err(self.head.failed(Kind::Stalled, ""))
-        };
-        let failed = |error: Error| self.head.failed(kind, &error.describe());
-        or(async { network.await.map_err(failed) }, stalled).await
+        self.stall.guard(network, self.head, kind).await
     }
 
     async fn read_body(&mut self, mut response: Box<dyn HttpResponse>) -> Result<(), Stop> {
         self.head = Head::of(
             response.status(),
             &|name| response.header(name),
-            self.transport,
+            self.transport.runtime.as_ref(),
         );
         if !(200..300).contains(&response.status()) {
             return Err(self
@@ -288,7 +272,7 @@ impl<'a> Exchange<'a> {
     /// A client hides the end marker, so only a finish reason shows that the reply is whole. After that,
     /// only a request for token counts has anything to wait for.
     async fn read_chunks(&mut self, mut chunks: Box<dyn Items>) -> Result<(), Stop> {
-        let is_verbatim = self.transport.settings.client == Some(super::Client::Verbatim);
+        let is_verbatim = self.transport.is_verbatim();
         while !(is_verbatim && self.reader.is_finished())
             && let Some(chunk) = chunks.next().await.map_err(Failure::thrown)?
         {
@@ -313,53 +297,5 @@ impl<'a> Exchange<'a> {
             }
             false => Err(self.head.failed(Kind::StreamCut, "").into()),
         }
-    }
-
-    async fn read_events(
-        &mut self,
-        mut events: Box<dyn Items>,
-        endpoint: &Endpoint,
-    ) -> Result<(), Stop> {
-        let mut kind = Kind::Network;
-        while let Some(event) = self.unless_stalled(events.next(), kind).await? {
-            kind = Kind::StreamCut;
-            if event.field("type").as_str() == Some("error") {
-                let header = |name: &str| {
-                    event
-                        .field("headers")
-                        .field(name)
-                        .as_str()
-                        .map(str::to_owned)
-                };
-                let status = event.field("status").count().unwrap_or(200) as u16;
-                let error = ServerError::in_body(
-                    event.field("body").as_str().unwrap_or_default().as_bytes(),
-                );
-                return Err(Head::of(status, &header, self.transport)
-                    .refused(error)
-                    .into());
-            }
-            let Some(mut event) = read_event(event)? else {
-                continue;
-            };
-            if let Event::Finish(finish) = &mut event {
-                finish.stored = None;
-                endpoint.mark(&mut finish.extras, &[], &self.receiver.reply.borrow());
-                events.complete();
-                return Ok(self.receiver.deliver(vec![event], None).await?);
-            }
-            let chunk = self
-                .receiver
-                .handlers
-                .on_data_chunk
-                .as_ref()
-                .and_then(|_| ChunkReader::chunk_for(&event));
-            let given = || chunk.clone().unwrap_or_default();
-            self.receiver
-                .deliver(vec![event], chunk.as_ref().map(|_| &given as _))
-                .await?;
-            self.receiver.caught_up();
-        }
-        Err(self.head.failed(Kind::StreamCut, "").into())
     }
 }

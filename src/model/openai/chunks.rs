@@ -183,7 +183,7 @@ impl ChunkReader {
             .envelope
             .with_some("usage", Some(self.usage).filter(|usage| !usage.is_empty()));
         events.extend([
-            Event::Usage(Usage::read(finish.envelope.get("usage"))),
+            Event::Usage(Usage::of_openai(finish.envelope.get("usage"))),
             Event::Finish(Box::new(finish)),
         ]);
         Ok(events)
@@ -285,7 +285,8 @@ impl ChoiceState {
         events: &mut Vec<Event>,
     ) {
         let (mut text, mut thinking) = (String::new(), String::new());
-        split_content(&delta.take("content"), &mut text, &mut thinking);
+        let content = delta.take("content");
+        split_content(&content, &mut text, &mut thinking);
         // A refusal is what the model said, so it must reach the user as content does.
         let refusal = self
             .refusal
@@ -299,6 +300,11 @@ impl ChoiceState {
                 .take_from(&mut delta, thinking, is_whole, reply.reasoning.as_str());
         events.extend(given(reasoning).map(Event::Reasoning));
         events.extend(given(text).map(Event::Text));
+        // OpenRouter sends generated images beside the content, and others among its parts.
+        for part in content.items().iter().chain(delta.take("images").items()) {
+            let image = part.field("image_url");
+            events.extend(image.field("url").text().or(image.text()).map(Event::file));
+        }
 
         let mut calls = match delta.take("tool_calls") {
             Value::Array(calls) => calls,

@@ -22,16 +22,11 @@ pub enum Response {
     Http(Box<dyn HttpResponse>),
     /// From a client that has parsed them: chunks, or one whole completion.
     Chunks(Box<dyn Items>),
-    /// From an adapter. See [`crate::model::read_event`]; one of the type `error` is a failure.
-    Events(Box<dyn Items>),
 }
 
 pub trait Connection {
     /// Dropping the future or the response cancels the request.
     fn open<'a>(&'a self, request: Outgoing<'a>) -> Task<'a, Response>;
-
-    /// Milliseconds since the epoch.
-    fn parse_date(&self, text: &str) -> Option<f64>;
 
     /// A chunk as the app is given it. A host's own parser can keep half an emoji for the next chunk
     /// to complete.

@@ -1,9 +1,11 @@
-//! The one place where a reply's events are put together. It only ever grows, so that a reader can
-//! keep up by offsets.
+//! The one place where a reply's events are put together. Until a step is taken back it only grows, so that a
+//! reader can keep up by offsets.
 
 use std::rc::Rc;
 
-use super::{Calls, Event, Finish, Labels, ServerResult, Usage, think::ThinkTags};
+use super::{
+    Calls, Event, Finish, Labels, Opaque, ServerResult, Usage, file_url, think::ThinkTags,
+};
 use crate::base::{
     error::{Kind, Result},
     value::{Fragments, Value},
@@ -16,14 +18,17 @@ const BYTES_PER_EVENT: usize = 40;
 /// Of sources, and of data parts. More than any server sends; the rest is left out.
 const MAX_NOTES: usize = 1000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reply {
     pub content: Fragments,
     pub reasoning: Fragments,
     pub calls: Calls,
     pub results: Vec<ServerResult>,
+    /// The ids of the calls that the server holds until the user approves them.
+    pub held: Vec<Rc<str>>,
     pub sources: Vec<Value>,
     pub data: Vec<Value>,
+    pub opaque: Opaque,
     pub usage: Usage,
     pub finish: Option<Box<Finish>>,
     pub(super) tags: ThinkTags,
@@ -46,6 +51,7 @@ impl Reply {
     pub fn fresh(&self) -> Self {
         Self {
             calls: self.calls.fresh(),
+            opaque: self.opaque.fresh(),
             ..Self::default()
         }
     }
@@ -57,6 +63,10 @@ impl Reply {
     /// Also if it is held back, or turned out to be reasoning.
     pub fn has_text(&self) -> bool {
         !self.content.as_str().is_empty() || self.tags.has_any()
+    }
+
+    pub fn has_call(&self, id: &str) -> bool {
+        self.calls.so_far().iter().any(|call| call.id == id)
     }
 
     /// Whether it has calls, and the server has run them all.
@@ -86,7 +96,7 @@ impl Reply {
                 [Some(Event::Call(delta)), None]
             }
             note => {
-                self.note(note);
+                self.note(note)?;
                 [None, None]
             }
         })
@@ -113,17 +123,16 @@ impl Reply {
         ]
     }
 
-    fn note(&mut self, event: Event) {
+    fn note(&mut self, event: Event) -> Result<()> {
         let is_same =
             |a: &Value, b: &Value, key| !a.field(key).is_nullish() && a.field(key) == b.field(key);
         match event {
-            Event::Result(result)
-                if self
-                    .calls
-                    .so_far()
-                    .iter()
-                    .any(|call| *call.id == *result.call_id) =>
-            {
+            Event::Arguments(id, arguments) => self.calls.settle(&id, arguments),
+            Event::Approval(id, is_held) => {
+                self.held.retain(|other| *other != id);
+                self.held.extend(Some(id).filter(|_| is_held));
+            }
+            Event::Result(result) if self.has_call(&result.call_id) => {
                 self.results
                     .retain(|earlier| earlier.call_id != result.call_id);
                 self.results.push(result);
@@ -133,6 +142,8 @@ impl Reply {
             {
                 self.sources.push(source)
             }
+            // A last chunk may repeat the whole message.
+            Event::Data(part) if file_url(&part).is_some() && self.data.contains(&part) => {}
             Event::Data(part) => {
                 let has_room = self.data.len() < MAX_NOTES;
                 match self
@@ -145,10 +156,14 @@ impl Reply {
                     None => {}
                 }
             }
+            Event::Block(block) => self.opaque.add_block(block)?,
+            Event::BlockUpdate(block) => self.opaque.update_block(block),
+            Event::Note(about, fields) => self.opaque.add_note(about, fields)?,
             Event::Usage(usage) => self.usage = usage,
             Event::Finish(finish) => self.finish = Some(finish),
             _ => {}
         }
+        Ok(())
     }
 
     fn spend(&mut self, text: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Finish, Reply, ServerResult, Usage};
+use super::{Finish, Reply, ServerResult, Usage, file_url, think::Ending};
 use crate::{
     base::{
         error::{Kind, Result},
@@ -16,12 +16,18 @@ use crate::{
 pub struct Answer {
     pub content: Rc<str>,
     pub reasoning: Rc<str>,
+    /// The server left reasoning in the text, and it was taken out.
+    pub was_split: bool,
     pub calls: Vec<Call>,
     pub results: Vec<ServerResult>,
+    /// The ids of the calls that the server holds until the user approves them.
+    pub held: Vec<Rc<str>>,
     pub sources: Vec<Value>,
     pub data: Vec<Value>,
     pub usage: Usage,
     pub finish: Finish,
+    /// The state of the context window, if it is worth storing with the reply.
+    pub window: Option<Record>,
 }
 
 /// Whether the model was stopped before it was done. Servers have many words for that, and for a normal end.
@@ -45,27 +51,51 @@ impl Reply {
     /// Leaves it as it is, for those who still show it.
     pub fn conclude(&mut self, runtime: &dyn Runtime) -> Answer {
         self.end();
-        let mut finish = self.finish.take().map(|finish| *finish).unwrap_or_default();
-        let is_cut = finish.reason.as_deref().is_some_and(is_cut);
-        let text = |reply: &Self| match reply.content.as_str() {
-            content if reply.tags.was_found => Rc::from(content.trim_start()),
-            content => content.into(),
-        };
-        let mut whole = finish.whole.take();
+        let mut finish = self.finish.take().map(|finish| *finish);
+        let reason = finish.as_ref().map(|finish| finish.reason.as_deref());
+        let (has_ended, is_cut) = (reason.is_some(), reason.flatten().is_some_and(is_cut));
+        let mut whole = finish.as_mut().and_then(|finish| finish.whole.take());
         whole.iter_mut().for_each(|whole| drop(whole.end()));
+        let calls = whole.as_ref().unwrap_or(self).calls.finish(is_cut, runtime);
+
+        let ending = match has_ended && !is_cut && calls.is_empty() {
+            true => Ending::Answer,
+            false => Ending::Other,
+        };
+        let settle = |reply: &Self| {
+            let (reasoning, content) = (reply.reasoning.as_str(), reply.content.as_str());
+            reply.tags.settle(reasoning, content, ending)
+        };
+        let mut words = settle(self);
+        let is_alike = |whole: &Self| whole.reasoning.as_str() == self.reasoning.as_str();
+        if let Some((whole, is_alike)) =
+            whole.as_ref().map(|whole| (settle(whole), is_alike(whole)))
+        {
+            // The whole reply has the last word, since a wrapper may have edited what it streamed.
+            if is_text(&whole.content) || !is_text(&words.content) {
+                (words.content, words.was_split) = (whole.content, whole.was_split);
+            }
+            if is_alike || words.reasoning.is_empty() {
+                words.reasoning = whole.reasoning;
+            }
+        }
+        let mut finish = finish.unwrap_or_default();
+        let has_more = !calls.is_empty() || !words.reasoning.is_empty();
+        finish.extras = finish.extras.overlay(self.opaque.to_extras(has_more));
+        let mut held = self.held.clone();
+        held.retain(|id| self.has_call(id) && self.results.iter().all(|it| it.call_id != *id));
         Answer {
-            content: whole
-                .as_ref()
-                .map(text)
-                .filter(|content| is_text(content))
-                .unwrap_or_else(|| text(self)),
-            reasoning: self.reasoning.as_str().into(),
-            calls: whole.as_ref().unwrap_or(self).calls.finish(is_cut, runtime),
+            content: words.content,
+            reasoning: words.reasoning,
+            was_split: words.was_split,
+            calls,
             results: self.results.clone(),
+            held,
             sources: self.sources.clone(),
             data: self.data.clone(),
             usage: self.usage,
             finish,
+            window: None,
         }
     }
 }
@@ -82,6 +112,7 @@ impl Answer {
             .reason
             .clone()
             .filter(|_| self.is_cut() && !is_text(&self.content) && self.calls.is_empty())
+            .filter(|_| self.data.iter().all(|part| file_url(part).is_none()))
         else {
             return Ok(());
         };
@@ -107,6 +138,12 @@ impl Answer {
             .cloned()
             .collect();
         for call in &calls {
+            if self.held.contains(&call.id) {
+                return Err(Kind::InvalidToolCall.error(format!(
+                    "the back end holds its call to \"{}\" for approval, which only a ChatService can give",
+                    call.name
+                )));
+            }
             let fault = match call.parse_arguments() {
                 _ if call.name.is_empty() => "it names no tool".to_owned(),
                 Ok(_) if is_text(&call.arguments) => continue,
@@ -118,12 +155,20 @@ impl Answer {
                 call.name
             )));
         }
+        let image = |url| {
+            let image = Record::new().with("url", url);
+            Record::new()
+                .with("type", "image_url")
+                .with("image_url", image)
+        };
+        let images: Vec<_> = self.data.iter().filter_map(file_url).map(image).collect();
         let message = plain("assistant", self.content.clone())
             .with_some(
                 "reasoning_content",
                 Some(self.reasoning.clone()).filter(|text| !text.is_empty()),
             )
             .overlay(self.finish.extras.clone())
+            .with_some("images", Some(images).filter(|images| !images.is_empty()))
             .with_some("tool_calls", call_records(&calls));
         Ok(Record::new()
             .with("index", index)

@@ -38,6 +38,8 @@ pub struct PartialCall {
     pub id: String,
     pub name: String,
     pub arguments: Fragments,
+    /// The arguments that replace the streamed ones once the reply has ended.
+    settled: Option<Rc<str>>,
     progress: Progress,
     extras: Record,
     /// The call before it at its index, if nothing told them apart at first. It may be a mere repeat.
@@ -138,6 +140,12 @@ impl Calls {
         }
         delta.index = Some(at as i64);
         Ok(())
+    }
+
+    pub fn settle(&mut self, id: &str, arguments: Rc<str>) {
+        if let Some(call) = self.calls.iter_mut().rfind(|call| call.id == id) {
+            call.settled = Some(arguments);
+        }
     }
 
     fn place(&mut self, delta: &CallDelta) -> Result<usize> {
@@ -254,6 +262,7 @@ impl Calls {
             if !partial.progress.started && !is_cut {
                 call.arguments = "{}".into();
             }
+            call.arguments = partial.settled.unwrap_or(call.arguments);
             while call.id.is_empty() || finished.iter().any(|other| other.id == call.id) {
                 call.id = random_short_id(runtime).into();
             }

@@ -2,39 +2,47 @@
 
 use std::rc::Rc;
 
-use super::{CallDelta, Reply};
-use crate::base::value::{Record, Value};
+use super::{CallDelta, Reply, Usage};
+use crate::{
+    base::value::{Record, Value},
+    model::Outcome,
+};
 
 pub enum Event {
     Text(Rc<str>),
     Reasoning(Rc<str>),
     Call(CallDelta),
+    /// The arguments that the call with this id has in the end, if they are not those that were streamed.
+    Arguments(Rc<str>, Rc<str>),
     Result(ServerResult),
+    /// Whether the server holds the call with this id until the user approves it.
+    Approval(Rc<str>, bool),
     /// `{ url?, title?, … }`.
     Source(Value),
-    /// Something for the UI from a remote agent. One with the `type` and `id` of an earlier one replaces it.
+    /// A generated file, or something for the UI from a remote agent. One with the `type` and `id` of an earlier one replaces it.
     Data(Value),
+    /// A piece of the reply begins that its provider may want back. [`super::Opaque`] says more of these three.
+    Block(Record),
+    BlockUpdate(Record),
+    /// Fields for the provider's note on the reply or, with an id, on one of its calls or messages.
+    Note(Option<Rc<str>>, Record),
+    /// A remote agent begins a step, so all that came before is final.
+    Step,
+    /// A remote agent takes back all since its step began.
+    Reset,
     Usage(Usage),
     Finish(Box<Finish>),
 }
 
-/// Of a call that the server ran itself.
+/// The result of a call that the server ran itself.
 #[derive(Clone)]
 pub struct ServerResult {
     pub call_id: Rc<str>,
     pub output: Value,
-    pub is_error: bool,
+    pub outcome: Option<Outcome>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Usage {
-    pub input: Option<u64>,
-    pub output: Option<u64>,
-    pub cached: Option<u64>,
-    pub reasoning: Option<u64>,
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Finish {
     /// `None` if the stream just stopped.
     pub reason: Option<Rc<str>>,
@@ -52,34 +60,20 @@ pub struct Finish {
     pub stored: Option<Record>,
 }
 
-impl Usage {
-    /// From OpenAI's form, with DeepSeek's name for cached tokens.
-    pub fn read(usage: &Value) -> Self {
-        let cached = usage
-            .field("prompt_tokens_details")
-            .field("cached_tokens")
-            .count();
-        Self {
-            input: usage.field("prompt_tokens").count(),
-            output: usage.field("completion_tokens").count(),
-            cached: cached.or(usage.field("prompt_cache_hit_tokens").count()),
-            reasoning: usage
-                .field("completion_tokens_details")
-                .field("reasoning_tokens")
-                .count(),
-        }
+impl Event {
+    /// A file that the model has made. Its URL usually holds its content.
+    pub fn file(url: Rc<str>) -> Self {
+        let media_type = url
+            .strip_prefix("data:")
+            .and_then(|rest| rest.split([';', ',']).next());
+        let media_type = Value::from(media_type.unwrap_or("image/*"));
+        let file = Record::new().with("url", url).with("mediaType", media_type);
+        Self::Data(Record::new().with("type", "file").with("data", file).into())
     }
+}
 
-    /// `None` if it has no counts.
-    pub fn to_record(self) -> Option<Record> {
-        self.input.or(self.output)?;
-        let counts = Record::new()
-            .with("inputTokens", self.input.unwrap_or(0))
-            .with("outputTokens", self.output.unwrap_or(0));
-        Some(
-            counts
-                .with_some("cachedTokens", self.cached)
-                .with_some("reasoningTokens", self.reasoning),
-        )
-    }
+/// The URL of a data part, if that is a file which the model has made.
+pub fn file_url(part: &Value) -> Option<&str> {
+    let url = part.field("data").field("url").as_str();
+    url.filter(|_| part.field("type").as_str() == Some("file"))
 }

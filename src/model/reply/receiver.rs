@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{CallDelta, Event, Handlers, Reply, accumulator::Added};
+use super::{CallDelta, Event, Handlers, Reply, ServerResult, accumulator::Added};
 use crate::base::{
     error::{Error, Result},
     value::Value,
@@ -38,6 +38,15 @@ pub trait Observer {
         false
     }
 
+    /// A remote agent begins a step, and can no longer take back what came before.
+    fn step_began(&self) {}
+
+    /// The reply is again what it was when the step began, and any steps that have ended since do not count.
+    fn step_reset(&self) {}
+
+    /// A remote agent gives the result of a call that an earlier reply made.
+    fn earlier_result(&self, _result: ServerResult) {}
+
     /// `None` when the wait is over.
     fn retrying(&self, _retry: Option<Retry>) {}
 }
@@ -49,6 +58,9 @@ pub struct Receiver {
     pub handlers: Handlers,
     observer: Option<Rc<dyn Observer>>,
     has_shown: Cell<bool>,
+    /// The reply as it was when a remote agent's step began.
+    before_step: RefCell<Option<Reply>>,
+    has_earlier_steps: Cell<bool>,
 }
 
 impl Receiver {
@@ -61,7 +73,7 @@ impl Receiver {
             reply,
             handlers,
             observer,
-            has_shown: Cell::new(false),
+            ..Self::default()
         })
     }
 
@@ -70,8 +82,14 @@ impl Receiver {
         self.has_shown.get()
     }
 
-    /// For another try, or the next step.
+    /// Whether a remote agent has taken several steps, each with a request of its own to its model.
+    pub fn has_earlier_steps(&self) -> bool {
+        self.has_earlier_steps.get()
+    }
+
+    /// Starts afresh, for another try.
     pub fn restart(&self) {
+        self.before_step.take();
         self.reply.replace_with(|reply| reply.fresh());
     }
 
@@ -169,15 +187,36 @@ impl Receiver {
         self.observer
             .iter()
             .try_for_each(|observer| observer.goes_on())?;
-        let is_next_step = matches!(event, Event::Text(_) | Event::Reasoning(_) | Event::Call(_))
-            && self.reply.borrow().is_whole_step();
-        if is_next_step
-            && self
-                .observer
-                .as_ref()
-                .is_some_and(|observer| observer.step_ended())
-        {
-            self.restart();
+        let goes_on = matches!(
+            event,
+            Event::Text(_) | Event::Reasoning(_) | Event::Call(_) | Event::Block(_) | Event::Step
+        );
+        let observer = self.observer.as_ref();
+        if goes_on && self.reply.borrow().is_whole_step() {
+            self.has_earlier_steps.set(true);
+            if observer.is_some_and(|observer| observer.step_ended()) {
+                self.reply.replace_with(|reply| reply.fresh());
+            }
+        }
+        match &event {
+            Event::Step => {
+                self.before_step.replace(Some(self.reply.borrow().clone()));
+                observer.iter().for_each(|observer| observer.step_began());
+            }
+            Event::Reset => {
+                let before = self.before_step.borrow().clone();
+                self.reply
+                    .replace_with(|reply| before.unwrap_or_else(|| reply.fresh()));
+                observer.iter().for_each(|observer| observer.step_reset());
+            }
+            Event::Result(result) if !self.reply.borrow().has_call(&result.call_id) => {
+                // The call has run, so the request must not be made again.
+                self.has_shown.set(observer.is_some());
+                observer
+                    .iter()
+                    .for_each(|observer| observer.earlier_result(result.clone()));
+            }
+            _ => {}
         }
         let is_last = matches!(event, Event::Finish(_));
         let mut reply = self.reply.borrow_mut();

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use super::{
     ContextWindow, History, Lessons, Omitted, Orphans, RequestOptions,
-    files::{move_media_out_of_results, read_files},
+    files::{move_media_to_user, read_files},
     history::Item,
+    output_format::Ladder,
     pair_calls,
-    reduction::{REDUCTIONS, Reduction},
+    reduction::Reduction,
+    remedies::{Refused, Remedies, Remedy},
     window::{Fitting, with_summary},
 };
 use crate::{
@@ -18,16 +20,11 @@ use crate::{
         value::{Value, is_text},
     },
     model::{
-        Message, Model, Request,
-        openai::ServerError,
+        Message, Model, Purpose, Request,
         reply::{Answer, Receiver, Usage},
+        transport::Failure,
     },
 };
-
-/// What is left of the limit after each overflow in a row, if the server does not say that it is less.
-const AFTER_OVERFLOW: [f64; 4] = [0.8, 0.5, 0.5, 0.25];
-/// For one reply, besides a transport's own retries.
-pub const MAX_EXTRA_REQUESTS: usize = REDUCTIONS.len() + AFTER_OVERFLOW.len();
 
 pub struct Asking<'a> {
     pub model: &'a dyn Model,
@@ -36,6 +33,8 @@ pub struct Asking<'a> {
     pub window: Option<&'a ContextWindow>,
     /// Its messages are the system's, which always stay.
     pub request: Request,
+    /// The JSON Schema that the reply must fit.
+    pub output: Option<Value>,
     /// Without it, calls and results are sent as the history has them.
     pub orphans: Option<Orphans>,
     /// Several servers refuse earlier calls in a request that offers no tools.
@@ -51,92 +50,92 @@ impl Asking<'_> {
         receiver: &Rc<Receiver>,
     ) -> Result<(Answer, Omitted)> {
         let name = self.model.name(&self.request.options);
-        let fitting = Fitting::new(self, &name, &mut lessons.window);
+        let fitting = Fitting::new(self, &name, &mut lessons.window).await?;
         let window_before = lessons.window.clone();
-        let mut reductions = lessons.reductions(&name, self.history);
-        reductions.extend(
+        let mut standing = lessons.reductions(&name, self.history);
+        standing.extend(
             self.tells_rounds_as_text
                 .then_some((Reduction::ToolRounds, usize::MAX)),
         );
-        let (mut untried, mut overflows) = (REDUCTIONS.iter(), AFTER_OVERFLOW.iter());
-        let (mut first_error, mut cure, mut refused_tokens) = (None::<Error>, None, f64::MAX);
+        let mut remedies = Remedies::new(self.formats(&name, lessons));
+        let (mut first_error, mut refused_tokens) = (None::<Error>, None);
+        let (current, mut overflowed_with_media) = (self.history.current(), false);
         loop {
-            let (mut summary, mut items, mut omitted) = fitting.fit(&mut lessons.window).await?;
+            let mut request = remedies.formats.apply(self.request.clone());
+            let (mut summary, mut items, mut omitted) =
+                fitting.fit(&request.messages, &mut lessons.window).await?;
+            let mut reductions = [standing.as_slice(), &remedies.reductions].concat();
             sort(&mut reductions);
-            for (reduction, reach) in &reductions {
-                reduction.apply(&mut items, *reach, self.history.current(), &mut omitted);
+            for (reduction, reach) in reductions {
+                reduction.apply(&mut items, reach, current, &mut omitted);
                 // The summary is of turns that are older still.
-                summary.take_if(|_| reduction.leaves_out_turns() && *reach > 0);
+                summary.take_if(|_| reduction.leaves_out_turns() && reach > 0);
             }
-            let system = with_summary(&self.request.messages, summary.as_ref());
+            let system = with_summary(&request.messages, summary.as_ref());
+            (request.messages, request.is_probe) = (system.clone(), first_error.is_some());
 
             // Counting may be costly, so it waits for an overflow.
-            let is_shrunk = overflows.len() < AFTER_OVERFLOW.len() && cure.is_none();
-            if is_shrunk && fitting.tokens(&system, &items).await? >= refused_tokens {
+            if let Some(refused) = refused_tokens.take()
+                && fitting.tokens(&system, &items).await? >= refused
+            {
                 return Err(first_error.unwrap_or_else(|| {
                     Kind::ContextOverflow.error("the request cannot be made smaller")
                 }));
             }
 
             let error = match self
-                .send(
-                    system.clone(),
-                    items.clone(),
-                    &mut omitted,
-                    first_error.is_some(),
-                    receiver,
-                )
+                .send(request, items.clone(), &mut omitted, receiver)
                 .await
             {
-                Ok(answer) => {
-                    lessons.note_reply(name, cure, self.history);
+                Ok(mut answer) => {
+                    // What media cost says nothing of how much text the model takes.
+                    if overflowed_with_media {
+                        lessons.window.return_to(&window_before);
+                    }
+                    let is_one_request = answer.sources.is_empty()
+                        && answer.results.is_empty()
+                        && !receiver.has_earlier_steps();
+                    let reported = answer.usage.input.filter(|_| is_one_request);
+                    let window = &mut lessons.window;
+                    fitting
+                        .learn(window, &window_before, (&system, &items), reported)
+                        .await?;
+                    answer.window = window.to_stored();
+                    if let Some((schema, format)) =
+                        self.output.as_ref().zip(remedies.formats.lesson())
+                    {
+                        lessons.note_format(Ladder::key(&name, schema), format);
+                    }
+                    lessons.note_reply(name, remedies.cure, self.history);
                     return Ok((answer, omitted));
                 }
                 Err(error) if receiver.has_shown() => return Err(error),
                 Err(error) => error,
             };
             self.request.signal.check()?;
-            let (kind, status, words) = ServerError::classify(&error);
+            let (kind, status, _) = Failure::classify(&error);
             if self.is_agent && !matches!(status, Some(400..500)) {
                 return Err(error);
             }
-            let may_cure = |reduction: Reduction| match kind {
-                Kind::RequestRejected => true,
-                // What llama.cpp answers to an image that it cannot take. An outage must cost nobody's words.
-                Kind::ServerError => status == Some(500) && reduction <= Reduction::ToolRounds,
-                Kind::ContextOverflow => reduction == Reduction::AllTurns,
-                Kind::EmptyReply => {
-                    words.mentions("filter") && reduction == Reduction::UnansweredQuestions
-                }
-                // An engine on the device has no statuses.
-                Kind::Plain => reduction == Reduction::Attachments,
-                _ => false,
+            let refused = Refused {
+                items: &items,
+                current,
+                has_summary: summary.is_some(),
             };
-            if kind == Kind::ContextOverflow
-                && let Some(share) = overflows.next()
-            {
-                refused_tokens = fitting.tokens(&system, &items).await?;
-                let limit = refused_tokens * share * words.stated_share().unwrap_or(1.0);
-                lessons.window.lower_limit(limit, &window_before);
-                cure = None;
-            } else {
-                let reach = |reduction: &Reduction| {
-                    Some((
-                        *reduction,
-                        reduction
-                            .reach(&items, self.history.current(), summary.is_some())
-                            .filter(|_| may_cure(*reduction))?,
-                    ))
-                };
-                cure = untried.find_map(reach);
-                let is_same_trouble = matches!(
-                    kind,
-                    Kind::RequestRejected | Kind::ServerError | Kind::ContextOverflow
-                );
-                let Some(cure) = cure else {
+            match remedies.next(&error, &refused) {
+                Some(Remedy::Shrink(share)) => {
+                    let tokens = fitting.tokens(&system, &items).await?;
+                    lessons.window.lower_limit(tokens * share, &window_before);
+                    (refused_tokens, overflowed_with_media) = (Some(tokens), refused.has_media());
+                }
+                Some(Remedy::Changed) => {}
+                None => {
+                    let is_same_trouble = matches!(
+                        kind,
+                        Kind::RequestRejected | Kind::ServerError | Kind::ContextOverflow
+                    );
                     return Err(first_error.filter(|_| is_same_trouble).unwrap_or(error));
-                };
-                reductions.push(cure);
+                }
             }
             first_error.get_or_insert(error);
             let usage = receiver.reply.borrow_mut().conclude(self.runtime).usage;
@@ -147,25 +146,34 @@ impl Asking<'_> {
         }
     }
 
+    fn formats(&self, model: &str, lessons: &Lessons) -> Ladder {
+        match &self.output {
+            None => Ladder::default(),
+            Some(schema) if self.is_agent => Ladder::for_agent(schema),
+            Some(schema) => {
+                let known = lessons.format(&Ladder::key(model, schema));
+                Ladder::new(schema, model, &self.request.options, known)
+            }
+        }
+    }
+
+    /// The request has the system's messages, and `items` follow those.
     async fn send(
         &self,
-        mut messages: Vec<Message>,
+        mut request: Request,
         mut items: Vec<Item>,
         omitted: &mut Omitted,
-        is_probe: bool,
         receiver: &Rc<Receiver>,
     ) -> Result<Answer> {
         read_files(&mut items, self.history, self.runtime, omitted).await?;
-        messages.extend(items.into_iter().map(|(_, message)| message));
+        request
+            .messages
+            .extend(items.into_iter().map(|(_, message)| message));
         if let Some(orphans) = self.orphans {
-            messages = move_media_out_of_results(pair_calls(messages, orphans));
+            request.messages =
+                move_media_to_user(pair_calls(request.messages, orphans), self.is_agent);
+            request.is_paired = true;
         }
-        let request = Request {
-            messages,
-            is_probe,
-            is_paired: self.orphans.is_some(),
-            ..self.request.clone()
-        };
         self.model.ask(request, receiver).await?;
         let answer = receiver.reply.borrow_mut().conclude(self.runtime);
         answer.check_not_empty().map(|()| answer)
@@ -188,6 +196,7 @@ pub async fn ask_aside(
                 messages,
                 options,
                 signal: request.signal.clone(),
+                purpose: Purpose::Aside,
                 ..Request::default()
             },
             &receiver,

@@ -13,12 +13,14 @@ use crate::{
         short_digest, short_id,
         value::{Record, Value, json},
     },
-    model::{Call, Message, Request, Role, openai::TEXT_FIELDS, reply::Reply},
+    model::{
+        Call, Message, Request, Role,
+        openai::TEXT_FIELDS,
+        reply::{BLOCKS, NOTE, ORIGIN, Reply},
+    },
 };
 
-/// The field of an assistant message that says where it came from. It never goes on the wire.
-const ORIGIN: &str = "chatkeep_origin";
-const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_opaque", "extra_content"];
+const ECHOED: [&str; 3] = [BLOCKS, "reasoning_opaque", NOTE];
 /// OpenAI's limits.
 const MAX_ID_LENGTH: usize = 40;
 const MAX_NAME_LENGTH: usize = 64;
@@ -30,6 +32,8 @@ pub struct Endpoint {
     /// A digest, since it is stored with messages and an address may hold a secret.
     tag: Rc<str>,
     tool_names: Vec<Rc<str>>,
+    /// A remote agent gets its calls back under the ids and names that it gave them.
+    is_agent: bool,
     /// Mistral takes only ids of nine letters and digits.
     wants_short_ids: bool,
     /// Gemini, from version 3, refuses a call of the turn under way that has no signature.
@@ -57,12 +61,22 @@ impl Endpoint {
         });
         Self {
             relays: None,
+            is_agent: false,
             tag: short_digest(name).into(),
             wants_short_ids: has("stral"),
             wants_signatures: has("gemini-") && !has("gemini-1") && !has("gemini-2"),
             wants_reasoning: has(" deepseek-") && !has("distill") && !tool_names.is_empty(),
             tool_names,
             prefix,
+        }
+    }
+
+    /// A remote agent, which makes the requests to its model valid itself.
+    pub fn agent(name: &str) -> Self {
+        Self {
+            is_agent: true,
+            tag: short_digest(name).into(),
+            ..Self::new("", &Record::new())
         }
     }
 
@@ -89,13 +103,26 @@ impl Endpoint {
             .any(|call| !call.name.is_empty())
             || !reply.reasoning.as_str().is_empty()
             || ECHOED.iter().any(|key| !extras.get(key).is_undefined());
-        let origin = Record::new()
+        if has_echo {
+            extras.set(
+                ORIGIN,
+                given.unwrap_or_else(|| self.origin(reasoning_fields)),
+            );
+        }
+    }
+
+    /// The mark of a reply to the messages that were last made valid.
+    pub fn origin(&self, reasoning_fields: &[&'static str]) -> Record {
+        Record::new()
             .with("endpoint", self.tag.clone())
             .with("reasoning", reasoning_fields.to_vec())
-            .with_some("prefix", self.prefix_id());
-        if has_echo {
-            extras.set(ORIGIN, given.unwrap_or(origin));
-        }
+            .with_some("prefix", self.prefix_id())
+    }
+
+    /// The id that this remote agent gave to the reply, if it did.
+    pub fn own_id_of(&self, reply: &Message) -> Option<Rc<str>> {
+        let id = reply.extras.get(NOTE).field("agent").field("id").text();
+        id.filter(|_| !self.is_foreign(&reply.extras))
     }
 
     pub fn is_marked(extras: &Record) -> bool {
@@ -215,7 +242,8 @@ impl Endpoint {
     /// A model may invent a name, such as `multi_tool_use.parallel`, that its own server then refuses.
     /// A server that takes the request's tools takes their names in calls too.
     fn name_for(&self, name: &Rc<str>) -> Rc<str> {
-        if self.tool_names.contains(name)
+        if self.is_agent
+            || self.tool_names.contains(name)
             || (name.len() <= MAX_NAME_LENGTH && name.chars().all(is_plain))
         {
             return name.clone();
@@ -227,6 +255,9 @@ impl Endpoint {
     /// A made-up id is the same in every request, so that the server's prompt cache keeps hitting.
     /// `is_ours` is `None` for a message of unknown origin.
     fn id_for(&self, id: &Rc<str>, is_ours: Option<bool>, taken: &mut HashSet<Rc<str>>) -> Rc<str> {
+        if self.is_agent && !id.is_empty() {
+            return id.clone();
+        }
         let is_short = id.len() == 9 && id.bytes().all(|b| b.is_ascii_alphanumeric());
         let is_common = id.len() <= MAX_ID_LENGTH && id.chars().all(is_plain);
         let will_do = is_ours.unwrap_or(is_common && !self.wants_short_ids) || is_short;

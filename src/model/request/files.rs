@@ -20,6 +20,10 @@ impl File {
         self.media_type.starts_with("text/")
     }
 
+    pub fn is_image(&self) -> bool {
+        self.media_type.starts_with("image/")
+    }
+
     fn to_content(&self, bytes: &dyn Buffer, runtime: &dyn Runtime) -> Value {
         if self.is_text() {
             let bytes = bytes.slice(0..bytes.size());
@@ -29,7 +33,7 @@ impl File {
             return format!("The file {}:\n{text}", self.name).as_str().into();
         }
         let url = runtime.base64(&format!("data:{};base64,", self.media_type), bytes);
-        let (kind, part) = match self.media_type.starts_with("image/") {
+        let (kind, part) = match self.is_image() {
             true => ("image_url", Record::new().with("url", url)),
             false => (
                 "file",
@@ -91,12 +95,17 @@ pub(super) async fn read_files(
     Ok(())
 }
 
-/// A tool message can hold only text, so what else a round's results have follows them as the user's.
-pub(super) fn move_media_out_of_results(paired: Vec<Message>) -> Vec<Message> {
+/// Only a user's message can hold media. So that of a round's results, and of the model's own reply, follows them as
+/// the user's. A remote agent takes its own files back where they were.
+pub(super) fn move_media_to_user(paired: Vec<Message>, is_agent: bool) -> Vec<Message> {
     let (mut messages, mut media) = (Vec::with_capacity(paired.len()), Vec::new());
     let flush = |messages: &mut Vec<Message>, media: &mut Vec<Value>| {
         if !media.is_empty() {
-            let mut holder = Message::new(Role::User, "(The files that the tools returned.)");
+            let caption = match messages.last().map(|last| last.role) {
+                Some(Role::Tool) => "(The files that the tools returned.)",
+                _ => "(The files of your reply.)",
+            };
+            let mut holder = Message::new(Role::User, caption);
             holder.join(vec![Value::Array(std::mem::take(media))], "");
             messages.push(holder);
         }
@@ -104,7 +113,12 @@ pub(super) fn move_media_out_of_results(paired: Vec<Message>) -> Vec<Message> {
     for mut message in paired {
         if message.role != Role::Tool {
             flush(&mut messages, &mut media);
-        } else if let Value::Array(parts) = &mut message.content {
+        }
+        let holds_only_text =
+            message.role == Role::Tool || (message.role == Role::Assistant && !is_agent);
+        if let Value::Array(parts) = &mut message.content
+            && holds_only_text
+        {
             media.extend(parts.extract_if(.., |part| part.field("text").is_undefined()));
             let texts = parts
                 .iter()
@@ -112,6 +126,9 @@ pub(super) fn move_media_out_of_results(paired: Vec<Message>) -> Vec<Message> {
                 .collect();
             message.content = "".into();
             message.join(texts, "\n");
+            if message.role == Role::Assistant && message.is_blank() {
+                message.add_line("(A file.)");
+            }
         }
         messages.push(message);
     }

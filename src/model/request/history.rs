@@ -37,6 +37,11 @@ pub trait History {
         Box::pin(async { Ok(()) })
     }
 
+    /// The state of the context window that was stored with the last reply.
+    fn stored_window(&self) -> Option<Record> {
+        None
+    }
+
     /// Hears of each request that was paid for and gave no reply to the conversation, such as one for a summary.
     fn note_usage(&self, _usage: Usage) {}
 

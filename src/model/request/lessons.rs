@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{History, Mark, Summary, reduction::Reduction, window::WindowState};
+use super::{
+    History, Mark, Summary, output_format::Format, reduction::Reduction, window::WindowState,
+};
 
 /// For how many replies a reduction is first kept.
 const FIRST_TERM: u32 = 8;
@@ -16,6 +18,8 @@ const GROWTH: u32 = 4;
 pub struct Lessons {
     pub(super) window: WindowState,
     reductions: Vec<Learnt>,
+    /// The output format that a model has taken for a schema, after it refused a stricter one.
+    formats: Vec<(Rc<str>, Format)>,
 }
 
 /// A refusal may have been a passing fault, which anything would have cured. So each reduction lapses.
@@ -32,6 +36,15 @@ struct Learnt {
 impl Lessons {
     pub fn summary(&mut self) -> &mut Option<Summary> {
         &mut self.window.summary
+    }
+
+    pub(super) fn format(&self, key: &str) -> Option<Format> {
+        let (_, format) = self.formats.iter().rfind(|(other, _)| **other == *key)?;
+        Some(*format)
+    }
+
+    pub(super) fn note_format(&mut self, key: Rc<str>, format: Format) {
+        self.formats.push((key, format));
     }
 
     /// Those that hold for the next reply, each with its reach.

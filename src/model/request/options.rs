@@ -9,7 +9,7 @@ use crate::base::{
 };
 
 /// The session fills these in.
-pub const RESERVED_OPTIONS: &[&str] = &[
+const RESERVED_OPTIONS: &[&str] = &[
     "messages",
     "signal",
     "stream",
@@ -18,6 +18,12 @@ pub const RESERVED_OPTIONS: &[&str] = &[
     "onDataResult",
     "onResponse",
     "onToolCall",
+];
+
+/// Arcane's spellings of two options.
+const RENAMED: [(&str, &str); 2] = [
+    ("toolChoice", "tool_choice"),
+    ("parallelToolCalls", "parallel_tool_calls"),
 ];
 
 const PARALLEL_FLAGS: [&str; 2] = ["parallelToolCalls", "parallel_tool_calls"];
@@ -140,6 +146,31 @@ impl RequestOptions {
         options.take("threadId");
         options
     }
+}
+
+/// The options that go to a server, as plain JSON. Unless `is_verbatim`, they have nothing about tools that are not there.
+pub fn plain_options(mut options: Record, is_verbatim: bool) -> Result<Record> {
+    options.remove(RESERVED_OPTIONS);
+    options.take("id");
+    let mut given = Record::new();
+    for (key, value) in options.iter() {
+        if let Some(text) = value.to_json()?.as_str() {
+            let value = json::parse(text)
+                .map_err(|error| Kind::LimitExceeded.error(format!("request.{key}: {error}")))?;
+            given.push(key.to_owned(), value);
+        }
+    }
+    for (theirs, ours) in RENAMED {
+        let value = given.take(theirs);
+        if !value.is_undefined() && given.get(ours).is_undefined() {
+            given.set(ours, value);
+        }
+    }
+    // Servers refuse an empty list of tools, and options for tools that are not there.
+    if given.get("tools").items().is_empty() && !is_verbatim {
+        given.remove(&["tools", "tool_choice", "parallel_tool_calls"]);
+    }
+    Ok(given)
 }
 
 /// The part of these plain options that may be stored or reported.

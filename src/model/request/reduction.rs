@@ -130,6 +130,10 @@ fn tell_as_text(message: &mut Message, omitted: &mut Omitted) {
             format!("[The tool's result: {}]", message.text()),
         );
     }
+    tell_calls_as_text(message);
+}
+
+pub(super) fn tell_calls_as_text(message: &mut Message) {
     for call in std::mem::take(&mut message.calls) {
         drop_echo(message);
         message.add_line(&format!(

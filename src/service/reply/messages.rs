@@ -6,10 +6,15 @@ use super::{Stored, stream::Stream};
 use crate::{
     base::{
         error::Result,
+        ports::Runtime,
         value::{Record, Value, json, trim},
     },
-    chat::{Message, Outcome, Role},
-    model::{Call, reply::Answer, request::Omitted},
+    chat::{Message, REMOTE_CALLS, Role},
+    model::{
+        Call,
+        reply::{Answer, ServerResult},
+        request::Omitted,
+    },
     service::request::echo_of,
 };
 
@@ -22,6 +27,11 @@ pub fn stored_fields(answer: &Answer, omitted: Omitted) -> Record {
         .with_some("sources", given(&answer.sources))
         .with_some("parts", given(&answer.data))
         .with_some("omitted", omitted.to_record())
+        .with_some("window", answer.window.clone())
+        .with_some(
+            REMOTE_CALLS,
+            Some(answer.held.clone()).filter(|ids| !ids.is_empty()),
+        )
         .with_some("echo", echo_of(answer))
 }
 
@@ -67,7 +77,7 @@ pub fn extend(old: &Message, mut details: Record) -> Record {
 }
 
 /// Its reasoning, itself, and the results that the server gave. Any may be missing.
-pub fn messages_of(stream: &Stream, answer: &Answer, mut details: Record) -> Result<Stored> {
+pub fn messages_of(stream: &Stream, answer: &Answer, details: Record) -> Result<Stored> {
     let runtime = stream.context.service.runtime.as_ref();
     let trims = stream.context.app.settings()?.trims_messages;
     let stored = |text: &str| Rc::<str>::from(if trims { trim(text) } else { text });
@@ -75,7 +85,6 @@ pub fn messages_of(stream: &Stream, answer: &Answer, mut details: Record) -> Res
     let mut messages =
         Vec::from_iter(reasoning.map(|text| Message::new(Role::Reasoning, text, runtime)));
     if !stored(&answer.content).is_empty() || !answer.calls.is_empty() || !answer.data.is_empty() {
-        let echo = details.take("echo").as_record().cloned();
         let reply = stream.message(&answer.content, details);
         messages.push(Message {
             content: stored(&reply.content),
@@ -88,29 +97,32 @@ pub fn messages_of(stream: &Stream, answer: &Answer, mut details: Record) -> Res
                 })
                 .collect(),
             runs_calls: !answer.calls.is_empty(),
-            echo,
             ..reply
         });
     }
-    for (call, result) in answer
-        .calls
-        .iter()
-        .filter_map(|call| Some((call, answer.result_of(call)?)))
-    {
-        let text = result
-            .output
-            .string()
-            .unwrap_or_else(|| json::stringify(&result.output).into());
-        let data = Some(result.output.clone()).filter(|output| output.as_str().is_none());
-        let details = Record::new()
-            .with("name", call.name.clone())
-            .with_some("data", data);
-        let message = Message {
-            details,
-            ..Message::new(Role::Tool, text, runtime)
-        };
-        messages
-            .push(message.answering(call.id.clone(), result.is_error.then_some(Outcome::Error)));
+    for call in &answer.calls {
+        messages.extend(
+            answer
+                .result_of(call)
+                .map(|result| result_message(call, result, runtime)),
+        );
     }
     Ok(messages.into_iter().map(Rc::new).collect())
+}
+
+/// The message for a result that the server gave.
+pub fn result_message(call: &Call, result: &ServerResult, runtime: &dyn Runtime) -> Message {
+    let data = Some(result.output.clone()).filter(|output| output.as_str().is_none());
+    let text = result
+        .output
+        .string()
+        .unwrap_or_else(|| json::stringify(&result.output).into());
+    let details = Record::new()
+        .with("name", call.name.clone())
+        .with_some("data", data);
+    let message = Message {
+        details,
+        ..Message::new(Role::Tool, text, runtime)
+    };
+    message.answering(call.id.clone(), result.outcome)
 }

@@ -1,5 +1,7 @@
 //! One reply, from its request to the messages that are stored of it.
 
+mod agent_steps;
+mod files;
 mod messages;
 mod stream;
 
@@ -46,6 +48,9 @@ pub async fn stream_reply(steps: &Steps<'_>, with_calls: bool) -> Result<Option<
     let (stream, receiver) = Stream::open(steps)?;
     let streamed = or(ask(steps, &receiver), stream.checkpoints());
     let outcome = attempt.until_aborted(Box::pin(streamed)).await;
+    if stream.is_current() {
+        stream.close_approved(outcome.as_ref().err());
+    }
     stream.finish_steps().await?;
     match &outcome {
         Ok(Some((answer, _))) => stream.note_usage(answer),

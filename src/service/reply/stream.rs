@@ -7,7 +7,8 @@ use std::{
 };
 
 use super::{
-    Stored,
+    agent_steps::AgentSteps,
+    files::attach_files,
     messages::{extend, messages_of, stored_fields},
 };
 use crate::{
@@ -20,7 +21,10 @@ use crate::{
     },
     chat::{Entry, Message, Role, Usage},
     model::{
-        reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry},
+        reply::{
+            Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry, ServerResult,
+            file_url,
+        },
         request::{Omitted, tool_names},
     },
     service::{
@@ -38,20 +42,21 @@ const CHECKPOINT_MS: u32 = 1000;
 pub struct Stream {
     pub context: Context,
     attempt: Rc<Attempt>,
-    turn: Rc<Turn>,
+    pub(super) turn: Rc<Turn>,
     epoch: u32,
     reply: Rc<RefCell<Reply>>,
     /// Of the message that it will be.
     id: RefCell<Rc<str>>,
     /// How much of its content and reasoning is in checkpoints.
     saved: Cell<(usize, usize)>,
+    /// A checkpoint has been written, or is being written.
+    has_checkpoint: Cell<bool>,
     /// Read once for the deltas that arrive together.
     time: Cell<Option<f64>>,
     has_chunks: Cell<bool>,
     /// The entry for its request, until a write takes that along.
     usage: Cell<Option<Entry>>,
-    /// What a remote agent has finished, and the writes of it.
-    steps: RefCell<Vec<(Stored, Task<'static, ()>)>>,
+    pub(super) steps: RefCell<AgentSteps>,
 }
 
 impl Stream {
@@ -71,10 +76,14 @@ impl Stream {
             reply: Rc::new(RefCell::new(Reply::new(labels, names))),
             id: RefCell::new(new_id(service.runtime.as_ref())),
             saved: Cell::default(),
+            has_checkpoint: Cell::default(),
             time: Cell::default(),
             has_chunks: Cell::default(),
             usage: Cell::default(),
-            steps: RefCell::default(),
+            steps: RefCell::new(AgentSteps::new(
+                service.chat.tree().open_calls(),
+                steps.turn,
+            )),
         });
         service.hooks.begin_round();
         service.activity.enter_quietly(Status::Waiting);
@@ -120,13 +129,20 @@ impl Stream {
     /// The assistant's message with this text, after any that it extends.
     pub fn message(&self, text: &str, details: Record) -> Message {
         let extended = self.turn.extends.borrow().clone();
-        let (text, details) = match extended {
-            Some(old) => (format!("{}{text}", old.content), extend(&old, details)),
-            None => (text.to_owned(), details),
+        let (text, mut details, mut attachments) = match extended {
+            Some(old) => (
+                format!("{}{text}", old.content),
+                extend(&old, details),
+                old.attachments.clone(),
+            ),
+            None => (text.to_owned(), details, Vec::new()),
         };
         let (service, options) = (&self.context.service, self.turn.options.borrow());
+        attach_files(&mut details, &mut attachments, service.platform.as_ref());
         let aside = std::mem::take(&mut self.attempt.progress.borrow_mut().aside);
         let message = Message {
+            attachments,
+            echo: details.take("echo").as_record().cloned(),
             details: details.with_some(
                 "aside",
                 (aside != Usage::default()).then(|| aside.to_record()),
@@ -211,6 +227,7 @@ impl Stream {
                     (reply.content.as_str().len(), reply.reasoning.as_str().len()),
                 )
             };
+            self.has_checkpoint.update(|has| has || length != saved);
             // After a failure the same text is tried again. The reply's own write reports a lasting one.
             if length != saved
                 && service.chat.write(vec![entry]).await.is_ok()
@@ -220,17 +237,6 @@ impl Stream {
             }
         }
         pending().await
-    }
-
-    /// Waits for the steps that a remote agent finished, and runs their hooks.
-    pub async fn finish_steps(&self) -> Result<()> {
-        for (messages, written) in self.steps.take() {
-            written.await?;
-            for message in &messages {
-                hooks::fire_message(&self.context, message).await;
-            }
-        }
-        Ok(())
     }
 
     /// Keeps what the user saw, marked as interrupted, and any calls that the server ran or may have run.
@@ -246,18 +252,29 @@ impl Stream {
         for call in std::mem::take(&mut answer.calls) {
             if answer.result_of(&call).is_none() {
                 let is_whole = is_text(&call.arguments) && call.parse_arguments().is_ok();
-                if !is_agent || !is_whole || app.tool(&call.name)?.is_some() {
+                // A call that is held for approval has not run.
+                let may_have_run = is_agent && is_whole && !answer.held.contains(&call.id);
+                if !may_have_run || app.tool(&call.name)?.is_some() {
                     continue;
                 }
                 unknown.push(Rc::new(Message::unknown_outcome(&call, runtime)));
             }
             answer.calls.push(call);
         }
-        let is_empty = answer.content.is_empty() && reasoning.is_empty() && answer.calls.is_empty();
+        let has_files = answer.data.iter().any(|part| file_url(part).is_some());
+        let is_empty = answer.content.is_empty()
+            && reasoning.is_empty()
+            && answer.calls.is_empty()
+            && !has_files;
         if is_empty || !self.is_current() || self.attempt.is_filtered.get() {
             return self.discard().await;
         }
-        let details = stored_fields(&answer, Omitted::default()).without(&["echo"]);
+        answer.held.clear();
+        let mut details = stored_fields(&answer, Omitted::default());
+        // A model refuses half a signed thought, while an agent needs its own ids back.
+        if !is_agent {
+            details.take("echo");
+        }
         let mut messages = match answer.calls.is_empty() {
             true => vec![Rc::new(Message {
                 interrupted: Some(reasoning),
@@ -279,15 +296,28 @@ impl Stream {
     pub async fn discard(&self) -> Result<()> {
         let (service, id) = (&self.context.service, self.id.borrow().clone());
         service.activity.enter(Status::Waiting);
-        let may_be_saved = self.saved.get() != (0, 0);
         service.chat.settled().await;
-        if may_be_saved || service.chat.tree().is_unwritten(&id) {
+        if self.has_checkpoint.get() || service.chat.tree().is_unwritten(&id) {
             service.chat.erase(vec![id]).await?;
         }
         match self.usage.take() {
             Some(usage) => service.chat.write(vec![usage]).await,
             None => Ok(()),
         }
+    }
+
+    /// The id of the reply under way, if the file has any of its text.
+    pub(super) fn checkpointed_id(&self) -> Option<Rc<str>> {
+        self.has_checkpoint.get().then(|| self.id.borrow().clone())
+    }
+
+    /// Goes on with another message.
+    pub(super) fn begin_draft(&self) {
+        self.id
+            .replace(new_id(self.context.service.runtime.as_ref()));
+        self.saved.take();
+        self.has_checkpoint.take();
+        self.show();
     }
 
     fn start(&self) -> Rc<str> {
@@ -352,22 +382,21 @@ impl Observer for Stream {
     }
 
     fn step_ended(&self) -> bool {
-        let (service, answer) = (&self.context.service, self.so_far());
-        let Ok(messages) = messages_of(self, &answer, stored_fields(&answer, Omitted::default()))
-        else {
-            return false;
-        };
-        self.note_stored(
-            messages
-                .iter()
-                .find(|message| message.role == Role::Assistant),
-        );
-        self.id.replace(new_id(service.runtime.as_ref()));
-        self.saved.take();
-        self.show();
-        let written = self.write(&messages);
-        self.steps.borrow_mut().push((messages, written));
-        true
+        self.store_step()
+    }
+
+    fn step_began(&self) {
+        self.steps.borrow_mut().begin_step(&self.turn);
+    }
+
+    fn step_reset(&self) {
+        self.take_back_step();
+        self.context.service.hooks.begin_round();
+        self.context.service.activity.messages_changed();
+    }
+
+    fn earlier_result(&self, result: ServerResult) {
+        self.take_result(result);
     }
 
     fn retrying(&self, retry: Option<Retry>) {

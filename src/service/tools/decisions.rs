@@ -56,7 +56,7 @@ pub fn can_resume(chat: &Chat) -> bool {
             .path()
             .next_back()
             .is_some_and(|last| last.role == Role::Tool),
-        open => !open.iter().all(OpenCall::is_waiting),
+        open => !open.iter().all(OpenCall::is_waiting) || open.iter().all(OpenCall::awaits_request),
     }
 }
 
@@ -70,6 +70,9 @@ pub async fn check_arguments(context: &Context, id: &str, arguments: Record) -> 
         .open_calls()
         .into_iter()
         .find(|call| call.facts.approval.as_deref() == Some(id));
+    if call.as_ref().is_some_and(|call| call.is_remote) {
+        return Err(Kind::BadInput.error("the back end runs this call, so its args cannot be changed. Approve it as it is, or deny it"));
+    }
     if let Some(tool) = call
         .map(|call| context.app.tool(&call.call.name))
         .transpose()?

@@ -159,6 +159,7 @@ impl Runner<'_> {
                 Verdict::Abandoned
             }
             Some(refusal) => self.failed(&Kind::Plain.error(refusal)),
+            None if call.is_remote => self.hold(&call).await?,
             None => self.run(&mut call).await?,
         };
         let mut results = Vec::new();
@@ -195,7 +196,7 @@ impl Runner<'_> {
     }
 
     /// A decision on the call may be on its way to the file, and then that counts.
-    async fn cancel_waiting(&self, call: OpenCall) -> Result<()> {
+    pub async fn cancel_waiting(&self, call: OpenCall) -> Result<()> {
         let runtime = self.context.service.runtime.as_ref();
         let result = Rc::new(call.abandoned(new_id(runtime), runtime.now()));
         let entry = Entry::Message(result.clone());
@@ -222,6 +223,23 @@ impl Runner<'_> {
 
     fn failed(&self, error: &Error) -> Verdict {
         Verdict::Returned(vec![failure(&self.context.service, error)])
+    }
+
+    /// A call that a remote agent runs needs only its approval here and, in a chat that syncs, a claim.
+    async fn hold(&self, call: &OpenCall) -> Result<Verdict> {
+        let event = match call.facts.is_approved {
+            true => CallEvent::Wanted,
+            false => CallEvent::Asked {
+                approval: self.id_to_ask_by(call),
+            },
+        };
+        let _in_line = self.attempt.writes.join().served().await;
+        self.context
+            .service
+            .chat
+            .write(vec![call.entry(event)])
+            .await?;
+        Ok(Verdict::Waiting)
     }
 
     /// The hooks go first, so that what is checked, approved, stored and run is one and the same.

@@ -13,7 +13,7 @@ use crate::{
     },
     model::plain,
     session::{
-        message::{Assistant, Delivery, Input, agreed_persist},
+        message::{Assistant, Input, agreed_persist},
         rows::{Author, Turn, check_answers, check_retention},
     },
 };
@@ -95,7 +95,7 @@ impl ChatEntity {
                 None,
             );
         }
-        let reply = Assistant::read(plain("assistant", text).into(), Delivery::Whole)?;
+        let reply = Assistant::added(plain("assistant", text).into())?;
         let extractor = (!author.memory_excluded).then_some(ask);
         let turn = Turn::new(&Input::default(), self.runtime.now()).with_reply(&reply, author);
         self.accept(turn, persist, extractor)
@@ -112,7 +112,7 @@ impl ChatEntity {
             .with("type", "function")
             .with("function", function);
         let message = plain("assistant", "").with("tool_calls", vec![call]);
-        let call = Assistant::read(message.into(), Delivery::Whole)?;
+        let call = Assistant::added(message.into())?;
         let result = plain("tool", encoded(&mut exchange, "result")?).with("tool_call_id", id);
         let persist = exchange.boolean("persist")?.unwrap_or(true);
         let turn = Turn::exchange(&call, result, self.runtime.now());
@@ -127,7 +127,7 @@ impl ChatEntity {
     ) -> Added {
         let mut fields = Fields::of("turn", turn)?;
         let input = Input::read(&mut fields, "requestMessage", "requestMessages")?;
-        let reply = Assistant::read(fields.take("assistantMessage"), Delivery::Whole)?;
+        let reply = Assistant::added(fields.take("assistantMessage"))?;
         let persist = fields.boolean("messagePersist")?.or(input.persist);
         let persist = agreed_persist(persist.unwrap_or(true), input.persist)?;
         let persist = agreed_persist(persist, fields.boolean("responsePersist")?)?;

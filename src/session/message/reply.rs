@@ -8,7 +8,7 @@ use crate::{
         error::{Error, Kind, Result},
         value::{Record, Value},
     },
-    model::reply::split_thinking,
+    model::reply::{Answer, words_of},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub struct CheckedReply {
     pub first: Assistant,
     /// The choices after the first, which are checked and then only compared with a stream's calls.
     pub others: Vec<Assistant>,
+    /// The state of the context window, which is stored with the reply.
+    pub window: Option<Record>,
     provider: Option<Rc<str>>,
     model: Option<Rc<str>>,
     done: bool,
@@ -85,12 +87,6 @@ impl Assistant {
             }
             _ => return Err(invalid("tool_calls must be an array")),
         };
-        if let Some((reasoning, text)) = message.get("content").as_str().and_then(split_thinking) {
-            message.set("content", text.as_str());
-            if !message.get("reasoning_content").is_truthy() {
-                message.set("reasoning_content", reasoning.as_str());
-            }
-        }
         label(&message, "reasoning_content")?;
         let text = label(&message, "content")?;
         if text.is_none() && calls.is_empty() && !message.get("reasoning_content").is_truthy() {
@@ -105,6 +101,26 @@ impl Assistant {
         })
     }
 
+    /// Reads a message that the app adds itself.
+    pub fn added(message: Value) -> Result<Self> {
+        let mut added = Self::read(message, Delivery::Whole)?;
+        let words = words_of(added.text.as_deref().unwrap_or_default());
+        if words.was_split {
+            added.set_words(words.content, words.reasoning);
+        }
+        Ok(added)
+    }
+
+    /// Gives it the text and the reasoning that its content was found to hold.
+    fn set_words(&mut self, content: Rc<str>, reasoning: Rc<str>) {
+        self.text = Value::from(content).text();
+        self.message
+            .set("content", self.text.clone().unwrap_or_default());
+        if !self.message.get("reasoning_content").is_truthy() {
+            self.message.set("reasoning_content", reasoning);
+        }
+    }
+
     /// The calls with their extra fields.
     pub fn raw_calls(&self) -> &[Value] {
         self.message.get("tool_calls").items()
@@ -112,7 +128,8 @@ impl Assistant {
 }
 
 impl CheckedReply {
-    pub fn read(original: Value, delivery: Delivery) -> Result<Self> {
+    /// Checks `original`, which `answer` was read from or is written as.
+    pub fn read(original: Value, answer: &Answer, delivery: Delivery) -> Result<Self> {
         let mut envelope = record(original.clone(), "it")?;
         let (message, choices) = (envelope.take("message"), envelope.take("choices"));
         let mut reply = match (message.is_nullish(), choices.is_nullish()) {
@@ -123,6 +140,12 @@ impl CheckedReply {
         reply.provider = label(&envelope, "provider")?;
         reply.model = label(&envelope, "model")?;
         reply.original = original;
+        reply.window.clone_from(&answer.window);
+        if answer.was_split {
+            reply
+                .first
+                .set_words(answer.content.clone(), answer.reasoning.clone());
+        }
         Ok(reply)
     }
 
@@ -130,6 +153,7 @@ impl CheckedReply {
         Self {
             first,
             others: Vec::new(),
+            window: None,
             provider: None,
             model: None,
             done: true,

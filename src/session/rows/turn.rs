@@ -78,6 +78,14 @@ impl Turn {
         self
     }
 
+    /// Stores the state of the context window on the reply's last row.
+    pub fn with_window(mut self, window: Option<Record>) -> Self {
+        if let Some(last) = self.round_rows.last_mut().or(self.rows.last_mut()) {
+            last.window = window;
+        }
+        self
+    }
+
     /// A call that the app made itself, with its result. It stays raw until the model has seen it.
     pub fn exchange(call: &Assistant, result: Record, timestamp: f64) -> Self {
         let mut turn = Self::new(&Input::default(), timestamp).with_reply(call, Author::default());

@@ -36,9 +36,9 @@ export function useExample(name) {
   });
   after(() => rmSync(outDir, { recursive: true }));
 
-  async function open(test) {
+  async function open(test, routes) {
     const server = scriptedServer();
-    const url = await serveSiteFor(test, { routes: { '/': outDir, '/v1': server.handle } });
+    const url = await serveSiteFor(test, { routes: { '/': outDir, '/v1': server.handle, ...routes } });
     const page = await openPage(test, url);
     const logged = [];
     page.on(

@@ -13,7 +13,7 @@ use chatkeep::{
         task::Task,
         value::{Budget, HostValue, Record, Value, ValueError},
     },
-    model::{Callback, Provider, ProviderReply, reply::Handlers},
+    model::{Callback, Provider, reply::Handlers},
 };
 use futures_lite::future::{BoxedLocal, yield_now};
 
@@ -49,7 +49,7 @@ impl Model {
 }
 
 impl Provider for Model {
-    fn fetch(&self, mut request: Record) -> Task<'_, ProviderReply> {
+    fn fetch(&self, mut request: Record) -> Task<'_, Value> {
         let messages = request.take("messages");
         self.requests.borrow_mut().push(
             messages
@@ -63,15 +63,7 @@ impl Provider for Model {
         Box::pin(async {
             yield_now().await;
             match reply.expect("a scripted reply") {
-                Some(reply) => reply.map(|original| {
-                    let choice = Record::new()
-                        .with("message", original.field("message").clone())
-                        .with("finish_reason", original.field("doneReason").clone());
-                    ProviderReply {
-                        completion: Record::new().with("choices", vec![choice]),
-                        original,
-                    }
-                }),
+                Some(reply) => reply,
                 None => pending().await,
             }
         })
@@ -86,7 +78,7 @@ impl Provider for Model {
         request: Record,
         _: &'a Handlers,
         _: Rc<dyn Fn(Callback)>,
-    ) -> Task<'a, ProviderReply> {
+    ) -> Task<'a, Value> {
         self.fetch(request)
     }
 }

@@ -18,9 +18,10 @@ use chatkeep::{
     },
     model::{
         Message, Model, Request,
-        openai::{Connection, HttpResponse, Outgoing, Response as Opened, Settings, Transport},
+        openai::{Connection, HttpResponse, OpenAI, Outgoing, Response as Opened},
         reply::{self, Event, Handlers, Labels, Observer, Receiver},
         request::tool_names,
+        transport::{Retrying, Settings},
     },
 };
 use futures_lite::future::BoxedLocal;
@@ -107,8 +108,9 @@ impl Runtime for Clock {
         self.sleep(milliseconds)
     }
 
-    fn parse_date(&self, _: &str) -> Option<f64> {
-        None
+    /// Dates are written as `at <milliseconds>`.
+    fn parse_date(&self, text: &str) -> Option<f64> {
+        text.strip_prefix("at ")?.parse().ok()
     }
 
     fn iso_text(&self, time: f64) -> String {
@@ -185,11 +187,6 @@ impl Connection for Network {
             Ok(Opened::Http(Box::new(response)))
         })
     }
-
-    /// Dates are written as `at <milliseconds>`.
-    fn parse_date(&self, text: &str) -> Option<f64> {
-        text.strip_prefix("at ")?.parse().ok()
-    }
 }
 
 impl HttpResponse for Response {
@@ -234,7 +231,7 @@ impl Observer for Heard {
 
 pub struct Server {
     network: Rc<Network>,
-    transport: Transport,
+    transport: Retrying,
     heard: Rc<Heard>,
 }
 
@@ -255,12 +252,12 @@ impl Server {
         }
         let network = Rc::new(Network::default());
         network.replies.borrow_mut().extend(replies);
-        let transport = Transport {
+        let transport = OpenAI {
             settings: Settings::read(value!(options)).unwrap(),
             connection: network.clone(),
             runtime: Rc::new(network.clock.clone()),
-            adjustments: Rc::default(),
-        };
+        }
+        .with_retries(Rc::default());
         Self {
             network,
             transport,

@@ -183,12 +183,12 @@ impl App for JsApp {
             config => read_openai_config(&|name| Ok(config.member(name)?))?,
         };
         let options = options.overlay(RequestOptions::read(self.object.setting("request")?)?.0);
-        let is_agent = provider.member("transport")?.member("isAgent")?.is_true();
+        let model = model_of(&provider, Some(self.relays.clone()))?;
         Ok(Source {
-            model: model_of(&provider, Some(self.relays.clone()))?,
+            is_agent: model.is_agent(),
+            model,
             options,
             style,
-            is_agent,
         })
     }
 

@@ -118,6 +118,10 @@ impl ServiceCore {
         self.ask_again(app, options, RedoWay::Retry)
     }
 
+    pub fn resume(&self, app: JsValue, options: JsValue) -> Result<Promise> {
+        self.ask(app, options, asking::resume)
+    }
+
     pub fn approve(
         &self,
         app: JsValue,

@@ -1,7 +1,9 @@
 // What a run says and calls. An agent may stream it, give it in a snapshot, or both, and each piece is passed on once.
 import type { Message as AgentMessage } from '@ag-ui/client';
-import { Calls, type ModelEvent } from '../../providers/events.js';
+import { Calls } from '../../providers/calls.js';
+import type { ModelEvent } from '../../providers/port.js';
 import { jsonOrText } from '../../providers/remote-agent.js';
+import type { EntryNote } from '../agent-history.js';
 
 /** A text or a call's arguments. Both methods give what is new. */
 class Growing {
@@ -31,32 +33,62 @@ interface Call {
   isPassed: boolean;
 }
 
+export const noted = (about: string, fields: EntryNote): ModelEvent => ({ type: 'note', about, fields });
+
 const squeezed = (text: string): string => text.replace(/\s/g, '');
 
+const signatureOf = ({ id, encryptedValue }: { id: string; encryptedValue?: string | undefined }): ModelEvent[] =>
+  encryptedValue ? [noted(id, { encryptedValue })] : [];
+
 export class Reply {
-  /** Of the text since the last result. */
-  id: string | undefined;
+  /** The id of the text since the last result. */
+  #id: string | undefined;
+  /** The roles of the messages that are not the assistant's, such as its reasoning. */
+  readonly #roles = new Map<string, string>();
   readonly #texts = new Map<string, Growing>();
   readonly #calls = new Map<string, Call>();
   readonly #numbers = new Calls();
   #hasStreamed = false;
 
-  constructor(private readonly sent: readonly AgentMessage[]) {}
+  /** `decided` are the calls of the last run that this one approves or denies. */
+  constructor(
+    private readonly sent: readonly AgentMessage[],
+    private readonly decided: Set<string | undefined>,
+  ) {}
+
+  /** A message of another role than the assistant's is kept beside the reply, and goes back as it came. */
+  begin(id: string, role = 'assistant'): ModelEvent[] {
+    if (role === 'assistant' || this.#roles.has(id)) return [];
+    this.#roles.set(id, role);
+    return [{ type: 'block', block: this.#blockOf(id) }];
+  }
 
   text(id: string, delta: string): ModelEvent[] {
     this.#hasStreamed = true;
     return this.#say(id, this.#textOf(id).add(delta));
   }
 
-  reasoning(text: string): ModelEvent[] {
-    this.#hasStreamed = true;
-    return [{ type: 'reasoning', text }];
+  end(id: string): ModelEvent[] {
+    if (!this.#roles.has(id)) return [];
+    const block = this.#blockOf(id);
+    const part = { type: 'message', id, data: { role: block.role, content: block.content } };
+    return [{ type: 'block_update', block }, ...(block.role === 'reasoning' ? [] : [{ type: 'data', part } as const])];
   }
 
-  call(id: string, name: string): ModelEvent[] {
-    if (this.#calls.has(id)) return [];
+  call(id: string, name: string, parentId?: string): ModelEvent[] {
+    // Some agents show a call again when they run it after its approval.
+    if (this.#calls.has(id) || this.decided.has(id)) return [];
     this.#calls.set(id, { name, input: new Growing(), isAnswered: false, isPassed: false });
-    return [this.#numbers.piece(id, '', name)];
+    const piece = this.#numbers.piece(id, '', name);
+    return parentId && this.#id === undefined ? [piece, { type: 'note', fields: { id: parentId } }] : [piece];
+  }
+
+  /** Has the user asked for approval. Undefined unless the call is one of this run that has no result. */
+  hold(id: string | undefined, interrupt: string): ModelEvent[] | undefined {
+    const call = this.#calls.get(id as string);
+    if (!id || !call || call.isAnswered) return undefined;
+    call.isAnswered = true;
+    return [noted(id, { interrupt }), { type: 'approval', id, isHeld: true }];
   }
 
   input(id: string, delta: string): ModelEvent[] {
@@ -64,14 +96,14 @@ export class Reply {
     return this.#piece(id, this.#calls.get(id)?.input.add(delta));
   }
 
-  result(id: string, content: unknown, error?: string): ModelEvent[] {
+  result(id: string, resultId: string, content: unknown, error?: string): ModelEvent[] {
     const call = this.#calls.get(id);
-    if (!call) return [];
-    call.isAnswered = true;
-    this.id = undefined;
+    if (!call && !this.decided.has(id)) return [];
+    if (call) [call.isAnswered, this.#id] = [true, undefined];
     return [
+      noted(id, { resultId }),
       error
-        ? { type: 'tool_result', id, output: error, isError: true }
+        ? { type: 'tool_result', id, output: error, outcome: 'error' }
         : { type: 'tool_result', id, output: typeof content === 'string' ? jsonOrText(content) : content },
     ];
   }
@@ -80,15 +112,19 @@ export class Reply {
     const own = messages.filter(({ subagentRunId }) => !subagentRunId);
     const sentIds = new Set(this.sent.map(({ id }) => id));
     // Some agents give a message another id in a snapshot than they streamed it with.
-    const renamed = [...this.#texts].filter(([id, { text }]) => text && !own.some((message) => message.id === id));
+    const renamed = [...this.#texts].filter(
+      ([id, { text }]) => text && !this.#roles.has(id) && !own.some((message) => message.id === id),
+    );
     const said = squeezed(renamed.map(([, { text }]) => text).join(''));
     for (const message of own.slice(this.#startIn(own)).filter(({ id }) => !sentIds.has(id))) {
       if (message.role === 'tool' && !this.#calls.get(message.toolCallId)?.isAnswered)
-        yield* this.result(message.toolCallId, message.content, message.error);
+        yield* this.result(message.toolCallId, message.id, message.content, message.error);
       if (message.role === 'reasoning' && !this.#hasStreamed) {
-        const text = this.#textOf(message.id).reach(message.content);
-        if (text) yield { type: 'reasoning', text };
+        yield* this.begin(message.id, message.role);
+        yield* this.#say(message.id, this.#textOf(message.id).reach(message.content));
+        yield* this.end(message.id);
       }
+      if (message.role === 'reasoning') yield* signatureOf(message);
       if (message.role !== 'assistant') continue;
       const content = message.content ?? '';
       if (this.#texts.has(message.id) || !said.includes(squeezed(content))) {
@@ -97,8 +133,12 @@ export class Reply {
           : (renamed.find(([, { text }]) => content.startsWith(text))?.[0] ?? message.id);
         yield* this.#say(id, this.#textOf(id).reach(content));
       }
-      for (const { id, function: call } of message.toolCalls ?? [])
-        yield* [...this.call(id, call.name), ...this.#piece(id, this.#calls.get(id)?.input.reach(call.arguments))];
+      for (const made of message.toolCalls ?? []) {
+        const { id, function: call } = made;
+        yield* this.call(id, call.name, message.id);
+        yield* [...this.#piece(id, this.#calls.get(id)?.input.reach(call.arguments)), ...signatureOf(made)];
+      }
+      yield* signatureOf(message);
     }
   }
 
@@ -142,10 +182,20 @@ export class Reply {
 
   #say(id: string, text: string): ModelEvent[] {
     if (!text) return [];
-    const gap = this.id !== undefined && this.id !== id ? '\n\n' : '';
-    this.id = id;
+    const role = this.#roles.get(id);
+    if (role) return role === 'reasoning' ? [{ type: 'reasoning', text }] : [];
     for (const call of this.#calls.values()) call.isPassed = true;
-    return [{ type: 'content', text: gap + text }];
+    if (this.#id === id) return [{ type: 'content', text }];
+    const gap = this.#id === undefined ? '' : '\n\n';
+    this.#id = id;
+    return [
+      { type: 'content', text: gap + text },
+      { type: 'note', fields: { id } },
+    ];
+  }
+
+  #blockOf(id: string): { key: string; id: string; role: string | undefined; content: string } {
+    return { key: id, id, role: this.#roles.get(id), content: this.#textOf(id).text };
   }
 
   #piece(id: string, input: string | undefined): ModelEvent[] {

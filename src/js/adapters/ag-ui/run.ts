@@ -1,9 +1,8 @@
 // A run's events as ours.
 import { type AGUIEvent, EventType, type RunAgentInput, type RunFinishedEvent } from '@ag-ui/client';
-import { type ModelEvent, ending } from '../../providers/events.js';
-import { NoteTaker, type Recalled } from '../agent-history.js';
+import { type ModelEvent, alive, plain } from '../../providers/port.js';
 import { patched } from './patch.js';
-import { Reply } from './reply.js';
+import { Reply, noted } from './reply.js';
 
 const failure = (message: string, code?: string): ModelEvent => ({
   type: 'error',
@@ -12,36 +11,41 @@ const failure = (message: string, code?: string): ModelEvent => ({
 
 export class Run {
   readonly #reply: Reply;
-  readonly #note: NoteTaker;
   /** Undefined unless this run has set it. */
   #state: unknown;
 
   constructor(
     private readonly input: RunAgentInput,
-    history: readonly Recalled[],
+    decided: Set<string | undefined>,
   ) {
-    this.#reply = new Reply(input.messages);
-    this.#note = new NoteTaker(history);
+    this.#reply = new Reply(input.messages, decided);
   }
 
   take(event: AGUIEvent): ModelEvent[] {
     // What a subagent says and calls is for its parent to pass on.
-    const events = 'subagentRunId' in event && event.subagentRunId ? [] : this.#eventsOf(event);
-    return events.length > 0 ? events.map((one) => this.#note.see(one)) : [{ type: 'ping' }];
+    return alive('subagentRunId' in event && event.subagentRunId ? [] : this.#eventsOf(event));
   }
 
   #eventsOf(event: AGUIEvent): ModelEvent[] {
     switch (event.type) {
+      case EventType.TEXT_MESSAGE_START:
+        return this.#reply.begin(event.messageId, event.role);
+      case EventType.REASONING_MESSAGE_START:
+        return this.#reply.begin(event.messageId, 'reasoning');
       case EventType.TEXT_MESSAGE_CONTENT:
-        return this.#reply.text(event.messageId, event.delta);
       case EventType.REASONING_MESSAGE_CONTENT:
-        return this.#reply.reasoning(event.delta);
+        return this.#reply.text(event.messageId, event.delta);
+      case EventType.TEXT_MESSAGE_END:
+      case EventType.REASONING_MESSAGE_END:
+        return this.#reply.end(event.messageId);
+      case EventType.REASONING_ENCRYPTED_VALUE:
+        return [noted(event.entityId, { encryptedValue: event.encryptedValue })];
       case EventType.TOOL_CALL_START:
-        return this.#reply.call(event.toolCallId, event.toolCallName);
+        return this.#reply.call(event.toolCallId, event.toolCallName, event.parentMessageId);
       case EventType.TOOL_CALL_ARGS:
         return this.#reply.input(event.toolCallId, event.delta);
       case EventType.TOOL_CALL_RESULT:
-        return this.#reply.result(event.toolCallId, event.content);
+        return this.#reply.result(event.toolCallId, event.messageId, event.content);
       case EventType.MESSAGES_SNAPSHOT:
         return [...this.#reply.snapshot(event.messages)];
       case EventType.CUSTOM:
@@ -78,23 +82,33 @@ export class Run {
   }
 
   #finish({ outcome, usage = [] }: RunFinishedEvent): ModelEvent[] {
-    if (outcome?.type === 'interrupt')
-      return [failure('the agent paused for an answer of its own. Leave that tool to the client instead')];
+    const interrupts = outcome?.type === 'interrupt' ? outcome.interrupts : [];
+    const held = interrupts.flatMap(
+      ({ id, toolCallId, message, reason }) =>
+        this.#reply.hold(toolCallId, id) ??
+        failure(
+          `the agent paused for an answer that is not the approval of a call (${message ?? reason}). Leave a tool to the client for that`,
+        ),
+    );
     // With no finish, a run that the server cancelled counts as cut.
     if (outcome?.type === 'cancelled') return [];
     const sum = (key: 'inputTokens' | 'outputTokens' | 'cachedInputTokens' | 'reasoningTokens'): number | undefined =>
       usage.some((one) => one[key] !== undefined) ? usage.reduce((all, one) => all + (one[key] ?? 0), 0) : undefined;
     const counts = {
-      input: sum('inputTokens'),
-      output: sum('outputTokens'),
-      cached: sum('cachedInputTokens'),
-      reasoning: sum('reasoningTokens'),
+      inputTokens: sum('inputTokens'),
+      outputTokens: sum('outputTokens'),
+      cachedTokens: sum('cachedInputTokens'),
+      reasoningTokens: sum('reasoningTokens'),
     };
-    const extras = { extra_content: this.#note.written({ id: this.#reply.id, state: this.#state }) };
     const closed = this.#reply.close(
       this.input.tools.map(({ name }) => name),
-      outcome?.pendingToolCallIds,
+      outcome?.type === 'success' ? outcome.pendingToolCallIds : undefined,
     );
-    return [...closed, ...ending('stop', counts, { model: usage.at(-1)?.model }, extras)];
+    return [
+      ...held,
+      ...closed,
+      { type: 'note', fields: plain({ state: this.#state }) },
+      { type: 'finish', reason: 'stop', usage: counts, envelope: plain({ model: usage.at(-1)?.model }) },
+    ];
   }
 }

@@ -18,10 +18,11 @@ export const sharedServices = (storage: ServiceOptions['storage']): Map<string, 
 /**
  * The durable service of the chat `name`, or undefined on the server, without a name and in the first render.
  * `options` are those of `ChatService.create`, and may change with any render. A failure to load is in the snapshot.
+ * With `resume`, it picks up a reply that a remote agent is still writing when the chat is opened.
  */
 export function useChatService<Metadata extends object = AnyMetadata>(
   name: string | null | undefined,
-  options: Omit<ServiceOptions<Metadata>, 'chatFileName'>,
+  { resume, ...options }: Omit<ServiceOptions<Metadata>, 'chatFileName'> & { resume?: boolean },
 ): ChatService<Metadata> | undefined {
   const { storage } = options;
   const [opened, setOpened] = useState<{ name: string; storage: unknown; service: ChatService<object> }>();
@@ -41,6 +42,7 @@ export function useChatService<Metadata extends object = AnyMetadata>(
   }, [name, storage]);
   useEffect(() => {
     if (name) joined.current?.use(joined, { ...options, chatFileName: name });
+    if (resume) joined.current?.resumeOnce();
   });
   return (opened && opened.name === name && opened.storage === storage ? opened.service : undefined) as
     ChatService<Metadata> | undefined;

@@ -25,6 +25,7 @@ export class SharedService {
   readonly #unsubscribe: () => void;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #hasRunUnseen = false;
+  #hasResumed = false;
 
   constructor(
     options: Options,
@@ -49,6 +50,15 @@ export class SharedService {
       if (this.#present.size > 0) this.#apply();
       throw error;
     }
+  }
+
+  resumeOnce(): void {
+    if (this.#hasResumed) return;
+    this.#hasResumed = true;
+    this.service.resume().catch((error: unknown) => {
+      // The failure of a reply is in the snapshot, but that of the search for one is not.
+      if (this.service.getSnapshot().error === null) console.error('chatkeep: the reply could not be resumed', error);
+    });
   }
 
   leave(component: object): void {

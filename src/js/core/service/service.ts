@@ -232,6 +232,11 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     return this.#order.run(() => this.#core.retry(this.#app, asking));
   }
 
+  /** Picks up a reply that a remote agent is still writing, as after a reload. If there is none, its `message` is null. */
+  async resume<Output = unknown>(options: AskOptions<Output> = {}): Promise<SendResult<Metadata, Output>> {
+    return this.#core.resume(this.#app, this.#asking('resume', options));
+  }
+
   /** Ends the attempt under way and, with `resend`, starts another. It never starts a send. */
   interrupt(resend?: boolean): void {
     this.#core.interrupt(!!resend);

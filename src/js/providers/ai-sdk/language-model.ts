@@ -1,5 +1,5 @@
 import type { Transport } from '../../types/transport.js';
-import { type AdapterOptions, fromEvents } from '../events.js';
+import { type AdapterOptions, fromAdapter } from '../port.js';
 import { callOptions } from './call-options.js';
 import { type Part, modelEvents } from './model-events.js';
 import { failure } from './parts.js';
@@ -19,12 +19,13 @@ export function fromLanguageModel(model: LanguageModel, options: AdapterOptions 
       'fromLanguageModel takes a language model of specification v2, v3 or v4, such as anthropic(id) gives',
     );
   }
-  return fromEvents(
+  return fromAdapter(
     { ...options, baseURL: `ai-sdk:${encodeURIComponent(model.provider)}`, model: model.modelId },
-    async function* (body, abortSignal) {
+    'adapter',
+    async function* (request, abortSignal) {
       let stream;
       try {
-        ({ stream } = await model.doStream({ ...callOptions(body, model), abortSignal } as never));
+        ({ stream } = await model.doStream({ ...callOptions(request, model), abortSignal } as never));
         yield* modelEvents(stream as ReadableStream<Part>, model);
       } catch (error) {
         // An engine on the device reports by erroring its stream.

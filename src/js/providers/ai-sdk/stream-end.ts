@@ -23,6 +23,7 @@ export class StreamEnd {
 
   see(chunk: UIMessageChunk): void {
     this.#isAborted ||= chunk.type === 'abort';
+    if (chunk.type === 'reset-step') this.#open.clear();
     if (chunk.type === 'finish') {
       this.#isFinished = true;
       this.#open.clear();

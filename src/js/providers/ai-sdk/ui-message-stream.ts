@@ -1,19 +1,54 @@
 // A back end that speaks the AI SDK's UI message stream.
 import type { DefaultChatTransport, UIMessage, UIMessageChunk } from 'ai';
-import { NoteTaker, recalled } from '../../adapters/agent-history.js';
+import { decidedIn, recalled } from '../../adapters/agent-history.js';
 import type { Transport } from '../../types/transport.js';
-import { Calls, type Counts, type ModelEvent, ending, fromEvents, itemsOf } from '../events.js';
-import { type AgentOptions, agentSettings, ownOptions, randomId, resolved } from '../remote-agent.js';
-import { Texts, failure, reasonOf } from './parts.js';
+import { type ModelEvent, type ModelRequest, alive, itemsOf } from '../port.js';
+import { type AgentOptions, type Given, ownOptions, randomId, remoteAgent, resolved } from '../remote-agent.js';
+import { failure } from './parts.js';
+import { ReplayCheck } from './replay.js';
 import { StreamEnd } from './stream-end.js';
-import { uiMessages } from './ui-messages.js';
+import { uiMessages, withoutSystemRole } from './ui-messages.js';
+import { UIReply } from './ui-reply.js';
+
+/** A request as it is about to be made. */
+export interface UIRequest {
+  api: string;
+  id: string;
+  body: Record<string, unknown> | undefined;
+  headers: HeadersInit | undefined;
+  credentials: RequestCredentials | undefined;
+}
+
+export interface UIMessagesRequest extends UIRequest {
+  messages: { id: string; role: 'system' | 'user' | 'assistant'; parts: { type: string }[] }[];
+  trigger: 'submit-message' | 'regenerate-message';
+  /** The id of the message that is regenerated, edited or continued. */
+  messageId: string | undefined;
+}
+
+/** What is to be different of a request. */
+export interface UIRequestChanges {
+  api?: string;
+  headers?: HeadersInit;
+  credentials?: RequestCredentials;
+}
+
+type Awaitable<Value> = Value | PromiseLike<Value>;
 
 export interface UIMessageStreamOptions extends AgentOptions {
   /** By default `/api/chat`. */
   api?: string;
+  /** The chat's id at the back end. By default it is a random one, which a service stores with its chat. */
+  id?: string;
   /** More fields for each request. A send's `request` is laid over them. */
-  body?: object | (() => object | PromiseLike<object>);
+  body?: Given<object>;
   credentials?: RequestCredentials;
+  /** Gives the whole body, as the SDK's `prepareSendMessagesRequest` does. */
+  prepareRequest?(request: UIMessagesRequest): Awaitable<UIRequestChanges & { body: object }>;
+  /** Changes where `resume()` asks, as the SDK's `prepareReconnectToStreamRequest` does. */
+  prepareReconnect?(request: UIRequest): Awaitable<UIRequestChanges>;
+  /** Sends the system prompt and a summary with the role `system`, for a route that has `allowSystemInMessages`. */
+  systemMessages?: boolean;
 }
 
 /** On first use, and with a `catch`, so that bundlers let an app that only uses `fromLanguageModel` do without it. */
@@ -26,128 +61,63 @@ async function loadTransport(): Promise<typeof DefaultChatTransport> {
   }
 }
 
-/** The protocol has no place for these but a message's metadata, where its own examples put them. */
-function reportedIn({ model, usage, totalUsage }: Record<string, unknown>): [Counts, object] {
-  const { inputTokens, outputTokens, inputTokenDetails, outputTokenDetails } = Object(totalUsage ?? usage);
-  return [
-    {
-      input: inputTokens,
-      output: outputTokens,
-      cached: inputTokenDetails?.cacheReadTokens,
-      reasoning: outputTokenDetails?.reasoningTokens,
-    },
-    { model },
-  ];
+/** What `useChat` would send for the same request. */
+function triggerOf(
+  { purpose, replaces }: ModelRequest,
+  last: UIMessage | undefined,
+): Pick<UIMessagesRequest, 'trigger' | 'messageId'> {
+  if (last?.role === 'assistant') return { trigger: 'submit-message', messageId: last.id };
+  if (purpose === 'regenerate') return { trigger: 'regenerate-message', messageId: replaces ?? last?.id };
+  return { trigger: 'submit-message', messageId: replaces };
 }
 
-async function* chunkEvents(
-  chunks: ReadableStream<UIMessageChunk>,
+async function* eventsOf(
+  stream: ReadableStream<UIMessageChunk>,
   end: StreamEnd,
-  note: NoteTaker,
+  request: ModelRequest,
 ): AsyncGenerator<ModelEvent> {
-  let [texts, metadata, reason] = [new Texts(), {}, 'stop'];
-  let id: string | undefined;
-  // Two steps with no result between them are stored as one text, so they need a gap.
-  let [hasText, gap] = [false, ''];
-  const calls = new Calls();
-  for await (const chunk of itemsOf(chunks)) {
+  const reply = new UIReply(decidedIn(request.messages));
+  for await (const chunk of itemsOf(stream)) {
     end.see(chunk);
-    if ('dynamic' in chunk && chunk.dynamic) note.add(chunk.toolCallId, { dynamic: true });
-    if ('providerExecuted' in chunk && chunk.providerExecuted && 'toolCallId' in chunk)
-      note.add(chunk.toolCallId, { providerExecuted: true });
-    if (chunk.type.startsWith('tool-output')) [hasText, gap] = [false, ''];
-    if ('messageMetadata' in chunk && chunk.messageMetadata) {
-      metadata = { ...metadata, ...chunk.messageMetadata };
-      yield { type: 'data', part: { type: 'metadata', id: 'metadata', data: metadata } };
-    }
-    switch (chunk.type) {
-      case 'start':
-        id = chunk.messageId ?? id;
-        yield { type: 'ping' };
-        break;
-      case 'start-step':
-        [texts, gap] = [new Texts(), hasText ? '\n\n' : ''];
-        break;
-      case 'text-delta':
-        yield texts.take({ ...chunk, delta: gap + chunk.delta });
-        [hasText, gap] = [true, ''];
-        break;
-      case 'text-start':
-      case 'text-end':
-      case 'reasoning-start':
-      case 'reasoning-delta':
-      case 'reasoning-end':
-        yield texts.take(chunk);
-        break;
-      case 'tool-input-start':
-        yield calls.piece(chunk.toolCallId, '', chunk.toolName, chunk.providerMetadata);
-        break;
-      case 'tool-input-delta':
-        yield calls.piece(chunk.toolCallId, chunk.inputTextDelta);
-        break;
-      case 'tool-input-available':
-      case 'tool-input-error':
-        yield calls.end(chunk.toolCallId, JSON.stringify(chunk.input ?? {}), chunk.toolName, chunk.providerMetadata);
-        if ('errorText' in chunk)
-          yield { type: 'tool_result', id: chunk.toolCallId, output: chunk.errorText, isError: true };
-        break;
-      case 'tool-output-available':
-        yield chunk.preliminary
-          ? { type: 'ping' }
-          : { type: 'tool_result', id: chunk.toolCallId, output: chunk.output ?? null };
-        break;
-      case 'tool-output-error':
-      case 'tool-output-denied':
-        yield {
-          type: 'tool_result',
-          id: chunk.toolCallId,
-          output: 'errorText' in chunk ? chunk.errorText : 'The back end denied this call.',
-          isError: true,
-        };
-        break;
-      case 'tool-approval-request':
-        if (!chunk.isAutomatic)
-          yield failure(
-            'the back end asks for an approval of its own. Leave that tool to the client, and give it needsApproval there',
-          );
-        break;
-      case 'source-url':
-      case 'source-document':
-        yield {
-          type: 'source',
-          source: JSON.parse(JSON.stringify({ ...chunk, type: undefined, providerMetadata: undefined })),
-        };
-        break;
-      case 'file':
-        yield { type: 'data', part: { type: 'file', data: { url: chunk.url, mediaType: chunk.mediaType } } };
-        break;
-      case 'error':
-        yield failure(chunk.errorText);
-        break;
-      case 'finish':
-        reason = chunk.finishReason ?? reason;
-        yield reason === 'error' ? failure('the back end gave up') : { type: 'ping' };
-        break;
-      default:
-        yield 'data' in chunk && !chunk.transient
-          ? { type: 'data', part: { type: chunk.type, ...(chunk.id && { id: chunk.id }), data: chunk.data } }
-          : { type: 'ping' };
-    }
+    for (const event of alive(reply.take(chunk))) yield event;
   }
-  // With no finish, the reply counts as cut.
-  if (end.isWhole)
-    yield* ending(reasonOf(reason), ...reportedIn(metadata), {
-      ...texts.extras(),
-      extra_content: note.written({ id }),
-    });
+  if (end.isWhole) yield* reply.finish();
+}
+
+/** Yields nothing if the chat has the response already. */
+async function* resumedEventsOf(
+  stream: ReadableStream<UIMessageChunk>,
+  end: StreamEnd,
+  { messages }: ModelRequest,
+): AsyncGenerator<ModelEvent> {
+  const [reply, check] = [new UIReply(decidedIn(messages)), new ReplayCheck(messages)];
+  let hasBegun = false;
+  function* read(chunks: UIMessageChunk[]): Generator<ModelEvent> {
+    // Only a part of the reply would be stored as the whole of it.
+    if (!hasBegun && /-(delta|end)$/.test(chunks[0]?.type ?? ''))
+      yield failure('the back end resumes the reply in its middle. It must send the stream again from its start');
+    if (!hasBegun) yield { type: 'resumed' };
+    hasBegun = true;
+    yield* alive(chunks.flatMap((chunk) => reply.take(chunk)));
+  }
+  for await (const chunk of itemsOf(stream)) {
+    end.see(chunk);
+    const chunks = check.take(chunk);
+    if (check.verdict === 'old') return;
+    if (chunks.length > 0) yield* read(chunks);
+  }
+  const rest = end.isWhole ? check.end() : [];
+  if (check.verdict === 'old') return;
+  yield* read(rest);
+  if (end.isWhole) yield* reply.finish();
 }
 
 /** An `ai` for a back end that speaks the AI SDK's UI message stream. It needs the package `ai`. */
 export function uiMessageStream(options: UIMessageStreamOptions = {}): Transport {
-  const { api = '/api/chat', credentials, fetch } = options;
-  return fromEvents(agentSettings(api, options), async function* (body, abortSignal) {
-    const { threadId: chatId = randomId(), messages, tools = [] } = body;
-    const [end, history] = [new StreamEnd(), recalled(messages, chatId)];
+  const { api = '/api/chat', credentials, prepareRequest, prepareReconnect } = options;
+  return remoteAgent(api, options, async function* (request, fetch) {
+    const { threadId, tools = [] } = request.options;
+    const end = new StreamEnd();
     class Watched extends (await loadTransport())<UIMessage> {
       protected override processResponseStream(bytes: ReadableStream<Uint8Array>): ReadableStream<UIMessageChunk> {
         return super.processResponseStream(end.watch(bytes));
@@ -158,25 +128,30 @@ export function uiMessageStream(options: UIMessageStreamOptions = {}): Transport
       credentials,
       fetch: fetch as never,
       headers: await resolved(options.headers),
+      prepareSendMessagesRequest: prepareRequest,
+      prepareReconnectToStreamRequest: prepareReconnect,
     });
     // In the form that assistant-ui's `frontendTools` reads.
-    const offered = Object.fromEntries(tools.map(({ function: { name, ...tool } }) => [name, tool]));
-    const fields = {
-      ...(tools.length > 0 && { tools: offered }),
-      ...(await resolved(options.body)),
-      ...ownOptions(body),
-    };
+    const offered = Object.fromEntries(
+      tools.flatMap(({ function: own }) => (own ? [[own.name, { ...own, name: undefined }]] : [])),
+    );
+    const given: { id?: string } = { ...(await resolved(options.body)) };
+    const body = { ...(tools.length > 0 && { tools: offered }), ...given, ...ownOptions(request) };
+    // A route that keeps the chat would add a request for a summary to it.
+    const chatId = (request.purpose === 'aside' ? undefined : (options.id ?? given.id ?? threadId)) ?? randomId();
+    const history = uiMessages(recalled(request.messages, chatId));
+    const messages = options.systemMessages ? history : withoutSystemRole(history);
     try {
-      const chunks = await transport.sendMessages({
-        trigger: 'submit-message',
-        chatId,
-        messageId: undefined,
-        messages: uiMessages(history),
-        abortSignal,
-        body: fields,
-      });
-      const note = new NoteTaker(history);
-      for await (const event of chunkEvents(chunks, end, note)) yield note.see(event);
+      const stream = await (request.purpose === 'resume'
+        ? transport.reconnectToStream({ chatId, body })
+        : transport.sendMessages({
+            ...triggerOf(request, messages.at(-1)),
+            chatId,
+            messages,
+            body,
+            abortSignal: undefined,
+          }));
+      if (stream) yield* (request.purpose === 'resume' ? resumedEventsOf : eventsOf)(stream, end, request);
     } catch (error) {
       yield failure(error);
     }

@@ -1,6 +1,6 @@
 //! What messages cost in tokens, whole and in their short form.
 
-use super::Fitting;
+use super::{Fitting, calibration::Size};
 use crate::{
     base::{
         error::{Kind, Result},
@@ -8,6 +8,7 @@ use crate::{
     },
     model::{
         Message, Role,
+        reply::BLOCKS,
         request::{
             Omitted,
             history::{Item, leave_out_files},
@@ -19,8 +20,6 @@ use crate::{
 /// English takes about four bytes a token, and code and Chinese about three.
 const BYTES_PER_TOKEN: f64 = 3.0;
 pub(super) const TOKENS_PER_MESSAGE: f64 = 4.0;
-/// An image or a PDF is not counted by the length of its data.
-const TOKENS_PER_MEDIA_FILE: f64 = 1000.0;
 /// What is left of an old result, or of an old call's arguments.
 const SHORT_BYTES: usize = 200;
 const TOO_LONG: &str = "[A message that was too long is left out.]";
@@ -92,17 +91,27 @@ pub(super) fn shorten(message: &mut Message, omitted: &mut Omitted) -> bool {
 }
 
 impl Fitting<'_> {
-    /// With the tools.
+    /// The tokens of a whole request, with its tools.
     pub async fn tokens(&self, system: &[Message], items: &[Item]) -> Result<f64> {
-        let tools = self.asking.request.options.get("tools").to_json()?;
-        let mut tokens = self.count(tools.as_str().unwrap_or_default()).await?;
-        for message in system
-            .iter()
-            .chain(items.iter().map(|(_, message)| message))
-        {
-            tokens += self.cost(message).await?;
+        let size = self.size_of_system(system).await?;
+        let mut tokens = self.calibration.overhead + self.calibration.tokens(size, true);
+        for (at, message) in items {
+            tokens += self.cost_at(*at, message).await?;
         }
         Ok(tokens)
+    }
+
+    /// The size of the system's messages and the tools.
+    pub(super) async fn size_of_system(&self, system: &[Message]) -> Result<Size> {
+        let tools = self.asking.request.options.get("tools").to_json()?;
+        let mut size = Size {
+            text: self.estimate(tools.as_str().unwrap_or_default()).await?,
+            ..Size::default()
+        };
+        for message in system {
+            size = size + self.size(message).await?;
+        }
+        Ok(size)
     }
 
     /// Gives at least all that could fit in `room`, from `cut` on.
@@ -130,10 +139,10 @@ impl Fitting<'_> {
             let Some(mut message) = history.message(at) else {
                 continue;
             };
-            let (mut whole, mut short_form) = (self.cost(&message).await?, message.clone());
+            let (mut whole, mut short_form) = (self.cost_at(at, &message).await?, message.clone());
             let mut short = match at != current && shorten(&mut short_form, &mut Omitted::default())
             {
-                true => self.cost(&short_form).await?,
+                true => self.cost_at(at, &short_form).await?,
                 false => whole,
             };
             let is_unanswered = message.role == Role::User
@@ -166,30 +175,52 @@ impl Fitting<'_> {
         })
     }
 
+    /// The tokens of a message that the server has not seen.
     pub(super) async fn cost(&self, message: &Message) -> Result<f64> {
-        let files = message.files.iter().map(|file| {
-            if file.is_text() {
-                file.size as f64 / BYTES_PER_TOKEN
-            } else {
-                TOKENS_PER_MEDIA_FILE
+        self.cost_at(usize::MAX, message).await
+    }
+
+    async fn cost_at(&self, at: usize, message: &Message) -> Result<f64> {
+        let size = self.size(message).await?;
+        Ok(self.calibration.tokens(size, at < self.counted_end))
+    }
+
+    pub(super) async fn size(&self, message: &Message) -> Result<Size> {
+        let mut size = Size::default();
+        for file in &message.files {
+            match () {
+                () if file.is_text() => size.text += file.size as f64 / BYTES_PER_TOKEN,
+                () if file.is_image() => size.images += 1.0,
+                () => size.documents += 1.0,
             }
-        });
-        let mut text = message.text().to_owned()
-            + message
+        }
+        // The blocks hold the reasoning again, and any results of the provider's own tools.
+        let echo = match message.extras.get(BLOCKS) {
+            Value::Undefined => message
                 .extras
                 .get("reasoning_content")
                 .as_str()
-                .unwrap_or_default();
+                .unwrap_or_default()
+                .to_owned(),
+            blocks => json::stringify(blocks),
+        };
+        let mut text = echo + message.text();
         text.extend(
             message
                 .calls
                 .iter()
                 .map(|call| json::stringify(&call.to_record())),
         );
-        Ok(TOKENS_PER_MESSAGE + files.sum::<f64>() + self.count(&text).await?)
+        size.text += TOKENS_PER_MESSAGE + self.estimate(&text).await?;
+        Ok(size)
     }
 
+    /// The tokens of a text that the server has not seen.
     pub(super) async fn count(&self, text: &str) -> Result<f64> {
+        Ok(self.estimate(text).await? * self.calibration.new_scale)
+    }
+
+    async fn estimate(&self, text: &str) -> Result<f64> {
         let Some(count_tokens) = self
             .window
             .count_tokens

@@ -4,13 +4,15 @@
 //! Both stay as they are until the request is full again, and then move far. In between, each request
 //! starts as the one before did, so the server's prompt cache keeps hitting.
 
+mod calibration;
 mod cost;
+mod state;
 mod summary;
 mod turn;
 
-use std::rc::Rc;
-
+use calibration::{Calibration, Report};
 use cost::{Candidates, Costed, shorten};
+pub use state::WindowState;
 pub use summary::{Summary, with_summary};
 
 use super::{Asking, Mark, Omitted, history::Item};
@@ -18,9 +20,10 @@ use crate::{
     base::{
         Fields,
         error::Result,
+        short_digest,
         value::{Record, Value},
     },
-    model::Role,
+    model::{Message, Role},
 };
 
 /// Of the room, how much is kept when a mark moves.
@@ -35,32 +38,6 @@ pub struct ContextWindow {
     count_tokens: Option<Value>,
     /// `true`, a function, or neither.
     summarize: Value,
-}
-
-#[derive(Clone, Default)]
-pub struct WindowState {
-    /// The model and the window that the rest was worked out for.
-    basis: (Rc<str>, Option<u64>),
-    /// Learnt from an overflow.
-    limit: Option<f64>,
-    /// The messages before it are left out.
-    cut: Mark,
-    turns_cut: u64,
-    /// Those before it are sent in their short form.
-    shortened: Mark,
-    pub summary: Option<Summary>,
-}
-
-impl WindowState {
-    /// The marks go back to where they were `before` the requests that failed, since a lower limit may
-    /// make room: a question that no longer fits at all stops pushing out the others.
-    pub fn lower_limit(&mut self, limit: f64, before: &Self) {
-        *self = Self {
-            limit: Some(limit),
-            summary: self.summary.take(),
-            ..before.clone()
-        };
-    }
 }
 
 impl ContextWindow {
@@ -98,31 +75,79 @@ impl ContextWindow {
 pub(super) struct Fitting<'a> {
     asking: &'a Asking<'a>,
     window: ContextWindow,
+    calibration: Calibration,
+    /// The server has counted the messages before this position.
+    counted_end: usize,
 }
 
 impl<'a> Fitting<'a> {
-    /// Another model or another window starts afresh, but for the summary.
-    pub fn new(asking: &'a Asking<'a>, model: &Rc<str>, state: &mut WindowState) -> Self {
-        let window = asking.window.cloned().unwrap_or_default();
-        let basis = (model.clone(), window.max_tokens);
-        if state.basis != basis {
-            *state = WindowState {
-                basis,
-                summary: state.summary.take(),
-                ..WindowState::default()
-            };
-        }
-        Self { asking, window }
+    pub async fn new(asking: &'a Asking<'a>, model: &str, state: &mut WindowState) -> Result<Self> {
+        let (window, history) = (asking.window.cloned().unwrap_or_default(), asking.history);
+        let basis = short_digest(&format!("{model} {}", window.max_tokens.unwrap_or(0)));
+        state.bring_up_to_date(basis.into(), history).await?;
+        Ok(Self {
+            asking,
+            window,
+            calibration: state.calibration,
+            counted_end: match state.end < history.end() {
+                true => state.end,
+                false => history.current(),
+            },
+        })
     }
 
-    /// The summary if one is sent, and as much of the history as fits.
-    pub async fn fit(
+    fn limit(&self, state: &WindowState) -> Option<f64> {
+        let given = self.window.max_tokens.map(|max| max as f64);
+        given.into_iter().chain(state.limit).reduce(f64::min)
+    }
+
+    /// Takes in that a request of these messages was answered, with the server's count of it if there is one.
+    pub async fn learn(
         &self,
         state: &mut WindowState,
+        before: &WindowState,
+        (system, items): (&[Message], &[Item]),
+        counted: Option<u64>,
+    ) -> Result<()> {
+        state.end = self.asking.history.end();
+        let Some((limit, counted)) = self.limit(state).zip(counted.filter(|count| *count > 0))
+        else {
+            return Ok(());
+        };
+        let (mut size, mut new_input) = (self.size_of_system(system).await?, 0.0);
+        for (at, message) in items {
+            let own = self.size(message).await?;
+            size = size + own;
+            if *at >= self.counted_end && message.role != Role::Assistant {
+                new_input += own.text;
+            }
+        }
+        let report = Report {
+            size,
+            new_input,
+            extends_last: (state.cut.at, state.shortened.at)
+                == (before.cut.at, before.shortened.at)
+                && self.counted_end == before.end,
+            counted: counted as f64,
+        };
+        state.calibration.learn(&report, limit);
+        // A limit that has just been learnt was measured with the old correction.
+        if state.limit != before.limit {
+            let tokens = |by: Calibration| by.overhead + by.tokens(size, true);
+            let growth = tokens(state.calibration) / tokens(self.calibration).max(1.0);
+            state.limit = state.limit.map(|limit| limit * growth.max(1.0));
+        }
+        Ok(())
+    }
+
+    /// The summary if one is sent, and as much of the history as fits after `system`.
+    pub async fn fit(
+        &self,
+        system: &[Message],
+        state: &mut WindowState,
     ) -> Result<(Option<Summary>, Vec<Item>, Omitted)> {
-        let (history, system) = (self.asking.history, &self.asking.request.messages);
-        let given = self.window.max_tokens.map(|max| max as f64);
-        let Some(limit) = given.into_iter().chain(state.limit).reduce(f64::min) else {
+        let history = self.asking.history;
+        let Some(limit) = self.limit(state) else {
             let items = (0..history.end()).filter_map(|at| Some((at, history.message(at)?)));
             return Ok((None, items.collect(), Omitted::default()));
         };
@@ -154,15 +179,21 @@ impl<'a> Fitting<'a> {
         let reaches = |at: usize| is_all || costs.last().is_some_and(|oldest| oldest.at < at);
         let fits = |cut, shortened| reaches(cut) && total(cut, shortened) <= room;
         let old_cut = cut;
+        // The newest messages, which stay, may be denser than the average that they are costed at.
+        let Calibration {
+            scale, new_scale, ..
+        } = self.calibration;
+        let kept_share = KEPT_SHARE.min(scale / new_scale);
+        let far_back = |shortened, at_question| {
+            far_back(&costs, current, (room, kept_share), shortened, at_question)
+        };
         if !fits(cut, shortened) {
-            shortened = shortened.max(
-                far_back(&costs, current, room, usize::MIN, false).min(last_round(&costs, current)),
-            );
+            shortened = shortened.max(far_back(usize::MIN, false).min(last_round(&costs, current)));
         }
         if !fits(cut, shortened) {
             cut = match summarized > cut && fits(summarized, shortened) {
                 true => summarized,
-                false => far_back(&costs, current, room, shortened, true).max(cut),
+                false => far_back(shortened, true).max(cut),
             };
         }
         let unread = history.unread();
@@ -176,7 +207,8 @@ impl<'a> Fitting<'a> {
             .filter(|message| message.role == Role::User)
             .count() as u64;
         (state.cut, state.shortened) = (Mark::new(history, cut), Mark::new(history, shortened));
-        if cut > old_cut.max(summarized) {
+        let is_restored = std::mem::take(&mut state.is_restored);
+        if cut > summarized && (cut > old_cut || is_restored) {
             self.summarize(&mut state.summary, cut, room).await?;
         }
 
@@ -224,7 +256,7 @@ fn last_round(newest_first: &[Costed], current: usize) -> usize {
 fn far_back(
     newest_first: &[Costed],
     current: usize,
-    room: f64,
+    (room, kept_share): (f64, f64),
     shortened: usize,
     at_question: bool,
 ) -> usize {
@@ -245,9 +277,9 @@ fn far_back(
         let is_earlier = item.at < current;
         tokens += item.cost(shortened);
         let fits = match is_earlier {
-            false => at_question || tokens <= room * KEPT_SHARE,
+            false => at_question || tokens <= room * kept_share,
             true => {
-                tokens - turn <= (room - counted) * if questions == 0 { 1.0 } else { KEPT_SHARE }
+                tokens - turn <= (room - counted) * if questions == 0 { 1.0 } else { kept_share }
             }
         };
         let is_question = is_earlier && item.message.role == Role::User;

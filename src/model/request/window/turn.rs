@@ -118,7 +118,7 @@ impl Fitting<'_> {
         while let Some(item) = results.pop() {
             let share = room / (results.len() + 1) as f64;
             if item.whole > share {
-                let besides = item.whole - self.count(item.message.text()).await?;
+                let besides = (item.whole - self.count(item.message.text()).await?).max(0.0);
                 match share - besides - NOTE_TOKENS {
                     tokens if tokens > 0.0 => {
                         let bytes = self.within(item.message.text(), tokens).await?.len();

@@ -114,6 +114,10 @@ impl Platform for TestPlatform {
         Err(Kind::Unavailable.error("patterns are tested in Node"))
     }
 
+    fn decode_base64(&self, _: &str) -> Option<Rc<dyn chatkeep::base::Buffer>> {
+        None
+    }
+
     fn abort_controller(&self) -> Result<Box<dyn Abort>> {
         Ok(Box::new(TestSignal::default()))
     }

@@ -1,4 +1,4 @@
-//! The options of `openAICompatible`.
+//! The options of `openAICompatible`, of which the other transports take some.
 
 use std::rc::Rc;
 
@@ -23,6 +23,8 @@ pub enum Client {
 
 pub struct Settings {
     pub client: Option<Client>,
+    /// The address as the app gave it.
+    pub base: Rc<str>,
     pub url: String,
     pub model: Option<Rc<str>>,
     pub fetch: Option<Value>,
@@ -78,6 +80,7 @@ impl Settings {
         };
         let settings = Self {
             client: None,
+            base: base.clone(),
             url: format!(
                 "{address}{PATH}{}{query}",
                 if query.is_empty() { "" } else { "?" }
@@ -93,9 +96,10 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The URL without its query, which may hold a key.
-    pub fn address(&self) -> &str {
-        self.url.split('?').next().unwrap_or_default()
+    /// The name of a model at this server. It leaves out the URL's query, which may hold a key.
+    pub fn name_of(&self, model: Option<Rc<str>>) -> Rc<str> {
+        let address = self.url.split('?').next().unwrap_or_default();
+        format!("{address} {}", model.unwrap_or_default()).into()
     }
 
     /// Only headers that every server allows across origins, and the app's own.
@@ -123,30 +127,29 @@ impl Settings {
             .with_some("authorization", bearer.as_deref())
             .overlay(self.headers.clone()))
     }
+}
 
-    /// What must not show in an error, even if the server quotes it.
-    pub fn secrets<'a>(&'a self, headers: &'a Record) -> Vec<&'a str> {
-        let is_secret = |name: &str| {
-            let name = name.to_ascii_lowercase();
-            ["auth", "key", "token", "secret"]
-                .iter()
-                .any(|word| name.contains(word))
-        };
-        let query = self
-            .url
-            .split(['?', '&'])
-            .skip(1)
-            .filter_map(|pair| pair.split_once('='));
-        let headers = headers
+/// The parts of a request that must not show in an error, even if the server quotes them.
+pub fn secrets_in<'a>(url: &'a str, headers: &'a Record) -> Vec<&'a str> {
+    let is_secret = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        ["auth", "key", "token", "secret"]
             .iter()
-            .filter_map(|(name, value)| Some((name, value.as_str()?)));
-        let values = headers.chain(query).filter(|(name, _)| is_secret(name));
-        // After any scheme, such as "Bearer". A placeholder of a letter or two would match anything.
-        values
-            .filter_map(|(_, value)| value.rsplit(' ').next())
-            .filter(|secret| secret.len() > 3)
-            .collect()
-    }
+            .any(|word| name.contains(word))
+    };
+    let query = url
+        .split(['?', '&'])
+        .skip(1)
+        .filter_map(|pair| pair.split_once('='));
+    let headers = headers
+        .iter()
+        .filter_map(|(name, value)| Some((name, value.as_str()?)));
+    let values = headers.chain(query).filter(|(name, _)| is_secret(name));
+    // The secret comes after any scheme, such as "Bearer". A placeholder of a letter or two would match anything.
+    values
+        .filter_map(|(_, value)| value.rsplit(' ').next())
+        .filter(|secret| secret.len() > 3)
+        .collect()
 }
 
 fn read_headers(headers: Value) -> Result<Record> {

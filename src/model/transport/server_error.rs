@@ -80,7 +80,7 @@ const KEY: &[&str] = &[
     "authentication_error",
 ];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ServerError {
     /// The server's own words.
     pub text: String,
@@ -221,7 +221,7 @@ impl ServerError {
     }
 
     /// What an error of ours or of a provider's says: its kind, its HTTP status if it has one, and its words.
-    pub fn classify(error: &Error) -> (Kind, Option<u16>, Self) {
+    pub(super) fn classify(error: &Error) -> (Kind, Option<u16>, Self) {
         let facts = error.facts();
         let words = Self::read(&format!("{} {}", facts.code, facts.message));
         let kind = match error.fault() {

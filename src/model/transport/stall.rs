@@ -3,9 +3,14 @@
 
 use std::{cell::RefCell, future::poll_fn, task::Poll};
 
-use futures_lite::future::BoxedLocal;
+use futures_lite::future::{BoxedLocal, or};
 
-use crate::base::ports::Runtime;
+use super::{Failure, Head};
+use crate::base::{
+    error::{Error, Kind},
+    ports::Runtime,
+    task::Task,
+};
 
 pub struct Stall<'a> {
     runtime: &'a dyn Runtime,
@@ -22,8 +27,23 @@ impl<'a> Stall<'a> {
         }
     }
 
+    /// Waits for `network`, whose own failure is of this `kind`. Each call starts the wait afresh.
+    pub async fn guard<T>(
+        &self,
+        network: Task<'_, T>,
+        head: Head,
+        kind: Kind,
+    ) -> Result<T, Failure> {
+        let stalled = async {
+            self.elapsed().await;
+            Err(head.failed(Kind::Stalled, ""))
+        };
+        let failed = |error: Error| head.failed(kind, &error.describe());
+        or(async { network.await.map_err(failed) }, stalled).await
+    }
+
     /// Ends once the limit has passed from now.
-    pub async fn elapsed(&self) {
+    async fn elapsed(&self) {
         let (start, mut is_own_timer) = (self.runtime.now(), false);
         poll_fn(|context| {
             let mut timer = self.timer.borrow_mut();
