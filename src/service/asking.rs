@@ -10,8 +10,8 @@ use super::{
     options::{OptionChanges, TurnOptions},
     output::{Sent, result_of},
     redo::{self, RedoWay},
-    remote,
     request::check_added_tools,
+    resume,
     schedule::{Ask, Event, Next, Phase, Way},
     send_loop::{Opening, launch},
     tools::decisions::{self, Decision},
@@ -120,7 +120,7 @@ pub fn resume(context: &Context, options: AskOptions) -> Result<Task<'static, Se
             chat.settled().await;
             let request = service.options_at_head().changed(&options.changes).request;
             match is_free() {
-                true => remote::reconnect(&context, request).await,
+                true => resume::reconnect(&context, request).await,
                 false => Ok(None),
             }
         });
@@ -132,7 +132,7 @@ pub fn resume(context: &Context, options: AskOptions) -> Result<Task<'static, Se
             return Ok(Sent::default());
         };
         // What a crash left is stored first, and stays as another version.
-        let opening = Opening::Redo(RedoWay::Resume(resumed), chat.write(Vec::new()));
+        let opening = Opening::Resume(resumed, chat.write(Vec::new()));
         enter(&context, Way::Redo, false, options, opening)?.await
     }))
 }

@@ -19,6 +19,7 @@ pub mod redo;
 mod remote;
 pub(crate) mod reply;
 pub(crate) mod request;
+mod resume;
 pub mod schedule;
 mod send_loop;
 mod steps;

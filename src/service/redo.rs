@@ -7,7 +7,7 @@ use super::{
     branches::unknown,
     options::{OptionChanges, TurnOptions},
     output::read_output,
-    remote::{Resumed, as_sent},
+    remote::as_sent,
     tools::can_resume,
 };
 use crate::{
@@ -27,8 +27,6 @@ pub enum RedoWay {
     Regenerate(Option<Rc<str>>),
     Continue,
     Retry,
-    /// Reads a reply that a remote agent is still writing.
-    Resume(Resumed),
 }
 
 /// Where a turn that makes another version of a reply begins, and with which options.
@@ -39,7 +37,7 @@ pub(super) struct Alternative {
     pub point: Option<Rc<str>>,
     pub extends: Option<Rc<Message>>,
     pub options: TurnOptions,
-    /// The request that `retry` repeats if nothing comes of it.
+    /// The request that `retry` repeats if nothing comes of it. A reply that is picked up may have none.
     pub request: Option<RequestRow>,
     pub purpose: Purpose,
     pub replay: Option<Rc<dyn Model>>,
@@ -137,7 +135,7 @@ fn request_for(service: &Service, tree: &Tree, way: &RedoWay) -> Result<Option<R
     match way {
         RedoWay::Send if !has_answer => about(id, None),
         RedoWay::Send if tree.inbox.is_empty() => about(id, Some(Redo::Send)),
-        RedoWay::Send | RedoWay::Resume(_) => Ok(None),
+        RedoWay::Send => Ok(None),
         RedoWay::Regenerate(given) => match given.clone().or(id.clone()) {
             Some(given)
                 if tree.get(&given).is_some()
@@ -223,12 +221,9 @@ fn regeneration_point(tree: &Tree, message: &Message) -> Option<Rc<str>> {
 }
 
 /// Reads what [`write_request`] has stored. Only call it with the turn lock in hand.
-pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
+pub(super) async fn plan(context: &Context, way: RedoWay) -> Result<Plan> {
     let service = &context.service;
     let chat = &service.chat;
-    if let RedoWay::Resume(resumed) = way {
-        return Ok(plan_resume(service, resumed.clone()));
-    }
     if chat.tree().unmet_request().is_none() && matches!(way, RedoWay::Retry) {
         let is_unfinished = chat.last_written().is_some_and(|last| !last.is_answer());
         if !chat.open_calls().is_empty() && !can_resume(chat) {
@@ -246,14 +241,21 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
     let Some(request) = chat.tree().unmet_request().cloned() else {
         return Ok(Plan::Nothing);
     };
-    let options = service.options_of_request(&request);
-    let Some(id) = request
-        .message
-        .clone()
-        .filter(|_| request.redo != Some(Redo::Send))
-    else {
-        return Ok(Plan::Send(Some(options)));
-    };
+    if request.message.is_none() || request.redo == Some(Redo::Send) {
+        return Ok(Plan::Send(Some(service.options_of_request(&request))));
+    }
+    alternative_for(context, request)
+        .await
+        .map(Plan::Alternative)
+}
+
+/// Where the reply goes that a request for another version, or for the rest of one, asks for.
+pub(super) async fn alternative_for(context: &Context, request: RequestRow) -> Result<Alternative> {
+    let (chat, id) = (
+        &context.service.chat,
+        request.message.clone().unwrap_or_default(),
+    );
+    let options = context.service.options_of_request(&request);
     chat.load_message(&id).await?;
     let has_prompt = has_prompt(context)?;
     let tree = chat.tree();
@@ -266,7 +268,7 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
         _ => (regeneration_point(&tree, message), None),
     };
     let replaced = (message.role == Role::Assistant).then(|| Box::new(as_sent(message)));
-    Ok(Plan::Alternative(Alternative {
+    Ok(Alternative {
         left: tree.head(),
         point,
         purpose: match extends {
@@ -277,23 +279,6 @@ pub(super) async fn plan(context: &Context, way: &RedoWay) -> Result<Plan> {
         options,
         request: Some(request),
         replay: None,
-    }))
-}
-
-fn plan_resume(service: &Service, Resumed { replay, point }: Resumed) -> Plan {
-    let tree = service.chat.tree();
-    // Another tab has read the reply, or the chat has gone on.
-    if tree.before_unfinished_response() != point {
-        return Plan::Nothing;
-    }
-    Plan::Alternative(Alternative {
-        left: tree.head(),
-        options: service.options_at(point.as_deref()),
-        point,
-        extends: None,
-        request: None,
-        purpose: Purpose::Reply,
-        replay: Some(replay),
     })
 }
 

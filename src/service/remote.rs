@@ -1,21 +1,13 @@
-//! What a remote agent needs besides the messages: approvals of the calls that it holds, and the way back to a
-//! reply that it is still writing.
+//! What a remote agent needs besides the messages: approvals of the calls that it holds, and word of an edit.
 
 use std::rc::Rc;
 
-use super::{Context, history::for_request, open_chat::Chat};
+use super::{history::for_request, open_chat::Chat};
 use crate::{
-    base::{error::Result, value::Record},
+    base::error::Result,
     chat::{self, CallEvent, OpenCall, Role, Tree},
-    model::{Decision, Message, Model, Purpose, Request},
+    model::{Decision, Message, Purpose},
 };
-
-/// A reply that a back end is still writing, and the message that it goes after.
-#[derive(Clone)]
-pub struct Resumed {
-    pub replay: Rc<dyn Model>,
-    pub point: Option<Rc<str>>,
-}
 
 /// The messages that tell the back end to run the approved calls. They stand where the results will.
 pub(super) fn approvals(chat: &Chat) -> Vec<Message> {
@@ -26,7 +18,7 @@ pub(super) fn approvals(chat: &Chat) -> Vec<Message> {
         .collect()
 }
 
-fn approval(call_id: Rc<str>) -> Message {
+pub(super) fn approval(call_id: Rc<str>) -> Message {
     Message {
         call_id: Some(call_id),
         decision: Some(Decision::Approved),
@@ -61,56 +53,4 @@ pub(super) fn as_sent(stored: &chat::Message) -> Message {
         Message::new(stored.role, stored.content.clone()),
         true,
     )
-}
-
-/// Asks the back end whether it is still writing a reply. Nothing is stored.
-pub(super) async fn reconnect(context: &Context, request: Record) -> Result<Option<Resumed>> {
-    let (chat, app) = (&context.service.chat, &context.app);
-    if app.has_own_stream() {
-        return Ok(None);
-    }
-    let source = app.source()?;
-    // The adapter tells a new reply from one that the chat has already by the last two turns.
-    let is_question = |message: &&Rc<chat::Message>| message.starts_turn();
-    chat.load_until(&|tree| tree.path().rev().filter(is_question).nth(1).is_some())
-        .await?;
-    let (point, mut messages, mut questions) =
-        (chat.tree().before_unfinished_response(), Vec::new(), 0);
-    for message in chat
-        .tree()
-        .path()
-        .rev()
-        .skip_while(|it| Some(&it.id) != point.as_ref())
-    {
-        if questions == 2 {
-            break;
-        }
-        questions += u32::from(message.starts_turn());
-        messages.extend((message.role != Role::Reasoning).then(|| as_sent(message)));
-    }
-    messages.reverse();
-    // Only a call that was approved can lack its result at this point.
-    let is_open = |id: &Rc<str>| {
-        messages
-            .iter()
-            .rev()
-            .take_while(|it| it.role == Role::Tool)
-            .all(|it| it.call_id.as_ref() != Some(id))
-    };
-    let caller = messages.iter().rfind(|message| message.role != Role::Tool);
-    let open = caller
-        .iter()
-        .flat_map(|caller| &caller.calls)
-        .map(|call| call.id.clone())
-        .filter(is_open);
-    let approvals: Vec<_> = open.map(approval).collect();
-    messages.extend(approvals);
-    let options = Record::new().with("threadId", chat.session_id());
-    let request = Request {
-        messages,
-        options: options.overlay(source.options).overlay(request),
-        ..Request::default()
-    };
-    let replay = source.model.reconnect(request).await?;
-    Ok(replay.map(|replay| Resumed { replay, point }))
 }

@@ -14,6 +14,7 @@ use super::{
     output::result_of,
     redo::{self, Alternative, Plan, RedoWay},
     request::TOOL_CHOICE,
+    resume::{self, Resumed},
     schedule::{Calls, ChatView, DrainPoint, Event, Next, Way},
     steps::Steps,
     tools::Runner,
@@ -36,6 +37,8 @@ pub(super) enum Opening {
     IfNew(Task<'static, bool>),
     /// The write of a request whose plan can only be made with the lock in hand.
     Redo(RedoWay, Task<'static, ()>),
+    /// The write of what a crash left of a reply that has been picked up.
+    Resume(Resumed, Task<'static, ()>),
 }
 
 struct SendLoop {
@@ -55,7 +58,9 @@ impl Opening {
     pub async fn written(self) -> Result<bool> {
         match self {
             Self::Nothing => Ok(true),
-            Self::Written(written) | Self::Redo(_, written) => written.await.map(|()| true),
+            Self::Written(written) | Self::Redo(_, written) | Self::Resume(_, written) => {
+                written.await.map(|()| true)
+            }
             Self::IfNew(is_new) => is_new.await,
         }
     }
@@ -88,16 +93,24 @@ impl SendLoop {
         lock: Task<'static, Option<TurnGuard>>,
         opening: Opening,
     ) -> Result<()> {
-        let redo = match &opening {
-            Opening::Redo(way, _) => Some(way.clone()),
-            _ => None,
+        let context = self.context.clone();
+        // The plan is not polled until the lock is in hand.
+        let (plan, opening): (Option<Task<Plan>>, _) = match opening {
+            Opening::Redo(way, written) => (
+                Some(Box::pin(redo::plan(&context, way))),
+                Opening::Written(written),
+            ),
+            Opening::Resume(resumed, written) => (
+                Some(Box::pin(resume::plan(&context, resumed))),
+                Opening::Written(written),
+            ),
+            other => (None, other),
         };
         let (lock, is_wanted) = zip(first.until_aborted(lock), opening.written()).await;
         let (is_wanted, Some(lock)) = (is_wanted?, lock?) else {
             return Ok(());
         };
-        self.plan(is_wanted, redo).await?;
-        let context = self.context.clone();
+        self.plan(is_wanted, plan).await?;
         let Next::Turn(way) = context.service.dispatch(Event::Locked(self.view()?)) else {
             return Ok(());
         };
@@ -106,10 +119,10 @@ impl SendLoop {
     }
 
     /// Works out what the first ask needs, now that no other tab can change the chat.
-    async fn plan(&mut self, is_wanted: bool, redo: Option<RedoWay>) -> Result<()> {
+    async fn plan(&mut self, is_wanted: bool, plan: Option<Task<'_, Plan>>) -> Result<()> {
         let service = self.context.service.clone();
-        let plan = match redo {
-            Some(way) => redo::plan(&self.context, &way).await?,
+        let plan = match plan {
+            Some(plan) => plan.await?,
             None if !is_wanted => Plan::Nothing,
             None if self.was_answered_elsewhere() => {
                 let turn = service.turn();
@@ -298,7 +311,10 @@ impl SendLoop {
     /// An alternative that gave no text and no call leaves the old reply in view, and can be retried.
     async fn leave_alternative(&self) -> Result<()> {
         let service = &self.context.service;
-        let is_unused = |it: &&Alternative| it.has_come_to_nothing(&service.chat.tree());
+        let is_unused = |it: &&Alternative| {
+            let tree = service.chat.tree();
+            it.has_come_to_nothing(&tree) || resume::has_fallen_behind(it, &tree)
+        };
         let Some(Alternative { left, request, .. }) = self.alternative.as_ref().filter(is_unused)
         else {
             return Ok(());

@@ -201,6 +201,14 @@ describe("a route's own approvals", () => {
     assert.equal(service.pendingApprovals().length, 1);
   });
 
+  it('do not read as approved in a restored copy', async () => {
+    const { service, route, ran } = await asked();
+    const copy = await ChatService.create({ ai: uiMessageStream({ fetch: route.fetch }) });
+    await copy.chat().restore(service.chat().toJSON());
+    await copy.send({ text: 'Well?' });
+    assert.deepEqual([statesIn(route.bodies[1]), ran], [['output-error'], []]);
+  });
+
   it('refuse other arguments, and are cancelled under a model that cannot run them', async () => {
     const { service, open, ran } = await asked();
     await assert.rejects(service.approve('refund', { args: { order: 8 } }), /cannot be changed/);
@@ -231,6 +239,67 @@ describe('resume', () => {
     await service.chat().user('This one never left');
     assert.equal((await service.resume()).message, null);
     assert.deepEqual(brief(service), ['Answer 1', 'This one never left']);
+  });
+
+  const LEFT = {
+    'is on another branch': async (service, [question, answer]) => {
+      await service.edit(question.id, 'Other');
+      await service.switchBranch(answer.id);
+    },
+    'was erased': async (service) => {
+      await service.send({ text: 'Secret' });
+      for (const { id } of service.chat().messages().slice(2)) await service.erase(id);
+    },
+    'was cleared': (service) => service.chat().clear(),
+    'was followed by one that never arrived': async (service, _, route) => {
+      route.deliver = cutAt('text-end');
+      await assert.rejects(service.send({ text: 'Cats?' }));
+      await service.chat().user('Dogs?');
+    },
+  };
+  for (const [name, leave] of Object.entries(LEFT)) {
+    it(`takes no reply whose question ${name}`, async () => {
+      const route = stockRoute();
+      const open = opener(route);
+      const service = await open();
+      await service.send({ text: 'Hi' });
+      await leave(service, service.chat().messages(), route);
+      const before = brief(service);
+      for (const tab of [service, await open()])
+        assert.deepEqual([(await tab.resume()).message, brief(tab)], [null, before]);
+    });
+  }
+
+  for (const [way, expected] of Object.entries({ regenerate: 'Answer 2', continue: 'Answer 1Answer 2' })) {
+    it(`finishes a cut ${way} as another version, with or without text before the cut`, async () => {
+      for (const type of ['text-start', 'text-end']) {
+        const route = stockRoute();
+        const open = opener(route);
+        await (await open()).send({ text: 'Hi' });
+        route.deliver = cutAt(type);
+        await assert.rejects((await open())[way]());
+        const service = await open();
+        await service.resume();
+        assert.deepEqual(brief(service), [expected]);
+      }
+    });
+  }
+
+  it('keeps the results that the chat has in view, if the replay is cut before them', async () => {
+    const route = stockRoute([['look']], {
+      tools: { look: tool({ inputSchema: z.object({}), execute: () => 'Seen' }) },
+    });
+    route.deliver = cutAt('text-end');
+    const open = opener(route);
+    await assert.rejects((await open()).send({ text: 'Hi' }));
+    const whole = route.replay;
+    route.replay = cutAt('tool-output-available')(whole);
+    await assert.rejects((await open()).resume(), { code: 'AI_CHAT_STREAM_CUT' });
+    const service = await open();
+    assert.deepEqual(brief(service), ['<look>', 'Seen', 'Answer 2…']);
+    route.replay = whole;
+    await service.resume();
+    assert.deepEqual(brief(service), ['<look>', 'Seen', 'Answer 2']);
   });
 
   it('is read by only one of two tabs', async () => {

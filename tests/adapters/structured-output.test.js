@@ -95,6 +95,41 @@ describe('structured output', () => {
     });
   }
 
+  it('tells the members of a union apart by their types', async () => {
+    const output = z.object({
+      it: z.union([
+        z.object({ a: z.string(), n: z.number().optional() }),
+        z.object({ a: z.number(), n: z.number().nullable() }),
+      ]),
+    });
+    for (const [given, meant] of [
+      [{ a: 's', n: null }, { a: 's' }],
+      [
+        { a: 1, n: null },
+        { a: 1, n: null },
+      ],
+    ]) {
+      const { service } = await over(RULES.OpenAI, { it: given });
+      assert.deepEqual((await service.send({ text: 'Pack', output })).output.it, meant);
+    }
+  });
+
+  it('sends a schema as it is if its strict form would mean something else', async () => {
+    const object = (properties, more) => ({ type: 'object', properties, ...more });
+    const text = { type: 'string' };
+    for (const output of [
+      object(
+        { a: text },
+        { oneOf: [object({ b: text }, { required: ['b'] }), object({ c: text }, { required: ['c'] })] },
+      ),
+      object({ a: object({ x: text }), b: { $ref: '#/properties/a/properties/x' } }),
+    ]) {
+      const { service, requests } = await over(RULES.OpenAI, { b: 'b' });
+      await service.send({ text: 'Pack', output });
+      assert.deepEqual(requests[0].response_format.json_schema, { name: 'output', schema: output });
+    }
+  });
+
   it('takes one request on OpenAI, on Claude, and where the app asks for JSON mode', async () => {
     for (const [rule, options, format] of [
       [RULES.OpenAI, {}, 'json_schema'],

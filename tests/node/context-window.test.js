@@ -134,3 +134,28 @@ describe('PDFs that overflow the model', () => {
     assert.match(JSON.stringify(requests.at(-1)), /Turn 0\./);
   });
 });
+
+describe("a service's correction", () => {
+  const contextWindow = { maxTokens: 4000 };
+  const largest = (requests, count) => Math.max(...requests.map(count));
+
+  it('holds when turns go to different models', async () => {
+    const { ai, requests } = counting();
+    const service = await ChatService.create({ ai, contextWindow });
+    for (let turn = 0; turn < 16; turn++)
+      await service.send({ text: table(turn, 30), request: { model: turn % 4 < 3 ? 'a' : 'b' } });
+    assert.ok(largest(requests, tokensOf) <= 4000, `${requests.map(tokensOf)}`);
+  });
+
+  it('goes on learning while an image is in the request', async () => {
+    const textOf = ({ content }) => ({ content: Array.isArray(content) ? content[0].text : content });
+    const count = ({ messages }) =>
+      tokensOf({ messages: messages.map(textOf) }) +
+      1100 * messages.filter(({ content }) => Array.isArray(content)).length;
+    const { ai, requests } = counting(count);
+    const service = await ChatService.create({ ai, contextWindow });
+    await service.send({ text: 'Look', attachments: [new File([Buffer.from('\x89PNG', 'latin1')], 'a.png')] });
+    for (let turn = 0; turn < 10; turn++) await service.send({ text: table(turn, 30) });
+    assert.ok(largest(requests, count) <= 4000, `${requests.map(count)}`);
+  });
+});

@@ -21,6 +21,9 @@ const QUOTED = [
   'Models write <think>Hm.</think> first.',
   '<think> opens the reasoning.',
   '<think> and </think> enclose it.',
+  '<think> is the opening tag and </think> is the closing tag.',
+  'Line 4 has a stray tag:\n\n</reasoning>\n\nRemove it.',
+  'See this.\n~~~xml\n</thought>\n~~~',
   '{"tag":"Done.</think>Four"}',
 ];
 
@@ -34,6 +37,11 @@ for (const [kind, open] of Object.entries(FRONT_ENDS)) {
     it('has reasoning under any of its tags as reasoning', async () => {
       for (const provider of REASONED.flatMap(providers))
         assert.deepEqual(await (await open(provider))('2 + 2?'), { content: 'Four.', reasoning: 'Add them.' });
+    });
+
+    it('may end its reasoning without a full stop', async () => {
+      const ask = await open({ ai: saying('It is **4**</think>\n\n4').ai });
+      assert.deepEqual(await ask('2 + 2?'), { content: '4', reasoning: 'It is **4**' });
     });
 
     it('keeps its text if it only quotes a tag', async () => {
@@ -76,7 +84,7 @@ describe('a generated image', () => {
   });
 
   it("is in a session's result", async () => {
-    const { ai } = saying({ content: 'Here.', images });
+    const { ai } = saying({ content: '', images });
     const session = await PersistentAIChatSession.create({ ai, storage: memory(), memory: false });
     for (const way of ['send', 'stream'])
       assert.deepEqual((await session[way]({ message: { content: 'Draw' } })).message.images, images);

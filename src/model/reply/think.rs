@@ -126,7 +126,12 @@ impl ThinkTags {
             // As in "<think> opens the reasoning."
             Place::Inside => !inside.starts_with(['\n', '\r']),
             // As in "<think> and </think> enclose it", or "<think>…</think> encloses it".
-            _ => matches!(inside, " and " | " or " | "..." | "…"),
+            _ => {
+                let is_in_sentence =
+                    inside.starts_with(' ') && inside.ends_with(' ') && !inside.contains('\n');
+                let goes_on = !self.gap.contains('\n') && !content.starts_with(char::is_uppercase);
+                matches!(inside, "..." | "…") || (is_in_sentence && goes_on && is_text(inside))
+            }
         };
         match (ending, self.place) {
             (Ending::Answer, Place::Inside) if is_spoken_of => {
@@ -152,15 +157,21 @@ fn split_at_lone_tag(content: &str, ending: Ending) -> Option<(&str, &str)> {
     };
     let (before, after) = TAGS.iter().find_map(split)?;
     let line = before.rsplit('\n').next().unwrap_or_default();
-    let is_code = before.matches("```").count() % 2 == 1 || line.matches('`').count() % 2 == 1;
-    let ends_reasoning = line.is_empty() || line.ends_with(['.', '!', '?', '。', '！', '？']);
+    let is_open = |text: &str, mark| text.matches(mark).count() % 2 == 1;
+    let is_quoted = is_open(before, "```")
+        || is_open(before, "~~~")
+        || is_open(line, "`")
+        || before.trim_end().ends_with(':');
+    let ends_reasoning = line.is_empty()
+        || line.ends_with(['.', '!', '?', '。', '！', '？'])
+        || (after.starts_with("\n\n") && !line.ends_with(' '));
     let starts_answer = match after.trim_start_matches(' ').chars().next() {
         _ if !is_text(after) => ending == Ending::Other,
         Some('\n' | '\r') => true,
         Some(first) if after.starts_with(' ') => first.is_uppercase(),
         first => first.is_some_and(|first| !"\"'`)>,.;:”’".contains(first)),
     };
-    let is_real = !is_code && ends_reasoning && starts_answer && !json::is_well_formed(content);
+    let is_real = !is_quoted && ends_reasoning && starts_answer && !json::is_well_formed(content);
     is_real.then(|| (before.trim_end(), after.trim_start()))
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use crate::{
     base::value::is_text,
-    model::{Call, Message, Role},
+    model::{Call, Message, Outcome, Role},
 };
 
 const NO_RESULT: &str = "Error: this call was cancelled, and its outcome is unknown.";
@@ -90,9 +90,10 @@ impl PairedRound {
                 call.name = "unknown".into();
             }
             let mut results = results.into_iter();
-            let mut answer = results
-                .next()
-                .unwrap_or_else(|| Message::new(Role::Tool, NO_RESULT));
+            let mut answer = results.next().unwrap_or_else(|| Message {
+                outcome: Some(Outcome::Unknown),
+                ..Message::new(Role::Tool, NO_RESULT)
+            });
             let more: Vec<_> = results
                 .map(|result| {
                     answer.files.extend(result.files);

@@ -61,8 +61,11 @@ fn strict_node(schema: &Value, root: &Value, bounds: Bounds) -> Option<Value> {
     if !says_type || UNSUPPORTED.into_iter().any(has) {
         return None;
     }
-    if has("$ref") {
-        return Some(given.only(&["$ref"]).into());
+    if let Some(path) = given.get("$ref").as_str() {
+        // Only the top and the definitions stay where they are.
+        let steps: Vec<_> = path.split('/').collect();
+        let stays = matches!(steps.as_slice(), ["#"] | ["#", "$defs" | "definitions", _]);
+        return stays.then(|| given.only(&["$ref"]).into());
     }
     let mut node = with_bounds(given.only(&KEPT), given.only(&BOUNDS), bounds);
     let choices = given
@@ -83,6 +86,8 @@ fn strict_node(schema: &Value, root: &Value, bounds: Bounds) -> Option<Value> {
         node.set("items", inner(given.get("items"))?);
     }
     if is_of_type("object") {
+        // No value could fit both a closed object and closed alternatives with other keys.
+        node.get("anyOf").is_undefined().then_some(())?;
         node = node.overlay(closed_object(schema, root, bounds)?);
     }
     Some(match given.get("nullable").is_true() {
@@ -146,10 +151,19 @@ fn or_null(schema: Value) -> Value {
 }
 
 fn allows_null(schema: &Value, root: &Value) -> bool {
+    may_fit(&Value::Null, schema, root)
+}
+
+/// Goes by the value's type, and by any constants that the schema lists.
+fn may_fit(value: &Value, schema: &Value, root: &Value) -> bool {
+    let is_listed = |schema: &Value| match (schema.field("const"), schema.field("enum").items()) {
+        (Value::Undefined, listed) => listed.is_empty() || listed.contains(value),
+        (only, _) => only == value,
+    };
     let alternatives = alternatives_of(&[schema], root);
     alternatives
         .iter()
-        .any(|schema| allows_type_of(schema, &Value::Null))
+        .any(|schema| allows_type_of(schema, value) && is_listed(schema))
 }
 
 /// Takes out each null that stands for an optional field which was left out.
@@ -159,7 +173,7 @@ pub fn drop_added_nulls(value: &mut Value, schema: &Value) {
             return false;
         };
         let mut shapes: Vec<_> = alternatives.to_vec();
-        shapes.retain(|shape| may_be_shape_of(shape, fields));
+        shapes.retain(|shape| may_be_shape_of(shape, fields, root));
         let is_added = |name: &str| {
             let is_optional =
                 |shape: &&Value| !shape.field("required").items().contains(&name.into());
@@ -178,16 +192,12 @@ pub fn drop_added_nulls(value: &mut Value, schema: &Value) {
     });
 }
 
-/// Tells apart the members of a union, by their keys and their constants.
-fn may_be_shape_of(shape: &Value, fields: &Record) -> bool {
+/// Tells apart the members of a union, by their keys, types and constants.
+fn may_be_shape_of(shape: &Value, fields: &Record, root: &Value) -> bool {
     let properties = shape.field("properties");
     let fits = |(name, field): (&str, &Value)| match properties.field(name) {
         Value::Undefined => *field != Value::Null,
-        _ if *field == Value::Null => true,
-        schema => match (schema.field("const"), schema.field("enum").items()) {
-            (Value::Undefined, listed) => listed.is_empty() || listed.contains(field),
-            (only, _) => only == field,
-        },
+        schema => *field == Value::Null || may_fit(field, schema, root),
     };
     !properties.is_undefined() && fields.iter().all(fits)
 }

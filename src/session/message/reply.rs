@@ -20,7 +20,7 @@ pub enum Delivery {
 /// One checked assistant message.
 #[derive(Clone, Debug)]
 pub struct Assistant {
-    /// `None` if it only has calls or reasoning.
+    /// `None` if it only has calls, reasoning or images.
     pub text: Option<Rc<str>>,
     pub calls: Vec<ToolCall>,
     /// A copy with every extra field, a role and string content.
@@ -89,7 +89,9 @@ impl Assistant {
         };
         label(&message, "reasoning_content")?;
         let text = label(&message, "content")?;
-        if text.is_none() && calls.is_empty() && !message.get("reasoning_content").is_truthy() {
+        let has_more = message.get("reasoning_content").is_truthy()
+            || !message.get("images").items().is_empty();
+        if text.is_none() && calls.is_empty() && !has_more {
             return Err(invalid("it has no text, tool calls or reasoning"));
         }
         message.set("role", "assistant");

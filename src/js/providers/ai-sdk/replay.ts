@@ -28,8 +28,8 @@ export class ReplayCheck {
   readonly #decided: Set<string | undefined>;
   /** The chat lacks what a reset took back, so a difference counts only once its step has ended. */
   readonly #hadResets: boolean;
-  /** After a new question, the same words may well be a new answer, unless they come under the old id. */
-  #mayRepeat: boolean;
+  /** A question follows the last reply. The same words may then be a new answer, but none comes under the old id. */
+  readonly #isAskedAnew: boolean;
   #left: { text: string[]; reasoning: string[]; hasNewCall?: boolean };
   #leftBeforeStep;
 
@@ -43,7 +43,7 @@ export class ReplayCheck {
     this.#calls = new Set(steps.flatMap((step) => step.calls.map(({ id }) => id)));
     this.#decided = decidedIn(messages);
     this.#hadResets = steps.some((step) => noteOf(step).hadResets);
-    this.#mayRepeat = roles.includes('user', end);
+    this.#isAskedAnew = roles.includes('user', end);
     this.#leftBeforeStep = this.#left = { text: restsOf(steps.map(textOf)), reasoning: restsOf(steps.map(thoughtOf)) };
     if (steps.length === 0) this.verdict = 'new';
   }
@@ -57,7 +57,7 @@ export class ReplayCheck {
 
   /** Gives the chunks that are still to be read of a stream that is whole. */
   end(): UIMessageChunk[] {
-    this.verdict ??= this.#mayRepeat || this.#differs() ? 'new' : 'old';
+    this.verdict ??= this.#isAskedAnew || this.#differs() ? 'new' : 'old';
     return this.verdict === 'new' ? this.#held.splice(0) : [];
   }
 
@@ -66,7 +66,7 @@ export class ReplayCheck {
     if (type === 'error') return 'new';
     if (type === 'start' && chunk.messageId) {
       if (!this.#ids.has(chunk.messageId)) return 'new';
-      this.#mayRepeat = false;
+      if (this.#isAskedAnew) return 'old';
     } else if (type === 'start-step') {
       if (this.#differs()) return 'new';
       this.#leftBeforeStep = this.#left;

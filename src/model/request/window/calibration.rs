@@ -41,15 +41,15 @@ pub struct Calibration {
     pub new_scale: f64,
     per_image: f64,
     per_document: f64,
-    /// Our estimate of the last request's text, and the server's count of it.
+    /// Our estimate of the last request's text, and the server's count of it without its media.
     last: (f64, f64),
 }
 
 /// A request, and what the server has counted of it.
 pub struct Report {
     pub size: Size,
-    /// The estimate of the questions and results that the request before did not have.
-    pub new_input: f64,
+    /// The size of the questions and results that the request before did not have.
+    pub new_input: Size,
     /// Whether it is the request before with more at its end.
     pub extends_last: bool,
     pub counted: f64,
@@ -90,23 +90,20 @@ impl Calibration {
     }
 
     pub fn learn(&mut self, report: &Report, limit: f64) {
-        let Report {
-            size,
-            new_input,
-            counted,
-            ..
-        } = *report;
-        if size.images + size.documents > 0.0 {
-            // Media are far less certain than text, so the whole difference is put down to them.
-            let excess = counted - self.overhead - self.tokens(size, true);
-            let (per_file, files) = match size.documents > 0.0 {
+        let (size, new_input) = (report.size, report.new_input.text);
+        let of_media = |by: &Self| by.tokens(Size { text: 0.0, ..size }, true);
+        if report.new_input.images + report.new_input.documents > 0.0 {
+            // New media are far less certain than text, so the whole difference is put down to them.
+            let excess = report.counted - self.overhead - self.tokens(size, true);
+            let (per_file, files) = match report.new_input.documents > 0.0 {
                 true => (&mut self.per_document, size.documents),
                 false => (&mut self.per_image, size.images),
             };
             *per_file = (*per_file + excess / files).max(TOKENS_PER_MEDIA_FILE);
-            self.last = (0.0, 0.0);
+            self.last = (size.text, report.counted - of_media(self));
             return;
         }
+        let counted = report.counted - of_media(self);
         self.scale = match size.text < MIN_SAMPLE {
             true => 1.0,
             false => ((counted - USUAL_OVERHEAD) / size.text).clamp(1.0, MAX_SCALE),
@@ -140,7 +137,10 @@ impl Calibration {
             new_scale: at_least("newScale", scale).min(MAX_SCALE * MARGIN),
             per_image: at_least("image", TOKENS_PER_MEDIA_FILE),
             per_document: at_least("document", TOKENS_PER_MEDIA_FILE),
-            last: (at_least("estimated", 0.0), at_least("counted", 0.0)),
+            last: (
+                at_least("estimated", 0.0),
+                stored.field("counted").number().unwrap_or(0.0),
+            ),
         }
     }
 

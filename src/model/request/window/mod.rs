@@ -10,7 +10,7 @@ mod state;
 mod summary;
 mod turn;
 
-use calibration::{Calibration, Report};
+use calibration::{Calibration, Report, Size};
 use cost::{Candidates, Costed, shorten};
 pub use state::WindowState;
 pub use summary::{Summary, with_summary};
@@ -114,19 +114,22 @@ impl<'a> Fitting<'a> {
         else {
             return Ok(());
         };
-        let (mut size, mut new_input) = (self.size_of_system(system).await?, 0.0);
+        let (mut size, mut new_input) = (self.size_of_system(system).await?, Size::default());
         for (at, message) in items {
             let own = self.size(message).await?;
             size = size + own;
-            if *at >= self.counted_end && message.role != Role::Assistant {
-                new_input += own.text;
+            // A reply may have made an image, and its text is taken to be like the rest.
+            if *at >= self.counted_end
+                && (message.role != Role::Assistant || !message.files.is_empty())
+            {
+                new_input = new_input + own;
             }
         }
         let report = Report {
             size,
             new_input,
-            extends_last: (state.cut.at, state.shortened.at)
-                == (before.cut.at, before.shortened.at)
+            extends_last: before.end > 0
+                && (state.cut.at, state.shortened.at) == (before.cut.at, before.shortened.at)
                 && self.counted_end == before.end,
             counted: counted as f64,
         };

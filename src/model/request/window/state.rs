@@ -33,8 +33,8 @@ pub struct WindowState {
 }
 
 impl WindowState {
-    /// Another model or another window starts afresh, but for the summary. A later state than this one may be in the
-    /// chat, from before a reload or from another tab.
+    /// Another model or another window starts afresh. It keeps the summary, and the correction as its best guess, since
+    /// tokenizers differ less than texts do. A later state may be in the chat, from before a reload or from another tab.
     pub(super) async fn bring_up_to_date(
         &mut self,
         basis: Rc<str>,
@@ -44,16 +44,20 @@ impl WindowState {
             *self = Self {
                 basis,
                 summary: self.summary.take(),
+                calibration: self.calibration,
                 ..Self::default()
             };
         }
         let stored = Value::from(history.stored_window().unwrap_or_default());
         let end = stored.field("end").count().unwrap_or(0) as usize;
-        if stored.field("for").as_str() == Some(&self.basis) && end > self.end {
+        if end <= self.end {
+            return Ok(());
+        }
+        self.calibration = Calibration::read(&stored);
+        if stored.field("for").as_str() == Some(&self.basis) {
             self.cut = read_mark(stored.field("cut"), history).await?;
             self.shortened = read_mark(stored.field("shortened"), history).await?;
             self.turns_cut = stored.field("turns").count().unwrap_or(0);
-            self.calibration = Calibration::read(&stored);
             (self.end, self.is_restored) = (end, true);
         }
         Ok(())

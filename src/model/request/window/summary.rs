@@ -211,10 +211,16 @@ impl Fitting<'_> {
             .extract_if(.., |file| file.is_text())
             .collect();
         leave_out_files(&mut message, &mut Omitted::default());
-        message.files = texts;
-        let mut items = [(at, message)];
+        let mut items = [(
+            at,
+            Message {
+                files: texts,
+                ..Message::new(message.role, "")
+            },
+        )];
         read_files(&mut items, *history, *runtime, &mut Omitted::default()).await?;
-        let [(_, message)] = items;
+        let [(_, files)] = items;
+        message.join(vec![files.content], "\n\n");
         Ok(Some(message))
     }
 
