@@ -78,7 +78,8 @@ async fn place_of_reply(context: &Context) -> Result<Option<Alternative>> {
         .map(|(newest, _)| newest.id.clone());
     let is_in_view = newest == tree.head() || ancestors(&tree, newest).any(|id| Some(id) == point);
     let may_be_gone = tree.erasures() > 0 || service.restarts.get() > 0;
-    if !is_in_view || (may_be_gone && last.is_none_or(|last| last.is_answer())) {
+    let before = point.as_ref().and_then(|id| tree.get(id));
+    if !is_in_view || (may_be_gone && before.is_none_or(|before| before.is_answer())) {
         return Ok(None);
     }
     Ok(Some(Alternative {

@@ -316,6 +316,24 @@ describe('the history that goes back', () => {
     );
   });
 
+  it('has the ids and notes that version 0.2 stored with the last step of a run', async () => {
+    const call = { type: 'tool-input-available', toolCallId: 'c', toolName: 'count', input: {} };
+    const first = [call, { type: 'tool-output-available', toolCallId: 'c', output: 3 }, ...uiText('Low'), FINISH];
+    const { service, requests } = await openUI((_, count) => (count === 1 ? first : uiAnswer('Again')));
+    await service.send({ text: 'Go' });
+    const stored = service.chat().toJSON();
+    const [, called, , answer] = stored.messages;
+    const agent = { id: 'm1', question: 'made-up', calls: { c: { isJson: true } } };
+    [answer.echo, called.echo] = [
+      { chatkeep_origin: called.echo.chatkeep_origin, extra_content: { agent } },
+      undefined,
+    ];
+    await service.chat().restore(stored);
+    await service.send({ text: 'More' });
+    const [question, reply] = requests[1].messages;
+    assert.deepEqual([question.id, reply.id, reply.parts[1].output], ['made-up', 'm1', 3]);
+  });
+
   it("has an AG-UI agent's names and failures", async () => {
     const failed = { id: 'y', role: 'tool', toolCallId: 'c', content: '', error: 'Declined' };
     const { service, requests } = await openAG(({ messages }, count) => [

@@ -41,7 +41,10 @@ async function playToUs(turns, ai, recover) {
     }
     assert.equal((await service.resume()).message, null);
   }
-  return { ran, stored: (await open()).getSnapshot().messages };
+  service = (service.dispose(), await open());
+  const stored = service.getSnapshot().messages;
+  service.dispose();
+  return { ran, stored };
 }
 
 function assertAgreement(turns, { ran, stored }, ours, theirs) {

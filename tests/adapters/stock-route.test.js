@@ -250,6 +250,11 @@ describe('resume', () => {
       await service.send({ text: 'Secret' });
       for (const { id } of service.chat().messages().slice(2)) await service.erase(id);
     },
+    'was erased in mid-reply': async (service, _, route) => {
+      route.deliver = cutAt('text-end');
+      await assert.rejects(service.send({ text: 'Secret' }));
+      await service.erase(service.chat().messages()[2].id);
+    },
     'was cleared': (service) => service.chat().clear(),
     'was followed by one that never arrived': async (service, _, route) => {
       route.deliver = cutAt('text-end');

@@ -40,8 +40,13 @@ for (const [kind, open] of Object.entries(FRONT_ENDS)) {
     });
 
     it('may end its reasoning without a full stop', async () => {
-      const ask = await open({ ai: saying('It is **4**</think>\n\n4').ai });
-      assert.deepEqual(await ask('2 + 2?'), { content: '4', reasoning: 'It is **4**' });
+      for (const [reasoning, gap] of [
+        ['It is **4**', '\n\n'],
+        ['So 2 + 2 = 4', ''],
+      ]) {
+        const ask = await open({ ai: saying(`${reasoning}</think>${gap}Four.`).ai });
+        assert.deepEqual(await ask('2 + 2?'), { content: 'Four.', reasoning });
+      }
     });
 
     it('keeps its text if it only quotes a tag', async () => {

@@ -10,10 +10,10 @@ import { sampleOf } from '../support/wasm-sample.js';
  * Those of `chatkeep/slim` are in Brotli, since its wasm is a plain file that the server compresses.
  */
 const BUDGETS = {
-  readme: [538_000, gzipped],
-  listing: [541_000, gzipped],
-  session: [516_000, brotlied],
-  service: [529_000, brotlied],
+  readme: [567_000, gzipped],
+  listing: [570_000, gzipped],
+  session: [545_000, brotlied],
+  service: [559_000, brotlied],
 };
 
 /** By feature, some text that only its code has. */

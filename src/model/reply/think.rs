@@ -164,6 +164,7 @@ fn split_at_lone_tag(content: &str, ending: Ending) -> Option<(&str, &str)> {
         || before.trim_end().ends_with(':');
     let ends_reasoning = line.is_empty()
         || line.ends_with(['.', '!', '?', '。', '！', '？'])
+        || line.ends_with(char::is_alphanumeric)
         || (after.starts_with("\n\n") && !line.ends_with(' '));
     let starts_answer = match after.trim_start_matches(' ').chars().next() {
         _ if !is_text(after) => ending == Ending::Other,
