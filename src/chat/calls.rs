@@ -155,7 +155,7 @@ impl OpenCall {
         self.is_remote && self.facts.is_approved && self.facts.started.is_none() && is_ours
     }
 
-    /// For a person, the app, a claim or the next request.
+    /// Whether the call waits for a person, the app, a claim or the next request.
     pub fn is_waiting(&self) -> bool {
         self.awaits_request()
             || self.awaits_approval()
@@ -205,7 +205,7 @@ impl OpenCall {
         self.result(id, text.into(), Some(Outcome::Unknown), time)
     }
 
-    /// Its result if the request that was to start it has been turned away.
+    /// The call's result if it never started, as when the request that was to start it was turned away.
     pub fn cancelled(&self, id: Rc<str>, time: f64) -> Message {
         self.result(id, CANCELLED.into(), Some(Outcome::Cancelled), time)
     }

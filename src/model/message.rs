@@ -23,9 +23,9 @@ named!(
     pub Outcome {
         Error = "error",
         Denied = "denied",
-        /// It never started.
+        /// The call never started.
         Cancelled = "cancelled",
-        /// It started, and may or may not have taken effect.
+        /// The call started, and may or may not have taken effect.
         Unknown = "unknown",
     }
 );

@@ -1,5 +1,5 @@
 // The history as a remote agent knows it: with the ids that it gave, and what it said of its calls.
-import { type Message, textOf } from '../providers/port.js';
+import { type Message, type ModelEvent, plain, textOf } from '../providers/port.js';
 import { digest } from './digest.js';
 
 /** The note on a call or a message. It has only what the history would not show. */
@@ -35,6 +35,8 @@ export interface Recalled {
   notes: Map<string | undefined, EntryNote>;
 }
 
+export const noted = (about: string, fields: EntryNote): ModelEvent => ({ type: 'note', about, fields: plain(fields) });
+
 export const noteOf = (message: Message): AgentNote => (message.opaque?.agent ?? {}) as AgentNote;
 
 export function recalled(messages: Message[], thread: string): Recalled[] {
@@ -44,11 +46,11 @@ export function recalled(messages: Message[], thread: string): Recalled[] {
   return messages.map((message, at) => {
     const { role, calls } = message;
     if (role !== 'tool') notes = runs[at]?.notes ?? notes;
-    const noted = { user: runs[at]?.question, tool: notes.get(message.callId)?.resultId }[role as string];
+    const known = { user: runs[at]?.question, tool: notes.get(message.callId)?.resultId }[role as string];
     // A message that is not stored gets an id from its text and the message before it. A place would not do, since an
     // edit or a context window gives that place to another message.
     const id =
-      [noted ?? noteOf(message).id, message.id].find((id) => id && !taken.has(id)) ??
+      [known ?? noteOf(message).id, message.id].find((id) => id && !taken.has(id)) ??
       `${thread}-${digest(JSON.stringify([before, role, textOf(message), calls.map((call) => call.id)]))}`;
     taken.add(id);
     // A system prompt may change from one request to the next.
@@ -57,7 +59,7 @@ export function recalled(messages: Message[], thread: string): Recalled[] {
   });
 }
 
-/** For each message, what is noted on it and on the rest of its run. */
+/** Gives each message the notes that it and the rest of its run have. */
 function notesAhead(messages: Message[]): { question: string | undefined; notes: Recalled['notes'] }[] {
   const all = [];
   let [question, ahead]: [string | undefined, Recalled['notes']] = [undefined, new Map()];

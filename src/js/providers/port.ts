@@ -98,9 +98,9 @@ export type ModelEvent =
   | { type: 'note'; about?: string; fields: object }
   /** A `reset` takes back all since the last `step`. */
   | { type: 'step' | 'reset' }
-  /** Without it, the reply counts as cut. */
+  /** A reply with no finish counts as cut. */
   | { type: 'finish'; reason: string; usage: Counts; envelope: object }
-  /** It only shows that the server is alive. */
+  /** A ping only shows that the server is alive. */
   | { type: 'ping' };
 
 export type AdapterOptions = Pick<OpenAICompatibleOptions, 'maxRetries' | 'stallTimeout'>;
@@ -136,7 +136,7 @@ export const alive = (events: ModelEvent[]): ModelEvent[] => (events.length > 0 
 /** A copy as JSON has it, with no field that is undefined. */
 export const plain = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
 
-/** Not `for await`, which Safari's streams lack. */
+/** Reads a stream with a reader, since Safari's streams lack `for await`. */
 export async function* itemsOf<Item>(stream: ReadableStream<Item>): AsyncGenerator<Item> {
   const reader = stream.getReader();
   try {

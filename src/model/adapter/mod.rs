@@ -28,7 +28,7 @@ pub struct Adapter {
     pub settings: Settings,
     pub connect: Connect,
     pub runtime: Rc<dyn Runtime>,
-    /// It is a back end with a model and tools of its own.
+    /// Whether the adapter speaks to a back end with a model and tools of its own.
     pub is_agent: bool,
 }
 

@@ -49,7 +49,7 @@ impl Usage {
         }
     }
 
-    /// `None` if it has no counts.
+    /// Gives OpenAI's form, or `None` if there are no counts.
     pub fn to_openai(self) -> Option<Record> {
         self.input.or(self.output)?;
         let details = |key, count: Option<u64>| count.map(|count| Record::new().with(key, count));
@@ -80,7 +80,7 @@ impl Usage {
         }
     }
 
-    /// As a message's `usage`. `None` if it has neither counts nor a cost.
+    /// Gives the form of a message's `usage`, or `None` if there are neither counts nor a cost.
     pub fn to_record(self) -> Option<Record> {
         let counts = Record::new()
             .with("inputTokens", self.input.unwrap_or(0))

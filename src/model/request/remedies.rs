@@ -12,7 +12,7 @@ use crate::{
 
 /// What is left of the limit after each overflow in a row, if the server does not say that it is less.
 const AFTER_OVERFLOW: [f64; 4] = [0.8, 0.5, 0.5, 0.25];
-/// For one reply, besides a transport's own retries.
+/// The most extra requests that one reply may take, besides a transport's own retries.
 pub const MAX_EXTRA_REQUESTS: usize = REDUCTIONS.len() + AFTER_OVERFLOW.len() + MAX_STEPS_DOWN;
 
 /// What has been tried for one reply.

@@ -3,7 +3,7 @@ import type { Message as AgentMessage } from '@ag-ui/client';
 import { Calls } from '../../providers/calls.js';
 import type { ModelEvent } from '../../providers/port.js';
 import { jsonOrText } from '../../providers/remote-agent.js';
-import type { EntryNote } from '../agent-history.js';
+import { noted } from '../agent-history.js';
 
 /** A text or a call's arguments. Both methods give what is new. */
 class Growing {
@@ -32,8 +32,6 @@ interface Call {
   /** The agent said more after it. */
   isPassed: boolean;
 }
-
-export const noted = (about: string, fields: EntryNote): ModelEvent => ({ type: 'note', about, fields });
 
 const squeezed = (text: string): string => text.replace(/\s/g, '');
 

@@ -1,8 +1,9 @@
 // A run's events as ours.
 import { type AGUIEvent, EventType, type RunAgentInput, type RunFinishedEvent } from '@ag-ui/client';
 import { type ModelEvent, alive, plain } from '../../providers/port.js';
+import { noted } from '../agent-history.js';
 import { patched } from './patch.js';
-import { Reply, noted } from './reply.js';
+import { Reply } from './reply.js';
 
 const failure = (message: string, code?: string): ModelEvent => ({
   type: 'error',

@@ -4,7 +4,7 @@ import { type Block, type Call, type Message, type Metadata, type ModelEvent, pl
 
 type Stored =
   | { type: 'reasoning.text'; text: string; metadata?: Metadata }
-  /** It stands for the next `length` characters of the reply's text, after a `gap` that we put there. */
+  /** A text block stands for the next `length` characters of the reply's text, after a `gap` that we put there. */
   | { type: 'text'; length: number; gap?: number; metadata?: Metadata }
   | { type: 'call'; call: string }
   /** A part that only the provider needs, as it is to go back. */

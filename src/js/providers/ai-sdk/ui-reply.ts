@@ -1,6 +1,6 @@
 // The chunks of a UI message stream as events.
 import type { UIMessageChunk } from 'ai';
-import type { EntryNote } from '../../adapters/agent-history.js';
+import { noted } from '../../adapters/agent-history.js';
 import { Calls } from '../calls.js';
 import { type ModelEvent, type Outcome, plain } from '../port.js';
 import { jsonOrText } from '../remote-agent.js';
@@ -8,8 +8,6 @@ import { Blocks } from './blocks.js';
 import { failure, reasonOf } from './parts.js';
 
 type ToolChunk = Extract<UIMessageChunk, { toolCallId: string }>;
-
-const noted = (about: string, fields: EntryNote): ModelEvent => ({ type: 'note', about, fields: plain(fields) });
 
 /** What a step has changed, and a reset brings back. */
 interface Progress {

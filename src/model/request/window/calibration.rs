@@ -13,7 +13,7 @@ const TOKENS_PER_MEDIA_FILE: f64 = 1000.0;
 const MAX_SCALE: f64 = 4.0;
 /// What a chat template usually adds to a request.
 const USUAL_OVERHEAD: f64 = 48.0;
-/// Of the limit, the most that is set aside for what the server adds.
+/// The largest share of the limit that is set aside for what the server adds.
 const MAX_OVERHEAD_SHARE: f64 = 0.25;
 /// Less text than this says nothing of the tokenizer.
 const MIN_SAMPLE: f64 = 100.0;
@@ -144,7 +144,7 @@ impl Calibration {
         }
     }
 
-    /// It leaves out what has its usual value.
+    /// The stored form leaves out each number that has its usual value.
     pub fn to_record(self) -> Record {
         let mut record = Record::new();
         for (key, number, usual) in [
