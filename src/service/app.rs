@@ -82,8 +82,6 @@ pub struct Source {
     pub model: Rc<dyn Model>,
     pub options: Record,
     pub style: Style,
-    /// A back end with tools of its own.
-    pub is_agent: bool,
 }
 
 /// What the app's `prepare` gave for one attempt.

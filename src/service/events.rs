@@ -10,7 +10,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
-    model::{Message, Model, Request, reply::Receiver, request::without_credentials},
+    model::{Message, Model, Purpose, Request, reply::Receiver, request::without_credentials},
 };
 
 /// A request or a tool's run, from its first event to its last. If it is dropped before it ends, it ends as aborted.
@@ -142,8 +142,6 @@ pub struct ObservedModel<'a> {
     pub model: &'a dyn Model,
     pub context: &'a Context,
     pub attempt: &'a Attempt,
-    /// Where the reply to the conversation goes. Any other request is for a summary.
-    pub reply_receiver: &'a Rc<Receiver>,
 }
 
 impl Model for ObservedModel<'_> {
@@ -155,14 +153,18 @@ impl Model for ObservedModel<'_> {
         self.model.model_id(options)
     }
 
+    fn is_agent(&self) -> bool {
+        self.model.is_agent()
+    }
+
     fn ask<'a>(&'a self, request: Request, receiver: &'a Rc<Receiver>) -> Task<'a, ()> {
         Box::pin(async move {
-            let purpose = if Rc::ptr_eq(receiver, self.reply_receiver) {
+            let purpose = if matches!(request.purpose, Purpose::Aside) {
+                "summary"
+            } else {
                 // This is the last moment at which the approved calls are known not to have started.
                 remote::start_approved(&self.context.service.chat).await?;
                 "reply"
-            } else {
-                "summary"
             };
             let model = self.model_id(&request.options).unwrap_or_default();
             let span =

@@ -115,24 +115,20 @@ pub async fn ask(
         model,
         options,
         style,
-        is_agent,
     } = app.source()?;
+    let is_agent = model.is_agent();
     let replay = turn.replay.take();
     let observed = ObservedModel {
         model: replay.as_deref().unwrap_or(model.as_ref()),
         context,
         attempt,
-        reply_receiver: receiver,
     };
     if replay.is_some() {
         observed.ask(Request::default(), receiver).await?;
-        let answer = receiver
-            .reply
-            .borrow_mut()
-            .conclude(service.runtime.as_ref());
-        return answer
-            .check_not_empty()
-            .map(|()| (answer, Omitted::default()));
+        return Ok((
+            receiver.answer(service.runtime.as_ref())?,
+            Omitted::default(),
+        ));
     }
     let given = options
         .overlay(attempt.prepared.borrow().request.clone())
@@ -245,7 +241,6 @@ pub async fn ask(
         output: output.map(|output| output.json),
         orphans: Some(Orphans::GiveACall),
         tells_rounds_as_text: !offers_tools && !is_agent && !style.is_verbatim,
-        is_agent,
     };
 
     let mut lessons = service.lessons.borrow().clone();

@@ -103,7 +103,7 @@ impl Steps<'_> {
             return Ok(false);
         }
         // The app has changed to a model that cannot run them.
-        if app.has_own_stream() || !app.source()?.is_agent {
+        if app.has_own_stream() || !app.source()?.model.is_agent() {
             for call in calls {
                 Runner { context, attempt }.cancel_waiting(call).await?;
             }

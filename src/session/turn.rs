@@ -226,7 +226,6 @@ impl Started {
             output: None,
             orphans: None,
             tells_rounds_as_text: false,
-            is_agent: model.is_agent(),
         };
         let mut lessons = session.lessons.borrow().clone();
         let checked = self

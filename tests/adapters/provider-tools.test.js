@@ -26,7 +26,7 @@ const SEARCHED = [
 ];
 const REMINDER = [{ type: 'tool_use', id: 'toolu_1', name: 'remind', input: {} }, input('{"message":"Setting it"}')];
 
-/** Its first reply has these blocks. */
+/** Makes a mock of Claude whose first reply has these blocks. */
 function claude(first) {
   const requests = [];
   async function fetch(_, { body }) {

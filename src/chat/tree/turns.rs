@@ -45,9 +45,7 @@ impl Tree {
                 message.origin == Origin::Model && message.details.get("finishReason").is_nullish();
             match message.role {
                 Role::Tool => results.push(message),
-                Role::Assistant | Role::Reasoning
-                    if is_unfinished && (message.interrupted.is_some() || !message.is_answer()) =>
-                {
+                Role::Assistant | Role::Reasoning if is_unfinished && !message.is_answer() => {
                     results.clear()
                 }
                 _ => {

@@ -61,3 +61,6 @@ export function jsonOrText(text: string, isJson = /^[[{]/.test(text)): unknown {
     return text;
   }
 }
+
+/** Texts are compared without their spaces, since the gaps between an agent's messages are ours. */
+export const squeezed = (text: string): string => text.replace(/\s/g, '');

@@ -105,14 +105,18 @@ impl Answer {
         self.finish.reason.as_deref().is_some_and(is_cut)
     }
 
+    pub fn has_files(&self) -> bool {
+        self.data.iter().any(|part| file_url(part).is_some())
+    }
+
     /// Fails if the model was stopped before it had said or called anything.
-    pub fn check_not_empty(&self) -> Result<()> {
+    pub(super) fn check_not_empty(&self) -> Result<()> {
         let Some(reason) = self
             .finish
             .reason
             .clone()
             .filter(|_| self.is_cut() && !is_text(&self.content) && self.calls.is_empty())
-            .filter(|_| self.data.iter().all(|part| file_url(part).is_none()))
+            .filter(|_| !self.has_files())
         else {
             return Ok(());
         };

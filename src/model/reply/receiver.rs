@@ -5,9 +5,10 @@ use std::{
     rc::Rc,
 };
 
-use super::{CallDelta, Event, Handlers, Reply, ServerResult, accumulator::Added};
+use super::{Answer, CallDelta, Event, Handlers, Reply, ServerResult, accumulator::Added};
 use crate::base::{
     error::{Error, Result},
+    ports::Runtime,
     value::Value,
 };
 
@@ -85,6 +86,12 @@ impl Receiver {
     /// Whether a remote agent has taken several steps, each with a request of its own to its model.
     pub fn has_earlier_steps(&self) -> bool {
         self.has_earlier_steps.get()
+    }
+
+    /// Gives the reply once its request has ended. Fails if the model was stopped before it had said anything.
+    pub fn answer(&self, runtime: &dyn Runtime) -> Result<Answer> {
+        let answer = self.reply.borrow_mut().conclude(runtime);
+        answer.check_not_empty().map(|()| answer)
     }
 
     /// Starts afresh, for another try.

@@ -39,8 +39,6 @@ pub struct Asking<'a> {
     pub orphans: Option<Orphans>,
     /// Several servers refuse earlier calls in a request that offers no tools.
     pub tells_rounds_as_text: bool,
-    /// It runs tools of its own, so only a request that it turned away at the door may be made again.
-    pub is_agent: bool,
 }
 
 impl Asking<'_> {
@@ -114,7 +112,8 @@ impl Asking<'_> {
             };
             self.request.signal.check()?;
             let (kind, status, _) = Failure::classify(&error);
-            if self.is_agent && !matches!(status, Some(400..500)) {
+            // An agent runs tools of its own, so only a request that it turned away at the door may be made again.
+            if self.model.is_agent() && !matches!(status, Some(400..500)) {
                 return Err(error);
             }
             let refused = Refused {
@@ -149,7 +148,7 @@ impl Asking<'_> {
     fn formats(&self, model: &str, lessons: &Lessons) -> Ladder {
         match &self.output {
             None => Ladder::default(),
-            Some(schema) if self.is_agent => Ladder::for_agent(schema),
+            Some(schema) if self.model.is_agent() => Ladder::for_agent(schema),
             Some(schema) => {
                 let known = lessons.format(&Ladder::key(model, schema));
                 Ladder::new(schema, model, &self.request.options, known)
@@ -171,12 +170,11 @@ impl Asking<'_> {
             .extend(items.into_iter().map(|(_, message)| message));
         if let Some(orphans) = self.orphans {
             request.messages =
-                move_media_to_user(pair_calls(request.messages, orphans), self.is_agent);
+                move_media_to_user(pair_calls(request.messages, orphans), self.model.is_agent());
             request.is_paired = true;
         }
         self.model.ask(request, receiver).await?;
-        let answer = receiver.reply.borrow_mut().conclude(self.runtime);
-        answer.check_not_empty().map(|()| answer)
+        receiver.answer(self.runtime)
     }
 }
 

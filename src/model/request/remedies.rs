@@ -59,16 +59,17 @@ impl Remedies {
 
     /// `None` if nothing is left that could help.
     pub fn next(&mut self, error: &Error, request: &Refused) -> Option<Remedy> {
-        // A server that names a time to come back has not refused the request for what it holds.
-        if error
-            .context::<Failure>()
-            .is_some_and(|it| it.asked_wait().is_some() && !it.is_overflow())
-        {
-            return None;
-        }
         let (kind, status, words) = Failure::classify(error);
         if kind == Kind::ContextOverflow {
             return self.after_overflow(&words, request);
+        }
+        // A server that names a time to come back has not refused the request for what it holds.
+        if error
+            .context::<Failure>()
+            .and_then(Failure::asked_wait)
+            .is_some()
+        {
+            return None;
         }
         let is_refusal = matches!(kind, Kind::RequestRejected | Kind::Plain) || status == Some(500);
         if is_refusal && self.formats.is_suspect(&words) && self.formats.step_down(&words) {

@@ -21,7 +21,7 @@ pub struct Head {
     should_retry: Option<bool>,
 }
 
-/// It stays attached to the error that it becomes, for those who decide whether to ask again.
+/// A failure stays attached to the error that it becomes, for those who decide whether to ask again.
 pub struct Failure {
     kind: Kind,
     head: Head,
@@ -91,10 +91,6 @@ impl Failure {
             Some(own) => (own.kind, own.head.status, own.reported.clone()),
             None => ServerError::classify(error),
         }
-    }
-
-    pub fn is_overflow(&self) -> bool {
-        self.kind == Kind::ContextOverflow
     }
 
     pub fn refuses(&self, option: &str) -> bool {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::{
     Stored,
-    messages::{messages_of, result_message, stored_fields},
+    messages::{messages_of, server_result, stored_fields},
     stream::Stream,
 };
 use crate::{
@@ -101,8 +101,8 @@ impl Stream {
             return steps.approved.push((call, Some(result)));
         }
         drop(steps);
-        let runtime = self.context.service.runtime.as_ref();
-        self.write_step(vec![Rc::new(result_message(&call.call, &result, runtime))]);
+        let message = server_result(&self.context.service, &call.call, &result);
+        self.write_step(vec![Rc::new(message)]);
     }
 
     /// Gives a result to each approved call that was sent. `error` is what the request ended with.
@@ -118,7 +118,7 @@ impl Stream {
                 .still_open(&call)
                 .filter(|call| call.facts.started.is_some())?;
             Some(Rc::new(match (result, status) {
-                (Some(result), _) => result_message(&call.call, &result, runtime),
+                (Some(result), _) => server_result(&self.context.service, &call.call, &result),
                 (None, Some(400..500)) => call.cancelled(new_id(runtime), runtime.now()),
                 (None, _) => call.abandoned(new_id(runtime), runtime.now()),
             }))

@@ -6,7 +6,6 @@ use super::{Stored, stream::Stream};
 use crate::{
     base::{
         error::Result,
-        ports::Runtime,
         value::{Record, Value, json, trim},
     },
     chat::{Message, REMOTE_CALLS, Role},
@@ -15,7 +14,11 @@ use crate::{
         reply::{Answer, ServerResult},
         request::Omitted,
     },
-    service::request::echo_of,
+    service::{
+        Service,
+        request::echo_of,
+        tools::{Output, result_message},
+    },
 };
 
 /// What the provider and the request say of a reply.
@@ -104,25 +107,19 @@ pub fn messages_of(stream: &Stream, answer: &Answer, details: Record) -> Result<
         messages.extend(
             answer
                 .result_of(call)
-                .map(|result| result_message(call, result, runtime)),
+                .map(|result| server_result(&stream.context.service, call, result)),
         );
     }
     Ok(messages.into_iter().map(Rc::new).collect())
 }
 
 /// The message for a result that the server gave.
-pub fn result_message(call: &Call, result: &ServerResult, runtime: &dyn Runtime) -> Message {
-    let data = Some(result.output.clone()).filter(|output| output.as_str().is_none());
-    let text = result
-        .output
-        .string()
-        .unwrap_or_else(|| json::stringify(&result.output).into());
-    let details = Record::new()
-        .with("name", call.name.clone())
-        .with_some("data", data);
-    let message = Message {
-        details,
-        ..Message::new(Role::Tool, text, runtime)
+pub fn server_result(service: &Service, call: &Call, result: &ServerResult) -> Message {
+    let text = result.output.string();
+    let output = Output {
+        data: text.is_none().then(|| result.output.clone()),
+        text: text.unwrap_or_else(|| json::stringify(&result.output).into()),
+        attachments: Vec::new(),
     };
-    message.answering(call.id.clone(), result.outcome)
+    result_message(service, call, output, result.outcome)
 }

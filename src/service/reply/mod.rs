@@ -161,11 +161,7 @@ async fn ask(steps: &Steps<'_>, receiver: &Rc<Receiver>) -> Result<(Answer, Opti
         .flatten()
         .for_each(|span| span.end_request(receiver, outcome.as_ref().err()));
     outcome?;
-    let mut answer = receiver
-        .reply
-        .borrow_mut()
-        .conclude(context.service.runtime.as_ref());
-    answer.check_not_empty()?;
+    let mut answer = receiver.answer(context.service.runtime.as_ref())?;
     let fields = answer.finish.stored.take();
     Ok((answer, fields))
 }

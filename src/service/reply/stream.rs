@@ -21,10 +21,7 @@ use crate::{
     },
     chat::{Entry, Message, Role, Usage},
     model::{
-        reply::{
-            Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry, ServerResult,
-            file_url,
-        },
+        reply::{Answer, Event, Handlers, Labels, Observer, Receiver, Reply, Retry, ServerResult},
         request::{Omitted, tool_names},
     },
     service::{
@@ -247,7 +244,7 @@ impl Stream {
             "".into()
         };
         let (app, runtime) = (&self.context.app, self.context.service.runtime.as_ref());
-        let is_agent = app.source().is_ok_and(|source| source.is_agent);
+        let is_agent = app.source().is_ok_and(|source| source.model.is_agent());
         let mut unknown = Vec::new();
         for call in std::mem::take(&mut answer.calls) {
             if answer.result_of(&call).is_none() {
@@ -261,11 +258,10 @@ impl Stream {
             }
             answer.calls.push(call);
         }
-        let has_files = answer.data.iter().any(|part| file_url(part).is_some());
         let is_empty = answer.content.is_empty()
             && reasoning.is_empty()
             && answer.calls.is_empty()
-            && !has_files;
+            && !answer.has_files();
         if is_empty || !self.is_current() || self.attempt.is_filtered.get() {
             return self.discard().await;
         }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub(super) use decisions::can_resume;
 pub(super) use execution::GRACE_MS;
 pub use execution::inject_call;
-pub(super) use runner::Runner;
+pub(super) use runner::{Runner, result_message};
 
 use super::Service;
 use crate::{

@@ -59,7 +59,7 @@ pub(super) fn failure(service: &Service, error: &Error) -> Box<dyn Returned> {
     Box::new(ErrorResult(format!("Error: {problem}").into(), subject))
 }
 
-pub(super) fn result_message(
+pub fn result_message(
     service: &Service,
     call: &Call,
     output: Output,

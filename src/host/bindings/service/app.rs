@@ -183,10 +183,8 @@ impl App for JsApp {
             config => read_openai_config(&|name| Ok(config.member(name)?))?,
         };
         let options = options.overlay(RequestOptions::read(self.object.setting("request")?)?.0);
-        let model = model_of(&provider, Some(self.relays.clone()))?;
         Ok(Source {
-            is_agent: model.is_agent(),
-            model,
+            model: model_of(&provider, Some(self.relays.clone()))?,
             options,
             style,
         })

@@ -2,7 +2,7 @@
 import type { Message as AgentMessage } from '@ag-ui/client';
 import { Calls } from '../../providers/calls.js';
 import type { ModelEvent } from '../../providers/port.js';
-import { jsonOrText } from '../../providers/remote-agent.js';
+import { jsonOrText, squeezed } from '../../providers/remote-agent.js';
 import { noted } from '../agent-history.js';
 
 /** A text or a call's arguments. Both methods give what is new. */
@@ -32,8 +32,6 @@ interface Call {
   /** The agent said more after it. */
   isPassed: boolean;
 }
-
-const squeezed = (text: string): string => text.replace(/\s/g, '');
 
 const signatureOf = ({ id, encryptedValue }: { id: string; encryptedValue?: string | undefined }): ModelEvent[] =>
   encryptedValue ? [noted(id, { encryptedValue })] : [];

@@ -2,9 +2,8 @@
 import type { UIMessageChunk } from 'ai';
 import { decidedIn, noteOf } from '../../adapters/agent-history.js';
 import { type Message, textOf } from '../port.js';
+import { squeezed } from '../remote-agent.js';
 import { piecesOf } from './blocks.js';
-
-const squeezed = (text: string): string => text.replace(/\s/g, '');
 
 const thoughtOf = (step: Message): string =>
   piecesOf(step).reduce((all, piece) => all + (piece.type === 'reasoning' ? piece.text : ''), '');

@@ -139,7 +139,6 @@ impl App for TestApp {
             model,
             options: Record::new(),
             style: Style::default(),
-            is_agent: false,
         })
     }
 
