@@ -82,12 +82,7 @@ impl About {
 
     /// Null removes the key.
     pub fn set(&mut self, key: &str, value: Value, now: f64) {
-        let latest = self
-            .0
-            .iter()
-            .map(|(_, clock, _)| *clock)
-            .max()
-            .unwrap_or_default();
+        let latest = self.clock().unwrap_or_default();
         self.put(key.to_owned(), (now as u64).max(latest + 1), value);
     }
 
@@ -108,9 +103,14 @@ impl About {
         }
     }
 
-    /// Each key by itself.
-    pub fn parts(self) -> impl Iterator<Item = Self> {
-        self.0.into_iter().map(|part| Self(vec![part]))
+    /// Each key by itself, as the text of such a record.
+    pub fn parts(self) -> impl Iterator<Item = String> {
+        self.0.into_iter().map(|part| json::stringify(&Self(vec![part]).to_record()))
+    }
+
+    /// When it was last changed. `None` if it is empty.
+    pub fn clock(&self) -> Option<u64> {
+        self.0.iter().map(|(_, clock, _)| *clock).max()
     }
 
     pub fn to_record(&self) -> Record {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{CallEvent, Entry, Message, Outcome, Role};
+use super::{Amendment, CallEvent, Entry, Message, Outcome, Role};
 use crate::{
     base::{ports::Runtime, value::Record},
     model::Call,
@@ -30,14 +30,27 @@ pub struct CallFacts {
     pub started: Option<bool>,
     /// The copy that may start it: the one that made it, or that claimed it.
     pub owner: Rc<str>,
-    /// Any copy may decide on it, and none may start it yet.
-    pub needs_claim: bool,
+    /// It has left its device, so any copy may decide on it.
+    pub is_shared: bool,
+    /// The token of the one open service that may start it. It is empty if none may.
+    pub claim: Option<Rc<str>>,
     /// The copies that wait for a claim.
     pub wanted_by: Vec<Rc<str>>,
-    is_shared: bool,
     started_by: Option<Rc<str>>,
-    /// The results, on any branch, that say that it did not run, each with the copy that wrote it.
-    refusals: Vec<(Rc<str>, Rc<str>)>,
+    /// The results, on any branch, that say that it did not run. One that cancels it has the copy that wrote
+    /// it, since the copy that started a call may yet cancel it.
+    refusals: Vec<(Rc<str>, Option<Rc<str>>)>,
+}
+
+/// What decides, beside a call's rows, whether a reader of the chat may start it.
+#[derive(Clone, Default)]
+pub struct Standing {
+    /// The store syncs, so it may have copies that also have the call.
+    pub is_synced: bool,
+    /// The token is random for each open service and lives only in memory, so no copy of a store has it.
+    pub token: Rc<str>,
+    /// The last message with calls that this service wrote.
+    pub last_caller: Option<Rc<str>>,
 }
 
 /// A call that has no result.
@@ -50,6 +63,10 @@ pub struct OpenCall {
     pub facts: CallFacts,
     /// It belongs to another copy of the chat, where it may have run.
     pub is_foreign: bool,
+    /// Another device has won it, and its result is on its way.
+    pub is_elsewhere: bool,
+    /// Any copy may decide on it, and none may start it yet.
+    pub needs_claim: bool,
     /// This copy has asked for a claim on it.
     pub is_wanted: bool,
     /// A remote agent holds it for approval, and runs it.
@@ -72,17 +89,24 @@ impl CallFacts {
             CallEvent::Started { idempotent } => {
                 (self.started, self.started_by) = (Some(idempotent), Some(by.clone()))
             }
-            CallEvent::Shared => {
-                (self.needs_claim, self.is_shared) = (self.needs_claim || !self.is_shared, true)
-            }
+            CallEvent::Shared => self.is_shared = true,
             CallEvent::Wanted => self.wanted_by.push(by.clone()),
-            CallEvent::Claimed => (self.owner, self.needs_claim) = (by.clone(), false),
+            CallEvent::Claimed { token } => {
+                self.owner = by.clone();
+                self.claim = self.is_shared.then(|| token.unwrap_or_default());
+            }
         }
+    }
+
+    /// Whether new arguments from the copy `by` count. Those that the call ran with must stay.
+    pub fn takes_arguments_from(&self, by: &Rc<str>) -> bool {
+        self.started.is_none() && (self.claim.is_none() || self.owner == *by)
     }
 
     pub fn note_result(&mut self, result: &Message, by: &Rc<str>) {
         if result.is_refusal() {
-            self.refusals.push((result.id.clone(), by.clone()));
+            let by = (result.outcome == Some(Outcome::Cancelled)).then(|| by.clone());
+            self.refusals.push((result.id.clone(), by));
         }
     }
 
@@ -90,11 +114,7 @@ impl CallFacts {
     pub fn overruled(&self) -> Vec<Rc<str>> {
         let mut untrue = Vec::new();
         for (id, by) in &self.refusals {
-            if self
-                .started_by
-                .as_ref()
-                .is_some_and(|starter| starter != by)
-            {
+            if self.started_by.is_some() && self.started_by != *by {
                 untrue.push(id.clone());
             }
         }
@@ -141,6 +161,49 @@ impl Message {
 }
 
 impl OpenCall {
+    /// The call at this `position` of a message, as the copy `owner` sees it.
+    pub(super) fn of(
+        message: &Message,
+        position: usize,
+        facts: CallFacts,
+        (owner, standing): (&Rc<str>, &Standing),
+    ) -> Option<Self> {
+        let (call, is_own) = (message.calls.get(position)?.clone(), facts.owner == *owner);
+        let (mut is_foreign, mut is_elsewhere, mut needs_claim) = (!is_own, false, false);
+        match &facts.claim {
+            _ if facts.started.is_some() => {}
+            Some(token) => {
+                is_foreign = token.is_empty() || *token != standing.token;
+                is_elsewhere = is_foreign && standing.is_synced && !is_own && !token.is_empty();
+            }
+            None if facts.is_shared => {
+                (is_foreign, needs_claim) = (!standing.is_synced, standing.is_synced)
+            }
+            // The store may have been copied since the service that made the call was closed.
+            None => {
+                needs_claim = is_own
+                    && standing.is_synced
+                    && (facts.approval.is_some() || facts.pending.is_some())
+                    && standing.last_caller.as_ref() != Some(&message.id)
+            }
+        }
+        Some(Self {
+            message: message.id.clone(),
+            position,
+            is_remote: message.has_remote_call(&call.id),
+            call,
+            is_wanted: facts.wanted_by.contains(owner),
+            is_foreign,
+            is_elsewhere,
+            needs_claim,
+            facts,
+        })
+    }
+
+    pub fn awaits_claim(&self) -> bool {
+        self.is_wanted && self.needs_claim
+    }
+
     pub fn awaits_approval(&self) -> bool {
         self.facts.approval.is_some() && !self.facts.is_approved && !self.is_foreign
     }
@@ -151,16 +214,17 @@ impl OpenCall {
 
     /// Whether it is approved, and the next request will tell its back end to run it.
     pub fn awaits_request(&self) -> bool {
-        let is_ours = !self.is_foreign && !self.facts.needs_claim;
+        let is_ours = !self.is_foreign && !self.needs_claim;
         self.is_remote && self.facts.is_approved && self.facts.started.is_none() && is_ours
     }
 
-    /// Whether the call waits for a person, the app, a claim or the next request.
+    /// Whether the call waits for a person, the app, a claim, another device or the next request.
     pub fn is_waiting(&self) -> bool {
         self.awaits_request()
             || self.awaits_approval()
             || self.awaits_answer()
-            || (self.is_wanted && self.facts.needs_claim)
+            || self.awaits_claim()
+            || self.is_elsewhere
     }
 
     pub fn entry(&self, event: CallEvent) -> Entry {
@@ -171,13 +235,16 @@ impl OpenCall {
         }
     }
 
+    /// The entry that gives it these arguments.
+    pub fn with_arguments(&self, arguments: Rc<str>) -> Entry {
+        let call = self.call.id.clone();
+        Entry::Amend(self.message.clone(), Amendment::Arguments { call, arguments })
+    }
+
     /// Whether it is meant to go on after a reload.
     pub fn outlives_its_turn(&self) -> bool {
-        !self.is_foreign
-            && self
-                .facts
-                .started
-                .unwrap_or(self.facts.approval.is_some() || self.awaits_answer() || self.is_wanted)
+        let waits = self.facts.approval.is_some() || self.awaits_answer() || self.is_wanted;
+        self.is_elsewhere || (!self.is_foreign && self.facts.started.unwrap_or(waits))
     }
 
     pub fn result(
@@ -199,7 +266,7 @@ impl OpenCall {
     pub fn abandoned(&self, id: Rc<str>, time: f64) -> Message {
         let text = match self.facts.started {
             Some(_) => UNKNOWN,
-            None if self.is_foreign || self.facts.needs_claim => ELSEWHERE,
+            None if self.is_foreign || self.needs_claim => ELSEWHERE,
             None => return self.cancelled(id, time),
         };
         self.result(id, text.into(), Some(Outcome::Unknown), time)

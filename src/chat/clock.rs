@@ -2,7 +2,18 @@
 
 use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::{short_digest, value::Record};
+
+/// What a store says of itself.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Identity {
+    /// The id tells this store from every other. It is empty until the store has one.
+    pub id: Rc<str>,
+    /// The store belongs to a remote.
+    pub is_synced: bool,
+}
 
 /// The name with which one copy of a chat, in one store, signs its rows.
 pub fn owner_id(store_id: &str, copy: &str) -> Rc<str> {

@@ -4,7 +4,7 @@ use std::{ops::Range, rc::Rc};
 
 use super::{
     CallEvent, ChatBytes, ChatKind, Clock, Damage, Entry, Header, Line, Link, Row, RowSet, Tree,
-    VERSION, read_stretch,
+    VERSION, read_stretch, view::OTHER_BRANCH,
 };
 use crate::base::{
     error::{Kind, Result},
@@ -143,7 +143,7 @@ impl Contents {
         };
         open.iter()
             .filter(|call| !call.is_foreign)
-            .map(|call| call.entry(CallEvent::Claimed))
+            .map(|call| call.entry(CallEvent::Claimed { token: None }))
             .collect()
     }
 
@@ -181,7 +181,12 @@ impl Contents {
                 if is_repeat || !is_linked {
                     self.irregular_until = place.end;
                 }
-                match self.tree.apply(entry, &self.latest.by, place) && is_linked {
+                let is_head = matches!(entry, Entry::Head(_));
+                let is_applied = self.tree.apply(entry, &self.latest.by, place);
+                if is_head {
+                    self.tree.other = Some(record.get(OTHER_BRANCH).text());
+                }
+                match is_applied && is_linked {
                     true => Ok(()),
                     false => Err("it refers to a message that is not in the file".to_owned()),
                 }

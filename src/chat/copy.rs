@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
-    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, SetRow, VERSION, encode_turn,
+    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, SetRow, VERSION, View, encode_turn,
     read_lines, row_set::Hints, session::join_turns,
 };
 use crate::base::error::{Kind, Result};
@@ -106,13 +106,15 @@ impl ChatCopy {
     /// names. The rows are the same either way round, in any grouping, and however often it is done.
     ///
     /// A file without a name for its copy gets `new_copy`. If it is of version 1, its open calls are claimed
-    /// for `new_owner`. Calls that come with `other` are never this copy's to run.
+    /// for `new_owner`. Calls that come with `other` are never this copy's to run. With `keeps_view`, this
+    /// copy stays on its branch.
     pub fn join(
         self,
         end: Committed,
         other: Self,
         new_copy: Rc<str>,
         new_owner: &Rc<str>,
+        keeps_view: bool,
     ) -> Result<(Edit, BTreeSet<Rc<str>>)> {
         let (mut ours, theirs) = match (self, other) {
             // A chat that has only a title so far is of neither kind.
@@ -121,6 +123,9 @@ impl ChatCopy {
             }
             (Self::Session(empty), Self::Service(mut theirs)) if empty.is_empty() => {
                 theirs.tidy();
+                if keeps_view {
+                    View::default().keep_in(&mut theirs);
+                }
                 let named = theirs.attachments();
                 return Ok((
                     Edit::Rewrite(Self::Service(theirs).into_file(new_copy)?),
@@ -150,13 +155,16 @@ impl ChatCopy {
         ours.rows
             .iter_mut()
             .for_each(|row| _ = row.place.get_or_insert_default());
-        let count = ours.rows.len();
+        let (count, view) = (ours.rows.len(), keeps_view.then(|| View::of(&ours)));
 
         ours.headers.extend(theirs.headers);
-        ours.rows
-            .extend(theirs.rows.into_iter().map(SetRow::unplaced));
+        let shared = theirs.rows.into_iter().filter(|row| !row.is_of_view());
+        ours.rows.extend(shared.map(SetRow::unplaced));
         ours.damaged.extend(theirs.damaged);
         ours.tidy();
+        if let Some(view) = view.filter(|_| ours.rows.iter().any(|row| row.place.is_none())) {
+            view.keep_in(&mut ours);
+        }
         let (named, kept) = (
             ours.attachments(),
             ours.rows

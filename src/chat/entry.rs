@@ -88,8 +88,10 @@ pub enum CallEvent {
     Shared,
     /// The copy that wrote this row is ready to start it, and waits for a claim.
     Wanted,
-    /// The copy that wrote this row alone may start it.
-    Claimed,
+    /// It belongs to the copy that wrote this row. If it was shared, only the service with this token may start it.
+    Claimed {
+        token: Option<Rc<str>>,
+    },
 }
 
 /// A message in the inbox. It leaves when a message with its id is written.
@@ -266,7 +268,7 @@ impl Entry {
                     }
                     CallEvent::Shared => about("shared"),
                     CallEvent::Wanted => about("wanted"),
-                    CallEvent::Claimed => about("claimed"),
+                    CallEvent::Claimed { token } => about("claimed").with_some("token", token.clone()),
                 }
             }
             Self::Queued(queued) => with_message(
@@ -353,7 +355,7 @@ impl Row {
             })?,
             Some("shared") => call(CallEvent::Shared)?,
             Some("wanted") => call(CallEvent::Wanted)?,
-            Some("claimed") => call(CallEvent::Claimed)?,
+            Some("claimed") => call(CallEvent::Claimed { token: row.get("token").text() })?,
             Some("queued") => {
                 let (is_held, seen) = (row.get("held").is_true(), row.get("seen").text());
                 let queued = Queued::new(Rc::new(Message::read(row)?), is_held, seen);

@@ -3,7 +3,7 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use super::{RowSet, RowType, SetRow};
+use super::{Deletes, RowSet, RowType, SetRow, key_of};
 use crate::base::value::{Record, Value};
 
 impl SetRow {
@@ -32,60 +32,76 @@ impl RowSet {
             .rows
             .iter()
             .filter(|row| row.is(RowType::Erased) || row.is(RowType::Gap));
-        let mut erased: HashSet<Rc<str>> = gone.filter_map(|row| row.id.clone()).collect();
-        if erased.is_empty() {
-            return erased;
-        }
-        let mut versions: Vec<_> = self
-            .rows
-            .iter()
-            .filter_map(|row| row.extends().zip(row.id.clone()))
-            .collect();
-        while let Some(at) = versions.iter().position(|(base, _)| erased.contains(base)) {
-            erased.insert(versions.swap_remove(at).1);
-        }
-        erased
+        self.with_versions(gone.filter_map(|row| row.id.clone()).collect())
     }
 
     /// Takes out all that was erased, and puts the rest in order.
     pub fn tidy(&mut self) {
-        let erased = self.erased_ids();
+        self.erase(&self.erased_ids());
+        self.sort();
+    }
+
+    /// Erases the messages that a deleted copy of the chat had erased. Tells whether there were any.
+    pub fn repeat_erasures(&mut self, deletes: &Deletes) -> bool {
+        let held = self.rows.iter().filter(|row| row.holds_message());
+        let ids = held.filter_map(|row| row.id.clone());
+        let erased = self.with_versions(ids.filter(|id| deletes.has_erased(id)).collect());
+        self.erase(&erased);
+        !erased.is_empty()
+    }
+
+    /// Takes out the rows that `deletes` cover, and cuts the others loose from them, so that nothing leads to
+    /// what was deleted or repeats it. Tells whether that changed anything.
+    pub fn remove_deleted(&mut self, deletes: &Deletes) -> bool {
+        let mut gone = HashSet::new();
+        for row in &self.rows {
+            if (row.is_node() || row.holds_message()) && deletes.covers(row.key()) {
+                gone.extend(row.id.clone());
+            }
+            let named = [row.id.clone(), row.target.clone(), row.extends()];
+            let named = named.into_iter().flatten();
+            gone.extend(named.filter(|id| deletes.covers(key_of(id))));
+        }
+        let (gone, count, mut is_cut) = (self.with_versions(gone), self.rows.len(), false);
+        self.rows.retain_mut(|row| {
+            let is_gone = |id: Option<&Rc<str>>| id.is_some_and(|id| gone.contains(id));
+            if deletes.covers(row.key()) || is_gone(row.id.as_ref()) || is_gone(row.subject()) {
+                return false;
+            }
+            if is_gone(row.linked()) {
+                is_cut = true;
+                row.change(|row| {
+                    row.set("parent", Value::Null);
+                    row.take("echo");
+                });
+            }
+            true
+        });
+        is_cut || self.rows.len() < count
+    }
+
+    pub fn has_messages(&self) -> bool {
+        self.rows.iter().any(SetRow::holds_message)
+    }
+
+    /// Adds to `ids` the versions that `continue` or `restore` made of those messages, which repeat their text.
+    fn with_versions(&self, mut ids: HashSet<Rc<str>>) -> HashSet<Rc<str>> {
+        let rows = self.rows.iter().filter(|_| !ids.is_empty());
+        let mut versions: Vec<_> = rows.filter_map(|row| row.extends().zip(row.id.clone())).collect();
+        while let Some(at) = versions.iter().position(|(base, _)| ids.contains(base)) {
+            ids.insert(versions.swap_remove(at).1);
+        }
+        ids
+    }
+
+    fn erase(&mut self, erased: &HashSet<Rc<str>>) {
         if !erased.is_empty() {
-            self.rows.retain_mut(|row| keep_without(row, &erased));
+            self.rows.retain_mut(|row| keep_without(row, erased));
             self.damaged.retain(|line| {
                 let line: String = String::from_utf8_lossy(line).split_whitespace().collect();
                 !erased.iter().any(|id| may_hold(&line, id))
             });
         }
-        self.sort();
-    }
-
-    /// Cuts these rows loose from all that a delete has removed, which is every row but these and `kept`.
-    /// Tells whether any message is left.
-    pub fn cut_loose(&mut self, kept: &Self) -> bool {
-        let ids_of = |is_wanted: fn(&SetRow) -> bool| -> HashSet<Rc<str>> {
-            let rows = self
-                .rows
-                .iter()
-                .chain(&kept.rows)
-                .filter(|row| is_wanted(row));
-            rows.filter_map(|row| row.id.clone()).collect()
-        };
-        let (texts, places) = (ids_of(SetRow::holds_message), ids_of(SetRow::is_node));
-        self.rows.retain_mut(|row| {
-            let has_lost_link = row.linked().is_some_and(|id| !places.contains(id));
-            match row.kind {
-                Some(RowType::Summary) => return false,
-                Some(RowType::Head) => return !has_lost_link,
-                _ if has_lost_link => row.change(|row| {
-                    row.set("parent", Value::Null);
-                    row.take("echo");
-                }),
-                _ => {}
-            }
-            row.holds_message() || row.subject().is_none_or(|id| texts.contains(id))
-        });
-        !texts.is_empty()
     }
 }
 

@@ -10,6 +10,7 @@ mod calls;
 mod clock;
 mod contents;
 mod copy;
+mod deletes;
 mod entry;
 mod erasure;
 mod kind;
@@ -29,16 +30,18 @@ mod status;
 mod stretch;
 mod tree;
 mod usage;
+mod view;
 
 pub use about::About;
 pub use attachment::{
     Attachment, MAX_ATTACHMENT_BYTES, check_attachments, is_attachment_id, media_type_of,
 };
 pub use branch_point::{BranchPoint, Versions};
-pub use calls::{CallFacts, OpenCall, REMOTE_CALLS};
-pub use clock::{Clock, owner_id};
+pub use calls::{CallFacts, OpenCall, REMOTE_CALLS, Standing};
+pub use clock::{Clock, Identity, owner_id};
 pub use contents::Contents;
 pub use copy::{ChatCopy, Edit};
+pub use deletes::{Deletes, Deletion, key_of};
 pub use entry::{CallEvent, Entry, Header, Link, Queued, Row, RowType, SERVICE_FORMAT, VERSION};
 pub use kind::{ChatKind, kind_of_file, refuse_service_file, service_file};
 pub use lines::{
@@ -53,11 +56,12 @@ pub use outline::{ActiveBranch, Outline, one_line};
 pub use paging::{Page, PageEnd, Pager, Viewer, unknown_message};
 pub use request::{Redo, RequestRow, StoredOptions};
 pub use row_set::{RowSet, SetRow};
-pub use sharing::SharedCalls;
+pub use sharing::{Claim, SharedCalls};
 pub use shown::{Located, Shown, message_at, messages_in, outline_and_messages};
 pub use status::{ChatStatus, Ending};
 pub use stretch::{ChatBytes, InMemory, read_stretch};
 pub use tree::Tree;
 pub use usage::{Tally, Usage};
+pub use view::View;
 
 pub use crate::model::{Outcome, Role};

@@ -33,6 +33,8 @@ pub struct Outline {
     /// The ids of the attachments that its messages have, sorted.
     pub attachments: Vec<Rc<str>>,
     pub branch: ActiveBranch,
+    /// See [`Tree::other_branch`].
+    pub other_branch: Option<Rc<str>>,
     /// Where the oldest row starts that belongs to a queued message or to a reply without an end.
     pub unfinished_from: Option<u64>,
     /// Where the row starts that has the active branch's calls without a result.
@@ -117,7 +119,7 @@ impl Title {
 
 impl Outline {
     /// Rises whenever the fields or their meaning change. An outline of another version is made again.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 
     /// Stands in for the outline of a file that is past a limit, so that it can be listed and deleted.
     pub fn unreadable(length: u64) -> Self {
@@ -323,6 +325,9 @@ impl Outline {
             depth: depth + tree.path().count(),
             turns: turns + tree.read_turns(),
         };
+        if tree.other.is_some() {
+            self.other_branch = tree.other_branch();
+        }
         let messages = || tree.messages().map(|(message, _)| message);
         self.time = messages()
             .next_back()

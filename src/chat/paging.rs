@@ -3,10 +3,10 @@
 //! A page is read by the same code as a whole file, from a stretch that is just long enough. The chat's
 //! [`Outline`] says how long that is.
 
-use std::{ops::Range, rc::Rc};
+use std::ops::Range;
 
 use super::{
-    ChatBytes, ChatKind, Contents, Entry, Link, Located, Outline, Role, Shown, Tree, read_stretch,
+    ChatBytes, ChatKind, Contents, Entry, Identity, Link, Located, Outline, Role, Shown, Tree, read_stretch,
     shown::in_session_line, status::owner_in,
 };
 use crate::base::error::{Error, Kind, Result};
@@ -15,7 +15,7 @@ const FIRST_STRETCH: u64 = 32 << 10;
 
 /// What decides how the end of an unfinished turn is shown.
 pub struct Viewer {
-    pub store_id: Rc<str>,
+    pub store: Identity,
     /// Some tab is in a turn, so what is unfinished was not cut short.
     pub is_answering: bool,
 }
@@ -158,7 +158,8 @@ impl Pager {
                 .tree_with(file, outline, &next, &mut size, true)
                 .await?;
             let copy = outline.header.as_ref().map_or("", |header| &header.copy);
-            tree.owner = owner_in(&viewer.store_id, copy);
+            tree.owner = owner_in(&viewer.store.id, copy);
+            tree.standing.is_synced = viewer.store.is_synced;
             let mut leftovers = tree.leftovers();
             // Without an unfinished reply the stretch may stop early, before the row that gave up a draft.
             leftovers

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{
-    Clock, Header, Line, Link, RowType, SERVICE_FORMAT, check_lines, is_attachment_id,
+    Clock, Header, Line, Link, RowType, SERVICE_FORMAT, check_lines, is_attachment_id, key_of,
     lines::check_row,
 };
 use crate::base::{
@@ -86,6 +86,12 @@ impl SetRow {
 
     pub fn is(&self, kind: RowType) -> bool {
         self.kind == Some(kind)
+    }
+
+    /// The id by which all copies know the row. It stays the same when an erasure or a delete changes the text.
+    pub fn key(&self) -> u64 {
+        let subject = self.id.as_deref().or(self.target.as_deref()).unwrap_or_default();
+        key_of(&format!("{} {} {subject}", self.clock.time, self.clock.by))
     }
 
     /// Whether it holds text of the message with its id.
@@ -206,6 +212,17 @@ impl RowSet {
         self.rows.iter().flat_map(SetRow::attachments).collect()
     }
 
+    /// The keys of its rows and of its messages, which is all that a delete of it covers.
+    pub fn keys(&self) -> Vec<u64> {
+        let mut keys = Vec::new();
+        for row in self.rows.iter().filter(|row| !row.is_of_view()) {
+            keys.push(row.key());
+            let message = row.id.as_ref().filter(|_| row.is_node() || row.holds_message());
+            keys.extend(message.map(|id| key_of(id)));
+        }
+        keys
+    }
+
     /// Whether these rows, read from the end of a file, are as they are in the whole set, and leave the rest
     /// of it as it was.
     pub fn stands_alone(&self) -> bool {
@@ -223,12 +240,20 @@ impl RowSet {
             .map(|row| row.clock.time)
     }
 
-    /// Puts the rows in order, each once. Of two that are the same, the earlier one stays.
+    /// Puts the rows in order, each once. Of two that are the same, the earlier one stays. A row that a
+    /// delete has cut from its parent gives way to itself with that parent, which a restore has brought back.
     pub(super) fn sort(&mut self) {
         if !self.is_in_order() {
             sort_by(&mut self.rows, SetRow::order);
-            self.rows
-                .dedup_by(|later, earlier| later.order(earlier).is_eq());
+            self.rows.dedup_by(|later, earlier| {
+                let is_recut = (&later.clock, later.kind, &later.id) == (&earlier.clock, earlier.kind, &earlier.id)
+                    && later.id.is_some()
+                    && later.target.is_some() != earlier.target.is_some();
+                if is_recut && later.target.is_some() {
+                    std::mem::swap(later, earlier);
+                }
+                is_recut || later.order(earlier).is_eq()
+            });
         }
         sort(&mut self.damaged);
         self.damaged.dedup();

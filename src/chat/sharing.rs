@@ -12,13 +12,20 @@ fn id_of(call: &OpenCall) -> CallId {
     (call.message.clone(), call.call.id.clone())
 }
 
+/// Who may start a shared call.
+pub struct Claim {
+    pub owner: Rc<str>,
+    /// See [`super::Standing::token`]. `None` if the call's true owner cannot be known, so that nobody may.
+    pub token: Option<Rc<str>>,
+}
+
 #[derive(Default)]
 pub struct SharedCalls {
     contents: Contents,
     /// This copy's calls that wait for a person, and have not been shared.
     to_share: Vec<OpenCall>,
-    /// The shared calls that this copy wants to start, each with the space in which it was shared.
-    pub to_claim: Vec<(OpenCall, Rc<str>)>,
+    /// The shared calls that this copy wants to start, each with the spaces in which it was shared.
+    pub to_claim: Vec<(OpenCall, Vec<Rc<str>>)>,
 }
 
 impl RowSet {
@@ -32,8 +39,8 @@ impl RowSet {
         })
     }
 
-    /// The calls that rows of these types are about, each with the row's space.
-    fn calls_with(&self, types: &[RowType]) -> HashMap<CallId, Rc<str>> {
+    /// The calls that rows of these types are about, each with those rows' spaces.
+    fn calls_with(&self, types: &[RowType]) -> HashMap<CallId, Vec<Rc<str>>> {
         let rows = self
             .rows
             .iter()
@@ -45,7 +52,9 @@ impl RowSet {
                 record.get("space").string().unwrap_or_default(),
             ))
         });
-        calls.collect()
+        let mut spaces = HashMap::<_, Vec<_>>::new();
+        calls.for_each(|(call, space)| spaces.entry(call).or_default().push(space));
+        spaces
     }
 }
 
@@ -69,6 +78,7 @@ impl SharedCalls {
         };
         let tree = &mut calls.contents.tree;
         tree.owner = owner_id(store_id, &copy);
+        tree.standing.is_synced = true;
         let mut open = tree.all_open_calls();
         sort_by(&mut open, |a, b| id_of(a).cmp(&id_of(b)));
         open.dedup_by_key(|call| id_of(call));
@@ -78,19 +88,15 @@ impl SharedCalls {
         {
             match shared.get(&id_of(&call)) {
                 None if waiting.contains_key(&id_of(&call)) => calls.to_share.push(call),
-                Some(space)
-                    if call.facts.needs_claim && call.facts.wanted_by.contains(&tree.owner) =>
-                {
-                    calls.to_claim.push((call, space.clone()));
-                }
+                Some(spaces) if call.awaits_claim() => calls.to_claim.push((call, spaces.clone())),
                 _ => {}
             }
         }
         calls
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.to_share.is_empty() && self.to_claim.is_empty()
+    pub fn has_unshared(&self) -> bool {
+        !self.to_share.is_empty()
     }
 
     /// The name with which this copy signs.
@@ -100,7 +106,7 @@ impl SharedCalls {
 
     /// The rows that share the calls in `space`, and that record the claims which `winners` have won. A claim
     /// is in its winner's name, so that a loser stops waiting even if the winner is never heard from.
-    pub fn into_rows(mut self, space: &str, winners: &[(OpenCall, Rc<str>)], now: f64) -> RowSet {
+    pub fn into_rows(mut self, space: &str, winners: &[(OpenCall, Claim)], now: f64) -> RowSet {
         let owner = self.owner().clone();
         let shares = self
             .to_share
@@ -108,7 +114,8 @@ impl SharedCalls {
             .map(|call| (call.entry(CallEvent::Shared), &owner, Some(space)));
         let claims = self.to_claim.iter().filter_map(|(call, _)| {
             let (_, winner) = winners.iter().find(|(won, _)| id_of(won) == id_of(call))?;
-            Some((call.entry(CallEvent::Claimed), winner, None))
+            let token = winner.token.clone();
+            Some((call.entry(CallEvent::Claimed { token }), &winner.owner, None))
         });
         let mut added = RowSet::default();
         for (entry, by, space) in shares.chain(claims) {

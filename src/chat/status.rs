@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{OpenCall, Outcome, Tree, owner_id};
+use super::{Identity, OpenCall, Outcome, Tree, owner_id};
 use crate::base::named;
 
 named!(
@@ -25,14 +25,25 @@ named!(
 /// depends on which store has the file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
-    /// The status in each copy that has a part in the open calls, and the status in any other.
-    owners: Vec<(Rc<str>, ChatStatus)>,
-    elsewhere: ChatStatus,
+    /// The status in each copy that has a part in the open calls, and the status in any other. Each pair is
+    /// for a store that does not sync, and for one that does.
+    owners: Vec<(Rc<str>, (ChatStatus, ChatStatus))>,
+    elsewhere: (ChatStatus, ChatStatus),
     /// The `copy` in the file's header, if there are open calls.
     copy: Rc<str>,
 }
 
 impl Tree {
+    /// The status for the copy `owner`, without sync and with it.
+    fn statuses(&mut self, owner: Rc<str>) -> (ChatStatus, ChatStatus) {
+        self.owner = owner;
+        let mut status_if = |is_synced| {
+            self.standing.is_synced = is_synced;
+            self.status()
+        };
+        (status_if(false), status_if(true))
+    }
+
     /// The status if no tab is in a turn.
     fn status(&self) -> ChatStatus {
         let calls = self.open_calls();
@@ -59,13 +70,11 @@ impl Ending {
             ending.copy = copy.cloned().unwrap_or_default();
             for owner in facts.wanted_by.into_iter().chain([facts.owner]) {
                 if ending.owners.iter().all(|(known, _)| *known != owner) {
-                    tree.owner = owner.clone();
-                    ending.owners.push((owner, tree.status()));
+                    ending.owners.push((owner.clone(), tree.statuses(owner)));
                 }
             }
         }
-        tree.owner = "no copy".into();
-        ending.elsewhere = tree.status();
+        ending.elsewhere = tree.statuses("no copy".into());
         ending
     }
 
@@ -74,13 +83,11 @@ impl Ending {
         !self.owners.is_empty()
     }
 
-    /// The status in the store with this id, if no tab is in a turn.
-    pub fn status(&self, store_id: &str) -> ChatStatus {
-        let is_own = |(owner, _): &&(Rc<str>, ChatStatus)| *owner == owner_in(store_id, &self.copy);
-        self.owners
-            .iter()
-            .find(is_own)
-            .map_or(self.elsewhere, |(_, status)| *status)
+    /// The status in this store, if no tab is in a turn.
+    pub fn status(&self, store: &Identity) -> ChatStatus {
+        let own = self.owners.iter().find(|(owner, _)| *owner == owner_in(&store.id, &self.copy));
+        let (alone, synced) = own.map_or(self.elsewhere, |(_, statuses)| *statuses);
+        if store.is_synced { synced } else { alone }
     }
 }
 

@@ -5,6 +5,7 @@ mod app_id;
 mod backend;
 mod choice;
 mod escaping;
+mod gate;
 mod layout;
 mod locks;
 mod memory;
@@ -19,6 +20,7 @@ pub use backend::{
 };
 pub use choice::{Engine, Holding, bound_engine};
 pub use escaping::{ESCAPED_MARK, Escaped};
+pub use gate::{ERASED, Gate};
 pub use layout::{Format, Location, RECORDS, Table};
 pub use locks::{Guard, LocalLocks, Locks};
 pub use memory::MemoryBackend;

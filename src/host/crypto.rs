@@ -44,18 +44,27 @@ pub fn crypto() -> Rc<dyn Crypto> {
 /// From the option `encryption`.
 pub fn read_secret(encryption: Value) -> Result<Secret> {
     let mut fields = Fields::of("encryption", encryption)?;
-    let secret = match (fields.take("passphrase"), fields.take("key")) {
-        (Value::String(text), Value::Undefined) if !text.is_empty() => Secret::Passphrase(text),
-        (Value::Undefined, key) if is_cipher_key(&to_js(&key))? => {
+    let secret = match ["passphrase", "key", "recoveryKey"].map(|name| fields.take(name)) {
+        [Value::String(text), Value::Undefined, Value::Undefined] if !text.is_empty() => Secret::Passphrase(text),
+        [Value::Undefined, Value::Undefined, Value::String(text)] => Secret::Recovery(text),
+        [Value::Undefined, key, Value::Undefined] if is_cipher_key(&to_js(&key))? => {
             Secret::Key(Rc::new(WebKey(to_js(&key))))
         }
         _ => {
             return Err(Kind::BadInput.error(
-                "encryption needs either a passphrase that is not empty, or an AES-GCM key that can encrypt and decrypt",
+                "encryption needs either a passphrase that is not empty, an AES-GCM key that can encrypt and decrypt, or a recoveryKey",
             ));
         }
     };
     fields.finish().map(|()| secret)
+}
+
+/// As [`read_secret`], for a secret that something is to be encrypted with.
+pub fn read_new_secret(encryption: Value) -> Result<Secret> {
+    match read_secret(encryption)? {
+        Secret::Recovery(_) => Err(Kind::BadInput.error("a recovery key only opens; give a passphrase or a key")),
+        secret => Ok(secret),
+    }
 }
 
 async fn bytes_of(promise: Promise) -> Result<Vec<u8>> {

@@ -14,7 +14,7 @@ use crate::{
         error::{Error, Result},
         value::Value,
     },
-    files::{Backend, Engine, Escaped, MemoryBackend, Table, erase_sealed},
+    files::{Backend, Engine, Escaped, Gate, MemoryBackend, Table, erase_sealed},
     store::{LocalStore, Notice, Publish},
 };
 
@@ -30,6 +30,8 @@ pub enum Choice {
 
 pub struct Opened {
     pub store: Rc<LocalStore>,
+    /// The gate is below any sealing, which would put its key back into a store that was erased.
+    pub gate: Rc<Gate>,
     pub choice: Choice,
     /// The name under which stores with these files share their locks and their changes.
     pub scope: Rc<str>,
@@ -96,7 +98,7 @@ pub async fn open(
         plan.member("scope")?.text().unwrap_or_default(),
     );
     let mut choice = asked;
-    let mut backend: Rc<dyn Backend> = match asked {
+    let backend: Rc<dyn Backend> = match asked {
         Choice::Memory => Rc::new(MemoryBackend::new(runtime())),
         Choice::Custom => {
             let lent = LentBackend {
@@ -115,6 +117,8 @@ pub async fn open(
             engines.backend(engine).await?
         }
     };
+    let gate = Gate::new(backend);
+    let mut backend: Rc<dyn Backend> = gate.clone();
     if plan.member("erases")?.is_true() {
         erase_sealed(backend.as_ref()).await?;
     } else if let Some(lender) = seal(backend.clone()).await? {
@@ -140,6 +144,7 @@ pub async fn open(
     store.start().await?;
     Ok(Opened {
         store,
+        gate,
         choice,
         scope,
     })

@@ -173,11 +173,14 @@ impl NamedChat {
                 content: file.content.take().map(Bytes),
                 mends: false,
             };
-            let files: Vec<_> = std::mem::take(&mut chat.attachments)
+            let mut files: Vec<_> = std::mem::take(&mut chat.attachments)
                 .into_iter()
                 .map(to_file)
                 .collect();
-            let copy = ChatCopy::Service(chat.into_rows(session_id));
+            let mut copy = ChatCopy::Service(chat.into_rows(session_id));
+            outcomes.keep_erased(&name, &mut copy).await?;
+            let named = copy.attachments();
+            files.retain(|file| named.contains(&file.id));
             if is_new {
                 let chat = Unstored {
                     name,
@@ -194,7 +197,7 @@ impl NamedChat {
                     .find(|file| *file.id == *id)
                     .and_then(|file| file.content.clone()))
             };
-            if join_chat(store, runtime, &name, copy, &content_of).await? {
+            if join_chat(store, runtime, &name, copy, false, &content_of).await? {
                 outcome = added;
             }
         }

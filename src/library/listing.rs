@@ -103,10 +103,10 @@ impl Library {
         let mut answering = locks.held(&prefix).await?;
         self.update_entries().await?;
         let is_unfinished = |entry: &ListEntry| entry.ending != Ending::default();
-        let mut store_id = Rc::default();
+        let mut identity = Default::default();
         if self.entries.borrow().iter().any(is_unfinished) {
             let later;
-            (later, store_id) = try_zip(locks.held(&prefix), self.store.id(false)).await?;
+            (later, identity) = try_zip(locks.held(&prefix), self.store.identity(false)).await?;
             answering.extend(later);
         }
 
@@ -118,7 +118,7 @@ impl Library {
         for entry in chosen.skip(page.start).take(page.len()) {
             let status = match answering.contains(&entry.name) {
                 true => ChatStatus::Answering,
-                false => entry.ending.status(&store_id),
+                false => entry.ending.status(&identity),
             };
             let comma = if json.len() > 1 { "," } else { "" };
             json.extend([

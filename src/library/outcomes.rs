@@ -7,12 +7,13 @@ use std::{collections::HashSet, rc::Rc};
 use super::{Library, indexing::Indexer};
 use crate::{
     base::{
-        error::Result,
+        error::Result, hex_digest,
         task::{Latch, Task},
         value::Record,
     },
-    chat::{About, InMemory, one_line, outline_and_messages},
-    store::{Change, File, NewChat, NewSegment, Outcome},
+    chat::{About, ChatCopy, InMemory, one_line, outline_and_messages},
+    files::Table,
+    store::{Change, File, NewChat, NewSegment, Outcome, repeat_erasures},
 };
 
 /// The first batch is small, so that the first chats are there at once. Each is then four times the last.
@@ -58,6 +59,8 @@ pub struct Outcomes {
     writing: Option<(Task<'static, Vec<Outcome>>, Vec<Waiting>)>,
     /// The names of all the chats that were added.
     names: HashSet<Rc<str>>,
+    /// The digests of the names of the chats that sync has deletes of.
+    deleted: HashSet<String>,
 }
 
 impl Outcomes {
@@ -70,6 +73,7 @@ impl Outcomes {
             most_bytes: FIRST_BATCH_BYTES,
             writing: None,
             names: HashSet::new(),
+            deleted: HashSet::new(),
         }
     }
 
@@ -102,12 +106,22 @@ impl Outcomes {
         if self.names.is_empty() && self.taken == 0 && self.records.is_empty() {
             self.library.store.discover().await?;
             drop(self.library.current_list().await?);
+            self.deleted.extend(self.library.store.keys(Table::deletes()).await?);
         }
         let is_ours = self.names.contains(name);
         if is_ours {
             self.store_all().await?;
         }
         Ok(is_ours || self.library.was_listed(name))
+    }
+
+    /// Bringing a deleted chat back leaves its erased messages erased. Call [`Self::is_taken`] first.
+    pub async fn keep_erased(&self, name: &str, copy: &mut ChatCopy) -> Result<()> {
+        let Library { store, runtime, .. } = &*self.library;
+        match self.deleted.contains(&hex_digest(name.as_bytes())) {
+            true => repeat_erasures(store.as_ref(), runtime.as_ref(), name, copy).await,
+            false => Ok(()),
+        }
     }
 
     /// Adds a chat to the open batch. It fails if the chat is past a limit, or storing earlier ones did.

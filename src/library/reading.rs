@@ -26,7 +26,7 @@ pub(super) async fn read_page(
     chat.check_format()?;
     // Most chats have no unfinished turn, and then nothing need be known of other tabs.
     let unknown = Viewer {
-        store_id: "".into(),
+        store: Default::default(),
         is_answering: true,
     };
     let page = pager

@@ -130,6 +130,7 @@ impl Restore {
             Record::new().with("name", name.clone()),
         );
         let duplicate = Outcomes::skipped(title, "it is here already", "duplicate");
+        self.outcomes.keep_erased(&name, &mut copy).await?;
         if !is_taken {
             copy.tidy();
             let files = files_to_store(store, copy.attachments(), &content_of).await?;
@@ -149,7 +150,7 @@ impl Restore {
                 )
                 .await;
         }
-        let mut is_changed = join_chat(store, runtime, &name, copy, &content_of).await?;
+        let mut is_changed = join_chat(store, runtime, &name, copy, true, &content_of).await?;
         is_changed |= store.join_about(&name, about).await?;
         if let Some(note) = note {
             is_changed |= store.join_note(runtime, &name, note).await?;

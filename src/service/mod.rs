@@ -179,6 +179,7 @@ impl Service {
     /// Ends any send, and refuses all later work.
     pub fn dispose(&self) {
         self.is_disposed.set(true);
+        self.chat.stop_claiming();
         self.chat.stop_waiting();
         self.dispatch(Event::Closed);
     }

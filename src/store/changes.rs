@@ -8,7 +8,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{Stamp, Version};
-use crate::{base::Bytes, chat::Outline};
+use crate::{base::Bytes, chat::Outline, files::Table};
 
 /// An attachment that the changed chat has. Its content is stored first, unless that is there already.
 #[derive(Clone, Serialize, Deserialize)]
@@ -88,11 +88,17 @@ pub enum Change {
         basis: NoteBasis,
         new: Rc<str>,
     },
-    /// Leaves nothing of a chat. With `spreads`, sync deletes it on other devices too.
+    /// Replaces or removes a value whose bytes have the digest `old`. A removal is not recorded for sync.
+    Value {
+        table: Table,
+        key: Rc<str>,
+        old: Option<u64>,
+        new: Option<Bytes>,
+    },
+    /// Leaves nothing of a chat. The delete is not recorded for sync.
     Delete {
         name: Rc<str>,
-        after: Option<Version>,
-        spreads: bool,
+        after: Version,
     },
     Segment(Box<NewSegment>),
 }

@@ -1,6 +1,6 @@
 //! What a front end needs from storage: an append-only log, its locks, and what belongs to it.
 
-use std::{any::Any, rc::Rc};
+use std::any::Any;
 
 use super::{File, Relation, Version};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
-    chat::{Line, Outline},
+    chat::{Identity, Line, Outline},
     files::Guard,
 };
 
@@ -122,12 +122,17 @@ pub trait ChatStore: Any {
 
     fn note<'a>(&'a self, chat: &'a str) -> Task<'a, Option<Record>>;
 
-    /// Tells this store from every other. It is empty until it is asked for with `create`.
-    fn id(&self, _create: bool) -> Task<'_, Rc<str>> {
-        Box::pin(async { Ok("".into()) })
+    /// The store has no id until that is asked for with `creates`.
+    fn identity(&self, _creates: bool) -> Task<'_, Identity> {
+        Box::pin(async { Ok(Identity::default()) })
     }
 
-    /// Tells other tabs that this one holds [`ChatLock::Answering`].
+    /// For as long as the guard is kept, sync claims the chat's wanted calls for the service with this token.
+    fn ask_for_claim(&self, _chat: &str, _token: &str) -> Task<'static, Guard> {
+        Box::pin(async { Ok(Box::new(()) as Guard) })
+    }
+
+    /// Tells other tabs and sync that this tab holds [`ChatLock::Answering`], or asks for a claim.
     fn announce_turn(&self, _chat: &str) {}
 
     fn attachment<'a>(&'a self, _id: &'a str) -> Task<'a, Option<Bytes>> {

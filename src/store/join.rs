@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::{Change, ChatLock, File, Outcome, Query, Store, StoredChat, Version, with_chat};
 use crate::{
-    base::{Bytes, error::Result, ports::Runtime, random_short_id},
-    chat::{ChatCopy, Edit, owner_id},
-    files::is_damage,
+    base::{Bytes, error::Result, hex_digest, ports::Runtime, random_short_id},
+    chat::{ChatCopy, Deletes, Edit, owner_id},
+    files::{Table, is_damage},
 };
 
 /// How a join ended.
@@ -41,18 +41,23 @@ pub async fn files_to_store(
 }
 
 /// Joins `other` into the chat `name`, which is `ours` at `version`. `content_of` is asked for each of the
-/// other copy's attachments that the store lacks. The caller holds the chat's turn lock.
+/// other copy's attachments that the store lacks. The caller holds the chat's turn lock. With `keeps_view`, the
+/// chat stays on its branch.
 pub async fn join_into(
     store: &dyn Store,
     runtime: &dyn Runtime,
     (name, version): (&str, Version),
     (ours, other): (ChatCopy, ChatCopy),
+    keeps_view: bool,
     content_of: &impl AsyncFn(&str) -> Result<Option<Bytes>>,
 ) -> Result<Joined> {
     let (offered, had): (BTreeSet<_>, _) = (other.attachments(), ours.attachments());
     let copy: Rc<str> = random_short_id(runtime).into();
-    let owner = owner_id(&store.id(ours.needs_owner()).await?, &copy);
-    let (edit, named) = ours.join(version.end, other, copy, &owner)?;
+    let owner = match ours.needs_owner() {
+        true => owner_id(&store.identity(true).await?.id, &copy),
+        false => "".into(),
+    };
+    let (edit, named) = ours.join(version.end, other, copy, &owner, keeps_view)?;
     let mut wanted = Vec::new();
     for id in offered.intersection(&named) {
         if !had.contains(id) || !is_readable(store, id).await? {
@@ -98,6 +103,7 @@ pub async fn join_chat(
     runtime: &dyn Runtime,
     name: &str,
     other: ChatCopy,
+    keeps_view: bool,
     content_of: &impl AsyncFn(&str) -> Result<Option<Bytes>>,
 ) -> Result<bool> {
     let _turn = store.locks().lock(&ChatLock::Turn.name(name)).await?;
@@ -112,6 +118,7 @@ pub async fn join_chat(
             runtime,
             (name, version),
             (ChatCopy::read(ours)?, other.clone()),
+            keeps_view,
             content_of,
         )
         .await?
@@ -120,6 +127,15 @@ pub async fn join_chat(
             joined => return Ok(joined == Joined::Changed),
         }
     }
+}
+
+/// Takes out of a copy that is restored or imported what had been erased when the chat `name` was deleted.
+pub async fn repeat_erasures(store: &dyn Store, runtime: &dyn Runtime, name: &str, copy: &mut ChatCopy) -> Result<()> {
+    let lines = store.read_text(runtime, Table::deletes(), &hex_digest(name.as_bytes())).await?;
+    if let (Some(lines), ChatCopy::Service(rows)) = (lines, copy) {
+        rows.repeat_erasures(&Deletes::parse(&lines));
+    }
+    Ok(())
 }
 
 /// One that is damaged counts as missing.

@@ -1,7 +1,7 @@
 //! Where the store keeps what belongs to chats, and the names of its locks.
 
 use crate::{
-    base::number_digest,
+    base::{hex_digest, number_digest, short_digest},
     files::{Path, Table},
 };
 
@@ -31,6 +31,9 @@ pub const STORE_LOCK: &str = "store";
 /// The I/O lock of a chat whose name is its file's name starts with this.
 pub const CHAT_LOCKS: &str = "io/chats/";
 
+/// A service that waits for a claim holds a lock whose name is this, its token, a slash and the chat's name.
+pub const CLAIM_LOCKS: &str = "claim/";
+
 /// Whether the store's lock covers this file, in place of a lock of its own.
 pub fn has_store_lock(path: &Path) -> bool {
     [CATALOGUE[0], CATALOGUE[1], INDEX, ATTACHMENTS]
@@ -53,9 +56,39 @@ impl Table {
         Self::internal("chats/pushes")
     }
 
-    /// Has an entry for each chat with a ledger that was deleted here, until sync has spread that.
-    pub fn deletions() -> Self {
-        Self::internal("chats/deletions")
+    /// Holds the key `id`, which tells this store from every other.
+    pub fn identity() -> Self {
+        Self::internal("chats/store")
+    }
+
+    /// Holds what sync knows of the store's remote. The store syncs if this folder is there.
+    pub fn remote() -> Self {
+        Self::of_sync("remote")
+    }
+
+    /// Version 0.2 kept the same here, and sync takes it over.
+    pub fn old_remote() -> Self {
+        Self::internal("chats/sync")
+    }
+
+    /// Holds the lines of each chat's [`crate::chat::Deletion`]s, by the digest of its name.
+    pub fn deletes() -> Self {
+        Self::of_sync("deletes")
+    }
+
+    /// Has the name of each of the app's tables that syncs as a key.
+    pub fn synced_tables() -> Self {
+        Self::of_sync("tables")
+    }
+
+    /// Holds the time at which a key of such a table was last deleted, by its [`value_slot`].
+    pub fn removals() -> Self {
+        Self::of_sync("removals")
+    }
+
+    /// Makes one of sync's tables, in a folder that deleting a table of the app's leaves alone.
+    pub fn of_sync(name: &str) -> Self {
+        Self::internal(&format!(".chatkeep.sync/{name}"))
     }
 
     /// A change to this table is word that a chat's title or metadata has changed. Only versions up to
@@ -70,8 +103,11 @@ impl Table {
     }
 }
 
-pub fn deletion_path(digest: &str) -> String {
-    format!("{}/{digest}", Table::deletions().directory())
+/// Stands for a key of one of the app's tables wherever the key must not outlive its value. All slots of a
+/// table start with the slot of the empty key.
+pub fn value_slot(table: &Table, key: &str) -> String {
+    let key = if key.is_empty() { String::new() } else { hex_digest(key.as_bytes()) };
+    format!("{}-{key}", short_digest(table.name()))
 }
 
 const NOTE_PREFIX: &str = "memory-";

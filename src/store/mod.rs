@@ -23,15 +23,15 @@ pub use changes::{Change, File, NewChat, NewSegment, NoteBasis, Outcome};
 pub use chat_list::ChatList;
 pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Purpose, Start, open_store, replaced};
 pub use follower::{Follower, Reader, Replica, Writer};
-pub use join::{Joined, files_to_store, is_readable, join_chat, join_into};
-pub use layout::{CHAT_LOCKS, STORE_LOCK, deletion_path, has_store_lock, note_key};
+pub use join::{Joined, files_to_store, is_readable, join_chat, join_into, repeat_erasures};
+pub use layout::{CHAT_LOCKS, CLAIM_LOCKS, STORE_LOCK, value_slot, has_store_lock, note_key};
 pub use local::LocalStore;
 pub use notice::{Action, Notice, Publish};
 pub use port::{
     Changes, ChangesCursor, Channel, ListedChat, Query, RemoteStore, Removal, SegmentInfo, Slice,
     Source, Store, Wanted, serve,
 };
-pub use records::no_such_chat;
+pub use records::{no_such_chat, time_of_note};
 pub use stored_chat::{StoredChat, with_chat};
 pub use stored_chats::StoredChats;
 pub use version::{Relation, Stamp, Version};

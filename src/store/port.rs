@@ -12,8 +12,8 @@ use crate::{
         task::Task,
         wire::Packet,
     },
-    chat::{ChatKind, Ending, Outline, Usage},
-    files::{DAMAGED, FileInfo, LOCKED, Locks, Table},
+    chat::{ChatKind, Ending, Identity, Outline, Usage},
+    files::{DAMAGED, ERASED, FileInfo, LOCKED, Locks, Table},
 };
 
 /// Which of a chat's bytes a query asks for. One answer has at most about a megabyte of them.
@@ -48,6 +48,8 @@ pub struct Slice {
     pub about: Rc<str>,
     /// Rises with each change to the title, the metadata or the memory note.
     pub edits: u32,
+    /// When the chat was imported, restored or forked, or else 0.
+    pub restored_at: u64,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -162,8 +164,8 @@ store_port! {
     /// Whether an attachment is there, without reading it.
     fn has_attachment(id: Rc<str>) -> bool;
 
-    /// Tells this store from every other. It is empty until it is asked for with `creates`.
-    fn id(creates: bool) -> Rc<str>;
+    /// The store has no id until that is asked for with `creates`.
+    fn identity(creates: bool) -> Identity;
 
     /// A key's value, or with a `range` that part of it. `None` if it is missing.
     fn read(table: Table, key: Rc<str>, range: Option<Range<u64>>) -> Option<(FileInfo, Bytes)>;
@@ -205,7 +207,7 @@ pub struct RemoteStore {
 
 /// The kinds of error that a caller on the far side can still tell apart. An answer's last byte is its
 /// place in this list, or [`SUCCESS`].
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     Kind::BadInput,
     Kind::NotFound,
     Kind::LimitExceeded,
@@ -213,6 +215,7 @@ const KINDS: [Kind; 7] = [
     Kind::TransactionSettled,
     LOCKED,
     DAMAGED,
+    ERASED,
 ];
 const SUCCESS: u8 = u8::MAX;
 

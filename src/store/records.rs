@@ -17,6 +17,12 @@ pub fn no_such_chat(name: &str) -> Error {
     Kind::NotFound.error(format!("there is no chat named {name}"))
 }
 
+/// The time that a memory note gives itself.
+pub fn time_of_note(runtime: &dyn Runtime, note: &str) -> Option<u64> {
+    let note = json::parse(trim(note)).unwrap_or_default();
+    runtime.time_of(note.field("timestamp")).map(|time| time as u64)
+}
+
 impl dyn Store + '_ {
     pub async fn commit_one(&self, change: Change) -> Result<Outcome> {
         Ok(self
@@ -91,10 +97,7 @@ impl dyn Store + '_ {
 
     /// Keeps the later of the chat's memory note and `new`. Tells whether that is `new`.
     pub async fn join_note(&self, runtime: &dyn Runtime, name: &str, new: Rc<str>) -> Result<bool> {
-        let time = |note: &str| {
-            let note = json::parse(trim(note)).unwrap_or_default();
-            runtime.time_of(note.field("timestamp")).unwrap_or_default() as u64
-        };
+        let time = |note: &str| time_of_note(runtime, note).unwrap_or_default();
         loop {
             let old = self.note(runtime, name).await?;
             if old

@@ -34,6 +34,7 @@ pub struct StoredChat<'a> {
     /// The chat's title and metadata, as they are stored.
     pub about: Rc<str>,
     pub edits: u32,
+    pub restored_at: u64,
     /// The bytes that came with the first answer, and where they start.
     first: (u64, Vec<u8>),
 }
@@ -96,6 +97,7 @@ impl<'a> StoredChat<'a> {
             outline: slice.outline.unwrap_or_default(),
             about: slice.about,
             edits: slice.edits,
+            restored_at: slice.restored_at,
             first: (slice.start, slice.bytes.into_vec()),
         }))
     }
@@ -115,6 +117,7 @@ impl<'a> StoredChat<'a> {
             outline: Outline::default(),
             about: "".into(),
             edits: 0,
+            restored_at: 0,
             first: (0, Vec::new()),
         }
     }
@@ -150,7 +153,7 @@ impl<'a> StoredChat<'a> {
             return Err(CHANGED.error("the chat has grown"));
         }
         Ok(Viewer {
-            store_id: self.store.id(false).await?,
+            store: self.store.identity(false).await?,
             is_answering,
         })
     }

@@ -3,7 +3,7 @@
 use std::{any::Any, cell::OnceCell, rc::Rc};
 
 use super::{
-    Action, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog, Outcome,
+    Action, CLAIM_LOCKS, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog, Outcome,
     Publish, Purpose, Query, Relation, Store, StoredChat, Version, Wanted, chat_store::Start,
     note_key,
 };
@@ -16,7 +16,7 @@ use crate::{
         value::{Record, Value, json, trim},
     },
     chat::{
-        Line, LineReader, Outline, check_lines, check_weight, encode_turn, read_stretch,
+        Identity, Line, LineReader, Outline, check_lines, check_weight, encode_turn, read_stretch,
         refuse_service_file, weight_of,
     },
     files::{Format, Guard, Table, unless_damaged},
@@ -277,8 +277,12 @@ impl ChatStore for StoredChats {
         })
     }
 
-    fn id(&self, creates: bool) -> Task<'_, Rc<str>> {
-        Box::pin(async move { self.store()?.id(creates).await })
+    fn identity(&self, creates: bool) -> Task<'_, Identity> {
+        Box::pin(async move { self.store()?.identity(creates).await })
+    }
+
+    fn ask_for_claim(&self, chat: &str, token: &str) -> Task<'static, Guard> {
+        self.with_lock(|store| store.locks().lock(&format!("{CLAIM_LOCKS}{token}/{chat}")))
     }
 
     fn announce_turn(&self, chat: &str) {

@@ -1,22 +1,28 @@
-//! The remote's objects: their names, and their sealing.
+//! The remote's objects: their names, their sealing, and their pieces.
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::NEWER_VERSION;
+use super::{NEWER_VERSION, index::Object, keyring::{Keyring, Keys}};
 use crate::{
     base::{
         error::{Error, Kind, Result},
-        hex,
+        hex, hex_digest,
         task::Task,
     },
-    files::seal::{Crypto, DataKey},
+    files::seal::Crypto,
 };
 
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u64 = 2;
 
-/// An object store. Its objects are never changed.
+/// What is large goes up in pieces of this size, so that a connection which drops costs no more than one.
+pub const PIECE: usize = 256 << 10;
+
+/// No object is larger than this and its seal, since nginx and others refuse a body of over 1 MB by default.
+const LARGEST_WHOLE: usize = 900_000;
+
+/// An object store. Its objects are never changed, but for the key.
 pub trait Remote {
     fn get<'a>(&'a self, key: &'a str) -> Task<'a, Option<Vec<u8>>>;
 
@@ -44,10 +50,14 @@ impl<T> Fetched<T> {
     }
 }
 
+/// What an object holds: its body or, if that is too large for one, where to find that.
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
-    protocol: u32,
-    body: T,
+    protocol: u64,
+    body: Option<T>,
+    /// The body is in this many pieces, whose keys start with the object's own and this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pieces: Option<(String, usize)>,
 }
 
 pub fn newer_version() -> Error {
@@ -60,21 +70,24 @@ pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 
 pub struct Bucket {
     pub remote: Rc<dyn Remote>,
-    pub key: DataKey,
-    /// The folder of all that is sealed under this key, so that a remote which starts afresh shares nothing
-    /// with its past.
+    pub keyring: Keyring,
+    pub keys: Keys,
+    /// The folder of all objects but the key, so that a remote which starts afresh shares nothing with its past.
     pub space: String,
     crypto: Rc<dyn Crypto>,
 }
 
+pub fn entry_key(space: &str, number: u64) -> String {
+    format!("{space}/feed/{number:012}")
+}
+
+pub fn piece_key(whole: &str, number: usize) -> String {
+    format!("{whole}-{number}")
+}
+
 impl Bucket {
-    pub fn new(remote: Rc<dyn Remote>, crypto: Rc<dyn Crypto>, key: DataKey) -> Rc<Self> {
-        Rc::new(Self {
-            remote,
-            space: hex(key.id()),
-            key,
-            crypto,
-        })
+    pub fn new(remote: Rc<dyn Remote>, crypto: Rc<dyn Crypto>, keyring: Keyring, keys: Keys) -> Rc<Self> {
+        Rc::new(Self { remote, space: keyring.space(), keyring, keys, crypto })
     }
 
     pub fn random_name(&self) -> String {
@@ -83,10 +96,8 @@ impl Bucket {
 
     /// The same on every device, and random to anyone else.
     pub async fn hidden_name(&self, purpose: &str, text: &str) -> Result<String> {
-        Ok(hex(&self
-            .key
-            .digest(&format!("{purpose} {text}"), 12)
-            .await?))
+        let text = format!("{purpose} {text}");
+        Ok(hex(&self.keys.first().digest(&text, 12).await?))
     }
 
     pub fn folder(&self, name: &str) -> String {
@@ -94,7 +105,7 @@ impl Bucket {
     }
 
     pub fn entry_key(&self, number: u64) -> String {
-        format!("{}{number:012}", self.folder("feed"))
+        entry_key(&self.space, number)
     }
 
     /// Counted down, so that the newest is listed first.
@@ -102,51 +113,94 @@ impl Bucket {
         format!("{}{:012}", self.folder("index"), 999_999_999_999 - number)
     }
 
-    pub fn object_key(&self, chat: &str, name: &str) -> String {
-        format!("{}{chat}/{name}", self.folder("chats"))
+    /// The folder of all objects that hold anything of this chat or value.
+    pub fn chat_folder(&self, chat: &str) -> String {
+        format!("{}{chat}/", self.folder("chats"))
+    }
+
+    pub fn object_key(&self, chat: &str, object: &Object) -> String {
+        match object.deletion {
+            Some(_) => format!("{}{chat}/{}", self.folder("deletes"), object.name),
+            None => self.chat_folder(chat) + &object.name,
+        }
     }
 
     pub async fn get_bytes(&self, key: &str) -> Result<Fetched<Vec<u8>>> {
         let Some(sealed) = self.remote.get(key).await? else {
             return Ok(Fetched::Missing);
         };
-        Ok(self
-            .key
-            .open(key.as_bytes(), &sealed)
-            .await?
-            .map_or(Fetched::Damaged, Fetched::Found))
+        for data_key in self.keys.all() {
+            if let Some(bytes) = data_key.open(key.as_bytes(), &sealed).await? {
+                return Ok(Fetched::Found(bytes));
+            }
+        }
+        Ok(Fetched::Damaged)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Fetched<T>> {
-        Ok(match self.get_bytes(key).await? {
+        let mut bytes = match self.get_bytes(key).await? {
+            Fetched::Found(bytes) => bytes,
+            Fetched::Missing => return Ok(Fetched::Missing),
+            Fetched::Damaged => return Ok(Fetched::Damaged),
+        };
+        loop {
             // It is authentic, so what cannot be read was written by a later release.
-            Fetched::Found(bytes) => match serde_json::from_slice(&bytes) {
-                Ok(Versioned {
-                    protocol: PROTOCOL,
-                    body,
-                }) => Fetched::Found(body),
+            bytes = match serde_json::from_slice(&bytes) {
+                Ok(Versioned { protocol: 1..=PROTOCOL, body: Some(body), .. }) => return Ok(Fetched::Found(body)),
+                Ok(Versioned { protocol: PROTOCOL, pieces: Some((name, count)), .. }) => {
+                    match self.get_pieces(&format!("{key}-{name}"), count).await? {
+                        Some(whole) => whole,
+                        None => return Ok(Fetched::Damaged),
+                    }
+                }
                 _ => return Err(newer_version()),
-            },
-            Fetched::Missing => Fetched::Missing,
-            Fetched::Damaged => Fetched::Damaged,
-        })
+            }
+        }
+    }
+
+    async fn get_pieces(&self, whole: &str, count: usize) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        for number in 0..count {
+            match self.get_bytes(&piece_key(whole, number)).await?.found() {
+                Some(piece) => bytes.extend(piece),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(bytes))
     }
 
     /// False if the key exists, which it also does when an earlier try of this very write got through.
     pub async fn put_bytes(&self, key: &str, bytes: &[u8]) -> Result<bool> {
-        let sealed = self.key.seal(key.as_bytes(), bytes).await?;
+        let sealed = self.keys.newest.seal(key.as_bytes(), bytes).await?;
         self.remote.put(key, &sealed, true).await
     }
 
     pub async fn put(&self, key: &str, body: &impl Serialize) -> Result<bool> {
-        self.put_bytes(
-            key,
-            &to_json(&Versioned {
-                protocol: PROTOCOL,
-                body,
-            })?,
-        )
-        .await
+        let json = to_json(&Versioned { protocol: PROTOCOL, body: Some(body), pieces: None })?;
+        self.put_json(key, json).await
+    }
+
+    /// The pieces are named by their content, so a later try sends only those that are missing.
+    async fn put_json(&self, key: &str, mut json: Vec<u8>) -> Result<bool> {
+        if json.len() > LARGEST_WHOLE {
+            let name = self.hidden_name("pieces", &hex_digest(&json)).await?;
+            let whole = format!("{key}-{name}");
+            let there = self.pieces_of(&whole).await?;
+            for (number, piece) in json.chunks(PIECE).enumerate() {
+                let key = piece_key(&whole, number);
+                if !there.contains(&key) {
+                    self.put_bytes(&key, piece).await?;
+                }
+            }
+            let pieces = Some((name, json.len().div_ceil(PIECE)));
+            json = to_json(&Versioned::<()> { protocol: PROTOCOL, body: None, pieces })?;
+        }
+        self.put_bytes(key, &json).await
+    }
+
+    /// The keys of the pieces that the remote has of this object.
+    pub async fn pieces_of(&self, whole: &str) -> Result<Vec<String>> {
+        self.list_all(&format!("{whole}-"), None).await
     }
 
     pub async fn list_all(&self, prefix: &str, after: Option<String>) -> Result<Vec<String>> {
@@ -169,7 +223,7 @@ impl Bucket {
     }
 }
 
-/// The number of a feed entry, or of the entry that an object was first meant for.
+/// The number at the end of the key of a feed entry or a checkpoint. `None` for a piece of one.
 pub fn number_in(key: &str) -> Option<u64> {
-    key.rsplit('/').next()?.split('-').next()?.parse().ok()
+    key.rsplit('/').next()?.parse().ok()
 }

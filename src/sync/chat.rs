@@ -1,31 +1,24 @@
-//! Brings one chat into step with its listing. No lock of the chat is ever held across a request.
+//! Brings one chat's text into step with its listing. No lock of the chat is ever held across a request.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    rc::Rc,
-};
+use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
     DAMAGED, Syncer,
-    bucket::{Bucket, number_in},
+    bucket::Bucket,
+    deletion::DeletionLines,
     index::{ChatUpdate, Listing},
-    items::{Item, Segment},
+    items::Segment,
     ledger::Ledger,
     local::{Local, Stored},
-    scan::Known,
+    state::Known,
 };
 use crate::{
-    base::{
-        Bytes,
-        error::{Error, Result},
-        hex_digest,
-    },
-    files::Guard,
-    store::{Query, StoredChat},
+    base::error::{Error, Result},
+    files::{Guard, Table},
 };
 
-/// Fetching, joining, sharing and claiming each start the look at a chat anew.
-const MAX_LOOKS: usize = 8;
+/// Deleting, fetching, joining, sharing and claiming each start the look at a chat anew.
+const MAX_LOOKS: usize = 12;
 
 pub enum Outcome {
     Done,
@@ -33,8 +26,6 @@ pub enum Outcome {
     Change(Box<ChatUpdate>),
     /// It changed meanwhile.
     Again,
-    /// It needs an index that is up to date.
-    Outdated,
     /// A turn is under way.
     Busy,
 }
@@ -44,59 +35,50 @@ pub type Step<T> = Result<Result<T, Outcome>>;
 
 pub struct Visit<'a> {
     pub syncer: &'a Syncer,
-    pub bucket: &'a Bucket,
+    pub bucket: &'a Rc<Bucket>,
     /// Its hidden name.
     pub id: &'a str,
     pub listing: Listing,
+    /// The digest of its name. It is empty until some object has told it, if this device has never had the chat.
     pub digest: String,
+    /// A chat that is gone from this device and from the remote has no name.
+    pub name: Option<Rc<str>>,
     pub ledger: Ledger,
     has_ledger: bool,
-    /// By their names, the segments and attachments that were asked for. `None` could not be read.
+    pub deletions: DeletionLines,
+    /// By their names, the segments that were asked for. `None` could not be read.
     pub segments: BTreeMap<String, Option<Segment>>,
-    pub files: BTreeMap<String, Option<Bytes>>,
-    /// By an attachment's id, its hidden one.
-    pub tags: HashMap<Rc<str>, String>,
 }
 
 pub fn unreadable() -> Error {
-    DAMAGED.error("a part of a chat is missing or damaged on the remote; let a device that has the chat sync, which sends it again, or empty the remote")
+    DAMAGED.error("a part of it is missing or damaged on the remote; let a device that has it sync, which sends it again, or delete it")
 }
 
-pub async fn reconcile(
-    syncer: &Syncer,
-    bucket: &Bucket,
-    id: &str,
-    is_current: bool,
-) -> Result<Outcome> {
-    let listing = syncer
-        .state
-        .borrow()
-        .index
-        .chats
-        .get(id)
-        .cloned()
-        .unwrap_or_default();
-    let ledger = Ledger {
-        space: bucket.space.clone(),
-        version: listing.version,
-        ..Ledger::default()
+pub async fn reconcile(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str, listing: Listing) -> Result<Outcome> {
+    let (known, mut segments) = {
+        let mut work = syncer.work.borrow_mut();
+        work.visited.remove(id);
+        (work.known.get(id).cloned(), work.fetched.remove(id).unwrap_or_default())
     };
+    segments.retain(|name, segment| segment.is_some() && listing.find(name).is_some());
+    let (digest, name) = known.map(|known| (known.digest, known.name)).unwrap_or_default();
     let mut visit = Visit {
         syncer,
         bucket,
         id,
         listing,
-        digest: String::new(),
-        ledger,
+        digest,
+        name,
+        ledger: Ledger::default(),
         has_ledger: false,
-        segments: BTreeMap::new(),
-        files: BTreeMap::new(),
-        tags: HashMap::new(),
+        deletions: DeletionLines::default(),
+        segments,
     };
-    visit
-        .run(is_current)
-        .await
-        .map(|(Ok(outcome) | Err(outcome))| outcome)
+    let outcome = visit.run().await;
+    if outcome.is_err() {
+        syncer.work.borrow_mut().fetched.insert(id.to_owned(), visit.segments);
+    }
+    outcome.map(|(Ok(outcome) | Err(outcome))| outcome)
 }
 
 /// As `?`, for a [`Step`].
@@ -111,102 +93,71 @@ macro_rules! step {
 pub(super) use step;
 
 impl Visit<'_> {
-    async fn run(&mut self, is_current: bool) -> Step<Outcome> {
-        self.syncer.work.borrow_mut().visited.remove(self.id);
-        let known = self.syncer.work.borrow().known.get(self.id).cloned();
-        if let Some(Known { digest, name }) = &known {
-            if let Some(name) = name {
-                self.syncer.work.borrow_mut().settled.remove(name);
-                step!(self.push_tail(name, digest).await);
+    async fn run(&mut self) -> Step<Outcome> {
+        if let Some(name) = self.name.clone() {
+            self.syncer.work.borrow_mut().settled.remove(&name);
+            step!(self.push_tail(&name).await);
+        }
+        step!(self.fetch_deletions().await);
+        if self.digest.is_empty() {
+            step!(self.fetch_segments(&|_| true).await);
+            if !self.learn_name() {
+                return if self.is_whole() { Ok(Ok(Outcome::Done)) } else { Err(unreadable()) };
             }
-            step!(self.take_up(digest).await);
         }
-        let name = match known.as_ref().and_then(|known| known.name.clone()) {
-            Some(name) => name,
-            None => step!(self.learn_name().await),
-        };
-        if known.is_none() {
-            step!(self.take_up(&hex_digest(name.as_bytes())).await);
-        }
-        let chat = Known {
-            digest: self.digest.clone(),
-            name: Some(name.clone()),
-        };
-        self.syncer
-            .work
-            .borrow_mut()
-            .known
-            .insert(self.id.to_owned(), chat);
+        step!(self.take_up().await);
 
         let mut has_joined = false;
         for _ in 0..MAX_LOOKS {
-            let local = step!(self.look(&name).await);
+            let local = step!(self.look().await);
+            if step!(self.tend_deletes(&local).await) {
+                continue;
+            }
             has_joined &= !step!(self.fetch_for(&local).await);
-            if !local.turns.is_in_order() || (!has_joined && self.has_news()) {
+            if self.name.is_none() && self.learn_name() {
+                continue;
+            }
+            if !local.turns.is_in_order() || (!has_joined && !self.fetched(&local).is_empty()) {
                 drop(local);
-                step!(self.join(&name).await);
+                step!(self.join().await);
                 has_joined = true;
-            } else if !step!(self.tend_calls(&name, &local, is_current).await) {
-                return self.push(&name, local).await.map(Ok);
+            } else if !step!(self.tend_calls(&local).await) {
+                return self.push(local).await.map(Ok);
             }
         }
         Ok(Ok(Outcome::Busy))
     }
 
+    /// Takes the name from the segments that were fetched. Tells whether there was any.
+    fn learn_name(&mut self) -> bool {
+        let segment = self.segments.values().flatten().next();
+        segment.map(|segment| segment.name.clone()).map(|name| self.know_as(Known::chat(name))).is_some()
+    }
+
+    pub fn know_as(&mut self, known: Known) {
+        (self.digest, self.name) = (known.digest.clone(), known.name.clone());
+        self.syncer.work.borrow_mut().known.insert(self.id.to_owned(), known);
+    }
+
     /// Reads the ledger, and does what needs no look at the chat.
-    async fn take_up(&mut self, digest: &str) -> Step<()> {
-        let syncer = self.syncer;
-        self.digest = digest.to_owned();
-        let Some(ledger) = syncer.read_ledger(digest).await? else {
-            if syncer.is_deleted(digest).await? {
-                syncer.forget(digest, true).await?;
-            }
-            return Ok(Ok(()));
-        };
-        (self.ledger, self.has_ledger) = (ledger, true);
+    async fn take_up(&mut self) -> Step<()> {
+        let ledger = self.syncer.read_ledger(&self.digest).await?;
+        (self.has_ledger, self.ledger) = (ledger.is_some(), ledger.unwrap_or_default());
+        step!(self.take_over_own_delete().await);
         if self.ledger.space != self.bucket.space {
-            (self.ledger.space, self.ledger.version) =
-                (self.bucket.space.clone(), self.listing.version);
+            (self.ledger.space, self.ledger.version) = (self.bucket.space.clone(), self.listing.version);
+        }
+        if let Some(upload) = &mut self.ledger.outgoing {
+            let (sent, unsent): (Vec<_>, _) = std::mem::take(&mut upload.segments)
+                .into_iter()
+                .partition(|(name, _)| self.listing.find(name).is_some());
+            self.ledger.segments.extend(sent);
+            upload.segments.extend(unsent);
         }
         if self.listing.scrubbed > self.ledger.version {
-            self.sweep().await?;
+            self.syncer.sweep(self.bucket, self.id, &self.listing).await?;
         }
-        let token = self.listing.tokens.get(&*syncer.device().await?);
-        if let Some(sent) = self
-            .ledger
-            .outgoing
-            .take_if(|outgoing| Some(&outgoing.token) == token)
-        {
-            if sent.deletes {
-                return syncer
-                    .forget(digest, true)
-                    .await
-                    .map(|()| Err(Outcome::Again));
-            }
-            self.ledger.segments.extend(sent.segments);
-        }
-        match syncer.is_deleted(digest).await? {
-            true => self.spread_deletion().await.map(Err),
-            false => Ok(Ok(())),
-        }
-    }
-
-    async fn learn_name(&mut self) -> Step<Rc<str>> {
-        step!(self.fetch_segments(&|_| true).await);
-        if let Some(segment) = self.segments.values().flatten().next() {
-            return Ok(Ok(segment.name.clone()));
-        }
-        if !self.segments.is_empty() {
-            return Err(unreadable());
-        }
-        self.drop_ledger().await.map(|()| Err(Outcome::Done))
-    }
-
-    pub async fn drop_ledger(&mut self) -> Result<()> {
-        match std::mem::take(&mut self.has_ledger) {
-            true => self.syncer.forget(&self.digest, false).await,
-            false => Ok(()),
-        }
+        self.take_over_other_delete().await
     }
 
     pub async fn save_ledger(&mut self) -> Result<()> {
@@ -214,94 +165,62 @@ impl Visit<'_> {
         self.syncer.write_ledger(&self.digest, &self.ledger).await
     }
 
-    /// Deletes the chat's objects that no listing has or will have: what was dropped, and what kills left.
-    /// One with a later number may be on its way into the feed.
-    async fn sweep(&self) -> Result<()> {
-        let folder = self.bucket.object_key(self.id, "");
-        for key in self.bucket.list_all(&folder, None).await? {
-            let is_listed = key
-                .strip_prefix(&folder)
-                .and_then(|name| self.listing.find(name))
-                .is_some();
-            if !is_listed && number_in(&key).is_some_and(|number| number <= self.listing.version) {
-                self.bucket.remote.delete(&key).await?;
-            }
+    pub async fn drop_ledger(&mut self) -> Result<()> {
+        match std::mem::take(&mut self.has_ledger) {
+            true => self.syncer.store.delete(Table::ledgers(), vec![self.digest.as_str().into()]).await,
+            false => Ok(()),
         }
-        Ok(())
     }
 
-    /// Keeps turns from starting in the chat, and reads it.
-    pub async fn hold(&self, name: &str) -> Step<(Guard, (Stored, Vec<u8>))> {
-        let Some(turn) = self.syncer.lock_turn(name).await? else {
+    /// Keeps turns from starting in the chat, and reads it and its deletions as they were at one moment.
+    async fn read(&mut self) -> Step<(Option<Guard>, (Stored, Vec<u8>))> {
+        let Some(name) = self.name.clone() else {
+            self.read_deletions().await?;
+            return Ok(Ok(Default::default()));
+        };
+        let Some(turn) = self.syncer.lock_turn(&name).await? else {
             return Ok(Err(Outcome::Busy));
         };
-        let chat = self.syncer.read_chat(name).await?;
-        Ok(match self.syncer.is_deleted(&self.digest).await? {
-            true => Err(Outcome::Again),
-            false => Ok((turn, chat)),
+        loop {
+            let chat = self.syncer.read_chat(&name).await?;
+            if !self.read_deletions().await? {
+                return Ok(Ok((Some(turn), chat)));
+            }
+        }
+    }
+
+    fn parse(&self, chat: (Stored, Vec<u8>)) -> Result<Local> {
+        Local::parse(chat, &self.ledger, &self.deletions.applied, self.syncer.runtime.as_ref())
+    }
+
+    /// Reads the chat in order to change it. The visit ends if the user has deleted anything since the last look.
+    pub async fn hold(&mut self) -> Step<(Option<Guard>, Local)> {
+        let before = self.deletions.digest;
+        let (turn, chat) = step!(self.read().await);
+        Ok(match self.deletions.digest == before {
+            true => Ok((turn, self.parse(chat)?)),
+            false => Err(Outcome::Again),
         })
     }
 
     /// The chat between two turns. It is parsed once its lock is let go.
-    async fn look(&mut self, name: &str) -> Step<Local> {
-        // From now on a delete is noted, and so reaches whatever is sent of the chat.
-        if !self.has_ledger
-            && StoredChat::open(self.syncer.store.as_ref(), Query::last(name, 0))
-                .await?
-                .is_some()
-        {
-            self.save_ledger().await?;
-        }
-        let (_, (stored, file)) = step!(self.hold(name).await);
-        if stored.exists && !self.has_ledger {
-            return Ok(Err(Outcome::Again));
-        }
-        self.note_visit(&stored);
-        Local::parse((stored, file), &self.ledger).map(Ok)
+    async fn look(&mut self) -> Step<Local> {
+        let (_, chat) = step!(self.read().await);
+        self.note_visit(&chat.0);
+        self.parse(chat).map(Ok)
     }
 
     pub fn note_visit(&self, chat: &Stored) {
-        self.syncer
-            .work
-            .borrow_mut()
-            .visited
-            .insert(self.id.to_owned(), chat.fingerprint);
+        let mut work = self.syncer.work.borrow_mut();
+        work.visited.insert(self.id.to_owned(), chat.fingerprint);
     }
 
-    pub fn fetched(&self) -> Vec<Item> {
-        self.segments
-            .values()
-            .flatten()
-            .flat_map(|segment| segment.items.iter().cloned())
-            .collect()
-    }
-
-    pub fn fetched_session_id(&self) -> Rc<str> {
-        let ids = self
-            .segments
-            .values()
-            .flatten()
-            .map(|segment| segment.session_id.clone());
-        ids.filter(|id| !id.is_empty()).min().unwrap_or_default()
+    /// Whether all that was asked for could be read.
+    pub fn is_whole(&self) -> bool {
+        self.segments.values().all(Option::is_some) && self.deletions.unread.is_empty()
     }
 
     pub fn new_change(&self) -> ChatUpdate {
-        ChatUpdate {
-            chat: self.id.to_owned(),
-            base: self.listing.version,
-            ..ChatUpdate::default()
-        }
-    }
-
-    pub async fn tag_of(&mut self, attachment: &Rc<str>) -> Result<String> {
-        if let Some(tag) = self.tags.get(attachment) {
-            return Ok(tag.clone());
-        }
-        let tag = self
-            .bucket
-            .hidden_name("file", &format!("{} {attachment}", self.id))
-            .await?;
-        self.tags.insert(attachment.clone(), tag.clone());
-        Ok(tag)
+        ChatUpdate::to(self.id, &self.listing)
     }
 }

@@ -1,73 +1,73 @@
 //! A call that waits for a person is shared before it leaves its device. From then on, starting it takes a
-//! claim: an object that only one copy of the chat can create.
+//! claim: an object that can be created only once, in the name of one service that is open.
 
 use std::rc::Rc;
 
 use super::{
-    chat::{Outcome, Step, Visit, step},
+    chat::{Step, Visit, step},
     local::Local,
 };
 use crate::{
     base::error::Result,
-    chat::{OpenCall, SharedCalls},
+    chat::{Claim, OpenCall, SharedCalls},
+    store::CLAIM_LOCKS,
 };
 
 /// Signs the claim on a call whose true owner cannot be known. No copy has this name.
 const NOBODY: &str = "nobody";
 
+/// Reads a claim's text, which is its owner, a space and its token. Protocol 1 had no tokens.
+fn claim_of(text: &str) -> Claim {
+    let (owner, token) = text.split_once(' ').map_or((text, None), |(owner, token)| (owner, Some(token.into())));
+    Claim { owner: owner.into(), token }
+}
+
 impl Visit<'_> {
+    /// The token of a service on this device that waits for a claim in this chat.
+    pub async fn asker(&self) -> Result<Option<Rc<str>>> {
+        let locks = self.syncer.store.locks().held(CLAIM_LOCKS).await?;
+        let mut askers = locks.iter().filter_map(|lock| lock.split_once('/'));
+        Ok(askers.find(|(_, chat)| Some(*chat) == self.name.as_deref()).map(|(token, _)| token.into()))
+    }
+
     /// Shares and claims what needs it. Tells whether there was any.
-    pub async fn tend_calls(&mut self, name: &str, local: &Local, is_current: bool) -> Step<bool> {
-        let (syncer, store_id) = (self.syncer, self.syncer.device().await?);
-        let calls = SharedCalls::of(&local.rows, &store_id);
-        if calls.is_empty() {
+    pub async fn tend_calls(&mut self, local: &Local) -> Step<bool> {
+        let store_id = self.syncer.device();
+        let (calls, mut winners) = (SharedCalls::of(&local.rows, &store_id), Vec::new());
+        for (call, spaces) in &calls.to_claim {
+            if let Some(token) = self.asker().await? {
+                let own = format!("{} {token}", calls.owner());
+                winners.push((call.clone(), self.claim(call, spaces, own).await?));
+            }
+        }
+        if winners.is_empty() && !calls.has_unshared() {
             return Ok(Ok(false));
         }
-        let mut winners = Vec::new();
-        for (call, space) in &calls.to_claim {
-            if !is_current {
-                return Ok(Err(Outcome::Outdated));
-            }
-            let Some(winner) = self.claim(call, space, calls.owner()).await? else {
-                syncer.verified_at.set(None);
-                return Ok(Err(Outcome::Busy));
-            };
-            winners.push((call.clone(), winner));
-        }
-
-        let (_turn, chat) = step!(self.hold(name).await);
-        let local = Local::parse(chat, &self.ledger)?;
-        let added = SharedCalls::of(&local.rows, &store_id).into_rows(
-            &self.bucket.space,
-            &winners,
-            syncer.runtime.now(),
-        );
+        let (_turn, local) = step!(self.hold().await);
+        let now = self.syncer.runtime.now();
+        let added = SharedCalls::of(&local.rows, &store_id).into_rows(&self.bucket.space, &winners, now);
         if !added.rows.is_empty() {
-            step!(self.add_rows(name, local, added).await);
+            step!(self.add_rows(local, added).await);
         }
         Ok(Ok(true))
     }
 
-    /// The copy that may start the call. `None` if the remote was emptied, claims and all.
-    async fn claim(
-        &self,
-        call: &OpenCall,
-        space: &str,
-        owner: &Rc<str>,
-    ) -> Result<Option<Rc<str>>> {
-        let bucket = self.bucket;
-        if space != bucket.space {
+    /// Tries to create the call's claim with the text `own`, and gives the one that counts.
+    async fn claim(&self, call: &OpenCall, spaces: &[Rc<str>], own: String) -> Result<Claim> {
+        let (syncer, bucket) = (self.syncer, self.bucket);
+        if spaces.iter().any(|space| **space != *bucket.space) {
             // Its claim, if it has one, is on a remote that this device cannot ask.
-            return Ok(Some(NOBODY.into()));
+            return Ok(claim_of(NOBODY));
         }
-        let key = bucket.folder("claims")
-            + &bucket
-                .hidden_name("call", &format!("{} {}", call.message, call.call.id))
-                .await?;
-        let winner = match bucket.put(&key, owner).await? {
-            true => owner.clone(),
+        let name = bucket.hidden_name("call", &format!("{} {}", call.message, call.call.id)).await?;
+        let key = bucket.folder("claims") + &name;
+        syncer.confirm(bucket).await?;
+        let winner = match bucket.put(&key, &own).await? {
+            true => own,
             false => bucket.get(&key).await?.found().unwrap_or(NOBODY.into()),
         };
-        Ok(self.syncer.has_its_key(bucket).await?.then_some(winner))
+        // The remote may have been emptied just before, claims and all.
+        syncer.check_key(bucket).await.inspect_err(|error| syncer.halt(error))?;
+        Ok(claim_of(&winner))
     }
 }

@@ -1,180 +1,215 @@
-//! A delete removes the items that its device had seen, from the remote and then from each other device.
+//! Deletes travel as objects of their own, and each device keeps them all, so that nothing brings back what they saw.
+//!
+//! A device stores another's deletion only once it has applied that to its chat. So whatever a stored deletion covers
+//! in the chat was put there afterwards, by a restore or an import, and is brought back on the other devices too.
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    chat::{Outcome, Step, Visit, step},
-    index::ChatUpdate,
-    items::{Item, Sort, about_in, attachments_in, has_sort, rows_of, survivors},
+    chat::{Step, Visit, step},
+    index::Object,
+    items::{Item, Sort, about_in, has_sort, rows_of, survivors, versions_of},
     local::Local,
-    pull::check_one_kind,
+    state::Known,
     turns::Turns,
 };
 use crate::{
-    base::{error::Result, random_short_id},
-    chat::ChatCopy,
+    base::{error::Result, number_digest, random_short_id},
+    chat::{ChatCopy, Deletes, Deletion, View, key_of},
     files::Table,
-    store::{Change, files_to_store, note_key},
+    store::{Change, note_key},
 };
 
-impl Visit<'_> {
-    /// Leaves the remote with what this device had not seen. A new chat of the same name is sent afterwards.
-    pub async fn spread_deletion(&mut self) -> Result<Outcome> {
-        let seen = self.ledger.seen();
-        let known = self
-            .ledger
-            .segments
-            .iter()
-            .filter(|(_, marks)| marks.iter().all(|mark| seen.contains(&mark.id())));
-        let known: HashSet<String> = known.map(|(name, _)| name.clone()).collect();
-        if let Err(outcome) = self
-            .fetch_segments(&|object| !known.contains(&object.name))
-            .await?
-        {
-            return Ok(outcome);
-        }
-        let (mut unseen, mut change) = (
-            self.fetched(),
-            ChatUpdate {
-                scrubs: true,
-                deletes: true,
-                time: self.listing.time,
-                ..self.new_change()
-            },
-        );
-        let count = unseen.len();
-        unseen.retain(|item| !seen.contains(&item.mark.id()));
-        let name = self
-            .segments
-            .values()
-            .flatten()
-            .map(|segment| segment.name.clone())
-            .next()
-            .unwrap_or_default();
-        if unseen.len() == count
-            && self
-                .listing
-                .segments()
-                .all(|object| !known.contains(&object.name))
-        {
-            // The remote has nothing of what was deleted, but for what an unfinished push may have left.
-            return self
-                .send(self.parcel(change, &name, &name, Vec::new(), Vec::new()))
-                .await;
-        }
+/// The content of a deletion's object. It does not have the chat's name.
+#[derive(Serialize, Deserialize)]
+pub struct SentDeletion {
+    pub digest: String,
+    pub line: String,
+}
 
-        let items = survivors(&unseen, &[]);
-        let mut named = HashSet::new();
-        for id in attachments_in(&items) {
-            named.insert(self.tag_of(&id).await?);
-        }
-        let dropped = self
-            .listing
-            .objects
-            .iter()
-            .filter(|object| object.file.as_ref().is_none_or(|tag| !named.contains(tag)));
-        change.dropped = dropped.map(|object| object.name.clone()).collect();
-        change.spared = self
-            .segments
-            .iter()
-            .filter(|(_, segment)| segment.is_none())
-            .map(|(name, _)| name.clone())
-            .collect();
-        self.send(self.parcel(change, &name, &self.fetched_session_id(), items, Vec::new()))
-            .await
+/// A chat's deletions, as a visit has them.
+#[derive(Default)]
+pub struct DeletionLines {
+    /// The lines that this device has stored, the digest of that file, and what they add up to.
+    pub stored: String,
+    pub digest: Option<u64>,
+    pub applied: Deletes,
+    /// The lines that it has yet to apply and store.
+    pub new: Vec<String>,
+    /// The names of the objects that could not be read.
+    pub unread: Vec<String>,
+}
+
+impl DeletionLines {
+    /// What the stored and the new add up to.
+    pub fn all(&self) -> Deletes {
+        let mut all = self.applied.clone();
+        self.new.iter().filter_map(|line| Deletion::parse(line)).for_each(|deletion| all.add(&deletion));
+        all
     }
 
-    /// Leaves the chat with `remote`, which is all that the remote has, and with what was never sent. Gives
-    /// its items, whose title and note the caller stores.
-    pub async fn apply_deletion(
-        &self,
-        name: &str,
+    /// Adds a deletion that comes after all that are known.
+    pub fn add(&mut self, deletion: &Deletion, now: f64) {
+        let line = deletion.to_line(&[self.stored.clone(), self.new.join("\n")].concat(), now);
+        self.new.push(line);
+    }
 
-        local: Local,
-        remote: Vec<Item>,
-    ) -> Step<Vec<Item>> {
-        let doomed = self
-            .ledger
-            .segments
-            .iter()
-            .filter(|(name, _)| !self.listing.spared.contains(name));
-        let sent: HashSet<u64> = doomed
-            .flat_map(|(_, marks)| marks)
-            .map(|mark| mark.id())
-            .collect();
-        let unsent: Vec<_> = local
-            .items
-            .iter()
-            .filter(|item| !sent.contains(&item.mark.id()))
-            .cloned()
-            .collect();
-        let mut items = survivors(&unsent, &remote);
-        items.extend(remote);
-        check_one_kind(name, &items)?;
-        let (store, after) = (self.syncer.store.as_ref(), local.stored.version);
-        if items.is_empty() {
-            if local.stored.exists {
-                step!(
-                    self.commit(Change::Delete {
-                        name: name.into(),
-                        after: Some(after),
-                        spreads: false
-                    })
-                    .await
-                );
-            }
-            return Ok(Ok(items));
+    /// The stored lines that are whole.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.stored.lines().filter(|line| Deletion::parse(line).is_some())
+    }
+}
+
+impl Visit<'_> {
+    /// Tells whether the stored deletions have changed since they were last read.
+    pub async fn read_deletions(&mut self) -> Result<bool> {
+        let file = self.syncer.read_own(Table::deletes(), &self.digest).await?;
+        let digest = file.as_deref().map(number_digest);
+        let has_changed = digest != self.deletions.digest;
+        if has_changed {
+            self.take_stored(String::from_utf8_lossy(&file.unwrap_or_default()).into_owned(), digest);
         }
+        Ok(has_changed)
+    }
 
-        let (file, named) = match has_sort(&items, Sort::Row) {
+    fn take_stored(&mut self, stored: String, digest: Option<u64>) {
+        let deletions = &mut self.deletions;
+        deletions.new.retain(|new| stored.lines().all(|line| line != new));
+        (deletions.applied, deletions.stored, deletions.digest) = (Deletes::parse(&stored), stored, digest);
+    }
+
+    /// Stores these lines, which must have been applied. Ends the visit if the user has deleted anything meanwhile.
+    pub async fn store_deletions(&mut self, lines: Vec<String>) -> Step<()> {
+        let stored = lines.iter().fold(self.deletions.stored.clone(), |stored, line| stored + line + "\n");
+        let (key, old, new) = (self.digest.as_str().into(), self.deletions.digest, stored.clone().into_bytes());
+        let digest = number_digest(&new);
+        step!(self.commit(Change::Value { table: Table::deletes(), key, old, new: Some(new.into()) }).await);
+        self.take_stored(stored, Some(digest));
+        Ok(Ok(()))
+    }
+
+    /// Fetches the deletions that this device lacks.
+    pub async fn fetch_deletions(&mut self) -> Step<()> {
+        let objects: Vec<Object> = self.listing.objects.iter().filter(|it| it.deletion.is_some()).cloned().collect();
+        if !self.digest.is_empty() && !objects.is_empty() {
+            self.read_deletions().await?;
+        }
+        let own: HashSet<u64> = self.deletions.lines().map(key_of).collect();
+        for object in objects.iter().filter(|object| object.deletion.is_some_and(|key| !own.contains(&key))) {
+            match self.bucket.get(&self.bucket.object_key(self.id, object)).await?.found() {
+                Some(SentDeletion { digest, line }) => {
+                    if self.digest.is_empty() {
+                        self.know_as(Known::gone_chat(digest));
+                    }
+                    self.deletions.new.push(line);
+                }
+                None => self.deletions.unread.push(object.name.clone()),
+            }
+        }
+        Ok(self.reporting_losses(self.deletions.unread.iter()))
+    }
+
+    /// Records what was brought back by hand, applies the new deletions, and stores them. Tells whether there was
+    /// anything to do, so that the chat must be looked at again.
+    pub async fn tend_deletes(&mut self, local: &Local) -> Step<bool> {
+        let (now, all) = (self.syncer.runtime.now(), self.deletions.all());
+        let revival = self.revival(local, &all);
+        self.ledger.restored_at = local.stored.restored_at;
+        if let Some(deletion) = revival.or_else(|| self.earlier_notes(local, &all)) {
+            self.deletions.add(&deletion, now);
+            let line = Vec::from_iter(self.deletions.new.pop());
+            return self.store_deletions(line).await.map(|stored| stored.map(|()| true));
+        }
+        if all.is_empty() {
+            return Ok(Ok(false));
+        }
+        let kept = survivors(&local.items, &all, false, false);
+        let mut _turn = None;
+        if versions_of(&kept) != versions_of(&local.items) {
+            let held;
+            (_turn, held) = step!(self.hold().await);
+            if held.stored.fingerprint != local.stored.fingerprint || held.stored.note != local.stored.note {
+                return Ok(Ok(true));
+            }
+            // What this device had erased must stay so, even if the device that deleted the chat had not heard of it.
+            let erased = held.rows.erased_ids().into_iter().filter(|id| !all.has_erased(id));
+            let erased: Vec<_> = erased.map(|id| key_of(&id)).collect();
+            step!(self.keep_only(held, kept).await);
+            if !erased.is_empty() {
+                self.deletions.add(&Deletion { erased, ..Deletion::default() }, now);
+            }
+        } else if self.deletions.new.is_empty() {
+            return Ok(Ok(false));
+        }
+        if !self.deletions.new.is_empty() {
+            step!(self.store_deletions(self.deletions.new.clone()).await);
+        }
+        Ok(Ok(true))
+    }
+
+    /// The revival of what is in the chat though a stored deletion covers it. A chat that was restored since the last
+    /// look also outlasts the earlier deletes of which this device had not heard. A file whose own delete was cut
+    /// short does not count.
+    fn revival(&self, local: &Local, all: &Deletes) -> Option<Deletion> {
+        let (applied, stored) = (&self.deletions.applied, &local.stored);
+        if applied.lineages.contains(&stored.version.stamp.lineage) {
+            return None;
+        }
+        let restored_at = Some(stored.restored_at).filter(|time| *time != self.ledger.restored_at);
+        let is_back = |key: &u64| applied.covers(*key) || all.deleted_at(*key).is_some_and(|time| Some(time) < restored_at);
+        let others = local.items.iter().filter(|item| item.mark.sort() != Sort::Row);
+        let mut keys = if all.is_empty() { Vec::new() } else { local.rows.keys() };
+        keys.extend(others.map(|item| item.mark.id()));
+        keys.retain(is_back);
+        let records = local.items.iter().filter(|item| !item.mark.is_of_log());
+        let is_old_title = |item: &Item| survivors(std::slice::from_ref(item), applied, false, false).is_empty();
+        if keys.is_empty() && (local.has_messages() || !records.clone().any(is_old_title)) {
+            return None;
+        }
+        keys.extend(records.map(|item| item.mark.id()));
+        Some(Deletion { revives: true, keys, ..Deletion::default() })
+    }
+
+    /// A note that was deleted here may have had a place far past the clock. The notes before that place must go too.
+    fn earlier_notes(&self, local: &Local, all: &Deletes) -> Option<Deletion> {
+        let (order, id) = self.ledger.note;
+        let is_due = local.stored.note.is_none() && self.deletions.applied.covers(id) && all.note.is_some_and(|note| note < order);
+        is_due.then(|| Deletion { note: Some(order), ..Deletion::default() })
+    }
+
+    /// Leaves the chat with these of its items. The rows go last, since they are what shows that the rest is stale.
+    async fn keep_only(&self, local: Local, kept: Vec<Item>) -> Step<()> {
+        let (name, after) = (self.name.clone().unwrap_or_default(), local.stored.version);
+        let (own, log): (Vec<_>, Vec<_>) = (local.items.iter().filter(|it| it.mark.is_of_log()).cloned().collect(), kept.iter().filter(|it| it.mark.is_of_log()).cloned().collect());
+        if kept.is_empty() {
+            return self.commit(Change::Delete { name, after }).await;
+        }
+        if let Some(note) = local.note().filter(|_| !has_sort(&kept, Sort::Note)) {
+            let (table, key) = (Table::memories(), note_key(&name).into());
+            step!(self.commit(Change::Value { table, key, old: Some(note.mark.id()), new: None }).await);
+        }
+        let about = about_in(&kept).to_text()?;
+        if *about != *local.stored.about {
+            let (name, old) = (name.clone(), local.stored.about.clone());
+            step!(self.commit(Change::Describe { name, old, new: about.into() }).await);
+        }
+        if versions_of(&own) == versions_of(&log) {
+            return Ok(Ok(()));
+        }
+        let file = match has_sort(&log, Sort::Row) {
             true => {
-                let session_id = Some(self.fetched_session_id()).filter(|id| !id.is_empty());
-                let mut chat = ChatCopy::Service(rows_of(
-                    &items,
-                    &session_id.unwrap_or(local.rows.session_id()),
-                ));
-                chat.tidy();
+                let mut rows = rows_of(&log, &local.rows.session_id());
+                rows.tidy();
+                View::of(&local.rows).keep_in(&mut rows);
                 // It stays the same copy, whose calls are its own.
-                let own = local
-                    .rows
-                    .header()
-                    .map(|header| header.copy)
-                    .filter(|copy| !copy.is_empty());
-                let named = chat.attachments();
-                (
-                    chat.into_file(
-                        own.unwrap_or_else(|| random_short_id(self.syncer.runtime.as_ref()).into()),
-                    )?,
-                    named,
-                )
+                let copy = local.rows.header().map(|header| header.copy).filter(|copy| !copy.is_empty());
+                let copy = copy.unwrap_or_else(|| random_short_id(self.syncer.runtime.as_ref()).into());
+                ChatCopy::Service(rows).into_file(copy)?
             }
-            false => (Turns::default().file_with(&items), Default::default()),
+            false => Turns::default().file_with(&log),
         };
-        store
-            .delete(Table::memories(), vec![note_key(name).into()])
-            .await?;
-        // The title changes in one step, so that a kill loses none that was never sent.
-        let about = about_in(&items).to_text()?;
-        if local.stored.exists && *about != *local.stored.about {
-            step!(
-                self.commit(Change::Describe {
-                    name: name.into(),
-                    old: local.stored.about,
-                    new: about.into()
-                })
-                .await
-            );
-        }
-        let files = files_to_store(store, named, &async |id: &str| Ok(self.attachment(id))).await?;
-        step!(
-            self.commit(Change::Replace {
-                name: name.into(),
-                after,
-                bytes: file.into(),
-                files
-            })
-            .await
-        );
-        Ok(Ok(items))
+        self.commit(Change::Replace { name, after, bytes: file.into(), files: Vec::new() }).await
     }
 }

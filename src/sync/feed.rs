@@ -3,29 +3,28 @@
 use std::rc::Rc;
 
 use super::{
-    DAMAGED, Syncer,
+    Syncer,
     bucket::{Bucket, Fetched, number_in},
-    index::{ChatUpdate, FeedEntry, Index},
-    scan::Garbage,
+    checkpoints::{broken_feed, checkpoint_interval},
+    index::{ChatUpdate, FeedEntry},
+    keyring::Keyring,
+    stale,
 };
 use crate::base::{
-    error::{Error, Result},
+    error::Result,
     task::{Task, all},
 };
 
 const MAX_READ_AHEAD: u64 = 8;
 
-/// A checkpoint's size follows the number of chats, and so must the number of entries between two.
-fn checkpoint_interval(index: &Index) -> u64 {
-    (index.chats.len() as u64 / 8).max(16)
-}
+/// Nothing is uploaded unless the end of the feed was looked at within this time.
+pub(super) const CONFIRM_EVERY_MS: f64 = 2000.0;
 
-fn broken_feed() -> Error {
-    DAMAGED.error("the remote's list of changes is damaged; let another device sync, which mends it, or empty the remote, and each device sends its chats again")
-}
+/// A remote that was put back in time may have grown to the same length again, which only the last entry's id shows.
+const SEE_LAST_EVERY_MS: f64 = 300_000.0;
 
 impl Syncer {
-    fn position(&self) -> u64 {
+    pub(super) fn position(&self) -> u64 {
         self.state.borrow().index.position
     }
 
@@ -35,21 +34,73 @@ impl Syncer {
         loop {
             self.pull(bucket).await?;
             let position = self.position();
-            let later = self
-                .remote
-                .list(&bucket.folder("feed"), Some(&bucket.entry_key(position)))
-                .await?;
-            match later.first().and_then(|key| number_in(key)) {
-                None => return Ok(()),
-                Some(next)
-                    if next == position + 1 && self.read_entries(bucket, 1).await?.is_some() => {}
+            match self.entries_after(bucket, position).await?.first() {
+                None => break,
+                Some(next) if *next == position + 1 && self.read_entries(bucket, 1).await?.is_some() => {}
                 Some(_) => self.get_past_damage(bucket).await?,
             }
         }
+        self.last_seen_at.set(Some(self.runtime.now()));
+        self.confirmed_at.set(Some(self.runtime.now()));
+        self.detect_copy().await
     }
 
     /// Brings the index up to date. If it is so already, that takes one request.
-    pub(super) async fn pull(&self, bucket: &Rc<Bucket>) -> Result<()> {
+    pub(super) async fn poll(&self, bucket: &Rc<Bucket>) -> Result<()> {
+        let _place = self.feed_order.join().served().await;
+        self.follow(bucket).await
+    }
+
+    /// Makes sure, before an upload, that the remote has not been emptied, put back or given a new key, and reads
+    /// any new entries. If nothing has changed, that takes one request.
+    pub(super) async fn confirm(&self, bucket: &Rc<Bucket>) -> Result<()> {
+        let _place = self.feed_order.join().served().await;
+        self.check_going()?;
+        if self.is_recent(self.confirmed_at.get(), CONFIRM_EVERY_MS) {
+            return Ok(());
+        }
+        let confirmed = async {
+            let position = self.position();
+            if position == 0 {
+                return self.check_key(bucket).await;
+            }
+            if !self.is_recent(self.last_seen_at.get(), SEE_LAST_EVERY_MS) {
+                if self.check_last_entry(bucket).await? {
+                    return Err(stale());
+                }
+                self.last_seen_at.set(Some(self.runtime.now()));
+                return self.follow(bucket).await;
+            }
+            match self.entries_after(bucket, position - 1).await?.as_slice() {
+                [last] if *last == position => {
+                    self.work.borrow_mut().has_pulled = true;
+                    Ok(())
+                }
+                [last, ..] if *last == position => self.follow(bucket).await,
+                _ => Err(stale()),
+            }
+        };
+        let outcome = confirmed.await;
+        self.confirmed_at.set(outcome.is_ok().then(|| self.runtime.now()));
+        outcome.inspect_err(|error| self.halt(error))
+    }
+
+    /// The numbers of the next page of entries.
+    pub(super) async fn entries_after(&self, bucket: &Bucket, position: u64) -> Result<Vec<u64>> {
+        let (folder, after) = (bucket.folder("feed"), bucket.entry_key(position));
+        let keys = bucket.remote.list(&folder, Some(&after)).await?;
+        Ok(keys.iter().filter_map(|key| number_in(key)).collect())
+    }
+
+    /// Pulls in the middle of an exchange, whose visits cannot go on with an index that has started afresh.
+    async fn follow(&self, bucket: &Rc<Bucket>) -> Result<()> {
+        let starts = self.work.borrow().starts;
+        self.pull(bucket).await?;
+        self.detect_copy().await?;
+        (self.work.borrow().starts == starts).then_some(()).ok_or_else(stale)
+    }
+
+    async fn pull(&self, bucket: &Rc<Bucket>) -> Result<()> {
         let (mut read, mut has_looked_ahead, is_new) = (0, false, self.position() == 0);
         loop {
             let count = (read / 2).clamp(1, MAX_READ_AHEAD);
@@ -68,11 +119,22 @@ impl Syncer {
         if self.work.borrow().owes_checkpoint {
             self.write_checkpoint(bucket).await?;
         }
-        Ok(())
+        self.work.borrow_mut().has_pulled = true;
+        self.check_revision(bucket)
+    }
+
+    /// Fails if the feed has a newer key than the one in use.
+    fn check_revision(&self, bucket: &Bucket) -> Result<()> {
+        let in_feed = Keyring::read(&self.state.borrow().index.key)?;
+        match in_feed.is_some_and(|keyring| keyring.revision > bucket.keyring.revision) {
+            true => Err(stale()),
+            false => Ok(()),
+        }
     }
 
     /// Gives how many of the next `count` there were, or `None` at one that cannot be followed.
     async fn read_entries(&self, bucket: &Rc<Bucket>, count: u64) -> Result<Option<u64>> {
+        self.check_revision(bucket)?;
         let start = self.position();
         let get = |number| {
             let bucket = bucket.clone();
@@ -80,7 +142,6 @@ impl Syncer {
                 as Task<Fetched<FeedEntry>>
         };
         let gets = (start + 1..=start + count).map(get).collect();
-        let device = self.device().await?;
         for fetched in all(|task| self.runtime.spawn(task), gets).await? {
             let last = self.state.borrow().index.last.clone();
             match fetched {
@@ -91,7 +152,8 @@ impl Syncer {
                         .is_none_or(|previous| *previous == last) =>
                 {
                     self.work.borrow_mut().owes_checkpoint |= entry.previous.is_none();
-                    self.apply(bucket, &entry, *entry.device == *device);
+                    self.apply(bucket, &entry);
+                    self.check_revision(bucket)?;
                 }
                 Fetched::Missing => break,
                 _ => return Ok(None),
@@ -100,234 +162,57 @@ impl Syncer {
         Ok(Some(self.position() - start))
     }
 
-    /// Whoever drops an object deletes it.
-    fn apply(&self, bucket: &Bucket, entry: &FeedEntry, is_own: bool) {
-        let mut state = self.state.borrow_mut();
-        state.index.apply(entry);
+    fn apply(&self, bucket: &Bucket, entry: &FeedEntry) {
+        self.note_dropped(bucket, entry);
+        self.state.borrow_mut().index.apply(entry);
         self.work.borrow_mut().unsaved += 1;
-        // The sweep after a scrub takes those.
-        for change in entry
-            .changes
-            .iter()
-            .filter(|change| is_own && !change.scrubs)
-        {
-            let dropped = change
-                .dropped
-                .iter()
-                .map(|name| bucket.object_key(&change.chat, name));
-            state
-                .garbage
-                .extend(dropped.map(|key| Garbage { key, from: 0 }));
-        }
     }
 
-    /// Starts the index afresh unless the feed has its last entry. Tells whether it did.
-    async fn check_last_entry(&self, bucket: &Bucket) -> Result<bool> {
-        if self.position() == 0 {
-            return Ok(false);
-        }
-        match bucket
-            .get::<FeedEntry>(&bucket.entry_key(self.position()))
-            .await?
-        {
-            Fetched::Found(entry) if entry.id == self.state.borrow().index.last => {
-                return Ok(false);
-            }
-            Fetched::Damaged => return self.write_checkpoint(bucket).await.map(|()| false),
-            _ => self.replace_index(Index::default()),
-        }
-        Ok(true)
-    }
-
-    fn replace_index(&self, index: Index) {
-        let mut state = self.state.borrow_mut();
-        (state.index, state.applied, state.marks) = (index, Default::default(), Default::default());
-        // Whether those are still of no use, the new index may not say yet.
-        state.garbage.clear();
-        self.work.borrow_mut().start_afresh();
-    }
-
-    /// Tells whether there was a good one past the index.
-    async fn load_checkpoint(&self, bucket: &Bucket) -> Result<bool> {
-        let newest_known = bucket.checkpoint_key(self.position());
-        for key in self
-            .remote
-            .list(&bucket.folder("index"), None)
-            .await?
-            .iter()
-            .take_while(|key| **key < newest_known)
-        {
-            let Fetched::Found(index) = bucket.get::<Index>(key).await? else {
-                continue;
-            };
-            match bucket
-                .get::<FeedEntry>(&bucket.entry_key(index.position))
-                .await?
-            {
-                Fetched::Found(entry) if entry.id == index.last => {}
-                Fetched::Damaged => {}
-                // It is from a feed that is no more.
-                _ => {
-                    self.remote.delete(key).await?;
-                    continue;
-                }
-            }
-            self.work.borrow_mut().unsaved += index.chats.len();
-            self.state.borrow_mut().index = index;
-            return Ok(true);
-        }
-        Ok(false)
-    }
-
-    async fn write_checkpoint(&self, bucket: &Bucket) -> Result<()> {
-        let index = self.state.borrow().index.clone();
-        bucket
-            .put(&bucket.checkpoint_key(index.position), &index)
-            .await?;
-        self.work.borrow_mut().owes_checkpoint = false;
-        Ok(())
-    }
-
-    /// By a checkpoint. If there is none, it asks the devices that are past the damage for one, and fails.
-    async fn get_past_damage(&self, bucket: &Bucket) -> Result<()> {
-        let was_replaced = self.check_last_entry(bucket).await?;
-        if self.load_checkpoint(bucket).await? {
-            let index = self.state.borrow().index.clone();
-            self.replace_index(index);
-        } else if !was_replaced {
-            let later = bucket
-                .list_all(
-                    &bucket.folder("feed"),
-                    Some(bucket.entry_key(self.position())),
-                )
-                .await?;
-            let end = later
-                .iter()
-                .rev()
-                .find_map(|key| number_in(key))
-                .ok_or_else(broken_feed)?;
-            let last = bucket
-                .get::<FeedEntry>(&bucket.entry_key(end))
-                .await?
-                .found();
-            if last.is_none_or(|entry| entry.previous.is_some()) {
-                let request = FeedEntry {
-                    id: bucket.random_name(),
-                    ..FeedEntry::default()
-                };
-                bucket.put(&bucket.entry_key(end + 1), &request).await?;
-            }
-            return Err(broken_feed());
-        }
-        Ok(())
-    }
-
-    /// Adds an entry with those of `changes` whose chats nobody has changed meanwhile, and gives it.
+    /// Adds an entry with `key`, and with those of `changes` whose chats nobody has changed meanwhile. Gives those.
     pub(super) async fn commit(
         &self,
         bucket: &Rc<Bucket>,
         mut changes: Vec<ChatUpdate>,
-    ) -> Result<Option<FeedEntry>> {
-        let device = self.device().await?;
+        key: Vec<u8>,
+    ) -> Result<Vec<ChatUpdate>> {
+        let _place = self.feed_order.join().served().await;
         loop {
-            let (number, previous, has_checkpoint, old_checkpoint) = {
-                let index = &self.state.borrow().index;
-                let is_due = index.position + 1 >= index.checkpoint + checkpoint_interval(index);
-                (
-                    index.position + 1,
-                    index.last.clone(),
-                    is_due,
-                    index.checkpoint,
-                )
-            };
+            self.check_going()?;
             let is_outdated = |change: &mut ChatUpdate| {
-                self.state.borrow().index.version_of(&change.chat) != change.base
+                let version = self.state.borrow().index.version_of(&change.chat);
+                change.base.is_some_and(|base| base != version)
             };
-            let outdated: Vec<_> = changes.extract_if(.., is_outdated).collect();
-            self.discard(bucket, &outdated, 0);
-            if changes.is_empty() {
-                return Ok(None);
+            for outdated in changes.extract_if(.., is_outdated).collect::<Vec<_>>() {
+                self.discard(bucket, &outdated.chat, &outdated.added, true);
             }
-            let entry = FeedEntry {
-                id: bucket.random_name(),
-                previous: Some(previous),
-                device: device.to_string(),
-                changes,
-                has_checkpoint,
-            };
-            let outcome = match bucket.put(&bucket.entry_key(number), &entry).await {
-                Ok(true) => {
-                    self.apply(bucket, &entry, true);
-                    if has_checkpoint {
-                        self.write_checkpoint(bucket).await?;
-                        let old = Garbage {
-                            key: bucket.checkpoint_key(old_checkpoint),
-                            from: 0,
-                        };
-                        self.state
-                            .borrow_mut()
-                            .garbage
-                            .extend((old_checkpoint > 0).then_some(old));
-                    }
-                    return Ok(Some(entry));
-                }
-                Ok(false) => self.pull(bucket).await.and_then(|()| {
-                    (self.position() >= number)
-                        .then_some(())
-                        .ok_or_else(broken_feed)
-                }),
-                Err(error) => Err(error),
-            };
-            changes = entry.changes;
-            if let Err(error) = outcome {
-                // The entry may yet get through, until another has its number.
-                self.discard(bucket, &changes, number);
-                return Err(error);
+            if changes.is_empty() && key.is_empty() {
+                return Ok(changes);
             }
-        }
-    }
-
-    pub(super) fn discard(&self, bucket: &Bucket, changes: &[ChatUpdate], from: u64) {
-        for change in changes {
-            let keys = change
-                .added
-                .iter()
-                .map(|object| bucket.object_key(&change.chat, &object.name));
-            self.state
-                .borrow_mut()
-                .garbage
-                .extend(keys.map(|key| Garbage { key, from }));
-        }
-    }
-
-    /// Deletes at most `most` objects that are of no more use, and gives their number.
-    pub(super) async fn collect_garbage(&self, most: usize) -> Result<usize> {
-        let mut deleted = 0;
-        while deleted < most {
-            let (at, key, is_live) = {
-                let state = self.state.borrow();
-                let due = state
-                    .garbage
-                    .iter()
-                    .enumerate()
-                    .find(|(_, garbage)| garbage.from <= state.index.position);
-                let Some((at, Garbage { key, .. })) = due else {
-                    break;
+            let signature = self.sign(bucket).await?;
+            let (number, entry) = {
+                let index = &self.state.borrow().index;
+                let entry = FeedEntry {
+                    id: bucket.random_name(),
+                    previous: Some(index.last.clone()),
+                    device: signature.device.to_string(),
+                    run: signature.run,
+                    changes,
+                    checkpoint: index.checkpoint,
+                    key: key.clone(),
                 };
-                let mut names = key.rsplit('/');
-                let object = names
-                    .next()
-                    .zip(names.next())
-                    .and_then(|(name, chat)| state.index.chats.get(chat)?.find(name));
-                (at, key.clone(), object.is_some())
+                (index.position + 1, entry)
             };
-            if !is_live {
-                self.remote.delete(&key).await?;
-                deleted += 1;
+            if bucket.put(&bucket.entry_key(number), &entry).await? {
+                self.apply(bucket, &entry);
+                let mut work = self.work.borrow_mut();
+                (work.has_pulled, work.has_written) = (true, true);
+                return Ok(entry.changes);
             }
-            self.state.borrow_mut().garbage.remove(at);
-            self.work.borrow_mut().unsaved += 1;
+            self.follow(bucket).await?;
+            if self.position() < number {
+                return Err(broken_feed());
+            }
+            changes = entry.changes;
         }
-        Ok(deleted)
     }
 }

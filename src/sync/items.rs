@@ -1,12 +1,12 @@
 //! What a chat consists of, as far as sync goes: a set of items, each of which is sent whole.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::{collections::HashSet, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{crc32, number_digest, value::json},
-    chat::{About, Header, RowSet, SetRow},
+    base::crc32,
+    chat::{About, Deletes, Header, RowSet, RowType, SetRow, key_of},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +24,9 @@ pub enum Sort {
     Note,
 }
 
-/// An item's sort, its id, a checksum of its text, and a turn's place in the order. An erasure or a delete may
+/// An item's sort, its id, a checksum of its text, and a turn's or a note's place in the order. An erasure or a delete may
 /// change a row's text, and never its id.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ItemMark(pub Sort, pub u64, pub u32, pub u64);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub struct Item {
 }
 
 /// The content of one object.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Segment {
     pub name: Rc<str>,
     pub session_id: Rc<str>,
@@ -60,38 +60,33 @@ impl ItemMark {
         self.3
     }
 
-    /// The others give way to later values without a trace.
+    /// The others are records, which give way to later ones.
     pub fn is_of_log(&self) -> bool {
         matches!(self.0, Sort::Row | Sort::Turn)
+    }
+
+    /// Of two notes, the one with the greater rank stays.
+    pub fn rank(&self) -> (u64, u64) {
+        (self.order(), self.id())
     }
 }
 
 impl Item {
-    /// `repeat` tells it from earlier ones with the same text.
-    pub fn of_text(sort: Sort, text: &str, repeat: u64) -> Self {
-        Self {
-            mark: ItemMark(
-                sort,
-                number_digest(text.as_bytes()).wrapping_add(repeat),
-                0,
-                0,
-            ),
-            text: text.into(),
-        }
-    }
-
     pub fn of_row(row: &SetRow) -> Self {
-        let subject = row
-            .id
-            .as_deref()
-            .or(row.target.as_deref())
-            .unwrap_or_default();
-        let id = number_digest(format!("{} {} {subject}", row.clock.time, row.clock.by).as_bytes());
         Self {
-            mark: ItemMark(Sort::Row, id, crc32(row.text.as_bytes()), 0),
+            mark: ItemMark(Sort::Row, row.key(), crc32(row.text.as_bytes()), 0),
             text: row.text.clone(),
         }
     }
+
+    /// A note that gets a later place counts as changed.
+    pub fn of_note(text: Rc<str>, order: u64) -> Self {
+        Self { mark: ItemMark(Sort::Note, key_of(&text), order as u32, order), text }
+    }
+}
+
+pub fn versions_of(items: &[Item]) -> HashSet<(u64, u32)> {
+    items.iter().map(|item| item.mark.version()).collect()
 }
 
 pub fn size_of<'a>(items: impl IntoIterator<Item = &'a Item>) -> usize {
@@ -113,23 +108,15 @@ pub fn rows_of(items: &[Item], session_id: &Rc<str>) -> RowSet {
     rows
 }
 
+/// A row that keeps this device on its branch is no item.
 pub fn items_of(rows: &RowSet) -> Vec<Item> {
-    rows.rows.iter().map(Item::of_row).collect()
+    rows.rows.iter().filter(|row| !row.is_of_view()).map(Item::of_row).collect()
 }
 
-/// The ids of the attachments that the rows among `items` name.
-pub fn attachments_in(items: &[Item]) -> BTreeSet<Rc<str>> {
-    rows_of(items, &"".into()).attachments()
-}
-
-/// The items for a chat's title, metadata and memory note.
-pub fn records_of(about: About, note: Option<Rc<str>>) -> Vec<Item> {
-    let parts = about
-        .parts()
-        .map(|part| Item::of_text(Sort::About, &json::stringify(&part.to_record()), 0));
-    parts
-        .chain(note.map(|note| Item::of_text(Sort::Note, &note, 0)))
-        .collect()
+/// The items for a chat's title and metadata.
+pub fn about_items(about: &str) -> Vec<Item> {
+    let item = |part: String| Item { mark: ItemMark(Sort::About, key_of(&part), 0, 0), text: part.into() };
+    About::parse(about).parts().map(item).collect()
 }
 
 /// The title and metadata that `items` add up to.
@@ -139,18 +126,32 @@ pub fn about_in(items: &[Item]) -> About {
     about
 }
 
-/// What a delete leaves of the items that its device had not seen, beside those that are `kept` as they are.
-/// Nothing in it leads to what was deleted, or repeats it.
-pub fn survivors(unseen: &[Item], kept: &[Item]) -> Vec<Item> {
-    let mut rows = rows_of(unseen, &"".into());
-    if !rows.cut_loose(&rows_of(kept, &"".into()))
-        && !has_sort(unseen, Sort::Turn)
-        && !has_sort(kept, Sort::Turn)
-    {
+/// What `deletes` leave of the `items` of one copy of a chat.
+///
+/// A copy that still has something deleted is stale, which the caller may know already. Its summaries, its note and any
+/// title from before the delete may repeat what was deleted, so those go too. `has_others` says that the chat has
+/// messages beside these.
+pub fn survivors(items: &[Item], deletes: &Deletes, mut is_stale: bool, has_others: bool) -> Vec<Item> {
+    if deletes.is_empty() {
+        return items.to_vec();
+    }
+    let (mut rows, is_live) = (rows_of(items, &"".into()), |item: &&Item| !deletes.covers(item.mark.id()));
+    let turns: Vec<_> = of_sort(items, Sort::Turn).filter(is_live).cloned().collect();
+    is_stale |= rows.remove_deleted(deletes) || turns.len() < of_sort(items, Sort::Turn).count();
+    if rows.repeat_erasures(deletes) {
+        rows.tidy();
+    }
+    let has_messages = has_others || rows.has_messages() || !turns.is_empty();
+    if is_stale && !has_messages {
         return Vec::new();
     }
-    let rest = unseen
-        .iter()
-        .filter(|item| matches!(item.mark.sort(), Sort::Turn | Sort::About));
-    items_of(&rows).into_iter().chain(rest.cloned()).collect()
+    rows.rows.retain(|row| !is_stale || !row.is(RowType::Summary));
+    let is_outdated = |item: &Item| match item.mark.sort() {
+        Sort::Note if Some(item.mark.order()) <= deletes.note => true,
+        _ if deletes.has_revived(item.mark.id()) => false,
+        Sort::Note => is_stale,
+        _ => (is_stale || !has_messages) && About::parse(&item.text).clock() <= deletes.about,
+    };
+    let records = items.iter().filter(|item| !item.mark.is_of_log() && is_live(item) && !is_outdated(item));
+    items_of(&rows).into_iter().chain(turns).chain(records.cloned()).collect()
 }

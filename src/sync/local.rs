@@ -1,21 +1,21 @@
 //! This device's copy of a chat, as items.
 
-use std::{collections::HashSet, rc::Rc};
+use std::rc::Rc;
 
 use futures_lite::future::or;
 
 use super::{
     Syncer,
-    items::{Item, items_of, records_of},
+    items::{Item, ItemMark, Sort, about_items, items_of},
     ledger::Ledger,
     scan::fingerprint,
     turns::Turns,
 };
 use crate::{
-    base::error::Result,
-    chat::{About, ChatCopy, RowSet},
+    base::{error::Result, ports::Runtime},
+    chat::{ChatCopy, Deletes, RowSet, key_of},
     files::Guard,
-    store::{ChatLock, Query, StoredChat, Version, with_chat},
+    store::{ChatLock, Query, StoredChat, Version, time_of_note, with_chat},
 };
 
 /// How long a chat's turn is waited for. After that, the chat is left for a later exchange.
@@ -29,7 +29,8 @@ pub struct Stored {
     pub about: Rc<str>,
     /// See [`fingerprint`].
     pub fingerprint: u64,
-    note: Option<Rc<str>>,
+    pub note: Option<Rc<str>>,
+    pub restored_at: u64,
 }
 
 pub struct Local {
@@ -75,12 +76,13 @@ impl Syncer {
                 chat.version.length(),
                 chat.edits,
             ),
+            restored_at: chat.restored_at,
             note: self.store.note(self.runtime.as_ref(), &chat.name).await?,
         })
     }
 
     /// Reads the whole chat. It waits for a delete that is under way, so a chat that is found to be gone has
-    /// its delete noted.
+    /// its delete recorded.
     pub(super) async fn read_chat(&self, name: &str) -> Result<(Stored, Vec<u8>)> {
         let read = async |chat: StoredChat<'_>| {
             Ok((self.describe(&chat).await?, chat.bytes().read_all().await?))
@@ -98,14 +100,14 @@ impl Syncer {
     }
 }
 
-impl Stored {
-    pub fn records(&self) -> Vec<Item> {
-        records_of(About::parse(&self.about), self.note.clone())
-    }
-}
-
 impl Local {
-    pub fn parse((stored, file): (Stored, Vec<u8>), ledger: &Ledger) -> Result<Self> {
+    /// `deletes` are those that this device has applied to the chat.
+    pub fn parse(
+        (stored, file): (Stored, Vec<u8>),
+        ledger: &Ledger,
+        deletes: &Deletes,
+        runtime: &dyn Runtime,
+    ) -> Result<Self> {
         let (copy, mut rows, mut turns) =
             (ChatCopy::read(file)?, RowSet::default(), Turns::default());
         match &copy {
@@ -113,16 +115,20 @@ impl Local {
                 rows = stored.clone();
                 rows.tidy();
             }
-            ChatCopy::Session(file) => turns = Turns::read(file, 0, ledger.marks())?,
+            ChatCopy::Session(file) => {
+                let sent = ledger.marks().filter(|mark| mark.sort() == Sort::Turn);
+                turns = Turns::read(file, 0, sent)?
+            }
         }
-        let items = [items_of(&rows), turns.items.clone(), stored.records()].concat();
-        Ok(Self {
-            stored,
-            copy,
-            rows,
-            turns,
-            items,
-        })
+        let note = stored.note.clone().map(|text| {
+            let id = key_of(&text);
+            let sent = ledger.marks().filter(|mark| mark.id() == id).map(ItemMark::order).max();
+            let order = sent.filter(|order| *order > 0).unwrap_or_else(|| order_of_note(runtime, &text, ledger.note));
+            // A note that is here after its delete has been applied was written since.
+            Item::of_note(text, order.max(deletes.note.map_or(0, |deleted| deleted + 1)))
+        });
+        let items = [items_of(&rows), turns.items.clone(), about_items(&stored.about), Vec::from_iter(note)].concat();
+        Ok(Self { stored, copy, rows, turns, items })
     }
 
     /// When its last message was written.
@@ -130,7 +136,20 @@ impl Local {
         self.rows.time().unwrap_or(self.turns.time)
     }
 
-    pub fn versions(&self) -> HashSet<(u64, u32)> {
-        self.items.iter().map(|item| item.mark.version()).collect()
+    pub fn note(&self) -> Option<&Item> {
+        self.items.last().filter(|item| item.mark.sort() == Sort::Note)
+    }
+
+    pub fn has_messages(&self) -> bool {
+        self.rows.has_messages() || !self.turns.items.is_empty()
+    }
+}
+
+/// The place of a note on this device, given the place and id of the `last` that the chat had. A new note comes after
+/// that one, whatever the clock of the device that wrote it said.
+pub fn order_of_note(runtime: &dyn Runtime, note: &str, last: (u64, u64)) -> u64 {
+    match last {
+        (order, id) if id == key_of(note) => order,
+        (order, _) => time_of_note(runtime, note).unwrap_or_default().max(order + 1),
     }
 }

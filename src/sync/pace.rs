@@ -1,6 +1,6 @@
 //! When the next exchange is due.
 
-use super::{Report, exchange::concerns_one_chat};
+use super::Report;
 use crate::base::error::Result;
 
 /// The wait after a change is long enough for a question's answer to have begun, so that a turn is sent as one.
@@ -28,12 +28,7 @@ pub struct Pace {
 impl Pace {
     /// `is_watched` tells whether someone has looked at any tab lately. `random` keeps devices out of step.
     pub fn after(&mut self, outcome: &Result<Report>, is_watched: bool, random: u32) -> Next {
-        // What is wrong with one chat must not hold up the others.
-        let after_change = outcome
-            .as_ref()
-            .err()
-            .is_none_or(concerns_one_chat)
-            .then_some(AFTER_CHANGE_MS);
+        let after_change = outcome.is_ok().then_some(AFTER_CHANGE_MS);
         let longest = if is_watched {
             LONGEST_POLL_MS
         } else {

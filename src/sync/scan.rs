@@ -1,85 +1,16 @@
-//! Which chats have work, and the state that spares a device from looking at all of them at each start.
+//! Finds the chats and values that have work, on this device and in the index.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     rc::Rc,
 };
 
-use serde::{Deserialize, Serialize};
-
-use super::{
-    Syncer,
-    bucket::{Bucket, to_json},
-    index::Index,
-};
+use super::{Syncer, bucket::Bucket, state::{Known, Work}};
 use crate::{
-    base::{error::Result, hex_digest, number_digest},
+    base::{error::Result, number_digest},
     files::Table,
-    store::{ChatList, ListedChat, Stamp},
+    store::{CLAIM_LOCKS, ListedChat, Stamp},
 };
-
-const STATE: &str = "state";
-
-/// An object to delete, once the index has reached the entry `from`.
-#[derive(Serialize, Deserialize)]
-pub struct Garbage {
-    pub key: String,
-    pub from: u64,
-}
-
-/// Only a cache, and saved now and then. The ledgers are what is relied on.
-#[derive(Default, Serialize, Deserialize)]
-pub struct ScanState {
-    pub envelope: Vec<u8>,
-    pub index: Index,
-    /// By hidden name, the version of its listing that the chat has caught up with.
-    pub applied: BTreeMap<String, u64>,
-    /// The [`fingerprint`] of each chat that has nothing to send.
-    pub marks: BTreeSet<u64>,
-    pub garbage: Vec<Garbage>,
-}
-
-/// A chat that this store has, or had.
-#[derive(Clone)]
-pub struct Known {
-    /// Of its name. Its ledger goes by this.
-    pub digest: String,
-    pub name: Option<Rc<str>>,
-}
-
-#[derive(Default)]
-pub struct Work {
-    is_loaded: bool,
-    is_scanned: bool,
-    list: ChatList,
-    /// The chats that were found to have changed, each with whether it has work. Their hidden names need the key.
-    found: Vec<(Known, bool)>,
-    /// `found` has all the chats.
-    is_whole: bool,
-    /// The [`fingerprint`] of each chat that has nothing to send, by its name.
-    pub settled: HashMap<Rc<str>, u64>,
-    /// The rest go by hidden names.
-    pub known: HashMap<String, Known>,
-    pub due: BTreeSet<String>,
-    /// The [`fingerprint`] of each chat as its last visit saw it.
-    pub visited: HashMap<String, u64>,
-    pub owes_checkpoint: bool,
-    pub unsaved: usize,
-}
-
-impl Work {
-    /// For a remote of which nothing can be assumed.
-    pub fn start_afresh(&mut self) {
-        self.is_scanned = false;
-        self.known.clear();
-        self.due.clear();
-        self.unsaved += 1;
-    }
-}
-
-fn state_table() -> Table {
-    Table::internal("chats/sync")
-}
 
 /// Changes with each change to a chat, to its title or metadata, and to its note.
 pub fn fingerprint(name: &str, stamp: Stamp, length: u64, edits: u32) -> u64 {
@@ -96,101 +27,92 @@ fn fingerprint_of(chat: &ListedChat) -> u64 {
     fingerprint(&chat.name, chat.stamp, chat.length, chat.edits)
 }
 
-impl Known {
-    fn named(name: Rc<str>) -> Self {
-        Self {
-            digest: hex_digest(name.as_bytes()),
-            name: Some(name),
-        }
-    }
-}
-
 impl Syncer {
-    /// Finds the chats that have changed here. It needs no network.
+    /// How many chats and values have changes that the remote may lack. It needs no network.
+    pub async fn count_unsent(&self) -> Result<usize> {
+        self.scan().await.map(|()| self.unsent())
+    }
+
+    /// As [`Self::count_unsent`], by the last scan.
+    pub fn unsent(&self) -> usize {
+        let (state, work) = (self.state.borrow(), self.work.borrow());
+        let touched = work.touched.iter().filter(|name| !is_settled(&work, name));
+        let others: BTreeSet<_> = touched.map(|name| Known::chat(name.clone()).digest).chain(state.uploads.iter().cloned()).collect();
+        work.unsent.len() + others.difference(&work.unsent).count()
+    }
+
+    /// Finds what has changed here. It needs no network.
     pub(super) async fn scan(&self) -> Result<()> {
+        let _place = self.scan_order.join().served().await;
         if !self.work.borrow().is_loaded {
-            let saved = self.read_own(state_table(), STATE).await?;
-            self.state
-                .replace(serde_json::from_slice(&saved.unwrap_or_default()).unwrap_or_default());
+            self.load_state().await?;
             self.store.discover().await?;
             self.work.borrow_mut().is_loaded = true;
         }
         let cursor = self.work.borrow().list.cursor;
         let changes = self.store.changes_since(cursor).await?;
         let changed = self.work.borrow_mut().list.update(changes);
+        self.work.borrow_mut().touched.extend(changed);
         if !self.work.borrow().is_scanned {
-            return self.scan_all().await;
+            self.scan_all().await?;
         }
+        let askers = self.store.locks().held(CLAIM_LOCKS).await?;
+        self.scan_values().await?;
+
+        // A visit's own writes are changes too, so a chat is looked at only once its visit is over.
         let work = &mut *self.work.borrow_mut();
-        let is_settled = |name: &Rc<str>| {
-            work.list
-                .chats
-                .get(name)
-                .is_some_and(|chat| work.settled.get(name) == Some(&fingerprint_of(chat)))
-        };
-        let changed: Vec<_> = changed
-            .into_iter()
-            .filter(|name| !is_settled(name))
-            .collect();
-        for name in changed {
-            work.settled.remove(&name);
-            work.found.push((Known::named(name), true));
+        let active = work.active.iter().filter_map(|id| work.known.get(id)?.name.clone());
+        let active: BTreeSet<Rc<str>> = active.collect();
+        for name in std::mem::take(&mut work.touched) {
+            if active.contains(&name) {
+                work.touched.insert(name);
+            } else if !is_settled(work, &name) {
+                work.settled.remove(&name);
+                let chat = Known::chat(name);
+                work.unsent.insert(chat.digest.clone());
+                work.found.push((chat, true));
+            }
+        }
+        for lock in askers {
+            let name = lock.split_once('/').map(|(_, name)| Rc::from(name));
+            if let Some(name) = name.filter(|name| !active.contains(name) && !work.askers.contains(&lock)) {
+                work.found.push((Known::chat(name), true));
+                work.askers.push(lock);
+            }
         }
         Ok(())
     }
 
-    /// Compares all chats with the saved state, and finds the ledgers whose chats are gone.
+    /// Compares all chats with the saved state, and finds the ledgers and deletes whose chats are gone.
     async fn scan_all(&self) -> Result<()> {
-        let mut ledgers: BTreeSet<String> = self
-            .store
-            .keys(Table::ledgers())
-            .await?
-            .into_iter()
-            .collect();
-        let deletions: BTreeSet<String> = self
-            .store
-            .keys(Table::deletions())
-            .await?
-            .into_iter()
-            .collect();
-        let chats: BTreeMap<_, _> = self
-            .work
-            .borrow()
-            .list
-            .chats
-            .values()
-            .map(|chat| (chat.name.clone(), fingerprint_of(chat)))
-            .collect();
+        let starts = self.work.borrow().starts;
+        let (ledgers, deletes) = (self.store.keys(Table::ledgers()).await?, self.store.keys(Table::deletes()).await?);
+        // A chat that is gone keeps its ledger only until its delete has been sent.
+        let deletes = deletes.into_iter().map(|digest| (digest, false));
+        let mut gone: BTreeMap<_, _> = deletes.chain(ledgers.into_iter().map(|digest| (digest, true))).collect();
+        let (state, work) = (self.state.borrow(), &mut *self.work.borrow_mut());
         let (mut found, mut settled) = (Vec::new(), HashMap::new());
-        for (name, mark) in chats {
-            let chat = Known::named(name.clone());
-            let has_ledger = ledgers.remove(&chat.digest);
-            let is_due = !has_ledger
-                || deletions.contains(&chat.digest)
-                || !self.state.borrow().marks.contains(&mark);
-            if !is_due {
-                settled.insert(name, mark);
-            } else if has_ledger {
-                self.settle_join(&name, &chat.digest).await?;
-            }
+        for listed in work.list.chats.values() {
+            let (chat, mark) = (Known::chat(listed.name.clone()), fingerprint_of(listed));
+            gone.remove(&chat.digest);
+            let is_due = !state.marks.contains(&mark);
+            settled.extend((!is_due).then(|| (listed.name.clone(), mark)));
             found.push((chat, is_due));
         }
-        found.extend(
-            ledgers
-                .into_iter()
-                .map(|digest| (Known { digest, name: None }, true)),
-        );
-        let mut work = self.work.borrow_mut();
-        work.unsaved += found.len() - settled.len();
-        (work.found, work.settled, work.is_whole, work.is_scanned) = (found, settled, true, true);
+        found.extend(gone.into_iter().map(|(digest, is_due)| (Known::gone_chat(digest), is_due)));
+        let due = found.iter().filter(|(_, is_due)| *is_due);
+        work.unsent = due.map(|(chat, _)| chat.digest.clone()).collect();
+        work.unsaved += work.unsent.len();
+        work.touched.clear();
+        work.touched_values = self.setup.tables.iter().map(|table| (table.clone(), None)).collect();
+        (work.found, work.settled, work.is_whole) = (found, settled, true);
+        work.is_scanned = work.starts == starts;
         Ok(())
     }
 
-    /// Adds what the last scan found, and what has changed in the index, to the chats that are due.
+    /// Adds what the scans have found, and what has changed in the index, to the chats that are due.
     pub(super) async fn gather(&self, bucket: &Bucket) -> Result<()> {
-        if !self.work.borrow().is_scanned {
-            self.scan().await?;
-        }
+        let _place = self.scan_order.join().served().await;
         let (found, mut ids) = (self.work.borrow().found.clone(), Vec::new());
         for (chat, _) in &found {
             ids.push(bucket.hidden_name("chat", &chat.digest).await?);
@@ -200,46 +122,52 @@ impl Syncer {
         work.found.clear();
         if is_whole {
             work.known.clear();
+            work.due.clear();
         }
         for (id, (chat, is_due)) in ids.into_iter().zip(found) {
-            work.due.extend(is_due.then(|| id.clone()));
+            if is_due || !state.applied.contains_key(&id) && (chat.name.is_none() || chat.table.is_some()) {
+                work.due.insert(id.clone());
+                work.urgent.extend((!is_whole).then(|| id.clone()));
+            }
             work.known.insert(id, chat);
         }
         for (id, listing) in &state.index.chats {
-            // A chat that is gone without a delete, as at a sign-out, is fetched again.
-            let is_gone = is_whole && !listing.objects.is_empty() && !work.known.contains_key(id);
-            if is_gone || state.applied.get(id) != Some(&listing.version) {
+            // What is gone without a delete, as at a sign-out, is fetched again.
+            let is_gone = is_whole
+                && listing.segments().next().is_some()
+                && work.known.get(id).is_none_or(|known| known.name.is_none());
+            let is_wanted = || listing.value.as_ref().is_none_or(|(slot, _)| self.table_of(slot).is_some());
+            if (is_gone || state.applied.get(id) != Some(&listing.version)) && is_wanted() {
                 work.due.insert(id.clone());
             }
         }
         Ok(())
     }
 
-    /// Notes that a chat is in step with its listing.
-    pub(super) fn settle(&self, id: &str) {
+    /// Notes that a chat is in step with this version of its listing, but for its attachments.
+    pub(super) fn settle(&self, id: &str, version: u64) {
         let (state, work) = (&mut *self.state.borrow_mut(), &mut *self.work.borrow_mut());
-        if let Some(version) = state.index.chats.get(id).map(|listing| listing.version) {
+        let (chat, listing) = (work.known.get(id), state.index.chats.get(id));
+        if listing.is_some() {
             state.applied.insert(id.to_owned(), version);
         }
-        let name = work.known.get(id).and_then(|chat| chat.name.clone());
-        work.settled.extend(name.zip(work.visited.remove(id)));
-        work.due.remove(id);
-        work.unsaved += 1;
-    }
-
-    /// The state is saved less often the larger it is, so that a change costs the same in a store of any size.
-    pub(super) async fn save_state(&self) -> Result<()> {
-        let bytes = {
-            let (mut state, mut work) = (self.state.borrow_mut(), self.work.borrow_mut());
-            if work.unsaved <= state.index.chats.len() / 16 || !work.is_scanned {
-                return Ok(());
+        if let Some(Known { digest, name, .. }) = chat {
+            work.settled.extend(name.clone().zip(work.visited.remove(id)));
+            work.unsent.remove(digest);
+            let (files, device) = (Vec::from_iter(listing.iter().flat_map(|it| it.files())), self.device());
+            if files.iter().any(|file| file.is_pending && *file.writer == *device) {
+                state.uploads.insert(digest.clone());
             }
-            state.marks = work.settled.values().copied().collect();
-            work.unsaved = 0;
-            to_json(&*state)?
-        };
-        self.store
-            .write(state_table(), STATE.into(), bytes.into())
-            .await
+            state.transfers.extend((!files.is_empty()).then(|| id.to_owned()));
+        }
+        work.due.remove(id);
+        work.urgent.remove(id);
+        work.problems.remove(id);
+        (work.unsaved, work.has_worked) = (work.unsaved + 1, true);
     }
+}
+
+fn is_settled(work: &Work, name: &Rc<str>) -> bool {
+    let chat = work.list.chats.get(name);
+    chat.is_some_and(|chat| work.settled.get(name) == Some(&fingerprint_of(chat)))
 }

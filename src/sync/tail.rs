@@ -11,16 +11,15 @@ use super::{
     bucket::to_json,
     chat::{Outcome, Step, Visit},
     index::{ChatUpdate, Object},
-    items::{Item, items_of, size_of},
-    ledger::Push,
-    local::Local,
+    items::{Item, about_items, items_of, size_of},
+    local::{Local, order_of_note},
     push::merged_count,
     turns::Turns,
     upload::Parcel,
 };
 use crate::{
-    base::{error::Result, number_digest},
-    chat::{ChatKind, RowSet, read_stretch},
+    base::error::Result,
+    chat::{ChatKind, RowSet, key_of, read_stretch},
     files::{Table, unless_damaged},
     store::{Query, Relation, StoredChat, Version, with_chat},
 };
@@ -40,17 +39,18 @@ const MOST_UNMERGED: usize = 8;
 #[derive(Serialize, Deserialize)]
 pub struct Tip {
     space: String,
-    /// The version of the listing whose deletes and scrubs have been dealt with.
+    /// The version of the listing whose scrubs have been dealt with.
     listing: u64,
     /// A digest of the names of the listing's objects.
     objects: u64,
-    /// The token of the last upload.
-    token: Option<String>,
     chat: Version,
     /// The place of a session's last turn.
     order: u64,
-    /// A digest of the title, the metadata and the note.
-    records: u64,
+    /// A digest of the title and the metadata, and the place and id of the note.
+    about: u64,
+    note: Option<(u64, u64)>,
+    /// The size of the file of the chat's deletions.
+    deletions: u64,
     /// The listing's last segments, as far as each holds just the rows from one byte of the chat to the next's.
     stretches: Vec<Stretch>,
 }
@@ -61,7 +61,6 @@ struct Stretch {
     start: u64,
     /// The place of the session's turn before it.
     after: u64,
-    has_records: bool,
 }
 
 /// The rows or turns from some byte of a chat to its end.
@@ -72,12 +71,8 @@ struct Rest {
     turns: Turns,
 }
 
-fn digest_of<'a>(texts: impl Iterator<Item = &'a str>) -> u64 {
-    number_digest(texts.collect::<Vec<_>>().join("\n").as_bytes())
-}
-
-fn records_digest(records: &[Item]) -> u64 {
-    digest_of(records.iter().map(|item| &*item.text))
+fn names_digest<'a>(objects: impl Iterator<Item = &'a Object>) -> u64 {
+    key_of(&Vec::from_iter(objects.map(|object| object.name.as_str())).join("\n"))
 }
 
 fn line_of(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -103,66 +98,40 @@ impl Rest {
 impl Visit<'_> {
     /// The digest of the listing's objects once `parcel` has got through.
     fn objects_after(&self, parcel: &Parcel) -> u64 {
-        let kept = self
-            .listing
-            .objects
-            .iter()
-            .map(|object| &object.name)
-            .filter(|name| !parcel.change.dropped.contains(name));
-        digest_of(kept.chain(parcel.names()).map(String::as_str))
+        let kept = self.listing.objects.iter().filter(|object| !parcel.drops(object));
+        names_digest(kept.chain(parcel.added()))
     }
 
     /// The tip of a chat that was compared whole. `None` if the chat needs none.
     pub fn first_tip(&self, local: &Local, parcel: &Parcel) -> Option<Tip> {
         let chat = local.stored.version;
-        (chat.length() >= SHORTEST && !chat.end.mid_line && self.ledger.joining.is_empty()).then(
-            || Tip {
-                space: self.bucket.space.clone(),
-                listing: self.listing.version,
-                objects: self.objects_after(parcel),
-                token: if parcel.is_empty() {
-                    self.ledger.token()
-                } else {
-                    parcel.change.token.clone()
-                },
-                chat,
-                order: local.turns.end().unwrap_or_default(),
-                records: records_digest(&local.stored.records()),
-                stretches: Vec::new(),
-            },
-        )
+        (chat.length() >= SHORTEST && !chat.end.mid_line).then(|| Tip {
+            space: self.bucket.space.clone(),
+            listing: self.listing.version,
+            objects: self.objects_after(parcel),
+            chat,
+            order: local.turns.end().unwrap_or_default(),
+            about: key_of(&local.stored.about),
+            note: local.note().map(|note| note.mark.rank()),
+            deletions: self.deletions.stored.len() as u64,
+            stretches: Vec::new(),
+        })
     }
 
     /// The ledger must have been saved.
     pub async fn start_pushes(&self, tip: Tip) -> Result<()> {
-        self.syncer
-            .store
-            .write(
-                Table::pushes(),
-                self.digest.as_str().into(),
-                line_of(&tip)?.into(),
-            )
-            .await
+        self.syncer.write_own(Table::pushes(), &self.digest, line_of(&tip)?).await
     }
 
     /// The last tip, if the listing is as it expects, and the size of its file.
-    async fn read_tip(&self, digest: &str) -> Result<Option<(Tip, u64)>> {
-        let read = async |range| {
-            unless_damaged(
-                self.syncer.runtime.as_ref(),
-                self.syncer
-                    .store
-                    .read(Table::pushes(), digest.into(), Some(range))
-                    .await,
-            )
-        };
-        let Some((file, _)) = read(0..0).await? else {
+    async fn read_tip(&self) -> Result<Option<(Tip, u64)>> {
+        let syncer = self.syncer;
+        let Some(size) = syncer.own_size(Table::pushes(), &self.digest).await? else {
             return Ok(None);
         };
-        let end = read(file.size.saturating_sub(TIP_BYTES)..file.size)
-            .await?
-            .map(|(_, bytes)| bytes.into_vec())
-            .unwrap_or_default();
+        let range = Some(size.saturating_sub(TIP_BYTES)..size);
+        let end = syncer.store.read(Table::pushes(), self.digest.as_str().into(), range).await;
+        let end = unless_damaged(syncer.runtime.as_ref(), end)?.map(|(_, bytes)| bytes.into_vec()).unwrap_or_default();
         let line = end
             .strip_suffix(b"\n")
             .and_then(|lines| lines.rsplit(|byte| *byte == b'\n').next());
@@ -171,31 +140,27 @@ impl Visit<'_> {
             .ok()
             .filter(|tip| {
                 tip.space == self.bucket.space
-                    && listing.deleted.max(listing.scrubbed) <= tip.listing
+                    && listing.scrubbed <= tip.listing
                     && listing.objects.iter().all(|object| !object.is_lost)
-                    && digest_of(listing.objects.iter().map(|object| object.name.as_str()))
-                        == tip.objects
+                    && names_digest(listing.objects.iter()) == tip.objects
             });
-        Ok(tip.map(|tip| (tip, file.size)))
+        Ok(tip.map(|tip| (tip, size)))
     }
 
     /// Ends the visit, unless the chat must be compared whole.
-    pub async fn push_tail(&mut self, name: &Rc<str>, digest: &str) -> Step<()> {
+    pub async fn push_tail(&mut self, name: &Rc<str>) -> Step<()> {
         let syncer = self.syncer;
-        let Some((mut tip, size)) = self.read_tip(digest).await? else {
+        let Some((mut tip, size)) = self.read_tip().await? else {
             return Ok(Ok(()));
         };
         let Some(turn) = syncer.lock_turn(name).await? else {
             return Ok(Err(Outcome::Busy));
         };
-        let (after, query) = (
-            tip.token.clone(),
-            Query {
-                since: tip.chat,
-                to_write: true,
-                ..Query::whole(name).with_outline()
-            },
-        );
+        let query = Query {
+            since: tip.chat,
+            to_write: true,
+            ..Query::whole(name).with_outline()
+        };
         let packed = with_chat(syncer.store.as_ref(), query, async |chat| {
             self.pack_tail(&chat, &mut tip).await
         })
@@ -204,32 +169,22 @@ impl Visit<'_> {
         let Some(parcel) = packed.flatten() else {
             return Ok(Ok(()));
         };
-        if syncer.is_deleted(digest).await? || !syncer.has_own(Table::ledgers(), digest).await? {
+        let deletions = syncer.own_size(Table::deletes(), &self.digest).await?;
+        if deletions.unwrap_or_default() != tip.deletions || self.asker().await?.is_some() {
             return Ok(Ok(()));
         }
         if parcel.is_empty() {
             return Ok(Err(Outcome::Done));
         }
-        let lines = [
-            line_of(&Push {
-                after,
-                upload: parcel.to_upload(),
-            })?,
-            line_of(&tip)?,
-        ]
-        .concat();
-        match syncer
-            .store
-            .append(Table::pushes(), digest.into(), size, lines.into())
-            .await?
-        {
+        let (key, lines) = (self.digest.as_str().into(), [line_of(&parcel.to_upload())?, line_of(&tip)?].concat());
+        match syncer.store.append(Table::pushes(), key, size, lines.into()).await? {
             true => self.upload(parcel).await.map(Err),
             false => Ok(Ok(())),
         }
     }
 
     /// Packs what the chat has added since `tip`, and moves that on. `None` if the chat must be compared whole.
-    async fn pack_tail(&mut self, chat: &StoredChat<'_>, tip: &mut Tip) -> Result<Option<Parcel>> {
+    async fn pack_tail(&self, chat: &StoredChat<'_>, tip: &mut Tip) -> Result<Option<Parcel>> {
         if chat.relation != Relation::Continues || chat.version.end.mid_line {
             return Ok(None);
         }
@@ -237,78 +192,50 @@ impl Visit<'_> {
             return Ok(None);
         };
         let stored = self.syncer.describe(chat).await?;
-        let records = stored.records();
-        let has_records = records_digest(&records) != tip.records;
-        let mut new = Stretch {
-            segment: String::new(),
-            start: tip.chat.length(),
-            after: tip.order,
-            has_records,
-        };
-
-        let (size, segments) = (
-            size_of(&rest.items) + size_of(records.iter().filter(|_| has_records)),
-            Vec::from_iter(self.listing.segments()),
-        );
-        let is_stretch = |object: &Object| {
-            tip.stretches
-                .iter()
-                .any(|stretch| stretch.segment == object.name)
-        };
-        let count = merged_count(&segments, size, &is_stretch);
-        if merged_count(&segments, size, &|_| true) >= count + MOST_UNMERGED {
+        // Where a note comes or goes, only the ledger knows what place it must have.
+        if stored.note.is_some() != tip.note.is_some() {
             return Ok(None);
         }
-        let (kept, merged) =
-            tip.stretches
-                .split_at(
-                    tip.stretches
-                        .len()
-                        .saturating_sub(if size > 0 { count } else { 0 }),
-                );
+        let note = stored.note.clone().zip(tip.note).map(|(text, last)| {
+            let order = order_of_note(self.syncer.runtime.as_ref(), &text, last);
+            Item::of_note(text, order)
+        });
+        let (about, rank) = (key_of(&stored.about), note.as_ref().map(|note| note.mark.rank()));
+
+        let (size, log) = (size_of(&rest.items), Vec::from_iter(self.listing.segments().filter(|it| !it.is_records)));
+        let is_stretch = |object: &Object| tip.stretches.iter().any(|stretch| stretch.segment == object.name);
+        let count = merged_count(&log, size, &is_stretch);
+        if merged_count(&log, size, &|_| true) >= count + MOST_UNMERGED {
+            return Ok(None);
+        }
+        let (kept, merged) = tip.stretches.split_at(tip.stretches.len().saturating_sub(if size > 0 { count } else { 0 }));
+        let (mut start, mut after) = (tip.chat.length(), tip.order);
         if let Some(first) = merged.first() {
-            new = Stretch {
-                has_records: has_records || merged.iter().any(|stretch| stretch.has_records),
-                ..first.clone()
-            };
-            let Some(longer) = Rest::read(chat, new.start, new.after).await? else {
+            (start, after) = (first.start, first.after);
+            let Some(longer) = Rest::read(chat, start, after).await? else {
                 return Ok(None);
             };
             rest = longer;
         }
 
         let mut change = ChatUpdate {
-            time: rest
-                .rows
-                .time()
-                .unwrap_or(rest.turns.time.max(self.listing.time)),
-            dropped: merged
-                .iter()
-                .map(|stretch| stretch.segment.clone())
-                .collect(),
+            time: rest.rows.time().unwrap_or(rest.turns.time),
+            dropped: merged.iter().map(|stretch| stretch.segment.clone()).collect(),
             ..self.new_change()
         };
-        let files = self
-            .files_to_send(rest.rows.attachments(), &mut change)
-            .await?;
-        let session_id = chat
-            .outline
-            .header
-            .as_ref()
-            .map(|header| header.session_id.clone())
-            .unwrap_or_default();
-        rest.items
-            .extend(records.iter().filter(|_| new.has_records).cloned());
-        let parcel = self.parcel(change, &chat.name, &session_id, rest.items, files);
-        let stretches = match parcel.segments.as_slice() {
-            [(segment, _)] => [
-                kept,
-                &[Stretch {
-                    segment: segment.clone(),
-                    ..new
-                }],
-            ]
-            .concat(),
+        if (about, rank) != (tip.about, tip.note) {
+            let old = self.listing.segments().filter(|object| object.is_records);
+            change.dropped.extend(old.map(|object| object.name.clone()));
+            rest.items.extend(about_items(&stored.about).into_iter().chain(note));
+        }
+        self.announce_files(rest.rows.attachments(), &mut change).await?;
+        let header = chat.outline.header.as_ref();
+        let session_id = header.map(|header| header.session_id.clone()).unwrap_or_default();
+        let parcel = self.parcel(change, &session_id, rest.items, Vec::new());
+        let new = parcel.segments.iter().filter(|(object, _)| !object.is_records);
+        let stretches = match Vec::from_iter(new).as_slice() {
+            [] => kept.to_vec(),
+            [(object, _)] => [kept, &[Stretch { segment: object.name.clone(), start, after }]].concat(),
             // Segments that are this large are never merged, and so neither are those before them.
             _ => Vec::new(),
         };
@@ -316,15 +243,12 @@ impl Visit<'_> {
             space: self.bucket.space.clone(),
             listing: self.listing.version,
             objects: self.objects_after(&parcel),
-            token: parcel.change.token.clone(),
             chat: chat.version,
             order: rest.turns.end().unwrap_or(tip.order),
-            records: records_digest(&records),
-            stretches: stretches
-                .rchunks(MOST_STRETCHES)
-                .next()
-                .unwrap_or_default()
-                .to_vec(),
+            about,
+            note: rank,
+            deletions: tip.deletions,
+            stretches: stretches.rchunks(MOST_STRETCHES).next().unwrap_or_default().to_vec(),
         };
         self.note_visit(&stored);
         Ok(Some(parcel))

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::items::{Item, ItemMark, Sort, of_sort};
 use crate::{
     base::{error::Result, sort_by},
-    chat::{session::read_turns, write_turn},
+    chat::{session::{TakenKeys, read_turns}, write_turn},
 };
 
 #[derive(Default)]
@@ -39,23 +39,15 @@ impl Turns {
             *order = mark.order().min(*order);
         }
         let (mut turns, mut taken, mut previous) =
-            (Self::default(), HashMap::<u64, u64>::new(), start);
+            (Self::default(), TakenKeys::new(), start);
         for turn in read_turns(file)? {
             turns.needs_earlier |= turn.is_damaged || !turn.has_own_time || turn.time <= start;
             if turn.is_damaged {
                 turns.damaged.push((previous, turn.rows));
                 continue;
             }
-            // Only a row from an indented array has line breaks, and there they are mere space.
-            let rows: Vec<_> = turn
-                .rows
-                .iter()
-                .map(|row| String::from_utf8_lossy(row).replace('\n', " "))
-                .collect();
-            let mut item = Item::of_text(Sort::Turn, &rows.join("\n"), 0);
-            let repeats = taken.entry(item.mark.id()).or_default();
-            item.mark.1 = item.mark.id().wrapping_add(*repeats);
-            *repeats += 1;
+            let (text, key) = turn.identify(&mut taken);
+            let mut item = Item { mark: ItemMark(Sort::Turn, key, 0, 0), text: text.into() };
             previous = places
                 .get(&item.mark.id())
                 .copied()

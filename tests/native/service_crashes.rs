@@ -123,7 +123,7 @@ fn a_file_cut_at_any_byte_loads_as_whole_steps_and_takes_the_next_turn() {
     write_in_one_turn(&world, &world.service_chat(), note_end).unwrap();
     let (bytes, store_id) = (
         world.raw_chat().unwrap(),
-        world.run(world.store().id(false)).unwrap(),
+        world.run(world.store().identity(false)).unwrap().id,
     );
     println!("{} bytes", bytes.len());
 

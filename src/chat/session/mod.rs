@@ -10,4 +10,4 @@ pub use call::ToolCall;
 pub use copying::copy_up_to;
 pub use row::{Role, SessionRow};
 pub use stored::{LOCAL_FIELDS, RawCalls, RawResult, StoredRow};
-pub use turns::{StoredTurn, join_turns, read_turns};
+pub use turns::{StoredTurn, TakenKeys, join_turns, read_turns};

@@ -1,11 +1,11 @@
 //! A session's log as whole turns in one order. Its rows have no ids, so a turn goes by its text and
 //! its time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::{
     base::{error::Result, sort},
-    chat::{Line, MARKER, lines::BOM, read_lines, write_turn},
+    chat::{Line, MARKER, key_of, lines::BOM, read_lines, write_turn},
 };
 
 /// The rows of one append.
@@ -39,6 +39,24 @@ pub struct StoredTurn {
     pub has_own_time: bool,
     pub is_damaged: bool,
 }
+
+impl StoredTurn {
+    /// Its rows, on a line each, and the id by which all copies know it. `taken` has the ids of the turns before
+    /// it, since one of those may have the same text.
+    pub fn identify(&self, taken: &mut TakenKeys) -> (String, u64) {
+        // Only a row from an indented array has line breaks, and there they are mere space.
+        let rows = self.rows.iter();
+        let rows: Vec<_> = rows.map(|row| String::from_utf8_lossy(row).replace('\n', " ")).collect();
+        let text = rows.join("\n");
+        let key = key_of(&text);
+        let repeats = taken.entry(key).or_default();
+        *repeats += 1;
+        (text, key.wrapping_add(*repeats - 1))
+    }
+}
+
+/// How often each text of a turn has been met, by its digest.
+pub type TakenKeys = HashMap<u64, u64>;
 
 pub fn read_turns(file: &[u8]) -> Result<Vec<StoredTurn>> {
     let (mut turns, mut turn, mut start) = (Vec::new(), StoredTurn::default(), 0);

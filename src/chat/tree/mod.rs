@@ -14,7 +14,7 @@ use std::{
 use part::Part;
 use unfinished::{OpenDraft, Unanswered};
 
-use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, RequestRow, Tally};
+use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, RequestRow, Standing, Tally};
 
 struct Node {
     message: Rc<Message>,
@@ -62,6 +62,9 @@ pub struct Tree {
     pub revision: u32,
     /// What this copy signs its rows with.
     pub owner: Rc<str>,
+    pub standing: Standing,
+    /// What the last `head` row says of a branch on which another device has gone on. `None` if no such row was read.
+    pub(super) other: Option<Option<Rc<str>>>,
 }
 
 impl Node {
@@ -97,6 +100,12 @@ impl Tree {
 
     pub fn head(&self) -> Option<Rc<str>> {
         self.id_at(self.path.last().copied())
+    }
+
+    /// The last message of a branch on which another device has gone on, until the user next moves the head.
+    pub fn other_branch(&self) -> Option<Rc<str>> {
+        let other = self.other.clone().flatten();
+        other.filter(|id| !self.gaps.contains_key(id))
     }
 
     pub fn get(&self, id: &str) -> Option<&Rc<Message>> {
@@ -218,6 +227,7 @@ impl Tree {
                 self.move_to(parent);
             }
             Entry::Head(id) => {
+                self.other = Some(None);
                 // The reply under way answers the branch that is left.
                 self.revision += self.drafts.extract_if(.., |draft| draft.by == *by).count() as u32;
                 return self.move_head(id.as_deref());
@@ -250,6 +260,12 @@ impl Tree {
             Entry::Amend(id, amendment) => {
                 self.is_amended = true;
                 self.note_reach(self.position(&id), place.end);
+                if let Amendment::Arguments { call, .. } = &amendment
+                    && let Some(facts) = self.facts_of(self.position(&id), call)
+                    && !facts.takes_arguments_from(by)
+                {
+                    return true;
+                }
                 return self.amend(&id, &amendment) || self.gaps.contains_key(&id);
             }
             Entry::Summary { erasures, .. } if erasures < self.erasures() => {}

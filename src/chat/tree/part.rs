@@ -66,6 +66,7 @@ impl Tree {
         self.follow(&outline.branch.link());
         self.is_amended |= outline.is_amended;
         self.tally = outline.tally;
+        self.other = Some(outline.other_branch.clone());
         self.is_cleared = self.path.is_empty();
         self.part = Some(Part {
             start: self.start(),

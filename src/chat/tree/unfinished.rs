@@ -52,7 +52,7 @@ impl Tree {
     /// The open calls that wait for a person, the app or a claim.
     pub fn waiting_calls(&self) -> Vec<OpenCall> {
         let may_wait = |facts: &CallFacts| {
-            facts.approval.is_some() || facts.pending.is_some() || facts.needs_claim
+            facts.approval.is_some() || facts.pending.is_some() || facts.is_shared
         };
         let mut calls = self.open_calls_where(self.path.last().copied(), may_wait);
         calls.retain(OpenCall::is_waiting);
@@ -211,15 +211,6 @@ impl Tree {
 
     fn open_call(&self, node: &Node, position: usize) -> Option<OpenCall> {
         let facts = node.facts.get(position)?.clone();
-        let call = node.message.calls.get(position)?.clone();
-        Some(OpenCall {
-            message: node.message.id.clone(),
-            position,
-            is_remote: node.message.has_remote_call(&call.id),
-            call,
-            is_wanted: facts.wanted_by.contains(&self.owner),
-            is_foreign: facts.owner != self.owner && !facts.needs_claim,
-            facts,
-        })
+        OpenCall::of(&node.message, position, facts, (&self.owner, &self.standing))
     }
 }

@@ -84,14 +84,20 @@ impl Sealed {
         }))
     }
 
-    /// Wraps the same data key anew, so no other file is written.
+    /// Wraps the same data key anew, so no chat is written.
     pub async fn change_key(&self, secret: &Secret) -> Result<()> {
         self.keys.change(secret).await
     }
 
+    /// Gives the text of a new recovery key, which takes the place of any earlier one.
+    pub async fn create_recovery_key(&self) -> Result<Rc<str>> {
+        let text = Secret::new_recovery_key(self.key().crypto.as_ref());
+        self.keys.change(&Secret::Recovery(text.clone())).await.map(|()| text)
+    }
+
     /// A backup that the store's own secret opens.
     pub async fn new_archive(&self) -> Result<Archive> {
-        Ok(Archive::of(self.key().clone(), &self.keys.current().await?))
+        Archive::of_store(self.key(), self.keys.backup_key().await?).await
     }
 
     pub fn key(&self) -> &Rc<DataKey> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG};
+use super::{Cipher, CipherJob, Crypto, Mac, NONCE, Secret, TAG, secret::RECOVERY_ROUNDS};
 use crate::{
     base::{
         crc32,
@@ -12,9 +12,6 @@ use crate::{
 };
 
 const VERSION: u8 = 1;
-const ROUNDS: u32 = 600_000;
-/// An envelope may come from a file or a server, and must not be able to hang the page.
-const MAX_ROUNDS: u32 = 20_000_000;
 
 const ID: usize = 8;
 const SALT: usize = 16;
@@ -23,12 +20,10 @@ const KEY: usize = 64;
 const HEAD: usize = 1 + ID + 4 + SALT;
 const CHECKSUM: usize = 4;
 
-pub enum Secret {
-    Passphrase(Rc<str>),
-    Key(Rc<dyn Cipher>),
-}
+/// A store's key has an id that starts with this, unless version 0.2 made it. The id is authenticated with the key.
+const STORE_ID: [u8; 3] = *b"ck3";
 
-/// The version, the key's id, PBKDF2's rounds (0 for a key) and salt, the wrapped key, and a checksum that
+/// The version, the key's id, PBKDF2's rounds (0 for a key, and 1 for a recovery key) and salt, the wrapped key, and a checksum that
 /// tells damage from a wrong secret.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Envelope(Vec<u8>);
@@ -77,26 +72,6 @@ async fn open_with(cipher: &dyn Cipher, context: &[u8], sealed: &[u8]) -> Result
         .flatten())
 }
 
-impl Secret {
-    async fn cipher(
-        &self,
-        crypto: &dyn Crypto,
-        salt: &[u8],
-        rounds: u32,
-    ) -> Result<Rc<dyn Cipher>> {
-        match self {
-            Self::Key(cipher) if rounds == 0 => Ok(cipher.clone()),
-            Self::Passphrase(text) if (1..=MAX_ROUNDS).contains(&rounds) => {
-                crypto.derive(text, salt, rounds).await
-            }
-            Self::Key(_) => Err(LOCKED.error("it was encrypted with a passphrase, not with a key")),
-            Self::Passphrase(_) => {
-                Err(LOCKED.error("it was encrypted with a key, not with a passphrase"))
-            }
-        }
-    }
-}
-
 impl Envelope {
     pub const LENGTH: usize = HEAD + NONCE + KEY + TAG + CHECKSUM;
 
@@ -119,26 +94,37 @@ impl Envelope {
     }
 
     pub fn holds(&self, key: &DataKey) -> bool {
-        self.part(1, ID) == key.id
+        self.key_id() == key.id
+    }
+
+    pub fn key_id(&self) -> &[u8] {
+        self.part(1, ID)
+    }
+
+    pub fn is_for_recovery(&self) -> bool {
+        self.rounds() == RECOVERY_ROUNDS
     }
 
     /// Fails with [`LOCKED`] for a wrong secret.
     pub async fn open(&self, crypto: &Rc<dyn Crypto>, secret: &Secret) -> Result<DataKey> {
-        let rounds = self
-            .part(1 + ID, 4)
-            .try_into()
-            .map_or(0, u32::from_le_bytes);
-        let cipher = secret
-            .cipher(crypto.as_ref(), self.part(HEAD - SALT, SALT), rounds)
-            .await?;
-        let raw = open_with(
-            cipher.as_ref(),
-            self.part(0, HEAD),
-            self.part(HEAD, NONCE + KEY + TAG),
-        )
-        .await?;
-        let raw = raw.ok_or_else(|| LOCKED.error("the passphrase or key is wrong"))?;
-        DataKey::of(crypto, self.part(1, ID).to_vec(), raw).await
+        Ok(self.open_telling(crypto, secret).await?.0)
+    }
+
+    /// Also tells whether it opened only with the very spaces in the passphrase, and so should be made anew.
+    pub(super) async fn open_telling(&self, crypto: &Rc<dyn Crypto>, secret: &Secret) -> Result<(DataKey, bool)> {
+        let derivation = (self.part(HEAD - SALT, SALT), self.rounds());
+        for keeps_spaces in [false].into_iter().chain(secret.has_other_spaces().then_some(true)) {
+            let cipher = secret.cipher(crypto.as_ref(), derivation, keeps_spaces).await?;
+            let (head, wrapped) = (self.part(0, HEAD), self.part(HEAD, NONCE + KEY + TAG));
+            if let Some(raw) = open_with(cipher.as_ref(), head, wrapped).await? {
+                return Ok((DataKey::of(crypto, self.key_id().to_vec(), raw).await?, keeps_spaces));
+            }
+        }
+        Err(LOCKED.error("the passphrase or key is wrong"))
+    }
+
+    fn rounds(&self) -> u32 {
+        self.part(1 + ID, 4).try_into().map_or(0, u32::from_le_bytes)
     }
 
     fn part(&self, start: usize, length: usize) -> &[u8] {
@@ -149,6 +135,21 @@ impl Envelope {
 impl DataKey {
     pub async fn generate(crypto: &Rc<dyn Crypto>) -> Result<Self> {
         Self::of(crypto, crypto.random(ID), crypto.random(KEY)).await
+    }
+
+    pub(super) async fn generate_for_store(crypto: &Rc<dyn Crypto>) -> Result<Self> {
+        let id = [&STORE_ID[..], &crypto.random(ID - STORE_ID.len())].concat();
+        Self::of(crypto, id, crypto.random(KEY)).await
+    }
+
+    /// Whether a store with this key proves, while it is being sealed, that its plain files are its own.
+    pub(super) fn vouches_for_sealing(&self) -> bool {
+        self.id.starts_with(&STORE_ID)
+    }
+
+    /// This key as the secret that wraps another.
+    pub fn as_secret(&self) -> Secret {
+        Secret::Key(self.cipher.clone())
     }
 
     async fn of(crypto: &Rc<dyn Crypto>, id: Vec<u8>, raw: Vec<u8>) -> Result<Self> {
@@ -170,12 +171,8 @@ impl DataKey {
 
     pub async fn wrap(&self, secret: &Secret) -> Result<Envelope> {
         let (crypto, salt) = (self.crypto.as_ref(), self.crypto.random(SALT));
-        let rounds = if matches!(secret, Secret::Passphrase(_)) {
-            ROUNDS
-        } else {
-            0
-        };
-        let cipher = secret.cipher(crypto, &salt, rounds).await?;
+        let rounds = secret.rounds();
+        let cipher = secret.cipher(crypto, (&salt, rounds), false).await?;
         let mut bytes = [&[VERSION], &self.id[..], &rounds.to_le_bytes(), &salt].concat();
         bytes.extend(seal_with(crypto, cipher.as_ref(), &bytes, &self.raw).await?);
         bytes.extend(crc32(&bytes).to_le_bytes());

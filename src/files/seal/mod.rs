@@ -12,9 +12,11 @@ mod packing;
 mod partly;
 mod pieces;
 mod reader;
+mod secret;
 
 pub use archive::Archive;
 pub use backend::{Sealed, SealedLogs};
 pub use cipher::{Cipher, CipherJob, Crypto, Mac, NONCE, TAG};
-pub use key::{DataKey, Envelope, Secret};
+pub use key::{DataKey, Envelope};
 pub use migration::seal_plain_files;
+pub use secret::Secret;

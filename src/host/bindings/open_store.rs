@@ -79,6 +79,12 @@ impl OpenStore {
         Self(self.0.clone())
     }
 
+    /// Has every later use of the store fail, since it is being erased.
+    #[wasm_bindgen(js_name = shutOut)]
+    pub fn shut_out(&self) {
+        self.0.gate.close();
+    }
+
     pub fn locks(&self) -> LocksHandle {
         LocksHandle::of(self.0.store.locks())
     }

@@ -14,7 +14,7 @@ use crate::{
         seal::{Archive, DataKey, Sealed, SealedLogs, seal_plain_files},
     },
     host::{
-        crypto::{crypto, read_secret},
+        crypto::{crypto, read_new_secret, read_secret},
         lent_backend::LentBackend,
         lent_locks::LentLocks,
         runtime::runtime,
@@ -39,11 +39,10 @@ fn bytes(bytes: Vec<u8>) -> Value {
 
 /// `start` is the start of the backup's file, and may go on past its header.
 fn open_archive(
-    mut start: Vec<u8>,
+    start: Vec<u8>,
     encryption: JsValue,
     own: Option<Rc<DataKey>>,
 ) -> Result<Promise> {
-    start.truncate(Archive::HEADER);
     let secret = Some(arg(encryption)?)
         .filter(|given| !given.is_nullish())
         .map(read_secret)
@@ -84,8 +83,14 @@ impl SealCore {
 
     #[wasm_bindgen(js_name = changeKey)]
     pub fn change_key(&self, encryption: JsValue) -> Result<Promise> {
-        let (sealed, secret) = (self.0.clone(), read_secret(arg(encryption)?)?);
+        let (sealed, secret) = (self.0.clone(), read_new_secret(arg(encryption)?)?);
         Ok(promise(async move { sealed.change_key(&secret).await }))
+    }
+
+    #[wasm_bindgen(js_name = createRecoveryKey)]
+    pub fn create_recovery_key(&self) -> Promise {
+        let sealed = self.0.clone();
+        promise(async move { sealed.create_recovery_key().await })
     }
 
     #[wasm_bindgen(js_name = newArchive)]
@@ -103,7 +108,7 @@ impl SealCore {
 #[wasm_bindgen]
 impl ArchiveCore {
     pub fn create(encryption: JsValue) -> Result<Promise> {
-        let secret = read_secret(arg(encryption)?)?;
+        let secret = read_new_secret(arg(encryption)?)?;
         Ok(promise(async move {
             Archive::create(&crypto(), &secret).await.map(exported)
         }))
@@ -115,7 +120,7 @@ impl ArchiveCore {
 
     /// In bytes: the header, a piece of the zip, and what sealing adds to that.
     pub fn sizes(&self) -> Vec<usize> {
-        vec![Archive::HEADER, Archive::PIECE, Archive::OVERHEAD]
+        vec![self.0.header().len(), Archive::PIECE, Archive::OVERHEAD]
     }
 
     pub fn header(&self) -> Vec<u8> {

@@ -63,3 +63,9 @@ export function subscribe(
   }
   return unsubscribe;
 }
+
+/** Tells every tab and worker that has the store of this scope that it is being erased. */
+export const announceErase = (scope: string): void => publish(`${scope}#erased`, {} as Change);
+
+export const onErase = (scope: string, listener: () => void, options: SubscribeOptions = {}): (() => void) =>
+  subscribe(() => `${scope}#erased`, listener, options);

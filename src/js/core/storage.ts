@@ -1,6 +1,6 @@
 import { StorageCore, StoreHandle } from '#wasm';
 import { StoreLink } from '../storage/link.js';
-import { subscribe } from './changes.js';
+import { announceErase, onErase, subscribe } from './changes.js';
 import type {
   ChangeListener,
   Encryption,
@@ -58,10 +58,17 @@ export class DBOPFS {
     this.readyPromise.catch(() => undefined);
   }
 
-  /** Deletes all of an app's data, and its key if it is encrypted. It needs no key, so it serves when that is lost. */
+  /**
+   * Deletes all of an app's data, and its key if it is encrypted. It needs no key, so it serves when that is lost. Every
+   * object that has the store open, in any tab, fails with `APP_DATA_ERASED` from then on.
+   */
   static async erase(options?: Omit<StorageOptions, 'encryption'>): Promise<void> {
     const marked = { ...options };
     erasing.add(marked);
+    const first = await new DBOPFS(marked).readyPromise;
+    announceErase(first.#core.scope);
+    await first.clearAllStorage();
+    // A write that was under way in another tab may have ended since.
     await new DBOPFS(marked).clearAllStorage();
   }
 
@@ -87,6 +94,12 @@ export class DBOPFS {
   async changeKey(encryption: Encryption): Promise<void> {
     await this.readyPromise;
     await this.#link.changeKey(encryption);
+  }
+
+  /** Resolves text to print, which opens the store as `{ recoveryKey }`. It takes the place of any earlier one. */
+  async createRecoveryKey(): Promise<string> {
+    await this.readyPromise;
+    return this.#link.createRecoveryKey();
   }
 
   /** Stores a string as it is and anything else as JSON. Resolves what `get` would, or true on append. */
@@ -225,7 +238,18 @@ async function mapOf(keys: string[], read: (key: string) => Promise<unknown>): P
 
 /** @internal */
 export function chosenStorage(storage?: DBOPFS | HostStorage): DBOPFS | HostStorage {
-  return storage ?? (globalThis as { dbopfs?: HostStorage }).dbopfs ?? (shared ??= new DBOPFS());
+  return storage ?? (globalThis as { dbopfs?: HostStorage }).dbopfs ?? (shared ??= openShared());
+}
+
+/** Chats that are opened after the store has been erased get a new one. */
+function openShared(): DBOPFS {
+  const storage = new DBOPFS();
+  const forget = (): void => (shared = undefined);
+  storage.readyPromise.then(
+    () => onErase(coreOf(storage)?.scope ?? '', forget, { once: true }),
+    () => undefined,
+  );
+  return storage;
 }
 
 /** @internal */

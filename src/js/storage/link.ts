@@ -3,7 +3,7 @@
 import { publish } from '../core/changes.js';
 import type { Call, Methods } from '../threads/remote-calls.js';
 import { type AddOn, type Thread, callbacks, loadAddOn, thisThread, workerAt } from '../threads/threads.js';
-import type { Backend, Encryption, StorageOptions } from '../types/storage.js';
+import type { Backend, Encryption, StorageOptions, Unlocking } from '../types/storage.js';
 import type { StorePlan } from '../worker/server.js';
 
 /** An object of an add-on. It ends with the thread that it is in. */
@@ -97,10 +97,22 @@ export class StoreLink {
   readonly library: Call = (...call) => this.#onHome((home) => home.call('library', this.#id, ...call));
 
   async changeKey(encryption: Encryption): Promise<void> {
-    if (!this.isSealed) throw new TypeError('the store is not encrypted; open it with the option encryption');
     const secret = copied(encryption);
-    await (await this.#connected()).call('changeKey', this.#id, secret);
+    await this.#onSeal('changeKey', secret);
     this.#encryption = secret;
+  }
+
+  async createRecoveryKey(): Promise<string> {
+    const recoveryKey = await this.#onSeal<string>('createRecoveryKey');
+    // The one that opened the store would not open it again after its worker has died.
+    if ((this.#encryption as Unlocking).recoveryKey) this.#encryption = { recoveryKey };
+    return recoveryKey;
+  }
+
+  /** Calls a method of the store's `SealCore`. */
+  async #onSeal<Result>(method: string, ...args: unknown[]): Promise<Result> {
+    if (!this.isSealed) throw new TypeError('the store is not encrypted; open it with the option encryption');
+    return (await this.#connected()).call<Result>('seal', this.#id, method, ...args);
   }
 
   /** Makes an object of an add-on, which may call `methods`. `workerUrl` serves if the store has no worker. */

@@ -4,7 +4,8 @@ import type { RemoteObject, StoreLink } from '../storage/link.js';
 import { type Failure, type Methods, revived } from '../threads/remote-calls.js';
 import type { AddOn } from '../threads/threads.js';
 import type { ChatkeepError } from '../types/errors.js';
-import type { Remote, SyncOptions } from '../types/sync.js';
+import type { Encryption } from '../types/storage.js';
+import type { Remote, SyncOptions, SyncProblem } from '../types/sync.js';
 import { coded, stopped, syncError } from './errors.js';
 
 /** How an exchange went, and when the next is due. src/sync/pace.rs has the waits, which are in milliseconds. */
@@ -13,16 +14,36 @@ export interface Report {
   poll: number | null;
   /** The wait from a change to its exchange, or null if changes must wait for the poll. */
   afterChange: number | null;
+  /** The remote is the store's own, and the secret has opened it. A failure is then that of some chats alone. */
+  isConnected?: boolean;
   hasMore?: boolean;
   hasPulled?: boolean;
+  unsent?: number;
+  problems?: SyncProblem[];
   error?: ChatkeepError;
 }
 
+/** A report as it comes from the worker. */
+type PlainReport = Omit<Report, 'problems'> & { failure?: Failure; problems: { name: string | null; error: Failure }[] };
+
+/** src/sync/exchange.rs says what each means. */
+export type Reason = 'change' | 'asked' | 'timer';
+
 export interface Engine {
-  /** Run one at a time. Without `polls`, it makes no request unless there is something to send. */
-  exchange(polls: boolean, isWatched: boolean): Promise<Report>;
-  /** Fails the requests under way, and resolves when the exchange has ended. */
-  close(): Promise<void>;
+  exchange(reason: Reason, isWatched: boolean): Promise<Report>;
+  countUnsent(): Promise<number>;
+  /** Without a key, any value of the table may have changed. */
+  noteValue(table: string, key: string | null): void;
+  changeKey(encryption: Encryption): Promise<string | undefined>;
+  createRecoveryKey(): Promise<string>;
+  /** Fails the requests under way, waits until the work has ended, and resolves how much is unsent. */
+  close(leaves: boolean): Promise<number | undefined>;
+}
+
+export interface EngineListener {
+  progress(done: number, total: number, unsent: number): void;
+  /** The remote has answered a request. */
+  answer(): void;
 }
 
 const SYNC: AddOn = { name: 'sync', wasm: () => import('#sync-wasm-base64'), code: () => import('../worker/sync.js') };
@@ -54,17 +75,14 @@ async function ask(
   return Array.isArray(keys) && keys.every((name) => typeof name === 'string') ? keys : refuse('an array of keys');
 }
 
-export function startEngine(
-  link: StoreLink,
-  options: SyncOptions,
-  onProgress: (done: number, total: number) => void,
-): Engine {
+/** A change of key goes into `options`, so that an engine which is started later has it. */
+export function startEngine(link: StoreLink, options: SyncOptions, listener: EngineListener): Engine {
   const [failures, waiting] = [new Map<string, ChatkeepError>(), new Set<(error: Error) => void>()];
+  const running = new Set<Promise<unknown>>();
   let isClosed = false;
-  let core: RemoteObject | undefined;
-  let exchanging: Promise<unknown> | undefined;
+  let started: Promise<RemoteObject> | undefined;
 
-  const methods: Methods = { progress: onProgress };
+  const methods: Methods = { progress: listener.progress };
   for (const method of ['get', 'put', 'list', 'delete'] as const) {
     methods[method] = (...args: [string, unknown, boolean]) =>
       new Promise((resolve, reject) => {
@@ -72,7 +90,7 @@ export function startEngine(
         waiting.add(reject);
         ask(options.remote, method, ...args)
           .then(resolve, reject)
-          .finally(() => waiting.delete(reject));
+          .finally(() => (waiting.delete(reject), listener.answer()));
       }).catch((cause: unknown) => {
         // An error becomes a copy on its way through the worker, so it is kept here.
         const error = coded(cause, 'SYNC_REMOTE_FAILED');
@@ -81,27 +99,66 @@ export function startEngine(
       });
   }
 
-  async function exchange(polls: boolean, isWatched: boolean): Promise<Report> {
-    const known = (error: unknown): ChatkeepError =>
-      failures.get((error as Error).message) ?? coded(error, 'SYNC_STORAGE_FAILED');
-    failures.clear();
-    try {
-      if (core?.isGone) core.free();
-      if (!core || core.isGone) core = await link.create(SYNC, options.workerUrl, methods, options.encryption);
-      const { failure, ...report } = await core.run<Report & { failure?: Failure }>('exchange', polls, isWatched);
-      return failure ? { ...report, error: known(revived(failure)) } : report;
-    } catch (error) {
-      return { poll: RESTART_MS, afterChange: null, error: known(error) };
-    }
+  const known = (error: unknown): ChatkeepError =>
+    failures.get((error as Error).message) ?? coded(error, 'SYNC_STORAGE_FAILED');
+
+  /** Starts the wasm, and again if that has failed or its worker has died. */
+  async function core(): Promise<RemoteObject> {
+    const before = started;
+    const object = await before?.catch(() => undefined);
+    if (object && !object.isGone) return object;
+    object?.free();
+    const { workerUrl, encryption, tables = [], move = false } = options;
+    if (started === before) started = link.create(SYNC, workerUrl, methods, encryption, tables, move);
+    return started as Promise<RemoteObject>;
+  }
+
+  function run<Result>(method: string, ...args: unknown[]): Promise<Result> {
+    if (isClosed) return Promise.reject(stopped());
+    const call = core()
+      .then((object) => object.run<Result>(method, ...args))
+      .catch((error: unknown) => Promise.reject(known(error)))
+      .finally(() => running.delete(call));
+    running.add(call);
+    return call;
   }
 
   return {
-    exchange: (polls, isWatched) => (exchanging = exchange(polls, isWatched)),
-    async close() {
+    async exchange(reason, isWatched) {
+      failures.clear();
+      try {
+        const { failure, problems, ...report } = await run<PlainReport>('exchange', reason, isWatched);
+        const held = problems.map(({ name, error }) => ({ name, error: known(revived(error)) }));
+        return { ...report, problems: held, ...(failure && { error: known(revived(failure)) }) };
+      } catch (error) {
+        return { poll: RESTART_MS, afterChange: null, error: error as ChatkeepError };
+      }
+    },
+    countUnsent: () => run('countUnsent'),
+    // A new wasm looks at every value anyway.
+    noteValue: (table, key) => void run('noteValue', table, key).catch(() => undefined),
+    async changeKey(encryption) {
+      const recoveryKey = await run<string | null>('changeKey', encryption);
+      options.encryption = encryption;
+      return recoveryKey ?? undefined;
+    },
+    async createRecoveryKey() {
+      const recoveryKey = await run<string>('createRecoveryKey');
+      if (options.encryption.recoveryKey) options.encryption = { recoveryKey };
+      return recoveryKey;
+    },
+    async close(leaves) {
       isClosed = true;
       for (const reject of waiting) reject(stopped());
-      await exchanging;
-      core?.free();
+      const object = await core().catch(() => undefined);
+      try {
+        await Promise.allSettled([object?.run('close'), ...running]);
+        const unsent = await object?.run<number>('countUnsent').catch(() => undefined);
+        if (leaves) await object?.run('leave');
+        return unsent;
+      } finally {
+        object?.free();
+      }
     },
   };
 }

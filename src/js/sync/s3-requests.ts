@@ -12,13 +12,17 @@ export interface Answer {
   code: string;
   message: string;
   serverTime: number;
+  /** The bucket's region, if the answer says. */
+  region: string;
 }
 
-type Content = { body?: Uint8Array<ArrayBuffer>; headers?: Record<string, string> };
+type Content = { body?: Uint8Array<ArrayBuffer>; headers?: Record<string, string>; isPolled?: boolean };
 export type Send = (method: string, url: string, content?: Content) => Promise<Answer>;
 
 const TRIES = 3;
 const FIRST_PAUSE_MS = 150;
+/** R2 takes one write a second to a key, and answers 429 to more. */
+const RATE_PAUSE_MS = 1100;
 const RENEW_BEFORE_MS = 60_000;
 /** A request is given up when nothing has come for this long. An upload, which shows no progress, gets more by its size. */
 const [STALL_MS, SLOWEST_BYTES_PER_MS] = [30_000, 10];
@@ -51,7 +55,15 @@ export function failureOf(answer: Answer): ChatkeepError {
       'SYNC_DENIED',
       `the bucket refused the credentials (${said}); check them, the region, and that their policy allows getting, putting, deleting and listing under the prefix`,
     );
-  if (answer.status === 501)
+  // A browser hides the status of a redirect that it has not followed.
+  if (answer.status === 0 || (answer.status >= 300 && answer.status < 400))
+    return syncError(
+      'SYNC_REMOTE_FAILED',
+      `the bucket is at another endpoint${answer.region && `, in the region ${answer.region}`} (it answered ${answer.status ? said : 'with a redirect'}); set the endpoint and the region to the bucket's own`,
+    );
+  if (answer.status === 413)
+    return syncError('SYNC_REMOTE_FAILED', `the server refused an object for its size (${said}); it must take 1 MB`);
+  if (answer.status === 501 || answer.code === 'NotImplemented')
     return syncError(
       'SYNC_UNSUPPORTED',
       `the server lacks a part of S3 (${said}); use one that supports conditional writes`,
@@ -66,8 +78,7 @@ async function fetched(url: URL, init: RequestInit, size: number): Promise<Answe
   const controller = new AbortController();
   let timer = setTimeout(() => controller.abort(), STALL_MS + size / SLOWEST_BYTES_PER_MS);
   try {
-    // A cached "not found" would hide the feed's next entry.
-    const response = await fetch(url, { ...init, cache: 'no-store', redirect: 'error', signal: controller.signal });
+    const response = await fetch(url, { ...init, redirect: 'manual', signal: controller.signal });
     const watched = new TransformStream({
       transform(chunk, stream) {
         clearTimeout(timer);
@@ -84,10 +95,20 @@ async function fetched(url: URL, init: RequestInit, size: number): Promise<Answe
       code,
       message,
       serverTime: Date.parse(time ?? response.headers.get('Date') ?? ''),
+      region: response.headers.get('x-amz-bucket-region') ?? '',
     };
   } finally {
     clearTimeout(timer);
   }
+}
+
+/**
+ * A cached "not found" would hide the feed's next entry. But Chromium repeats the preflight of every request that
+ * passes its cache by, so a page asks for a polled key with the header that has any cache check with the server.
+ */
+function uncached(headers: Headers, isPolled: boolean): RequestInit {
+  if (!isPolled || !('location' in globalThis)) return { headers, cache: 'no-store' };
+  return { headers: [...headers, ['Cache-Control', 'no-cache']] };
 }
 
 /** A browser does not say why a request failed. If one that needs no permission gets through, it was CORS. */
@@ -102,7 +123,7 @@ async function unanswered(url: URL, cause: unknown): Promise<ChatkeepError> {
   if (isThere)
     return syncError(
       'SYNC_CORS',
-      `${url.origin} does not allow requests from ${location.origin}; give the bucket a CORS rule for that origin, the methods GET, PUT and DELETE, and all headers`,
+      `${url.origin} does not allow requests from ${location.origin}; give the bucket a CORS rule for that origin, the methods GET, PUT and DELETE, and all headers, and check that the endpoint is that of its region`,
       cause,
     );
   return syncError('SYNC_UNREACHABLE', `${url.origin} cannot be reached; sync goes on when it can`, cause);
@@ -137,8 +158,9 @@ export function sender({ credentials: source, region }: S3Options): Send {
     ));
   }
 
-  return async (method, address, { body, headers } = {}) => {
+  return async (method, address, { body, headers, isPolled = false } = {}) => {
     let refused: S3Credentials | undefined;
+    let hasRenewed = typeof source !== 'function';
     for (let tries = 1; ; tries += 1) {
       const used = await credentials(refused);
       const { accessKeyId, secretAccessKey, sessionToken } = used;
@@ -156,18 +178,26 @@ export function sender({ credentials: source, region }: S3Options): Send {
         cache,
         datetime,
       }).sign();
-      const answer = await fetched(signed.url, { method, headers: signed.headers, body }, body?.length ?? 0).catch(
-        async (cause: unknown) => {
-          if (tries === TRIES || (cause as Error).name === 'AbortError') throw await unanswered(signed.url, cause);
-        },
-      );
-      if (answer && (tries === TRIES || !(isDenied(answer) || passes(answer)))) return answer;
+      const init = { method, body, ...uncached(signed.headers, isPolled) };
+      let failure: ChatkeepError | undefined;
+      const answer = await fetched(signed.url, init, body?.length ?? 0).catch(async (cause: unknown) => {
+        if (tries >= TRIES || (cause as Error).name === 'AbortError') failure = await unanswered(signed.url, cause);
+      });
+      // R2 refuses credentials that have run out without CORS headers, so a page cannot tell that from a missing rule.
+      const mayBeRefusal = answer ? isDenied(answer) : failure?.code === 'SYNC_CORS';
       refused = undefined;
-      if (!answer || passes(answer))
-        await new Promise((resolve) => setTimeout(resolve, FIRST_PAUSE_MS * tries * (1 + Math.random())));
-      else if (Math.abs(answer.serverTime - time) > MAX_SKEW_MS) skew = answer.serverTime - Date.now();
-      else if (typeof source === 'function' && tries === 1) refused = used;
-      else return answer;
+      if (answer && mayBeRefusal && tries < TRIES && Math.abs(answer.serverTime - time) > MAX_SKEW_MS) {
+        skew = answer.serverTime - Date.now();
+      } else if (mayBeRefusal && !hasRenewed) {
+        [refused, hasRenewed] = [used, true];
+      } else if (failure) {
+        throw failure;
+      } else if (answer && (tries >= TRIES || !passes(answer))) {
+        return answer;
+      } else {
+        const pause = answer?.status === 429 ? RATE_PAUSE_MS : FIRST_PAUSE_MS;
+        await new Promise((resolve) => setTimeout(resolve, pause * tries * (1 + Math.random() / 2)));
+      }
     }
   };
 }

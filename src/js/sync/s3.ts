@@ -22,7 +22,7 @@ function folderOf(prefix: unknown = ''): string {
 }
 
 function checked(answer: Answer): Answer {
-  if (answer.status >= 300) throw failureOf(answer);
+  if (answer.status < 200 || answer.status >= 300) throw failureOf(answer);
   return answer;
 }
 
@@ -51,8 +51,7 @@ export function s3(options: S3Options): Remote {
   async function probe(): Promise<void> {
     const key = `probe-${crypto.randomUUID()}`;
     await put(key, new Uint8Array(1), true);
-    const overwrites = await put(key, new Uint8Array(1), true);
-    await remove(key);
+    const overwrites = await put(key, new Uint8Array(1), true).finally(() => remove(key));
     if (overwrites)
       throw syncError(
         'SYNC_UNSUPPORTED',
@@ -72,7 +71,7 @@ export function s3(options: S3Options): Remote {
       const isFirst = !hasBegun;
       hasBegun = true;
       if (isFirst) await probing().catch(() => undefined);
-      const answer = await send('GET', urlOf(key));
+      const answer = await send('GET', urlOf(key), { isPolled: key.includes('/feed/') });
       return answer.status === 404 && answer.code !== 'NoSuchBucket' ? null : checked(answer).bytes;
     },
 

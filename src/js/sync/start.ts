@@ -1,166 +1,148 @@
-// One tab of a store does the work. The others ask it, show what it shows, and wait for their turn.
+// Each tab makes sure for itself that its remote and secret are the store's, and does what its own app asks. Of the
+// tabs that have, one leads: it polls and sends changes as they come, and the others show what it shows.
 
 import type { StorageCore } from '#wasm';
-import { publish, subscribe } from '../core/changes.js';
+import { onErase, publish, subscribe } from '../core/changes.js';
 import { type DBOPFS, chosenStorage, coreOf } from '../core/storage.js';
-import { Subscribers } from '../core/subscribers.js';
-import type { ChatkeepError } from '../types/errors.js';
+import type { ErrorCode } from '../types/errors.js';
 import type { ChangeListener } from '../types/storage.js';
-import type { Sync, SyncOptions, SyncSnapshot } from '../types/sync.js';
+import type { StopOptions, Sync, SyncOptions } from '../types/sync.js';
 import { stopped } from './errors.js';
-import { type Schedule, startSchedule } from './schedule.js';
+import { checkOptions, checkSecret } from './options.js';
+import { type Role, type Schedule, startSchedule } from './schedule.js';
+import { type PlainSnapshot, Status } from './status.js';
 
-/** Cloning an error would drop its code. */
-type Failure = Pick<ChatkeepError, 'message' | 'code'> | null;
-
-type Message =
-  | { type: 'hello' | 'leading' }
-  | { type: 'now'; id: string }
-  | { type: 'done'; id: string; failure: Failure }
-  | { type: 'snapshot'; snapshot: SyncSnapshot; failure: Failure };
+/** With `hello` a tab asks for the leader's snapshot, and with `looked` for an exchange, since its user has come back. */
+type Message = { type: 'hello' | 'looked' } | { type: 'snapshot'; snapshot: PlainSnapshot };
 
 /** A hidden tab that works for a visible one polls as often as that would, for this long after it was asked. */
 const WATCHED_MS = 3_600_000;
 
-const plain = (error: Failure): Failure => error && { message: error.message, code: error.code };
-const revived = (failure: Failure): ChatkeepError | null =>
-  failure && Object.assign(new Error(failure.message), failure);
+/** A leader that meets one of these makes way, since another tab may have the right remote or secret. */
+const OUSTING: (ErrorCode | undefined)[] = ['APP_DATA_LOCKED', 'SYNC_OTHER_REMOTE'];
 
-function check({ remote, encryption, ...rest }: SyncOptions): void {
-  const extra = Object.keys(rest).find((option) => option !== 'storage' && option !== 'workerUrl');
-  if (extra) throw new TypeError(`startSync has no option ${extra}`);
-  const missing = (['get', 'put', 'list', 'delete'] as const).find((method) => typeof remote?.[method] !== 'function');
-  if (missing) throw new TypeError(`the remote has no method ${missing}`);
-  const { passphrase, key } = encryption ?? {};
-  const isKey = key?.algorithm?.name === 'AES-GCM' && key.usages.includes('encrypt') && key.usages.includes('decrypt');
-  if (key === undefined ? typeof passphrase !== 'string' || !passphrase : !isKey || passphrase !== undefined) {
-    throw new TypeError(
-      'encryption needs either a passphrase that is not empty, or an AES-GCM key that can encrypt and decrypt',
-    );
-  }
-}
+const ignore = (): undefined => undefined;
 
 /** Keeps the store's chats in step with every device that has this remote and secret. It resolves without the network. */
 export async function startSync(options: SyncOptions): Promise<Sync> {
-  check(options);
+  const own = checkOptions(options);
   const storage = chosenStorage(options.storage) as DBOPFS;
   const core = coreOf(storage);
   if (!core) throw new TypeError('sync needs a DBOPFS whose get and set are its own');
   await storage.readyPromise;
-  return run(storage, core, { ...options, encryption: { ...options.encryption } });
+  return run(storage, core, own);
 }
 
 function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
-  const [self, subscribers, ending] = [crypto.randomUUID(), new Subscribers(), new AbortController()];
-  const notify = Subscribers.notifier(new WeakRef(subscribers));
-  const asked = new Map<string, { resolve(): void; reject(error: unknown): void }>();
-  let snapshot: SyncSnapshot = Object.freeze({ status: 'syncing', progress: null, lastSuccess: null, error: null });
+  const [self, ending] = [crypto.randomUUID(), new AbortController()];
+  const status = new Status(() => leads && share());
   let askedAt = 0;
+  let leads = false;
+  /** This is set while the tab leads or waits to. */
+  let resign: (() => void) | undefined;
+  /** There is none while the page is in the back/forward cache. */
   let schedule: Schedule | undefined;
-  let resign: (() => Promise<void>) | undefined;
-  let stopping: Promise<void> | undefined;
+  let stopping: Promise<{ unsent: number }> | undefined;
 
-  // By the channel of the store's changes, so that a change always arrives before the `now` that follows it.
-  const post = (message: Message): void => publish(`${core.scope}#sync`, { ...message, from: self } as never);
-  const share = (): void =>
-    post({ type: 'snapshot', snapshot: { ...snapshot, error: null }, failure: plain(snapshot.error) });
+  const post = (message: Message): void => publish(`${core.scope}#sync-status`, { ...message, from: self } as never);
+  const share = (): void => post({ type: 'snapshot', snapshot: status.toPlain() });
   const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
+  const exchange = (): void => void schedule?.now().catch(ignore);
 
-  function update(changes: Partial<SyncSnapshot>): void {
-    if (Object.entries(changes).every(([key, value]) => snapshot[key as keyof SyncSnapshot] === value)) return;
-    snapshot = Object.freeze({ ...snapshot, ...changes });
-    if (schedule) share();
-    notify();
-  }
-
-  function settle(id: string, error: unknown): void {
-    if (error) asked.get(id)?.reject(error);
-    else asked.get(id)?.resolve();
-    asked.delete(id);
-  }
-
-  /** What a leader that resigns has not done, the next is asked for. */
-  function work(id: string): void {
-    const own = schedule;
-    askedAt = Date.now();
-    void own
-      ?.now()
-      .then(
-        () => null,
-        (error: ChatkeepError) => error,
-      )
-      .then((error) => {
-        if (error && schedule !== own) return;
-        if (asked.has(id)) settle(id, error);
-        else post({ type: 'done', id, failure: plain(error) });
-      });
-  }
-
-  function hear(message: Message): void {
-    if (message.type === 'hello' && schedule) share();
-    else if (message.type === 'leading') for (const id of asked.keys()) post({ type: 'now', id });
-    else if (message.type === 'now') work(message.id);
-    else if (message.type === 'done') settle(message.id, revived(message.failure));
-    else if (message.type === 'snapshot' && !schedule) update({ ...message.snapshot, error: revived(message.failure) });
-  }
-
-  function now(): Promise<void> {
-    return new Promise((resolve, reject) => {
-      if (stopping) throw stopped();
-      const id = crypto.randomUUID();
-      asked.set(id, { resolve, reject });
-      if (schedule) work(id);
-      else post({ type: 'now', id });
-    });
-  }
+  const role: Role = {
+    works: () => leads || !resign,
+    isWatched: () => isVisible() || Date.now() - askedAt < WATCHED_MS,
+    hear({ isConnected, error }) {
+      if (isConnected && !resign) stand();
+      else if (!isConnected && OUSTING.includes(error?.code)) resign?.();
+    },
+  };
 
   /** Waits for the lock, which a tab lets go of however it ends. */
   function stand(): void {
     const handle = core.locks();
-    let hasResigned = false;
-    resign = async () => {
-      const own = schedule;
-      [hasResigned, schedule, resign] = [true, undefined, undefined];
+    // A later start in this tab must not undo a move that another tab has made since.
+    options.move = false;
+    const own = (resign = (): void => {
+      [leads, resign] = [false, undefined];
       // Freeing the handle lets go of the lock, also of one that is granted later.
-      await own?.stop();
       handle.free();
+    });
+    const lead = async (): Promise<void> => {
+      const mustWait = (await handle.lock('sync/leader', false)) == null;
+      if (mustWait && resign === own) {
+        post({ type: 'hello' });
+        await handle.lock('sync/leader', true);
+      }
+      if (resign !== own) return;
+      leads = true;
+      share();
+      // What changed while this tab waited was left to the last leader, which may not have sent it.
+      if (mustWait) exchange();
+      else schedule?.catchUp();
     };
-    handle.lock('sync', true).then(
-      () => {
-        if (hasResigned) return;
-        schedule = startSchedule(storage, options, update, () => isVisible() || Date.now() - askedAt < WATCHED_MS);
-        schedule.now().catch(() => undefined);
-        for (const id of asked.keys()) work(id);
-        post({ type: 'leading' });
-      },
-      (error: unknown) => hasResigned || console.error(error),
-    );
+    lead().catch((error: unknown) => resign === own && console.error(error));
+  }
+
+  const onMessage: ChangeListener = ({ detail }) => {
+    const message = detail as unknown as Message & { from: string };
+    if (message.from === self) return;
+    if (message.type === 'snapshot') return void (!role.works() && !stopping && status.take(message.snapshot));
+    if (leads && message.type === 'hello') share();
+    if (leads && message.type === 'looked') {
+      askedAt = Date.now();
+      exchange();
+    }
+  };
+
+  function start(): void {
+    schedule ??= startSchedule(storage, options, status, role);
+    exchange();
+  }
+
+  function pause(leaves?: boolean): Promise<number | undefined> | undefined {
+    const own = schedule;
+    schedule = undefined;
+    resign?.();
+    return own?.stop(leaves);
+  }
+
+  async function end({ signal, leave }: StopOptions): Promise<{ unsent: number }> {
+    await schedule?.flush(signal);
+    ending.abort();
+    try {
+      status.update({ unsent: (await pause(leave)) ?? status.snapshot.unsent });
+    } finally {
+      status.update({ status: 'stopped', progress: null });
+    }
+    return { unsent: status.snapshot.unsent };
+  }
+
+  async function ask<Result>(work: (schedule: Schedule) => Promise<Result>): Promise<Result> {
+    if (stopping || !schedule) throw stopped();
+    askedAt = Date.now();
+    return work(schedule);
   }
 
   const { signal } = ending;
-  const nudge = (): void => void (isVisible() && now().catch(() => undefined));
-  const onMessage: ChangeListener = ({ detail }) => {
-    const message = detail as unknown as Message & { from: string };
-    if (message.from !== self) hear(message);
-  };
-  subscribe(() => `${core.scope}#sync`, onMessage, { signal });
-  globalThis.addEventListener?.('online', () => schedule?.now().catch(() => undefined), { signal });
+  const nudge = (): void => void (isVisible() && (role.works() ? exchange() : post({ type: 'looked' })));
+  const stop = (given?: StopOptions): Promise<{ unsent: number }> => (stopping ??= end(given ?? {}));
+  subscribe(() => `${core.scope}#sync-status`, onMessage, { signal });
+  onErase(core.scope, () => void (pause()?.catch(ignore), stop()), { signal });
+  globalThis.addEventListener?.('online', () => role.works() && exchange(), { signal });
   globalThis.addEventListener?.('focus', nudge, { signal });
   globalThis.document?.addEventListener('visibilitychange', nudge, { signal });
   // A page in the back/forward cache can do no work, and Safari takes its locks.
-  globalThis.addEventListener?.('pagehide', () => resign?.(), { signal });
-  globalThis.addEventListener?.('pageshow', () => resign ?? stand(), { signal });
-  stand();
-  post({ type: 'hello' });
+  globalThis.addEventListener?.('pagehide', () => pause(), { signal });
+  globalThis.addEventListener?.('pageshow', () => schedule ?? start(), { signal });
+  start();
 
-  function stop(): Promise<void> {
-    if (stopping) return stopping;
-    stopping = resign?.() ?? Promise.resolve();
-    ending.abort();
-    for (const id of asked.keys()) settle(id, stopped());
-    update({ status: 'stopped', progress: null });
-    return stopping;
-  }
-
-  return { now, stop, subscribe: subscribers.subscribe, getSnapshot: () => snapshot };
+  return {
+    now: () => ask((schedule) => schedule.now()),
+    changeKey: (encryption) => ask((schedule) => schedule.changeKey(checkSecret(encryption, false))),
+    createRecoveryKey: () => ask((schedule) => schedule.createRecoveryKey()),
+    stop,
+    subscribe: status.subscribers.subscribe,
+    getSnapshot: () => status.snapshot,
+  };
 }

@@ -96,6 +96,8 @@ export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends 
 > {
   /** Whether `last` has left out messages before these. `loadEarlier` shows them. */
   hasEarlier: boolean;
+  /** The last message of a branch on which another device has gone on. `switchBranch` shows it. */
+  otherBranch: string | null;
   /** They join `messages` after the turn under way, or with the next send. */
   queued: readonly SnapshotMessage<Metadata>[];
   pendingCalls: readonly PendingCall[];

@@ -35,8 +35,8 @@ export type ErrorCode =
       | 'UNAVAILABLE'
       | 'WRONG_FORMAT'}`
   | 'AI_TOOL_MESSAGE_REQUIRED'
-  | `APP_DATA_${'DAMAGED' | 'IN_USE' | 'LOCKED' | 'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`
-  | `SYNC_${'CONFLICT' | 'CORS' | 'DAMAGED' | 'DENIED' | 'FULL' | 'NEWER_VERSION' | 'REMOTE_FAILED' | 'STOPPED' | 'STORAGE_FAILED' | 'UNREACHABLE' | 'UNSUPPORTED'}`;
+  | `APP_DATA_${'DAMAGED' | 'ERASED' | 'IN_USE' | 'LOCKED' | 'SCOPE_INVALID' | 'SCOPE_MISMATCH' | 'STORAGE_UNAVAILABLE'}`
+  | `SYNC_${'CONFLICT' | 'CORS' | 'DAMAGED' | 'DENIED' | 'FULL' | 'NEWER_VERSION' | 'OTHER_REMOTE' | 'REMOTE_FAILED' | 'STOPPED' | 'STORAGE_FAILED' | 'UNREACHABLE' | 'UNSUPPORTED'}`;
 
 /** An error of ours that has a code. Errors from the app's own functions pass through unchanged. */
 export interface ChatkeepError extends Error {

@@ -1,6 +1,6 @@
 import type { AnyMetadata, SnapshotMessage } from './chat.js';
 import type { TranscriptRow } from './messages.js';
-import type { Encryption } from './storage.js';
+import type { Encryption, Unlocking } from './storage.js';
 
 export interface ChatSummary {
   /** Its `chatFileName`. */
@@ -124,7 +124,7 @@ export interface ImportProgress {
 
 export interface ImportOptions {
   /** Opens an encrypted backup. A store opens its own without it. */
-  encryption?: Encryption | null;
+  encryption?: Unlocking | null;
   /** Not awaited. A throw ends the import. */
   onProgress?: (progress: ImportProgress) => void;
   /** The chats that were finished before the abort are kept. */

@@ -3,7 +3,12 @@ import type { Backend } from './backend.js';
 export type * from './backend.js';
 
 /** The key is for AES-GCM, with the usages `encrypt` and `decrypt`. It need not be extractable. */
-export type Encryption = { passphrase: string; key?: never } | { key: CryptoKey; passphrase?: never };
+export type Encryption =
+  | { passphrase: string; key?: never; recoveryKey?: never }
+  | { key: CryptoKey; passphrase?: never; recoveryKey?: never };
+
+/** What opens a store, a backup or a remote: its secret, or the text that `createRecoveryKey` gave. */
+export type Unlocking = Encryption | { recoveryKey: string; passphrase?: never; key?: never };
 
 export type StorageBackend = 'opfs' | 'indexeddb' | 'auto' | 'memory';
 
@@ -13,7 +18,7 @@ export interface StorageOptions {
   /** By default `'opfs'`. Each `'memory'` store is separate, and lasts as long as its object. */
   backend?: StorageBackend | Backend;
   /** Encrypts every name and value. A plain store is encrypted before it is ready. A lost key is lost chats. */
-  encryption?: Encryption | null;
+  encryption?: Unlocking | null;
   /** Where the app serves `chatkeep/worker.js`, if the worker cannot start by itself. */
   workerUrl?: string | URL;
 }

@@ -2,6 +2,7 @@
 
 import { type LibraryCore, type LocksHandle, OpenStore } from '#wasm';
 import type { SealCore } from '#sealing-wasm';
+import { onErase } from '../core/changes.js';
 import { unpack } from '../core/packed.js';
 import { type Lent, lend } from '../storage/lent.js';
 import type { Connection, Methods } from '../threads/remote-calls.js';
@@ -45,6 +46,7 @@ interface WasmObject {
 interface Served {
   store: OpenStore;
   seal: SealCore | undefined;
+  stopListening: (() => void) | undefined;
   library?: LibraryCore;
   /** The locks that this thread's add-ons hold, and those that the worker's hold. */
   locks?: LocksHandle;
@@ -101,7 +103,9 @@ export function serve(page: Pick<Connection, 'call' | 'tell'>, builtIn: Record<s
       }
       const publish = (...notice: unknown[]): void => page.tell('publish', ...notice);
       const store: OpenStore = await OpenStore.open({ ...plan, publish }, addSeal);
-      stores.set(id, { store, seal });
+      // The word comes straight to the store's thread, so a page that is busy or stopped cannot delay it.
+      const stopListening = plan.erases ? undefined : onErase(store.scope, () => store.shutOut());
+      stores.set(id, { store, seal, stopListening });
       // These two are always in the page, which can then call them directly.
       const isLocal = plan.backend === 'memory' || plan.backend === 'custom';
       return { backend: store.backend, scope: store.scope, local: isLocal ? store.share() : undefined };
@@ -110,6 +114,7 @@ export function serve(page: Pick<Connection, 'call' | 'tell'>, builtIn: Record<s
     close(id: number) {
       for (const [number, { storeId }] of objects) if (storeId === id) free(number);
       // Work that is under way may still use the locks and the seal, so those are left to the collector.
+      stores.get(id)?.stopListening?.();
       stores.get(id)?.library?.free();
       stores.get(id)?.store.free();
       stores.delete(id);
@@ -122,7 +127,7 @@ export function serve(page: Pick<Connection, 'call' | 'tell'>, builtIn: Record<s
       return lend((served.library ??= served.store.library()))(method, ...args);
     },
 
-    changeKey: (id: number, encryption: unknown) => found(stores, id).seal?.changeKey(encryption),
+    seal: (id: number, method: string, ...args: unknown[]) => lend(found(stores, id).seal ?? {})(method, ...args),
 
     locks(id: number, method: string, ...args: unknown[]) {
       const served = found(stores, id);

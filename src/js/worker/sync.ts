@@ -4,5 +4,5 @@ import type { LentStore } from './server.js';
 
 export { default as instantiate } from '#sync-wasm';
 
-export const create = ({ call, locks }: LentStore, page: Lent, encryption: unknown): SyncCore =>
-  new SyncCore(call, locks, page, encryption);
+export const create = ({ call, locks }: LentStore, page: Lent, ...setup: [encryption: unknown, tables: string[], moves: boolean]): SyncCore =>
+  new SyncCore(call, locks, page, ...setup);

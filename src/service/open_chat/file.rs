@@ -6,11 +6,11 @@ use std::{
     rc::Rc,
 };
 
-use super::{Chat, ChatChange, Tail, turn_lock::TurnLock};
+use super::{Chat, ChatChange, ChatState, Tail, claims::ClaimRequest, turn_lock::TurnLock};
 use crate::{
     base::{Bytes, error::Result, random_short_id, task::Queue, value::Value},
     chat::{
-        Attachment, Clock, Contents, Damage, Entry, Header, Line, Outline, RowSet, encode_row,
+        Attachment, Clock, Contents, Damage, Entry, Header, Identity, Line, Outline, RowSet, encode_row,
         owner_id,
     },
     store::{ChatStore, File, Follower, Purpose, Reader, Replica, Writer},
@@ -21,8 +21,10 @@ pub struct ChatLog {
     pub(super) turn: TurnLock,
     /// Orders the writes to the inbox, which never wait for a turn.
     pub(super) inbox_order: Queue,
-    /// Empty until the store has one.
-    store_id: RefCell<Rc<str>>,
+    identity: RefCell<Identity>,
+    /// Others have written since the store was last asked for its identity.
+    has_news: Cell<bool>,
+    pub(super) claim: ClaimRequest,
     /// `None` if the whole file is always read.
     pub(super) tail: Option<Tail>,
     /// The file's rows were found out of order, so the next read must sort them.
@@ -35,7 +37,9 @@ impl ChatLog {
             follower: Follower::new(store, name, true),
             turn: TurnLock::default(),
             inbox_order: Queue::default(),
-            store_id: RefCell::default(),
+            identity: RefCell::default(),
+            has_news: Cell::new(false),
+            claim: ClaimRequest::default(),
             tail: None,
             must_sort: Cell::new(false),
         }
@@ -80,7 +84,7 @@ impl Replica for Stored<'_> {
 
     fn forget(&self) {
         let Self(chat, file) = self;
-        file.store_id.take();
+        file.identity.take();
         file.tail.iter().for_each(Tail::reset);
         let ends_turn = file.turn.void();
         chat.state.borrow_mut().set_contents(Contents::default());
@@ -170,7 +174,8 @@ impl Reader for NewEntries<'_> {
             .iter()
             .for_each(|earlier| state.contents.tree.reuse(&earlier.tree));
         let is_abandoned = is_ours && !state.leftovers.is_empty();
-        state.refresh(&file.store_id.borrow(), is_abandoned);
+        state.refresh(&file.identity.borrow(), is_abandoned);
+        file.has_news.set(true);
         Ok(true)
     }
 }
@@ -264,7 +269,7 @@ impl<'a> Stored<'a> {
             session_id,
             copy.unwrap_or_else(|| random_short_id(chat.runtime.as_ref()).into()),
         );
-        let owner = owner_id(&file.store_id.borrow(), &header.copy);
+        let owner = owner_id(&file.identity.borrow().id, &header.copy);
         let entries = [&contents.claims(), entries].concat();
         let (rows, latest) = contents.encode(&entries, chat.runtime.now(), &owner);
         let rows = needs_header
@@ -314,7 +319,12 @@ impl<'a> Stored<'a> {
         }: Encoded,
         end: u64,
     ) {
-        let contents = &mut self.0.state.borrow_mut().contents;
+        let ChatState { contents, standing, .. } = &mut *self.0.state.borrow_mut();
+        let mut messages = entries.iter().filter_map(Entry::message);
+        if let Some(caller) = messages.rfind(|message| message.runs_calls && !message.calls.is_empty()) {
+            standing.last_caller = Some(caller.id.clone());
+            contents.tree.standing = standing.clone();
+        }
         (contents.header, contents.latest, contents.is_untidy) = (Some(header), latest, false);
         contents.tree.owner = owner.clone();
         for entry in entries {
@@ -322,14 +332,19 @@ impl<'a> Stored<'a> {
         }
     }
 
-    async fn identify(self, create: bool) -> Result<()> {
+    /// Sync may have begun since the store was last asked, or have given it a new id.
+    async fn identify(self, creates: bool) -> Result<()> {
         let Self(chat, file) = self;
-        if file.store_id.borrow().is_empty() {
-            let id = file.follower.store().id(create).await?;
+        let known = file.identity.borrow().clone();
+        let may_differ = !file.turn.is_held()
+            && file.has_news.take()
+            && (known.is_synced || chat.tree().has_open_calls());
+        if known.id.is_empty() || may_differ {
+            let identity = file.follower.store().identity(creates).await?;
             let mut state = chat.state.borrow_mut();
             let is_abandoned = !state.leftovers.is_empty();
-            state.refresh(&id, is_abandoned);
-            file.store_id.replace(id);
+            state.refresh(&identity, is_abandoned);
+            file.identity.replace(identity);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The chat that a service has open: a tree of messages and an inbox, kept in memory alone or also in a file.
 
+mod claims;
 mod file;
 mod state;
 mod tail;
@@ -19,8 +20,8 @@ pub use turn_lock::TurnGuard;
 
 use crate::{
     activity::Bookmark,
-    base::{Buffer, error::Result, ports::Runtime, uuid},
-    chat::{Damage, Entry, Message, OpenCall, Queued, Role, Tree},
+    base::{Buffer, error::Result, new_id, ports::Runtime, uuid},
+    chat::{Damage, Entry, Message, OpenCall, Queued, Role, Standing, Tree},
 };
 
 /// What the chat's owner is told.
@@ -56,6 +57,7 @@ impl Chat {
         }
         let state = ChatState {
             session_id: uuid(runtime.as_ref()),
+            standing: Standing { token: new_id(runtime.as_ref()), ..Standing::default() },
             last,
             ..ChatState::default()
         };

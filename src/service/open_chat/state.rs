@@ -4,7 +4,7 @@ use std::{collections::VecDeque, rc::Rc};
 
 use crate::{
     activity::Bookmark,
-    chat::{Contents, Entry, Message, Queued, Role, owner_id},
+    chat::{Contents, Entry, Identity, Message, Queued, Role, Standing, owner_id},
 };
 
 #[derive(Default)]
@@ -12,6 +12,8 @@ pub(super) struct ChatState {
     /// Until the file has one.
     pub session_id: Rc<str>,
     pub contents: Contents,
+    /// This outlasts the contents, whose tree has a copy of it.
+    pub standing: Standing,
     /// The app's prompt files. They come first, and are not stored.
     pub preamble: Vec<Rc<Message>>,
     pub preamble_changes: u32,
@@ -40,9 +42,11 @@ impl ChatState {
     }
 
     /// After a read.
-    pub fn refresh(&mut self, store_id: &str, is_abandoned: bool) {
-        let owner = self.contents.copy().map(|copy| owner_id(store_id, &copy));
+    pub fn refresh(&mut self, store: &Identity, is_abandoned: bool) {
+        let owner = self.contents.copy().map(|copy| owner_id(&store.id, &copy));
         self.contents.tree.owner = owner.unwrap_or_default();
+        self.standing.is_synced = store.is_synced;
+        self.contents.tree.standing = self.standing.clone();
         self.leftovers = if is_abandoned {
             self.contents.tree.leftovers()
         } else {

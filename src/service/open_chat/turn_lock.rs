@@ -149,7 +149,7 @@ impl Chat {
         }
         self.state.borrow_mut().anchor_view();
         (self.tell)(ChatChange::Updated);
-        Ok(())
+        self.ask_for_claims().await
     }
 
     /// Waits for this tab's earlier writes and for other tabs' turns. Fails if one of those writes

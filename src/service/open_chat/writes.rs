@@ -259,6 +259,8 @@ impl Chat {
         if let Some(lease) = lease.filter(|_| target != Target::Inbox && written.iter().any(asks)) {
             self.linger(file, lease);
         }
+        // The write is durable whatever becomes of this, and the next read asks again.
+        drop(self.ask_for_claims().await);
         Ok(is_needed)
     }
 

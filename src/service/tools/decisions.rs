@@ -11,7 +11,7 @@ use crate::{
         task::Task,
         value::{Record, Value},
     },
-    chat::{Amendment, CallEvent, Entry, OpenCall, Role, Tree},
+    chat::{CallEvent, Entry, OpenCall, Role, Tree},
     service::{Context, open_chat::Chat, options::OptionChanges},
 };
 
@@ -116,22 +116,11 @@ pub(in crate::service) fn record(
         let runtime = service.runtime.as_ref();
         let options = service.entry_for_head(&service.options_at_head().changed(&changes));
         let decided: Vec<Entry> = match decision.clone() {
-            Decision::Approve(arguments) => {
-                let amend = |arguments| {
-                    Entry::Amend(
-                        call.message.clone(),
-                        Amendment::Arguments {
-                            call: call.call.id.clone(),
-                            arguments,
-                        },
-                    )
-                };
-                arguments
-                    .map(amend)
-                    .into_iter()
-                    .chain([call.entry(CallEvent::Approved)])
-                    .collect()
-            }
+            Decision::Approve(arguments) => arguments
+                .map(|arguments| call.with_arguments(arguments))
+                .into_iter()
+                .chain([call.entry(CallEvent::Approved)])
+                .collect(),
             Decision::Deny(reason) => vec![
                 call.denied(reason.as_deref(), new_id(runtime), runtime.now())
                     .into(),

@@ -12,7 +12,7 @@ use crate::{
         task::{Task, all},
         value::{Record, Value},
     },
-    chat::{Amendment, CallEvent, Entry, Message, OpenCall, Outcome, Role},
+    chat::{CallEvent, Entry, Message, OpenCall, Outcome, Role},
     model::Call,
     service::{
         Context, Service,
@@ -294,15 +294,7 @@ impl Runner<'_> {
                 // In doubt, it does not run.
                 Err(error) => return Ok(self.failed(&error)),
             };
-            entries.extend(edited.map(|arguments| {
-                Entry::Amend(
-                    call.message.clone(),
-                    Amendment::Arguments {
-                        call: call.call.id.clone(),
-                        arguments,
-                    },
-                )
-            }));
+            entries.extend(edited.map(|arguments| call.with_arguments(arguments)));
         }
         if attempt.is_aborted() {
             return Ok(Verdict::Abandoned);
@@ -315,12 +307,16 @@ impl Runner<'_> {
             () if tool.is_answered_by_app() => CallEvent::Pending {
                 id: self.id_to_ask_by(call),
             },
-            () if call.facts.needs_claim => CallEvent::Wanted,
+            () if call.needs_claim => CallEvent::Wanted,
             () => CallEvent::Started {
                 idempotent: tool.is_idempotent(),
             },
         };
         let starts = matches!(event, CallEvent::Started { .. });
+        if starts && call.facts.claim.is_some() && call.facts.started.is_none() {
+            // Another device may have approved other arguments, in a row that sorts before this start.
+            entries.push(call.with_arguments(call.call.arguments.clone()));
+        }
         entries.push(call.entry(event));
         let in_line = attempt.writes.join().served().await;
         service.chat.write(entries).await?;

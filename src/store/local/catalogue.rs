@@ -35,6 +35,8 @@ pub struct Entry {
     pub about: Rc<str>,
     /// The chat's file or its attachments are being written, or a crash cut that short.
     pub is_changing: bool,
+    /// When the chat was imported, restored or forked, or else 0.
+    pub restored_at: u64,
     /// `None` until the file has been read.
     #[serde(skip)]
     pub derived: Option<Rc<Derived>>,
@@ -83,7 +85,7 @@ pub struct Doomed {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fate {
     Created,
-    Deleted { spreads: bool },
+    Deleted,
 }
 
 #[derive(Default)]

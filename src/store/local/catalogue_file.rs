@@ -117,7 +117,6 @@ impl LocalStore {
                 if self.has_catalogue() || is_unknown {
                     self.catalogue.borrow_mut().replace(Vec::new());
                     self.file.take();
-                    self.store_id.take();
                 }
                 Ok(true)
             }

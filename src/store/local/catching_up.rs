@@ -333,7 +333,7 @@ impl LocalStore {
     pub(super) fn note_rewrites(&self, names: Vec<Rc<str>>, purge: &mut Purge) {
         for name in names
             .into_iter()
-            .filter(|name| purge.deleted.iter().all(|(deleted, _)| deleted != name))
+            .filter(|name| !purge.deleted.contains(name))
         {
             let entry = self.catalogue.borrow().chats.get(&name).cloned();
             if let Some(entry) = entry {

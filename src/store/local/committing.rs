@@ -9,7 +9,7 @@ use super::{
     purging::{Purge, is_no_room},
 };
 use crate::{
-    base::{Bytes, error::Result, sort_by},
+    base::{Bytes, error::Result, sort},
     files::{Location, Table, check_size, unless_damaged},
     store::{Action, Change, File, NoteBasis, Outcome, Stamp, Version, no_such_chat, note_key},
 };
@@ -19,8 +19,16 @@ use crate::{
 const DELETE_BATCHES: usize = 4;
 const LEAST_DELETED: usize = 64;
 
-/// A chat's name, the version that it must have, and whether sync is to spread its deletion.
-pub type Deletion = (Rc<str>, Option<Version>, bool);
+/// Why chats are deleted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The user wants them gone, and so from every device.
+    Delete,
+    /// This store is emptied.
+    Clear,
+    /// Another device has deleted the one chat, which must have this version.
+    Sync(Version),
+}
 
 impl LocalStore {
     pub(super) async fn commit_all(&self, changes: Vec<Change>) -> Result<Vec<Outcome>> {
@@ -52,14 +60,9 @@ impl LocalStore {
                     outcomes.extend(has_segment.then_some(Outcome::done()));
                     continue;
                 }
-                Change::Delete {
-                    name,
-                    after,
-                    spreads,
-                } => {
-                    let is_deleted = self
-                        .delete_chats(vec![(name, after, spreads)], false)
-                        .await?;
+                Change::Value { table, key, old, new } => self.change_value(&table, &key, old, new).await?,
+                Change::Delete { name, after } => {
+                    let is_deleted = self.delete_chats(vec![name], Cause::Sync(after)).await?;
                     if is_deleted {
                         Outcome::done()
                     } else {
@@ -136,9 +139,8 @@ impl LocalStore {
             return Ok(Outcome::Outdated);
         }
         let Some(entry) = self.entry_of(&lock, &at).await? else {
-            return self
-                .create_chat(&lock, name, bytes, files, Action::Write)
-                .await;
+            let action = if after.is_some() { Action::Append } else { Action::Write };
+            return self.create_chat(&lock, name, bytes, files, action).await;
         };
         let stamp = match is_same_chat {
             true => entry.stamp.revised(),
@@ -186,42 +188,45 @@ impl LocalStore {
         version_of_bytes(&bytes, stamp).await.map(Outcome::Done)
     }
 
-    /// False, and some are left, if any is not at the version that it must have.
-    pub(super) async fn delete_chats(
-        &self,
-        mut chats: Vec<Deletion>,
-        drops_index: bool,
-    ) -> Result<bool> {
+    /// False if the chat is not at the version that it must have.
+    pub(super) async fn delete_chats(&self, mut chats: Vec<Rc<str>>, cause: Cause) -> Result<bool> {
         // Two tabs that take the same locks in the same order cannot wait for each other.
-        sort_by(&mut chats, |a, b| a.0.cmp(&b.0));
-        chats.dedup_by(|a, b| a.0 == b.0);
+        sort(&mut chats);
+        chats.dedup();
+        let is_recorded = cause == Cause::Delete && self.is_synced().await?;
         for chats in chats.chunks(chats.len().div_ceil(DELETE_BATCHES).max(LEAST_DELETED)) {
             let mut locks = Vec::new();
-            for (name, ..) in chats {
+            for name in chats {
                 locks.push(self.lock_chat(&chat_at(name)?).await?);
             }
             let (lock, mut purge) = (
                 self.lock_store().await?,
                 Purge {
-                    drops_index,
+                    drops_index: cause == Cause::Clear,
                     ..Purge::default()
                 },
             );
-            for (name, after, spreads) in chats {
+            let mut unrecorded = Vec::new();
+            for name in chats {
                 let at = chat_at(name)?;
-                if let Some(after) = after
-                    && !self.version_of(&lock, &at).await?.is_as(after)
+                if let Cause::Sync(after) = cause
+                    && !self.version_of(&lock, &at).await?.is_as(&after)
                 {
                     return Ok(false);
+                }
+                if is_recorded && let Some(deletion) = self.deletion_of(&at).await? {
+                    match self.record_deletion(&at.digest, &deletion).await {
+                        // A full disk takes no record, and deleting is how room is made.
+                        Err(error) if is_no_room(&error) => unrecorded.push((at.digest.clone(), deletion)),
+                        recorded => recorded?,
+                    }
                 }
                 let has_entry = self.catalogue.borrow().chats.contains_key(name);
                 if has_entry || self.values.open(&at).await?.is_some() {
                     purge.sweeps |= !has_entry;
-                    purge.deleted.push((name.clone(), *spreads));
+                    purge.deleted.push(name.clone());
                 } else {
-                    if !self.remove_chat_files(&at, *spreads).await? {
-                        self.note_deletion(&at).await?;
-                    }
+                    self.remove_chat_files(&at).await?;
                     // A writer may be about to make its first append, and must not now.
                     self.announce(&Table::chats(), name, Action::Delete);
                 }
@@ -233,6 +238,9 @@ impl LocalStore {
                     }
                     purged => purged?,
                 }
+            }
+            for (digest, deletion) in unrecorded {
+                self.record_deletion(&digest, &deletion).await?;
             }
         }
         Ok(true)

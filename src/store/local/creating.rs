@@ -58,8 +58,10 @@ impl LocalStore {
         if batch.is_empty() {
             return Ok(outcomes);
         }
+        // A chat's first turn makes it by an append.
+        let restored_at = if action == Action::Write { self.runtime.now() as u64 } else { 0 };
         let segment = segment.filter(|_| batch.len() == outcomes.len());
-        let written = self.write_batch(lock, &batch, segment).await;
+        let written = self.write_batch(lock, &batch, segment, restored_at).await;
         // If taking the batch back fails too, the next holder of the lock does it, and needs the mark for that.
         if written.is_ok() || self.repair(lock, None).await.is_ok() {
             // A mark that stays behind does no harm, and goes with the next delete.
@@ -113,7 +115,7 @@ impl LocalStore {
         // Another program has deleted these, and a new chat must not inherit anything from them.
         names.retain(|name| self.catalogue.borrow().chats.contains_key(name));
         if !names.is_empty() {
-            let deleted = names.into_iter().map(|name| (name, false)).collect();
+            let deleted = names.into_iter().collect();
             self.purge(
                 lock,
                 Purge {
@@ -132,6 +134,7 @@ impl LocalStore {
         lock: &StoreLock<'_>,
         batch: &[(usize, Location, NewChat)],
         segment: Option<NewSegment>,
+        restored_at: u64,
     ) -> Result<Vec<Stamp>> {
         let key_of = |at: &Location| ChatKey::of_digest(&at.digest).unwrap_or_default();
         let doomed = |(_, at, chat): &(_, Location, NewChat)| Doomed {
@@ -163,6 +166,7 @@ impl LocalStore {
                     revision: 0,
                 },
                 about: chat.about.clone(),
+                restored_at,
                 derived: chat.outline.clone().map(|outline| {
                     Rc::new(Derived {
                         outline,

@@ -13,6 +13,7 @@ mod chat_file;
 mod chat_locks;
 mod committing;
 mod creating;
+mod deletes;
 mod frames;
 mod purging;
 mod reading;
@@ -29,9 +30,12 @@ use std::{
     rc::{Rc, Weak},
 };
 
+use futures_lite::future::try_zip;
+
 use catalogue::Catalogue;
 use catalogue_file::FileState;
 use chat_locks::ChatLocks;
+use committing::Cause;
 use recovery::StoreLock;
 use upkeep::Upkeep;
 
@@ -46,6 +50,7 @@ use crate::{
         ports::Runtime,
         task::{Queue, Task, side_by_side},
     },
+    chat::Identity,
     files::{Backend, FileInfo, FileReader, Locks, Table, Values},
 };
 
@@ -74,7 +79,6 @@ pub struct LocalStore {
     upkeep: Upkeep,
     /// The segments that are open, by id. They never change, so one look serves for all reads.
     open_segments: RefCell<HashMap<Rc<str>, Rc<dyn FileReader>>>,
-    store_id: RefCell<Option<Rc<str>>>,
     used_tables: RefCell<Vec<Table>>,
 }
 
@@ -103,7 +107,6 @@ impl LocalStore {
             chat_locks: ChatLocks::default(),
             upkeep: Upkeep::default(),
             open_segments: RefCell::default(),
-            store_id: RefCell::default(),
             used_tables: RefCell::default(),
         })
     }
@@ -169,8 +172,11 @@ impl Store for LocalStore {
         self.serve(async move { Ok(self.open_attachment(&id).await?.is_some()) })
     }
 
-    fn id(&self, creates: bool) -> Task<'_, Rc<str>> {
-        self.serve(self.read_id(creates))
+    fn identity(&self, creates: bool) -> Task<'_, Identity> {
+        self.serve(async move {
+            let (id, is_synced) = try_zip(self.read_id(creates), self.is_synced()).await?;
+            Ok(Identity { id, is_synced })
+        })
     }
 
     fn read(
@@ -191,7 +197,7 @@ impl Store for LocalStore {
     }
 
     fn delete(&self, table: Table, keys: Vec<Rc<str>>) -> Task<'_, ()> {
-        self.serve(async move { self.delete_keys(&table, keys, true).await })
+        self.serve(async move { self.delete_keys(&table, keys, Cause::Delete).await })
     }
 
     fn keys(&self, table: Table) -> Task<'_, Vec<String>> {

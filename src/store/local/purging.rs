@@ -21,7 +21,7 @@ use crate::{
     },
     files::{Location, OpenFile, Table},
     store::{
-        Action, deletion_path,
+        Action,
         layout::{BATCH_MARK, ChatKey},
         note_key,
     },
@@ -29,8 +29,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Purge {
-    /// The chats to delete, each with whether sync is to spread that.
-    pub deleted: Vec<(Rc<str>, bool)>,
+    pub deleted: Vec<Rc<str>>,
     /// The chats whose files have lost something. They must have their new stamps already.
     pub rewritten: Vec<Rc<str>>,
     /// Attachments may be left that no chat has ever had.
@@ -67,15 +66,14 @@ impl LocalStore {
             drops_index,
             is_quiet,
         } = purge;
-        let doom = async |(name, spreads): &(Rc<str>, bool)| {
+        let doom = async |name: &Rc<str>| {
             let Some(file) = self.values.open(&chat_at(name)?).await? else {
                 return Ok(None);
             };
-            let (fate, size) = (Fate::Deleted { spreads: *spreads }, file.size());
             Ok(Some(Doomed {
                 key: ChatKey::of(name),
-                fate,
-                size,
+                fate: Fate::Deleted,
+                size: file.size(),
                 check: telling_check(&file).await?,
             }))
         };
@@ -86,7 +84,6 @@ impl LocalStore {
             .collect();
         let names: HashSet<&str> = deleted
             .iter()
-            .map(|(name, _)| name)
             .chain(&rewritten)
             .map(|name| &**name)
             .collect();
@@ -101,7 +98,7 @@ impl LocalStore {
             let mut catalogue = self.catalogue.borrow_mut();
             let mut old: Vec<_> = deleted
                 .iter()
-                .filter_map(|(name, _)| catalogue.remove(name))
+                .filter_map(|name| catalogue.remove(name))
                 .collect();
             for entry in rewritten
                 .iter()
@@ -137,24 +134,18 @@ impl LocalStore {
         }
 
         let cleaned = async {
-            let remove = async |(name, spreads): &(Rc<str>, bool)| {
-                self.remove_chat_files(&chat_at(name)?, *spreads).await
-            };
-            let (unindexed, noted) = zip(
+            let remove = async |name: &Rc<str>| self.remove_chat_files(&chat_at(name)?).await;
+            let (unindexed, removed) = zip(
                 self.remove_unnamed_segments(lock),
                 side_by_side(AT_ONCE, &deleted, remove),
             )
             .await;
-            let noted = unindexed.and(noted)?;
+            unindexed.and(removed)?;
             self.release_attachments(lock, released).await?;
-            // A full disk takes no note, and deleting is how room is made.
-            for ((name, _), _) in deleted.iter().zip(noted).filter(|(_, is_noted)| !is_noted) {
-                self.note_deletion(&chat_at(name)?).await?;
-            }
             self.backend.remove(BATCH_MARK, false).await.map(drop)
         };
         let cleaned = cleaned.await;
-        for (name, _) in deleted.iter().filter(|_| !is_quiet) {
+        for name in deleted.iter().filter(|_| !is_quiet) {
             self.announce(&Table::chats(), name, Action::Delete);
         }
         if cleaned.is_err() {
@@ -174,37 +165,16 @@ impl LocalStore {
         Ok(())
     }
 
-    /// The chat's own file goes last, since recovery finds the others by its name. False if the delete is to
-    /// spread, and could not be noted for that.
-    pub(super) async fn remove_chat_files(&self, at: &Location, spreads: bool) -> Result<bool> {
-        let noted = async { !spreads || self.note_deletion(at).await.is_ok() };
+    /// The chat's own file goes last, since recovery finds the others by its name.
+    pub(super) async fn remove_chat_files(&self, at: &Location) -> Result<()> {
         let (memories, note, mark) = (Table::memories(), note_key(&at.key), mark_of(at));
-        let (is_noted, (note, mark)) = zip(
-            noted,
-            zip(
-                self.delete_value(&memories, &note),
-                self.backend.remove(&mark, false),
-            ),
+        let (note, mark) = zip(
+            self.delete_value(&memories, &note, false),
+            self.backend.remove(&mark, false),
         )
         .await;
         note.and(mark)?;
         self.remove_old_about(&at.key).await?;
-        self.values.remove(at).await.map(|_| is_noted)
-    }
-
-    /// Tells sync to spread the delete, if it has ever seen the chat.
-    pub(super) async fn note_deletion(&self, at: &Location) -> Result<()> {
-        match self
-            .values
-            .open(&Location::of(&Table::ledgers(), &at.digest)?)
-            .await?
-        {
-            Some(_) => {
-                self.backend
-                    .write(&deletion_path(&at.digest), 0, b"deleted\n")
-                    .await
-            }
-            None => Ok(()),
-        }
+        self.values.remove(at).await.map(drop)
     }
 }

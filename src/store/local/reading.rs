@@ -161,6 +161,7 @@ impl LocalStore {
             outline: None,
             about,
             edits,
+            restored_at: self.catalogue.borrow().chats.get(&query.name).map_or(0, |entry| entry.restored_at),
         }
     }
 

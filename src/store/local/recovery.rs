@@ -176,13 +176,8 @@ impl LocalStore {
             let name = Rc::<str>::from(name);
             if !self.catalogue.borrow().chats.contains_key(&name) {
                 let at = chat_at(&name)?;
-                if let Some(fate) = self.fate_of(&at).await? {
-                    if !self
-                        .remove_chat_files(&at, fate == Fate::Deleted { spreads: true })
-                        .await?
-                    {
-                        self.note_deletion(&at).await?;
-                    }
+                if self.is_doomed(&at).await? {
+                    self.remove_chat_files(&at).await?;
                     continue;
                 }
                 self.catalogue.borrow_mut().put(Entry::new(name.clone()));
@@ -204,7 +199,7 @@ impl LocalStore {
         for name in missing {
             // A listing can miss a file that is being renamed.
             if self.values.open(&chat_at(&name)?).await?.is_none() {
-                purge.deleted.push((name, false));
+                purge.deleted.push(name);
             }
         }
         let keys: HashSet<ChatKey> = self
@@ -222,9 +217,9 @@ impl LocalStore {
         Ok(has_gained)
     }
 
-    /// Why a file that has no entry is to be removed. `None` if it is a chat, as one that something else has
-    /// written to since it was named.
-    async fn fate_of(&self, at: &Location) -> Result<Option<Fate>> {
+    /// Whether a file that has no entry is to be removed. It is a chat if something else has written to it
+    /// since it was named.
+    async fn is_doomed(&self, at: &Location) -> Result<bool> {
         let key = ChatKey::of_digest(&at.digest);
         let doomed = self
             .catalogue
@@ -238,15 +233,15 @@ impl LocalStore {
             fate, size, check, ..
         }) = doomed
         else {
-            return Ok(None);
+            return Ok(false);
         };
         let Some(file) = self.values.open(at).await? else {
-            return Ok(Some(fate));
+            return Ok(true);
         };
         let starts_alike = telling_check(&file).await? == check;
-        let is_untouched = match fate {
+        Ok(match fate {
             // Firefox empties a file before it removes it.
-            Fate::Deleted { .. } => (file.size() == size && starts_alike) || file.size() == 0,
+            Fate::Deleted => (file.size() == size && starts_alike) || file.size() == 0,
             // Without the batch's mark, the record that committed it was lost to damage and not to a crash.
             Fate::Created => {
                 let is_cut_early = file.size() < size.min(TELLING_BYTES as u64);
@@ -254,8 +249,7 @@ impl LocalStore {
                     && self.backend.open(BATCH_MARK).await?.is_some()
                     && self.backend.open(&mark_of(at)).await?.is_none()
             }
-        };
-        Ok(is_untouched.then_some(fate))
+        })
     }
 
     /// Removes what a write that was cut short has left of itself.

@@ -2,9 +2,9 @@
 
 use std::{ops::Range, rc::Rc};
 
-use super::{LocalStore, chat_file::chat_at};
+use super::{LocalStore, chat_file::chat_at, committing::Cause, purging::is_no_room};
 use crate::{
-    base::{Bytes, error::Result, new_id, sort},
+    base::{Bytes, error::Result, new_id, number_digest, sort},
     chat::ChatBytes,
     files::{
         FileInfo, Guard, Location, RECORDS, Table, check_size, check_unsealed, lock_name,
@@ -152,7 +152,7 @@ impl LocalStore {
         Ok(self.append_to_chat(name, after, bytes, Vec::new()).await? != Outcome::Outdated)
     }
 
-    /// Sync follows the catalogue, so that must hear of a chat's new memory note. If it cannot, sync finds
+    /// Sync follows the catalogue, so that must hear of a change to a chat's memory note. If it cannot, sync finds
     /// the note with the chat's next change.
     async fn note_written(&self, table: &Table, key: &str) {
         if let Some(chat) = chat_of_note(table, key) {
@@ -160,31 +160,67 @@ impl LocalStore {
         }
     }
 
-    /// With `spreads`, sync deletes these chats on other devices too.
-    pub(super) async fn delete_keys(
-        &self,
-        table: &Table,
-        keys: Vec<Rc<str>>,
-        spreads: bool,
-    ) -> Result<()> {
+    pub(super) async fn delete_keys(&self, table: &Table, keys: Vec<Rc<str>>, cause: Cause) -> Result<()> {
         if *table == Table::chats() {
-            let chats = keys.into_iter().map(|name| (name, None, spreads)).collect();
-            return self.delete_chats(chats, !spreads).await.map(drop);
+            return self.delete_chats(keys, cause).await.map(drop);
         }
+        let is_recorded = cause == Cause::Delete && self.syncs_table(table).await?;
         for key in keys {
-            self.delete_value(table, &key).await?;
+            self.delete_value(table, &key, is_recorded).await?;
+            if is_recorded {
+                self.note_written(table, &key).await;
+            }
         }
         Ok(())
     }
 
-    pub(super) async fn delete_value(&self, table: &Table, key: &str) -> Result<()> {
+    /// With `is_recorded`, sync deletes the value on other devices too.
+    pub(super) async fn delete_value(&self, table: &Table, key: &str, is_recorded: bool) -> Result<()> {
         let at = Location::of(table, key)?;
         let _lock = self.lock_value(&at).await?;
         check_unsealed(&*self.backend).await?;
+        let removal = match is_recorded {
+            true => self.removal_of(&at).await?,
+            false => None,
+        };
+        let record = async || match &removal {
+            Some(removal) => self.record_removal(&at, removal).await,
+            None => Ok(()),
+        };
+        let is_left = match record().await {
+            // A full disk takes no record, and deleting is how room is made.
+            Err(error) if is_no_room(&error) => true,
+            recorded => recorded.map(|()| false)?,
+        };
         if self.values.remove(&at).await? {
             self.announce(table, key, Action::Delete);
         }
-        Ok(())
+        if is_left { record().await } else { Ok(()) }
+    }
+
+    pub(super) async fn change_value(&self, table: &Table, key: &str, old: Option<u64>, new: Option<Bytes>) -> Result<Outcome> {
+        let at = Location::of(table, key)?;
+        let _lock = self.lock_value(&at).await?;
+        if self.read_locked(&at).await?.map(|bytes| number_digest(&bytes)) != old {
+            return Ok(Outcome::Outdated);
+        }
+        let action = match new {
+            Some(bytes) => self.values.replace(&at, &*bytes).await.map(|()| Action::Write),
+            None => self.values.remove(&at).await.map(|_| Action::Delete),
+        };
+        self.announce(table, key, action?);
+        Ok(Outcome::done())
+    }
+
+    /// The whole of a value whose lock the caller holds. One that is damaged counts as missing.
+    pub(super) async fn read_locked(&self, at: &Location) -> Result<Option<Vec<u8>>> {
+        let read = async {
+            match self.values.open(at).await? {
+                Some(file) => file.reader.read(0..file.size()).await.map(Some),
+                None => Ok(None),
+            }
+        };
+        unless_damaged(self.runtime.as_ref(), read.await)
     }
 
     pub(super) async fn keys_of(&self, table: &Table) -> Result<Vec<String>> {
@@ -209,7 +245,7 @@ impl LocalStore {
             .into_iter()
             .map(Into::into)
             .collect();
-        self.delete_keys(table, keys, false).await?;
+        self.delete_keys(table, keys, Cause::Clear).await?;
         if !removes {
             return Ok(());
         }
@@ -267,30 +303,17 @@ impl LocalStore {
     }
 
     pub(super) async fn read_id(&self, creates: bool) -> Result<Rc<str>> {
-        if let Some(id) = self.store_id.borrow().clone() {
-            return Ok(id);
-        }
-        let at = Location::of(&Table::internal("chats/store"), "id")?;
+        let at = Location::of(&Table::identity(), "id")?;
         let _lock = self.lock_value(&at).await?;
         // Under another id, the calls that were made here show as unknown, and the chats go on.
-        let id: Rc<str> = match unless_damaged(
-            self.runtime.as_ref(),
-            self.backend.read_file(&at.value).await,
-        )? {
-            Some(id) if !id.is_empty() => String::from_utf8_lossy(&id).into(),
+        match self.read_locked(&at).await? {
+            Some(id) if !id.is_empty() => Ok(String::from_utf8_lossy(&id).into()),
             _ if creates => {
                 let id = new_id(self.runtime.as_ref());
-                self.values
-                    .replace(&at, &id.as_bytes().to_vec())
-                    .await
-                    .map(|()| id)?
+                self.values.replace(&at, &id.as_bytes().to_vec()).await.map(|()| id)
             }
-            _ => return Ok("".into()),
-        };
-        // Only while there is a catalogue would its absence show that the store was cleared.
-        self.store_id
-            .replace(Some(id.clone()).filter(|_| self.has_catalogue()));
-        Ok(id)
+            _ => Ok("".into()),
+        }
     }
 
     pub(super) fn note_use(&self, table: &Table) {
@@ -300,7 +323,7 @@ impl LocalStore {
         }
     }
 
-    async fn lock_value(&self, at: &Location) -> Result<Guard> {
+    pub(super) async fn lock_value(&self, at: &Location) -> Result<Guard> {
         self.backend.locks().lock(&lock_name(&at.value)).await
     }
 

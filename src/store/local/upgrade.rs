@@ -14,7 +14,7 @@ use crate::{
     chat::About,
     files::{DirEntry, Location, Table, child, is_damage, lock_name},
     store::{
-        Stamp, deletion_path,
+        Stamp,
         layout::{CHAT_RECORDS, ChatKey},
     },
 };
@@ -108,7 +108,6 @@ impl LocalStore {
             .iter()
             .filter_map(|entry| entry.name.strip_suffix(STAMP))
             .collect();
-        self.take_back_deletes(&stamps).await?;
         let stamped: HashSet<_> = stamps
             .iter()
             .filter_map(|digest| ChatKey::of_digest(digest))
@@ -170,55 +169,6 @@ impl LocalStore {
             pending.push((path, String::from_utf8_lossy(&name).into_owned()));
         }
         Ok(pending)
-    }
-
-    /// The old version noted a delete for sync before it removed the chat, with the start of the chat's
-    /// stamp. If that very chat is still here, the delete was cut short and must not spread.
-    async fn take_back_deletes(&self, stamps: &[&str]) -> Result<()> {
-        for digest in self
-            .backend
-            .file_names(Table::deletions().directory())
-            .await?
-            .unwrap_or_default()
-        {
-            let key = ChatKey::of_digest(&digest);
-            let is_old = |entry: &&Entry| Some(entry.key) == key && entry.stamp == Stamp::default();
-            let Some(name) = self
-                .catalogue
-                .borrow()
-                .chats
-                .values()
-                .find(is_old)
-                .map(|entry| entry.name.clone())
-            else {
-                continue;
-            };
-            let stamp = match stamps.contains(&digest.as_str()) {
-                true => {
-                    self.backend
-                        .read_file(&child(CHAT_RECORDS, &format!("{digest}{STAMP}")))
-                        .await?
-                }
-                false => None,
-            };
-            let lineage = stamp
-                .as_deref()
-                .and_then(|stamp| stamp.split(|byte| *byte == b'+').next());
-            let note = self
-                .backend
-                .read_file(&deletion_path(&digest))
-                .await?
-                .unwrap_or_default();
-            let is_present = self.values.open(&chat_at(&name)?).await?.is_some();
-            if is_present
-                && [lineage.unwrap_or_default(), b"\n"]
-                    .concat()
-                    .starts_with(&note)
-            {
-                self.backend.remove(&deletion_path(&digest), false).await?;
-            }
-        }
-        Ok(())
     }
 
     async fn read_old_about(&self, name: &str) -> Result<Option<Vec<u8>>> {

@@ -23,7 +23,7 @@ pub fn join(a: &[u8], b: &[u8]) -> ChatLog {
         },
     );
     let joined = match read(a)
-        .join(end, read(b), "new".into(), &"owner".into())
+        .join(end, read(b), "new".into(), &"owner".into(), false)
         .unwrap()
         .0
     {

@@ -26,14 +26,17 @@ fn an_idle_poll_is_one_request_and_each_push_at_most_three() {
         let devices = Devices::new(1);
         let a = devices.add();
         devices.sync_all(&[&a]);
-        let mut sizes = Vec::new();
+        let (mut sizes, mut upkeep) = (Vec::new(), 0);
         for turn in 100..200 {
             devices.say(&a, chat, &format!("q{turn}"));
             let (requests, bytes) = cost_of_sync(&devices, &a);
             assert!(requests.len() <= 3, "{requests:?}");
             assert_eq!(cost_of_sync(&devices, &a).0.len(), 1);
             sizes.push(bytes);
+            devices.poll(&a);
+            upkeep += a.link.requests.take().len() - 1;
         }
+        assert!(upkeep < 150, "{upkeep} requests of upkeep for 100 pushes");
         assert!(
             sizes.iter().sum::<usize>() < 100 * 3 * sizes[0],
             "{sizes:?}"
@@ -51,6 +54,7 @@ fn a_new_device_pays_by_chats_and_gets_the_newest_first() {
             for turn in 0..turns {
                 devices.say(&a, &format!("session{chat}"), &format!("q{turn}"));
                 devices.sync_all(&[&a]);
+                devices.poll(&a);
             }
         }
         let b = devices.add();
@@ -163,6 +167,7 @@ fn pushes_from_a_tail_are_merged_and_give_another_device_the_whole_chat() {
             }
             devices.pass(200);
             devices.sync_all(&[&a]);
+            devices.poll(&a);
         }
         assert_eq!(a.files_below(Table::pushes().directory()).len(), 1);
         assert!(devices.keys("/chats/").len() < 30);

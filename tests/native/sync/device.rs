@@ -15,13 +15,13 @@ use chatkeep::{
     activity::Activity,
     base::{error::Result, hex_digest, ports::Runtime, task::Task},
     chat::{Attachment, committed_part},
-    files::seal::Secret,
+    files::{Table, seal::Secret},
     library::Library,
     model::Injected,
     service::tools::decisions::{Decision, waiting_calls},
     session::{Lent, Options, Session, entity::ChatEntity},
     store::{ChatStore, Notice, Query, Store, StoredChat, StoredChats},
-    sync::Syncer,
+    sync::{Reason, Setup, Syncer},
 };
 use serde_json::Value as Json;
 
@@ -47,7 +47,9 @@ pub struct Device {
     pub runtime: Rc<DeviceRuntime>,
     pub disk: Rc<Disk>,
     pub link: Rc<Link>,
-    pub passphrase: Cell<&'static str>,
+    /// The next start takes these two.
+    pub secret: RefCell<Secret>,
+    pub moves: Cell<bool>,
     /// Hears the name of each chat that changes.
     pub watcher: RefCell<Option<Watcher>>,
     vault: Vault,
@@ -74,18 +76,28 @@ impl Devices {
     }
 
     pub fn add(&self) -> Rc<Device> {
+        self.add_with(&[], passphrase("right"))
+    }
+
+    /// A device whose profile is a copy of this one's.
+    pub fn copy(&self, device: &Device) -> Rc<Device> {
+        self.add_with(&device.files_below(""), device.secret.borrow().clone())
+    }
+
+    pub fn add_with(&self, files: &[(String, Vec<u8>)], secret: Secret) -> Rc<Device> {
         let runtime = DeviceRuntime::new(self.clock.clone());
         let device = Rc::new(Device {
             disk: Rc::new(Disk::new(runtime.clone())),
             link: Link::new(self.objects.clone(), self.clock.clone()),
             runtime,
-            passphrase: Cell::new("right"),
+            secret: RefCell::new(secret),
+            moves: Cell::new(false),
             watcher: RefCell::default(),
             vault: self.vault.clone(),
             app: RefCell::default(),
             service_apps: RefCell::default(),
         });
-        device.restart();
+        device.restore(files);
         self.all.borrow_mut().push(device.clone());
         device
     }
@@ -118,7 +130,12 @@ impl Devices {
     }
 
     pub fn sync(&self, device: &Device) -> Result<()> {
-        self.wait(device, device.exchange(true))
+        self.wait(device, device.exchange(Reason::Asked))
+    }
+
+    /// The poll that the timer makes, which is where upkeep is done.
+    pub fn poll(&self, device: &Device) {
+        self.wait(device, device.exchange(Reason::Timer)).unwrap();
     }
 
     /// Syncs each in turn, and lets what that sets off come to its end.
@@ -145,11 +162,15 @@ impl Devices {
         self.wait(device, device.tab(chat)).unwrap().shown()
     }
 
+    pub fn plain_text_of(&self, object: &[u8]) -> String {
+        self.vault.plain_text_of(object)
+    }
+
     pub fn remote_has(&self, text: &str) -> bool {
         self.objects
             .borrow()
             .values()
-            .any(|object| self.vault.plain_text_of(object).contains(text))
+            .any(|object| self.plain_text_of(object).contains(text))
     }
 
     pub fn keys(&self, part: &str) -> Vec<String> {
@@ -170,6 +191,15 @@ impl Drop for Devices {
             device.watcher.take();
         }
     }
+}
+
+pub fn passphrase(text: &str) -> Secret {
+    Secret::Passphrase(text.into())
+}
+
+/// The table of the app's that every device syncs.
+pub fn settings() -> Table {
+    Table::known("settings")
 }
 
 pub fn is_session(chat: &str) -> bool {
@@ -193,6 +223,23 @@ impl Device {
         self.runtime.kill();
     }
 
+    /// Starts again, and may then leave its remote.
+    pub fn restart_moving(self: &Rc<Self>) {
+        self.moves.set(true);
+        self.restart();
+    }
+
+    /// Starts again with these files in place of its own.
+    pub fn restore(self: &Rc<Self>, files: &[(String, Vec<u8>)]) {
+        self.kill();
+        self.disk.repair();
+        let own = self.files_below("");
+        let folders = own.iter().filter_map(|(path, _)| path.split('/').next());
+        folders.for_each(|folder| self.disk.unlink(folder));
+        files.iter().for_each(|(path, bytes)| self.disk.put(path, bytes));
+        self.restart();
+    }
+
     pub fn restart(self: &Rc<Self>) {
         self.kill();
         self.disk.repair();
@@ -201,14 +248,18 @@ impl Device {
         let (store, chats) = open_store(self.disk.clone(), self.runtime.clone(), publish);
         self.runtime.run_until_stalled();
         let library = Library::new(store.clone(), self.runtime.clone());
-        let secret = Secret::Passphrase(self.passphrase.get().into());
+        let setup = Setup {
+            remote: self.link.clone(),
+            secret: self.secret.borrow().clone(),
+            tables: vec![settings()],
+            moves: self.moves.get(),
+            on_progress: Box::new(|_| {}),
+        };
         let syncer = Syncer::new(
             through_a_channel(store.clone(), self.runtime.clone()),
             self.runtime.clone(),
             Rc::new(self.vault.clone()),
-            self.link.clone(),
-            secret,
-            Box::new(|_, _| {}),
+            setup,
         );
         self.app.replace(Some(Rc::new(App {
             store,
@@ -223,6 +274,7 @@ impl Device {
         let (Some(app), table) = (self.app.borrow().clone(), change.table_name) else {
             return;
         };
+        app.syncer.note_value(table, change.file_name.map(Rc::from));
         if table == "chats" || table.ends_with("/turns") {
             let tabs: Vec<_> = app.tabs.borrow().values().cloned().collect();
             tabs.iter()
@@ -244,9 +296,42 @@ impl Device {
         }
     }
 
-    pub fn exchange(&self, polls: bool) -> Task<'static, ()> {
+    /// It also fails if some chat is held up.
+    pub fn exchange(&self, reason: Reason) -> Task<'static, ()> {
         let syncer = self.app().syncer.clone();
-        Box::pin(async move { syncer.exchange(polls).await.map(drop) })
+        Box::pin(async move { syncer.exchange(reason).await?.failure.map_or(Ok(()), Err) })
+    }
+
+    /// Sets a value or, without one, deletes it.
+    pub fn set(&self, table: Table, key: &str, value: Option<&str>) -> Task<'static, ()> {
+        let (store, key, value) = (self.app().store.clone(), Rc::from(key), value.map(|value| value.as_bytes().to_vec()));
+        Box::pin(async move {
+            match value {
+                Some(value) => store.write(table, key, value.into()).await,
+                None => store.delete(table, vec![key]).await,
+            }
+        })
+    }
+
+    pub fn value(&self, table: Table, key: &str) -> Option<String> {
+        self.values(vec![(table, key.to_owned())]).remove(0).1
+    }
+
+    /// Each key with its value.
+    pub fn values(&self, keys: Vec<(Table, String)>) -> Vec<(String, Option<String>)> {
+        self.in_a_copy(async |store| {
+            let mut values = Vec::new();
+            for (table, key) in keys {
+                let read = store.read(table, key.as_str().into(), None).await?;
+                values.push((key, read.map(|(_, bytes)| String::from_utf8(bytes.into_vec()).unwrap())));
+            }
+            Ok(values)
+        })
+    }
+
+    /// The id is empty if the store has none.
+    pub fn id(&self) -> Rc<str> {
+        self.in_a_copy(async |store| store.identity(false).await).id
     }
 
     /// The chat's service, which stays open and follows its file.
@@ -365,7 +450,7 @@ impl Device {
         self.disk.file(path)
     }
 
-    /// A chat's whole rows, without its header and without the offsets that differ from file to file.
+    /// A chat's whole rows, without its header, its view and the offsets, all of which differ from file to file.
     pub fn rows(&self, chat: &str) -> Vec<Json> {
         let file = self
             .file(&format!("chats/{chat}"))
@@ -381,7 +466,7 @@ impl Device {
             row.as_object_mut()
                 .unwrap()
                 .retain(|key, _| key != "before" && key != "amended");
-            row.get("format").is_none()
+            row.get("format").is_none() && row["by"] != "view"
         });
         rows
     }

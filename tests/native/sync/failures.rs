@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::device::{Device, Devices};
+use super::device::{Device, Devices, passphrase};
 use chatkeep::{
     files::{LOCKED, Table},
-    sync::{CONFLICT, DAMAGED, NEWER_VERSION, UNSUPPORTED},
+    sync::{CONFLICT, DAMAGED, NEWER_VERSION, OTHER_REMOTE, UNSUPPORTED},
 };
 
 const CHAT: &str = "service.jsonl";
@@ -29,13 +29,13 @@ fn a_wrong_passphrase_or_a_newer_protocol_is_refused_and_changes_nothing() {
     let (devices, _) = with_three_turns();
     let (b, before) = (devices.add(), devices.keys(""));
     devices.say(&b, CHAT, "q9");
-    b.passphrase.set("wrong");
+    b.secret.replace(passphrase("wrong"));
     b.restart();
     assert_eq!(devices.sync(&b).unwrap_err().kind(), Some(LOCKED));
     devices
         .objects
         .borrow_mut()
-        .insert("key".into(), b"chatkeep-sync 2\nlater".to_vec());
+        .insert("key".into(), b"chatkeep-sync 3\nlater".to_vec());
     assert_eq!(devices.sync(&b).unwrap_err().kind(), Some(NEWER_VERSION));
     assert_eq!(
         (devices.keys(""), devices.shown(&b, CHAT).len()),
@@ -126,7 +126,7 @@ fn a_damaged_chat_holds_up_no_other() {
 }
 
 #[test]
-fn a_remote_that_is_emptied_or_put_back_is_filled_again() {
+fn a_remote_that_is_put_back_is_filled_again_and_one_that_is_emptied_after_a_move() {
     for is_emptied in [true, false] {
         let (devices, a) = with_three_turns();
         let (b, earlier) = (devices.add(), devices.objects.borrow().clone());
@@ -138,11 +138,17 @@ fn a_remote_that_is_emptied_or_put_back_is_filled_again() {
             earlier
         });
         devices.say(&b, CHAT, "q5");
-        devices.pass(if is_emptied { 300_000 } else { 3_600_000 });
+        if is_emptied {
+            assert_eq!(devices.sync(&b).unwrap_err().kind(), Some(OTHER_REMOTE));
+            assert_eq!(devices.keys(""), [""; 0]);
+            b.restart_moving();
+        }
+        devices.sync_all(&[&b]);
         let c = devices.add();
-        devices.sync_all(&[&b, &c]);
+        devices.sync_all(&[&c]);
         assert_eq!(devices.shown(&c, CHAT).len(), 10);
         assert_eq!(devices.keys("/feed/000000000001").len(), 1);
+        a.moves.set(is_emptied);
         a.restart();
         devices.sync_all(&[&a]);
         assert_eq!(a.rows(CHAT), c.rows(CHAT));

@@ -3,6 +3,7 @@
 use std::{
     cell::Cell,
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
 };
 
 use serde_json::Value as Json;
@@ -27,6 +28,11 @@ pub struct History {
     pub deleted: BTreeSet<Fact>,
     /// Held by a device whose delete had yet to end, or never did.
     pub perhaps_deleted: BTreeSet<Fact>,
+    /// By key, each value or note that was set, and those that a later change or delete has replaced.
+    pub values: BTreeMap<String, BTreeSet<String>>,
+    pub replaced: BTreeSet<String>,
+    /// Each claim that a restore of the remote has taken away lets one call run again.
+    pub lost_claims: usize,
     pub unexpected: Vec<String>,
 }
 
@@ -68,6 +74,12 @@ impl History {
                     .insert(fact);
             }
         }
+    }
+
+    pub fn note_value(&mut self, number: usize, key: &str, old: Option<Rc<str>>, new: Option<String>) {
+        trace!("  {number} changes {key} from {old:?} to {new:?}");
+        self.replaced.extend(old.as_deref().map(str::to_owned));
+        self.values.entry(key.to_owned()).or_default().extend(new);
     }
 
     pub fn doubt(&mut self, number: usize, chat: &str) {

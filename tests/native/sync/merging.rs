@@ -30,12 +30,12 @@ fn turns_taken_apart_become_versions_in_a_service_and_follow_each_other_in_a_ses
         devices.say(&a, chat, "q3");
         devices.sync_all(&[&a, &b, &a]);
     }
-    for device in [&a, &b] {
+    for (device, own) in [(&a, ["q3", "a3"]), (&b, ["q2", "a2"])] {
         assert_eq!(
             devices.shown(device, SESSION),
             ["q1", "a1", "q2", "a2", "q3", "a3"]
         );
-        assert_eq!(devices.shown(device, SERVICE), ["q1", "a1", "q3", "a3"]);
+        assert_eq!(devices.shown(device, SERVICE), [["q1", "a1"], own].concat());
         // Each turn is a question, the usage of its request, and an answer.
         assert_eq!(device.rows(SERVICE).len(), 9);
     }
@@ -345,6 +345,8 @@ fn a_call_whose_claim_went_with_the_remote_is_not_run_again() {
     }
     devices.sync_all(&[&a]);
     devices.objects.borrow_mut().clear();
+    b.restart_moving();
+    devices.wait(&b, b.tab(SERVICE)).unwrap();
     devices.sync_all(&[&b, &b, &b]);
     assert_eq!([a.runs().len(), b.runs().len()], [1, 0]);
     assert_eq!(devices.shown(&b, SERVICE), ["q1 book", "book()", "unknown"]);

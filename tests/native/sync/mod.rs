@@ -10,3 +10,5 @@ mod merging;
 mod network;
 mod pace;
 mod simulation;
+mod upheavals;
+mod verdict;

@@ -18,6 +18,8 @@ use super::clock::Clock;
 
 pub const NETWORK: Kind = Kind::Coded("SYNC_UNREACHABLE");
 
+pub const REFUSED: Kind = Kind::Coded("SYNC_REMOTE_FAILED");
+
 pub type Objects = Rc<RefCell<BTreeMap<String, Vec<u8>>>>;
 
 pub struct Link {
@@ -30,6 +32,10 @@ pub struct Link {
     pub loses_answer_to: Cell<Option<&'static str>>,
     /// Writes whose keys have this in them overwrite.
     pub overwrites: Cell<Option<&'static str>>,
+    /// A larger write is refused.
+    pub largest_body: Cell<usize>,
+    /// How fast writes go up.
+    pub bytes_per_ms: Cell<usize>,
     pub page: Cell<usize>,
     /// Each as its method and key.
     pub requests: RefCell<Vec<String>>,
@@ -40,6 +46,8 @@ impl Link {
     pub fn new(objects: Objects, clock: Rc<Clock>) -> Rc<Self> {
         Rc::new(Self {
             objects,
+            largest_body: Cell::new(usize::MAX),
+            bytes_per_ms: Cell::new(usize::MAX),
             clock,
             is_offline: Cell::new(false),
             losses: Cell::new(0),
@@ -93,12 +101,20 @@ impl Remote for Link {
         let overwrites = !if_absent || self.overwrites.get().is_some_and(|part| key.contains(part));
         // A client that tries again after a lost answer finds its own write there.
         let is_repeated = self.clock.below(100) < self.losses.get();
-        self.request("put", key, move |objects| {
+        let put = self.request("put", key, move |objects| {
             let is_taken = objects.contains_key(key) && !overwrites;
             if !is_taken {
                 objects.insert(key.to_owned(), bytes.to_vec());
             }
             overwrites || !(is_taken || is_repeated)
+        });
+        Box::pin(async move {
+            assert!(bytes.len() < 1_000_000, "an object of {} bytes", bytes.len());
+            self.clock.sleep((bytes.len() / self.bytes_per_ms.get()) as u64).await;
+            match bytes.len() > self.largest_body.get() {
+                true => Err(REFUSED.error("the server answered 413")),
+                false => put.await,
+            }
         })
     }
 

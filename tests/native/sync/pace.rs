@@ -7,9 +7,9 @@ use chatkeep::{
 
 fn polled(had_work: bool) -> Result<Report> {
     Ok(Report {
-        has_more: false,
         has_pulled: true,
         had_work,
+        ..Report::default()
     })
 }
 
@@ -37,9 +37,8 @@ fn polls_slow_down_while_nothing_happens_and_most_when_nobody_looks() {
 #[test]
 fn a_push_leaves_the_planned_poll_standing() {
     let pushed = Report {
-        has_more: false,
-        has_pulled: false,
         had_work: true,
+        ..Report::default()
     };
     assert_eq!(
         Pace::default().after(&Ok(pushed), true, 0),
@@ -52,7 +51,8 @@ fn a_push_leaves_the_planned_poll_standing() {
 
 #[test]
 fn changes_wait_for_the_poll_after_a_failure_unless_it_concerns_one_chat() {
-    let wait = |kind: Kind| Pace::default().after(&Err(kind.error("no")), true, 0);
-    assert_eq!(wait(Kind::RateLimited).after_change, None);
-    assert_eq!(wait(DAMAGED).after_change, Some(500));
+    let wait = |outcome| Pace::default().after(&outcome, true, 0).after_change;
+    assert_eq!(wait(Err(Kind::RateLimited.error("no"))), None);
+    let failure = Some(DAMAGED.error("no"));
+    assert_eq!(wait(Ok(Report { failure, ..Report::default() })), Some(500));
 }

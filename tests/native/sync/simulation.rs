@@ -1,40 +1,48 @@
-//! Three to five devices do everything at once, over a bad network, with kills and wrong clocks.
+//! Three to five devices do everything at once, over a bad network, with kills and wrong clocks. upheavals.rs has
+//! what befalls whole devices and the remote, and verdict.rs what must hold at the end.
 //! `SYNC_SEEDS=10000` runs more seeds, and `SYNC_SEEDS=17..18` runs one.
 
 use std::{
     cell::{Cell, RefCell},
-    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     rc::Rc,
 };
 
 use super::{
-    device::{Device, Devices, is_session},
-    history::{Fact, History, IS_TRACED, facts_in, trace},
-    network::NETWORK,
+    device::{Device, Devices, is_session, settings},
+    history::{History, IS_TRACED, facts_in, trace},
+    network::{NETWORK, REFUSED},
+    upheavals::Past,
+    verdict::check_end,
 };
 use chatkeep::{
-    base::{hex_digest, ports::Runtime, task::Task, value::Record},
+    base::{ports::Runtime, task::Task, value::Record},
     chat::Role,
-    files::Table,
+    files::{LOCKED, Table},
+    store::note_key,
+    sync::{OTHER_REMOTE, Reason},
     service::{
         editing,
         tools::{Output, decisions::Decision},
     },
 };
 
-use crate::support::{ATTACHMENTS, EMPTYING, Fault, service::started};
+use crate::support::{EMPTYING, Fault, service::started};
 
-const CHATS: [&str; 3] = ["a.jsonl", "b.jsonl", "session.jsonl"];
+pub const CHATS: [&str; 3] = ["a.jsonl", "b.jsonl", "session.jsonl"];
+pub const KEYS: [&str; 2] = ["theme", "a/b"];
 const STEPS: usize = 90;
 const YEAR_MS: f64 = 3.2e10;
 
 /// What is taken out of the protocol, to show that the simulation would notice.
 #[derive(Clone, Copy, PartialEq)]
-enum Without {
+pub enum Without {
     Nothing,
     Claims,
-    DeleteMarkers,
+    /// A device forgets its deletes when it next starts, as version 0.2 did once it had sent them.
+    LastingDeletes,
+    /// A copy of a store gets its old id back whenever it has taken a new one.
+    CopyDetection,
 }
 
 /// Whether a device's user is waiting for something, and which chat is being deleted.
@@ -46,13 +54,14 @@ enum Revision {
     Vote,
 }
 
-struct Simulation {
-    devices: Devices,
-    all: Vec<Rc<Device>>,
-    history: Rc<RefCell<History>>,
+pub struct Simulation {
+    pub devices: Devices,
+    pub all: Vec<Rc<Device>>,
+    pub history: Rc<RefCell<History>>,
+    pub past: RefCell<Past>,
     /// By device.
     activity: Vec<Rc<Cell<Activity>>>,
-    without: Without,
+    pub without: Without,
     /// This text makes each question long, so that the chats are soon pushed from their tails.
     padding: String,
 }
@@ -70,13 +79,14 @@ impl Simulation {
                 history.borrow_mut().watch(number, device, chat)
             })));
             device.link.losses.set([0, 1, 4][devices.clock.below(3)]);
-            device.link.page.set([1, 3, 1000][devices.clock.below(3)]);
+            device.link.page.set([2, 3, 1000][devices.clock.below(3)]);
             device
                 .link
                 .overwrites
                 .set((without == Without::Claims).then_some("/claims/"));
         }
         Self {
+            past: RefCell::new(Past::new(all.len())),
             activity: all.iter().map(|_| Rc::default()).collect(),
             devices,
             all,
@@ -86,19 +96,20 @@ impl Simulation {
         }
     }
 
-    fn below(&self, limit: usize) -> usize {
+    pub fn below(&self, limit: usize) -> usize {
         self.devices.clock.below(limit)
     }
 
-    fn exchange(&self, number: usize) {
+    pub fn exchange(&self, number: usize) {
         trace!("{number} syncs");
         let (exchange, history) = (
-            self.all[number].exchange(self.below(4) > 0),
+            self.all[number].exchange([Reason::Change, Reason::Asked, Reason::Timer, Reason::Timer][self.below(4)]),
             self.history.clone(),
         );
         self.all[number].runtime.spawn(Box::pin(async move {
+            let expected = [NETWORK, REFUSED, LOCKED, OTHER_REMOTE].map(Some);
             if let Some(error) = exchange.await.err().filter(|error| {
-                error.kind() != Some(NETWORK) && error.to_string() != "the disk failed"
+                !expected.contains(&error.kind()) && error.to_string() != "the disk failed"
             }) {
                 history.borrow_mut().unexpected.push(error.to_string());
             }
@@ -106,9 +117,12 @@ impl Simulation {
     }
 
     /// As an app does, it starts sync before its user can do anything.
-    fn restart(&self, number: usize) {
+    pub fn restart(&self, number: usize) {
         let device = &self.all[number];
         trace!("{number} restarts");
+        if self.without == Without::LastingDeletes {
+            device.disk.unlink(Table::deletes().directory());
+        }
         device.restart();
         let mut history = self.history.borrow_mut();
         CHATS
@@ -124,8 +138,7 @@ impl Simulation {
     }
 
     fn delete(&self, number: usize, chat: &'static str) -> Task<'static, ()> {
-        let (device, history, without) =
-            (self.all[number].clone(), self.history.clone(), self.without);
+        let (device, history) = (self.all[number].clone(), self.history.clone());
         self.activity[number].set((true, Some(chat)));
         Box::pin(async move {
             let seen = facts_in(&device, chat);
@@ -136,10 +149,19 @@ impl Simulation {
                 .borrow_mut()
                 .deleted
                 .extend(outcome.iter().flat_map(|()| seen.clone()));
-            if without == Without::DeleteMarkers {
-                device.disk.unlink(Table::deletions().directory());
-            }
             outcome
+        })
+    }
+
+    /// Sets or deletes a value of the app's table, or a chat's note.
+    fn change_value(&self, step: usize, number: usize, table: Table, key: String) -> Task<'static, ()> {
+        let (device, history) = (self.all[number].clone(), self.history.clone());
+        let new = (self.below(3) > 0).then(|| format!("{{\"timestamp\":{},\"memory\":\"v{step}_\"}}", device.runtime.now()));
+        Box::pin(async move {
+            let old = device.app().store.read_text(device.runtime.as_ref(), table.clone(), &key).await?;
+            device.set(table, &key, new.as_deref()).await?;
+            history.borrow_mut().note_value(number, &key, old, new);
+            Ok(())
         })
     }
 
@@ -182,6 +204,9 @@ impl Simulation {
         let task = match choice {
             0..8 => self.delete(number, chat),
             8..16 => device.rename(chat, &format!("title {step}")),
+            100..108 => self.change_value(step, number, settings(), KEYS[self.below(2)].into()),
+            108.. if device.rows(chat).is_empty() => device.say(chat, &question, None),
+            108.. => self.change_value(step, number, Table::memories(), note_key(chat)),
             _ if is_session(chat) => device.say(chat, &question, None),
             16..24 => self.revise(device, chat, Revision::Edit(question)),
             24..32 => self.revise(device, chat, Revision::Erase),
@@ -206,7 +231,7 @@ impl Simulation {
             _ => device.say(
                 chat,
                 &question,
-                (choice >= 94).then(|| format!("file of {question}")),
+                (choice >= 94).then(|| format!("file of {question}{}", "~".repeat([0, 0, 600_000][self.below(3)]))),
             ),
         };
         device.runtime.spawn(Box::pin(async move {
@@ -222,7 +247,9 @@ impl Simulation {
             CHATS[[0, 0, 0, 1, 2][self.below(5)]],
         );
         let device = &self.all[number];
-        match self.below(100) {
+        match self.below(112) {
+            100..102 => device.link.largest_body.set([100_000, usize::MAX][self.below(2)]),
+            102.. => self.upheaval(number),
             0..40 => self.exchange(number),
             40..44 => device
                 .link
@@ -245,17 +272,18 @@ impl Simulation {
                 }
                 (0..self.all.len()).for_each(|number| self.act(step, number, CHATS[0], 32));
             }
-            _ => self.act(step, number, chat, self.below(100)),
+            _ => self.act(step, number, chat, self.below(116)),
         }
         self.pass([0, 5, 30, 150, 500][self.below(5)]);
     }
 
-    fn pass(&self, milliseconds: u64) {
+    pub fn pass(&self, milliseconds: u64) {
         self.devices.pass(milliseconds);
         for (number, device) in self.all.iter().enumerate() {
             if device.disk.has_crashed() {
                 self.restart(number);
             }
+            self.undo_detection(number);
         }
     }
 
@@ -265,7 +293,9 @@ impl Simulation {
             device.disk.repair();
             device.link.is_offline.set(false);
             device.link.losses.set(0);
+            device.link.largest_body.set(usize::MAX);
         }
+        (0..self.all.len()).for_each(|number| self.catch_up_with_upheavals(number));
         self.pass(5000);
         let state = || {
             let chats = self
@@ -277,6 +307,7 @@ impl Simulation {
         for round in 0.. {
             let before = state();
             self.devices.sync_all(&self.all.iter().collect::<Vec<_>>());
+            (0..self.all.len()).for_each(|number| self.undo_detection(number));
             // An exchange may have won the claim that a turn was waiting for.
             self.pass(2000);
             if round > 0 && state() == before {
@@ -286,85 +317,13 @@ impl Simulation {
         }
     }
 
-    /// Gives the number of facts that are left, of those that were deleted, and of the calls that ran.
     fn check(&self) -> [usize; 3] {
-        let newcomer = self.devices.add();
+        // A stray of a device that never came back is found within a day.
+        self.devices.clock.now.update(|now| now + 90_000_000);
+        self.all.iter().for_each(|device| self.devices.poll(device));
+        let newcomer = self.devices.add_with(&[], self.secret());
         self.devices.sync(&newcomer).unwrap();
-        let history = self.history.borrow();
-        assert_eq!(history.unexpected, [""; 0]);
-        let mut runs: Vec<_> = self.all.iter().flat_map(|device| device.runs()).collect();
-        runs.sort();
-        assert!(
-            runs.windows(2).all(|pair| pair[0] != pair[1]),
-            "a call ran twice"
-        );
-
-        let left: BTreeSet<Fact> = CHATS
-            .iter()
-            .flat_map(|chat| facts_in(&newcomer, chat))
-            .collect();
-        let returned: Vec<_> = left.intersection(&history.deleted).collect();
-        assert!(
-            returned.is_empty(),
-            "what was deleted has returned: {returned:?}"
-        );
-        let is_lost = |fact: &&Fact| {
-            !left.contains(*fact)
-                && !history.deleted.contains(*fact)
-                && !history.perhaps_deleted.contains(*fact)
-        };
-        assert_eq!(
-            history.held.values().flatten().find(is_lost),
-            None,
-            "a turn is lost"
-        );
-        let gone: Vec<_> = history
-            .deleted
-            .iter()
-            .filter_map(|fact| history.texts.get(fact))
-            .collect();
-        assert_eq!(
-            gone.iter()
-                .find(|text| self.devices.remote_has(&format!("\"{text}"))),
-            None,
-            "deleted text is still on the remote"
-        );
-
-        for device in &self.all {
-            for chat in CHATS {
-                assert_eq!(
-                    device.rows(chat),
-                    newcomer.rows(chat),
-                    "the devices differ in {chat}"
-                );
-                assert_eq!(
-                    device.title(chat),
-                    newcomer.title(chat),
-                    "the devices differ in the title of {chat}"
-                );
-                let files = device
-                    .rows(chat)
-                    .into_iter()
-                    .filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned()));
-                for path in
-                    files.map(|id| format!("{ATTACHMENTS}/{}.value", hex_digest(id.as_bytes())))
-                {
-                    assert!(
-                        device.file(&path).is_some() && newcomer.file(&path).is_some(),
-                        "an attachment is missing"
-                    );
-                }
-            }
-            for (path, bytes) in device.files_below("") {
-                let file = String::from_utf8_lossy(&bytes);
-                assert_eq!(
-                    gone.iter().find(|text| file.contains(&format!("\"{text}"))),
-                    None,
-                    "deleted text is still in {path}:\n{file}"
-                );
-            }
-        }
-        [left.len(), history.deleted.len(), runs.len()]
+        check_end(&self.devices, &self.all, &newcomer, &self.history.borrow())
     }
 }
 
@@ -420,9 +379,15 @@ fn it_fails_without_claims() {
 }
 
 #[test]
-fn it_fails_without_delete_markers() {
+fn it_fails_without_lasting_deletes() {
+    assert!((0..200).any(|seed| {
+        simulate(seed, Without::LastingDeletes).is_err_and(|problem| problem.contains("has returned"))
+    }));
+}
+
+#[test]
+fn it_fails_without_the_detection_of_copies() {
     assert!((0..100).any(|seed| {
-        simulate(seed, Without::DeleteMarkers)
-            .is_err_and(|problem| problem.contains("has returned"))
+        simulate(seed, Without::CopyDetection).is_err_and(|problem| problem.contains("sign alike"))
     }));
 }

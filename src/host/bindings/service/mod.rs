@@ -156,6 +156,7 @@ impl ServiceCore {
         Record::new()
             .with("status", status)
             .with("hasEarlier", chat.has_earlier())
+            .with("otherBranch", chat.tree().other_branch())
             .with("queued", opaque(queued.array.clone().into()))
             .with("pendingApprovals", approvals)
             .with("pendingCalls", calls)

@@ -1,0 +1,81 @@
+//! What a store that syncs keeps of a delete, so that sync can spread it and nothing can undo it.
+//!
+//! The record is written first, under the lock of what is deleted. If a crash then spares a chat, sync finishes
+//! the delete.
+
+use futures_lite::future::try_zip;
+
+use super::LocalStore;
+use crate::{
+    base::{error::Result, hex_digest},
+    chat::{About, Deletion, key_of},
+    files::{Location, Table},
+    store::{layout::chat_of_note, note_key, value_slot},
+};
+
+impl LocalStore {
+    pub(super) async fn is_synced(&self) -> Result<bool> {
+        let (remote, old) = (Table::remote(), Table::old_remote());
+        let (remote, old) = try_zip(self.backend.list(remote.directory()), self.backend.list(old.directory())).await?;
+        Ok(remote.or(old).is_some())
+    }
+
+    /// Whether deletes from this table, which is not that of the chats, reach other devices.
+    pub(super) async fn syncs_table(&self, table: &Table) -> Result<bool> {
+        match () {
+            () if table.is_internal() => Ok(false),
+            () if *table == Table::memories() => self.is_synced().await,
+            () => Ok(self.values.open(&Location::of(&Table::synced_tables(), table.name())?).await?.is_some()),
+        }
+    }
+
+    /// `None` if there is no such chat, or it is one that sync cannot read either.
+    pub(super) async fn deletion_of(&self, at: &Location) -> Result<Option<Deletion>> {
+        let Some(file) = self.read_locked(at).await? else {
+            return Ok(None);
+        };
+        let about = self.catalogue.borrow().chats.get(at.key.as_str()).map(|entry| About::parse(&entry.about));
+        let note = self.read_locked(&Location::of(&Table::memories(), &note_key(&at.key))?).await?;
+        let note = note.as_deref().map(String::from_utf8_lossy);
+        let lineage = Some(self.catalogue.borrow().stamp_of(&at.key).lineage);
+        let deletion = Deletion::of_chat(file, about.unwrap_or_default(), note.as_deref()).ok();
+        Ok(deletion.map(|deletion| Deletion { lineage, ..deletion }))
+    }
+
+    /// `digest` is that of the chat's name.
+    pub(super) async fn record_deletion(&self, digest: &str, deletion: &Deletion) -> Result<()> {
+        // At its start, sync looks at a chat that is gone only if that has a ledger.
+        let ledger = Location::of(&Table::ledgers(), digest)?;
+        let lock = self.lock_value(&ledger).await?;
+        if self.values.open(&ledger).await?.is_none() {
+            self.values.replace(&ledger, &b"{}".to_vec()).await?;
+        }
+        drop(lock);
+        let at = Location::of(&Table::deletes(), digest)?;
+        let _lock = self.lock_value(&at).await?;
+        let earlier = self.read_locked(&at).await?.unwrap_or_default();
+        let earlier = String::from_utf8_lossy(&earlier);
+        let line = deletion.to_line(&earlier, self.runtime.now());
+        self.values.replace(&at, &format!("{earlier}{line}\n").into_bytes()).await
+    }
+
+    /// What the delete of a value covers if that is a memory note. `None` if there is no such value.
+    pub(super) async fn removal_of(&self, at: &Location) -> Result<Option<Deletion>> {
+        Ok(self.read_locked(at).await?.map(|value| Deletion {
+            keys: vec![key_of(&String::from_utf8_lossy(&value))],
+            note: Some(self.runtime.now() as u64),
+            ..Deletion::default()
+        }))
+    }
+
+    pub(super) async fn record_removal(&self, at: &Location, removal: &Deletion) -> Result<()> {
+        if let Some(chat) = chat_of_note(&at.table, &at.key) {
+            return self.record_deletion(&hex_digest(chat.as_bytes()), removal).await;
+        }
+        let record = Location::of(&Table::removals(), &value_slot(&at.table, &at.key))?;
+        let _lock = self.lock_value(&record).await?;
+        // The random number tells two deletes in one millisecond apart.
+        let text = format!("{} {}", self.runtime.now() as u64, self.random());
+        self.values.replace(&record, &text.into_bytes()).await
+    }
+}
