@@ -7,11 +7,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsClient } from 'aws4fetch';
 import { endWithThisProcess } from '../command.js';
-import { findProgram } from '../find-program.js';
 import { LOOPBACK, freePort } from '../ports.js';
 import { Failure, messageOf } from '../report.js';
-import { fromCondaForge } from '../setup/conda.js';
-import { fromFirstSource } from '../setup/sources.js';
+import { programOf } from '../setup/conda.js';
 import { pinned } from '../setup/versions.js';
 
 const [BUCKET, REGION] = ['chats', 'us-east-1'];
@@ -65,18 +63,6 @@ const SERVERS = {
     }),
   },
 };
-
-/** @param {(typeof SERVERS)[keyof typeof SERVERS]} server */
-async function programOf({ program, condaPackage }) {
-  const install = () => fromCondaForge(condaPackage.replace('=', '-'), [condaPackage]);
-  return (
-    findProgram([program]) ??
-    join(
-      await fromFirstSource(program, { 'conda-forge': install }, `Install micromamba, or put ${program} on PATH.`),
-      program,
-    )
-  );
-}
 
 /**
  * Starts an S3 server on loopback with one bucket, which any origin may call, and resolves once it takes writes.

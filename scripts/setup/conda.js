@@ -3,6 +3,7 @@ import { run } from '../command.js';
 import { findProgram } from '../find-program.js';
 import { Failure } from '../report.js';
 import { cached } from './cache.js';
+import { fromFirstSource } from './sources.js';
 
 /**
  * Installs conda-forge packages as the cache entry `name`, and gives the directory of their programs.
@@ -25,4 +26,14 @@ export async function fromCondaForge(name, packages) {
     ]);
   });
   return join(prefix, 'bin');
+}
+
+/**
+ * Gives the path of a program that is on PATH, or else installs its conda-forge package.
+ * @param {{ program: string, condaPackage: string }} wanted
+ */
+export async function programOf({ program, condaPackage }) {
+  const install = () => fromCondaForge(condaPackage.replace('=', '-'), [condaPackage]);
+  const advice = `Install micromamba, or put ${program} on PATH.`;
+  return findProgram([program]) ?? join(await fromFirstSource(program, { 'conda-forge': install }, advice), program);
 }

@@ -18,6 +18,7 @@ export const pinned = {
   llamaCpp: '9222',
   minio: '2025.01.20.14.49.07',
   seaweedFs: '4.18',
+  nginx: '1.31.1',
   python: '3.11',
 };
 

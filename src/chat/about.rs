@@ -105,7 +105,9 @@ impl About {
 
     /// Each key by itself, as the text of such a record.
     pub fn parts(self) -> impl Iterator<Item = String> {
-        self.0.into_iter().map(|part| json::stringify(&Self(vec![part]).to_record()))
+        self.0
+            .into_iter()
+            .map(|part| json::stringify(&Self(vec![part]).to_record()))
     }
 
     /// When it was last changed. `None` if it is empty.

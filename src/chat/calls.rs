@@ -238,7 +238,10 @@ impl OpenCall {
     /// The entry that gives it these arguments.
     pub fn with_arguments(&self, arguments: Rc<str>) -> Entry {
         let call = self.call.id.clone();
-        Entry::Amend(self.message.clone(), Amendment::Arguments { call, arguments })
+        Entry::Amend(
+            self.message.clone(),
+            Amendment::Arguments { call, arguments },
+        )
     }
 
     /// Whether it is meant to go on after a reload.

@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
-    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, SetRow, VERSION, View, encode_turn,
-    read_lines, row_set::Hints, session::join_turns,
+    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, SetRow, VERSION, View,
+    encode_turn, read_lines, row_set::Hints, session::join_turns,
 };
 use crate::base::error::{Kind, Result};
 

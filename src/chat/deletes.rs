@@ -39,13 +39,23 @@ pub struct Deletion {
 impl Deletion {
     /// The delete of the chat that has this file, this title and metadata, and this note.
     pub fn of_chat(file: Vec<u8>, about: About, note: Option<&str>) -> Result<Self> {
-        let mut deletion = Self { about: about.clock(), ..Self::default() };
+        let mut deletion = Self {
+            about: about.clock(),
+            ..Self::default()
+        };
         let keys = &mut deletion.keys;
-        keys.extend(about.parts().map(|part| key_of(&part)).chain(note.map(key_of)));
+        keys.extend(
+            about
+                .parts()
+                .map(|part| key_of(&part))
+                .chain(note.map(key_of)),
+        );
         match ChatCopy::read(file)? {
             ChatCopy::Service(rows) => {
                 keys.extend(rows.keys());
-                deletion.erased.extend(rows.erased_ids().iter().map(|id| key_of(id)));
+                deletion
+                    .erased
+                    .extend(rows.erased_ids().iter().map(|id| key_of(id)));
             }
             ChatCopy::Session(file) => {
                 let (turns, mut taken) = (read_turns(&file)?, HashMap::new());
@@ -59,15 +69,22 @@ impl Deletion {
     /// The line that records it after the lines of `earlier`. The time comes first, so that the store need not
     /// parse the rest.
     pub fn to_line(&self, earlier: &str, now: f64) -> String {
-        let times = earlier.lines().filter_map(|line| line.split_once(' ')?.0.parse::<u64>().ok());
-        let time = times.map(|time| time.saturating_add(1)).fold(now as u64, u64::max);
+        let times = earlier
+            .lines()
+            .filter_map(|line| line.split_once(' ')?.0.parse::<u64>().ok());
+        let time = times
+            .map(|time| time.saturating_add(1))
+            .fold(now as u64, u64::max);
         format!("{time} {}", serde_json::to_string(self).unwrap_or_default())
     }
 
     /// `None` if the line is damaged or was cut short.
     pub fn parse(line: &str) -> Option<Self> {
         let (time, rest) = line.split_once(' ')?;
-        Some(Self { time: time.parse().ok()?, ..serde_json::from_str(rest).ok()? })
+        Some(Self {
+            time: time.parse().ok()?,
+            ..serde_json::from_str(rest).ok()?
+        })
     }
 }
 
@@ -88,7 +105,10 @@ pub struct Deletes {
 impl Deletes {
     pub fn parse(lines: &str) -> Self {
         let mut deletes = Self::default();
-        lines.lines().filter_map(Deletion::parse).for_each(|deletion| deletes.add(&deletion));
+        lines
+            .lines()
+            .filter_map(Deletion::parse)
+            .for_each(|deletion| deletes.add(&deletion));
         deletes
     }
 
@@ -120,7 +140,9 @@ impl Deletes {
     }
 
     pub fn has_revived(&self, key: u64) -> bool {
-        self.latest.get(&key).is_some_and(|(_, is_deleted)| !is_deleted)
+        self.latest
+            .get(&key)
+            .is_some_and(|(_, is_deleted)| !is_deleted)
     }
 
     pub fn has_erased(&self, message: &str) -> bool {

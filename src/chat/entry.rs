@@ -268,7 +268,9 @@ impl Entry {
                     }
                     CallEvent::Shared => about("shared"),
                     CallEvent::Wanted => about("wanted"),
-                    CallEvent::Claimed { token } => about("claimed").with_some("token", token.clone()),
+                    CallEvent::Claimed { token } => {
+                        about("claimed").with_some("token", token.clone())
+                    }
                 }
             }
             Self::Queued(queued) => with_message(
@@ -355,7 +357,9 @@ impl Row {
             })?,
             Some("shared") => call(CallEvent::Shared)?,
             Some("wanted") => call(CallEvent::Wanted)?,
-            Some("claimed") => call(CallEvent::Claimed { token: row.get("token").text() })?,
+            Some("claimed") => call(CallEvent::Claimed {
+                token: row.get("token").text(),
+            })?,
             Some("queued") => {
                 let (is_held, seen) = (row.get("held").is_true(), row.get("seen").text());
                 let queued = Queued::new(Rc::new(Message::read(row)?), is_held, seen);

@@ -87,7 +87,9 @@ impl RowSet {
     /// Adds to `ids` the versions that `continue` or `restore` made of those messages, which repeat their text.
     fn with_versions(&self, mut ids: HashSet<Rc<str>>) -> HashSet<Rc<str>> {
         let rows = self.rows.iter().filter(|_| !ids.is_empty());
-        let mut versions: Vec<_> = rows.filter_map(|row| row.extends().zip(row.id.clone())).collect();
+        let mut versions: Vec<_> = rows
+            .filter_map(|row| row.extends().zip(row.id.clone()))
+            .collect();
         while let Some(at) = versions.iter().position(|(base, _)| ids.contains(base)) {
             ids.insert(versions.swap_remove(at).1);
         }

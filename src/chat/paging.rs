@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::{
-    ChatBytes, ChatKind, Contents, Entry, Identity, Link, Located, Outline, Role, Shown, Tree, read_stretch,
-    shown::in_session_line, status::owner_in,
+    ChatBytes, ChatKind, Contents, Entry, Identity, Link, Located, Outline, Role, Shown, Tree,
+    read_stretch, shown::in_session_line, status::owner_in,
 };
 use crate::base::error::{Error, Kind, Result};
 

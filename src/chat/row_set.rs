@@ -90,7 +90,11 @@ impl SetRow {
 
     /// The id by which all copies know the row. It stays the same when an erasure or a delete changes the text.
     pub fn key(&self) -> u64 {
-        let subject = self.id.as_deref().or(self.target.as_deref()).unwrap_or_default();
+        let subject = self
+            .id
+            .as_deref()
+            .or(self.target.as_deref())
+            .unwrap_or_default();
         key_of(&format!("{} {} {subject}", self.clock.time, self.clock.by))
     }
 
@@ -217,7 +221,10 @@ impl RowSet {
         let mut keys = Vec::new();
         for row in self.rows.iter().filter(|row| !row.is_of_view()) {
             keys.push(row.key());
-            let message = row.id.as_ref().filter(|_| row.is_node() || row.holds_message());
+            let message = row
+                .id
+                .as_ref()
+                .filter(|_| row.is_node() || row.holds_message());
             keys.extend(message.map(|id| key_of(id)));
         }
         keys
@@ -246,7 +253,8 @@ impl RowSet {
         if !self.is_in_order() {
             sort_by(&mut self.rows, SetRow::order);
             self.rows.dedup_by(|later, earlier| {
-                let is_recut = (&later.clock, later.kind, &later.id) == (&earlier.clock, earlier.kind, &earlier.id)
+                let is_recut = (&later.clock, later.kind, &later.id)
+                    == (&earlier.clock, earlier.kind, &earlier.id)
                     && later.id.is_some()
                     && later.target.is_some() != earlier.target.is_some();
                 if is_recut && later.target.is_some() {

@@ -115,7 +115,11 @@ impl SharedCalls {
         let claims = self.to_claim.iter().filter_map(|(call, _)| {
             let (_, winner) = winners.iter().find(|(won, _)| id_of(won) == id_of(call))?;
             let token = winner.token.clone();
-            Some((call.entry(CallEvent::Claimed { token }), &winner.owner, None))
+            Some((
+                call.entry(CallEvent::Claimed { token }),
+                &winner.owner,
+                None,
+            ))
         });
         let mut added = RowSet::default();
         for (entry, by, space) in shares.chain(claims) {

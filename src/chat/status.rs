@@ -85,7 +85,10 @@ impl Ending {
 
     /// The status in this store, if no tab is in a turn.
     pub fn status(&self, store: &Identity) -> ChatStatus {
-        let own = self.owners.iter().find(|(owner, _)| *owner == owner_in(&store.id, &self.copy));
+        let own = self
+            .owners
+            .iter()
+            .find(|(owner, _)| *owner == owner_in(&store.id, &self.copy));
         let (alone, synced) = own.map_or(self.elsewhere, |(_, statuses)| *statuses);
         if store.is_synced { synced } else { alone }
     }

@@ -56,7 +56,10 @@ impl Shape {
     fn of(rows: &RowSet) -> Self {
         let mut shape = Self::default();
         for row in &rows.rows {
-            if !matches!(row.kind, Some(RowType::Message | RowType::Gap | RowType::Head | RowType::Draft)) {
+            if !matches!(
+                row.kind,
+                Some(RowType::Message | RowType::Gap | RowType::Head | RowType::Draft)
+            ) {
                 continue;
             }
             let link = row.linked().filter(|id| !id.is_empty());
@@ -82,7 +85,12 @@ impl Shape {
         let (parent, depth) = (self.head, self.depth(self.head) + usize::from(!is_gap));
         let at = *self.by_id.entry(id.clone()).or_insert(self.nodes.len());
         if at == self.nodes.len() {
-            self.nodes.push(Node { id, parent, depth, is_gap });
+            self.nodes.push(Node {
+                id,
+                parent,
+                depth,
+                is_gap,
+            });
         }
         at
     }
@@ -106,11 +114,18 @@ impl Shape {
 
     /// The message that a reader shows last if the head is `at`: the newest at or below it that was not erased.
     fn rested(&self, at: Option<usize>) -> Option<usize> {
-        let top = self.path_up(at).find(|at| self.node(Some(*at)).is_some_and(|node| !node.is_gap));
+        let top = self
+            .path_up(at)
+            .find(|at| self.node(Some(*at)).is_some_and(|node| !node.is_gap));
         let (mut newest, mut is_below) = (top, vec![false; self.nodes.len()]);
         for (at, node) in self.nodes.iter().enumerate() {
-            let has_top_above = node.parent.is_some_and(|parent| is_below.get(parent) == Some(&true));
-            if let Some(slot) = is_below.get_mut(at).filter(|_| top.is_none_or(|top| top == at) || has_top_above) {
+            let has_top_above = node
+                .parent
+                .is_some_and(|parent| is_below.get(parent) == Some(&true));
+            if let Some(slot) = is_below
+                .get_mut(at)
+                .filter(|_| top.is_none_or(|top| top == at) || has_top_above)
+            {
                 *slot = true;
                 newest = Some(at).filter(|_| !node.is_gap).or(newest);
             }
@@ -131,7 +146,10 @@ impl Shape {
 
     /// The longest of the branches through `top` that copies are on. Of two that are as long, the newer wins.
     fn longest_below(&self, top: Option<usize>) -> Option<usize> {
-        let ends = self.ends.values().filter(|end| end.is_some() && self.is_below(**end, top));
+        let ends = self
+            .ends
+            .values()
+            .filter(|end| end.is_some() && self.is_below(**end, top));
         let ends = ends.map(|end| self.rested(*end));
         ends.max_by_key(|end| (self.depth(*end), *end)).flatten()
     }
@@ -152,27 +170,52 @@ impl View {
     /// Adds a row to the joined `rows` if they would otherwise show another branch, or not name the other device's.
     pub fn keep_in(self, rows: &mut RowSet) {
         let shape = Shape::of(rows);
-        let (old, shown) = (self.head.and_then(|id| shape.by_id.get(&id).copied()), shape.shown());
-        let is_cleared = self.is_cleared || (self.known.is_empty() && shape.is_cleared && shape.ends.len() < 2);
+        let (old, shown) = (
+            self.head.and_then(|id| shape.by_id.get(&id).copied()),
+            shape.shown(),
+        );
+        let is_cleared =
+            self.is_cleared || (self.known.is_empty() && shape.is_cleared && shape.ends.len() < 2);
         let head = match shape.longest_below(old) {
             _ if is_cleared => None,
-            Some(longest) if shape.has_draft && shape.is_below(Some(longest), shown) && shape.is_below(shown, old) => shown,
+            Some(longest)
+                if shape.has_draft
+                    && shape.is_below(Some(longest), shown)
+                    && shape.is_below(shown, old) =>
+            {
+                shown
+            }
             Some(longest) => Some(longest),
             None if shape.is_below(shown, old) && !shape.is_cleared => shown,
             None => shape.rested(old),
         };
         let is_off_branch = |at: &usize| {
-            shape.node(Some(*at)).is_some_and(|node| !node.is_gap) && !shape.is_below(head, Some(*at))
+            shape.node(Some(*at)).is_some_and(|node| !node.is_gap)
+                && !shape.is_below(head, Some(*at))
         };
         let ends = shape.ends.values().flatten().copied();
-        let new_ends = ends.filter(|end| shape.id(Some(*end)).is_some_and(|id| !self.known.contains_key(&id)));
+        let new_ends = ends.filter(|end| {
+            shape
+                .id(Some(*end))
+                .is_some_and(|id| !self.known.contains_key(&id))
+        });
         let earlier = self.other.and_then(|id| shape.by_id.get(&id).copied());
-        let other = new_ends.filter(is_off_branch).max().or(earlier.filter(is_off_branch));
+        let other = new_ends
+            .filter(is_off_branch)
+            .max()
+            .or(earlier.filter(is_off_branch));
         let other = shape.id(other.and_then(|other| shape.rested(Some(other))));
-        if let Some(last) = rows.rows.last().filter(|_| head != shown || other != shape.other) {
-            let row = Record::new().with("type", "head").with("id", shape.id(head));
+        if let Some(last) = rows
+            .rows
+            .last()
+            .filter(|_| head != shown || other != shape.other)
+        {
+            let row = Record::new()
+                .with("type", "head")
+                .with("id", shape.id(head));
             let clock = last.clock.next(0.0, SIGNATURE.into());
-            rows.rows.push(SetRow::new(clock, row.with_some(OTHER_BRANCH, other)));
+            rows.rows
+                .push(SetRow::new(clock, row.with_some(OTHER_BRANCH, other)));
         }
     }
 }

@@ -14,7 +14,10 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(inner: Rc<dyn Backend>) -> Rc<Self> {
-        Rc::new(Self { inner, is_closed: Cell::new(false) })
+        Rc::new(Self {
+            inner,
+            is_closed: Cell::new(false),
+        })
     }
 
     pub fn close(&self) {
@@ -23,7 +26,9 @@ impl Gate {
 
     fn pass<'a, T: 'a>(&'a self, call: impl FnOnce(&'a dyn Backend) -> Task<'a, T>) -> Task<'a, T> {
         match self.is_closed.get() {
-            true => Box::pin(ready(Err(ERASED.error("the store has been erased; open it again to start afresh")))),
+            true => Box::pin(ready(Err(
+                ERASED.error("the store has been erased; open it again to start afresh")
+            ))),
             false => call(self.inner.as_ref()),
         }
     }

@@ -45,7 +45,9 @@ pub fn crypto() -> Rc<dyn Crypto> {
 pub fn read_secret(encryption: Value) -> Result<Secret> {
     let mut fields = Fields::of("encryption", encryption)?;
     let secret = match ["passphrase", "key", "recoveryKey"].map(|name| fields.take(name)) {
-        [Value::String(text), Value::Undefined, Value::Undefined] if !text.is_empty() => Secret::Passphrase(text),
+        [Value::String(text), Value::Undefined, Value::Undefined] if !text.is_empty() => {
+            Secret::Passphrase(text)
+        }
         [Value::Undefined, Value::Undefined, Value::String(text)] => Secret::Recovery(text),
         [Value::Undefined, key, Value::Undefined] if is_cipher_key(&to_js(&key))? => {
             Secret::Key(Rc::new(WebKey(to_js(&key))))
@@ -62,7 +64,9 @@ pub fn read_secret(encryption: Value) -> Result<Secret> {
 /// As [`read_secret`], for a secret that something is to be encrypted with.
 pub fn read_new_secret(encryption: Value) -> Result<Secret> {
     match read_secret(encryption)? {
-        Secret::Recovery(_) => Err(Kind::BadInput.error("a recovery key only opens; give a passphrase or a key")),
+        Secret::Recovery(_) => {
+            Err(Kind::BadInput.error("a recovery key only opens; give a passphrase or a key"))
+        }
         secret => Ok(secret),
     }
 }

@@ -7,7 +7,8 @@ use std::{collections::HashSet, rc::Rc};
 use super::{Library, indexing::Indexer};
 use crate::{
     base::{
-        error::Result, hex_digest,
+        error::Result,
+        hex_digest,
         task::{Latch, Task},
         value::Record,
     },
@@ -106,7 +107,8 @@ impl Outcomes {
         if self.names.is_empty() && self.taken == 0 && self.records.is_empty() {
             self.library.store.discover().await?;
             drop(self.library.current_list().await?);
-            self.deleted.extend(self.library.store.keys(Table::deletes()).await?);
+            self.deleted
+                .extend(self.library.store.keys(Table::deletes()).await?);
         }
         let is_ours = self.names.contains(name);
         if is_ours {

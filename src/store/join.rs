@@ -130,8 +130,15 @@ pub async fn join_chat(
 }
 
 /// Takes out of a copy that is restored or imported what had been erased when the chat `name` was deleted.
-pub async fn repeat_erasures(store: &dyn Store, runtime: &dyn Runtime, name: &str, copy: &mut ChatCopy) -> Result<()> {
-    let lines = store.read_text(runtime, Table::deletes(), &hex_digest(name.as_bytes())).await?;
+pub async fn repeat_erasures(
+    store: &dyn Store,
+    runtime: &dyn Runtime,
+    name: &str,
+    copy: &mut ChatCopy,
+) -> Result<()> {
+    let lines = store
+        .read_text(runtime, Table::deletes(), &hex_digest(name.as_bytes()))
+        .await?;
     if let (Some(lines), ChatCopy::Service(rows)) = (lines, copy) {
         rows.repeat_erasures(&Deletes::parse(&lines));
     }

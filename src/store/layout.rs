@@ -106,7 +106,11 @@ impl Table {
 /// Stands for a key of one of the app's tables wherever the key must not outlive its value. All slots of a
 /// table start with the slot of the empty key.
 pub fn value_slot(table: &Table, key: &str) -> String {
-    let key = if key.is_empty() { String::new() } else { hex_digest(key.as_bytes()) };
+    let key = if key.is_empty() {
+        String::new()
+    } else {
+        hex_digest(key.as_bytes())
+    };
     format!("{}-{key}", short_digest(table.name()))
 }
 

@@ -24,7 +24,7 @@ pub use chat_list::ChatList;
 pub use chat_store::{ChatLock, ChatStore, Cursor, OpenLog, Purpose, Start, open_store, replaced};
 pub use follower::{Follower, Reader, Replica, Writer};
 pub use join::{Joined, files_to_store, is_readable, join_chat, join_into, repeat_erasures};
-pub use layout::{CHAT_LOCKS, CLAIM_LOCKS, STORE_LOCK, value_slot, has_store_lock, note_key};
+pub use layout::{CHAT_LOCKS, CLAIM_LOCKS, STORE_LOCK, has_store_lock, note_key, value_slot};
 pub use local::LocalStore;
 pub use notice::{Action, Notice, Publish};
 pub use port::{

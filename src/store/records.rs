@@ -20,7 +20,9 @@ pub fn no_such_chat(name: &str) -> Error {
 /// The time that a memory note gives itself.
 pub fn time_of_note(runtime: &dyn Runtime, note: &str) -> Option<u64> {
     let note = json::parse(trim(note)).unwrap_or_default();
-    runtime.time_of(note.field("timestamp")).map(|time| time as u64)
+    runtime
+        .time_of(note.field("timestamp"))
+        .map(|time| time as u64)
 }
 
 impl dyn Store + '_ {

@@ -3,9 +3,9 @@
 use std::{any::Any, cell::OnceCell, rc::Rc};
 
 use super::{
-    Action, CLAIM_LOCKS, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog, Outcome,
-    Publish, Purpose, Query, Relation, Store, StoredChat, Version, Wanted, chat_store::Start,
-    note_key,
+    Action, CLAIM_LOCKS, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog,
+    Outcome, Publish, Purpose, Query, Relation, Store, StoredChat, Version, Wanted,
+    chat_store::Start, note_key,
 };
 use crate::{
     base::{

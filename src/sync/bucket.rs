@@ -4,7 +4,11 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{NEWER_VERSION, index::Object, keyring::{Keyring, Keys}};
+use super::{
+    NEWER_VERSION,
+    index::Object,
+    keyring::{Keyring, Keys},
+};
 use crate::{
     base::{
         error::{Error, Kind, Result},
@@ -86,8 +90,19 @@ pub fn piece_key(whole: &str, number: usize) -> String {
 }
 
 impl Bucket {
-    pub fn new(remote: Rc<dyn Remote>, crypto: Rc<dyn Crypto>, keyring: Keyring, keys: Keys) -> Rc<Self> {
-        Rc::new(Self { remote, space: keyring.space(), keyring, keys, crypto })
+    pub fn new(
+        remote: Rc<dyn Remote>,
+        crypto: Rc<dyn Crypto>,
+        keyring: Keyring,
+        keys: Keys,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            remote,
+            space: keyring.space(),
+            keyring,
+            keys,
+            crypto,
+        })
     }
 
     pub fn random_name(&self) -> String {
@@ -146,13 +161,19 @@ impl Bucket {
         loop {
             // It is authentic, so what cannot be read was written by a later release.
             bytes = match serde_json::from_slice(&bytes) {
-                Ok(Versioned { protocol: 1..=PROTOCOL, body: Some(body), .. }) => return Ok(Fetched::Found(body)),
-                Ok(Versioned { protocol: PROTOCOL, pieces: Some((name, count)), .. }) => {
-                    match self.get_pieces(&format!("{key}-{name}"), count).await? {
-                        Some(whole) => whole,
-                        None => return Ok(Fetched::Damaged),
-                    }
-                }
+                Ok(Versioned {
+                    protocol: 1..=PROTOCOL,
+                    body: Some(body),
+                    ..
+                }) => return Ok(Fetched::Found(body)),
+                Ok(Versioned {
+                    protocol: PROTOCOL,
+                    pieces: Some((name, count)),
+                    ..
+                }) => match self.get_pieces(&format!("{key}-{name}"), count).await? {
+                    Some(whole) => whole,
+                    None => return Ok(Fetched::Damaged),
+                },
                 _ => return Err(newer_version()),
             }
         }
@@ -176,7 +197,11 @@ impl Bucket {
     }
 
     pub async fn put(&self, key: &str, body: &impl Serialize) -> Result<bool> {
-        let json = to_json(&Versioned { protocol: PROTOCOL, body: Some(body), pieces: None })?;
+        let json = to_json(&Versioned {
+            protocol: PROTOCOL,
+            body: Some(body),
+            pieces: None,
+        })?;
         self.put_json(key, json).await
     }
 
@@ -193,7 +218,11 @@ impl Bucket {
                 }
             }
             let pieces = Some((name, json.len().div_ceil(PIECE)));
-            json = to_json(&Versioned::<()> { protocol: PROTOCOL, body: None, pieces })?;
+            json = to_json(&Versioned::<()> {
+                protocol: PROTOCOL,
+                body: None,
+                pieces,
+            })?;
         }
         self.put_bytes(key, &json).await
     }

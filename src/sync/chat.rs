@@ -54,14 +54,24 @@ pub fn unreadable() -> Error {
     DAMAGED.error("a part of it is missing or damaged on the remote; let a device that has it sync, which sends it again, or delete it")
 }
 
-pub async fn reconcile(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str, listing: Listing) -> Result<Outcome> {
+pub async fn reconcile(
+    syncer: &Syncer,
+    bucket: &Rc<Bucket>,
+    id: &str,
+    listing: Listing,
+) -> Result<Outcome> {
     let (known, mut segments) = {
         let mut work = syncer.work.borrow_mut();
         work.visited.remove(id);
-        (work.known.get(id).cloned(), work.fetched.remove(id).unwrap_or_default())
+        (
+            work.known.get(id).cloned(),
+            work.fetched.remove(id).unwrap_or_default(),
+        )
     };
     segments.retain(|name, segment| segment.is_some() && listing.find(name).is_some());
-    let (digest, name) = known.map(|known| (known.digest, known.name)).unwrap_or_default();
+    let (digest, name) = known
+        .map(|known| (known.digest, known.name))
+        .unwrap_or_default();
     let mut visit = Visit {
         syncer,
         bucket,
@@ -76,7 +86,11 @@ pub async fn reconcile(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str, listing: 
     };
     let outcome = visit.run().await;
     if outcome.is_err() {
-        syncer.work.borrow_mut().fetched.insert(id.to_owned(), visit.segments);
+        syncer
+            .work
+            .borrow_mut()
+            .fetched
+            .insert(id.to_owned(), visit.segments);
     }
     outcome.map(|(Ok(outcome) | Err(outcome))| outcome)
 }
@@ -102,7 +116,11 @@ impl Visit<'_> {
         if self.digest.is_empty() {
             step!(self.fetch_segments(&|_| true).await);
             if !self.learn_name() {
-                return if self.is_whole() { Ok(Ok(Outcome::Done)) } else { Err(unreadable()) };
+                return if self.is_whole() {
+                    Ok(Ok(Outcome::Done))
+                } else {
+                    Err(unreadable())
+                };
             }
         }
         step!(self.take_up().await);
@@ -131,12 +149,19 @@ impl Visit<'_> {
     /// Takes the name from the segments that were fetched. Tells whether there was any.
     fn learn_name(&mut self) -> bool {
         let segment = self.segments.values().flatten().next();
-        segment.map(|segment| segment.name.clone()).map(|name| self.know_as(Known::chat(name))).is_some()
+        segment
+            .map(|segment| segment.name.clone())
+            .map(|name| self.know_as(Known::chat(name)))
+            .is_some()
     }
 
     pub fn know_as(&mut self, known: Known) {
         (self.digest, self.name) = (known.digest.clone(), known.name.clone());
-        self.syncer.work.borrow_mut().known.insert(self.id.to_owned(), known);
+        self.syncer
+            .work
+            .borrow_mut()
+            .known
+            .insert(self.id.to_owned(), known);
     }
 
     /// Reads the ledger, and does what needs no look at the chat.
@@ -145,7 +170,8 @@ impl Visit<'_> {
         (self.has_ledger, self.ledger) = (ledger.is_some(), ledger.unwrap_or_default());
         step!(self.take_over_own_delete().await);
         if self.ledger.space != self.bucket.space {
-            (self.ledger.space, self.ledger.version) = (self.bucket.space.clone(), self.listing.version);
+            (self.ledger.space, self.ledger.version) =
+                (self.bucket.space.clone(), self.listing.version);
         }
         if let Some(upload) = &mut self.ledger.outgoing {
             let (sent, unsent): (Vec<_>, _) = std::mem::take(&mut upload.segments)
@@ -155,7 +181,9 @@ impl Visit<'_> {
             upload.segments.extend(unsent);
         }
         if self.listing.scrubbed > self.ledger.version {
-            self.syncer.sweep(self.bucket, self.id, &self.listing).await?;
+            self.syncer
+                .sweep(self.bucket, self.id, &self.listing)
+                .await?;
         }
         self.take_over_other_delete().await
     }
@@ -167,7 +195,12 @@ impl Visit<'_> {
 
     pub async fn drop_ledger(&mut self) -> Result<()> {
         match std::mem::take(&mut self.has_ledger) {
-            true => self.syncer.store.delete(Table::ledgers(), vec![self.digest.as_str().into()]).await,
+            true => {
+                self.syncer
+                    .store
+                    .delete(Table::ledgers(), vec![self.digest.as_str().into()])
+                    .await
+            }
             false => Ok(()),
         }
     }
@@ -190,7 +223,12 @@ impl Visit<'_> {
     }
 
     fn parse(&self, chat: (Stored, Vec<u8>)) -> Result<Local> {
-        Local::parse(chat, &self.ledger, &self.deletions.applied, self.syncer.runtime.as_ref())
+        Local::parse(
+            chat,
+            &self.ledger,
+            &self.deletions.applied,
+            self.syncer.runtime.as_ref(),
+        )
     }
 
     /// Reads the chat in order to change it. The visit ends if the user has deleted anything since the last look.

@@ -67,18 +67,32 @@ impl Syncer {
     /// Only a device that writes entries writes checkpoints, so that not all of them do at once.
     pub(super) fn is_checkpoint_due(&self) -> bool {
         let index = &self.state.borrow().index;
-        self.work.borrow().has_written && index.position >= index.checkpoint + checkpoint_interval(index)
+        self.work.borrow().has_written
+            && index.position >= index.checkpoint + checkpoint_interval(index)
     }
 
     /// The older ones become garbage.
     pub(super) async fn write_checkpoint(&self, bucket: &Bucket) -> Result<()> {
         let index = self.state.borrow().index.clone();
         let (key, checkpoint) = (bucket.checkpoint_key(index.position), index.position);
-        bucket.put(&key, &Index { checkpoint, ..index }).await?;
-        let mut older = bucket.remote.list(&bucket.folder("index"), Some(&key)).await?;
+        bucket
+            .put(
+                &key,
+                &Index {
+                    checkpoint,
+                    ..index
+                },
+            )
+            .await?;
+        let mut older = bucket
+            .remote
+            .list(&bucket.folder("index"), Some(&key))
+            .await?;
         older.retain(|other| !other.starts_with(&key));
         let mut state = self.state.borrow_mut();
-        state.garbage.extend(older.into_iter().map(|key| (key, Garbage::default())));
+        state
+            .garbage
+            .extend(older.into_iter().map(|key| (key, Garbage::default())));
         state.index.checkpoint = checkpoint;
         self.work.borrow_mut().owes_checkpoint = false;
         Ok(())

@@ -18,8 +18,13 @@ const NOBODY: &str = "nobody";
 
 /// Reads a claim's text, which is its owner, a space and its token. Protocol 1 had no tokens.
 fn claim_of(text: &str) -> Claim {
-    let (owner, token) = text.split_once(' ').map_or((text, None), |(owner, token)| (owner, Some(token.into())));
-    Claim { owner: owner.into(), token }
+    let (owner, token) = text
+        .split_once(' ')
+        .map_or((text, None), |(owner, token)| (owner, Some(token.into())));
+    Claim {
+        owner: owner.into(),
+        token,
+    }
 }
 
 impl Visit<'_> {
@@ -27,7 +32,9 @@ impl Visit<'_> {
     pub async fn asker(&self) -> Result<Option<Rc<str>>> {
         let locks = self.syncer.store.locks().held(CLAIM_LOCKS).await?;
         let mut askers = locks.iter().filter_map(|lock| lock.split_once('/'));
-        Ok(askers.find(|(_, chat)| Some(*chat) == self.name.as_deref()).map(|(token, _)| token.into()))
+        Ok(askers
+            .find(|(_, chat)| Some(*chat) == self.name.as_deref())
+            .map(|(token, _)| token.into()))
     }
 
     /// Shares and claims what needs it. Tells whether there was any.
@@ -45,7 +52,8 @@ impl Visit<'_> {
         }
         let (_turn, local) = step!(self.hold().await);
         let now = self.syncer.runtime.now();
-        let added = SharedCalls::of(&local.rows, &store_id).into_rows(&self.bucket.space, &winners, now);
+        let added =
+            SharedCalls::of(&local.rows, &store_id).into_rows(&self.bucket.space, &winners, now);
         if !added.rows.is_empty() {
             step!(self.add_rows(local, added).await);
         }
@@ -59,7 +67,9 @@ impl Visit<'_> {
             // Its claim, if it has one, is on a remote that this device cannot ask.
             return Ok(claim_of(NOBODY));
         }
-        let name = bucket.hidden_name("call", &format!("{} {}", call.message, call.call.id)).await?;
+        let name = bucket
+            .hidden_name("call", &format!("{} {}", call.message, call.call.id))
+            .await?;
         let key = bucket.folder("claims") + &name;
         syncer.confirm(bucket).await?;
         let winner = match bucket.put(&key, &own).await? {
@@ -67,7 +77,10 @@ impl Visit<'_> {
             false => bucket.get(&key).await?.found().unwrap_or(NOBODY.into()),
         };
         // The remote may have been emptied just before, claims and all.
-        syncer.check_key(bucket).await.inspect_err(|error| syncer.halt(error))?;
+        syncer
+            .check_key(bucket)
+            .await
+            .inspect_err(|error| syncer.halt(error))?;
         Ok(claim_of(&winner))
     }
 }

@@ -37,8 +37,12 @@ impl Syncer {
         if let Some(bytes) = self.read_own(Table::remote(), KEY).await? {
             return Keyring::read(&bytes);
         }
-        let old = self.read_own(Table::old_remote(), "state").await?.unwrap_or_default();
-        let envelope = serde_json::from_slice(&old).map_or(Vec::new(), |old: OldState| old.envelope);
+        let old = self
+            .read_own(Table::old_remote(), "state")
+            .await?
+            .unwrap_or_default();
+        let envelope =
+            serde_json::from_slice(&old).map_or(Vec::new(), |old: OldState| old.envelope);
         Ok(Envelope::read(&envelope)?.map(Keyring::of_protocol_1))
     }
 
@@ -46,13 +50,19 @@ impl Syncer {
     pub(super) async fn connect(&self) -> Result<Rc<Bucket>> {
         let (own, object) = (self.own_keyring().await?, self.setup.remote.get(KEY).await?);
         let found = Keyring::read(object.as_deref().unwrap_or_default())?;
-        let space_in_use = self.bucket.borrow().as_ref().map(|bucket| bucket.space.clone());
+        let space_in_use = self
+            .bucket
+            .borrow()
+            .as_ref()
+            .map(|bucket| bucket.space.clone());
         // Another tab may have moved the store since this one connected, and must not be undone.
         let may_move = own.as_ref().is_none_or(|own| {
             self.setup.moves && space_in_use.is_none_or(|space| space == own.space())
         });
         let (keyring, mut key) = match (&found, &own) {
-            (Some(found), Some(own)) if found.space() == own.space() => (self.newest_of(found, own)?, None),
+            (Some(found), Some(own)) if found.space() == own.space() => {
+                (self.newest_of(found, own)?, None)
+            }
             // A new device has made a key where only the key was lost.
             (Some(found), Some(own)) if !may_move => match self.has_feed(own).await? {
                 true => (found.clone(), None),
@@ -63,41 +73,73 @@ impl Syncer {
             _ if object.is_some() => {
                 return Err(DAMAGED.error("the remote's key is damaged; start sync on a device that has synced before, which mends it, or empty the remote"));
             }
-            _ if may_move => self.make_key().await.map(|(keyring, key)| (keyring, Some(key)))?,
+            _ if may_move => self
+                .make_key()
+                .await
+                .map(|(keyring, key)| (keyring, Some(key)))?,
             _ => return Err(other_remote()),
         };
         if key.is_none()
             && found.as_ref() != Some(&keyring)
-            && !self.setup.remote.put(KEY, &keyring.to_bytes(), object.is_none()).await?
+            && !self
+                .setup
+                .remote
+                .put(KEY, &keyring.to_bytes(), object.is_none())
+                .await?
         {
             return Err(stale());
         }
-        let open = self.bucket.borrow().as_ref().map(|bucket| bucket.keys.newest.clone());
+        let open = self
+            .bucket
+            .borrow()
+            .as_ref()
+            .map(|bucket| bucket.keys.newest.clone());
         key = key.or(open.filter(|open| keyring.holds(open)));
         let key = match key {
             Some(key) => key,
             None => self.unlock(&keyring).await?,
         };
         let keys = keyring.keys(&self.crypto, key).await?;
-        let bucket = Bucket::new(self.setup.remote.clone(), self.crypto.clone(), keyring, keys);
+        let bucket = Bucket::new(
+            self.setup.remote.clone(),
+            self.crypto.clone(),
+            keyring,
+            keys,
+        );
         self.belong_to(&bucket, own).await?;
         Ok(bucket)
     }
 
     /// The object may be behind, after a change of key that was cut short or a restore of the remote.
     fn newest_of(&self, found: &Keyring, own: &Keyring) -> Result<Keyring> {
-        let in_feed = Keyring::read(&self.state.borrow().index.key)?.filter(|it| it.space() == found.space());
+        let in_feed =
+            Keyring::read(&self.state.borrow().index.key)?.filter(|it| it.space() == found.space());
         let all = in_feed.iter().chain([own, found]);
-        Ok(all.max_by_key(|keyring| keyring.revision).unwrap_or(found).clone())
+        Ok(all
+            .max_by_key(|keyring| keyring.revision)
+            .unwrap_or(found)
+            .clone())
     }
 
     async fn has_feed(&self, keyring: &Keyring) -> Result<bool> {
-        Ok(self.setup.remote.get(&entry_key(&keyring.space(), 1)).await?.is_some())
+        Ok(self
+            .setup
+            .remote
+            .get(&entry_key(&keyring.space(), 1))
+            .await?
+            .is_some())
     }
 
     async fn make_key(&self) -> Result<(Keyring, Rc<DataKey>)> {
-        let secret = self.secrets.borrow().first().cloned().filter(|secret| !secret.is_recovery());
-        let secret = secret.ok_or_else(|| LOCKED.error("the remote is empty, so there is nothing for a recovery key to open"))?;
+        let secret = self
+            .secrets
+            .borrow()
+            .first()
+            .cloned()
+            .filter(|secret| !secret.is_recovery());
+        let secret = secret.ok_or_else(|| {
+            LOCKED.error("the remote is empty, so there is nothing for a recovery key to open")
+        })?;
         let (remote, key) = (&self.setup.remote, DataKey::generate(&self.crypto).await?);
         let keyring = Keyring::first(&key, &secret).await?;
         let object = keyring.to_bytes();
@@ -134,11 +176,13 @@ impl Syncer {
         }
         for table in &self.setup.tables {
             if !self.has_own(Table::synced_tables(), table.name()).await? {
-                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec()).await?;
+                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec())
+                    .await?;
             }
         }
         if before.as_ref() != Some(&bucket.keyring) {
-            self.write_own(Table::remote(), KEY, bucket.keyring.to_bytes()).await?;
+            self.write_own(Table::remote(), KEY, bucket.keyring.to_bytes())
+                .await?;
             self.store.clear(Table::old_remote(), true).await?;
         }
         if before.is_none() || self.state.borrow().space != bucket.space {
@@ -152,21 +196,36 @@ impl Syncer {
     /// Fails unless the remote still has this key.
     pub(super) async fn check_key(&self, bucket: &Bucket) -> Result<()> {
         let found = Keyring::read(&bucket.remote.get(KEY).await?.unwrap_or_default())?;
-        (found.as_ref() == Some(&bucket.keyring)).then_some(()).ok_or_else(stale)
+        (found.as_ref() == Some(&bucket.keyring))
+            .then_some(())
+            .ok_or_else(stale)
     }
 
     /// Has the feed say what the key is, since that is how other devices learn of a change before they write.
     /// A remote of protocol 1 gets its first revision here, which locks out the devices that still speak that.
     pub(super) async fn announce_key(&self, bucket: &Rc<Bucket>) -> Result<()> {
-        let in_feed = Keyring::read(&self.state.borrow().index.key)?.and_then(|keyring| keyring.revision);
-        let secret = self.secrets.borrow().first().cloned().filter(Secret::has_other_spaces);
+        let in_feed =
+            Keyring::read(&self.state.borrow().index.key)?.and_then(|keyring| keyring.revision);
+        let secret = self
+            .secrets
+            .borrow()
+            .first()
+            .cloned()
+            .filter(Secret::has_other_spaces);
         let keyring = match (bucket.keyring.revision, secret) {
             (Some(revision), _) if revision <= in_feed.unwrap_or_default() => return Ok(()),
             (Some(_), _) => bucket.keyring.clone(),
-            (None, Some(secret)) => bucket.keyring.with_secret(&bucket.keys.newest, &secret).await?,
+            (None, Some(secret)) => {
+                bucket
+                    .keyring
+                    .with_secret(&bucket.keys.newest, &secret)
+                    .await?
+            }
             (None, None) => bucket.keyring.revised(),
         };
-        self.commit(bucket, Vec::new(), keyring.to_bytes()).await.and(Err(stale()))
+        self.commit(bucket, Vec::new(), keyring.to_bytes())
+            .await
+            .and(Err(stale()))
     }
 
     /// Makes a new data key under `secret`. If there was a recovery key, it gives the text of a new one.
@@ -177,7 +236,10 @@ impl Syncer {
             let mut secrets = vec![secret.clone()];
             secrets.extend(has_recovery.then(|| Secret::Recovery(recovery.clone())));
             self.secrets.borrow_mut().push(secret.clone());
-            bucket.keyring.with_new_key(&self.crypto, &bucket.keys, &secrets).await
+            bucket
+                .keyring
+                .with_new_key(&self.crypto, &bucket.keys, &secrets)
+                .await
         })
         .await?;
         Ok(has_recovery.then_some(recovery))
@@ -187,14 +249,22 @@ impl Syncer {
     pub async fn create_recovery_key(self: &Rc<Self>) -> Result<Rc<str>> {
         let text = Secret::new_recovery_key(self.crypto.as_ref());
         let secret = Secret::Recovery(text.clone());
-        self.revise_key(&mut async |bucket| bucket.keyring.with_secret(&bucket.keys.newest, &secret).await)
-            .await
-            .map(|()| text)
+        self.revise_key(&mut async |bucket| {
+            bucket
+                .keyring
+                .with_secret(&bucket.keys.newest, &secret)
+                .await
+        })
+        .await
+        .map(|()| text)
     }
 
     /// The entry in the feed is what makes the change, so of two that are made at once only one counts. Any device
     /// that reads it then writes the object.
-    async fn revise_key(self: &Rc<Self>, revise: &mut impl AsyncFnMut(&Bucket) -> Result<Keyring>) -> Result<()> {
+    async fn revise_key(
+        self: &Rc<Self>,
+        revise: &mut impl AsyncFnMut(&Bucket) -> Result<Keyring>,
+    ) -> Result<()> {
         let (_alone, mut revised) = (self.begin().await?, None);
         for _ in 0..MOST_TRIES {
             let bucket = self.verify().await?;

@@ -32,7 +32,10 @@ impl Syncer {
     pub(super) async fn identify(&self) -> Result<()> {
         let device = self.store.identity(true).await?.id;
         if device != self.device() {
-            self.signature.replace(Signature { device, ..Signature::default() });
+            self.signature.replace(Signature {
+                device,
+                ..Signature::default()
+            });
         }
         Ok(())
     }
@@ -41,8 +44,13 @@ impl Syncer {
     pub(super) async fn sign(&self, bucket: &Bucket) -> Result<Signature> {
         if self.signature.borrow().run.is_empty() {
             let (run, earlier) = (bucket.random_name(), self.own_runs().await?);
-            let runs: Vec<_> = [&*run].into_iter().chain(earlier.lines()).take(MOST_RUNS).collect();
-            self.write_own(Table::remote(), RUNS, runs.join("\n").into_bytes()).await?;
+            let runs: Vec<_> = [&*run]
+                .into_iter()
+                .chain(earlier.lines())
+                .take(MOST_RUNS)
+                .collect();
+            self.write_own(Table::remote(), RUNS, runs.join("\n").into_bytes())
+                .await?;
             self.signature.borrow_mut().run = run;
         }
         Ok(self.signature.borrow().clone())
@@ -60,12 +68,16 @@ impl Syncer {
             return Ok(());
         }
         let id = new_id(self.runtime.as_ref());
-        self.write_own(Table::identity(), "id", id.as_bytes().to_vec()).await?;
+        self.write_own(Table::identity(), "id", id.as_bytes().to_vec())
+            .await?;
         self.identify().await
     }
 
     async fn own_runs(&self) -> Result<Rc<str>> {
-        let runs = self.store.read_text(self.runtime.as_ref(), Table::remote(), RUNS).await?;
+        let runs = self
+            .store
+            .read_text(self.runtime.as_ref(), Table::remote(), RUNS)
+            .await?;
         Ok(runs.unwrap_or_default())
     }
 }

@@ -46,7 +46,10 @@ impl DeletionLines {
     /// What the stored and the new add up to.
     pub fn all(&self) -> Deletes {
         let mut all = self.applied.clone();
-        self.new.iter().filter_map(|line| Deletion::parse(line)).for_each(|deletion| all.add(&deletion));
+        self.new
+            .iter()
+            .filter_map(|line| Deletion::parse(line))
+            .for_each(|deletion| all.add(&deletion));
         all
     }
 
@@ -58,7 +61,9 @@ impl DeletionLines {
 
     /// The stored lines that are whole.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.stored.lines().filter(|line| Deletion::parse(line).is_some())
+        self.stored
+            .lines()
+            .filter(|line| Deletion::parse(line).is_some())
     }
 }
 
@@ -69,36 +74,72 @@ impl Visit<'_> {
         let digest = file.as_deref().map(number_digest);
         let has_changed = digest != self.deletions.digest;
         if has_changed {
-            self.take_stored(String::from_utf8_lossy(&file.unwrap_or_default()).into_owned(), digest);
+            self.take_stored(
+                String::from_utf8_lossy(&file.unwrap_or_default()).into_owned(),
+                digest,
+            );
         }
         Ok(has_changed)
     }
 
     fn take_stored(&mut self, stored: String, digest: Option<u64>) {
         let deletions = &mut self.deletions;
-        deletions.new.retain(|new| stored.lines().all(|line| line != new));
-        (deletions.applied, deletions.stored, deletions.digest) = (Deletes::parse(&stored), stored, digest);
+        deletions
+            .new
+            .retain(|new| stored.lines().all(|line| line != new));
+        (deletions.applied, deletions.stored, deletions.digest) =
+            (Deletes::parse(&stored), stored, digest);
     }
 
     /// Stores these lines, which must have been applied. Ends the visit if the user has deleted anything meanwhile.
     pub async fn store_deletions(&mut self, lines: Vec<String>) -> Step<()> {
-        let stored = lines.iter().fold(self.deletions.stored.clone(), |stored, line| stored + line + "\n");
-        let (key, old, new) = (self.digest.as_str().into(), self.deletions.digest, stored.clone().into_bytes());
+        let stored = lines
+            .iter()
+            .fold(self.deletions.stored.clone(), |stored, line| {
+                stored + line + "\n"
+            });
+        let (key, old, new) = (
+            self.digest.as_str().into(),
+            self.deletions.digest,
+            stored.clone().into_bytes(),
+        );
         let digest = number_digest(&new);
-        step!(self.commit(Change::Value { table: Table::deletes(), key, old, new: Some(new.into()) }).await);
+        step!(
+            self.commit(Change::Value {
+                table: Table::deletes(),
+                key,
+                old,
+                new: Some(new.into())
+            })
+            .await
+        );
         self.take_stored(stored, Some(digest));
         Ok(Ok(()))
     }
 
     /// Fetches the deletions that this device lacks.
     pub async fn fetch_deletions(&mut self) -> Step<()> {
-        let objects: Vec<Object> = self.listing.objects.iter().filter(|it| it.deletion.is_some()).cloned().collect();
+        let objects: Vec<Object> = self
+            .listing
+            .objects
+            .iter()
+            .filter(|it| it.deletion.is_some())
+            .cloned()
+            .collect();
         if !self.digest.is_empty() && !objects.is_empty() {
             self.read_deletions().await?;
         }
         let own: HashSet<u64> = self.deletions.lines().map(key_of).collect();
-        for object in objects.iter().filter(|object| object.deletion.is_some_and(|key| !own.contains(&key))) {
-            match self.bucket.get(&self.bucket.object_key(self.id, object)).await?.found() {
+        for object in objects
+            .iter()
+            .filter(|object| object.deletion.is_some_and(|key| !own.contains(&key)))
+        {
+            match self
+                .bucket
+                .get(&self.bucket.object_key(self.id, object))
+                .await?
+                .found()
+            {
                 Some(SentDeletion { digest, line }) => {
                     if self.digest.is_empty() {
                         self.know_as(Known::gone_chat(digest));
@@ -120,7 +161,10 @@ impl Visit<'_> {
         if let Some(deletion) = revival.or_else(|| self.earlier_notes(local, &all)) {
             self.deletions.add(&deletion, now);
             let line = Vec::from_iter(self.deletions.new.pop());
-            return self.store_deletions(line).await.map(|stored| stored.map(|()| true));
+            return self
+                .store_deletions(line)
+                .await
+                .map(|stored| stored.map(|()| true));
         }
         if all.is_empty() {
             return Ok(Ok(false));
@@ -130,15 +174,27 @@ impl Visit<'_> {
         if versions_of(&kept) != versions_of(&local.items) {
             let held;
             (_turn, held) = step!(self.hold().await);
-            if held.stored.fingerprint != local.stored.fingerprint || held.stored.note != local.stored.note {
+            if held.stored.fingerprint != local.stored.fingerprint
+                || held.stored.note != local.stored.note
+            {
                 return Ok(Ok(true));
             }
             // What this device had erased must stay so, even if the device that deleted the chat had not heard of it.
-            let erased = held.rows.erased_ids().into_iter().filter(|id| !all.has_erased(id));
+            let erased = held
+                .rows
+                .erased_ids()
+                .into_iter()
+                .filter(|id| !all.has_erased(id));
             let erased: Vec<_> = erased.map(|id| key_of(&id)).collect();
             step!(self.keep_only(held, kept).await);
             if !erased.is_empty() {
-                self.deletions.add(&Deletion { erased, ..Deletion::default() }, now);
+                self.deletions.add(
+                    &Deletion {
+                        erased,
+                        ..Deletion::default()
+                    },
+                    now,
+                );
             }
         } else if self.deletions.new.is_empty() {
             return Ok(Ok(false));
@@ -158,42 +214,90 @@ impl Visit<'_> {
             return None;
         }
         let restored_at = Some(stored.restored_at).filter(|time| *time != self.ledger.restored_at);
-        let is_back = |key: &u64| applied.covers(*key) || all.deleted_at(*key).is_some_and(|time| Some(time) < restored_at);
-        let others = local.items.iter().filter(|item| item.mark.sort() != Sort::Row);
-        let mut keys = if all.is_empty() { Vec::new() } else { local.rows.keys() };
+        let is_back = |key: &u64| {
+            applied.covers(*key)
+                || all
+                    .deleted_at(*key)
+                    .is_some_and(|time| Some(time) < restored_at)
+        };
+        let others = local
+            .items
+            .iter()
+            .filter(|item| item.mark.sort() != Sort::Row);
+        let mut keys = if all.is_empty() {
+            Vec::new()
+        } else {
+            local.rows.keys()
+        };
         keys.extend(others.map(|item| item.mark.id()));
         keys.retain(is_back);
         let records = local.items.iter().filter(|item| !item.mark.is_of_log());
-        let is_old_title = |item: &Item| survivors(std::slice::from_ref(item), applied, false, false).is_empty();
+        let is_old_title =
+            |item: &Item| survivors(std::slice::from_ref(item), applied, false, false).is_empty();
         if keys.is_empty() && (local.has_messages() || !records.clone().any(is_old_title)) {
             return None;
         }
         keys.extend(records.map(|item| item.mark.id()));
-        Some(Deletion { revives: true, keys, ..Deletion::default() })
+        Some(Deletion {
+            revives: true,
+            keys,
+            ..Deletion::default()
+        })
     }
 
     /// A note that was deleted here may have had a place far past the clock. The notes before that place must go too.
     fn earlier_notes(&self, local: &Local, all: &Deletes) -> Option<Deletion> {
         let (order, id) = self.ledger.note;
-        let is_due = local.stored.note.is_none() && self.deletions.applied.covers(id) && all.note.is_some_and(|note| note < order);
-        is_due.then(|| Deletion { note: Some(order), ..Deletion::default() })
+        let is_due = local.stored.note.is_none()
+            && self.deletions.applied.covers(id)
+            && all.note.is_some_and(|note| note < order);
+        is_due.then(|| Deletion {
+            note: Some(order),
+            ..Deletion::default()
+        })
     }
 
     /// Leaves the chat with these of its items. The rows go last, since they are what shows that the rest is stale.
     async fn keep_only(&self, local: Local, kept: Vec<Item>) -> Step<()> {
         let (name, after) = (self.name.clone().unwrap_or_default(), local.stored.version);
-        let (own, log): (Vec<_>, Vec<_>) = (local.items.iter().filter(|it| it.mark.is_of_log()).cloned().collect(), kept.iter().filter(|it| it.mark.is_of_log()).cloned().collect());
+        let (own, log): (Vec<_>, Vec<_>) = (
+            local
+                .items
+                .iter()
+                .filter(|it| it.mark.is_of_log())
+                .cloned()
+                .collect(),
+            kept.iter()
+                .filter(|it| it.mark.is_of_log())
+                .cloned()
+                .collect(),
+        );
         if kept.is_empty() {
             return self.commit(Change::Delete { name, after }).await;
         }
         if let Some(note) = local.note().filter(|_| !has_sort(&kept, Sort::Note)) {
             let (table, key) = (Table::memories(), note_key(&name).into());
-            step!(self.commit(Change::Value { table, key, old: Some(note.mark.id()), new: None }).await);
+            step!(
+                self.commit(Change::Value {
+                    table,
+                    key,
+                    old: Some(note.mark.id()),
+                    new: None
+                })
+                .await
+            );
         }
         let about = about_in(&kept).to_text()?;
         if *about != *local.stored.about {
             let (name, old) = (name.clone(), local.stored.about.clone());
-            step!(self.commit(Change::Describe { name, old, new: about.into() }).await);
+            step!(
+                self.commit(Change::Describe {
+                    name,
+                    old,
+                    new: about.into()
+                })
+                .await
+            );
         }
         if versions_of(&own) == versions_of(&log) {
             return Ok(Ok(()));
@@ -204,12 +308,23 @@ impl Visit<'_> {
                 rows.tidy();
                 View::of(&local.rows).keep_in(&mut rows);
                 // It stays the same copy, whose calls are its own.
-                let copy = local.rows.header().map(|header| header.copy).filter(|copy| !copy.is_empty());
-                let copy = copy.unwrap_or_else(|| random_short_id(self.syncer.runtime.as_ref()).into());
+                let copy = local
+                    .rows
+                    .header()
+                    .map(|header| header.copy)
+                    .filter(|copy| !copy.is_empty());
+                let copy =
+                    copy.unwrap_or_else(|| random_short_id(self.syncer.runtime.as_ref()).into());
                 ChatCopy::Service(rows).into_file(copy)?
             }
             false => Turns::default().file_with(&log),
         };
-        self.commit(Change::Replace { name, after, bytes: file.into(), files: Vec::new() }).await
+        self.commit(Change::Replace {
+            name,
+            after,
+            bytes: file.into(),
+            files: Vec::new(),
+        })
+        .await
     }
 }

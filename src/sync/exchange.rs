@@ -69,8 +69,16 @@ impl Syncer {
     /// Each chat that is held up, with its name if this device knows that.
     pub fn problems(&self) -> Vec<(Option<Rc<str>>, Error)> {
         let work = self.work.borrow();
-        let of_files = work.file_problems.iter().filter(|(id, _)| !work.problems.contains_key(*id));
-        let named = |(id, error): (&String, &Error)| (work.known.get(id).and_then(|it| it.name.clone()), error.clone());
+        let of_files = work
+            .file_problems
+            .iter()
+            .filter(|(id, _)| !work.problems.contains_key(*id));
+        let named = |(id, error): (&String, &Error)| {
+            (
+                work.known.get(id).and_then(|it| it.name.clone()),
+                error.clone(),
+            )
+        };
         work.problems.iter().chain(of_files).map(named).collect()
     }
 
@@ -106,7 +114,9 @@ impl Syncer {
 
     pub(super) fn check_going(&self) -> Result<()> {
         let halted = self.work.borrow().halted.clone();
-        halted.or(self.closing.has_fired().then(stopped)).map_or(Ok(()), Err)
+        halted
+            .or(self.closing.has_fired().then(stopped))
+            .map_or(Ok(()), Err)
     }
 
     /// Connects, and reads the feed to its end.
@@ -122,7 +132,9 @@ impl Syncer {
             };
             match verified.await {
                 Err(error) if error.kind() == Some(STALE) => {}
-                verified => return verified.inspect(|_| self.verified_at.set(Some(self.runtime.now()))),
+                verified => {
+                    return verified.inspect(|_| self.verified_at.set(Some(self.runtime.now())));
+                }
             }
         }
         Err(stale())
@@ -131,7 +143,9 @@ impl Syncer {
     /// The bucket in use, unless it is time to verify it, or the store has been cleared or moved meanwhile.
     async fn trusted_bucket(&self) -> Result<Option<Rc<Bucket>>> {
         let bucket = self.bucket.borrow().clone();
-        let Some(bucket) = bucket.filter(|_| self.is_recent(self.verified_at.get(), VERIFY_EVERY_MS)) else {
+        let Some(bucket) =
+            bucket.filter(|_| self.is_recent(self.verified_at.get(), VERIFY_EVERY_MS))
+        else {
             return Ok(None);
         };
         let is_own = self.own_keyring().await?.as_ref() == Some(&bucket.keyring);
@@ -144,7 +158,8 @@ impl Syncer {
             None => (self.verify().await?, true),
         };
         let failure = Pass::run(self, &bucket, reason != Reason::Change).await?;
-        let has_upkeep = self.is_checkpoint_due() || self.state.borrow().garbage.len() >= LEAST_GARBAGE;
+        let has_upkeep =
+            self.is_checkpoint_due() || self.state.borrow().garbage.len() >= LEAST_GARBAGE;
         let keeps_up = is_verified || (reason == Reason::Timer && has_upkeep);
         if keeps_up && has_upkeep {
             self.confirm(&bucket).await?;

@@ -36,7 +36,8 @@ impl Syncer {
             let position = self.position();
             match self.entries_after(bucket, position).await?.first() {
                 None => break,
-                Some(next) if *next == position + 1 && self.read_entries(bucket, 1).await?.is_some() => {}
+                Some(next)
+                    if *next == position + 1 && self.read_entries(bucket, 1).await?.is_some() => {}
                 Some(_) => self.get_past_damage(bucket).await?,
             }
         }
@@ -81,7 +82,8 @@ impl Syncer {
             }
         };
         let outcome = confirmed.await;
-        self.confirmed_at.set(outcome.is_ok().then(|| self.runtime.now()));
+        self.confirmed_at
+            .set(outcome.is_ok().then(|| self.runtime.now()));
         outcome.inspect_err(|error| self.halt(error))
     }
 
@@ -97,7 +99,9 @@ impl Syncer {
         let starts = self.work.borrow().starts;
         self.pull(bucket).await?;
         self.detect_copy().await?;
-        (self.work.borrow().starts == starts).then_some(()).ok_or_else(stale)
+        (self.work.borrow().starts == starts)
+            .then_some(())
+            .ok_or_else(stale)
     }
 
     async fn pull(&self, bucket: &Rc<Bucket>) -> Result<()> {

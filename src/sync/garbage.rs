@@ -25,14 +25,22 @@ pub struct Garbage {
 /// The hidden name of the chat, and the name of the object, that have this key or a piece with it.
 fn owner_of(key: &str) -> Option<(&str, &str)> {
     let (folder, name) = key.rsplit_once('/')?;
-    let (_, chat) = folder.split_once("/chats/").or(folder.split_once("/deletes/"))?;
-    let end = name.match_indices('-').nth(1).map_or(name.len(), |(at, _)| at);
+    let (_, chat) = folder
+        .split_once("/chats/")
+        .or(folder.split_once("/deletes/"))?;
+    let end = name
+        .match_indices('-')
+        .nth(1)
+        .map_or(name.len(), |(at, _)| at);
     Some((chat, name.get(..end)?))
 }
 
 /// Whether no version of the listing from this one on has the object. One with a later number may be on its way.
 fn is_stray(listing: &Listing, name: &str) -> bool {
-    let number = name.split('-').next().and_then(|number| number.parse::<u64>().ok());
+    let number = name
+        .split('-')
+        .next()
+        .and_then(|number| number.parse::<u64>().ok());
     listing.find(name).is_none() && number.is_some_and(|number| number <= listing.version)
 }
 
@@ -40,7 +48,11 @@ impl Syncer {
     /// Whoever drops an object deletes it. In case that device never gets to it, the others delete replaced records too.
     pub(super) fn note_dropped(&self, bucket: &Bucket, entry: &FeedEntry) {
         let is_own = *entry.device == *self.device();
-        for change in entry.changes.iter().filter(|change| !change.dropped.is_empty()) {
+        for change in entry
+            .changes
+            .iter()
+            .filter(|change| !change.dropped.is_empty())
+        {
             let mut dropped = self.state.borrow().index.listing_of(&change.chat).objects;
             // The sweep after a scrub takes all but the deletions.
             dropped.retain(|object| {
@@ -59,14 +71,20 @@ impl Syncer {
                 has_pieces: object.may_have_pieces(),
                 is_urgent: is_own && object.is_records,
             };
-            self.state.borrow_mut().garbage.insert(bucket.object_key(chat, object), garbage);
+            self.state
+                .borrow_mut()
+                .garbage
+                .insert(bucket.object_key(chat, object), garbage);
         }
     }
 
     /// Deletes what is due of the garbage or, unless `takes_all`, of that which is urgent.
     pub(super) async fn collect_garbage(&self, bucket: &Bucket, takes_all: bool) -> Result<()> {
         let all = self.state.borrow().garbage.clone();
-        for (key, garbage) in all.into_iter().filter(|(_, garbage)| takes_all || garbage.is_urgent) {
+        for (key, garbage) in all
+            .into_iter()
+            .filter(|(_, garbage)| takes_all || garbage.is_urgent)
+        {
             if let Some((chat, name)) = owner_of(&key) {
                 let state = &mut *self.state.borrow_mut();
                 match state.index.chats.get(chat) {
@@ -130,6 +148,9 @@ impl Syncer {
 
     fn keep_unlisted(&self, keys: &mut Vec<String>) {
         let chats = &self.state.borrow().index.chats;
-        keys.retain(|key| owner_of(key).is_some_and(|(chat, name)| chats.get(chat).and_then(|it| it.find(name)).is_none()));
+        keys.retain(|key| {
+            owner_of(key)
+                .is_some_and(|(chat, name)| chats.get(chat).and_then(|it| it.find(name)).is_none())
+        });
     }
 }

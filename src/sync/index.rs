@@ -133,7 +133,11 @@ pub struct Index {
 impl ChatUpdate {
     /// A change that holds only for this version of the chat's listing.
     pub fn to(chat: &str, listing: &Listing) -> Self {
-        Self { chat: chat.to_owned(), base: Some(listing.version), ..Self::default() }
+        Self {
+            chat: chat.to_owned(),
+            base: Some(listing.version),
+            ..Self::default()
+        }
     }
 }
 
@@ -145,7 +149,9 @@ impl Object {
 
 impl Listing {
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &Object> {
-        self.objects.iter().filter(|object| object.file.is_none() && object.deletion.is_none())
+        self.objects
+            .iter()
+            .filter(|object| object.file.is_none() && object.deletion.is_none())
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Object> {
@@ -157,7 +163,8 @@ impl Listing {
     }
 
     pub fn file(&self, tag: &str) -> Option<&Object> {
-        self.files().find(|object| object.file.as_deref() == Some(tag))
+        self.files()
+            .find(|object| object.file.as_deref() == Some(tag))
     }
 
     /// The name for an object that is to be added to this version of the listing.
@@ -172,14 +179,22 @@ impl Listing {
 
     fn apply(&mut self, change: &ChatUpdate, position: u64, writer: &str) {
         self.version = position;
-        self.objects.retain(|object| !change.dropped.contains(&object.name));
+        self.objects
+            .retain(|object| !change.dropped.contains(&object.name));
         for object in &mut self.objects {
             object.is_lost |= change.lost.contains(&object.name);
-            if let Some((_, size)) = change.finished.iter().find(|(name, _)| *name == object.name) {
+            if let Some((_, size)) = change
+                .finished
+                .iter()
+                .find(|(name, _)| *name == object.name)
+            {
                 (object.is_pending, object.size) = (false, *size);
             }
         }
-        let signed = |object: &Object| Object { writer: writer.to_owned(), ..object.clone() };
+        let signed = |object: &Object| Object {
+            writer: writer.to_owned(),
+            ..object.clone()
+        };
         self.objects.extend(change.added.iter().map(signed));
         self.spared.extend(change.spared.iter().cloned());
         self.value = change.value.clone().or(self.value.take());

@@ -81,7 +81,10 @@ impl Item {
 
     /// A note that gets a later place counts as changed.
     pub fn of_note(text: Rc<str>, order: u64) -> Self {
-        Self { mark: ItemMark(Sort::Note, key_of(&text), order as u32, order), text }
+        Self {
+            mark: ItemMark(Sort::Note, key_of(&text), order as u32, order),
+            text,
+        }
     }
 }
 
@@ -110,12 +113,19 @@ pub fn rows_of(items: &[Item], session_id: &Rc<str>) -> RowSet {
 
 /// A row that keeps this device on its branch is no item.
 pub fn items_of(rows: &RowSet) -> Vec<Item> {
-    rows.rows.iter().filter(|row| !row.is_of_view()).map(Item::of_row).collect()
+    rows.rows
+        .iter()
+        .filter(|row| !row.is_of_view())
+        .map(Item::of_row)
+        .collect()
 }
 
 /// The items for a chat's title and metadata.
 pub fn about_items(about: &str) -> Vec<Item> {
-    let item = |part: String| Item { mark: ItemMark(Sort::About, key_of(&part), 0, 0), text: part.into() };
+    let item = |part: String| Item {
+        mark: ItemMark(Sort::About, key_of(&part), 0, 0),
+        text: part.into(),
+    };
     About::parse(about).parts().map(item).collect()
 }
 
@@ -131,12 +141,22 @@ pub fn about_in(items: &[Item]) -> About {
 /// A copy that still has something deleted is stale, which the caller may know already. Its summaries, its note and any
 /// title from before the delete may repeat what was deleted, so those go too. `has_others` says that the chat has
 /// messages beside these.
-pub fn survivors(items: &[Item], deletes: &Deletes, mut is_stale: bool, has_others: bool) -> Vec<Item> {
+pub fn survivors(
+    items: &[Item],
+    deletes: &Deletes,
+    mut is_stale: bool,
+    has_others: bool,
+) -> Vec<Item> {
     if deletes.is_empty() {
         return items.to_vec();
     }
-    let (mut rows, is_live) = (rows_of(items, &"".into()), |item: &&Item| !deletes.covers(item.mark.id()));
-    let turns: Vec<_> = of_sort(items, Sort::Turn).filter(is_live).cloned().collect();
+    let (mut rows, is_live) = (rows_of(items, &"".into()), |item: &&Item| {
+        !deletes.covers(item.mark.id())
+    });
+    let turns: Vec<_> = of_sort(items, Sort::Turn)
+        .filter(is_live)
+        .cloned()
+        .collect();
     is_stale |= rows.remove_deleted(deletes) || turns.len() < of_sort(items, Sort::Turn).count();
     if rows.repeat_erasures(deletes) {
         rows.tidy();
@@ -145,13 +165,20 @@ pub fn survivors(items: &[Item], deletes: &Deletes, mut is_stale: bool, has_othe
     if is_stale && !has_messages {
         return Vec::new();
     }
-    rows.rows.retain(|row| !is_stale || !row.is(RowType::Summary));
+    rows.rows
+        .retain(|row| !is_stale || !row.is(RowType::Summary));
     let is_outdated = |item: &Item| match item.mark.sort() {
         Sort::Note if Some(item.mark.order()) <= deletes.note => true,
         _ if deletes.has_revived(item.mark.id()) => false,
         Sort::Note => is_stale,
         _ => (is_stale || !has_messages) && About::parse(&item.text).clock() <= deletes.about,
     };
-    let records = items.iter().filter(|item| !item.mark.is_of_log() && is_live(item) && !is_outdated(item));
-    items_of(&rows).into_iter().chain(turns).chain(records.cloned()).collect()
+    let records = items
+        .iter()
+        .filter(|item| !item.mark.is_of_log() && is_live(item) && !is_outdated(item));
+    items_of(&rows)
+        .into_iter()
+        .chain(turns)
+        .chain(records.cloned())
+        .collect()
 }

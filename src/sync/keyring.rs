@@ -56,22 +56,37 @@ impl Keyring {
     pub fn read(object: &[u8]) -> Result<Option<Self>> {
         let (revision, rest) = match object.strip_prefix(MARK.as_bytes()).and_then(number_line) {
             Some((1, rest)) => (None, rest),
-            Some((PROTOCOL, rest)) => number_line(rest).map_or((None, &[][..]), |(number, rest)| (Some(number), rest)),
+            Some((PROTOCOL, rest)) => {
+                number_line(rest).map_or((None, &[][..]), |(number, rest)| (Some(number), rest))
+            }
             Some((version, _)) if version > PROTOCOL => return Err(newer_version()),
             _ => return Ok(None),
         };
         let envelopes = rest.chunks(Envelope::LENGTH).map(Envelope::read);
-        let envelopes: Option<Vec<_>> = envelopes.collect::<Result<_>>().map_err(|_| newer_version())?;
-        Ok(envelopes.filter(|all| !all.is_empty()).map(|envelopes| Self { revision, envelopes }))
+        let envelopes: Option<Vec<_>> = envelopes
+            .collect::<Result<_>>()
+            .map_err(|_| newer_version())?;
+        Ok(envelopes
+            .filter(|all| !all.is_empty())
+            .map(|envelopes| Self {
+                revision,
+                envelopes,
+            }))
     }
 
     pub fn of_protocol_1(envelope: Envelope) -> Self {
-        Self { revision: None, envelopes: vec![envelope] }
+        Self {
+            revision: None,
+            envelopes: vec![envelope],
+        }
     }
 
     /// The keyring of a new remote.
     pub async fn first(key: &DataKey, secret: &Secret) -> Result<Self> {
-        Ok(Self { revision: Some(0), envelopes: vec![key.wrap(secret).await?] })
+        Ok(Self {
+            revision: Some(0),
+            envelopes: vec![key.wrap(secret).await?],
+        })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -79,7 +94,9 @@ impl Keyring {
             Some(revision) => format!("{MARK}{PROTOCOL}\n{revision}\n").into_bytes(),
             None => format!("{MARK}1\n").into_bytes(),
         };
-        self.envelopes.iter().for_each(|envelope| bytes.extend(envelope.bytes()));
+        self.envelopes
+            .iter()
+            .for_each(|envelope| bytes.extend(envelope.bytes()));
         bytes
     }
 
@@ -94,21 +111,34 @@ impl Keyring {
 
     /// Whether this is the newest key.
     pub fn holds(&self, key: &DataKey) -> bool {
-        self.envelopes.first().is_some_and(|newest| newest.holds(key))
+        self.envelopes
+            .first()
+            .is_some_and(|newest| newest.holds(key))
     }
 
     /// Fails with [`LOCKED`] for a wrong secret.
     pub async fn unlock(&self, crypto: &Rc<dyn Crypto>, secret: &Secret) -> Result<Rc<DataKey>> {
-        let mut fitting = self.envelopes.iter().filter(|it| it.is_for_recovery() == secret.is_recovery());
-        let envelope = fitting.next().ok_or_else(|| LOCKED.error("the remote has no recovery key"))?;
+        let mut fitting = self
+            .envelopes
+            .iter()
+            .filter(|it| it.is_for_recovery() == secret.is_recovery());
+        let envelope = fitting
+            .next()
+            .ok_or_else(|| LOCKED.error("the remote has no recovery key"))?;
         envelope.open(crypto, secret).await.map(Rc::new)
     }
 
     pub async fn keys(&self, crypto: &Rc<dyn Crypto>, newest: Rc<DataKey>) -> Result<Keys> {
         let mut earlier = Vec::new();
-        for envelope in self.envelopes.iter().filter(|envelope| !envelope.holds(&newest)) {
+        for envelope in self
+            .envelopes
+            .iter()
+            .filter(|envelope| !envelope.holds(&newest))
+        {
             let key = envelope.open(crypto, &newest.as_secret()).await;
-            earlier.push(Rc::new(key.map_err(|_| DAMAGED.error("an earlier key on the remote is damaged"))?));
+            earlier.push(Rc::new(key.map_err(|_| {
+                DAMAGED.error("an earlier key on the remote is damaged")
+            })?));
         }
         Ok(Keys { newest, earlier })
     }
@@ -116,13 +146,20 @@ impl Keyring {
     /// The next revision, in which `secret` takes the place of the secret of its kind. `key` is the newest key.
     pub async fn with_secret(&self, key: &DataKey, secret: &Secret) -> Result<Self> {
         let (mut next, envelope) = (self.revised(), key.wrap(secret).await?);
-        next.envelopes.retain(|old| !old.holds(key) || old.is_for_recovery() != secret.is_recovery());
-        next.envelopes.insert(usize::from(secret.is_recovery()), envelope);
+        next.envelopes
+            .retain(|old| !old.holds(key) || old.is_for_recovery() != secret.is_recovery());
+        next.envelopes
+            .insert(usize::from(secret.is_recovery()), envelope);
         Ok(next)
     }
 
     /// The next revision, with a new data key that only `secrets` open.
-    pub async fn with_new_key(&self, crypto: &Rc<dyn Crypto>, keys: &Keys, secrets: &[Secret]) -> Result<Self> {
+    pub async fn with_new_key(
+        &self,
+        crypto: &Rc<dyn Crypto>,
+        keys: &Keys,
+        secrets: &[Secret],
+    ) -> Result<Self> {
         let (key, mut envelopes) = (DataKey::generate(crypto).await?, Vec::new());
         for secret in secrets {
             envelopes.push(key.wrap(secret).await?);
@@ -130,7 +167,10 @@ impl Keyring {
         for earlier in keys.all() {
             envelopes.push(earlier.wrap(&key.as_secret()).await?);
         }
-        Ok(Self { envelopes, ..self.revised() })
+        Ok(Self {
+            envelopes,
+            ..self.revised()
+        })
     }
 
     /// The next revision, with the same keys.

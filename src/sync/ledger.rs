@@ -44,17 +44,28 @@ impl Ledger {
     /// Adds the uploads among `lines`, each of which but the last is known to have got through. Tells whether there were any.
     fn take_in(&mut self, lines: &[u8]) -> bool {
         let mut has_any = false;
-        for upload in lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Upload>(line).ok()) {
-            let notes = upload.segments.values().flatten().filter(|mark| mark.sort() == Sort::Note);
+        for upload in lines
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<Upload>(line).ok())
+        {
+            let notes = upload
+                .segments
+                .values()
+                .flatten()
+                .filter(|mark| mark.sort() == Sort::Note);
             self.note = notes.map(ItemMark::rank).fold(self.note, Ord::max);
-            self.segments.extend(self.outgoing.replace(upload).unwrap_or_default().segments);
+            self.segments
+                .extend(self.outgoing.replace(upload).unwrap_or_default().segments);
             has_any = true;
         }
         has_any
     }
 
     pub fn marks(&self) -> impl Iterator<Item = &ItemMark> {
-        let outgoing = self.outgoing.iter().flat_map(|upload| upload.segments.values());
+        let outgoing = self
+            .outgoing
+            .iter()
+            .flat_map(|upload| upload.segments.values());
         self.segments.values().chain(outgoing).flatten()
     }
 }
@@ -63,7 +74,8 @@ impl Syncer {
     /// The ledger takes in the uploads that were noted beside it, so that it can be changed freely.
     pub(super) async fn read_ledger(&self, digest: &str) -> Result<Option<Ledger>> {
         let ledger = self.read_own(Table::ledgers(), digest).await?;
-        let mut ledger: Option<Ledger> = ledger.map(|bytes| serde_json::from_slice(&bytes).unwrap_or_default());
+        let mut ledger: Option<Ledger> =
+            ledger.map(|bytes| serde_json::from_slice(&bytes).unwrap_or_default());
         if let Some(pushes) = self.read_own(Table::pushes(), digest).await? {
             if let Some(ledger) = &mut ledger
                 && ledger.take_in(&pushes)
@@ -78,6 +90,7 @@ impl Syncer {
     }
 
     pub(super) async fn write_ledger(&self, digest: &str, ledger: &Ledger) -> Result<()> {
-        self.write_own(Table::ledgers(), digest, to_json(ledger)?).await
+        self.write_own(Table::ledgers(), digest, to_json(ledger)?)
+            .await
     }
 }

@@ -122,13 +122,34 @@ impl Local {
         }
         let note = stored.note.clone().map(|text| {
             let id = key_of(&text);
-            let sent = ledger.marks().filter(|mark| mark.id() == id).map(ItemMark::order).max();
-            let order = sent.filter(|order| *order > 0).unwrap_or_else(|| order_of_note(runtime, &text, ledger.note));
+            let sent = ledger
+                .marks()
+                .filter(|mark| mark.id() == id)
+                .map(ItemMark::order)
+                .max();
+            let order = sent
+                .filter(|order| *order > 0)
+                .unwrap_or_else(|| order_of_note(runtime, &text, ledger.note));
             // A note that is here after its delete has been applied was written since.
-            Item::of_note(text, order.max(deletes.note.map_or(0, |deleted| deleted + 1)))
+            Item::of_note(
+                text,
+                order.max(deletes.note.map_or(0, |deleted| deleted + 1)),
+            )
         });
-        let items = [items_of(&rows), turns.items.clone(), about_items(&stored.about), Vec::from_iter(note)].concat();
-        Ok(Self { stored, copy, rows, turns, items })
+        let items = [
+            items_of(&rows),
+            turns.items.clone(),
+            about_items(&stored.about),
+            Vec::from_iter(note),
+        ]
+        .concat();
+        Ok(Self {
+            stored,
+            copy,
+            rows,
+            turns,
+            items,
+        })
     }
 
     /// When its last message was written.
@@ -137,7 +158,9 @@ impl Local {
     }
 
     pub fn note(&self) -> Option<&Item> {
-        self.items.last().filter(|item| item.mark.sort() == Sort::Note)
+        self.items
+            .last()
+            .filter(|item| item.mark.sort() == Sort::Note)
     }
 
     pub fn has_messages(&self) -> bool {
@@ -150,6 +173,8 @@ impl Local {
 pub fn order_of_note(runtime: &dyn Runtime, note: &str, last: (u64, u64)) -> u64 {
     match last {
         (order, id) if id == key_of(note) => order,
-        (order, _) => time_of_note(runtime, note).unwrap_or_default().max(order + 1),
+        (order, _) => time_of_note(runtime, note)
+            .unwrap_or_default()
+            .max(order + 1),
     }
 }

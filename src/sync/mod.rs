@@ -112,7 +112,12 @@ pub struct Syncer {
 }
 
 impl Syncer {
-    pub fn new(store: Rc<dyn Store>, runtime: Rc<dyn Runtime>, crypto: Rc<dyn Crypto>, setup: Setup) -> Rc<Self> {
+    pub fn new(
+        store: Rc<dyn Store>,
+        runtime: Rc<dyn Runtime>,
+        crypto: Rc<dyn Crypto>,
+        setup: Setup,
+    ) -> Rc<Self> {
         Rc::new(Self {
             store,
             runtime,

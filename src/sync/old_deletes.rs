@@ -22,13 +22,21 @@ impl Visit<'_> {
         // What the upload of a delete held is what that delete had not seen.
         self.ledger.outgoing.take_if(|upload| upload.deletes);
         self.read_deletions().await?;
-        let seen = self.ledger.marks().map(ItemMark::id).filter(|id| !self.ledger.joining.contains(id));
+        let seen = self
+            .ledger
+            .marks()
+            .map(ItemMark::id)
+            .filter(|id| !self.ledger.joining.contains(id));
         if self.add_old_delete(seen.collect()) {
             let line = Vec::from_iter(self.deletions.new.pop());
             step!(self.store_deletions(line).await);
         }
         let key = self.digest.as_str().into();
-        self.syncer.store.delete(old_markers(), vec![key]).await.map(Ok)
+        self.syncer
+            .store
+            .delete(old_markers(), vec![key])
+            .await
+            .map(Ok)
     }
 
     /// Another device's delete covers what the ledger has and the remote has no more.
@@ -42,9 +50,17 @@ impl Visit<'_> {
             return Err(unreadable());
         }
         self.read_deletions().await?;
-        let left = self.segments.values().flatten().flat_map(|segment| &segment.items);
+        let left = self
+            .segments
+            .values()
+            .flatten()
+            .flat_map(|segment| &segment.items);
         let left: HashSet<u64> = left.map(|item| item.mark.id()).collect();
-        let doomed = self.ledger.segments.iter().filter(|(name, _)| !self.listing.spared.contains(name));
+        let doomed = self
+            .ledger
+            .segments
+            .iter()
+            .filter(|(name, _)| !self.listing.spared.contains(name));
         let doomed = doomed.flat_map(|(_, marks)| marks).map(ItemMark::id);
         self.add_old_delete(doomed.filter(|id| !left.contains(id)).collect());
         Ok(Ok(()))
@@ -56,7 +72,11 @@ impl Visit<'_> {
         keys.retain(|key| !all.covers(*key) && !all.has_revived(*key));
         let is_new = !keys.is_empty();
         if is_new {
-            let deletion = Deletion { keys, lacks_messages: true, ..Deletion::default() };
+            let deletion = Deletion {
+                keys,
+                lacks_messages: true,
+                ..Deletion::default()
+            };
             self.deletions.add(&deletion, self.syncer.runtime.now());
         }
         is_new

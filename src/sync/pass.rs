@@ -75,21 +75,37 @@ pub struct Pass<'a> {
 
 /// Whether the error says something of one chat's content, so that other chats may fare better.
 pub fn concerns_one_chat(error: &Error) -> bool {
-    matches!(error.kind(), Some(DAMAGED | CONFLICT | Kind::WrongFormat | Kind::LimitExceeded))
+    matches!(
+        error.kind(),
+        Some(DAMAGED | CONFLICT | Kind::WrongFormat | Kind::LimitExceeded)
+    )
 }
 
 impl<'a> Pass<'a> {
     /// Gives why the first chat that is held up is. Without `polls`, it makes no request unless something is due.
-    pub async fn run(syncer: &'a Syncer, bucket: &'a Rc<Bucket>, polls: bool) -> Result<Option<Error>> {
-        let pass = Self { syncer, bucket, tally: RefCell::default(), news: RefCell::default(), ended: RefCell::default() };
+    pub async fn run(
+        syncer: &'a Syncer,
+        bucket: &'a Rc<Bucket>,
+        polls: bool,
+    ) -> Result<Option<Error>> {
+        let pass = Self {
+            syncer,
+            bucket,
+            tally: RefCell::default(),
+            news: RefCell::default(),
+            ended: RefCell::default(),
+        };
         let lead = async {
-            pass.lead(polls).await.unwrap_or_else(|error| syncer.halt(&error));
+            pass.lead(polls)
+                .await
+                .unwrap_or_else(|error| syncer.halt(&error));
             pass.tally.borrow_mut().is_over = true;
             pass.wake();
             Ok(())
         };
         let mut tasks: Vec<Task<()>> = vec![Box::pin(lead)];
-        tasks.extend((0..=VISITORS).map(|number| Box::pin(pass.visit_all(number == 0)) as Task<()>));
+        tasks
+            .extend((0..=VISITORS).map(|number| Box::pin(pass.visit_all(number == 0)) as Task<()>));
         tasks.extend((0..CARRIERS).map(|_| Box::pin(pass.carry_all()) as Task<()>));
         side_by_side(tasks.len(), tasks, async |task| task.await).await?;
         syncer.work.borrow_mut().active.clear();
@@ -104,13 +120,15 @@ impl<'a> Pass<'a> {
         let (syncer, bucket) = (self.syncer, self.bucket);
         syncer.scan().await?;
         syncer.gather(bucket).await?;
-        let has_work = !syncer.work.borrow().due.is_empty() || !syncer.state.borrow().transfers.is_empty();
+        let has_work =
+            !syncer.work.borrow().due.is_empty() || !syncer.state.borrow().transfers.is_empty();
         if syncer.unsent() > 0 {
             syncer.confirm(bucket).await?;
         } else if (polls || has_work) && !syncer.work.borrow().has_pulled {
             syncer.poll(bucket).await?;
         }
-        let (mut tick, mut looked_at, mut is_tick) = (syncer.runtime.sleep(TICK_MS), syncer.runtime.now(), true);
+        let (mut tick, mut looked_at, mut is_tick) =
+            (syncer.runtime.sleep(TICK_MS), syncer.runtime.now(), true);
         loop {
             syncer.check_going()?;
             let (ended, is_quiet) = (self.ended.borrow().fired(), self.is_quiet());
@@ -135,7 +153,17 @@ impl<'a> Pass<'a> {
                 syncer.poll(bucket).await?;
                 continue;
             }
-            is_tick = or(async { (&mut tick).await; true }, async { ended.await; false }).await;
+            is_tick = or(
+                async {
+                    (&mut tick).await;
+                    true
+                },
+                async {
+                    ended.await;
+                    false
+                },
+            )
+            .await;
             if is_tick {
                 tick = syncer.runtime.sleep(TICK_MS);
             }
@@ -150,7 +178,10 @@ impl<'a> Pass<'a> {
 
     fn is_busy(&self) -> bool {
         let tally = self.tally.borrow();
-        !self.is_quiet() || !tally.ready.is_empty() || !tally.carried.is_empty() || self.next_to_carry().is_some()
+        !self.is_quiet()
+            || !tally.ready.is_empty()
+            || !tally.carried.is_empty()
+            || self.next_to_carry().is_some()
     }
 
     /// A long pass must not leave a chat behind for all its length. Visits that fail could keep each other going for
@@ -167,27 +198,54 @@ impl<'a> Pass<'a> {
         let (state, work) = (self.syncer.state.borrow(), self.syncer.work.borrow());
         let tally = &mut *self.tally.borrow_mut();
         let may_visit = |id: &&String| {
-            !work.active.contains(*id) && !tally.failed.contains(*id) && tally.visits.get(*id).is_none_or(|visits| *visits < MAX_VISITS)
+            !work.active.contains(*id)
+                && !tally.failed.contains(*id)
+                && tally
+                    .visits
+                    .get(*id)
+                    .is_none_or(|visits| *visits < MAX_VISITS)
         };
         let ranked = |id: &String| {
-            let here = work.known.get(id).and_then(|chat| work.list.chats.get(chat.name.as_ref()?));
+            let here = work
+                .known
+                .get(id)
+                .and_then(|chat| work.list.chats.get(chat.name.as_ref()?));
             let there = state.index.chats.get(id).map(|listing| listing.time);
-            ((work.urgent.contains(id), there.max(here.map(|chat| chat.time as u64))), id.clone())
+            (
+                (
+                    work.urgent.contains(id),
+                    there.max(here.map(|chat| chat.time as u64)),
+                ),
+                id.clone(),
+            )
         };
         let mut due: Vec<_> = work.due.iter().filter(may_visit).map(ranked).collect();
         sort_by(&mut due, Ord::cmp);
         tally.has_begun = true;
         tally.queue = due.into_iter().map(|(_, id)| id).collect();
         let (done, left) = (tally.done, tally.queue.len() + work.active.len());
-        let left = left + state.transfers.iter().filter(|id| !work.due.contains(*id) && !tally.dropped.contains(*id)).count();
+        let left = left
+            + state
+                .transfers
+                .iter()
+                .filter(|id| !work.due.contains(*id) && !tally.dropped.contains(*id))
+                .count();
         if left > 0 {
             let unsent = self.syncer.unsent();
-            (self.syncer.setup.on_progress)(Progress { done, total: done + left, unsent });
+            (self.syncer.setup.on_progress)(Progress {
+                done,
+                total: done + left,
+                unsent,
+            });
         }
     }
 
     /// Runs `work` on each chat that `next` gives, until the pass is over.
-    async fn work_off(&self, next: &dyn Fn() -> Option<String>, work: impl AsyncFn(&str)) -> Result<()> {
+    async fn work_off(
+        &self,
+        next: &dyn Fn() -> Option<String>,
+        work: impl AsyncFn(&str),
+    ) -> Result<()> {
         while !self.tally.borrow().is_over {
             let news = self.news.borrow().fired();
             match self.syncer.check_going().ok().and_then(|()| next()) {
@@ -204,7 +262,9 @@ impl<'a> Pass<'a> {
     async fn visit_all(&self, is_for_urgent: bool) -> Result<()> {
         let next = || {
             let (mut tally, mut work) = (self.tally.borrow_mut(), self.syncer.work.borrow_mut());
-            let id = tally.queue.pop_if(|id| !is_for_urgent || work.urgent.contains(id))?;
+            let id = tally
+                .queue
+                .pop_if(|id| !is_for_urgent || work.urgent.contains(id))?;
             work.active.insert(id.clone());
             tally.visiting += 1;
             *tally.visits.entry(id.clone()).or_default() += 1;
@@ -215,7 +275,13 @@ impl<'a> Pass<'a> {
 
     async fn visit(&self, id: &str) {
         let (syncer, listing) = (self.syncer, self.syncer.state.borrow().index.listing_of(id));
-        let is_value = listing.value.is_some() || syncer.work.borrow().known.get(id).is_some_and(|it| it.table.is_some());
+        let is_value = listing.value.is_some()
+            || syncer
+                .work
+                .borrow()
+                .known
+                .get(id)
+                .is_some_and(|it| it.table.is_some());
         let version = listing.version;
         let outcome = match is_value {
             true => values::reconcile(syncer, self.bucket, id, listing).await,
@@ -237,7 +303,11 @@ impl<'a> Pass<'a> {
             Ok(Outcome::Busy) => drop(tally.visits.insert(id.to_owned(), MAX_VISITS)),
             Err(error) => {
                 tally.failed.insert(id.to_owned());
-                syncer.work.borrow_mut().problems.insert(id.to_owned(), error);
+                syncer
+                    .work
+                    .borrow_mut()
+                    .problems
+                    .insert(id.to_owned(), error);
             }
         }
         syncer.work.borrow_mut().active.remove(id);
@@ -268,22 +338,36 @@ impl<'a> Pass<'a> {
             for change in syncer.commit(self.bucket, changes, Vec::new()).await? {
                 let listing = syncer.state.borrow().index.listing_of(&change.chat);
                 // The others are visited again: to sweep, to report, or to note that a value has been sent.
-                if !change.scrubs && change.value.is_none() && listing.objects.iter().all(|object| !object.is_lost) {
+                if !change.scrubs
+                    && change.value.is_none()
+                    && listing.objects.iter().all(|object| !object.is_lost)
+                {
                     syncer.settle(&change.chat, listing.version);
                     let mut tally = self.tally.borrow_mut();
                     (tally.done, tally.failures_in_a_row) = (tally.done + 1, 0);
                 }
             }
-            syncer.work.borrow_mut().active.retain(|id| !ids.contains(id));
+            syncer
+                .work
+                .borrow_mut()
+                .active
+                .retain(|id| !ids.contains(id));
         }
         Ok(())
     }
 
     /// A chat's text goes first, since that says which attachments it has.
     fn next_to_carry(&self) -> Option<String> {
-        let (state, work, tally) = (self.syncer.state.borrow(), self.syncer.work.borrow(), self.tally.borrow());
+        let (state, work, tally) = (
+            self.syncer.state.borrow(),
+            self.syncer.work.borrow(),
+            self.tally.borrow(),
+        );
         let is_free = |id: &&String| {
-            tally.has_begun && !work.active.contains(*id) && !tally.carried.contains(*id) && !tally.dropped.contains(*id)
+            tally.has_begun
+                && !work.active.contains(*id)
+                && !tally.carried.contains(*id)
+                && !tally.dropped.contains(*id)
         };
         state.transfers.iter().find(is_free).cloned()
     }
@@ -304,7 +388,9 @@ impl<'a> Pass<'a> {
         }
         let (mut tally, mut work) = (self.tally.borrow_mut(), self.syncer.work.borrow_mut());
         tally.carried.remove(id);
-        tally.dropped.extend((!matches!(outcome, Ok(true))).then(|| id.to_owned()));
+        tally
+            .dropped
+            .extend((!matches!(outcome, Ok(true))).then(|| id.to_owned()));
         match outcome {
             Err(error) if work.halted.is_none() => work.file_problems.insert(id.to_owned(), error),
             Err(_) => None,

@@ -6,7 +6,9 @@ use super::{
     CONFLICT,
     chat::{Outcome, Step, Visit, step},
     index::{ChatUpdate, Object},
-    items::{Item, ItemMark, Segment, Sort, about_in, has_sort, of_sort, rows_of, survivors, versions_of},
+    items::{
+        Item, ItemMark, Segment, Sort, about_in, has_sort, of_sort, rows_of, survivors, versions_of,
+    },
     local::Local,
 };
 use crate::{
@@ -32,8 +34,15 @@ fn check_one_kind(name: &str, items: &[Item]) -> Result<()> {
 
 impl Visit<'_> {
     /// An object that cannot be read has usually been merged away. If the feed takes this change, it has not.
-    pub fn reporting_losses<'b>(&self, names: impl Iterator<Item = &'b String>) -> Result<(), Outcome> {
-        let is_new = |name: &&String| self.listing.find(name).is_some_and(|object| !object.is_lost);
+    pub fn reporting_losses<'b>(
+        &self,
+        names: impl Iterator<Item = &'b String>,
+    ) -> Result<(), Outcome> {
+        let is_new = |name: &&String| {
+            self.listing
+                .find(name)
+                .is_some_and(|object| !object.is_lost)
+        };
         let lost: Vec<_> = names.filter(is_new).cloned().collect();
         match lost.is_empty() {
             true => Ok(()),
@@ -46,20 +55,36 @@ impl Visit<'_> {
 
     /// Tells whether any had not been asked for before.
     pub async fn fetch_segments(&mut self, is_wanted: &dyn Fn(&Object) -> bool) -> Step<bool> {
-        let is_new = |object: &&Object| is_wanted(object) && !self.segments.contains_key(&object.name);
-        let (wanted, fetched) = (Vec::from_iter(self.listing.segments().filter(is_new)), RefCell::new(Vec::new()));
+        let is_new =
+            |object: &&Object| is_wanted(object) && !self.segments.contains_key(&object.name);
+        let (wanted, fetched) = (
+            Vec::from_iter(self.listing.segments().filter(is_new)),
+            RefCell::new(Vec::new()),
+        );
         let has_more = !wanted.is_empty();
         let fetch = async |object: &Object| {
-            let mut segment: Option<Segment> = self.bucket.get(&self.bucket.object_key(self.id, object)).await?.found();
-            segment.iter_mut().flat_map(|segment| &mut segment.items).for_each(|item| self.place_old_note(item));
+            let mut segment: Option<Segment> = self
+                .bucket
+                .get(&self.bucket.object_key(self.id, object))
+                .await?
+                .found();
+            segment
+                .iter_mut()
+                .flat_map(|segment| &mut segment.items)
+                .for_each(|item| self.place_old_note(item));
             fetched.borrow_mut().push((object.name.clone(), segment));
             Ok(())
         };
         let outcome = side_by_side(AT_ONCE, wanted, fetch).await;
         self.segments.extend(fetched.take());
         outcome?;
-        let unread = self.segments.iter().filter(|(_, segment)| segment.is_none());
-        Ok(self.reporting_losses(unread.map(|(name, _)| name)).map(|()| has_more))
+        let unread = self
+            .segments
+            .iter()
+            .filter(|(_, segment)| segment.is_none());
+        Ok(self
+            .reporting_losses(unread.map(|(name, _)| name))
+            .map(|()| has_more))
     }
 
     /// Protocol 1 gave a note no place, and went by its own time.
@@ -74,14 +99,30 @@ impl Visit<'_> {
         let (own, deletes) = (versions_of(&local.items), &self.deletions.applied);
         let is_needless = |mark: &ItemMark| {
             own.contains(&mark.version())
-                || (deletes.covers(mark.id()) && !(deletes.lacks_messages && mark.sort() == Sort::Row))
-                || (mark.sort() == Sort::Note && local.note().is_some_and(|note| note.mark.rank() > mark.rank()))
+                || (deletes.covers(mark.id())
+                    && !(deletes.lacks_messages && mark.sort() == Sort::Row))
+                || (mark.sort() == Sort::Note
+                    && local
+                        .note()
+                        .is_some_and(|note| note.mark.rank() > mark.rank()))
         };
-        let had = self.ledger.segments.iter().filter(|(_, marks)| marks.iter().all(is_needless));
+        let had = self
+            .ledger
+            .segments
+            .iter()
+            .filter(|(_, marks)| marks.iter().all(is_needless));
         let had: HashSet<String> = had.map(|(name, _)| name.clone()).collect();
-        let has_more = step!(self.fetch_segments(&|object| !had.contains(&object.name)).await);
+        let has_more = step!(
+            self.fetch_segments(&|object| !had.contains(&object.name))
+                .await
+        );
         for (name, segment) in &self.segments {
-            let marks = |segment: &Segment| (name.clone(), segment.items.iter().map(|item| item.mark).collect());
+            let marks = |segment: &Segment| {
+                (
+                    name.clone(),
+                    segment.items.iter().map(|item| item.mark).collect(),
+                )
+            };
             self.ledger.segments.extend(segment.as_ref().map(marks));
         }
         Ok(Ok(has_more))
@@ -90,12 +131,18 @@ impl Visit<'_> {
     /// What the deletes leave of the segments that were fetched.
     pub fn fetched(&self, local: &Local) -> Vec<Item> {
         let segments = self.segments.values().flatten();
-        let items: Vec<_> = segments.flat_map(|segment| segment.items.iter().cloned()).collect();
+        let items: Vec<_> = segments
+            .flat_map(|segment| segment.items.iter().cloned())
+            .collect();
         let deletes = &self.deletions.applied;
         if deletes.is_empty() {
             return items;
         }
-        let mut known = self.listing.segments().filter_map(|object| self.ledger.segments.get(&object.name)).flatten();
+        let mut known = self
+            .listing
+            .segments()
+            .filter_map(|object| self.ledger.segments.get(&object.name))
+            .flatten();
         let is_stale = known.any(|mark| mark.is_of_log() && deletes.covers(mark.id()));
         survivors(&items, deletes, is_stale, local.has_messages())
     }
@@ -115,13 +162,30 @@ impl Visit<'_> {
         }
     }
 
-    async fn join_records(&self, name: &Rc<str>, own_note: Option<Item>, items: &[Item]) -> Step<()> {
+    async fn join_records(
+        &self,
+        name: &Rc<str>,
+        own_note: Option<Item>,
+        items: &[Item],
+    ) -> Step<()> {
         self.syncer.store.join_about(name, about_in(items)).await?;
-        let is_later = |note: &&Item| own_note.as_ref().is_none_or(|own| own.mark.rank() < note.mark.rank() && own.text != note.text);
-        match of_sort(items, Sort::Note).max_by_key(|note| note.mark.rank()).filter(is_later) {
+        let is_later = |note: &&Item| {
+            own_note
+                .as_ref()
+                .is_none_or(|own| own.mark.rank() < note.mark.rank() && own.text != note.text)
+        };
+        match of_sort(items, Sort::Note)
+            .max_by_key(|note| note.mark.rank())
+            .filter(is_later)
+        {
             Some(note) => {
                 let basis = NoteBasis::Note(own_note.map(|own| own.text));
-                self.commit(Change::Note { name: name.clone(), basis, new: note.text.clone() }).await
+                self.commit(Change::Note {
+                    name: name.clone(),
+                    basis,
+                    new: note.text.clone(),
+                })
+                .await
             }
             None => Ok(Ok(())),
         }
@@ -138,17 +202,29 @@ impl Visit<'_> {
     /// The rows' attachments follow by themselves.
     pub async fn add_rows(&self, local: Local, rows: RowSet) -> Step<()> {
         let (store, runtime) = (self.syncer.store.as_ref(), self.syncer.runtime.as_ref());
-        let at = (self.name.as_deref().unwrap_or_default(), local.stored.version);
+        let at = (
+            self.name.as_deref().unwrap_or_default(),
+            local.stored.version,
+        );
         let copies = (local.copy, ChatCopy::Service(rows));
-        Ok(match join_into(store, runtime, at, copies, true, &async |_: &str| Ok(None)).await? {
-            Joined::Outdated => Err(Outcome::Again),
-            _ => Ok(()),
-        })
+        Ok(
+            match join_into(store, runtime, at, copies, true, &async |_: &str| Ok(None)).await? {
+                Joined::Outdated => Err(Outcome::Again),
+                _ => Ok(()),
+            },
+        )
     }
 
     async fn add(&self, name: &Rc<str>, local: Local, fetched: &[Item]) -> Step<()> {
-        let ids = self.segments.values().flatten().map(|segment| segment.session_id.clone());
-        let rows = rows_of(fetched, &ids.filter(|id| !id.is_empty()).min().unwrap_or_default());
+        let ids = self
+            .segments
+            .values()
+            .flatten()
+            .map(|segment| segment.session_id.clone());
+        let rows = rows_of(
+            fetched,
+            &ids.filter(|id| !id.is_empty()).min().unwrap_or_default(),
+        );
         if !rows.rows.is_empty() {
             return self.add_rows(local, rows).await;
         }

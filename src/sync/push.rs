@@ -13,7 +13,11 @@ use super::{
     items::{Item, ItemMark, Sort, has_sort, of_sort, rows_of, size_of, versions_of},
     local::Local,
 };
-use crate::{base::error::Result, chat::{RowType, SetRow, key_of}, store::is_readable};
+use crate::{
+    base::error::Result,
+    chat::{RowType, SetRow, key_of},
+    store::is_readable,
+};
 
 /// A segment is merged into the next once what follows it is this many times as large. So a chat has a
 /// logarithmic number of segments, and an item is sent a logarithmic number of times.
@@ -53,19 +57,30 @@ impl Visit<'_> {
         if !has_sort(&absent, Sort::Row) {
             return !has_sort(&absent, Sort::Turn) && (local.stored.exists || absent.is_empty());
         }
-        let mut rows = rows_of(&[&local.items[..], &absent].concat(), &local.rows.session_id());
+        let mut rows = rows_of(
+            &[&local.items[..], &absent].concat(),
+            &local.rows.session_id(),
+        );
         rows.tidy();
         rows.rows.len() == of_sort(&local.items, Sort::Row).count()
     }
 
     /// Lists as pending the attachments among `ids` that this device has and the remote lacks. Gives the hidden ids of all.
-    pub async fn announce_files(&self, ids: BTreeSet<Rc<str>>, change: &mut ChatUpdate) -> Result<HashSet<String>> {
+    pub async fn announce_files(
+        &self,
+        ids: BTreeSet<Rc<str>>,
+        change: &mut ChatUpdate,
+    ) -> Result<HashSet<String>> {
         let mut tags = HashSet::new();
         for id in ids {
             let tag = tag_of(self.bucket, self.id, &id).await?;
             let there = self.listing.file(&tag);
-            if there.is_none_or(|object| object.is_lost) && is_readable(self.syncer.store.as_ref(), &id).await? {
-                change.dropped.extend(there.map(|object| object.name.clone()));
+            if there.is_none_or(|object| object.is_lost)
+                && is_readable(self.syncer.store.as_ref(), &id).await?
+            {
+                change
+                    .dropped
+                    .extend(there.map(|object| object.name.clone()));
                 change.added.push(Object {
                     file: Some(tag.clone()),
                     is_in_pieces: true,
@@ -81,9 +96,15 @@ impl Visit<'_> {
     /// The segments that must go, and the items that must be sent if they do.
     fn compare(&self, local: &Local, change: &mut ChatUpdate) -> Vec<Item> {
         let (own, device) = (versions_of(&local.items), self.syncer.device());
-        let lacks_some = |object: &Object| self.marks_in(object).iter().any(|mark| !own.contains(&mark.version()));
+        let lacks_some = |object: &Object| {
+            self.marks_in(object)
+                .iter()
+                .any(|mark| !own.contains(&mark.version()))
+        };
         // Protocol 1 put records among the rows, where they could not be replaced by themselves.
-        let is_mixed = |object: &Object| !object.is_records && self.marks_in(object).iter().any(|mark| !mark.is_of_log());
+        let is_mixed = |object: &Object| {
+            !object.is_records && self.marks_in(object).iter().any(|mark| !mark.is_of_log())
+        };
         // Its writer had all of a lost segment, even if the ledger knows those items under other names by now. After a
         // delete it goes in any case, and a device that has something of it which survived sends that again.
         let is_replaced = |object: &Object| {
@@ -91,17 +112,36 @@ impl Visit<'_> {
                 || (local.stored.exists && *object.writer == *device)
                 || !self.deletions.applied.is_empty()
         };
-        let must_go = |object: &&Object| lacks_some(object) || is_mixed(object) || (object.is_lost && is_replaced(object));
+        let must_go = |object: &&Object| {
+            lacks_some(object) || is_mixed(object) || (object.is_lost && is_replaced(object))
+        };
         let (mut dropped, kept): (Vec<_>, Vec<_>) = self.listing.segments().partition(must_go);
-        let (mut records, mut log): (Vec<_>, Vec<_>) = kept.into_iter().partition(|object| object.is_records);
+        let (mut records, mut log): (Vec<_>, Vec<_>) =
+            kept.into_iter().partition(|object| object.is_records);
         let beyond = |kept: &[&Object], of_log: bool| -> Vec<Item> {
-            let sent: HashSet<_> = kept.iter().flat_map(|object| self.marks_in(object)).map(ItemMark::version).collect();
-            let is_unsent = |item: &&Item| item.mark.is_of_log() == of_log && !sent.contains(&item.mark.version());
+            let sent: HashSet<_> = kept
+                .iter()
+                .flat_map(|object| self.marks_in(object))
+                .map(ItemMark::version)
+                .collect();
+            let is_unsent = |item: &&Item| {
+                item.mark.is_of_log() == of_log && !sent.contains(&item.mark.version())
+            };
             local.items.iter().filter(is_unsent).cloned().collect()
         };
-        let (unsent, is_known) = (beyond(&log, true), |object: &Object| self.ledger.segments.contains_key(&object.name));
-        let erasures: HashSet<u64> = local.rows.rows.iter().filter(|row| row.is(RowType::Erased)).map(SetRow::key).collect();
-        change.scrubs = dropped.iter().any(|object| !object.is_records && lacks_some(object))
+        let (unsent, is_known) = (beyond(&log, true), |object: &Object| {
+            self.ledger.segments.contains_key(&object.name)
+        });
+        let erasures: HashSet<u64> = local
+            .rows
+            .rows
+            .iter()
+            .filter(|row| row.is(RowType::Erased))
+            .map(SetRow::key)
+            .collect();
+        change.scrubs = dropped
+            .iter()
+            .any(|object| !object.is_records && lacks_some(object))
             || unsent.iter().any(|item| erasures.contains(&item.mark.id()));
         if !unsent.is_empty() {
             let count = merged_count(&log, size_of(&unsent), &is_known);
@@ -110,7 +150,9 @@ impl Visit<'_> {
         if !beyond(&records, false).is_empty() {
             dropped.extend(records.extract_if(.., |object| is_known(object)));
         }
-        change.dropped.extend(dropped.iter().map(|object| object.name.clone()));
+        change
+            .dropped
+            .extend(dropped.iter().map(|object| object.name.clone()));
         [beyond(&log, true), beyond(&records, false)].concat()
     }
 
@@ -118,9 +160,15 @@ impl Visit<'_> {
     fn deletions_to_send(&self, change: &mut ChatUpdate) -> Vec<String> {
         let mut lines = Vec::new();
         for line in self.deletions.lines() {
-            let there = self.listing.objects.iter().find(|object| object.deletion == Some(key_of(line)));
+            let there = self
+                .listing
+                .objects
+                .iter()
+                .find(|object| object.deletion == Some(key_of(line)));
             if there.is_none_or(|object| object.is_lost) {
-                change.dropped.extend(there.map(|object| object.name.clone()));
+                change
+                    .dropped
+                    .extend(there.map(|object| object.name.clone()));
                 change.scrubs = true;
                 lines.push(line.to_owned());
             }
@@ -132,17 +180,30 @@ impl Visit<'_> {
         if !self.explains_absences(&local) {
             return Ok(Outcome::Again);
         }
-        let (note, is_behind) = (local.note().map(|note| note.mark.rank()), self.ledger.version != self.listing.version);
+        let (note, is_behind) = (
+            local.note().map(|note| note.mark.rank()),
+            self.ledger.version != self.listing.version,
+        );
         let is_behind = is_behind || !self.segments.is_empty();
-        (self.ledger.version, self.ledger.note) = (self.listing.version, note.unwrap_or(self.ledger.note));
+        (self.ledger.version, self.ledger.note) =
+            (self.listing.version, note.unwrap_or(self.ledger.note));
         let (listing, fetched) = (&self.listing, &self.segments);
-        self.ledger.segments.retain(|name, _| listing.find(name).is_some() && fetched.get(name).is_none_or(Option::is_some));
+        self.ledger.segments.retain(|name, _| {
+            listing.find(name).is_some() && fetched.get(name).is_none_or(Option::is_some)
+        });
 
-        let mut change = ChatUpdate { time: local.time(), ..self.new_change() };
+        let mut change = ChatUpdate {
+            time: local.time(),
+            ..self.new_change()
+        };
         let items = self.compare(&local, &mut change);
         let deletions = self.deletions_to_send(&mut change);
-        let named = self.announce_files(local.rows.attachments(), &mut change).await?;
-        let is_unnamed = |object: &&Object| self.is_whole() && object.file.as_ref().is_some_and(|tag| !named.contains(tag));
+        let named = self
+            .announce_files(local.rows.attachments(), &mut change)
+            .await?;
+        let is_unnamed = |object: &&Object| {
+            self.is_whole() && object.file.as_ref().is_some_and(|tag| !named.contains(tag))
+        };
         for unnamed in self.listing.files().filter(is_unnamed) {
             change.dropped.push(unnamed.name.clone());
             change.scrubs = true;

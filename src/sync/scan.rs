@@ -5,7 +5,11 @@ use std::{
     rc::Rc,
 };
 
-use super::{Syncer, bucket::Bucket, state::{Known, Work}};
+use super::{
+    Syncer,
+    bucket::Bucket,
+    state::{Known, Work},
+};
 use crate::{
     base::{error::Result, number_digest},
     files::Table,
@@ -37,7 +41,10 @@ impl Syncer {
     pub fn unsent(&self) -> usize {
         let (state, work) = (self.state.borrow(), self.work.borrow());
         let touched = work.touched.iter().filter(|name| !is_settled(&work, name));
-        let others: BTreeSet<_> = touched.map(|name| Known::chat(name.clone()).digest).chain(state.uploads.iter().cloned()).collect();
+        let others: BTreeSet<_> = touched
+            .map(|name| Known::chat(name.clone()).digest)
+            .chain(state.uploads.iter().cloned())
+            .collect();
         work.unsent.len() + others.difference(&work.unsent).count()
     }
 
@@ -61,7 +68,10 @@ impl Syncer {
 
         // A visit's own writes are changes too, so a chat is looked at only once its visit is over.
         let work = &mut *self.work.borrow_mut();
-        let active = work.active.iter().filter_map(|id| work.known.get(id)?.name.clone());
+        let active = work
+            .active
+            .iter()
+            .filter_map(|id| work.known.get(id)?.name.clone());
         let active: BTreeSet<Rc<str>> = active.collect();
         for name in std::mem::take(&mut work.touched) {
             if active.contains(&name) {
@@ -75,7 +85,9 @@ impl Syncer {
         }
         for lock in askers {
             let name = lock.split_once('/').map(|(_, name)| Rc::from(name));
-            if let Some(name) = name.filter(|name| !active.contains(name) && !work.askers.contains(&lock)) {
+            if let Some(name) =
+                name.filter(|name| !active.contains(name) && !work.askers.contains(&lock))
+            {
                 work.found.push((Known::chat(name), true));
                 work.askers.push(lock);
             }
@@ -86,10 +98,15 @@ impl Syncer {
     /// Compares all chats with the saved state, and finds the ledgers and deletes whose chats are gone.
     async fn scan_all(&self) -> Result<()> {
         let starts = self.work.borrow().starts;
-        let (ledgers, deletes) = (self.store.keys(Table::ledgers()).await?, self.store.keys(Table::deletes()).await?);
+        let (ledgers, deletes) = (
+            self.store.keys(Table::ledgers()).await?,
+            self.store.keys(Table::deletes()).await?,
+        );
         // A chat that is gone keeps its ledger only until its delete has been sent.
         let deletes = deletes.into_iter().map(|digest| (digest, false));
-        let mut gone: BTreeMap<_, _> = deletes.chain(ledgers.into_iter().map(|digest| (digest, true))).collect();
+        let mut gone: BTreeMap<_, _> = deletes
+            .chain(ledgers.into_iter().map(|digest| (digest, true)))
+            .collect();
         let (state, work) = (self.state.borrow(), &mut *self.work.borrow_mut());
         let (mut found, mut settled) = (Vec::new(), HashMap::new());
         for listed in work.list.chats.values() {
@@ -99,12 +116,20 @@ impl Syncer {
             settled.extend((!is_due).then(|| (listed.name.clone(), mark)));
             found.push((chat, is_due));
         }
-        found.extend(gone.into_iter().map(|(digest, is_due)| (Known::gone_chat(digest), is_due)));
+        found.extend(
+            gone.into_iter()
+                .map(|(digest, is_due)| (Known::gone_chat(digest), is_due)),
+        );
         let due = found.iter().filter(|(_, is_due)| *is_due);
         work.unsent = due.map(|(chat, _)| chat.digest.clone()).collect();
         work.unsaved += work.unsent.len();
         work.touched.clear();
-        work.touched_values = self.setup.tables.iter().map(|table| (table.clone(), None)).collect();
+        work.touched_values = self
+            .setup
+            .tables
+            .iter()
+            .map(|table| (table.clone(), None))
+            .collect();
         (work.found, work.settled, work.is_whole) = (found, settled, true);
         work.is_scanned = work.starts == starts;
         Ok(())
@@ -125,7 +150,9 @@ impl Syncer {
             work.due.clear();
         }
         for (id, (chat, is_due)) in ids.into_iter().zip(found) {
-            if is_due || !state.applied.contains_key(&id) && (chat.name.is_none() || chat.table.is_some()) {
+            if is_due
+                || !state.applied.contains_key(&id) && (chat.name.is_none() || chat.table.is_some())
+            {
                 work.due.insert(id.clone());
                 work.urgent.extend((!is_whole).then(|| id.clone()));
             }
@@ -136,7 +163,12 @@ impl Syncer {
             let is_gone = is_whole
                 && listing.segments().next().is_some()
                 && work.known.get(id).is_none_or(|known| known.name.is_none());
-            let is_wanted = || listing.value.as_ref().is_none_or(|(slot, _)| self.table_of(slot).is_some());
+            let is_wanted = || {
+                listing
+                    .value
+                    .as_ref()
+                    .is_none_or(|(slot, _)| self.table_of(slot).is_some())
+            };
             if (is_gone || state.applied.get(id) != Some(&listing.version)) && is_wanted() {
                 work.due.insert(id.clone());
             }
@@ -152,13 +184,22 @@ impl Syncer {
             state.applied.insert(id.to_owned(), version);
         }
         if let Some(Known { digest, name, .. }) = chat {
-            work.settled.extend(name.clone().zip(work.visited.remove(id)));
+            work.settled
+                .extend(name.clone().zip(work.visited.remove(id)));
             work.unsent.remove(digest);
-            let (files, device) = (Vec::from_iter(listing.iter().flat_map(|it| it.files())), self.device());
-            if files.iter().any(|file| file.is_pending && *file.writer == *device) {
+            let (files, device) = (
+                Vec::from_iter(listing.iter().flat_map(|it| it.files())),
+                self.device(),
+            );
+            if files
+                .iter()
+                .any(|file| file.is_pending && *file.writer == *device)
+            {
                 state.uploads.insert(digest.clone());
             }
-            state.transfers.extend((!files.is_empty()).then(|| id.to_owned()));
+            state
+                .transfers
+                .extend((!files.is_empty()).then(|| id.to_owned()));
         }
         work.due.remove(id);
         work.urgent.remove(id);

@@ -7,7 +7,9 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Syncer, attachments::Download, bucket::to_json, garbage::Garbage, index::Index, items::Segment};
+use super::{
+    Syncer, attachments::Download, bucket::to_json, garbage::Garbage, index::Index, items::Segment,
+};
 use crate::{
     base::{
         error::{Error, Result},
@@ -104,11 +106,19 @@ pub struct Work {
 
 impl Known {
     pub fn chat(name: Rc<str>) -> Self {
-        Self { digest: hex_digest(name.as_bytes()), name: Some(name), table: None }
+        Self {
+            digest: hex_digest(name.as_bytes()),
+            name: Some(name),
+            table: None,
+        }
     }
 
     pub fn gone_chat(digest: String) -> Self {
-        Self { digest, name: None, table: None }
+        Self {
+            digest,
+            name: None,
+            table: None,
+        }
     }
 }
 
@@ -136,7 +146,10 @@ impl Syncer {
     /// Forgets all that was known of the remote, but for its space.
     pub(super) fn start_afresh(&self) {
         let (mut state, mut work) = (self.state.borrow_mut(), self.work.borrow_mut());
-        *state = SavedState { space: std::mem::take(&mut state.space), ..SavedState::default() };
+        *state = SavedState {
+            space: std::mem::take(&mut state.space),
+            ..SavedState::default()
+        };
         (work.is_scanned, work.must_save, work.starts) = (false, true, work.starts + 1);
         work.transferred.clear();
         work.problems.clear();
@@ -144,8 +157,12 @@ impl Syncer {
     }
 
     pub(super) async fn load_state(&self) -> Result<()> {
-        let saved = self.read_own(Table::remote(), STATE).await?.unwrap_or_default();
-        self.state.replace(serde_json::from_slice(&saved).unwrap_or_default());
+        let saved = self
+            .read_own(Table::remote(), STATE)
+            .await?
+            .unwrap_or_default();
+        self.state
+            .replace(serde_json::from_slice(&saved).unwrap_or_default());
         Ok(())
     }
 
@@ -153,7 +170,12 @@ impl Syncer {
     pub(super) async fn save_state(&self) -> Result<()> {
         let bytes = {
             let (mut state, mut work) = (self.state.borrow_mut(), self.work.borrow_mut());
-            let objects: usize = state.index.chats.values().map(|listing| listing.objects.len()).sum();
+            let objects: usize = state
+                .index
+                .chats
+                .values()
+                .map(|listing| listing.objects.len())
+                .sum();
             let is_due = work.must_save || work.unsaved > objects / 16;
             if !is_due || !work.is_scanned || work.is_whole || self.bucket.borrow().is_none() {
                 return Ok(());

@@ -98,7 +98,11 @@ impl Rest {
 impl Visit<'_> {
     /// The digest of the listing's objects once `parcel` has got through.
     fn objects_after(&self, parcel: &Parcel) -> u64 {
-        let kept = self.listing.objects.iter().filter(|object| !parcel.drops(object));
+        let kept = self
+            .listing
+            .objects
+            .iter()
+            .filter(|object| !parcel.drops(object));
         names_digest(kept.chain(parcel.added()))
     }
 
@@ -120,7 +124,9 @@ impl Visit<'_> {
 
     /// The ledger must have been saved.
     pub async fn start_pushes(&self, tip: Tip) -> Result<()> {
-        self.syncer.write_own(Table::pushes(), &self.digest, line_of(&tip)?).await
+        self.syncer
+            .write_own(Table::pushes(), &self.digest, line_of(&tip)?)
+            .await
     }
 
     /// The last tip, if the listing is as it expects, and the size of its file.
@@ -130,8 +136,13 @@ impl Visit<'_> {
             return Ok(None);
         };
         let range = Some(size.saturating_sub(TIP_BYTES)..size);
-        let end = syncer.store.read(Table::pushes(), self.digest.as_str().into(), range).await;
-        let end = unless_damaged(syncer.runtime.as_ref(), end)?.map(|(_, bytes)| bytes.into_vec()).unwrap_or_default();
+        let end = syncer
+            .store
+            .read(Table::pushes(), self.digest.as_str().into(), range)
+            .await;
+        let end = unless_damaged(syncer.runtime.as_ref(), end)?
+            .map(|(_, bytes)| bytes.into_vec())
+            .unwrap_or_default();
         let line = end
             .strip_suffix(b"\n")
             .and_then(|lines| lines.rsplit(|byte| *byte == b'\n').next());
@@ -176,8 +187,15 @@ impl Visit<'_> {
         if parcel.is_empty() {
             return Ok(Err(Outcome::Done));
         }
-        let (key, lines) = (self.digest.as_str().into(), [line_of(&parcel.to_upload())?, line_of(&tip)?].concat());
-        match syncer.store.append(Table::pushes(), key, size, lines.into()).await? {
+        let (key, lines) = (
+            self.digest.as_str().into(),
+            [line_of(&parcel.to_upload())?, line_of(&tip)?].concat(),
+        );
+        match syncer
+            .store
+            .append(Table::pushes(), key, size, lines.into())
+            .await?
+        {
             true => self.upload(parcel).await.map(Err),
             false => Ok(Ok(())),
         }
@@ -200,15 +218,31 @@ impl Visit<'_> {
             let order = order_of_note(self.syncer.runtime.as_ref(), &text, last);
             Item::of_note(text, order)
         });
-        let (about, rank) = (key_of(&stored.about), note.as_ref().map(|note| note.mark.rank()));
+        let (about, rank) = (
+            key_of(&stored.about),
+            note.as_ref().map(|note| note.mark.rank()),
+        );
 
-        let (size, log) = (size_of(&rest.items), Vec::from_iter(self.listing.segments().filter(|it| !it.is_records)));
-        let is_stretch = |object: &Object| tip.stretches.iter().any(|stretch| stretch.segment == object.name);
+        let (size, log) = (
+            size_of(&rest.items),
+            Vec::from_iter(self.listing.segments().filter(|it| !it.is_records)),
+        );
+        let is_stretch = |object: &Object| {
+            tip.stretches
+                .iter()
+                .any(|stretch| stretch.segment == object.name)
+        };
         let count = merged_count(&log, size, &is_stretch);
         if merged_count(&log, size, &|_| true) >= count + MOST_UNMERGED {
             return Ok(None);
         }
-        let (kept, merged) = tip.stretches.split_at(tip.stretches.len().saturating_sub(if size > 0 { count } else { 0 }));
+        let (kept, merged) =
+            tip.stretches
+                .split_at(
+                    tip.stretches
+                        .len()
+                        .saturating_sub(if size > 0 { count } else { 0 }),
+                );
         let (mut start, mut after) = (tip.chat.length(), tip.order);
         if let Some(first) = merged.first() {
             (start, after) = (first.start, first.after);
@@ -220,22 +254,40 @@ impl Visit<'_> {
 
         let mut change = ChatUpdate {
             time: rest.rows.time().unwrap_or(rest.turns.time),
-            dropped: merged.iter().map(|stretch| stretch.segment.clone()).collect(),
+            dropped: merged
+                .iter()
+                .map(|stretch| stretch.segment.clone())
+                .collect(),
             ..self.new_change()
         };
         if (about, rank) != (tip.about, tip.note) {
             let old = self.listing.segments().filter(|object| object.is_records);
             change.dropped.extend(old.map(|object| object.name.clone()));
-            rest.items.extend(about_items(&stored.about).into_iter().chain(note));
+            rest.items
+                .extend(about_items(&stored.about).into_iter().chain(note));
         }
-        self.announce_files(rest.rows.attachments(), &mut change).await?;
+        self.announce_files(rest.rows.attachments(), &mut change)
+            .await?;
         let header = chat.outline.header.as_ref();
-        let session_id = header.map(|header| header.session_id.clone()).unwrap_or_default();
+        let session_id = header
+            .map(|header| header.session_id.clone())
+            .unwrap_or_default();
         let parcel = self.parcel(change, &session_id, rest.items, Vec::new());
-        let new = parcel.segments.iter().filter(|(object, _)| !object.is_records);
+        let new = parcel
+            .segments
+            .iter()
+            .filter(|(object, _)| !object.is_records);
         let stretches = match Vec::from_iter(new).as_slice() {
             [] => kept.to_vec(),
-            [(object, _)] => [kept, &[Stretch { segment: object.name.clone(), start, after }]].concat(),
+            [(object, _)] => [
+                kept,
+                &[Stretch {
+                    segment: object.name.clone(),
+                    start,
+                    after,
+                }],
+            ]
+            .concat(),
             // Segments that are this large are never merged, and so neither are those before them.
             _ => Vec::new(),
         };
@@ -248,7 +300,11 @@ impl Visit<'_> {
             about,
             note: rank,
             deletions: tip.deletions,
-            stretches: stretches.rchunks(MOST_STRETCHES).next().unwrap_or_default().to_vec(),
+            stretches: stretches
+                .rchunks(MOST_STRETCHES)
+                .next()
+                .unwrap_or_default()
+                .to_vec(),
         };
         self.note_visit(&stored);
         Ok(Some(parcel))

@@ -6,7 +6,10 @@ use std::collections::{HashMap, HashSet};
 use super::items::{Item, ItemMark, Sort, of_sort};
 use crate::{
     base::{error::Result, sort_by},
-    chat::{session::{TakenKeys, read_turns}, write_turn},
+    chat::{
+        session::{TakenKeys, read_turns},
+        write_turn,
+    },
 };
 
 #[derive(Default)]
@@ -38,8 +41,7 @@ impl Turns {
             let order = places.entry(mark.id()).or_insert(mark.order());
             *order = mark.order().min(*order);
         }
-        let (mut turns, mut taken, mut previous) =
-            (Self::default(), TakenKeys::new(), start);
+        let (mut turns, mut taken, mut previous) = (Self::default(), TakenKeys::new(), start);
         for turn in read_turns(file)? {
             turns.needs_earlier |= turn.is_damaged || !turn.has_own_time || turn.time <= start;
             if turn.is_damaged {
@@ -47,7 +49,10 @@ impl Turns {
                 continue;
             }
             let (text, key) = turn.identify(&mut taken);
-            let mut item = Item { mark: ItemMark(Sort::Turn, key, 0, 0), text: text.into() };
+            let mut item = Item {
+                mark: ItemMark(Sort::Turn, key, 0, 0),
+                text: text.into(),
+            };
             previous = places
                 .get(&item.mark.id())
                 .copied()

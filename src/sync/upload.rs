@@ -39,7 +39,10 @@ impl Parcel {
 
     /// Its objects, in the order in which a listing gets them.
     pub fn added(&self) -> impl Iterator<Item = &Object> {
-        let (segments, deletions) = (self.segments.iter().map(|it| &it.0), self.deletions.iter().map(|it| &it.0));
+        let (segments, deletions) = (
+            self.segments.iter().map(|it| &it.0),
+            self.deletions.iter().map(|it| &it.0),
+        );
         self.change.added.iter().chain(segments).chain(deletions)
     }
 
@@ -48,36 +51,79 @@ impl Parcel {
     }
 
     pub fn to_upload(&self) -> Upload {
-        let segments = self.segments.iter().map(|(object, segment)| (object.name.clone(), marks_of(segment)));
-        Upload { segments: segments.collect(), ..Upload::default() }
+        let segments = self
+            .segments
+            .iter()
+            .map(|(object, segment)| (object.name.clone(), marks_of(segment)));
+        Upload {
+            segments: segments.collect(),
+            ..Upload::default()
+        }
     }
 }
 
 impl Visit<'_> {
     pub fn new_object(&self) -> Object {
-        Object { name: self.listing.name_for(&self.bucket.random_name()), ..Object::default() }
+        Object {
+            name: self.listing.name_for(&self.bucket.random_name()),
+            ..Object::default()
+        }
     }
 
     /// The records must come last among `items`, and get segments of their own.
-    pub fn parcel(&self, change: ChatUpdate, session_id: &Rc<str>, items: Vec<Item>, deletions: Vec<String>) -> Parcel {
+    pub fn parcel(
+        &self,
+        change: ChatUpdate,
+        session_id: &Rc<str>,
+        items: Vec<Item>,
+        deletions: Vec<String>,
+    ) -> Parcel {
         let mut segments = Vec::<(Object, Segment)>::new();
         for item in items {
             let (size, is_records) = (size_of([&item]), !item.mark.is_of_log());
-            let fits = |(object, _): &&mut (Object, _)| object.size + size <= PIECE && object.is_records == is_records;
+            let fits = |(object, _): &&mut (Object, _)| {
+                object.size + size <= PIECE && object.is_records == is_records
+            };
             match segments.last_mut().filter(fits) {
                 Some((object, segment)) => {
                     object.size += size;
                     segment.items.push(item);
                 }
                 None => {
-                    let (name, session_id) = (self.name.clone().unwrap_or_default(), session_id.clone());
-                    let object = Object { size, is_records, ..self.new_object() };
-                    segments.push((object, Segment { name, session_id, items: vec![item] }));
+                    let (name, session_id) =
+                        (self.name.clone().unwrap_or_default(), session_id.clone());
+                    let object = Object {
+                        size,
+                        is_records,
+                        ..self.new_object()
+                    };
+                    segments.push((
+                        object,
+                        Segment {
+                            name,
+                            session_id,
+                            items: vec![item],
+                        },
+                    ));
                 }
             }
         }
-        let of_line = |line: String| (Object { size: line.len(), deletion: Some(key_of(&line)), ..self.new_object() }, line);
-        Parcel { change, segments, deletions: deletions.into_iter().map(of_line).collect(), uploaded: HashSet::new() }
+        let of_line = |line: String| {
+            (
+                Object {
+                    size: line.len(),
+                    deletion: Some(key_of(&line)),
+                    ..self.new_object()
+                },
+                line,
+            )
+        };
+        Parcel {
+            change,
+            segments,
+            deletions: deletions.into_iter().map(of_line).collect(),
+            uploaded: HashSet::new(),
+        }
     }
 
     /// Gives the parcel's segments the names that they had in the last upload, if that never reached the feed. The rest
@@ -87,7 +133,9 @@ impl Visit<'_> {
         let (had_any, mut resumed) = (!earlier.is_empty(), 0);
         for (object, segment) in parcel.segments.iter_mut().filter(|_| had_any) {
             let marks = marks_of(segment);
-            let same = earlier.iter().find(|(name, old)| **old == marks && self.listing.may_get(name));
+            let same = earlier
+                .iter()
+                .find(|(name, old)| **old == marks && self.listing.may_get(name));
             if let Some(name) = same.map(|(name, _)| name.clone()) {
                 earlier.remove(&name);
                 (object.name, resumed) = (name, resumed + object.size);
@@ -100,11 +148,18 @@ impl Visit<'_> {
             is_records: marks.iter().any(|mark| !mark.is_of_log()),
             ..Object::default()
         };
-        self.syncer.discard(self.bucket, self.id, &Vec::from_iter(earlier.into_iter().map(unused)), true);
+        self.syncer.discard(
+            self.bucket,
+            self.id,
+            &Vec::from_iter(earlier.into_iter().map(unused)),
+            true,
+        );
         // Less than this is sent again sooner than it is looked for.
         if resumed > PIECE / 8 {
             let prefix = self.bucket.chat_folder(self.id) + &self.listing.name_for("");
-            parcel.uploaded.extend(self.bucket.list_all(&prefix, None).await?);
+            parcel
+                .uploaded
+                .extend(self.bucket.list_all(&prefix, None).await?);
         }
         Ok(had_any)
     }
@@ -129,10 +184,18 @@ impl Visit<'_> {
             return Ok(Outcome::Again);
         }
         for (object, line) in &parcel.deletions {
-            let deletion = SentDeletion { digest: self.digest.clone(), line: line.clone() };
-            bucket.put(&bucket.object_key(self.id, object), &deletion).await?;
+            let deletion = SentDeletion {
+                digest: self.digest.clone(),
+                line: line.clone(),
+            };
+            bucket
+                .put(&bucket.object_key(self.id, object), &deletion)
+                .await?;
         }
         let added = parcel.added().cloned().collect();
-        Ok(Outcome::Change(Box::new(ChatUpdate { added, ..parcel.change })))
+        Ok(Outcome::Change(Box::new(ChatUpdate {
+            added,
+            ..parcel.change
+        })))
     }
 }

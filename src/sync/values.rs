@@ -75,13 +75,19 @@ impl Syncer {
     /// Takes word that a value has changed or, without a key, that any of the table may have.
     pub fn note_value(&self, table: &str, key: Option<Rc<str>>) {
         if let Some(table) = self.setup.tables.iter().find(|own| own.name() == table) {
-            self.work.borrow_mut().touched_values.push((table.clone(), key));
+            self.work
+                .borrow_mut()
+                .touched_values
+                .push((table.clone(), key));
         }
     }
 
     /// The table that has this slot, if it is one that syncs here.
     pub(super) fn table_of(&self, slot: &str) -> Option<&Table> {
-        self.setup.tables.iter().find(|table| slot.starts_with(&value_slot(table, "")))
+        self.setup
+            .tables
+            .iter()
+            .find(|table| slot.starts_with(&value_slot(table, "")))
     }
 
     /// Looks at the values that have been touched, but for those that are being visited.
@@ -90,31 +96,67 @@ impl Syncer {
         for (table, key) in &touched {
             let mut keys = Vec::from_iter(key.clone());
             if key.is_none() {
-                let slots = [self.store.keys(notes()).await?, self.store.keys(Table::removals()).await?].concat();
-                for slot in slots.into_iter().filter(|slot| self.table_of(slot) == Some(table)) {
+                let slots = [
+                    self.store.keys(notes()).await?,
+                    self.store.keys(Table::removals()).await?,
+                ]
+                .concat();
+                for slot in slots
+                    .into_iter()
+                    .filter(|slot| self.table_of(slot) == Some(table))
+                {
                     values.entry(slot).or_insert((table, None));
                 }
-                keys.extend(self.store.keys(table.clone()).await?.into_iter().map(Rc::from));
+                keys.extend(
+                    self.store
+                        .keys(table.clone())
+                        .await?
+                        .into_iter()
+                        .map(Rc::from),
+                );
             }
-            values.extend(keys.into_iter().map(|key| (value_slot(table, &key), (table, Some(key)))));
+            values.extend(
+                keys.into_iter()
+                    .map(|key| (value_slot(table, &key), (table, Some(key)))),
+            );
         }
         let mut later = Vec::new();
         for (digest, (table, name)) in values {
-            let value = Known { digest, name, table: Some(table.clone()) };
+            let value = Known {
+                digest,
+                name,
+                table: Some(table.clone()),
+            };
             let found = self.find_value(&value).await?;
             let work = &mut *self.work.borrow_mut();
-            if work.active.iter().any(|id| work.known.get(id).is_some_and(|it| it.digest == value.digest)) {
+            if work.active.iter().any(|id| {
+                work.known
+                    .get(id)
+                    .is_some_and(|it| it.digest == value.digest)
+            }) {
                 later.push((table.clone(), value.name));
                 continue;
             }
-            work.unsent.extend(found.is_unsent().then(|| value.digest.clone()));
-            work.found.push((value, found.is_unsent() || !found.is_there()));
+            work.unsent
+                .extend(found.is_unsent().then(|| value.digest.clone()));
+            work.found
+                .push((value, found.is_unsent() || !found.is_there()));
         }
-        self.work.borrow_mut().touched_values.splice(..touched.len(), later);
+        self.work
+            .borrow_mut()
+            .touched_values
+            .splice(..touched.len(), later);
         Ok(())
     }
 
-    async fn find_value(&self, Known { digest: slot, name, table }: &Known) -> Result<Found> {
+    async fn find_value(
+        &self,
+        Known {
+            digest: slot,
+            name,
+            table,
+        }: &Known,
+    ) -> Result<Found> {
         let (store, runtime) = (self.store.as_ref(), self.runtime.as_ref());
         let stored = self.read_own(notes(), slot).await?.unwrap_or_default();
         let stored: Noted = serde_json::from_slice(&stored).unwrap_or_default();
@@ -125,46 +167,90 @@ impl Syncer {
                 Some((table, key)) => unless_damaged(runtime, store.read(table, key, None).await)?,
                 None => None,
             };
-            let before = std::mem::replace(&mut removal, store.read_text(runtime, Table::removals(), slot).await?);
+            let before = std::mem::replace(
+                &mut removal,
+                store.read_text(runtime, Table::removals(), slot).await?,
+            );
             if before == removal {
                 break read;
             }
         };
-        let (modified, content) = read.map(|(file, bytes)| (file.last_modified as u64, bytes.into_vec())).unzip();
+        let (modified, content) = read
+            .map(|(file, bytes)| (file.last_modified as u64, bytes.into_vec()))
+            .unzip();
         let digest = content.as_deref().map(number_digest);
         let changed_at = match digest {
             Some(_) => modified.filter(|_| digest != stored.digest && digest != stored.replaces),
             None if removal == stored.removal => None,
-            None => removal.as_ref().and_then(|record| record.split(' ').next()?.parse().ok()),
+            None => removal
+                .as_ref()
+                .and_then(|record| record.split(' ').next()?.parse().ok()),
         };
         let noted = match changed_at {
             Some(time) => {
-                let version = ValueVersion { time: time.max(stored.version.time + 1), token: hex(&self.crypto.random(8)) };
-                Noted { version, digest, removal, is_sent: false, replaces: None }
+                let version = ValueVersion {
+                    time: time.max(stored.version.time + 1),
+                    token: hex(&self.crypto.random(8)),
+                };
+                Noted {
+                    version,
+                    digest,
+                    removal,
+                    is_sent: false,
+                    replaces: None,
+                }
             }
-            None => Noted { removal, replaces: stored.replaces.filter(|_| digest != stored.digest), ..stored.clone() },
+            None => Noted {
+                removal,
+                replaces: stored.replaces.filter(|_| digest != stored.digest),
+                ..stored.clone()
+            },
         };
-        Ok(Found { stored, noted, content })
+        Ok(Found {
+            stored,
+            noted,
+            content,
+        })
     }
 
     async fn note(&self, value: &Known, noted: &Noted) -> Result<()> {
-        self.write_own(notes(), &value.digest, to_json(noted)?).await
+        self.write_own(notes(), &value.digest, to_json(noted)?)
+            .await
     }
 }
 
 /// Brings one value into step with its listing.
-pub async fn reconcile(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str, listing: Listing) -> Result<Outcome> {
+pub async fn reconcile(
+    syncer: &Syncer,
+    bucket: &Rc<Bucket>,
+    id: &str,
+    listing: Listing,
+) -> Result<Outcome> {
     let (slot, theirs) = listing.value.clone().unwrap_or_default();
     let known = syncer.work.borrow().known.get(id).cloned();
-    let value = known.unwrap_or_else(|| Known { table: syncer.table_of(&slot).cloned(), digest: slot, name: None });
-    syncer.work.borrow_mut().known.insert(id.to_owned(), value.clone());
+    let value = known.unwrap_or_else(|| Known {
+        table: syncer.table_of(&slot).cloned(),
+        digest: slot,
+        name: None,
+    });
+    syncer
+        .work
+        .borrow_mut()
+        .known
+        .insert(id.to_owned(), value.clone());
     let mut found = syncer.find_value(&value).await?;
     let is_lost = listing.objects.iter().any(|object| object.is_lost);
     found.noted.is_sent = found.noted.version == theirs && !is_lost;
     if found.noted != found.stored {
         syncer.note(&value, &found.noted).await?;
     }
-    let visit = ValueVisit { syncer, bucket, id, listing, value };
+    let visit = ValueVisit {
+        syncer,
+        bucket,
+        id,
+        listing,
+        value,
+    };
     match () {
         () if found.is_there() && found.noted.is_sent => Ok(Outcome::Done),
         () if found.is_there() && found.noted.version >= theirs => visit.send(found).await,
@@ -183,17 +269,36 @@ struct ValueVisit<'a> {
 
 impl ValueVisit<'_> {
     async fn send(self, Found { noted, content, .. }: Found) -> Result<Outcome> {
-        let Self { syncer, bucket, id, listing, value } = self;
+        let Self {
+            syncer,
+            bucket,
+            id,
+            listing,
+            value,
+        } = self;
         let mut change = ChatUpdate::to(id, &listing);
-        change.dropped.extend(listing.objects.iter().map(|object| object.name.clone()));
+        change
+            .dropped
+            .extend(listing.objects.iter().map(|object| object.name.clone()));
         syncer.confirm(bucket).await?;
         if let Some((key, content)) = value.name.zip(content) {
             if content.len() > MAX_VALUE_BYTES {
                 return Err(Kind::LimitExceeded.error(format!("{key} is not synced, since a value that syncs has at most {MAX_VALUE_BYTES} bytes")));
             }
             // The name is the same at each try, so that an upload in pieces resumes.
-            let (name, sent) = (listing.name_for(&noted.version.token), SentValue { key, base64: BASE64.encode(&content) });
-            let object = Object { name, size: sent.base64.len(), is_records: true, ..Object::default() };
+            let (name, sent) = (
+                listing.name_for(&noted.version.token),
+                SentValue {
+                    key,
+                    base64: BASE64.encode(&content),
+                },
+            );
+            let object = Object {
+                name,
+                size: sent.base64.len(),
+                is_records: true,
+                ..Object::default()
+            };
             bucket.put(&bucket.object_key(id, &object), &sent).await?;
             change.added.push(object);
         }
@@ -202,28 +307,70 @@ impl ValueVisit<'_> {
     }
 
     async fn take(self, found: Found, version: ValueVersion) -> Result<Outcome> {
-        let Self { syncer, bucket, id, listing, mut value } = self;
+        let Self {
+            syncer,
+            bucket,
+            id,
+            listing,
+            mut value,
+        } = self;
         let mut new = None;
         if let Some(object) = listing.objects.first() {
             let sent: Option<SentValue> = bucket.get(&bucket.object_key(id, object)).await?.found();
-            match sent.and_then(|sent| Some((sent.key, BASE64.decode(sent.base64.as_bytes()).ok()?))) {
+            match sent
+                .and_then(|sent| Some((sent.key, BASE64.decode(sent.base64.as_bytes()).ok()?)))
+            {
                 Some((key, content)) => (value.name, new) = (Some(key), Some(content)),
                 None if object.is_lost => return Err(unreadable()),
                 None => {
                     let lost = vec![object.name.clone()];
-                    return Ok(Outcome::Change(Box::new(ChatUpdate { lost, ..ChatUpdate::to(id, &listing) })));
+                    return Ok(Outcome::Change(Box::new(ChatUpdate {
+                        lost,
+                        ..ChatUpdate::to(id, &listing)
+                    })));
                 }
             }
         }
-        syncer.work.borrow_mut().known.insert(id.to_owned(), value.clone());
+        syncer
+            .work
+            .borrow_mut()
+            .known
+            .insert(id.to_owned(), value.clone());
         let (old, digest) = (found.digest(), new.as_deref().map(number_digest));
-        let noted = Noted { version, digest, is_sent: true, replaces: None, ..found.noted.clone() };
-        if let Some((table, key)) = value.table.clone().zip(value.name.clone()).filter(|_| old != digest) {
+        let noted = Noted {
+            version,
+            digest,
+            is_sent: true,
+            replaces: None,
+            ..found.noted.clone()
+        };
+        if let Some((table, key)) = value
+            .table
+            .clone()
+            .zip(value.name.clone())
+            .filter(|_| old != digest)
+        {
             // This is noted first, or a kill could make the old value or the new one pass for a change made here.
-            syncer.note(&value, &Noted { replaces: old, ..noted.clone() }).await?;
-            let change = Change::Value { table, key, old, new: new.map(Into::into) };
+            syncer
+                .note(
+                    &value,
+                    &Noted {
+                        replaces: old,
+                        ..noted.clone()
+                    },
+                )
+                .await?;
+            let change = Change::Value {
+                table,
+                key,
+                old,
+                new: new.map(Into::into),
+            };
             if syncer.store.commit_one(change).await? == store::Outcome::Outdated {
-                return syncer.note(&value, &found.noted).await.map(|()| Outcome::Again);
+                return syncer
+                    .note(&value, &found.noted)
+                    .await
+                    .map(|()| Outcome::Again);
             }
         }
         syncer.note(&value, &noted).await.map(|()| Outcome::Done)

@@ -11,21 +11,13 @@ import {
   codeOf,
   contentsOf,
   eventually,
-  newKey,
   say,
   serviceOn,
   sessionOn,
   textsOf,
 } from '../support/page/stores.js';
 import { mapRemote } from '../support/page/map-remote.js';
-
-const KEY = await newKey();
-
-async function device(test, remote, { storage = new DBOPFS({ backend: 'memory' }), encryption = KEY } = {}) {
-  const sync = await startSync({ storage, remote, encryption });
-  test.after(sync.stop);
-  return { storage, sync };
-}
+import { KEY, device } from './support/device.js';
 
 describe('sync', { timeout: 120_000 }, () => {
   it('runs by itself, and open chats and lists follow', async (test) => {
@@ -54,7 +46,7 @@ describe('sync', { timeout: 120_000 }, () => {
     await sync.now();
     assert.deepEqual(
       seen.find(({ progress }) => progress),
-      { status: 'syncing', progress: { done: 0, total: 2 }, lastSuccess: null, error: null },
+      { status: 'syncing', progress: { done: 0, total: 2 }, lastSuccess: null, error: null, unsent: 2, problems: [] },
     );
     const { lastSuccess } = sync.getSnapshot();
     assert.ok(lastSuccess > 0 && sync.getSnapshot() === seen.at(-1));
@@ -64,7 +56,7 @@ describe('sync', { timeout: 120_000 }, () => {
     const error = await sync.now().catch((error) => error);
     assert.deepEqual(
       [error.code, error.cause, sync.getSnapshot()],
-      ['SYNC_REMOTE_FAILED', cause, { status: 'error', progress: null, lastSuccess, error }],
+      ['SYNC_REMOTE_FAILED', cause, { status: 'error', progress: null, lastSuccess, error, unsent: 0, problems: [] }],
     );
     remote.fault = undefined;
     await sync.now();
@@ -91,26 +83,81 @@ describe('sync', { timeout: 120_000 }, () => {
     const waiting = codeOf(sync.now());
     await eventually(() => remote.requests.length > 0);
     await say(await serviceOn(storage, 'a'), 'One');
-    await sync.stop();
+    assert.deepEqual(await sync.stop({ signal: AbortSignal.timeout(100) }), { unsent: 1 });
     assert.deepEqual(
       [await waiting, await codeOf(sync.now()), sync.getSnapshot().status],
       ['SYNC_STOPPED', 'SYNC_STOPPED', 'stopped'],
     );
   });
 
-  it('works in one of the syncs of a store, and in the next when that stops', async (test) => {
+  it('sends changes from one of the syncs of a store, and from the next when that stops', async (test) => {
     const [backend, objects] = [mapBackend(), new Map()];
     const remotes = [mapRemote(objects), mapRemote(objects)];
-    const first = await device(test, remotes[0], { storage: new DBOPFS({ backend }) });
-    const second = await device(test, remotes[1], { storage: new DBOPFS({ backend }) });
-    await say(await sessionOn(second.storage, 'a'), 'One');
-    await second.sync.now();
+    const tabs = [];
+    for (const remote of remotes) {
+      tabs.push(await device(test, remote, { storage: new DBOPFS({ backend }) }));
+      await tabs.at(-1).sync.now();
+      remote.requests.length = 0;
+    }
+    const session = await sessionOn(tabs[1].storage, 'a');
+    await say(session, 'One');
+    await eventually(() => remotes[0].requests.includes('put') && tabs[1].sync.getSnapshot().status === 'idle');
+    assert.deepEqual(remotes[1].requests, []);
+    await tabs[0].sync.stop();
+    await say(session, 'Two');
+    await eventually(() => remotes[1].requests.includes('put'));
+  });
+
+  it("syncs the app's tables, and no others", async (test) => {
+    const [objects, tables] = [new Map(), ['settings']];
+    const [a, b] = [
+      await device(test, mapRemote(objects), { tables }),
+      await device(test, mapRemote(objects), { tables }),
+    ];
+    await a.storage.setMany('settings', { theme: { dark: true }, font: 'serif' });
+    await a.storage.set('secrets', 'key', 'sk');
+    for (const { sync } of [a, b]) await sync.now();
+    await b.storage.delete('settings', 'font');
+    await eventually(async () => !(await a.storage.hasKey('settings', 'font')));
     assert.deepEqual(
-      [remotes[0].requests.includes('put'), remotes[1].requests, second.sync.getSnapshot().status],
-      [true, [], 'idle'],
+      [await b.storage.getAll('settings'), await b.storage.count('secrets')],
+      [{ theme: { dark: true } }, 0],
     );
-    await Promise.all([second.sync.now(), first.sync.stop()]);
-    assert.ok(remotes[1].requests.length > 0);
+  });
+
+  it('names the chat that is held up, and counts it as unsent', async (test) => {
+    const remote = mapRemote();
+    const refusing = {
+      ...remote,
+      put: (key, bytes, options) =>
+        bytes.length > 9000 ? Promise.reject(new Error('too large')) : remote.put(key, bytes, options),
+    };
+    const { storage, sync } = await device(test, refusing);
+    await say(await serviceOn(storage, 'large'), 'One', 'x'.repeat(10_000));
+    await say(await serviceOn(storage, 'small'), 'Two');
+    assert.equal(await codeOf(sync.now()), 'SYNC_REMOTE_FAILED');
+    const { unsent, problems } = sync.getSnapshot();
+    assert.deepEqual(
+      [unsent, problems.map(({ name, error }) => [name, error.cause.message])],
+      [1, [['large', 'too large']]],
+    );
+  });
+
+  it('keeps each device on its branch, and names the other', async (test) => {
+    const objects = new Map();
+    const [a, b] = [await device(test, mapRemote(objects)), await device(test, mapRemote(objects))];
+    const services = [await serviceOn(a.storage, 'a'), await serviceOn(b.storage, 'a')];
+    await say(services[0], 'One');
+    for (const { sync } of [a, b]) await sync.now();
+    await Promise.all([say(services[0], 'Here'), say(services[1], 'There')]);
+    for (const { sync } of [a, b, a]) await sync.now();
+    await eventually(() => services.every((service) => service.getSnapshot().otherBranch));
+    assert.deepEqual(
+      services.map((service) => textsOf(service)[2]),
+      ['Here', 'There'],
+    );
+    await services[0].switchBranch(services[0].getSnapshot().otherBranch);
+    assert.deepEqual([textsOf(services[0])[2], services[0].getSnapshot().otherBranch], ['There', null]);
   });
 
   it('reports a wrong passphrase, and changes nothing', async (test) => {
@@ -144,6 +191,8 @@ describe('sync', { timeout: 120_000 }, () => {
       { remote: {} },
       { storage: { get() {}, set() {} } },
       { bucket: 'a' },
+      { tables: ['chats'] },
+      { move: 'yes' },
     ]) {
       assert.equal(await codeOf(startSync({ ...options, ...bad })), 'TypeError');
     }

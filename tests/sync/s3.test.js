@@ -93,8 +93,8 @@ describe('s3 on MinIO', { timeout: 900_000 }, () => {
 describe('s3 on another server', () => {
   async function serving(test, answer) {
     const server = createServer((request, response) => {
-      const [status, body] = answer(request, new URL(request.url, 'http://server.invalid').searchParams);
-      response.writeHead(status).end(body);
+      const [status, body, headers] = answer(request, new URL(request.url, 'http://server.invalid').searchParams);
+      response.writeHead(status, headers).end(body);
     }).listen(0, '127.0.0.1');
     await once(server, 'listening');
     test.after(() => server.close().closeAllConnections());
@@ -122,6 +122,26 @@ describe('s3 on another server', () => {
       return [statuses.shift() ?? 200, `<ListBucketResult>${page}</ListBucketResult>`];
     });
     assert.deepEqual(await remote.list('', {}), ['a&b']);
+  });
+
+  it('waits out a limit of one write a second', async (test) => {
+    let last = 0;
+    const remote = await serving(test, () => (Date.now() - last < 1000 ? [429] : ((last = Date.now()), [200])));
+    for (let write = 0; write < 2; write += 1) assert.equal(await remote.put('key', BYTES), true);
+  });
+
+  it("names the bucket's region when it is sent there, and does not follow", async (test) => {
+    const remote = await serving(test, () => [
+      301,
+      '',
+      { 'x-amz-bucket-region': 'eu-north-1', Location: '/elsewhere' },
+    ]);
+    await assert.rejects(remote.list('', {}), { code: 'SYNC_REMOTE_FAILED', message: /in the region eu-north-1/ });
+  });
+
+  it('knows a server without conditional writes by its code, whatever the status', async (test) => {
+    const remote = await serving(test, () => [400, '<Error><Code>NotImplemented</Code></Error>']);
+    assert.equal(await codeOf(remote.put('key', BYTES, IF_ABSENT)), 'SYNC_UNSUPPORTED');
   });
 
   it('takes no web page for an empty list', async (test) => {

@@ -1,17 +1,8 @@
 // A tab that is still on the last release shares a store with one that has upgraded it.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
-import { buildRelease } from '../../scripts/released.js';
 import { useChromium } from '../support/chromium.js';
-import { projectPath, serveSiteFor } from '../support/site.js';
-
-const release = await buildRelease('591abdd');
-
-function sendOldPage(_, response) {
-  const page = readFileSync(projectPath('tests/support/page/index.html'), 'utf8');
-  response.writeHead(200, { 'Content-Type': 'text/html' }).end(page.replaceAll('"/dist/', '"/old-dist/'));
-}
+import { serveBothReleases } from './support/site.js';
 
 describe('a tab on the last release', { timeout: 600_000 }, () => {
   const { openPage } = useChromium();
@@ -31,7 +22,7 @@ describe('a tab on the last release', { timeout: 600_000 }, () => {
     [false, true].map((isSealed) => ({ backend, isSealed })),
   )) {
     it(`does an upgraded ${options.isSealed ? 'sealed' : 'plain'} store on ${options.backend} no harm`, async (test) => {
-      const site = await serveSiteFor(test, { routes: { '/old': sendOldPage, '/old-dist': `${release}/dist` } });
+      const site = await serveBothReleases(test);
       const old = await openTab(test, `${site}/old`, options);
       await old(async (app) => {
         await app.use(app.store);

@@ -46,7 +46,9 @@ impl StoredTurn {
     pub fn identify(&self, taken: &mut TakenKeys) -> (String, u64) {
         // Only a row from an indented array has line breaks, and there they are mere space.
         let rows = self.rows.iter();
-        let rows: Vec<_> = rows.map(|row| String::from_utf8_lossy(row).replace('\n', " ")).collect();
+        let rows: Vec<_> = rows
+            .map(|row| String::from_utf8_lossy(row).replace('\n', " "))
+            .collect();
         let text = rows.join("\n");
         let key = key_of(&text);
         let repeats = taken.entry(key).or_default();

@@ -14,7 +14,9 @@ use std::{
 use part::Part;
 use unfinished::{OpenDraft, Unanswered};
 
-use super::{Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, RequestRow, Standing, Tally};
+use super::{
+    Amendment, CallEvent, CallFacts, Entry, Link, Message, Queued, RequestRow, Standing, Tally,
+};
 
 struct Node {
     message: Rc<Message>,

@@ -211,6 +211,11 @@ impl Tree {
 
     fn open_call(&self, node: &Node, position: usize) -> Option<OpenCall> {
         let facts = node.facts.get(position)?.clone();
-        OpenCall::of(&node.message, position, facts, (&self.owner, &self.standing))
+        OpenCall::of(
+            &node.message,
+            position,
+            facts,
+            (&self.owner, &self.standing),
+        )
     }
 }

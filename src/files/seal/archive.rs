@@ -42,7 +42,10 @@ impl BackupKey {
     pub(super) fn read(bytes: &[u8]) -> Result<Option<Self>> {
         let (first, second) = bytes.split_at_checked(Envelope::LENGTH).unwrap_or_default();
         let both = Envelope::read(first)?.zip(Envelope::read(second)?);
-        Ok(both.map(|(by_secret, by_store)| Self { by_secret, by_store }))
+        Ok(both.map(|(by_secret, by_store)| Self {
+            by_secret,
+            by_store,
+        }))
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
@@ -57,12 +60,18 @@ impl Archive {
 
     fn of(key: DataKey, envelopes: &[u8]) -> Self {
         let header = [MARK, envelopes, &key.crypto.random(ID)].concat();
-        Self { key: Rc::new(key), header }
+        Self {
+            key: Rc::new(key),
+            header,
+        }
     }
 
     pub(super) async fn of_store(store: &DataKey, key: BackupKey) -> Result<Self> {
         let opened = key.by_store.open(&store.crypto, &store.as_secret()).await?;
-        Ok(Self::of(opened, &[&[TWO_ENVELOPES], &key.to_bytes()[..]].concat()))
+        Ok(Self::of(
+            opened,
+            &[&[TWO_ENVELOPES], &key.to_bytes()[..]].concat(),
+        ))
     }
 
     pub async fn create(crypto: &Rc<dyn Crypto>, secret: &Secret) -> Result<Self> {
@@ -82,23 +91,33 @@ impl Archive {
         let (found, length) = match header.strip_prefix(MARK).unwrap_or_default() {
             [TWO_ENVELOPES, rest @ ..] => {
                 let key = BackupKey::read(rest.get(..BackupKey::LENGTH).unwrap_or_default())?;
-                (key.map(|key| (key.by_secret, Some(key.by_store))), 1 + BackupKey::LENGTH)
+                (
+                    key.map(|key| (key.by_secret, Some(key.by_store))),
+                    1 + BackupKey::LENGTH,
+                )
             }
             rest => {
                 let envelope = Envelope::read(rest.get(..Envelope::LENGTH).unwrap_or_default())?;
                 (envelope.map(|envelope| (envelope, None)), Envelope::LENGTH)
             }
         };
-        let (by_secret, by_store) =
-            found.ok_or_else(|| Kind::WrongFormat.error("the start of the encrypted backup is damaged"))?;
+        let (by_secret, by_store) = found.ok_or_else(|| {
+            Kind::WrongFormat.error("the start of the encrypted backup is damaged")
+        })?;
         header.truncate(MARK.len() + length + ID);
         let key = match (secret, own, by_store) {
             (Some(secret), ..) => Some(Rc::new(by_secret.open(crypto, secret).await?)),
-            (None, Some(own), Some(by_store)) => by_store.open(crypto, &own.as_secret()).await.ok().map(Rc::new),
+            (None, Some(own), Some(by_store)) => by_store
+                .open(crypto, &own.as_secret())
+                .await
+                .ok()
+                .map(Rc::new),
             // Version 0.2 sealed a store's backups under the store's own key.
             (None, own, _) => own.filter(|own| by_secret.holds(own)),
         };
-        let key = key.ok_or_else(|| LOCKED.error("the backup is encrypted; import it with the option encryption"))?;
+        let key = key.ok_or_else(|| {
+            LOCKED.error("the backup is encrypted; import it with the option encryption")
+        })?;
         Ok(Self { key, header })
     }
 

@@ -92,7 +92,10 @@ impl Sealed {
     /// Gives the text of a new recovery key, which takes the place of any earlier one.
     pub async fn create_recovery_key(&self) -> Result<Rc<str>> {
         let text = Secret::new_recovery_key(self.key().crypto.as_ref());
-        self.keys.change(&Secret::Recovery(text.clone())).await.map(|()| text)
+        self.keys
+            .change(&Secret::Recovery(text.clone()))
+            .await
+            .map(|()| text)
     }
 
     /// A backup that the store's own secret opens.

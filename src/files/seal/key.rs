@@ -111,20 +111,34 @@ impl Envelope {
     }
 
     /// Also tells whether it opened only with the very spaces in the passphrase, and so should be made anew.
-    pub(super) async fn open_telling(&self, crypto: &Rc<dyn Crypto>, secret: &Secret) -> Result<(DataKey, bool)> {
+    pub(super) async fn open_telling(
+        &self,
+        crypto: &Rc<dyn Crypto>,
+        secret: &Secret,
+    ) -> Result<(DataKey, bool)> {
         let derivation = (self.part(HEAD - SALT, SALT), self.rounds());
-        for keeps_spaces in [false].into_iter().chain(secret.has_other_spaces().then_some(true)) {
-            let cipher = secret.cipher(crypto.as_ref(), derivation, keeps_spaces).await?;
+        for keeps_spaces in [false]
+            .into_iter()
+            .chain(secret.has_other_spaces().then_some(true))
+        {
+            let cipher = secret
+                .cipher(crypto.as_ref(), derivation, keeps_spaces)
+                .await?;
             let (head, wrapped) = (self.part(0, HEAD), self.part(HEAD, NONCE + KEY + TAG));
             if let Some(raw) = open_with(cipher.as_ref(), head, wrapped).await? {
-                return Ok((DataKey::of(crypto, self.key_id().to_vec(), raw).await?, keeps_spaces));
+                return Ok((
+                    DataKey::of(crypto, self.key_id().to_vec(), raw).await?,
+                    keeps_spaces,
+                ));
             }
         }
         Err(LOCKED.error("the passphrase or key is wrong"))
     }
 
     fn rounds(&self) -> u32 {
-        self.part(1 + ID, 4).try_into().map_or(0, u32::from_le_bytes)
+        self.part(1 + ID, 4)
+            .try_into()
+            .map_or(0, u32::from_le_bytes)
     }
 
     fn part(&self, start: usize, length: usize) -> &[u8] {

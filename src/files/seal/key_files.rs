@@ -107,9 +107,14 @@ impl KeyFiles {
             }
             let key = DataKey::generate_for_store(crypto).await?;
             let envelope = key.wrap(secret).await?;
-            let files = Self { is_new: true, ..of(key, &envelope) };
+            let files = Self {
+                is_new: true,
+                ..of(key, &envelope)
+            };
             let written = async {
-                backend.write(SEALING, 0, &files.key.seal(SEALING.as_bytes(), &[]).await?).await?;
+                backend
+                    .write(SEALING, 0, &files.key.seal(SEALING.as_bytes(), &[]).await?)
+                    .await?;
                 files.write(KEY, &envelope).await
             };
             if let Err(error) = written.await {
@@ -156,10 +161,15 @@ impl KeyFiles {
         if read(self.backend.as_ref(), paths_for(&secret)[0]).await? == Some(own) {
             return BackupKey::generate(&self.key, &secret).await;
         }
-        let spare = self.backend.read_file(SPARE_BACKUP_KEY).await?.unwrap_or_default();
+        let spare = self
+            .backend
+            .read_file(SPARE_BACKUP_KEY)
+            .await?
+            .unwrap_or_default();
         let spare = current.and_then(|current| spare.strip_prefix(current.bytes()));
-        BackupKey::read(spare.unwrap_or_default())?
-            .ok_or_else(|| LOCKED.error("the store's secret has been changed in another tab; open it again"))
+        BackupKey::read(spare.unwrap_or_default())?.ok_or_else(|| {
+            LOCKED.error("the store's secret has been changed in another tab; open it again")
+        })
     }
 
     /// The envelope as it is now. If the site's data was cleared under this page, it is put back, since
@@ -186,7 +196,9 @@ impl KeyFiles {
             self.write(RECOVERY, &own).await?;
         }
         // The first file is what shows that the store is sealed, so any envelope is better there than none.
-        self.write(KEY, seen.as_ref().unwrap_or(&own)).await.map(|()| seen)
+        self.write(KEY, seen.as_ref().unwrap_or(&own))
+            .await
+            .map(|()| seen)
     }
 
     /// A file that holds it already is not touched, so one is whole at every moment.

@@ -3,7 +3,11 @@
 
 use std::rc::Rc;
 
-use super::{Sealed, key_files::{LOCK, SEALING}, partly::PartlySealed};
+use super::{
+    Sealed,
+    key_files::{LOCK, SEALING},
+    partly::PartlySealed,
+};
 use crate::{
     base::{
         SLICE,
@@ -116,7 +120,8 @@ async fn seal_file(sealed: &Sealed, path: &Path, stage: Stage) -> Result<()> {
 
 /// Whether all that is sealed under this name, if anything, is the start of the plain file.
 async fn is_cut_copy(sealed: &Sealed, path: &Path) -> Result<bool> {
-    let (Some(copy), Some(plain)) = (sealed.open(path).await?, sealed.inner.open(path).await?) else {
+    let (Some(copy), Some(plain)) = (sealed.open(path).await?, sealed.inner.open(path).await?)
+    else {
         return Ok(true);
     };
     let size = copy.info().size;
@@ -137,7 +142,9 @@ async fn place_for_stray(sealed: &Sealed, path: &Path) -> Result<Option<String>>
     Ok(match () {
         () if is_free && folder == sealed.logs.table.directory() => Some(path.to_owned()),
         // These are a chat whose name could not be a file's, and that name.
-        () if folder == sealed.logs.table.records() && (name.ends_with(".value") || name.ends_with(".key")) => {
+        () if folder == sealed.logs.table.records()
+            && (name.ends_with(".value") || name.ends_with(".key")) =>
+        {
             is_free.then(|| path.to_owned())
         }
         () if path.starts_with(RECORDS) => None,

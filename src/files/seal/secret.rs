@@ -25,7 +25,10 @@ pub enum Secret {
 
 /// Whether Unicode counts it as a space. RFC 8265 makes each of these a plain one in a password.
 fn is_space(character: char) -> bool {
-    matches!(character, '\u{a0}' | '\u{1680}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}')
+    matches!(
+        character,
+        '\u{a0}' | '\u{1680}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}'
+    )
 }
 
 /// The digits of a recovery key, whatever its case and whatever stands between its groups.
@@ -35,10 +38,16 @@ fn recovery_digits(text: &str) -> Result<String> {
         'I' | 'L' => '1',
         other => other,
     };
-    let digits: String = text.chars().filter(|it| it.is_alphanumeric()).map(digit).collect();
+    let digits: String = text
+        .chars()
+        .filter(|it| it.is_alphanumeric())
+        .map(digit)
+        .collect();
     match digits.chars().count() {
         RECOVERY_LENGTH => Ok(digits),
-        count => Err(LOCKED.error(format!("a recovery key has {RECOVERY_LENGTH} letters and digits, and this one has {count}"))),
+        count => Err(LOCKED.error(format!(
+            "a recovery key has {RECOVERY_LENGTH} letters and digits, and this one has {count}"
+        ))),
     }
 }
 
@@ -47,7 +56,10 @@ impl Secret {
     pub fn new_recovery_key(crypto: &dyn Crypto) -> Rc<str> {
         let digit = |byte: &u8| RECOVERY_DIGITS.chars().nth(usize::from(byte % 32));
         let random = crypto.random(RECOVERY_LENGTH);
-        let groups: Vec<String> = random.chunks(4).map(|group| group.iter().filter_map(digit).collect()).collect();
+        let groups: Vec<String> = random
+            .chunks(4)
+            .map(|group| group.iter().filter_map(digit).collect())
+            .collect();
         groups.join("-").into()
     }
 
@@ -88,7 +100,9 @@ impl Secret {
                     _ => "passphrase",
                 };
                 let (needed, given) = (kind(rounds), kind(self.rounds()));
-                return Err(LOCKED.error(format!("it was encrypted with a {needed}, not with a {given}")));
+                return Err(LOCKED.error(format!(
+                    "it was encrypted with a {needed}, not with a {given}"
+                )));
             }
         };
         crypto.derive(&text, salt, rounds).await

@@ -38,11 +38,7 @@ fn bytes(bytes: Vec<u8>) -> Value {
 }
 
 /// `start` is the start of the backup's file, and may go on past its header.
-fn open_archive(
-    start: Vec<u8>,
-    encryption: JsValue,
-    own: Option<Rc<DataKey>>,
-) -> Result<Promise> {
+fn open_archive(start: Vec<u8>, encryption: JsValue, own: Option<Rc<DataKey>>) -> Result<Promise> {
     let secret = Some(arg(encryption)?)
         .filter(|given| !given.is_nullish())
         .map(read_secret)

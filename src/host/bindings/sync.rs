@@ -78,7 +78,9 @@ pub struct SyncCore(Rc<Syncer>, Rc<RefCell<Pace>>);
 fn failure_of(error: Error) -> Record {
     let error = opaque(error.into());
     let add = |failure: Record, key| failure.with(key, error.member(key).unwrap_or_default());
-    ["name", "message", "code"].into_iter().fold(Record::new(), add)
+    ["name", "message", "code"]
+        .into_iter()
+        .fold(Record::new(), add)
 }
 
 #[wasm_bindgen]
@@ -98,14 +100,29 @@ impl SyncCore {
         let setup = Setup {
             remote: Rc::new(JsRemote(page.clone())),
             secret: read_secret(arg(encryption)?)?,
-            tables: tables.iter().map(|name| Table::named(name)).collect::<Result<_>>()?,
+            tables: tables
+                .iter()
+                .map(|name| Table::named(name))
+                .collect::<Result<_>>()?,
             moves,
-            on_progress: Box::new(move |Progress { done, total, unsent }| {
-                let counts = [done, total, unsent].map(|count| Value::from(count as u64));
-                drop(page.call_now(&Value::Undefined, &[&["progress".into()], &counts[..]].concat()));
-            }),
+            on_progress: Box::new(
+                move |Progress {
+                          done,
+                          total,
+                          unsent,
+                      }| {
+                    let counts = [done, total, unsent].map(|count| Value::from(count as u64));
+                    drop(page.call_now(
+                        &Value::Undefined,
+                        &[&["progress".into()], &counts[..]].concat(),
+                    ));
+                },
+            ),
         };
-        Ok(Self(Syncer::new(lent_store(call, locks), runtime(), crypto(), setup), Rc::default()))
+        Ok(Self(
+            Syncer::new(lent_store(call, locks), runtime(), crypto(), setup),
+            Rc::default(),
+        ))
     }
 
     /// Resolves a `Report` of src/js/sync/engine.ts, also if the exchange fails.
@@ -121,12 +138,19 @@ impl SyncCore {
             let next = pace
                 .borrow_mut()
                 .after(&outcome, is_watched, runtime().random());
-            let problem = |(name, error)| Record::new().with("name", name).with("error", failure_of(error));
+            let problem = |(name, error)| {
+                Record::new()
+                    .with("name", name)
+                    .with("error", failure_of(error))
+            };
             let report = Record::new()
                 .with("poll", next.poll.map(u64::from))
                 .with("afterChange", next.after_change.map(u64::from))
                 .with("unsent", syncer.unsent() as u64)
-                .with("problems", Vec::from_iter(syncer.problems().into_iter().map(problem)));
+                .with(
+                    "problems",
+                    Vec::from_iter(syncer.problems().into_iter().map(problem)),
+                );
             Ok(match outcome {
                 Ok(outcome) => report
                     .with("isConnected", true)

@@ -24,7 +24,10 @@ export interface Report {
 }
 
 /** A report as it comes from the worker. */
-type PlainReport = Omit<Report, 'problems'> & { failure?: Failure; problems: { name: string | null; error: Failure }[] };
+type PlainReport = Omit<Report, 'problems'> & {
+  failure?: Failure;
+  problems: { name: string | null; error: Failure }[];
+};
 
 /** src/sync/exchange.rs says what each means. */
 export type Reason = 'change' | 'asked' | 'timer';

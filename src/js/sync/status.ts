@@ -44,10 +44,18 @@ export class Status {
 
   toPlain(): PlainSnapshot {
     const { error, problems, ...rest } = this.snapshot;
-    return { ...rest, error: error && plain(error), problems: problems.map((it) => ({ ...it, error: plain(it.error) })) };
+    return {
+      ...rest,
+      error: error && plain(error),
+      problems: problems.map((it) => ({ ...it, error: plain(it.error) })),
+    };
   }
 
   take({ error, problems, ...rest }: PlainSnapshot): void {
-    this.update({ ...rest, error: error && revived(error), problems: problems.map((it) => ({ ...it, error: revived(it.error) })) });
+    this.update({
+      ...rest,
+      error: error && revived(error),
+      problems: problems.map((it) => ({ ...it, error: revived(it.error) })),
+    });
   }
 }

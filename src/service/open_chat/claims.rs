@@ -23,7 +23,11 @@ impl Chat {
         let is_needed = || {
             standing.is_synced
                 && !claim.is_closed.get()
-                && self.tree().waiting_calls().iter().any(OpenCall::awaits_claim)
+                && self
+                    .tree()
+                    .waiting_calls()
+                    .iter()
+                    .any(OpenCall::awaits_claim)
         };
         if !is_needed() {
             claim.lock.take();

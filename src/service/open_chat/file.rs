@@ -10,8 +10,8 @@ use super::{Chat, ChatChange, ChatState, Tail, claims::ClaimRequest, turn_lock::
 use crate::{
     base::{Bytes, error::Result, random_short_id, task::Queue, value::Value},
     chat::{
-        Attachment, Clock, Contents, Damage, Entry, Header, Identity, Line, Outline, RowSet, encode_row,
-        owner_id,
+        Attachment, Clock, Contents, Damage, Entry, Header, Identity, Line, Outline, RowSet,
+        encode_row, owner_id,
     },
     store::{ChatStore, File, Follower, Purpose, Reader, Replica, Writer},
 };
@@ -319,9 +319,13 @@ impl<'a> Stored<'a> {
         }: Encoded,
         end: u64,
     ) {
-        let ChatState { contents, standing, .. } = &mut *self.0.state.borrow_mut();
+        let ChatState {
+            contents, standing, ..
+        } = &mut *self.0.state.borrow_mut();
         let mut messages = entries.iter().filter_map(Entry::message);
-        if let Some(caller) = messages.rfind(|message| message.runs_calls && !message.calls.is_empty()) {
+        if let Some(caller) =
+            messages.rfind(|message| message.runs_calls && !message.calls.is_empty())
+        {
             standing.last_caller = Some(caller.id.clone());
             contents.tree.standing = standing.clone();
         }

@@ -57,7 +57,10 @@ impl Chat {
         }
         let state = ChatState {
             session_id: uuid(runtime.as_ref()),
-            standing: Standing { token: new_id(runtime.as_ref()), ..Standing::default() },
+            standing: Standing {
+                token: new_id(runtime.as_ref()),
+                ..Standing::default()
+            },
             last,
             ..ChatState::default()
         };

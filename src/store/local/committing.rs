@@ -60,7 +60,12 @@ impl LocalStore {
                     outcomes.extend(has_segment.then_some(Outcome::done()));
                     continue;
                 }
-                Change::Value { table, key, old, new } => self.change_value(&table, &key, old, new).await?,
+                Change::Value {
+                    table,
+                    key,
+                    old,
+                    new,
+                } => self.change_value(&table, &key, old, new).await?,
                 Change::Delete { name, after } => {
                     let is_deleted = self.delete_chats(vec![name], Cause::Sync(after)).await?;
                     if is_deleted {
@@ -139,7 +144,11 @@ impl LocalStore {
             return Ok(Outcome::Outdated);
         }
         let Some(entry) = self.entry_of(&lock, &at).await? else {
-            let action = if after.is_some() { Action::Append } else { Action::Write };
+            let action = if after.is_some() {
+                Action::Append
+            } else {
+                Action::Write
+            };
             return self.create_chat(&lock, name, bytes, files, action).await;
         };
         let stamp = match is_same_chat {
@@ -217,7 +226,9 @@ impl LocalStore {
                 if is_recorded && let Some(deletion) = self.deletion_of(&at).await? {
                     match self.record_deletion(&at.digest, &deletion).await {
                         // A full disk takes no record, and deleting is how room is made.
-                        Err(error) if is_no_room(&error) => unrecorded.push((at.digest.clone(), deletion)),
+                        Err(error) if is_no_room(&error) => {
+                            unrecorded.push((at.digest.clone(), deletion))
+                        }
                         recorded => recorded?,
                     }
                 }

@@ -59,7 +59,11 @@ impl LocalStore {
             return Ok(outcomes);
         }
         // A chat's first turn makes it by an append.
-        let restored_at = if action == Action::Write { self.runtime.now() as u64 } else { 0 };
+        let restored_at = if action == Action::Write {
+            self.runtime.now() as u64
+        } else {
+            0
+        };
         let segment = segment.filter(|_| batch.len() == outcomes.len());
         let written = self.write_batch(lock, &batch, segment, restored_at).await;
         // If taking the batch back fails too, the next holder of the lock does it, and needs the mark for that.

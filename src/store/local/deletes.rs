@@ -16,7 +16,11 @@ use crate::{
 impl LocalStore {
     pub(super) async fn is_synced(&self) -> Result<bool> {
         let (remote, old) = (Table::remote(), Table::old_remote());
-        let (remote, old) = try_zip(self.backend.list(remote.directory()), self.backend.list(old.directory())).await?;
+        let (remote, old) = try_zip(
+            self.backend.list(remote.directory()),
+            self.backend.list(old.directory()),
+        )
+        .await?;
         Ok(remote.or(old).is_some())
     }
 
@@ -25,7 +29,11 @@ impl LocalStore {
         match () {
             () if table.is_internal() => Ok(false),
             () if *table == Table::memories() => self.is_synced().await,
-            () => Ok(self.values.open(&Location::of(&Table::synced_tables(), table.name())?).await?.is_some()),
+            () => Ok(self
+                .values
+                .open(&Location::of(&Table::synced_tables(), table.name())?)
+                .await?
+                .is_some()),
         }
     }
 
@@ -34,12 +42,22 @@ impl LocalStore {
         let Some(file) = self.read_locked(at).await? else {
             return Ok(None);
         };
-        let about = self.catalogue.borrow().chats.get(at.key.as_str()).map(|entry| About::parse(&entry.about));
-        let note = self.read_locked(&Location::of(&Table::memories(), &note_key(&at.key))?).await?;
+        let about = self
+            .catalogue
+            .borrow()
+            .chats
+            .get(at.key.as_str())
+            .map(|entry| About::parse(&entry.about));
+        let note = self
+            .read_locked(&Location::of(&Table::memories(), &note_key(&at.key))?)
+            .await?;
         let note = note.as_deref().map(String::from_utf8_lossy);
         let lineage = Some(self.catalogue.borrow().stamp_of(&at.key).lineage);
         let deletion = Deletion::of_chat(file, about.unwrap_or_default(), note.as_deref()).ok();
-        Ok(deletion.map(|deletion| Deletion { lineage, ..deletion }))
+        Ok(deletion.map(|deletion| Deletion {
+            lineage,
+            ..deletion
+        }))
     }
 
     /// `digest` is that of the chat's name.
@@ -56,7 +74,9 @@ impl LocalStore {
         let earlier = self.read_locked(&at).await?.unwrap_or_default();
         let earlier = String::from_utf8_lossy(&earlier);
         let line = deletion.to_line(&earlier, self.runtime.now());
-        self.values.replace(&at, &format!("{earlier}{line}\n").into_bytes()).await
+        self.values
+            .replace(&at, &format!("{earlier}{line}\n").into_bytes())
+            .await
     }
 
     /// What the delete of a value covers if that is a memory note. `None` if there is no such value.
@@ -70,7 +90,9 @@ impl LocalStore {
 
     pub(super) async fn record_removal(&self, at: &Location, removal: &Deletion) -> Result<()> {
         if let Some(chat) = chat_of_note(&at.table, &at.key) {
-            return self.record_deletion(&hex_digest(chat.as_bytes()), removal).await;
+            return self
+                .record_deletion(&hex_digest(chat.as_bytes()), removal)
+                .await;
         }
         let record = Location::of(&Table::removals(), &value_slot(&at.table, &at.key))?;
         let _lock = self.lock_value(&record).await?;

@@ -161,7 +161,12 @@ impl LocalStore {
             outline: None,
             about,
             edits,
-            restored_at: self.catalogue.borrow().chats.get(&query.name).map_or(0, |entry| entry.restored_at),
+            restored_at: self
+                .catalogue
+                .borrow()
+                .chats
+                .get(&query.name)
+                .map_or(0, |entry| entry.restored_at),
         }
     }
 

@@ -160,7 +160,12 @@ impl LocalStore {
         }
     }
 
-    pub(super) async fn delete_keys(&self, table: &Table, keys: Vec<Rc<str>>, cause: Cause) -> Result<()> {
+    pub(super) async fn delete_keys(
+        &self,
+        table: &Table,
+        keys: Vec<Rc<str>>,
+        cause: Cause,
+    ) -> Result<()> {
         if *table == Table::chats() {
             return self.delete_chats(keys, cause).await.map(drop);
         }
@@ -175,7 +180,12 @@ impl LocalStore {
     }
 
     /// With `is_recorded`, sync deletes the value on other devices too.
-    pub(super) async fn delete_value(&self, table: &Table, key: &str, is_recorded: bool) -> Result<()> {
+    pub(super) async fn delete_value(
+        &self,
+        table: &Table,
+        key: &str,
+        is_recorded: bool,
+    ) -> Result<()> {
         let at = Location::of(table, key)?;
         let _lock = self.lock_value(&at).await?;
         check_unsealed(&*self.backend).await?;
@@ -198,14 +208,29 @@ impl LocalStore {
         if is_left { record().await } else { Ok(()) }
     }
 
-    pub(super) async fn change_value(&self, table: &Table, key: &str, old: Option<u64>, new: Option<Bytes>) -> Result<Outcome> {
+    pub(super) async fn change_value(
+        &self,
+        table: &Table,
+        key: &str,
+        old: Option<u64>,
+        new: Option<Bytes>,
+    ) -> Result<Outcome> {
         let at = Location::of(table, key)?;
         let _lock = self.lock_value(&at).await?;
-        if self.read_locked(&at).await?.map(|bytes| number_digest(&bytes)) != old {
+        if self
+            .read_locked(&at)
+            .await?
+            .map(|bytes| number_digest(&bytes))
+            != old
+        {
             return Ok(Outcome::Outdated);
         }
         let action = match new {
-            Some(bytes) => self.values.replace(&at, &*bytes).await.map(|()| Action::Write),
+            Some(bytes) => self
+                .values
+                .replace(&at, &*bytes)
+                .await
+                .map(|()| Action::Write),
             None => self.values.remove(&at).await.map(|_| Action::Delete),
         };
         self.announce(table, key, action?);
@@ -310,7 +335,10 @@ impl LocalStore {
             Some(id) if !id.is_empty() => Ok(String::from_utf8_lossy(&id).into()),
             _ if creates => {
                 let id = new_id(self.runtime.as_ref());
-                self.values.replace(&at, &id.as_bytes().to_vec()).await.map(|()| id)
+                self.values
+                    .replace(&at, &id.as_bytes().to_vec())
+                    .await
+                    .map(|()| id)
             }
             _ => Ok("".into()),
         }

@@ -59,7 +59,9 @@ impl Clock {
             .first_entry()
             .filter(|next| *next.key() <= limit)
             .map(|next| next.remove_entry());
-        self.now.set(next.as_ref().map_or(limit, |(time, _)| *time));
+        // A test may have put the time past some timers.
+        self.now
+            .update(|now| now.max(next.as_ref().map_or(limit, |(time, _)| *time)));
         next.map(|(_, wakers)| wakers.into_iter().for_each(Waker::wake))
             .is_some()
     }

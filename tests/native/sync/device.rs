@@ -211,6 +211,11 @@ impl Device {
         self.app.borrow().clone().unwrap()
     }
 
+    /// The time that its own clock shows.
+    pub fn time(&self) -> f64 {
+        self.runtime.now()
+    }
+
     fn kill(&self) {
         for tab in self
             .app
@@ -236,7 +241,9 @@ impl Device {
         let own = self.files_below("");
         let folders = own.iter().filter_map(|(path, _)| path.split('/').next());
         folders.for_each(|folder| self.disk.unlink(folder));
-        files.iter().for_each(|(path, bytes)| self.disk.put(path, bytes));
+        files
+            .iter()
+            .for_each(|(path, bytes)| self.disk.put(path, bytes));
         self.restart();
     }
 
@@ -304,7 +311,11 @@ impl Device {
 
     /// Sets a value or, without one, deletes it.
     pub fn set(&self, table: Table, key: &str, value: Option<&str>) -> Task<'static, ()> {
-        let (store, key, value) = (self.app().store.clone(), Rc::from(key), value.map(|value| value.as_bytes().to_vec()));
+        let (store, key, value) = (
+            self.app().store.clone(),
+            Rc::from(key),
+            value.map(|value| value.as_bytes().to_vec()),
+        );
         Box::pin(async move {
             match value {
                 Some(value) => store.write(table, key, value.into()).await,
@@ -323,7 +334,10 @@ impl Device {
             let mut values = Vec::new();
             for (table, key) in keys {
                 let read = store.read(table, key.as_str().into(), None).await?;
-                values.push((key, read.map(|(_, bytes)| String::from_utf8(bytes.into_vec()).unwrap())));
+                values.push((
+                    key,
+                    read.map(|(_, bytes)| String::from_utf8(bytes.into_vec()).unwrap()),
+                ));
             }
             Ok(values)
         })

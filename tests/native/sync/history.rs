@@ -76,7 +76,13 @@ impl History {
         }
     }
 
-    pub fn note_value(&mut self, number: usize, key: &str, old: Option<Rc<str>>, new: Option<String>) {
+    pub fn note_value(
+        &mut self,
+        number: usize,
+        key: &str,
+        old: Option<Rc<str>>,
+        new: Option<String>,
+    ) {
         trace!("  {number} changes {key} from {old:?} to {new:?}");
         self.replaced.extend(old.as_deref().map(str::to_owned));
         self.values.entry(key.to_owned()).or_default().extend(new);

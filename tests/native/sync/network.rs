@@ -109,8 +109,14 @@ impl Remote for Link {
             overwrites || !(is_taken || is_repeated)
         });
         Box::pin(async move {
-            assert!(bytes.len() < 1_000_000, "an object of {} bytes", bytes.len());
-            self.clock.sleep((bytes.len() / self.bytes_per_ms.get()) as u64).await;
+            assert!(
+                bytes.len() < 1_000_000,
+                "an object of {} bytes",
+                bytes.len()
+            );
+            self.clock
+                .sleep((bytes.len() / self.bytes_per_ms.get()) as u64)
+                .await;
             match bytes.len() > self.largest_body.get() {
                 true => Err(REFUSED.error("the server answered 413")),
                 false => put.await,

@@ -54,5 +54,11 @@ fn changes_wait_for_the_poll_after_a_failure_unless_it_concerns_one_chat() {
     let wait = |outcome| Pace::default().after(&outcome, true, 0).after_change;
     assert_eq!(wait(Err(Kind::RateLimited.error("no"))), None);
     let failure = Some(DAMAGED.error("no"));
-    assert_eq!(wait(Ok(Report { failure, ..Report::default() })), Some(500));
+    assert_eq!(
+        wait(Ok(Report {
+            failure,
+            ..Report::default()
+        })),
+        Some(500)
+    );
 }

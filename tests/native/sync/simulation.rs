@@ -19,12 +19,12 @@ use chatkeep::{
     base::{ports::Runtime, task::Task, value::Record},
     chat::Role,
     files::{LOCKED, Table},
-    store::note_key,
-    sync::{OTHER_REMOTE, Reason},
     service::{
         editing,
         tools::{Output, decisions::Decision},
     },
+    store::note_key,
+    sync::{OTHER_REMOTE, Reason},
 };
 
 use crate::support::{EMPTYING, Fault, service::started};
@@ -103,7 +103,9 @@ impl Simulation {
     pub fn exchange(&self, number: usize) {
         trace!("{number} syncs");
         let (exchange, history) = (
-            self.all[number].exchange([Reason::Change, Reason::Asked, Reason::Timer, Reason::Timer][self.below(4)]),
+            self.all[number].exchange(
+                [Reason::Change, Reason::Asked, Reason::Timer, Reason::Timer][self.below(4)],
+            ),
             self.history.clone(),
         );
         self.all[number].runtime.spawn(Box::pin(async move {
@@ -154,11 +156,26 @@ impl Simulation {
     }
 
     /// Sets or deletes a value of the app's table, or a chat's note.
-    fn change_value(&self, step: usize, number: usize, table: Table, key: String) -> Task<'static, ()> {
+    fn change_value(
+        &self,
+        step: usize,
+        number: usize,
+        table: Table,
+        key: String,
+    ) -> Task<'static, ()> {
         let (device, history) = (self.all[number].clone(), self.history.clone());
-        let new = (self.below(3) > 0).then(|| format!("{{\"timestamp\":{},\"memory\":\"v{step}_\"}}", device.runtime.now()));
+        let new = (self.below(3) > 0).then(|| {
+            format!(
+                "{{\"timestamp\":{},\"memory\":\"v{step}_\"}}",
+                device.runtime.now()
+            )
+        });
         Box::pin(async move {
-            let old = device.app().store.read_text(device.runtime.as_ref(), table.clone(), &key).await?;
+            let old = device
+                .app()
+                .store
+                .read_text(device.runtime.as_ref(), table.clone(), &key)
+                .await?;
             device.set(table, &key, new.as_deref()).await?;
             history.borrow_mut().note_value(number, &key, old, new);
             Ok(())
@@ -231,7 +248,12 @@ impl Simulation {
             _ => device.say(
                 chat,
                 &question,
-                (choice >= 94).then(|| format!("file of {question}{}", "~".repeat([0, 0, 600_000][self.below(3)]))),
+                (choice >= 94).then(|| {
+                    format!(
+                        "file of {question}{}",
+                        "~".repeat([0, 0, 600_000][self.below(3)])
+                    )
+                }),
             ),
         };
         device.runtime.spawn(Box::pin(async move {
@@ -248,7 +270,10 @@ impl Simulation {
         );
         let device = &self.all[number];
         match self.below(112) {
-            100..102 => device.link.largest_body.set([100_000, usize::MAX][self.below(2)]),
+            100..102 => device
+                .link
+                .largest_body
+                .set([100_000, usize::MAX][self.below(2)]),
             102.. => self.upheaval(number),
             0..40 => self.exchange(number),
             40..44 => device
@@ -381,7 +406,8 @@ fn it_fails_without_claims() {
 #[test]
 fn it_fails_without_lasting_deletes() {
     assert!((0..200).any(|seed| {
-        simulate(seed, Without::LastingDeletes).is_err_and(|problem| problem.contains("has returned"))
+        simulate(seed, Without::LastingDeletes)
+            .is_err_and(|problem| problem.contains("has returned"))
     }));
 }
 

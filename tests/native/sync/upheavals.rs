@@ -30,7 +30,12 @@ pub struct Past {
 
 impl Past {
     pub fn new(devices: usize) -> Self {
-        Self { profiles: vec![None; devices], bucket: None, keys: 0, copied_ids: BTreeMap::new() }
+        Self {
+            profiles: vec![None; devices],
+            bucket: None,
+            keys: 0,
+            copied_ids: BTreeMap::new(),
+        }
     }
 }
 
@@ -95,13 +100,22 @@ impl Simulation {
         let profile = self.closed_profile(from);
         self.all[to].restore(&profile);
         if let Some((_, id)) = profile.iter().find(|(path, _)| path == ID) {
-            self.past.borrow_mut().copied_ids.extend([from, to].map(|number| (number, id.clone())));
+            self.past
+                .borrow_mut()
+                .copied_ids
+                .extend([from, to].map(|number| (number, id.clone())));
         }
         self.restart(to);
     }
 
     pub fn undo_detection(&self, number: usize) {
-        if let Some(id) = self.past.borrow().copied_ids.get(&number).filter(|_| self.without == Without::CopyDetection) {
+        if let Some(id) = self
+            .past
+            .borrow()
+            .copied_ids
+            .get(&number)
+            .filter(|_| self.without == Without::CopyDetection)
+        {
             self.all[number].disk.put(ID, id);
         }
     }
@@ -110,7 +124,9 @@ impl Simulation {
         if self.flush(number) {
             trace!("{number} signs out");
             let (device, store) = (&self.all[number], self.all[number].app().store.clone());
-            self.devices.wait(device, Box::pin(async move { store.clear_all().await })).unwrap();
+            self.devices
+                .wait(device, Box::pin(async move { store.clear_all().await }))
+                .unwrap();
             assert_eq!(device.files_below(Table::remote().directory()), []);
             self.past.borrow_mut().copied_ids.remove(&number);
             self.restart(number);
@@ -125,7 +141,11 @@ impl Simulation {
             let device = &self.all[number];
             device.disk.repair();
             self.restart(number);
-            let is_sent = (0..2).all(|_| self.devices.wait(device, device.exchange(Reason::Asked)).is_ok());
+            let is_sent = (0..2).all(|_| {
+                self.devices
+                    .wait(device, device.exchange(Reason::Asked))
+                    .is_ok()
+            });
             is_sent && device.app().syncer.unsent() == 0
         })
     }
@@ -138,15 +158,25 @@ impl Simulation {
         trace!("the remote is put back");
         self.outage();
         let claims = self.devices.keys("/claims/");
-        self.history.borrow_mut().lost_claims += claims.iter().filter(|key| !objects.contains_key(*key)).count();
+        self.history.borrow_mut().lost_claims += claims
+            .iter()
+            .filter(|key| !objects.contains_key(*key))
+            .count();
         self.devices.objects.replace(objects);
     }
 
     fn outage(&self) {
-        let were_offline: Vec<_> = self.all.iter().map(|device| device.link.is_offline.replace(true)).collect();
+        let were_offline: Vec<_> = self
+            .all
+            .iter()
+            .map(|device| device.link.is_offline.replace(true))
+            .collect();
         self.pass(5000);
         self.devices.clock.now.update(|now| now + 600_000);
-        self.all.iter().zip(were_offline).for_each(|(device, was)| device.link.is_offline.set(was));
+        self.all
+            .iter()
+            .zip(were_offline)
+            .for_each(|(device, was)| device.link.is_offline.set(was));
     }
 
     /// The user tries until it has worked.
@@ -160,7 +190,12 @@ impl Simulation {
         let (syncer, secret) = (device.app().syncer.clone(), self.secret());
         let has_changed = (0..50).any(|_| {
             let (syncer, secret) = (syncer.clone(), secret.clone());
-            self.devices.wait(device, Box::pin(async move { syncer.change_key(secret).await })).is_ok()
+            self.devices
+                .wait(
+                    device,
+                    Box::pin(async move { syncer.change_key(secret).await }),
+                )
+                .is_ok()
         });
         assert!(has_changed, "the key cannot be changed");
         device.secret.replace(secret);

@@ -12,31 +12,65 @@ use super::{
 use crate::support::ATTACHMENTS;
 
 /// Gives the number of facts that are left, of those that were deleted, and of the calls that ran.
-pub fn check_end(devices: &Devices, all: &[Rc<Device>], newcomer: &Device, history: &History) -> [usize; 3] {
+pub fn check_end(
+    devices: &Devices,
+    all: &[Rc<Device>],
+    newcomer: &Device,
+    history: &History,
+) -> [usize; 3] {
     assert_eq!(history.unexpected, [""; 0]);
     let mut runs: Vec<_> = all.iter().flat_map(|device| device.runs()).collect();
     runs.sort();
     let repeats = runs.windows(2).filter(|pair| pair[0] == pair[1]).count();
     assert!(repeats <= history.lost_claims, "a call ran twice");
 
-    let left: BTreeSet<Fact> = CHATS.iter().flat_map(|chat| facts_in(newcomer, chat)).collect();
+    let left: BTreeSet<Fact> = CHATS
+        .iter()
+        .flat_map(|chat| facts_in(newcomer, chat))
+        .collect();
     let returned: Vec<_> = left.intersection(&history.deleted).collect();
-    assert!(returned.is_empty(), "what was deleted has returned: {returned:?}");
+    assert!(
+        returned.is_empty(),
+        "what was deleted has returned: {returned:?}"
+    );
     let is_lost = |fact: &&Fact| {
-        !left.contains(*fact) && !history.deleted.contains(*fact) && !history.perhaps_deleted.contains(*fact)
+        !left.contains(*fact)
+            && !history.deleted.contains(*fact)
+            && !history.perhaps_deleted.contains(*fact)
     };
-    assert_eq!(history.held.values().flatten().find(is_lost), None, "a turn is lost");
+    assert_eq!(
+        history.held.values().flatten().find(is_lost),
+        None,
+        "a turn is lost"
+    );
 
-    let gone = history.deleted.iter().filter_map(|fact| history.texts.get(fact));
-    let gone: Vec<_> = gone.map(|text| format!("{}_", text.split('_').next().unwrap())).collect();
-    let text_in = |plain: &str| gone.iter().find(|text| plain.contains(&format!("\"{text}")) || plain.contains(&format!("file of {text}")));
+    let gone = history
+        .deleted
+        .iter()
+        .filter_map(|fact| history.texts.get(fact));
+    let gone: Vec<_> = gone
+        .map(|text| format!("{}_", text.split('_').next().unwrap()))
+        .collect();
+    let text_in = |plain: &str| {
+        gone.iter().find(|text| {
+            plain.contains(&format!("\"{text}")) || plain.contains(&format!("file of {text}"))
+        })
+    };
     for (key, object) in devices.objects.borrow().iter() {
-        assert_eq!(text_in(&devices.plain_text_of(object)), None, "deleted text is still in {key}");
+        assert_eq!(
+            text_in(&devices.plain_text_of(object)),
+            None,
+            "deleted text is still in {key}"
+        );
     }
     for device in all {
         check_same(device, newcomer);
         for (path, bytes) in device.files_below("") {
-            assert_eq!(text_in(&String::from_utf8_lossy(&bytes)), None, "deleted text is still in {path}");
+            assert_eq!(
+                text_in(&String::from_utf8_lossy(&bytes)),
+                None,
+                "deleted text is still in {path}"
+            );
         }
     }
     check_values(devices, newcomer, history);
@@ -46,19 +80,41 @@ pub fn check_end(devices: &Devices, all: &[Rc<Device>], newcomer: &Device, histo
 
 fn values_of(device: &Device) -> Vec<(String, Option<String>)> {
     let notes = CHATS.map(|chat| (Table::memories(), note_key(chat)));
-    device.values(KEYS.map(|key| (settings(), key.to_owned())).into_iter().chain(notes).collect())
+    device.values(
+        KEYS.map(|key| (settings(), key.to_owned()))
+            .into_iter()
+            .chain(notes)
+            .collect(),
+    )
 }
 
 fn check_same(device: &Device, newcomer: &Device) {
-    assert_eq!(values_of(device), values_of(newcomer), "the devices differ in a value or a note");
+    assert_eq!(
+        values_of(device),
+        values_of(newcomer),
+        "the devices differ in a value or a note"
+    );
     for chat in CHATS {
-        assert_eq!(device.rows(chat), newcomer.rows(chat), "the devices differ in {chat}");
-        assert_eq!(device.title(chat), newcomer.title(chat), "the devices differ in the title of {chat}");
+        assert_eq!(
+            device.rows(chat),
+            newcomer.rows(chat),
+            "the devices differ in {chat}"
+        );
+        assert_eq!(
+            device.title(chat),
+            newcomer.title(chat),
+            "the devices differ in the title of {chat}"
+        );
         let rows = device.rows(chat).into_iter();
         for id in rows.filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned())) {
             let path = format!("{ATTACHMENTS}/{}.value", hex_digest(id.as_bytes()));
-            let digests = [device, newcomer].map(|device| device.file(&path).map(|content| hex_digest(&content)));
-            assert_eq!(digests, [Some(id.clone()), Some(id)], "an attachment is missing");
+            let digests = [device, newcomer]
+                .map(|device| device.file(&path).map(|content| hex_digest(&content)));
+            assert_eq!(
+                digests,
+                [Some(id.clone()), Some(id)],
+                "an attachment is missing"
+            );
         }
     }
 }
@@ -66,10 +122,24 @@ fn check_same(device: &Device, newcomer: &Device) {
 /// What was replaced or deleted is not back, and no note but the one in force is on the remote.
 fn check_values(devices: &Devices, newcomer: &Device, history: &History) {
     for (key, value) in values_of(newcomer) {
-        assert!(value.as_ref().is_none_or(|value| !history.replaced.contains(value)), "{key} is {value:?} again");
-        for old in history.values.get(&key).into_iter().flatten().filter(|old| Some(*old) != value.as_ref()) {
+        assert!(
+            value
+                .as_ref()
+                .is_none_or(|value| !history.replaced.contains(value)),
+            "{key} is {value:?} again"
+        );
+        for old in history
+            .values
+            .get(&key)
+            .into_iter()
+            .flatten()
+            .filter(|old| Some(*old) != value.as_ref())
+        {
             let text = old.rsplit('"').nth(1).unwrap();
-            assert!(!devices.remote_has(&format!("\"{text}")), "the note {text} is still on the remote");
+            assert!(
+                !devices.remote_has(&format!("\"{text}")),
+                "the note {text} is still on the remote"
+            );
         }
     }
 }
@@ -77,8 +147,21 @@ fn check_values(devices: &Devices, newcomer: &Device, history: &History) {
 /// Once each device has written once more, none has another's id.
 fn check_ids(devices: &Devices, all: &[Rc<Device>]) {
     let before: Vec<_> = all.iter().map(|device| device.id()).collect();
-    for (device, id) in all.iter().zip(&before).filter(|(_, id)| before.iter().filter(|other| other == id).count() > 1) {
-        devices.wait(device, device.set(settings(), "last", Some(&format!("{id} {}", devices.clock.now.get())))).unwrap();
+    for (device, id) in all
+        .iter()
+        .zip(&before)
+        .filter(|(_, id)| before.iter().filter(|other| other == id).count() > 1)
+    {
+        devices
+            .wait(
+                device,
+                device.set(
+                    settings(),
+                    "last",
+                    Some(&format!("{id} {}", devices.clock.now.get())),
+                ),
+            )
+            .unwrap();
         devices.sync(device).unwrap();
     }
     let ids: BTreeSet<_> = all.iter().map(|device| device.id()).collect();

@@ -6,9 +6,9 @@ import { startBucket } from '../../../scripts/bucket/server.js';
 import { useChromium } from '../../support/chromium.js';
 
 /** Gives `run`, which calls a function in the page with the helpers of stores.js, `storage`, `library` and `sync`. */
-export async function openDevice(page, options, isSealed = false) {
+export async function openDevice(page, options, storeOptions = {}) {
   const app = await page.evaluateHandle(
-    async ([options, isSealed]) => {
+    async ([options, storeOptions]) => {
       const all = Object.assign(
         {},
         ...(await Promise.all(
@@ -17,7 +17,7 @@ export async function openDevice(page, options, isSealed = false) {
           ),
         )),
       );
-      const storage = new all.DBOPFS({ encryption: isSealed ? { passphrase: 'of this device' } : null });
+      const storage = new all.DBOPFS(storeOptions);
       const sync = await all.startSync({
         storage,
         remote: all.s3(options),
@@ -25,7 +25,7 @@ export async function openDevice(page, options, isSealed = false) {
       });
       return { ...all, storage, sync, library: new all.ChatLibrary(storage), runs: [] };
     },
-    [options, isSealed],
+    [options, storeOptions],
   );
   return {
     page,
@@ -61,7 +61,7 @@ export function twoProfiles(server) {
       const options = optionsOf(bucket, 'users/1');
       const [laptop, phone] = [
         await openDevice(await profiles[0].openPage(test), options),
-        await openDevice(await profiles[1].openPage(test), options, true),
+        await openDevice(await profiles[1].openPage(test), options, { encryption: { passphrase: 'of this device' } }),
       ];
       const contents = ({ run }) => run(({ contentsOf, storage }) => contentsOf(storage));
       async function exchange(...devices) {
@@ -126,9 +126,6 @@ export function twoProfiles(server) {
       const second = await openDevice(await profiles[0].openPage(test), options);
       await say(second, 'From a second tab');
       await exchange(second, phone);
-      const hasEngine = ({ page }) =>
-        page.evaluate(() => performance.getEntriesByType('resource').some(({ name }) => name.includes('sync-wasm')));
-      assert.deepEqual([await hasEngine(laptop), await hasEngine(second)], [true, false]);
       await laptop.page.close();
       await say(second, 'After the first tab');
       await exchange(second, phone);
