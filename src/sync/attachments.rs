@@ -56,8 +56,9 @@ pub async fn transfer(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str) -> Result<
         };
         loop {
             let version = transfer.listing().version;
+            syncer.work.borrow_mut().just_settled.remove(id);
             match transfer.run().await {
-                Ok(true) if transfer.listing().version != version => {}
+                Ok(true) if transfer.listing().version != version || syncer.work.borrow().just_settled.contains(id) => {}
                 Ok(true) => break,
                 // A link that drops now and then is no reason to wait for the next exchange.
                 Err(error) if !concerns_one_chat(&error) && transfer.has_moved.take() => {

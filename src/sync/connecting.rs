@@ -48,6 +48,7 @@ impl Syncer {
 
     /// Finds or makes the remote's key, and opens it. From then on the store belongs to that remote.
     pub(super) async fn connect(&self) -> Result<Rc<Bucket>> {
+        self.mark_tables().await?;
         let (own, object) = (self.own_keyring().await?, self.setup.remote.get(KEY).await?);
         let found = Keyring::read(object.as_deref().unwrap_or_default())?;
         let space_in_use = self
@@ -108,6 +109,16 @@ impl Syncer {
         );
         self.belong_to(&bucket, own).await?;
         Ok(bucket)
+    }
+
+    /// Has the store record the deletes from what syncs.
+    async fn mark_tables(&self) -> Result<()> {
+        for table in self.setup.tables.iter().chain([&Table::chats()]) {
+            if !self.has_own(Table::synced_tables(), table.name()).await? {
+                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec()).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The object may be behind, after a change of key that was cut short or a restore of the remote.
@@ -172,12 +183,6 @@ impl Syncer {
             // A write that was under way when the remote was emptied may have left these.
             for key in bucket.list_all(&format!("{}/", old.space()), None).await? {
                 bucket.remote.delete(&key).await?;
-            }
-        }
-        for table in &self.setup.tables {
-            if !self.has_own(Table::synced_tables(), table.name()).await? {
-                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec())
-                    .await?;
             }
         }
         if before.as_ref() != Some(&bucket.keyring) {

@@ -161,10 +161,8 @@ impl Syncer {
         let has_upkeep =
             self.is_checkpoint_due() || self.state.borrow().garbage.len() >= LEAST_GARBAGE;
         let keeps_up = is_verified || (reason == Reason::Timer && has_upkeep);
-        if keeps_up && has_upkeep {
-            self.confirm(&bucket).await?;
-        }
         if keeps_up && self.is_checkpoint_due() {
+            self.confirm(&bucket).await?;
             self.write_checkpoint(&bucket).await?;
         }
         self.collect_garbage(&bucket, keeps_up).await?;

@@ -17,7 +17,7 @@ use crate::base::{
 
 const MAX_READ_AHEAD: u64 = 8;
 
-/// Nothing is uploaded unless the end of the feed was looked at within this time.
+/// Nothing is written or deleted unless the end of the feed was looked at within this time.
 pub(super) const CONFIRM_EVERY_MS: f64 = 2000.0;
 
 /// A remote that was put back in time may have grown to the same length again, which only the last entry's id shows.
@@ -52,7 +52,7 @@ impl Syncer {
         self.follow(bucket).await
     }
 
-    /// Makes sure, before an upload, that the remote has not been emptied, put back or given a new key, and reads
+    /// Makes sure, before a write or a delete, that the remote has not been emptied, put back or given a new key, and reads
     /// any new entries. If nothing has changed, that takes one request.
     pub(super) async fn confirm(&self, bucket: &Rc<Bucket>) -> Result<()> {
         let _place = self.feed_order.join().served().await;

@@ -79,7 +79,7 @@ impl Syncer {
     }
 
     /// Deletes what is due of the garbage or, unless `takes_all`, of that which is urgent.
-    pub(super) async fn collect_garbage(&self, bucket: &Bucket, takes_all: bool) -> Result<()> {
+    pub(super) async fn collect_garbage(&self, bucket: &Rc<Bucket>, takes_all: bool) -> Result<()> {
         let all = self.state.borrow().garbage.clone();
         for (key, garbage) in all
             .into_iter()
@@ -96,6 +96,7 @@ impl Syncer {
                     _ => continue,
                 }
             }
+            self.confirm(bucket).await?;
             if garbage.has_pieces {
                 for piece in bucket.pieces_of(&key).await? {
                     bucket.remote.delete(&piece).await?;
@@ -109,9 +110,10 @@ impl Syncer {
     }
 
     /// Deletes the strays of one chat.
-    pub(super) async fn sweep(&self, bucket: &Bucket, chat: &str, listing: &Listing) -> Result<()> {
+    pub(super) async fn sweep(&self, bucket: &Rc<Bucket>, chat: &str, listing: &Listing) -> Result<()> {
         for key in bucket.list_all(&bucket.chat_folder(chat), None).await? {
             if owner_of(&key).is_some_and(|(_, name)| is_stray(listing, name)) {
+                self.confirm(bucket).await?;
                 bucket.remote.delete(&key).await?;
             }
         }

@@ -122,9 +122,9 @@ impl<'a> Pass<'a> {
         syncer.gather(bucket).await?;
         let has_work =
             !syncer.work.borrow().due.is_empty() || !syncer.state.borrow().transfers.is_empty();
-        if syncer.unsent() > 0 {
+        if has_work || syncer.unsent() > 0 {
             syncer.confirm(bucket).await?;
-        } else if (polls || has_work) && !syncer.work.borrow().has_pulled {
+        } else if polls && !syncer.work.borrow().has_pulled {
             syncer.poll(bucket).await?;
         }
         let (mut tick, mut looked_at, mut is_tick) =
@@ -334,6 +334,7 @@ impl<'a> Pass<'a> {
                 let ready = &mut self.tally.borrow_mut().ready;
                 ready.drain(..ready.len().min(BATCH)).collect()
             };
+            syncer.confirm(self.bucket).await?;
             let ids: Vec<_> = changes.iter().map(|change| change.chat.clone()).collect();
             for change in syncer.commit(self.bucket, changes, Vec::new()).await? {
                 let listing = syncer.state.borrow().index.listing_of(&change.chat);

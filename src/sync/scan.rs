@@ -197,9 +197,10 @@ impl Syncer {
             {
                 state.uploads.insert(digest.clone());
             }
-            state
-                .transfers
-                .extend((!files.is_empty()).then(|| id.to_owned()));
+            if !files.is_empty() {
+                state.transfers.insert(id.to_owned());
+                work.just_settled.insert(id.to_owned());
+            }
         }
         work.due.remove(id);
         work.urgent.remove(id);

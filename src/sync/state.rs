@@ -81,6 +81,8 @@ pub struct Work {
     pub active: BTreeSet<String>,
     /// The [`super::scan::fingerprint`] of each chat as its last visit saw it.
     pub visited: HashMap<String, u64>,
+    /// The chats that have been settled since their transfer last looked at them, and so may name more attachments.
+    pub just_settled: BTreeSet<String>,
     /// A digest of each chat's version and attachments, as they were when none was left to transfer.
     pub transferred: HashMap<String, u64>,
     /// What was fetched before a failure, so that the next try goes on from there.

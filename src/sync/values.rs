@@ -128,6 +128,7 @@ impl Syncer {
                 table: Some(table.clone()),
             };
             let found = self.find_value(&value).await?;
+            self.note_change(&value, &found).await?;
             let work = &mut *self.work.borrow_mut();
             if work.active.iter().any(|id| {
                 work.known
@@ -211,6 +212,17 @@ impl Syncer {
             noted,
             content,
         })
+    }
+
+    /// Notes a change as soon as it is found, since a copy of the profile may not keep the file's time. A visit that has
+    /// noted anything meanwhile knows better.
+    async fn note_change(&self, value: &Known, Found { stored, noted, .. }: &Found) -> Result<()> {
+        if noted.version == stored.version {
+            return Ok(());
+        }
+        let old = (*stored != Noted::default()).then(|| to_json(stored)).transpose()?;
+        let (key, old, new) = (value.digest.as_str().into(), old.as_deref().map(number_digest), Some(to_json(noted)?.into()));
+        self.store.commit_one(Change::Value { table: notes(), key, old, new }).await.map(drop)
     }
 
     async fn note(&self, value: &Known, noted: &Noted) -> Result<()> {

@@ -202,7 +202,7 @@ impl LocalStore {
         // Two tabs that take the same locks in the same order cannot wait for each other.
         sort(&mut chats);
         chats.dedup();
-        let is_recorded = cause == Cause::Delete && self.is_synced().await?;
+        let is_recorded = cause == Cause::Delete && self.syncs_table(&Table::chats()).await?;
         for chats in chats.chunks(chats.len().div_ceil(DELETE_BATCHES).max(LEAST_DELETED)) {
             let mut locks = Vec::new();
             for name in chats {
@@ -313,6 +313,8 @@ impl LocalStore {
         if !holds {
             return Ok(Outcome::Outdated);
         }
+        // The first count outlasts a kill in between, and the second is for a sync that has looked meanwhile.
+        self.count_edit(&lock, &name).await?;
         self.replace_value(&table, &key, &new.as_bytes().to_vec().into())
             .await?;
         self.count_edit(&lock, &name)

@@ -24,17 +24,15 @@ impl LocalStore {
         Ok(remote.or(old).is_some())
     }
 
-    /// Whether deletes from this table, which is not that of the chats, reach other devices.
+    /// Whether deletes from this table reach other devices. Those of chats do from the first start of sync, even if that
+    /// has yet to reach its remote.
     pub(super) async fn syncs_table(&self, table: &Table) -> Result<bool> {
-        match () {
-            () if table.is_internal() => Ok(false),
-            () if *table == Table::memories() => self.is_synced().await,
-            () => Ok(self
-                .values
-                .open(&Location::of(&Table::synced_tables(), table.name())?)
-                .await?
-                .is_some()),
+        if table.is_internal() {
+            return Ok(false);
         }
+        let is_of_chats = [Table::chats(), Table::memories()].contains(table);
+        let marker = Location::of(&Table::synced_tables(), if is_of_chats { "chats" } else { table.name() })?;
+        Ok(self.values.open(&marker).await?.is_some() || (is_of_chats && self.is_synced().await?))
     }
 
     /// `None` if there is no such chat, or it is one that sync cannot read either.

@@ -87,9 +87,7 @@ impl LocalStore {
                 .await
                 .map(drop);
         }
-        self.replace_value(table, &key, &bytes).await?;
-        self.note_written(table, &key).await;
-        Ok(())
+        self.counting_edit(table, &key, self.replace_value(table, &key, &bytes)).await
     }
 
     pub(super) async fn replace_value(
@@ -115,7 +113,11 @@ impl LocalStore {
         if *table == Table::chats() {
             return self.append_raw_turn(key, size, bytes).await;
         }
-        let (at, bytes) = (Location::of(table, &key)?, bytes.contents());
+        self.counting_edit(table, &key, self.append_plain_value(table, &key, size, bytes)).await
+    }
+
+    async fn append_plain_value(&self, table: &Table, key: &str, size: u64, bytes: Bytes) -> Result<bool> {
+        let (at, bytes) = (Location::of(table, key)?, bytes.contents());
         let lock = self.lock_value(&at).await?;
         match self.values.open(&at).await? {
             Some(file)
@@ -129,8 +131,7 @@ impl LocalStore {
             file => self.values.append(&at, file, &bytes).await?,
         }
         drop(lock);
-        self.announce(table, &key, Action::Append);
-        self.note_written(table, &key).await;
+        self.announce(table, key, Action::Append);
         Ok(true)
     }
 
@@ -152,12 +153,17 @@ impl LocalStore {
         Ok(self.append_to_chat(name, after, bytes, Vec::new()).await? != Outcome::Outdated)
     }
 
-    /// Sync follows the catalogue, so that must hear of a change to a chat's memory note. If it cannot, sync finds
-    /// the note with the chat's next change.
-    async fn note_written(&self, table: &Table, key: &str) {
-        if let Some(chat) = chat_of_note(table, key) {
-            drop(async { self.count_edit(&self.lock_store().await?, chat).await }.await);
-        }
+    /// Sync follows the catalogue, so that must hear of a change to a chat's memory note: before, in case of a kill, and
+    /// after, in case sync has looked meanwhile. If it cannot, sync finds the note with the chat's next change.
+    async fn counting_edit<T>(&self, table: &Table, key: &str, change: impl Future<Output = Result<T>>) -> Result<T> {
+        let count = async || match chat_of_note(table, key) {
+            Some(chat) => self.count_edit(&self.lock_store().await?, chat).await.map(drop),
+            None => Ok(()),
+        };
+        drop(count().await);
+        let changed = change.await?;
+        drop(count().await);
+        Ok(changed)
     }
 
     pub(super) async fn delete_keys(
@@ -171,9 +177,10 @@ impl LocalStore {
         }
         let is_recorded = cause == Cause::Delete && self.syncs_table(table).await?;
         for key in keys {
-            self.delete_value(table, &key, is_recorded).await?;
-            if is_recorded {
-                self.note_written(table, &key).await;
+            let deleting = self.delete_value(table, &key, is_recorded);
+            match is_recorded {
+                true => self.counting_edit(table, &key, deleting).await?,
+                false => deleting.await?,
             }
         }
         Ok(())

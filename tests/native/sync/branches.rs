@@ -37,7 +37,7 @@ fn each_device_stays_on_its_branch_and_a_new_one_takes_the_longest() {
             all.map(|device| other_branch(&devices, device).unwrap()),
             ["a10", "a99", "a99"]
         );
-        all.map(Device::restart);
+        all.into_iter().for_each(Device::restart);
     }
 }
 

@@ -81,7 +81,8 @@ fn a_move_brings_no_deleted_chat_back() {
         devices.wait(&a, a.delete(chat)).unwrap();
         devices.sync_all(&[&a]);
         devices.objects.borrow_mut().clear();
-        [&a, &b].map(Device::restart_moving);
+        a.restart_moving();
+        b.restart_moving();
         devices.sync_all(&[&b, &a, &b]);
         assert_gone(&devices, &[&a, &b], "regret");
     }

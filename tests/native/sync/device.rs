@@ -244,6 +244,9 @@ impl Device {
         files
             .iter()
             .for_each(|(path, bytes)| self.disk.put(path, bytes));
+        // A real copy also has the folders that are empty.
+        self.disk.put("settings/none", &[]);
+        self.disk.unlink("settings/none");
         self.restart();
     }
 

@@ -23,8 +23,8 @@ pub type Fact = String;
 pub struct History {
     /// By device and chat, all that it has ever held.
     pub held: BTreeMap<(usize, String), BTreeSet<Fact>>,
-    /// Of each question, whose text is like no other.
-    pub texts: BTreeMap<Fact, String>,
+    /// Each fact's row.
+    pub rows: BTreeMap<Fact, Json>,
     pub deleted: BTreeSet<Fact>,
     /// Held by a device whose delete had yet to end, or never did.
     pub perhaps_deleted: BTreeSet<Fact>,
@@ -54,20 +54,13 @@ pub fn facts_in(device: &Device, chat: &str) -> BTreeSet<Fact> {
 
 impl History {
     pub fn watch(&mut self, number: usize, device: &Device, chat: &str) {
-        trace!(
-            "  {number} has {chat}: {:?} {:?}",
-            facts_in(device, chat),
-            device.title(chat)
-        );
+        trace!("  {number} has {chat}: {:?}", facts_in(device, chat));
         for row in device.rows(chat) {
             if row["type"] == "erased" {
                 self.deleted.insert(row["id"].as_str().unwrap().to_owned());
             }
             if let Some(fact) = fact_of(&row) {
-                self.texts.extend(
-                    (row["role"] == "user")
-                        .then(|| (fact.clone(), row["content"].as_str().unwrap().to_owned())),
-                );
+                self.rows.entry(fact.clone()).or_insert(row);
                 self.held
                     .entry((number, chat.to_owned()))
                     .or_default()
@@ -86,6 +79,11 @@ impl History {
         trace!("  {number} changes {key} from {old:?} to {new:?}");
         self.replaced.extend(old.as_deref().map(str::to_owned));
         self.values.entry(key.to_owned()).or_default().extend(new);
+    }
+
+    /// The rows of the questions that were deleted or erased. Each has a text that is like no other.
+    pub fn deleted_questions(&self) -> impl Iterator<Item = &Json> {
+        self.deleted.iter().filter_map(|fact| self.rows.get(fact)).filter(|row| row["role"] == "user")
     }
 
     pub fn doubt(&mut self, number: usize, chat: &str) {

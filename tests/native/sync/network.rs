@@ -14,7 +14,7 @@ use chatkeep::{
     sync::Remote,
 };
 
-use super::clock::Clock;
+use super::{clock::Clock, history::trace};
 
 pub const NETWORK: Kind = Kind::Coded("SYNC_UNREACHABLE");
 
@@ -25,6 +25,8 @@ pub type Objects = Rc<RefCell<BTreeMap<String, Vec<u8>>>>;
 pub struct Link {
     objects: Objects,
     clock: Rc<Clock>,
+    /// A trace calls its device by this number.
+    pub name: Cell<usize>,
     pub is_offline: Cell<bool>,
     /// In percent, for requests and for answers alike.
     pub losses: Cell<usize>,
@@ -49,6 +51,7 @@ impl Link {
             largest_body: Cell::new(usize::MAX),
             bytes_per_ms: Cell::new(usize::MAX),
             clock,
+            name: Cell::new(9),
             is_offline: Cell::new(false),
             losses: Cell::new(0),
             loses_answer_to: Cell::new(None),
@@ -73,7 +76,8 @@ impl Link {
         key: &'a str,
         serve: impl FnOnce(&mut BTreeMap<String, Vec<u8>>) -> T + 'a,
     ) -> Task<'a, T> {
-        self.requests.borrow_mut().push(format!("{method} {key}"));
+        let request = format!("{method} {key}");
+        self.requests.borrow_mut().push(request.clone());
         let is_lost = method == "put"
             && self
                 .loses_answer_to
@@ -81,6 +85,7 @@ impl Link {
                 .is_some_and(|part| key.contains(part));
         Box::pin(async move {
             self.travel().await?;
+            trace!("    {} {request}", self.name.get());
             let answer = serve(&mut self.objects.borrow_mut());
             if is_lost {
                 self.loses_answer_to.take();

@@ -78,6 +78,7 @@ impl Simulation {
             device.watcher.replace(Some(Rc::new(move |device, chat| {
                 history.borrow_mut().watch(number, device, chat)
             })));
+            device.link.name.set(number);
             device.link.losses.set([0, 1, 4][devices.clock.below(3)]);
             device.link.page.set([2, 3, 1000][devices.clock.below(3)]);
             device

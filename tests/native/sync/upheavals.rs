@@ -75,9 +75,12 @@ impl Simulation {
         self.restart(number);
     }
 
-    /// A profile is copied while its browser is closed.
+    /// A profile is copied while its browser is closed, and loses its files' times. Sync has seen what it changed.
     fn closed_profile(&self, number: usize) -> Profile {
-        let profile = self.all[number].files_below("");
+        self.restart(number);
+        let (device, syncer) = (&self.all[number], self.all[number].app().syncer.clone());
+        drop(self.devices.wait(device, Box::pin(async move { syncer.count_unsent().await })));
+        let profile = device.files_below("");
         self.restart(number);
         profile
     }

@@ -18,7 +18,7 @@ pub fn check_end(
     newcomer: &Device,
     history: &History,
 ) -> [usize; 3] {
-    assert_eq!(history.unexpected, [""; 0]);
+    assert!(history.unexpected.is_empty(), "{:?}", history.unexpected);
     let mut runs: Vec<_> = all.iter().flat_map(|device| device.runs()).collect();
     runs.sort();
     let repeats = runs.windows(2).filter(|pair| pair[0] == pair[1]).count();
@@ -39,21 +39,20 @@ pub fn check_end(
             && !history.perhaps_deleted.contains(*fact)
     };
     assert_eq!(
-        history.held.values().flatten().find(is_lost),
+        history.held.values().flatten().find(is_lost).map(|fact| history.rows[fact].to_string()),
         None,
         "a turn is lost"
     );
 
-    let gone = history
-        .deleted
-        .iter()
-        .filter_map(|fact| history.texts.get(fact));
-    let gone: Vec<_> = gone
-        .map(|text| format!("{}_", text.split('_').next().unwrap()))
-        .collect();
+    let gone = history.deleted_questions().filter_map(|row| row["content"].as_str()?.split('_').next());
+    let gone: Vec<_> = gone.map(|text| format!("{text}_")).collect();
+    // An edit of a deleted question may have kept its file.
+    let kept = attachment_ids(newcomer).filter_map(|id| newcomer.file(&path_of(&id)));
+    let kept: Vec<_> = kept.collect();
     let text_in = |plain: &str| {
         gone.iter().find(|text| {
-            plain.contains(&format!("\"{text}")) || plain.contains(&format!("file of {text}"))
+            let file = format!("file of {text}");
+            plain.contains(&format!("\"{text}")) || (plain.contains(&file) && !kept.iter().any(|it| it.starts_with(file.as_bytes())))
         })
     };
     for (key, object) in devices.objects.borrow().iter() {
@@ -64,7 +63,7 @@ pub fn check_end(
         );
     }
     for device in all {
-        check_same(device, newcomer);
+        check_same(device, newcomer, history);
         for (path, bytes) in device.files_below("") {
             assert_eq!(
                 text_in(&String::from_utf8_lossy(&bytes)),
@@ -88,7 +87,7 @@ fn values_of(device: &Device) -> Vec<(String, Option<String>)> {
     )
 }
 
-fn check_same(device: &Device, newcomer: &Device) {
+fn check_same(device: &Device, newcomer: &Device, history: &History) {
     assert_eq!(
         values_of(device),
         values_of(newcomer),
@@ -105,18 +104,22 @@ fn check_same(device: &Device, newcomer: &Device) {
             newcomer.title(chat),
             "the devices differ in the title of {chat}"
         );
-        let rows = device.rows(chat).into_iter();
-        for id in rows.filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned())) {
-            let path = format!("{ATTACHMENTS}/{}.value", hex_digest(id.as_bytes()));
-            let digests = [device, newcomer]
-                .map(|device| device.file(&path).map(|content| hex_digest(&content)));
-            assert_eq!(
-                digests,
-                [Some(id.clone()), Some(id)],
-                "an attachment is missing"
-            );
-        }
     }
+    // A device may have edited a question whose file it had yet to get, while the device that had the file deleted it.
+    let was_deleted = |id: &String| history.deleted_questions().any(|row| row["attachments"][0]["id"] == *id);
+    for id in attachment_ids(device).filter(|id| !was_deleted(id) || newcomer.file(&path_of(id)).is_some()) {
+        let digests = [device, newcomer].map(|device| device.file(&path_of(&id)).map(|content| hex_digest(&content)));
+        assert_eq!(digests, [Some(id.clone()), Some(id)], "an attachment is missing");
+    }
+}
+
+fn attachment_ids(device: &Device) -> impl Iterator<Item = String> {
+    let rows = CHATS.iter().flat_map(|chat| device.rows(chat));
+    rows.filter_map(|row| Some(row["attachments"][0]["id"].as_str()?.to_owned()))
+}
+
+fn path_of(attachment: &str) -> String {
+    format!("{ATTACHMENTS}/{}.value", hex_digest(attachment.as_bytes()))
 }
 
 /// What was replaced or deleted is not back, and no note but the one in force is on the remote.
