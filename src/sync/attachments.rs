@@ -58,7 +58,9 @@ pub async fn transfer(syncer: &Syncer, bucket: &Rc<Bucket>, id: &str) -> Result<
             let version = transfer.listing().version;
             syncer.work.borrow_mut().just_settled.remove(id);
             match transfer.run().await {
-                Ok(true) if transfer.listing().version != version || syncer.work.borrow().just_settled.contains(id) => {}
+                Ok(true)
+                    if transfer.listing().version != version
+                        || syncer.work.borrow().just_settled.contains(id) => {}
                 Ok(true) => break,
                 // A link that drops now and then is no reason to wait for the next exchange.
                 Err(error) if !concerns_one_chat(&error) && transfer.has_moved.take() => {
@@ -108,9 +110,8 @@ impl Transfer<'_> {
             return Ok(true);
         };
         let files = listing.files().map(|file| (&file.name, file.is_pending));
-        let mark = number_digest(
-            format!("{:?} {:?}", chat.version.stamp, Vec::from_iter(files)).as_bytes(),
-        );
+        let mark =
+            number_digest(format!("{:?} {:?}", chat.version, Vec::from_iter(files)).as_bytes());
         if syncer.work.borrow().transferred.get(self.id) == Some(&mark) {
             return Ok(true);
         }

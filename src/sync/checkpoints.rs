@@ -30,7 +30,11 @@ impl Syncer {
             Fetched::Found(entry) if entry.id == self.state.borrow().index.last => {
                 return Ok(false);
             }
-            Fetched::Damaged => return self.write_checkpoint(bucket).await.map(|()| false),
+            Fetched::Damaged => {
+                // An entry under a key that this device lacks looks like damage.
+                self.check_key(bucket).await?;
+                return self.write_checkpoint(bucket).await.map(|()| false);
+            }
             _ => self.start_afresh(),
         }
         Ok(true)

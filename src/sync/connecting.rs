@@ -115,7 +115,8 @@ impl Syncer {
     async fn mark_tables(&self) -> Result<()> {
         for table in self.setup.tables.iter().chain([&Table::chats()]) {
             if !self.has_own(Table::synced_tables(), table.name()).await? {
-                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec()).await?;
+                self.write_own(Table::synced_tables(), table.name(), b"\n".to_vec())
+                    .await?;
             }
         }
         Ok(())

@@ -110,7 +110,12 @@ impl Syncer {
     }
 
     /// Deletes the strays of one chat.
-    pub(super) async fn sweep(&self, bucket: &Rc<Bucket>, chat: &str, listing: &Listing) -> Result<()> {
+    pub(super) async fn sweep(
+        &self,
+        bucket: &Rc<Bucket>,
+        chat: &str,
+        listing: &Listing,
+    ) -> Result<()> {
         for key in bucket.list_all(&bucket.chat_folder(chat), None).await? {
             if owner_of(&key).is_some_and(|(_, name)| is_stray(listing, name)) {
                 self.confirm(bucket).await?;

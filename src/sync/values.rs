@@ -220,9 +220,23 @@ impl Syncer {
         if noted.version == stored.version {
             return Ok(());
         }
-        let old = (*stored != Noted::default()).then(|| to_json(stored)).transpose()?;
-        let (key, old, new) = (value.digest.as_str().into(), old.as_deref().map(number_digest), Some(to_json(noted)?.into()));
-        self.store.commit_one(Change::Value { table: notes(), key, old, new }).await.map(drop)
+        let old = (*stored != Noted::default())
+            .then(|| to_json(stored))
+            .transpose()?;
+        let (key, old, new) = (
+            value.digest.as_str().into(),
+            old.as_deref().map(number_digest),
+            Some(to_json(noted)?.into()),
+        );
+        self.store
+            .commit_one(Change::Value {
+                table: notes(),
+                key,
+                old,
+                new,
+            })
+            .await
+            .map(drop)
     }
 
     async fn note(&self, value: &Known, noted: &Noted) -> Result<()> {

@@ -31,7 +31,10 @@ impl LocalStore {
             return Ok(false);
         }
         let is_of_chats = [Table::chats(), Table::memories()].contains(table);
-        let marker = Location::of(&Table::synced_tables(), if is_of_chats { "chats" } else { table.name() })?;
+        let marker = Location::of(
+            &Table::synced_tables(),
+            if is_of_chats { "chats" } else { table.name() },
+        )?;
         Ok(self.values.open(&marker).await?.is_some() || (is_of_chats && self.is_synced().await?))
     }
 

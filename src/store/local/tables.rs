@@ -87,7 +87,8 @@ impl LocalStore {
                 .await
                 .map(drop);
         }
-        self.counting_edit(table, &key, self.replace_value(table, &key, &bytes)).await
+        self.counting_edit(table, &key, self.replace_value(table, &key, &bytes))
+            .await
     }
 
     pub(super) async fn replace_value(
@@ -113,10 +114,21 @@ impl LocalStore {
         if *table == Table::chats() {
             return self.append_raw_turn(key, size, bytes).await;
         }
-        self.counting_edit(table, &key, self.append_plain_value(table, &key, size, bytes)).await
+        self.counting_edit(
+            table,
+            &key,
+            self.append_plain_value(table, &key, size, bytes),
+        )
+        .await
     }
 
-    async fn append_plain_value(&self, table: &Table, key: &str, size: u64, bytes: Bytes) -> Result<bool> {
+    async fn append_plain_value(
+        &self,
+        table: &Table,
+        key: &str,
+        size: u64,
+        bytes: Bytes,
+    ) -> Result<bool> {
         let (at, bytes) = (Location::of(table, key)?, bytes.contents());
         let lock = self.lock_value(&at).await?;
         match self.values.open(&at).await? {
@@ -155,9 +167,17 @@ impl LocalStore {
 
     /// Sync follows the catalogue, so that must hear of a change to a chat's memory note: before, in case of a kill, and
     /// after, in case sync has looked meanwhile. If it cannot, sync finds the note with the chat's next change.
-    async fn counting_edit<T>(&self, table: &Table, key: &str, change: impl Future<Output = Result<T>>) -> Result<T> {
+    async fn counting_edit<T>(
+        &self,
+        table: &Table,
+        key: &str,
+        change: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         let count = async || match chat_of_note(table, key) {
-            Some(chat) => self.count_edit(&self.lock_store().await?, chat).await.map(drop),
+            Some(chat) => self
+                .count_edit(&self.lock_store().await?, chat)
+                .await
+                .map(drop),
             None => Ok(()),
         };
         drop(count().await);

@@ -21,9 +21,9 @@ pub type Fact = String;
 
 #[derive(Default)]
 pub struct History {
-    /// By device and chat, all that it has ever held.
-    pub held: BTreeMap<(usize, String), BTreeSet<Fact>>,
-    /// Each fact's row.
+    /// By device and chat, the ids in all its rows. A message that waits in the queue has its id already.
+    seen: BTreeMap<(usize, String), BTreeSet<Fact>>,
+    /// The row of each fact that any device has ever held.
     pub rows: BTreeMap<Fact, Json>,
     pub deleted: BTreeSet<Fact>,
     /// Held by a device whose delete had yet to end, or never did.
@@ -33,6 +33,8 @@ pub struct History {
     pub replaced: BTreeSet<String>,
     /// Each claim that a restore of the remote has taken away lets one call run again.
     pub lost_claims: usize,
+    /// The text of each profile that was copied before it had reached a remote, so that no claim guards its calls.
+    pub unsynced_copies: Vec<String>,
     pub unexpected: Vec<String>,
 }
 
@@ -59,12 +61,10 @@ impl History {
             if row["type"] == "erased" {
                 self.deleted.insert(row["id"].as_str().unwrap().to_owned());
             }
+            let seen = self.seen.entry((number, chat.to_owned())).or_default();
+            seen.extend(fact_of(&row).or(row["id"].as_str().map(str::to_owned)));
             if let Some(fact) = fact_of(&row) {
                 self.rows.entry(fact.clone()).or_insert(row);
-                self.held
-                    .entry((number, chat.to_owned()))
-                    .or_default()
-                    .insert(fact);
             }
         }
     }
@@ -83,12 +83,15 @@ impl History {
 
     /// The rows of the questions that were deleted or erased. Each has a text that is like no other.
     pub fn deleted_questions(&self) -> impl Iterator<Item = &Json> {
-        self.deleted.iter().filter_map(|fact| self.rows.get(fact)).filter(|row| row["role"] == "user")
+        self.deleted
+            .iter()
+            .filter_map(|fact| self.rows.get(fact))
+            .filter(|row| row["role"] == "user")
     }
 
     pub fn doubt(&mut self, number: usize, chat: &str) {
         self.perhaps_deleted.extend(
-            self.held
+            self.seen
                 .get(&(number, chat.to_owned()))
                 .into_iter()
                 .flatten()

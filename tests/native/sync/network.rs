@@ -25,8 +25,8 @@ pub type Objects = Rc<RefCell<BTreeMap<String, Vec<u8>>>>;
 pub struct Link {
     objects: Objects,
     clock: Rc<Clock>,
-    /// A trace calls its device by this number.
-    pub name: Cell<usize>,
+    /// Its device has this number in the simulation.
+    pub device: Cell<usize>,
     pub is_offline: Cell<bool>,
     /// In percent, for requests and for answers alike.
     pub losses: Cell<usize>,
@@ -51,7 +51,7 @@ impl Link {
             largest_body: Cell::new(usize::MAX),
             bytes_per_ms: Cell::new(usize::MAX),
             clock,
-            name: Cell::new(9),
+            device: Cell::new(usize::MAX),
             is_offline: Cell::new(false),
             losses: Cell::new(0),
             loses_answer_to: Cell::new(None),
@@ -85,7 +85,7 @@ impl Link {
                 .is_some_and(|part| key.contains(part));
         Box::pin(async move {
             self.travel().await?;
-            trace!("    {} {request}", self.name.get());
+            trace!("    {} {request}", self.device.get());
             let answer = serve(&mut self.objects.borrow_mut());
             if is_lost {
                 self.loses_answer_to.take();

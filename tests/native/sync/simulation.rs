@@ -13,7 +13,7 @@ use super::{
     history::{History, IS_TRACED, facts_in, trace},
     network::{NETWORK, REFUSED},
     upheavals::Past,
-    verdict::check_end,
+    verdict::{check_end, check_ids},
 };
 use chatkeep::{
     base::{ports::Runtime, task::Task, value::Record},
@@ -78,7 +78,7 @@ impl Simulation {
             device.watcher.replace(Some(Rc::new(move |device, chat| {
                 history.borrow_mut().watch(number, device, chat)
             })));
-            device.link.name.set(number);
+            device.link.device.set(number);
             device.link.losses.set([0, 1, 4][devices.clock.below(3)]);
             device.link.page.set([2, 3, 1000][devices.clock.below(3)]);
             device
@@ -349,7 +349,12 @@ impl Simulation {
         self.all.iter().for_each(|device| self.devices.poll(device));
         let newcomer = self.devices.add_with(&[], self.secret());
         self.devices.sync(&newcomer).unwrap();
-        check_end(&self.devices, &self.all, &newcomer, &self.history.borrow())
+        let counts = check_end(&self.devices, &self.all, &newcomer, &self.history.borrow());
+        check_ids(&self.devices, &self.all, &|device| {
+            self.devices.sync(device).unwrap();
+            self.undo_detection(device.link.device.get());
+        });
+        counts
     }
 }
 

@@ -79,8 +79,20 @@ impl Simulation {
     fn closed_profile(&self, number: usize) -> Profile {
         self.restart(number);
         let (device, syncer) = (&self.all[number], self.all[number].app().syncer.clone());
-        drop(self.devices.wait(device, Box::pin(async move { syncer.count_unsent().await })));
+        drop(
+            self.devices
+                .wait(device, Box::pin(async move { syncer.count_unsent().await })),
+        );
         let profile = device.files_below("");
+        if device.files_below(Table::remote().directory()).is_empty() {
+            let texts = profile
+                .iter()
+                .map(|(_, bytes)| String::from_utf8_lossy(bytes));
+            self.history
+                .borrow_mut()
+                .unsynced_copies
+                .push(texts.collect());
+        }
         self.restart(number);
         profile
     }

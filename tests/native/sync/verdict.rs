@@ -21,7 +21,16 @@ pub fn check_end(
     assert!(history.unexpected.is_empty(), "{:?}", history.unexpected);
     let mut runs: Vec<_> = all.iter().flat_map(|device| device.runs()).collect();
     runs.sort();
-    let repeats = runs.windows(2).filter(|pair| pair[0] == pair[1]).count();
+    let is_guarded = |call: &str| {
+        !history
+            .unsynced_copies
+            .iter()
+            .any(|copy| copy.contains(&format!("\"{call}\"")))
+    };
+    let repeats = runs
+        .windows(2)
+        .filter(|pair| pair[0] == pair[1] && is_guarded(&pair[0]))
+        .count();
     assert!(repeats <= history.lost_claims, "a call ran twice");
 
     let left: BTreeSet<Fact> = CHATS
@@ -39,12 +48,18 @@ pub fn check_end(
             && !history.perhaps_deleted.contains(*fact)
     };
     assert_eq!(
-        history.held.values().flatten().find(is_lost).map(|fact| history.rows[fact].to_string()),
+        history
+            .rows
+            .keys()
+            .find(is_lost)
+            .map(|fact| history.rows[fact].to_string()),
         None,
         "a turn is lost"
     );
 
-    let gone = history.deleted_questions().filter_map(|row| row["content"].as_str()?.split('_').next());
+    let gone = history
+        .deleted_questions()
+        .filter_map(|row| row["content"].as_str()?.split('_').next());
     let gone: Vec<_> = gone.map(|text| format!("{text}_")).collect();
     // An edit of a deleted question may have kept its file.
     let kept = attachment_ids(newcomer).filter_map(|id| newcomer.file(&path_of(&id)));
@@ -52,7 +67,8 @@ pub fn check_end(
     let text_in = |plain: &str| {
         gone.iter().find(|text| {
             let file = format!("file of {text}");
-            plain.contains(&format!("\"{text}")) || (plain.contains(&file) && !kept.iter().any(|it| it.starts_with(file.as_bytes())))
+            plain.contains(&format!("\"{text}"))
+                || (plain.contains(&file) && !kept.iter().any(|it| it.starts_with(file.as_bytes())))
         })
     };
     for (key, object) in devices.objects.borrow().iter() {
@@ -73,7 +89,6 @@ pub fn check_end(
         }
     }
     check_values(devices, newcomer, history);
-    check_ids(devices, all);
     [left.len(), history.deleted.len(), runs.len()]
 }
 
@@ -106,10 +121,24 @@ fn check_same(device: &Device, newcomer: &Device, history: &History) {
         );
     }
     // A device may have edited a question whose file it had yet to get, while the device that had the file deleted it.
-    let was_deleted = |id: &String| history.deleted_questions().any(|row| row["attachments"][0]["id"] == *id);
-    for id in attachment_ids(device).filter(|id| !was_deleted(id) || newcomer.file(&path_of(id)).is_some()) {
-        let digests = [device, newcomer].map(|device| device.file(&path_of(&id)).map(|content| hex_digest(&content)));
-        assert_eq!(digests, [Some(id.clone()), Some(id)], "an attachment is missing");
+    let was_deleted = |id: &String| {
+        history
+            .deleted_questions()
+            .any(|row| row["attachments"][0]["id"] == *id)
+    };
+    for id in attachment_ids(device)
+        .filter(|id| !was_deleted(id) || newcomer.file(&path_of(id)).is_some())
+    {
+        let digests = [device, newcomer].map(|device| {
+            device
+                .file(&path_of(&id))
+                .map(|content| hex_digest(&content))
+        });
+        assert_eq!(
+            digests,
+            [Some(id.clone()), Some(id)],
+            "an attachment is missing"
+        );
     }
 }
 
@@ -148,7 +177,7 @@ fn check_values(devices: &Devices, newcomer: &Device, history: &History) {
 }
 
 /// Once each device has written once more, none has another's id.
-fn check_ids(devices: &Devices, all: &[Rc<Device>]) {
+pub fn check_ids(devices: &Devices, all: &[Rc<Device>], sync: &dyn Fn(&Device)) {
     let before: Vec<_> = all.iter().map(|device| device.id()).collect();
     for (device, id) in all
         .iter()
@@ -160,12 +189,12 @@ fn check_ids(devices: &Devices, all: &[Rc<Device>]) {
                 device,
                 device.set(
                     settings(),
-                    "last",
+                    &format!("last {}", device.link.device.get()),
                     Some(&format!("{id} {}", devices.clock.now.get())),
                 ),
             )
             .unwrap();
-        devices.sync(device).unwrap();
+        sync(device);
     }
     let ids: BTreeSet<_> = all.iter().map(|device| device.id()).collect();
     assert_eq!(ids.len(), all.len(), "two devices sign alike");
