@@ -1,5 +1,5 @@
 import { coalesce } from './coalesce.js';
-import { explain } from './advice.js';
+import { codeOf, explain } from './advice.js';
 import { Observable } from './observable.js';
 import { secrets } from './secrets.js';
 import { Setting } from './setting.js';
@@ -22,6 +22,8 @@ class Syncing extends Observable {
   #started = '';
   /** @type {unknown} Why it could not start. */
   #failure;
+  /** The user has agreed to send the chats to this bucket, for the next start. */
+  #moves = false;
 
   load = () => this.#bucket.load();
 
@@ -41,9 +43,14 @@ class Syncing extends Observable {
 
   get problem() {
     const error = this.#failure ?? this.#sync?.getSnapshot().error;
-    if (error instanceof Error && 'code' in error && error.code === 'APP_DATA_LOCKED')
-      return 'This bucket has another sync passphrase.';
+    if (codeOf(error) === 'APP_DATA_LOCKED') return 'This bucket has another sync passphrase.';
+    if (this.mustMove)
+      return 'Your chats have synced with another bucket, or this one was emptied. Nothing has been sent.';
     return error ? explain(error) : '';
+  }
+
+  get mustMove() {
+    return codeOf(this.#sync?.getSnapshot().error) === 'SYNC_OTHER_REMOTE';
   }
 
   get status() {
@@ -63,10 +70,10 @@ class Syncing extends Observable {
 
   #restart = coalesce(async () => {
     const { bucket, credentials } = this;
-    const wanted = JSON.stringify([bucket, credentials]);
-    if (wanted === this.#started) return;
-    this.#started = wanted;
-    await this.#sync?.stop();
+    const [wanted, move] = [JSON.stringify([bucket, credentials]), this.#moves];
+    if (wanted === this.#started && !move) return;
+    [this.#started, this.#moves] = [wanted, false];
+    await this.#sync?.stop({ leave: !bucket });
     this.#sync = this.#failure = undefined;
     try {
       if (bucket && credentials) {
@@ -78,7 +85,7 @@ class Syncing extends Observable {
           region: bucket.region || undefined,
           credentials: { accessKeyId, secretAccessKey },
         });
-        this.#sync = await startSync({ storage, remote, encryption: { passphrase } });
+        this.#sync = await startSync({ storage, remote, encryption: { passphrase }, move });
         this.#sync.subscribe(this.changed);
       }
     } catch (error) {
@@ -97,6 +104,11 @@ class Syncing extends Observable {
     await this.#bucket.save({ bucket });
     await secrets.set(SECRET, { ...credentials, endpoint: bucket.endpoint }, remember);
   }
+
+  move = () => {
+    this.#moves = true;
+    this.#restart();
+  };
 
   async turnOff() {
     await this.#bucket.save({ bucket: null });

@@ -28,12 +28,12 @@ async function printedSettings(test) {
 describe("the app's sync", LIMIT, () => {
   const [startLaptop, startPhone] = [useApp(), useApp()];
 
-  it('brings a chat to another profile through the local bucket, names a wrong passphrase, and stores no secret', async (test) => {
+  it('brings a chat to another profile through the local bucket, names a wrong passphrase, asks before a move, and stores no secret', async (test) => {
     const [settings, folder] = [await printedSettings(test), crypto.randomUUID()];
-    async function turnOn(app, passphrase) {
+    async function turnOn(app, passphrase, chosen = folder) {
       for (const [label, value] of Object.entries({
         ...settings,
-        'Folder in the bucket (optional)': folder,
+        'Folder in the bucket (optional)': chosen,
         'Sync passphrase': passphrase,
       })) {
         await app.page.getByLabel(label, { exact: true }).fill(value);
@@ -61,6 +61,23 @@ describe("the app's sync", LIMIT, () => {
     await phone.exchange('And back?', 'At six');
     await laptop.see('At six');
     assert.deepEqual(await laptop.texts(), ['Is the ferry running?', 'At noon', 'And back?', 'At six']);
+
+    await phone.page.getByRole('button', { name: /^Sync/ }).click();
+    await turnOn(phone, 'correct horse', `${folder}-new`);
+    await status(phone, 'Nothing has been sent.');
+    await Promise.all([laptop.exchange('From the laptop', 'One'), phone.button('Close').click()]);
+    await phone.exchange('From the phone', 'Two');
+    await phone.page.getByRole('button', { name: /^Sync/ }).click();
+    await turnOn(phone, 'correct horse');
+    await status(phone, 'Synced at');
+    await phone.button('Close').click();
+    await phone.button('Show that version').click();
+    await phone.see('From the laptop');
+
+    await phone.page.getByRole('button', { name: /^Sync/ }).click();
+    await turnOn(phone, 'correct horse', `${folder}-new`);
+    await phone.button('Send my chats here').click();
+    await status(phone, 'Synced at');
 
     const stored = await laptop.stored();
     assert.deepEqual(

@@ -35,7 +35,10 @@ describe('sync behind nginx', { timeout: 900_000 }, () => {
     const [laptop, phone] = [await open(test, 0, options('large', link)), await open(test, 1, options('large'))];
     const id = await laptop.run(async (app, size) => {
       const random = () => crypto.getRandomValues(new Uint8Array(50_000));
-      const file = new File(Array.from({ length: size / 50_000 }, random), 'scan.png', { type: 'image/png' });
+      const file = new File(
+        [new Blob(['%PDF-1.7\n', ...Array.from({ length: size / 50_000 }, random)]).slice(0, size)],
+        'scan.pdf',
+      );
       app.service = await app.serviceOn(app.storage, 'a');
       await app.service.send({ text: 'See this', attachments: [file] });
       return app.service.getSnapshot().messages[0].attachments[0].id;
@@ -68,18 +71,16 @@ describe('sync behind nginx', { timeout: 900_000 }, () => {
     const [laptop, phone] = [await open(test, 0, options('idle')), await open(test, 1, options('idle'))];
     await phone.run(({ sync }) => sync.stop());
     await laptop.now();
-    // Chromium keeps a preflight that names no lifetime for five seconds.
     await sleep(100);
     const before = nginx.requests().length;
+    // Chromium would keep a preflight for five seconds even if the server had not asked it to.
+    await sleep(5500);
     for (let poll = 0; poll < 5; poll += 1) await laptop.now();
     await sleep(100);
-    assert.deepEqual(
-      nginx
-        .requests()
-        .slice(before)
-        .map((line) => line.replace(/ \/.*\/feed\/.*/, ' feed')),
-      Array(5).fill('GET 404 feed'),
-    );
+    const polls = nginx.requests().slice(before);
+    assert.deepEqual(new Set(polls.map((line) => line.replace(/ \/.*\/feed\/.*/, ' feed'))), new Set(['GET 404 feed']));
+    // The timer has made at most two of its own.
+    assert.ok(polls.length >= 5 && polls.length <= 7, String(polls));
     const other = await open(test, 1, options('idle'));
     await other.run(async ({ say, sessionOn, storage }) => say(await sessionOn(storage, 'a'), 'One'));
     await other.now();

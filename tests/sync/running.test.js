@@ -114,14 +114,14 @@ describe('sync', { timeout: 120_000 }, () => {
       await device(test, mapRemote(objects), { tables }),
       await device(test, mapRemote(objects), { tables }),
     ];
-    await a.storage.setMany('settings', { theme: { dark: true }, font: 'serif' });
+    await a.storage.setMany('settings', { 'theme.json': { dark: true }, font: 'serif' });
     await a.storage.set('secrets', 'key', 'sk');
     for (const { sync } of [a, b]) await sync.now();
     await b.storage.delete('settings', 'font');
     await eventually(async () => !(await a.storage.hasKey('settings', 'font')));
     assert.deepEqual(
       [await b.storage.getAll('settings'), await b.storage.count('secrets')],
-      [{ theme: { dark: true } }, 0],
+      [{ 'theme.json': { dark: true } }, 0],
     );
   });
 

@@ -4,6 +4,7 @@ import { download } from '../download.js';
 import { navigation } from '../navigation.js';
 import { notices } from '../notices.js';
 import { library } from '../store.js';
+import { syncing } from '../syncing.js';
 import { sizeText } from './size-text.js';
 
 /**
@@ -15,6 +16,7 @@ const contentOf = (id) => (navigation.chat.service ?? library).attachment(id);
 /** @param {import('chatkeep').Attachment} props */
 function Attachment({ id, name, type, size }) {
   const [preview, setPreview] = useState('');
+  const [tries, setTries] = useState(0);
   useEffect(() => {
     if (!type.startsWith('image/')) return;
     const url = contentOf(id).then(
@@ -23,11 +25,14 @@ function Attachment({ id, name, type, size }) {
     );
     url.then(setPreview);
     return () => void url.then(URL.revokeObjectURL);
-  }, [id]);
+  }, [id, tries]);
+  // An attachment from another device comes after its message.
+  useEffect(() => (preview ? undefined : syncing.subscribe(() => setTries((tries) => tries + 1))), [preview]);
 
   async function save() {
     const blob = await contentOf(id);
-    if (!blob) throw new Error(`${name} is no longer stored. Import a backup that has it.`);
+    if (!blob)
+      throw new Error(`${name} is not stored here. Let the device that has it sync, or import a backup that has it.`);
     download(blob, name);
   }
   return html`<button type="button" class="attachment" title="Download" onClick=${() => save().catch(notices.report)}>

@@ -5,7 +5,7 @@ import { lock } from '../lock.js';
 import { Banners } from './banners.js';
 import { IconButton } from './buttons.js';
 import { Composer } from './composer.js';
-import { HitElsewhere } from './out-of-view.js';
+import { HitElsewhere, OtherBranch } from './out-of-view.js';
 import { Transcript } from './transcript.js';
 import { useEscapeToStop } from './use-escape-to-stop.js';
 import { useObserved } from './use-observed.js';
@@ -26,7 +26,7 @@ export function ChatPane({ chat, inert, onMenu, onDialog }) {
       <${IconButton} icon="setup" label="This chat's setup" disabled=${!catalogue.chats || !chat.loaded} onClick=${() => onDialog('setup')} />
       <button type="button" aria-label="Model settings" onClick=${() => onDialog('model')}>Model</button>
     </header>
-    <${Banners}><${HitElsewhere} chat=${chat} /><//>
+    <${Banners}><${HitElsewhere} chat=${chat} /><${OtherBranch} chat=${chat} /><//>
     <${Transcript} key=${chat.name} chat=${chat} />
     <${Composer} chat=${chat} />
   </main>`;

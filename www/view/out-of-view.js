@@ -1,4 +1,5 @@
 import { html } from 'htm/preact';
+import { useState } from 'preact/hooks';
 import { notices } from '../notices.js';
 import { CopyButton, IconButton } from './buttons.js';
 
@@ -17,6 +18,26 @@ export function HitElsewhere({ chat }) {
       <p>The message that you found is in another version of this chat.${chat.isIdle ? '' : ' You can go there when the reply has ended.'}</p>
       <button type="button" disabled=${!chat.isIdle} onClick=${() => finder.switchOver().catch(notices.report)}>Show it</button>
       <${IconButton} icon="close" label="Stay in this version" onClick=${finder.leave} />
+    </div>`
+    }
+  </div>`;
+}
+
+/**
+ * Offers the branch on which another device has gone on.
+ * @param {Props} props
+ */
+export function OtherBranch({ chat }) {
+  const [dismissed, setDismissed] = useState('');
+  const other = chat.service?.getSnapshot().otherBranch;
+  return html`<div aria-live="polite">
+    ${
+      other &&
+      other !== dismissed &&
+      html`<div class="banner">
+      <p>Another device has gone on in another version of this chat.</p>
+      <button type="button" disabled=${!chat.isIdle} onClick=${() => chat.service?.switchBranch(other).catch(notices.report)}>Show that version</button>
+      <${IconButton} icon="close" label="Keep this version" onClick=${() => setDismissed(other)} />
     </div>`
     }
   </div>`;

@@ -41,6 +41,7 @@ export function SyncSettings({ onClose }) {
       <p class="banner ${syncing.problem ? 'problem' : ''}" aria-live="polite">${syncing.status}${syncing.problem && `\n${syncing.problem}`}</p>
       <div class="buttons">
         ${syncing.bucket && html`<button type="button" onClick=${form.handler(() => syncing.turnOff())}>Turn off</button>`}
+        ${syncing.mustMove && html`<button type="button" onClick=${syncing.move}>Send my chats here</button>`}
         ${syncing.credentials && html`<button type="button" onClick=${syncing.now}>Sync now</button>`}
         <button class="primary">Save and sync</button>
       </div>

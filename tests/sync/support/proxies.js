@@ -1,7 +1,7 @@
 // What may stand between a device and its bucket: nginx, and a slow connection that drops.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,16 +16,17 @@ export async function startNginx(upstream) {
   const program = await programOf({ program: 'nginx', condaPackage: `nginx=${pinned.nginx}` });
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'chatkeep-nginx-')), await freePort()];
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((it) => `${it}_temp_path ${it};`);
-  chmodSync(folder, 0o755);
+  // As root, nginx looks for the group `nobody`, which Debian lacks.
+  const user = process.getuid?.() === 0 ? 'user root root;' : '';
   writeFileSync(
     join(folder, 'nginx.conf'),
-    `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+    `${user} daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
     http {
       ${temporary.join(' ')}
       log_format short '$request_method $status $uri'; access_log access.log short;
       server {
         listen ${LOOPBACK}:${port};
-        location / { proxy_pass ${upstream}; proxy_set_header Host $http_host; }
+        location / { proxy_pass ${upstream}; proxy_set_header Host $http_host; add_header Access-Control-Max-Age 7200; }
       }
     }`,
   );
