@@ -9,7 +9,7 @@ export const newKey = async () => ({
 export const textFile = (text) => new File([text], 'notes.txt');
 
 /** Attached text comes before the question. */
-const textOf = ({ content }) => content.split('\n').at(-1);
+const textOf = ({ content }) => (content.findLast?.(({ text }) => text).text ?? content).split('\n').at(-1);
 
 /** Answers `re: …`, and calls the tool `pay` for a question that starts with that word. */
 export async function chat({ messages }) {
