@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
-    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, SetRow, VERSION, View,
+    ChatKind, Committed, Contents, Header, Line, MARKER, RowSet, RowType, SetRow, VERSION, View,
     encode_turn, read_lines, row_set::Hints, session::join_turns,
 };
 use crate::base::error::{Kind, Result};
@@ -74,6 +74,19 @@ impl ChatCopy {
     pub fn tidy(&mut self) {
         if let Self::Service(rows) = self {
             rows.tidy();
+        }
+    }
+
+    /// Takes out the rows that would let another copy start its calls. A backup's calls may have run since it was made.
+    pub fn unshare_calls(&mut self) {
+        if let Self::Service(rows) = self {
+            let is_sharing = |row: &SetRow| {
+                matches!(
+                    row.kind,
+                    Some(RowType::Shared | RowType::Wanted | RowType::Claimed)
+                )
+            };
+            rows.rows.retain(|row| !is_sharing(row));
         }
     }
 

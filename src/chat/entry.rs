@@ -28,6 +28,7 @@ named!(
         Pending = "pending",
         Shared = "shared",
         Wanted = "wanted",
+        Claimed = "claimed",
     }
 );
 

@@ -21,7 +21,7 @@ use crate::{
     },
     chat::{About, Attachment, ChatCopy, Contents, Message, NewChat, one_line},
     library::{Library, Outcomes, Unstored},
-    store::{File, Query, StoredChat, join_chat, with_chat},
+    store::{Change, File, Query, StoredChat, join_chat, with_chat},
 };
 
 /// The most losses that are named for one chat.
@@ -152,6 +152,11 @@ impl NamedChat {
             false => None,
         };
         let is_new = present.is_none();
+        if !is_new {
+            store
+                .commit_one(Change::Restored { name: name.clone() })
+                .await?;
+        }
         let (known, own_about) = present.unwrap_or_default();
         known.check_format("a chat that has its name")?;
         let session_id = known

@@ -18,7 +18,7 @@ use crate::{
         value::{Record, Value, json},
     },
     chat::{About, ChatBytes, ChatCopy},
-    store::{Query, StoredChat, files_to_store, join_chat, with_chat},
+    store::{Change, Query, StoredChat, files_to_store, join_chat, with_chat},
 };
 
 /// How much of a chat's start is looked at to tell it from another of the same name, unless its first
@@ -131,6 +131,7 @@ impl Restore {
         );
         let duplicate = Outcomes::skipped(title, "it is here already", "duplicate");
         self.outcomes.keep_erased(&name, &mut copy).await?;
+        copy.unshare_calls();
         if !is_taken {
             copy.tidy();
             let files = files_to_store(store, copy.attachments(), &content_of).await?;
@@ -150,6 +151,9 @@ impl Restore {
                 )
                 .await;
         }
+        store
+            .commit_one(Change::Restored { name: name.clone() })
+            .await?;
         let mut is_changed = join_chat(store, runtime, &name, copy, true, &content_of).await?;
         is_changed |= store.join_about(&name, about).await?;
         if let Some(note) = note {

@@ -82,6 +82,10 @@ pub enum Change {
         old: Rc<str>,
         new: Rc<str>,
     },
+    /// Says that the user has restored or imported a chat that is here, so that it outlasts the earlier deletes of other devices.
+    Restored {
+        name: Rc<str>,
+    },
     /// Replaces a chat's memory note.
     Note {
         name: Rc<str>,

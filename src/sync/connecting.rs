@@ -27,10 +27,6 @@ struct OldState {
     envelope: Vec<u8>,
 }
 
-fn other_remote() -> Error {
-    OTHER_REMOTE.error("this store has synced with another remote, or its remote has been emptied, so nothing was sent; start sync with move: true to send its chats here")
-}
-
 impl Syncer {
     /// The key of the remote that the store belongs to, as it was last seen.
     pub(super) async fn own_keyring(&self) -> Result<Option<Keyring>> {
@@ -67,7 +63,7 @@ impl Syncer {
             // A new device has made a key where only the key was lost.
             (Some(found), Some(own)) if !may_move => match self.has_feed(own).await? {
                 true => (found.clone(), None),
-                false => return Err(other_remote()),
+                false => return Err(self.other_remote()),
             },
             (Some(found), _) => (found.clone(), None),
             (None, Some(own)) if self.has_feed(own).await? => (self.newest_of(own, own)?, None),
@@ -78,7 +74,7 @@ impl Syncer {
                 .make_key()
                 .await
                 .map(|(keyring, key)| (keyring, Some(key)))?,
-            _ => return Err(other_remote()),
+            _ => return Err(self.other_remote()),
         };
         if key.is_none()
             && found.as_ref() != Some(&keyring)
@@ -109,6 +105,12 @@ impl Syncer {
         );
         self.belong_to(&bucket, own).await?;
         Ok(bucket)
+    }
+
+    /// This remote has none of what the state says was sent, so all of that counts as unsent from here on.
+    fn other_remote(&self) -> Error {
+        self.start_afresh();
+        OTHER_REMOTE.error("this store has synced with another remote, or its remote has been emptied, so nothing was sent; start sync with move: true to send its chats here")
     }
 
     /// Has the store record the deletes from what syncs.
@@ -271,15 +273,19 @@ impl Syncer {
         self: &Rc<Self>,
         revise: &mut impl AsyncFnMut(&Bucket) -> Result<Keyring>,
     ) -> Result<()> {
-        let (_alone, mut revised) = (self.begin().await?, None);
+        let _alone = self.begin().await?;
         for _ in 0..MOST_TRIES {
             let bucket = self.verify().await?;
-            if revised.as_ref() == Some(&bucket.keyring) {
+            let revised = revise(&bucket).await?.to_bytes();
+            self.verified_at.set(None);
+            let committed = self.commit(&bucket, Vec::new(), revised.clone()).await;
+            if self.state.borrow().index.key == revised {
+                // The change has been made, so the caller must get its recovery key. The next exchange does what fails here.
+                drop(self.write_own(Table::remote(), KEY, revised).await);
+                drop(self.verify().await);
                 return Ok(());
             }
-            let keyring = revised.insert(revise(&bucket).await?);
-            self.verified_at.set(None);
-            match self.commit(&bucket, Vec::new(), keyring.to_bytes()).await {
+            match committed {
                 Err(error) if error.kind() != Some(STALE) => return Err(error),
                 _ => {}
             }
@@ -287,10 +293,10 @@ impl Syncer {
         Err(stale())
     }
 
-    /// Has the store belong to no remote. It keeps its chats, and what it knows of deletes.
+    /// Has the store belong to no remote. It keeps its chats, and goes on recording deletes in case it comes back.
     pub async fn leave(&self) -> Result<()> {
         let _alone = self.store.locks().lock(super::exchange::LOCK).await?;
-        for table in [Table::synced_tables(), Table::old_remote(), Table::remote()] {
+        for table in [Table::old_remote(), Table::remote()] {
             self.store.clear(table, true).await?;
         }
         Ok(())

@@ -158,8 +158,19 @@ impl Visit<'_> {
         let (now, all) = (self.syncer.runtime.now(), self.deletions.all());
         let revival = self.revival(local, &all);
         self.ledger.restored_at = local.stored.restored_at;
-        if let Some(deletion) = revival.or_else(|| self.earlier_notes(local, &all)) {
-            self.deletions.add(&deletion, now);
+        // A revival counts from when it was made, so that a later delete of which no device has heard yet still wins.
+        let revival = revival.map(|revival| {
+            (
+                revival,
+                Some(local.stored.restored_at as f64)
+                    .filter(|time| *time > 0.0)
+                    .unwrap_or(now),
+            )
+        });
+        if let Some((deletion, time)) =
+            revival.or_else(|| Some((self.earlier_notes(local, &all)?, now)))
+        {
+            self.deletions.add(&deletion, time);
             let line = Vec::from_iter(self.deletions.new.pop());
             return self
                 .store_deletions(line)
@@ -206,7 +217,7 @@ impl Visit<'_> {
     }
 
     /// The revival of what is in the chat though a stored deletion covers it. A chat that was restored since the last
-    /// look also outlasts the earlier deletes of which this device had not heard. A file whose own delete was cut
+    /// look also outlasts the earlier deletes of which this device had not heard, but no later one. A file whose own delete was cut
     /// short does not count.
     fn revival(&self, local: &Local, all: &Deletes) -> Option<Deletion> {
         let (applied, stored) = (&self.deletions.applied, &local.stored);
@@ -214,11 +225,9 @@ impl Visit<'_> {
             return None;
         }
         let restored_at = Some(stored.restored_at).filter(|time| *time != self.ledger.restored_at);
-        let is_back = |key: &u64| {
-            applied.covers(*key)
-                || all
-                    .deleted_at(*key)
-                    .is_some_and(|time| Some(time) < restored_at)
+        let is_back = |key: &u64| match all.deleted_at(*key) {
+            Some(time) if Some(time) != applied.deleted_at(*key) => Some(time) < restored_at,
+            _ => applied.covers(*key),
         };
         let others = local
             .items

@@ -52,7 +52,10 @@ impl Syncer {
     pub(super) async fn scan(&self) -> Result<()> {
         let _place = self.scan_order.join().served().await;
         if !self.work.borrow().is_loaded {
-            self.load_state().await?;
+            // What was sent to one remote says nothing of the next.
+            if !self.setup.moves {
+                self.load_state().await?;
+            }
             self.store.discover().await?;
             self.work.borrow_mut().is_loaded = true;
         }

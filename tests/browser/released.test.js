@@ -65,11 +65,9 @@ describe('what a release stored', { timeout: 600_000 }, () => {
         await openPage(test, await serveSiteFor(test))
       ).evaluate(openAndGoOn, { ...recording, isBackup: true });
       const { messages, ...rest } = outcome.before;
-      // A call that has been synced may be decided on any copy, but starts only with a claim.
-      const approvals = JSON.parse(text).objects ? seen.approvals : [];
       assert.deepEqual(
         [{ ...rest, messages: messages.slice(0, seen.messages.length) }, outcome.runs],
-        [{ ...seen, approvals }, []],
+        [{ ...seen, approvals: [] }, []],
       );
       assertWentOn(outcome, seen);
     });

@@ -26,6 +26,7 @@ describe("a service's snapshot", () => {
     assert.deepEqual(service.getSnapshot(), {
       messages: [],
       hasEarlier: false,
+      otherBranch: null,
       queued: [],
       status: 'idle',
       draft: null,

@@ -45,7 +45,7 @@ describe('a sealed store', () => {
     }
   });
 
-  it('rewrites only its two key files for a new key', async () => {
+  it('rewrites only its key files for a new key', async () => {
     const { backend } = await threeTurns();
     const before = new Map(backend.entries);
     await (await open(backend)).changeKey(await newKey());
@@ -53,7 +53,7 @@ describe('a sealed store', () => {
       [...backend.entries]
         .filter(([path, bytes]) => bytes !== before.get(path))
         .map(([path]) => path.split('/').at(-1)),
-      ['key-0', 'key-1'],
+      ['key-0', 'key-1', 'backup-key'],
     );
   });
 

@@ -4,8 +4,8 @@ import { describe, it } from 'node:test';
 import { DBOPFS } from 'chatkeep';
 import { mapBackend } from '../support/page/map-backend.js';
 import { mapRemote } from '../support/page/map-remote.js';
-import { codeOf, contentsOf, eventually, newKey, say, serviceOn } from '../support/page/stores.js';
-import { device } from './support/device.js';
+import { codeOf, contentsOf, eventually, newKey, say, serviceOn, textsOf } from '../support/page/stores.js';
+import { KEY, device } from './support/device.js';
 
 /** A device that has synced the chat `a`. */
 async function withAChat(test, options) {
@@ -60,6 +60,53 @@ describe('a store that syncs', { timeout: 120_000 }, () => {
     const reopened = await serviceOn(storage, 'b', runs);
     await reopened.approve(reopened.pendingApprovals()[0].id);
     assert.deepEqual(runs, ['b']);
+  });
+
+  it('leaves its remote in every tab, also after a stop, and then no call waits for it', async (test) => {
+    const { remote, storage, sync, service } = await withAChat(test);
+    const tab = await device(test, remote, { storage });
+    await say(service, 'pay');
+    await sync.stop();
+    await sync.stop({ leave: true });
+    await eventually(() => tab.sync.getSnapshot().status === 'stopped' && textsOf(service).at(-1) === 'unknown');
+    assert.equal(await codeOf((await device(test, mapRemote(), { storage })).sync.now()), 'resolved');
+  });
+
+  it('counts its chats as unsent to a remote that was emptied, or that it has yet to move to', async (test) => {
+    const { remote, storage, sync } = await withAChat(test);
+    await sync.stop();
+    const unreachable = Object.assign(mapRemote(), { fault: () => Promise.reject(new Error('offline')) });
+    remote.objects.clear();
+    for (const [given, move] of [
+      [remote, false],
+      [unreachable, true],
+    ]) {
+      const next = await device(test, given, { storage, move });
+      assert.notEqual(await codeOf(next.sync.now()), 'resolved');
+      assert.deepEqual(await next.sync.stop(), { unsent: 1 });
+    }
+  });
+
+  it('has changed its key if and only if it says so, wherever the network fails', async (test) => {
+    const next = await newKey();
+    for (let [good, isCut] = [0, true]; isCut; good += 1) {
+      const { remote, storage, sync } = await withAChat(test);
+      const [old, limit] = [await sync.createRecoveryKey(), remote.requests.length + good];
+      remote.fault = () => (remote.requests.length > limit ? Promise.reject(new Error('offline')) : undefined);
+      const changed = await sync.changeKey(next).catch(() => undefined);
+      isCut = remote.requests.length > limit;
+      await sync.stop();
+      await (await device(test, mapRemote(remote.objects), { storage, encryption: changed ? next : KEY })).sync.now();
+      assert.equal((await textsAt(test, remote, { encryption: { recoveryKey: changed ?? old } })).length, 2);
+    }
+  });
+
+  it('sends the tables that only a later sync of it names', async (test) => {
+    const { remote, storage } = await withAChat(test);
+    await (await device(test, remote, { storage, tables: ['settings'] })).sync.now();
+    const before = remote.objects.size;
+    await storage.set('settings', 'theme', 'dark');
+    await eventually(() => remote.objects.size === before + 2);
   });
 
   it('stays empty after an erase, which ends its sync and its chats', async (test) => {

@@ -64,8 +64,15 @@ export function subscribe(
   return unsubscribe;
 }
 
-/** Tells every tab and worker that has the store of this scope that it is being erased. */
-export const announceErase = (scope: string): void => publish(`${scope}#erased`, {} as Change);
+/** A whole store is being erased, or is leaving its remote. */
+type StoreEvent = 'erased' | 'left';
 
-export const onErase = (scope: string, listener: () => void, options: SubscribeOptions = {}): (() => void) =>
-  subscribe(() => `${scope}#erased`, listener, options);
+/** Tells every tab and worker that has the store of this scope. */
+export const announce = (scope: string, event: StoreEvent): void => publish(`${scope}#${event}`, {} as Change);
+
+export const onAnnounced = (
+  scope: string,
+  event: StoreEvent,
+  listener: () => void,
+  options: SubscribeOptions = {},
+): (() => void) => subscribe(() => `${scope}#${event}`, listener, options);

@@ -1,6 +1,6 @@
 import { StorageCore, StoreHandle } from '#wasm';
 import { StoreLink } from '../storage/link.js';
-import { announceErase, onErase, subscribe } from './changes.js';
+import { announce, onAnnounced, subscribe } from './changes.js';
 import type {
   ChangeListener,
   Encryption,
@@ -66,7 +66,7 @@ export class DBOPFS {
     const marked = { ...options };
     erasing.add(marked);
     const first = await new DBOPFS(marked).readyPromise;
-    announceErase(first.#core.scope);
+    announce(first.#core.scope, 'erased');
     await first.clearAllStorage();
     // A write that was under way in another tab may have ended since.
     await new DBOPFS(marked).clearAllStorage();
@@ -246,7 +246,7 @@ function openShared(): DBOPFS {
   const storage = new DBOPFS();
   const forget = (): void => (shared = undefined);
   storage.readyPromise.then(
-    () => onErase(coreOf(storage)?.scope ?? '', forget, { once: true }),
+    () => onAnnounced(coreOf(storage)?.scope ?? '', 'erased', forget, { once: true }),
     () => undefined,
   );
   return storage;

@@ -40,7 +40,7 @@ export interface Engine {
   changeKey(encryption: Encryption): Promise<string | undefined>;
   createRecoveryKey(): Promise<string>;
   /** Fails the requests under way, waits until the work has ended, and resolves how much is unsent. */
-  close(leaves: boolean): Promise<number | undefined>;
+  close(): Promise<number | undefined>;
 }
 
 export interface EngineListener {
@@ -76,6 +76,12 @@ async function ask(
   }
   const keys = await remote.list(key, { after: (second as string | null) ?? undefined });
   return Array.isArray(keys) && keys.every((name) => typeof name === 'string') ? keys : refuse('an array of keys');
+}
+
+/** Has the store belong to no remote. It makes no request. */
+export async function leaveRemote(link: StoreLink, { workerUrl, encryption }: SyncOptions): Promise<void> {
+  const object = await link.create(SYNC, workerUrl, {}, encryption, [], false);
+  await object.run('leave').finally(() => object.free());
 }
 
 /** A change of key goes into `options`, so that an engine which is started later has it. */
@@ -150,15 +156,13 @@ export function startEngine(link: StoreLink, options: SyncOptions, listener: Eng
       if (options.encryption.recoveryKey) options.encryption = { recoveryKey };
       return recoveryKey;
     },
-    async close(leaves) {
+    async close() {
       isClosed = true;
       for (const reject of waiting) reject(stopped());
       const object = await core().catch(() => undefined);
       try {
         await Promise.allSettled([object?.run('close'), ...running]);
-        const unsent = await object?.run<number>('countUnsent').catch(() => undefined);
-        if (leaves) await object?.run('leave');
-        return unsent;
+        return await object?.run<number>('countUnsent').catch(() => undefined);
       } finally {
         object?.free();
       }

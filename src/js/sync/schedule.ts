@@ -16,7 +16,7 @@ export interface Schedule extends Pick<Engine, 'changeKey' | 'createRecoveryKey'
   /** Sends what is unsent, for as long as the remote answers and the signal has not fired. */
   flush(signal: StopOptions['signal']): Promise<void>;
   /** Resolves how much is unsent, if that can be told. */
-  stop(leaves?: boolean): Promise<number | undefined>;
+  stop(): Promise<number | undefined>;
 }
 
 /** What a schedule needs to know of the other tabs, and tells them. */
@@ -148,11 +148,11 @@ export function startSchedule(storage: DBOPFS, options: SyncOptions, status: Sta
     flush,
     changeKey: engine.changeKey,
     createRecoveryKey: engine.createRecoveryKey,
-    stop(leaves = false) {
+    stop() {
       ending.abort();
       flushing?.end();
       Object.values(timers).forEach((timer) => clearTimeout(timer));
-      return engine.close(leaves);
+      return engine.close();
     },
   };
 }

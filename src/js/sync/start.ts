@@ -2,11 +2,12 @@
 // tabs that have, one leads: it polls and sends changes as they come, and the others show what it shows.
 
 import type { StorageCore } from '#wasm';
-import { onErase, publish, subscribe } from '../core/changes.js';
-import { type DBOPFS, chosenStorage, coreOf } from '../core/storage.js';
+import { announce, onAnnounced, publish, subscribe } from '../core/changes.js';
+import { type DBOPFS, chosenStorage, coreOf, linkOf } from '../core/storage.js';
 import type { ErrorCode } from '../types/errors.js';
 import type { ChangeListener } from '../types/storage.js';
 import type { StopOptions, Sync, SyncOptions } from '../types/sync.js';
+import { leaveRemote } from './engine.js';
 import { stopped } from './errors.js';
 import { checkOptions, checkSecret } from './options.js';
 import { type Role, type Schedule, startSchedule } from './schedule.js';
@@ -35,6 +36,8 @@ export async function startSync(options: SyncOptions): Promise<Sync> {
 
 function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
   const [self, ending] = [crypto.randomUUID(), new AbortController()];
+  /** A leader works only on its own tables, so the syncs that name others have another. */
+  const group = JSON.stringify([...(options.tables ?? [])].sort());
   const status = new Status(() => leads && share());
   let askedAt = 0;
   let leads = false;
@@ -44,7 +47,8 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
   let schedule: Schedule | undefined;
   let stopping: Promise<{ unsent: number }> | undefined;
 
-  const post = (message: Message): void => publish(`${core.scope}#sync-status`, { ...message, from: self } as never);
+  const post = (message: Message): void =>
+    publish(`${core.scope}#sync-status${group}`, { ...message, from: self } as never);
   const share = (): void => post({ type: 'snapshot', snapshot: status.toPlain() });
   const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
   const exchange = (): void => void schedule?.now().catch(ignore);
@@ -69,10 +73,10 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
       handle.free();
     });
     const lead = async (): Promise<void> => {
-      const mustWait = (await handle.lock('sync/leader', false)) == null;
+      const mustWait = (await handle.lock(`sync/leader/${group}`, false)) == null;
       if (mustWait && resign === own) {
         post({ type: 'hello' });
-        await handle.lock('sync/leader', true);
+        await handle.lock(`sync/leader/${group}`, true);
       }
       if (resign !== own) return;
       leads = true;
@@ -100,22 +104,34 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
     exchange();
   }
 
-  function pause(leaves?: boolean): Promise<number | undefined> | undefined {
+  function pause(): Promise<number | undefined> | undefined {
     const own = schedule;
     schedule = undefined;
     resign?.();
-    return own?.stop(leaves);
+    return own?.stop();
   }
 
-  async function end({ signal, leave }: StopOptions): Promise<{ unsent: number }> {
+  async function end(signal: StopOptions['signal']): Promise<{ unsent: number }> {
     await schedule?.flush(signal);
     ending.abort();
     try {
-      status.update({ unsent: (await pause(leave)) ?? status.snapshot.unsent });
+      status.update({ unsent: (await pause()) ?? status.snapshot.unsent });
     } finally {
       status.update({ status: 'stopped', progress: null });
     }
     return { unsent: status.snapshot.unsent };
+  }
+
+  async function stop(given?: StopOptions): Promise<{ unsent: number }> {
+    const left = await (stopping ??= end(given?.signal));
+    if (given?.leave) {
+      // A sync that went on in another tab would bind the store again.
+      announce(core.scope, 'left');
+      await leaveRemote(linkOf(storage), options);
+      // This has the calls that wait for sync looked at again.
+      publish(`${core.scope}#turns`, { tableName: 'chats/turns', fileName: null, action: 'append' });
+    }
+    return left;
   }
 
   async function ask<Result>(work: (schedule: Schedule) => Promise<Result>): Promise<Result> {
@@ -126,9 +142,10 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
 
   const { signal } = ending;
   const nudge = (): void => void (isVisible() && (role.works() ? exchange() : post({ type: 'looked' })));
-  const stop = (given?: StopOptions): Promise<{ unsent: number }> => (stopping ??= end(given ?? {}));
-  subscribe(() => `${core.scope}#sync-status`, onMessage, { signal });
-  onErase(core.scope, () => void (pause()?.catch(ignore), stop()), { signal });
+  const stopAtOnce = (): void => void (pause()?.catch(ignore), stop());
+  subscribe(() => `${core.scope}#sync-status${group}`, onMessage, { signal });
+  onAnnounced(core.scope, 'erased', stopAtOnce, { signal });
+  onAnnounced(core.scope, 'left', stopAtOnce, { signal });
   globalThis.addEventListener?.('online', () => role.works() && exchange(), { signal });
   globalThis.addEventListener?.('focus', nudge, { signal });
   globalThis.document?.addEventListener('visibilitychange', nudge, { signal });

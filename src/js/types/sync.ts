@@ -58,7 +58,7 @@ export interface SyncProblem {
 export interface StopOptions {
   /** Ends the sending of what is unsent. */
   signal?: AbortSignal | undefined;
-  /** The store then belongs to no remote, as for a user who turns sync off for good. */
+  /** Sync then ends in every tab and the store belongs to no remote, as for a user who turns sync off for good. */
   leave?: boolean | undefined;
 }
 

@@ -2,7 +2,7 @@
 
 import { type LibraryCore, type LocksHandle, OpenStore } from '#wasm';
 import type { SealCore } from '#sealing-wasm';
-import { onErase } from '../core/changes.js';
+import { onAnnounced } from '../core/changes.js';
 import { unpack } from '../core/packed.js';
 import { type Lent, lend } from '../storage/lent.js';
 import type { Connection, Methods } from '../threads/remote-calls.js';
@@ -104,7 +104,7 @@ export function serve(page: Pick<Connection, 'call' | 'tell'>, builtIn: Record<s
       const publish = (...notice: unknown[]): void => page.tell('publish', ...notice);
       const store: OpenStore = await OpenStore.open({ ...plan, publish }, addSeal);
       // The word comes straight to the store's thread, so a page that is busy or stopped cannot delay it.
-      const stopListening = plan.erases ? undefined : onErase(store.scope, () => store.shutOut());
+      const stopListening = plan.erases ? undefined : onAnnounced(store.scope, 'erased', () => store.shutOut());
       stores.set(id, { store, seal, stopListening });
       // These two are always in the page, which can then call them directly.
       const isLocal = plan.backend === 'memory' || plan.backend === 'custom';

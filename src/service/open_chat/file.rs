@@ -336,13 +336,21 @@ impl<'a> Stored<'a> {
         }
     }
 
-    /// Sync may have begun since the store was last asked, or have given it a new id.
+    /// Sync may have begun or ended since the store was last asked, or have given it a new id.
     async fn identify(self, creates: bool) -> Result<()> {
         let Self(chat, file) = self;
         let known = file.identity.borrow().clone();
+        let waits_for_sync = || {
+            known.is_synced
+                && chat
+                    .tree()
+                    .waiting_calls()
+                    .iter()
+                    .any(|call| call.needs_claim || call.is_elsewhere)
+        };
         let may_differ = !file.turn.is_held()
-            && file.has_news.take()
-            && (known.is_synced || chat.tree().has_open_calls());
+            && ((file.has_news.take() && (known.is_synced || chat.tree().has_open_calls()))
+                || waits_for_sync());
         if known.id.is_empty() || may_differ {
             let identity = file.follower.store().identity(creates).await?;
             let mut state = chat.state.borrow_mut();

@@ -99,6 +99,7 @@ impl LocalStore {
                         .await?
                 }
                 Change::Describe { name, old, new } => self.describe(name, old, new).await?,
+                Change::Restored { name } => self.mark_restored(&name).await?,
                 Change::Note { name, basis, new } => self.replace_note(name, basis, new).await?,
                 Change::Segment(segment) => self.add_segment(*segment).await?,
             };
@@ -202,7 +203,8 @@ impl LocalStore {
         // Two tabs that take the same locks in the same order cannot wait for each other.
         sort(&mut chats);
         chats.dedup();
-        let is_recorded = cause == Cause::Delete && self.syncs_table(&Table::chats()).await?;
+        let is_recorded =
+            !matches!(cause, Cause::Sync(_)) && self.syncs_table(&Table::chats()).await?;
         for chats in chats.chunks(chats.len().div_ceil(DELETE_BATCHES).max(LEAST_DELETED)) {
             let mut locks = Vec::new();
             for name in chats {
@@ -223,7 +225,7 @@ impl LocalStore {
                 {
                     return Ok(false);
                 }
-                if is_recorded && let Some(deletion) = self.deletion_of(&at).await? {
+                if is_recorded && let Some(deletion) = self.deletion_of(&at, cause).await? {
                     match self.record_deletion(&at.digest, &deletion).await {
                         // A full disk takes no record, and deleting is how room is made.
                         Err(error) if is_no_room(&error) => {

@@ -5,12 +5,16 @@
 
 use futures_lite::future::try_zip;
 
-use super::LocalStore;
+use super::{
+    LocalStore,
+    catalogue::{Entry, Record},
+    committing::Cause,
+};
 use crate::{
     base::{error::Result, hex_digest},
     chat::{About, Deletion, key_of},
     files::{Location, Table},
-    store::{layout::chat_of_note, note_key, value_slot},
+    store::{Outcome, layout::chat_of_note, note_key, value_slot},
 };
 
 impl LocalStore {
@@ -38,8 +42,49 @@ impl LocalStore {
         Ok(self.values.open(&marker).await?.is_some() || (is_of_chats && self.is_synced().await?))
     }
 
+    pub(super) async fn mark_restored(&self, name: &str) -> Result<Outcome> {
+        if self.syncs_table(&Table::chats()).await? {
+            let lock = self.lock_store().await?;
+            let entry = self.catalogue.borrow().chats.get(name).cloned();
+            let marked = entry.map(|entry| Entry {
+                restored_at: self.runtime.now() as u64,
+                edits: entry.edits.wrapping_add(1),
+                ..entry
+            });
+            self.record(&lock, marked.into_iter().map(Record::Chat).collect())
+                .await?;
+        }
+        Ok(Outcome::done())
+    }
+
+    /// What must be kept of a chat that goes for this cause, if anything. Emptying the store deletes nothing, but an
+    /// erasure that is unsent must outlast it.
+    pub(super) async fn deletion_of(
+        &self,
+        at: &Location,
+        cause: Cause,
+    ) -> Result<Option<Deletion>> {
+        if cause != Cause::Clear {
+            return self.whole_deletion_of(at).await;
+        }
+        let derived = self
+            .catalogue
+            .borrow()
+            .chats
+            .get(at.key.as_str())
+            .and_then(|entry| entry.derived.clone());
+        if derived.is_some_and(|derived| derived.outline.erasures == 0) {
+            return Ok(None);
+        }
+        let erased = self.whole_deletion_of(at).await?.unwrap_or_default().erased;
+        Ok((!erased.is_empty()).then(|| Deletion {
+            erased,
+            ..Deletion::default()
+        }))
+    }
+
     /// `None` if there is no such chat, or it is one that sync cannot read either.
-    pub(super) async fn deletion_of(&self, at: &Location) -> Result<Option<Deletion>> {
+    async fn whole_deletion_of(&self, at: &Location) -> Result<Option<Deletion>> {
         let Some(file) = self.read_locked(at).await? else {
             return Ok(None);
         };

@@ -2,7 +2,11 @@
 
 use std::rc::Rc;
 
-use chatkeep::{files::Table, service::editing::erase, store::note_key};
+use chatkeep::{
+    files::Table,
+    service::{editing::erase, tools::decisions::Decision},
+    store::note_key,
+};
 
 use super::device::{Device, Devices};
 use crate::{library::shelf::Backup, support::service::started};
@@ -101,13 +105,7 @@ fn a_reply_that_another_device_has_continued_goes_with_its_chat() {
 #[test]
 fn a_backup_revives_a_deleted_chat_but_not_what_was_erased_in_it() {
     let (devices, a, b) = with_a_chat(SERVICE);
-    let library = a.app().library.clone();
-    let backup = devices
-        .wait(
-            &a,
-            Box::pin(async move { Backup::of(&library, &[SERVICE]).await }),
-        )
-        .unwrap();
+    let backup = backup_of(&devices, &a);
     let tab = devices.wait(&a, a.tab(SERVICE)).unwrap();
     devices
         .wait(
@@ -120,9 +118,7 @@ fn a_backup_revives_a_deleted_chat_but_not_what_was_erased_in_it() {
         .unwrap();
     devices.wait(&a, a.delete(SERVICE)).unwrap();
     devices.sync_all(&[&a, &b]);
-    devices
-        .wait(&b, Box::pin(backup.restore_in(b.app().library.clone())))
-        .unwrap();
+    restore(&devices, &b, backup);
     assert_gone(&devices, &[&b], "q1 regret");
     devices.sync_all(&[&b, &a, &b]);
     assert_eq!(devices.shown(&a, SERVICE), ["a1"]);
@@ -166,4 +162,105 @@ fn a_note_from_a_fast_clock_gives_way_to_the_next() {
             .contains("late note")
     );
     assert_gone(&devices, &[&a, &b], "early note");
+}
+
+fn backup_of(devices: &Devices, device: &Device) -> Backup {
+    let library = device.app().library.clone();
+    devices
+        .wait(
+            device,
+            Box::pin(async move { Backup::of(&library, &[SERVICE]).await }),
+        )
+        .unwrap()
+}
+
+fn restore(devices: &Devices, device: &Device, backup: Backup) {
+    devices.pass(1000);
+    devices
+        .wait(
+            device,
+            Box::pin(backup.restore_in(device.app().library.clone())),
+        )
+        .unwrap();
+    devices.pass(1000);
+}
+
+#[test]
+fn a_restore_outlasts_an_earlier_delete_of_which_its_device_had_not_heard() {
+    let (devices, a, b) = with_a_chat(SERVICE);
+    let backup = backup_of(&devices, &a);
+    devices.wait(&a, a.delete(SERVICE)).unwrap();
+    devices.sync_all(&[&a]);
+    restore(&devices, &b, backup);
+    devices.sync_all(&[&b, &a]);
+    assert_eq!(devices.shown(&a, SERVICE), ["q1 regret", "a1"]);
+}
+
+#[test]
+fn a_restore_that_is_sent_late_gives_way_to_a_later_delete() {
+    for is_sent_first in [true, false] {
+        let (devices, a, b) = with_a_chat(SERVICE);
+        let backups = [&a, &b].map(|device| (device, backup_of(&devices, device)));
+        devices.wait(&a, a.delete(SERVICE)).unwrap();
+        devices.sync_all(&[&a, &b]);
+        backups
+            .into_iter()
+            .for_each(|(device, backup)| restore(&devices, device, backup));
+        devices.wait(&a, a.delete(SERVICE)).unwrap();
+        devices.sync_all(&if is_sent_first {
+            [&b, &a, &b]
+        } else {
+            [&a, &b, &a]
+        });
+        assert_gone(&devices, &[&a, &b], "regret");
+    }
+}
+
+#[test]
+fn an_erasure_that_is_unsent_outlasts_a_clearing_of_the_chats() {
+    let (devices, a, b) = with_a_chat(SERVICE);
+    let tab = devices.wait(&a, a.tab(SERVICE)).unwrap();
+    devices
+        .wait(
+            &a,
+            started(erase(
+                tab.service(),
+                tab.service().chat.shown()[0].id.clone(),
+            )),
+        )
+        .unwrap();
+    let store = a.app().store.clone();
+    devices
+        .wait(
+            &a,
+            Box::pin(async move { store.clear(Table::chats(), false).await }),
+        )
+        .unwrap();
+    devices.sync_all(&[&a, &b]);
+    assert_eq!(devices.shown(&a, SERVICE), ["a1"]);
+    assert_gone(&devices, &[&a, &b], "q1 regret");
+}
+
+#[test]
+fn a_restored_call_does_not_run_again_under_its_old_claim() {
+    let devices = Devices::new(1);
+    let a = devices.add();
+    devices.say(&a, SERVICE, "q1 book");
+    devices.sync_all(&[&a]);
+    let approve = || {
+        devices
+            .wait(&a, a.decide(SERVICE, Decision::Approve(None)))
+            .unwrap();
+        devices.sync_all(&[&a, &a]);
+    };
+    let backup = backup_of(&devices, &a);
+    approve();
+    devices.wait(&a, a.delete(SERVICE)).unwrap();
+    devices.sync_all(&[&a]);
+    restore(&devices, &a, backup);
+    approve();
+    assert_eq!(
+        (a.runs().len(), devices.shown(&a, SERVICE).join(" ")),
+        (1, "q1 book book() unknown".into())
+    );
 }

@@ -346,7 +346,10 @@ impl Simulation {
     fn check(&self) -> [usize; 3] {
         // A stray of a device that never came back is found within a day.
         self.devices.clock.now.update(|now| now + 90_000_000);
-        self.all.iter().for_each(|device| self.devices.poll(device));
+        for (number, device) in self.all.iter().enumerate() {
+            self.devices.poll(device);
+            self.undo_detection(number);
+        }
         let newcomer = self.devices.add_with(&[], self.secret());
         self.devices.sync(&newcomer).unwrap();
         let counts = check_end(&self.devices, &self.all, &newcomer, &self.history.borrow());
