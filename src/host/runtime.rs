@@ -120,7 +120,10 @@ impl Runtime for JsRuntime {
     }
 
     fn log_error(&self, error: Error) {
-        drop(console_error(&error.into()));
+        // Background work on a store that has been erased is meant to fail.
+        if error.kind() != Some(crate::files::ERASED) {
+            drop(console_error(&error.into()));
+        }
     }
 
     fn abort_event(&self, signal: &Value) -> Task<'static, ()> {

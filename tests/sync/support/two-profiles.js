@@ -149,5 +149,28 @@ export function twoProfiles(server) {
         [{}, []],
       );
     });
+
+    it('stay empty after an erase in another tab, which ends their sync and their writing', async (test) => {
+      const [options, store] = [
+        optionsOf(bucket, 'users/2'),
+        { applicationId: 'erased', encryption: { passphrase: 'own' } },
+      ];
+      const tabs = [];
+      for (const name of ['a', 'b']) {
+        const tab = await openDevice(await profiles[0].openPage(test), options, store);
+        await tab.run(
+          async (app, name) => app.say((app.service = await app.serviceOn(app.storage, name)), 'One'),
+          name,
+        );
+        await tab.now();
+        tabs.push(tab);
+      }
+      await tabs[1].run(({ DBOPFS }) => DBOPFS.erase({ applicationId: 'erased' }));
+      for (const { run } of tabs) {
+        await run(({ eventually, sync }) => eventually(() => sync.getSnapshot().status === 'stopped'));
+        assert.equal(await run(({ codeOf, say, service }) => codeOf(say(service, 'Two'))), 'APP_DATA_ERASED');
+      }
+      assert.equal(await tabs[0].run(({ DBOPFS }) => new DBOPFS({ applicationId: 'erased' }).count('chats')), 0);
+    });
   });
 }
