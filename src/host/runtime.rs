@@ -19,6 +19,7 @@ use crate::base::{
     task::{OnDrop, Task},
     value::Value,
 };
+use crate::files::ERASED;
 
 // Globals, not members of `window`, so that they are there in workers and Node too.
 #[wasm_bindgen]
@@ -121,7 +122,7 @@ impl Runtime for JsRuntime {
 
     fn log_error(&self, error: Error) {
         // Background work on a store that has been erased is meant to fail.
-        if error.kind() != Some(crate::files::ERASED) {
+        if error.kind() != Some(ERASED) {
             drop(console_error(&error.into()));
         }
     }

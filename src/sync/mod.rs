@@ -29,6 +29,7 @@ mod state;
 mod tail;
 mod turns;
 mod upload;
+mod value_visit;
 mod values;
 
 use std::{

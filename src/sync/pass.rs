@@ -18,7 +18,7 @@ use super::{
     chat::{Outcome, reconcile},
     feed::CONFIRM_EVERY_MS,
     index::ChatUpdate,
-    values,
+    value_visit,
 };
 use crate::base::{
     error::{Error, Kind, Result},
@@ -284,7 +284,7 @@ impl<'a> Pass<'a> {
                 .is_some_and(|it| it.table.is_some());
         let version = listing.version;
         let outcome = match is_value {
-            true => values::reconcile(syncer, self.bucket, id, listing).await,
+            true => value_visit::reconcile(syncer, self.bucket, id, listing).await,
             false => reconcile(syncer, self.bucket, id, listing).await,
         };
         if let Err(error) = &outcome {

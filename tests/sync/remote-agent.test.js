@@ -31,7 +31,7 @@ it('a call that a back end holds is sent to it once when both devices approve', 
   }
   const [url, objects] = [`${await serveSiteFor(test, { routes: { '/agent': agent } })}/agent`, new Map()];
   const devices = [await device(test, mapRemote(objects)), await device(test, mapRemote(objects))];
-  const open = ({ storage }) => ChatService.create({ ai: uiMessageStream(url), storage, chatFileName: 'a' });
+  const open = ({ storage }) => ChatService.create({ ai: uiMessageStream({ api: url }), storage, chatFileName: 'a' });
   const first = await open(devices[0]);
   await first.send({ text: 'Pay' });
   for (const { sync } of devices) await sync.now();

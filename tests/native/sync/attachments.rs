@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
-use chatkeep::{base::ports::Runtime, service::editing::erase, sync::Reason};
+use chatkeep::{base::ports::Runtime, sync::Reason};
 
 use super::{
     device::{Device, Devices},
     network::REFUSED,
 };
-use crate::support::service::started;
 
 const CHAT: &str = "service.jsonl";
 const SIZE: usize = 4_000_000;
@@ -46,16 +45,7 @@ fn one_that_is_refused_holds_up_neither_its_text_nor_an_erasure() {
     devices.sync_all(&[&b]);
     assert_eq!(devices.shown(&b, CHAT), ["q1", "a1", "q2", "a2"]);
 
-    let tab = devices.wait(&a, a.tab(CHAT)).unwrap();
-    devices
-        .wait(
-            &a,
-            started(erase(
-                tab.service(),
-                tab.service().chat.shown()[0].id.clone(),
-            )),
-        )
-        .unwrap();
+    devices.erase_first(&a, CHAT);
     devices.sync_all(&[&a, &b]);
     assert_eq!(devices.shown(&b, CHAT), ["a1", "q2", "a2"]);
     assert_eq!((syncer.problems().len(), syncer.unsent()), (0, 0));

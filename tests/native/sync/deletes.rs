@@ -2,14 +2,10 @@
 
 use std::rc::Rc;
 
-use chatkeep::{
-    files::Table,
-    service::{editing::erase, tools::decisions::Decision},
-    store::note_key,
-};
+use chatkeep::{files::Table, service::tools::decisions::Decision, store::note_key};
 
 use super::device::{Device, Devices};
-use crate::{library::shelf::Backup, support::service::started};
+use crate::library::shelf::Backup;
 
 const SERVICE: &str = "service.jsonl";
 const SESSION: &str = "session.jsonl";
@@ -106,16 +102,7 @@ fn a_reply_that_another_device_has_continued_goes_with_its_chat() {
 fn a_backup_revives_a_deleted_chat_but_not_what_was_erased_in_it() {
     let (devices, a, b) = with_a_chat(SERVICE);
     let backup = backup_of(&devices, &a);
-    let tab = devices.wait(&a, a.tab(SERVICE)).unwrap();
-    devices
-        .wait(
-            &a,
-            started(erase(
-                tab.service(),
-                tab.service().chat.shown()[0].id.clone(),
-            )),
-        )
-        .unwrap();
+    devices.erase_first(&a, SERVICE);
     devices.wait(&a, a.delete(SERVICE)).unwrap();
     devices.sync_all(&[&a, &b]);
     restore(&devices, &b, backup);
@@ -219,16 +206,7 @@ fn a_restore_that_is_sent_late_gives_way_to_a_later_delete() {
 #[test]
 fn an_erasure_that_is_unsent_outlasts_a_clearing_of_the_chats() {
     let (devices, a, b) = with_a_chat(SERVICE);
-    let tab = devices.wait(&a, a.tab(SERVICE)).unwrap();
-    devices
-        .wait(
-            &a,
-            started(erase(
-                tab.service(),
-                tab.service().chat.shown()[0].id.clone(),
-            )),
-        )
-        .unwrap();
+    devices.erase_first(&a, SERVICE);
     let store = a.app().store.clone();
     devices
         .wait(

@@ -18,7 +18,10 @@ use chatkeep::{
     files::{Table, seal::Secret},
     library::Library,
     model::Injected,
-    service::tools::decisions::{Decision, waiting_calls},
+    service::{
+        editing::erase,
+        tools::decisions::{Decision, waiting_calls},
+    },
     session::{Lent, Options, Session, entity::ChatEntity},
     store::{ChatStore, Notice, Query, Store, StoredChat, StoredChats},
     sync::{Reason, Setup, Syncer},
@@ -27,7 +30,7 @@ use serde_json::Value as Json;
 
 use crate::support::{
     Disk, Model, World, asks, attachment_path, says,
-    service::{Tab, TestApp},
+    service::{Tab, TestApp, started},
     store::{open_store, through_a_channel},
     value,
 };
@@ -149,6 +152,14 @@ impl Devices {
     pub fn say(&self, device: &Rc<Device>, chat: &str, text: &str) {
         self.wait(device, device.say(chat, text, None)).unwrap();
         self.pass(200);
+    }
+
+    /// Erases the first message that the device shows of a service's chat.
+    pub fn erase_first(&self, device: &Device, chat: &str) {
+        let tab = self.wait(device, device.tab(chat)).unwrap();
+        let first = tab.service().chat.shown()[0].id.clone();
+        self.wait(device, started(erase(tab.service(), first)))
+            .unwrap();
     }
 
     pub fn shown(&self, device: &Rc<Device>, chat: &str) -> Vec<String> {
