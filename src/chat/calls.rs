@@ -30,7 +30,7 @@ pub struct CallFacts {
     pub started: Option<bool>,
     /// The copy that may start it: the one that made it, or that claimed it.
     pub owner: Rc<str>,
-    /// It has left its device, so any copy may decide on it.
+    /// The call has left its device, so any copy may decide on it.
     pub is_shared: bool,
     /// The token of the one open service that may start it. It is empty if none may.
     pub claim: Option<Rc<str>>,

@@ -20,11 +20,11 @@ pub struct Deletion {
     /// The time is in epoch milliseconds, and past that of every deletion that its device had seen.
     #[serde(skip)]
     pub time: u64,
-    /// It brings its keys back.
+    /// This deletion brings its keys back.
     pub revives: bool,
     /// The keys of rows, messages, turns, titles, metadata and notes.
     pub keys: Vec<u64>,
-    /// It has no keys of messages, since it was worked out from what sync protocol 1 knew.
+    /// This deletion has no keys of messages, since it was worked out from what sync protocol 1 knew.
     pub lacks_messages: bool,
     /// The keys of the messages that were erased. Nothing brings those back.
     pub erased: Vec<u64>,
@@ -32,7 +32,7 @@ pub struct Deletion {
     pub about: Option<u64>,
     /// The store's lineage of the file that was deleted. If that very file is still there, a crash cut the delete short.
     pub lineage: Option<u64>,
-    /// It deletes the memory note, and covers every note up to this time.
+    /// This deletion takes the memory note, and covers every note up to this time.
     pub note: Option<u64>,
 }
 
@@ -91,11 +91,11 @@ impl Deletion {
 /// What some deletions add up to, in any order.
 #[derive(Clone, Default)]
 pub struct Deletes {
-    /// For each key, the time of the latest deletion that has it, and whether that deletes it.
+    /// Each key maps to the time of the latest deletion that has it, and whether that deletes it.
     latest: HashMap<u64, (u64, bool)>,
     erased: HashSet<u64>,
     pub lineages: Vec<u64>,
-    /// These are the greatest of any deletion.
+    /// The three times are the greatest of any deletion.
     pub time: Option<u64>,
     pub about: Option<u64>,
     pub note: Option<u64>,

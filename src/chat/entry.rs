@@ -89,7 +89,7 @@ pub enum CallEvent {
     Shared,
     /// The copy that wrote this row is ready to start it, and waits for a claim.
     Wanted,
-    /// It belongs to the copy that wrote this row. If it was shared, only the service with this token may start it.
+    /// The call belongs to the copy that wrote this row. If it was shared, only the service with this token may start it.
     Claimed {
         token: Option<Rc<str>>,
     },

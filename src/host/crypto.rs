@@ -61,7 +61,7 @@ pub fn read_secret(encryption: Value) -> Result<Secret> {
     fields.finish().map(|()| secret)
 }
 
-/// As [`read_secret`], for a secret that something is to be encrypted with.
+/// Reads a secret that something is to be encrypted with, which a recovery key cannot be.
 pub fn read_new_secret(encryption: Value) -> Result<Secret> {
     match read_secret(encryption)? {
         Secret::Recovery(_) => {

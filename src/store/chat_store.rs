@@ -127,7 +127,7 @@ pub trait ChatStore: Any {
         Box::pin(async { Ok(Identity::default()) })
     }
 
-    /// For as long as the guard is kept, sync claims the chat's wanted calls for the service with this token.
+    /// Has sync claim the chat's wanted calls for the service with this token, for as long as the guard is kept.
     fn ask_for_claim(&self, _chat: &str, _token: &str) -> Task<'static, Guard> {
         Box::pin(async { Ok(Box::new(()) as Guard) })
     }

@@ -46,7 +46,7 @@ pub struct Visit<'a> {
     pub ledger: Ledger,
     has_ledger: bool,
     pub deletions: DeletionLines,
-    /// By their names, the segments that were asked for. `None` could not be read.
+    /// The segments that were asked for go by their names. One that could not be read is `None`.
     pub segments: BTreeMap<String, Option<Segment>>,
 }
 

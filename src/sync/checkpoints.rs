@@ -55,7 +55,7 @@ impl Syncer {
             {
                 Fetched::Found(entry) if entry.id == index.last => {}
                 Fetched::Damaged => {}
-                // It is from a feed that is no more.
+                // The checkpoint is from a feed that is no more.
                 _ => {
                     bucket.remote.delete(key).await?;
                     continue;
@@ -102,7 +102,7 @@ impl Syncer {
         Ok(())
     }
 
-    /// By a checkpoint. If there is none, it asks the devices that are past the damage for one, and fails.
+    /// Gets past a damaged entry by a checkpoint. If there is none, it asks the devices that are past the damage for one, and fails.
     pub(super) async fn get_past_damage(&self, bucket: &Bucket) -> Result<()> {
         // An entry under a key that this device lacks looks like damage.
         self.check_key(bucket).await?;

@@ -316,7 +316,7 @@ impl Visit<'_> {
                 let mut rows = rows_of(&log, &local.rows.session_id());
                 rows.tidy();
                 View::of(&local.rows).keep_in(&mut rows);
-                // It stays the same copy, whose calls are its own.
+                // The chat stays the same copy, whose calls are its own.
                 let copy = local
                     .rows
                     .header()

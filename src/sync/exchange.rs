@@ -31,7 +31,7 @@ pub enum Reason {
     Change,
     /// Someone waits for it.
     Asked,
-    /// Its time has come, and nobody waits, so it may do upkeep.
+    /// A poll is due, and nobody waits, so it may do upkeep.
     Timer,
 }
 

@@ -18,7 +18,7 @@ const AUDIT_EVERY_MS: f64 = 86_400_000.0;
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Garbage {
     has_pieces: bool,
-    /// It holds something that was replaced, so it goes in this very exchange.
+    /// The object holds something that was replaced, so it goes in this very exchange.
     is_urgent: bool,
 }
 

@@ -26,7 +26,7 @@ pub struct Object {
     /// The attachment is not all there yet.
     #[serde(skip_serializing_if = "is_default")]
     pub is_pending: bool,
-    /// It holds the title, the metadata and the note, or a value. Those are replaced, and must then not linger.
+    /// The object holds the title, the metadata and the note, or a value. Those are replaced, and must then not linger.
     #[serde(skip_serializing_if = "is_default")]
     pub is_records: bool,
     /// The digest of the line of a [`crate::chat::Deletion`].
@@ -124,9 +124,9 @@ pub struct Index {
     pub checkpoint: u64,
     /// The last key that an entry had.
     pub key: Vec<u8>,
-    /// By device, the run that wrote its last entry.
+    /// Each device maps to the run that wrote its last entry.
     pub runs: BTreeMap<String, String>,
-    /// By each chat's or value's hidden name.
+    /// The listings go by each chat's or value's hidden name.
     pub chats: BTreeMap<String, Listing>,
 }
 

@@ -68,7 +68,7 @@ pub struct Pass<'a> {
     bucket: &'a Rc<Bucket>,
     /// The tally is never borrowed across an await.
     tally: RefCell<Tally>,
-    /// These fire when there may be something new to work on, and when some work has ended.
+    /// The two triggers fire when there may be something new to work on, and when some work has ended.
     news: RefCell<Trigger>,
     ended: RefCell<Trigger>,
 }

@@ -105,7 +105,7 @@ impl Visit<'_> {
         let is_mixed = |object: &Object| {
             !object.is_records && self.marks_in(object).iter().any(|mark| !mark.is_of_log())
         };
-        // Its writer had all of a lost segment, even if the ledger knows those items under other names by now. After a
+        // A lost segment's writer had all of it, even if the ledger knows those items under other names by now. After a
         // delete it goes in any case, and a device that has something of it which survived sends that again.
         let is_replaced = |object: &Object| {
             self.ledger.segments.contains_key(&object.name)

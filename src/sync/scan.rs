@@ -37,7 +37,7 @@ impl Syncer {
         self.scan().await.map(|()| self.unsent())
     }
 
-    /// As [`Self::count_unsent`], by the last scan.
+    /// Gives what [`Self::count_unsent`] would, as of the last scan.
     pub fn unsent(&self) -> usize {
         let (state, work) = (self.state.borrow(), self.work.borrow());
         let touched = work.touched.iter().filter(|name| !is_settled(&work, name));

@@ -27,7 +27,7 @@ pub struct SavedState {
     /// The space of the remote that it describes.
     pub space: String,
     pub index: Index,
-    /// By hidden name, the version of its listing that the chat has caught up with.
+    /// Each chat's hidden name maps to the version of its listing that it has caught up with.
     pub applied: BTreeMap<String, u64>,
     /// The [`super::scan::fingerprint`] of each chat that has no text to send.
     pub marks: BTreeSet<u64>,
@@ -72,7 +72,7 @@ pub struct Work {
     /// The digests of what has changed here since it was last in step.
     pub unsent: BTreeSet<String>,
 
-    /// These go by hidden names.
+    /// The fields from here on go by hidden names.
     pub known: HashMap<String, Known>,
     pub due: BTreeSet<String>,
     /// Those of the due that have changed here since sync started, which go before all others.
@@ -92,7 +92,7 @@ pub struct Work {
     pub problems: BTreeMap<String, Error>,
     pub file_problems: BTreeMap<String, Error>,
 
-    /// These are of the exchange under way.
+    /// The next three fields are of the exchange under way.
     pub has_pulled: bool,
     pub has_worked: bool,
     /// The failure that ends it.

@@ -20,7 +20,7 @@ const AT_ONCE: usize = 3;
 
 /// A change, and the objects that are to be uploaded for it.
 pub struct Parcel {
-    /// It does not have those objects yet.
+    /// The change does not have those objects yet.
     change: ChatUpdate,
     pub segments: Vec<(Object, Segment)>,
     deletions: Vec<(Object, String)>,
@@ -37,7 +37,7 @@ impl Parcel {
         self.added().next().is_none() && self.change.dropped.is_empty()
     }
 
-    /// Its objects, in the order in which a listing gets them.
+    /// Gives the parcel's objects, in the order in which a listing gets them.
     pub fn added(&self) -> impl Iterator<Item = &Object> {
         let (segments, deletions) = (
             self.segments.iter().map(|it| &it.0),
@@ -141,7 +141,7 @@ impl Visit<'_> {
                 (object.name, resumed) = (name, resumed + object.size);
             }
         }
-        // Its size is not known, so it may have pieces.
+        // An unused segment's size is not known, so it may have pieces.
         let unused = |(name, marks): (String, Vec<ItemMark>)| Object {
             name,
             is_in_pieces: true,

@@ -162,7 +162,7 @@ impl ValueVisit<'_> {
             .zip(value.name.clone())
             .filter(|_| old != digest)
         {
-            // This is noted first, or a kill could make the old value or the new one pass for a change made here.
+            // The new version is noted first, or a kill could make the old value or the new one pass for a change made here.
             syncer
                 .note(
                     &value,

@@ -20,14 +20,14 @@ pub struct Noted {
     /// The store's record of the key's last delete, as it was then.
     pub removal: Option<Rc<str>>,
     pub is_sent: bool,
-    /// That version is being written over a value with this digest.
+    /// The noted version is being written over a value with this digest.
     pub replaces: Option<u64>,
 }
 
 /// A value as it is now.
 pub struct Found {
     pub stored: Noted,
-    /// This differs from what is stored if the value has changed since.
+    /// What is noted differs from what is stored if the value has changed since.
     pub noted: Noted,
     pub content: Option<Vec<u8>>,
 }

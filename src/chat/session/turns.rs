@@ -41,7 +41,7 @@ pub struct StoredTurn {
 }
 
 impl StoredTurn {
-    /// Its rows, on a line each, and the id by which all copies know it. `taken` has the ids of the turns before
+    /// Gives the turn's rows, on a line each, and the id by which all copies know it. `taken` has the ids of the turns before
     /// it, since one of those may have the same text.
     pub fn identify(&self, taken: &mut TakenKeys) -> (String, u64) {
         // Only a row from an indented array has line breaks, and there they are mere space.

@@ -141,7 +141,7 @@ async fn place_for_stray(sealed: &Sealed, path: &Path) -> Result<Option<String>>
     let is_free = sealed.open(path).await?.is_none();
     Ok(match () {
         () if is_free && folder == sealed.logs.table.directory() => Some(path.to_owned()),
-        // These are a chat whose name could not be a file's, and that name.
+        // These two files are a chat whose name could not be a file's, and that name.
         () if folder == sealed.logs.table.records()
             && (name.ends_with(".value") || name.ends_with(".key")) =>
         {

@@ -41,7 +41,7 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
   const status = new Status(() => leads && share());
   let askedAt = 0;
   let leads = false;
-  /** This is set while the tab leads or waits to. */
+  /** `resign` is set while the tab leads or waits to. */
   let resign: (() => void) | undefined;
   /** There is none while the page is in the back/forward cache. */
   let schedule: Schedule | undefined;
@@ -128,7 +128,7 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
       // A sync that went on in another tab would bind the store again.
       announce(core.scope, 'left');
       await leaveRemote(linkOf(storage), options);
-      // This has the calls that wait for sync looked at again.
+      // Word of a turn makes the open services look again at the calls that wait for sync.
       publish(`${core.scope}#turns`, { tableName: 'chats/turns', fileName: null, action: 'append' });
     }
     return left;

@@ -4,10 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::{base::ports::Runtime, sync::Reason};
 
-use super::{
-    device::{Device, Devices},
-    network::REFUSED,
-};
+use super::{device::Device, devices::Devices, network::REFUSED};
 
 const CHAT: &str = "service.jsonl";
 const SIZE: usize = 4_000_000;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::service::tools::decisions::{Decision, can_resume};
 
-use super::device::{Device, Devices};
+use super::{device::Device, devices::Devices};
 
 const CHAT: &str = "service.jsonl";
 

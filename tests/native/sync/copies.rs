@@ -2,7 +2,7 @@
 
 use chatkeep::service::tools::decisions::Decision;
 
-use super::device::Devices;
+use super::devices::Devices;
 
 const CHAT: &str = "service.jsonl";
 

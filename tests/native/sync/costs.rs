@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::files::Table;
 
-use super::device::{Device, Devices};
+use super::{device::Device, devices::Devices};
 use crate::{
     library::samples::session_row,
     long_chats::many_messages,

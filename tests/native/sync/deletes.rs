@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chatkeep::{files::Table, service::tools::decisions::Decision, store::note_key};
 
-use super::device::{Device, Devices};
+use super::{device::Device, devices::Devices};
 use crate::library::shelf::Backup;
 
 const SERVICE: &str = "service.jsonl";

@@ -1,4 +1,4 @@
-//! Devices that share a remote. Each has a disk, and an app that can be killed and started again.
+//! A device has a disk, and an app that can be killed and started again.
 
 use std::{
     cell::{Cell, RefCell},
@@ -18,10 +18,7 @@ use chatkeep::{
     files::{Table, seal::Secret},
     library::Library,
     model::Injected,
-    service::{
-        editing::erase,
-        tools::decisions::{Decision, waiting_calls},
-    },
+    service::tools::decisions::{Decision, waiting_calls},
     session::{Lent, Options, Session, entity::ChatEntity},
     store::{ChatStore, Notice, Query, Store, StoredChat, StoredChats},
     sync::{Reason, Setup, Syncer},
@@ -30,7 +27,7 @@ use serde_json::Value as Json;
 
 use crate::support::{
     Disk, Model, World, asks, attachment_path, says,
-    service::{Tab, TestApp, started},
+    service::{Tab, TestApp},
     store::{open_store, through_a_channel},
     value,
 };
@@ -61,149 +58,6 @@ pub struct Device {
     service_apps: RefCell<Vec<Rc<TestApp>>>,
 }
 
-pub struct Devices {
-    pub clock: Rc<Clock>,
-    pub objects: Objects,
-    pub all: RefCell<Vec<Rc<Device>>>,
-    vault: Vault,
-}
-
-impl Devices {
-    pub fn new(seed: u64) -> Self {
-        Self {
-            clock: Clock::new(seed),
-            objects: Objects::default(),
-            all: RefCell::default(),
-            vault: Vault::default(),
-        }
-    }
-
-    pub fn add(&self) -> Rc<Device> {
-        self.add_with(&[], passphrase("right"))
-    }
-
-    /// A device whose profile is a copy of this one's.
-    pub fn copy(&self, device: &Device) -> Rc<Device> {
-        self.add_with(&device.files_below(""), device.secret.borrow().clone())
-    }
-
-    pub fn add_with(&self, files: &[(String, Vec<u8>)], secret: Secret) -> Rc<Device> {
-        let runtime = DeviceRuntime::new(self.clock.clone());
-        let device = Rc::new(Device {
-            disk: Rc::new(Disk::new(runtime.clone())),
-            link: Link::new(self.objects.clone(), self.clock.clone()),
-            runtime,
-            secret: RefCell::new(secret),
-            moves: Cell::new(false),
-            watcher: RefCell::default(),
-            vault: self.vault.clone(),
-            app: RefCell::default(),
-            service_apps: RefCell::default(),
-        });
-        device.restore(files);
-        self.all.borrow_mut().push(device.clone());
-        device
-    }
-
-    fn run_until(&self, milliseconds: u64, is_done: &dyn Fn() -> bool) {
-        let limit = self.clock.now.get() + milliseconds;
-        loop {
-            self.all
-                .borrow()
-                .iter()
-                .for_each(|device| device.runtime.run_until_stalled());
-            if is_done() || !self.clock.tick(limit) {
-                return;
-            }
-        }
-    }
-
-    pub fn pass(&self, milliseconds: u64) {
-        self.run_until(milliseconds, &|| false);
-    }
-
-    pub fn wait<T: 'static>(&self, device: &Device, task: Task<'static, T>) -> Result<T> {
-        let outcome = Rc::new(RefCell::new(None));
-        let slot = outcome.clone();
-        device.runtime.spawn(Box::pin(
-            async move { drop(slot.replace(Some(task.await))) },
-        ));
-        self.run_until(10_000_000, &|| outcome.borrow().is_some());
-        outcome.take().expect("it waits for ever")
-    }
-
-    pub fn sync(&self, device: &Device) -> Result<()> {
-        self.wait(device, device.exchange(Reason::Asked))
-    }
-
-    /// The poll that the timer makes, which is where upkeep is done.
-    pub fn poll(&self, device: &Device) {
-        self.wait(device, device.exchange(Reason::Timer)).unwrap();
-    }
-
-    /// Syncs each in turn, and lets what that sets off come to its end.
-    pub fn sync_all(&self, devices: &[&Rc<Device>]) {
-        for device in devices {
-            self.sync(device).unwrap();
-            self.pass(500);
-        }
-    }
-
-    pub fn say(&self, device: &Rc<Device>, chat: &str, text: &str) {
-        self.wait(device, device.say(chat, text, None)).unwrap();
-        self.pass(200);
-    }
-
-    /// Erases the first message that the device shows of a service's chat.
-    pub fn erase_first(&self, device: &Device, chat: &str) {
-        let tab = self.wait(device, device.tab(chat)).unwrap();
-        let first = tab.service().chat.shown()[0].id.clone();
-        self.wait(device, started(erase(tab.service(), first)))
-            .unwrap();
-    }
-
-    pub fn shown(&self, device: &Rc<Device>, chat: &str) -> Vec<String> {
-        if is_session(chat) {
-            return device
-                .rows(chat)
-                .iter()
-                .map(|row| row["content"].as_str().unwrap().to_owned())
-                .collect();
-        }
-        self.wait(device, device.tab(chat)).unwrap().shown()
-    }
-
-    pub fn plain_text_of(&self, object: &[u8]) -> String {
-        self.vault.plain_text_of(object)
-    }
-
-    pub fn remote_has(&self, text: &str) -> bool {
-        self.objects
-            .borrow()
-            .values()
-            .any(|object| self.plain_text_of(object).contains(text))
-    }
-
-    pub fn keys(&self, part: &str) -> Vec<String> {
-        self.objects
-            .borrow()
-            .keys()
-            .filter(|key| key.contains(part))
-            .cloned()
-            .collect()
-    }
-}
-
-/// Lets go of the cycles, since a long run has many.
-impl Drop for Devices {
-    fn drop(&mut self) {
-        for device in self.all.take() {
-            device.kill();
-            device.watcher.take();
-        }
-    }
-}
-
 pub fn passphrase(text: &str) -> Secret {
     Secret::Passphrase(text.into())
 }
@@ -218,6 +72,22 @@ pub fn is_session(chat: &str) -> bool {
 }
 
 impl Device {
+    /// The device does nothing until it is started.
+    pub fn new(clock: &Rc<Clock>, objects: &Objects, vault: &Vault, secret: Secret) -> Rc<Self> {
+        let runtime = DeviceRuntime::new(clock.clone());
+        Rc::new(Self {
+            disk: Rc::new(Disk::new(runtime.clone())),
+            link: Link::new(objects.clone(), clock.clone()),
+            runtime,
+            secret: RefCell::new(secret),
+            moves: Cell::new(false),
+            watcher: RefCell::default(),
+            vault: vault.clone(),
+            app: RefCell::default(),
+            service_apps: RefCell::default(),
+        })
+    }
+
     pub fn app(&self) -> Rc<App> {
         self.app.borrow().clone().unwrap()
     }
@@ -227,7 +97,7 @@ impl Device {
         self.runtime.now()
     }
 
-    fn kill(&self) {
+    pub fn kill(&self) {
         for tab in self
             .app
             .take()
@@ -317,7 +187,7 @@ impl Device {
         }
     }
 
-    /// It also fails if some chat is held up.
+    /// The exchange also fails if some chat is held up.
     pub fn exchange(&self, reason: Reason) -> Task<'static, ()> {
         let syncer = self.app().syncer.clone();
         Box::pin(async move { syncer.exchange(reason).await?.failure.map_or(Ok(()), Err) })

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use super::device::{Device, Devices, passphrase};
+use super::{
+    device::{Device, passphrase},
+    devices::Devices,
+};
 use chatkeep::{
     files::{LOCKED, Table},
     sync::{CONFLICT, DAMAGED, NEWER_VERSION, OTHER_REMOTE, UNSUPPORTED},

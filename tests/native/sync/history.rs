@@ -21,14 +21,14 @@ pub type Fact = String;
 
 #[derive(Default)]
 pub struct History {
-    /// By device and chat, the ids in all its rows. A message that waits in the queue has its id already.
+    /// Each device's chat maps to the ids in all its rows. A message that waits in the queue has its id already.
     seen: BTreeMap<(usize, String), BTreeSet<Fact>>,
     /// The row of each fact that any device has ever held.
     pub rows: BTreeMap<Fact, Json>,
     pub deleted: BTreeSet<Fact>,
     /// Held by a device whose delete had yet to end, or never did.
     pub perhaps_deleted: BTreeSet<Fact>,
-    /// By key, each value or note that was set, and those that a later change or delete has replaced.
+    /// Each key maps to the values or notes that were set. `replaced` has those that a later change or delete has replaced.
     pub values: BTreeMap<String, BTreeSet<String>>,
     pub replaced: BTreeSet<String>,
     /// Each claim that a restore of the remote has taken away lets one call run again.

@@ -7,7 +7,10 @@ use chatkeep::{
     sync::OTHER_REMOTE,
 };
 
-use super::device::{Device, Devices, passphrase};
+use super::{
+    device::{Device, passphrase},
+    devices::Devices,
+};
 
 const CHAT: &str = "session.jsonl";
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::device::{Device, Devices};
+use super::{device::Device, devices::Devices};
 use chatkeep::{
     base::value::Record,
     chat::Outcome,

@@ -8,6 +8,7 @@ mod copies;
 mod costs;
 mod deletes;
 mod device;
+mod devices;
 mod failures;
 mod history;
 mod keys;

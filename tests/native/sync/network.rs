@@ -25,7 +25,7 @@ pub type Objects = Rc<RefCell<BTreeMap<String, Vec<u8>>>>;
 pub struct Link {
     objects: Objects,
     clock: Rc<Clock>,
-    /// Its device has this number in the simulation.
+    /// The link's device has this number in the simulation.
     pub device: Cell<usize>,
     pub is_offline: Cell<bool>,
     /// In percent, for requests and for answers alike.

@@ -9,7 +9,8 @@ use std::{
 };
 
 use super::{
-    device::{Device, Devices, is_session, settings},
+    device::{Device, is_session, settings},
+    devices::Devices,
     history::{History, IS_TRACED, facts_in, trace},
     network::{NETWORK, REFUSED},
     upheavals::Past,

@@ -18,13 +18,13 @@ type Profile = Vec<(String, Vec<u8>)>;
 const ID: &str = ".chatkeep/chats/store/id";
 
 pub struct Past {
-    /// By device, an earlier state of its files.
+    /// Each device may have an earlier state of its files here.
     profiles: Vec<Option<Profile>>,
     /// An earlier state of the remote, under the key that is in force.
     bucket: Option<BTreeMap<String, Vec<u8>>>,
     /// How often the key has been changed.
     keys: usize,
-    /// By device, the id that it was copied with.
+    /// Each device maps to the id that it was copied with.
     copied_ids: BTreeMap<usize, Vec<u8>>,
 }
 

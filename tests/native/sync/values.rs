@@ -2,7 +2,7 @@
 
 use chatkeep::files::Table;
 
-use super::device::{Devices, settings};
+use super::{device::settings, devices::Devices};
 
 #[test]
 fn the_later_change_or_delete_of_each_key_wins() {

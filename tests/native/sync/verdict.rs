@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, rc::Rc};
 use chatkeep::{base::hex_digest, files::Table, store::note_key};
 
 use super::{
-    device::{Device, Devices, settings},
+    device::{Device, settings},
+    devices::Devices,
     history::{Fact, History, facts_in},
     simulation::{CHATS, KEYS},
 };
