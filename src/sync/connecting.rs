@@ -282,7 +282,11 @@ impl Syncer {
             if self.state.borrow().index.key == revised {
                 // The change has been made, so the caller must get its recovery key. The next exchange does what fails here.
                 drop(self.write_own(Table::remote(), KEY, revised).await);
-                drop(self.verify().await);
+                for _ in 0..MOST_TRIES {
+                    if self.verify().await.is_ok() {
+                        break;
+                    }
+                }
                 return Ok(());
             }
             match committed {

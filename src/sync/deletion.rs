@@ -254,12 +254,25 @@ impl Visit<'_> {
         })
     }
 
-    /// A note that was deleted here may have had a place far past the clock. The notes before that place must go too.
+    /// A note that was deleted here, or the one that it had replaced, may have had a place far past the clock. The notes
+    /// before that place must go too.
     fn earlier_notes(&self, local: &Local, all: &Deletes) -> Option<Deletion> {
         let (order, id) = self.ledger.note;
+        let is_unsent = |line: &&str| {
+            self.listing
+                .objects
+                .iter()
+                .all(|object| object.deletion != Some(key_of(line)))
+        };
+        let mut unsent = self
+            .deletions
+            .lines()
+            .filter(is_unsent)
+            .filter_map(Deletion::parse);
         let is_due = local.stored.note.is_none()
-            && self.deletions.applied.covers(id)
-            && all.note.is_some_and(|note| note < order);
+            && all.note.is_some_and(|note| note < order)
+            && (self.deletions.applied.covers(id)
+                || unsent.any(|deletion| deletion.note.is_some()));
         is_due.then(|| Deletion {
             note: Some(order),
             ..Deletion::default()

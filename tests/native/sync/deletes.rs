@@ -242,3 +242,13 @@ fn a_restored_call_does_not_run_again_under_its_old_claim() {
         (1, "q1 book book() unknown".into())
     );
 }
+
+#[test]
+fn a_note_that_is_replaced_and_deleted_under_a_slow_clock_stays_away() {
+    let (devices, a, b) = with_a_chat(SESSION);
+    b.runtime.skew.set(-3e10);
+    set_note(&devices, &b, SESSION, Some("brief note"));
+    set_note(&devices, &b, SESSION, None);
+    devices.sync_all(&[&b, &a, &b]);
+    assert_gone(&devices, &[&a, &b], "regret note");
+}
