@@ -103,14 +103,14 @@ impl About {
         }
     }
 
-    /// Each key by itself, as the text of such a record.
+    /// Gives each key by itself, as the text of such a record.
     pub fn parts(self) -> impl Iterator<Item = String> {
         self.0
             .into_iter()
             .map(|part| json::stringify(&Self(vec![part]).to_record()))
     }
 
-    /// When it was last changed. `None` if it is empty.
+    /// Gives when the title or metadata was last changed, or `None` if there is neither.
     pub fn clock(&self) -> Option<u64> {
         self.0.iter().map(|(_, clock, _)| *clock).max()
     }

@@ -48,7 +48,7 @@ pub struct Slice {
     pub about: Rc<str>,
     /// Rises with each change to the title, the metadata or the memory note.
     pub edits: u32,
-    /// When the chat was imported, restored or forked, or else 0.
+    /// The chat was imported, restored or forked at this time. It is 0 for any other chat.
     pub restored_at: u64,
 }
 

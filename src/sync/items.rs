@@ -65,7 +65,7 @@ impl ItemMark {
         matches!(self.0, Sort::Row | Sort::Turn)
     }
 
-    /// Of two notes, the one with the greater rank stays.
+    /// A note's rank decides which of two notes stays, which is the one with the greater.
     pub fn rank(&self) -> (u64, u64) {
         (self.order(), self.id())
     }

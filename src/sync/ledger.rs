@@ -27,7 +27,7 @@ pub struct Upload {
 #[serde(default)]
 pub struct Ledger {
     pub space: String,
-    /// Of the listing whose scrubs have been dealt with.
+    /// The scrubs of the chat's listing have been dealt with up to this version.
     pub version: u64,
     pub segments: Segments,
     pub outgoing: Option<Upload>,

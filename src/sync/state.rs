@@ -75,7 +75,7 @@ pub struct Work {
     /// The fields from here on go by hidden names.
     pub known: HashMap<String, Known>,
     pub due: BTreeSet<String>,
-    /// Those of the due that have changed here since sync started, which go before all others.
+    /// A chat that is due is urgent if it has changed here since sync started, and then goes before all others.
     pub urgent: BTreeSet<String>,
     /// The chats that are being visited, or whose changes wait for their entry.
     pub active: BTreeSet<String>,

@@ -35,7 +35,7 @@ pub struct Entry {
     pub about: Rc<str>,
     /// The chat's file or its attachments are being written, or a crash cut that short.
     pub is_changing: bool,
-    /// When the chat was imported, restored or forked, or else 0.
+    /// The chat was imported, restored or forked at this time. It is 0 for any other chat.
     pub restored_at: u64,
     /// `None` until the file has been read.
     #[serde(skip)]

@@ -22,7 +22,7 @@ const LEAST_DELETED: usize = 64;
 /// Why chats are deleted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cause {
-    /// The user wants them gone, and so from every device.
+    /// The user wants the chats gone, and so from every device.
     Delete,
     /// This store is emptied.
     Clear,
