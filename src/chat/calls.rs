@@ -32,7 +32,7 @@ pub struct CallFacts {
     pub owner: Rc<str>,
     /// The call has left its device, so any copy may decide on it.
     pub is_shared: bool,
-    /// The token of the one open service that may start it. It is empty if none may.
+    /// The token of the open service that has won it. It is empty if none may.
     pub claim: Option<Rc<str>>,
     /// The copies that wait for a claim.
     pub wanted_by: Vec<Rc<str>>,
@@ -49,8 +49,17 @@ pub struct Standing {
     pub is_synced: bool,
     /// The token is random for each open service and lives only in memory, so no copy of a store has it.
     pub token: Rc<str>,
+    /// The tokens of other services that have won a claim, and were seen to be open on this very store.
+    /// Whichever of them gets the chat's turn first starts the call, and the rest read that it has.
+    pub sibling_tokens: Vec<Rc<str>>,
     /// The last message with calls that this service wrote.
     pub last_caller: Option<Rc<str>>,
+}
+
+impl Standing {
+    pub fn may_use(&self, token: &Rc<str>) -> bool {
+        !token.is_empty() && (*token == self.token || self.sibling_tokens.contains(token))
+    }
 }
 
 /// A call that has no result.
@@ -173,7 +182,7 @@ impl OpenCall {
         match &facts.claim {
             _ if facts.started.is_some() => {}
             Some(token) => {
-                is_foreign = token.is_empty() || *token != standing.token;
+                is_foreign = !standing.may_use(token);
                 is_elsewhere = is_foreign && standing.is_synced && !is_own && !token.is_empty();
             }
             None if facts.is_shared => {
@@ -202,6 +211,12 @@ impl OpenCall {
 
     pub fn awaits_claim(&self) -> bool {
         self.is_wanted && self.needs_claim
+    }
+
+    /// The token that has won the call, as long as nobody has started it.
+    pub fn unused_claim(&self) -> Option<&Rc<str>> {
+        let has_started = self.facts.started.is_some();
+        self.facts.claim.as_ref().filter(|_| !has_started)
     }
 
     pub fn awaits_approval(&self) -> bool {

@@ -132,6 +132,11 @@ pub trait ChatStore: Any {
         Box::pin(async { Ok(Box::new(()) as Guard) })
     }
 
+    /// Whether the service with this token is open on this store, and still has that guard.
+    fn is_asking_for_claim(&self, _chat: &str, _token: &str) -> Task<'static, bool> {
+        Box::pin(async { Ok(false) })
+    }
+
     /// Tells other tabs and sync that this tab holds [`ChatLock::Answering`], or asks for a claim.
     fn announce_turn(&self, _chat: &str) {}
 

@@ -34,6 +34,10 @@ pub const CHAT_LOCKS: &str = "io/chats/";
 /// A service that waits for a claim holds a lock whose name is this, its token, a slash and the chat's name.
 pub const CLAIM_LOCKS: &str = "claim/";
 
+pub fn claim_lock(token: &str, chat: &str) -> String {
+    format!("{CLAIM_LOCKS}{token}/{chat}")
+}
+
 /// Whether the store's lock covers this file, in place of a lock of its own.
 pub fn has_store_lock(path: &Path) -> bool {
     [CATALOGUE[0], CATALOGUE[1], INDEX, ATTACHMENTS]

@@ -3,9 +3,9 @@
 use std::{any::Any, cell::OnceCell, rc::Rc};
 
 use super::{
-    Action, CLAIM_LOCKS, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog,
-    Outcome, Publish, Purpose, Query, Relation, Store, StoredChat, Version, Wanted,
-    chat_store::Start, note_key,
+    Action, Change, ChatLock, ChatStore, Cursor, File, NoteBasis, Notice, OpenLog, Outcome,
+    Publish, Purpose, Query, Relation, Store, StoredChat, Version, Wanted, chat_store::Start,
+    layout::claim_lock, note_key,
 };
 use crate::{
     base::{
@@ -282,7 +282,11 @@ impl ChatStore for StoredChats {
     }
 
     fn ask_for_claim(&self, chat: &str, token: &str) -> Task<'static, Guard> {
-        self.with_lock(|store| store.locks().lock(&format!("{CLAIM_LOCKS}{token}/{chat}")))
+        self.with_lock(|store| store.locks().lock(&claim_lock(token, chat)))
+    }
+
+    fn is_asking_for_claim(&self, chat: &str, token: &str) -> Task<'static, bool> {
+        self.with_lock(|store| store.locks().is_locked(&claim_lock(token, chat)))
     }
 
     fn announce_turn(&self, chat: &str) {

@@ -59,6 +59,12 @@ impl Tree {
         calls
     }
 
+    /// The open calls that have left their device, or that some copy wants to claim.
+    pub fn claimable_calls(&self) -> Vec<OpenCall> {
+        let is_claimable = |facts: &CallFacts| facts.is_shared || !facts.wanted_by.is_empty();
+        self.open_calls_where(self.path.last().copied(), is_claimable)
+    }
+
     /// The call as it is now, unless it is no longer open.
     pub fn still_open(&self, call: &OpenCall) -> Option<OpenCall> {
         let (open, node) = self.unanswered_at(self.path.last().copied())?;

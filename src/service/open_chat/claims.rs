@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Chat;
+use super::{Chat, ChatLog};
 use crate::{base::error::Result, chat::OpenCall, files::Guard};
 
 #[derive(Default)]
@@ -14,20 +14,19 @@ pub(super) struct ClaimRequest {
 }
 
 impl Chat {
-    /// Starts or stops asking, as the chat's calls now need.
+    /// Starts or stops asking, as the chat's calls now need. A winner keeps its lock until the call has
+    /// started, which shows the store's other services that the claim is not one of a copy.
     pub(super) async fn ask_for_claims(&self) -> Result<()> {
         let Some(file) = &self.file else {
             return Ok(());
         };
-        let (claim, standing) = (&file.claim, self.state.borrow().standing.clone());
+        let (claim, standing) = (&file.claim, self.tree().standing.clone());
+        let needs_lock =
+            |call: &OpenCall| call.awaits_claim() || call.unused_claim() == Some(&standing.token);
         let is_needed = || {
             standing.is_synced
                 && !claim.is_closed.get()
-                && self
-                    .tree()
-                    .waiting_calls()
-                    .iter()
-                    .any(OpenCall::awaits_claim)
+                && self.tree().claimable_calls().iter().any(needs_lock)
         };
         if !is_needed() {
             claim.lock.take();
@@ -37,6 +36,19 @@ impl Chat {
             claim.is_asking.set(false);
             claim.lock.replace(Some(lock?).filter(|_| is_needed()));
             file.follower.announce_turn();
+        }
+        Ok(())
+    }
+
+    /// Takes up the claims that other open services of this store have won, as when a chat is in two tabs.
+    pub(super) async fn share_claims(&self, file: &ChatLog) -> Result<()> {
+        let calls = self.tree().claimable_calls();
+        let foreign = calls.iter().filter(|call| call.is_foreign);
+        for token in foreign.filter_map(OpenCall::unused_claim) {
+            let (store, name) = (file.follower.store(), file.follower.name());
+            if store.is_asking_for_claim(name, token).await? {
+                self.state.borrow_mut().add_sibling(token.clone());
+            }
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{Chat, ChatChange, ChatState, Tail, claims::ClaimRequest, turn_lock::TurnLock};
+use super::{Chat, ChatChange, Tail, claims::ClaimRequest, turn_lock::TurnLock};
 use crate::{
     base::{Bytes, error::Result, random_short_id, task::Queue, value::Value},
     chat::{
@@ -151,7 +151,7 @@ impl Reader for NewEntries<'_> {
             file.tail.iter().for_each(Tail::take_all);
             return Ok(false);
         }
-        let earlier = fresh.map(|fresh| std::mem::replace(&mut state.contents, fresh));
+        let earlier = fresh.map(|fresh| state.swap_contents(fresh));
         // Under our lock, others add only to the inbox. Otherwise a turn may be running again.
         let is_ours = file.turn.is_held();
         let has_head = match is_ours {
@@ -202,6 +202,7 @@ impl<'a> Stored<'a> {
         let writer = self.1.follower.open(&self, purpose).await?;
         if !writer.is_empty() {
             self.identify(false).await?;
+            self.0.share_claims(self.1).await?;
         }
         Ok(writer)
     }
@@ -319,15 +320,12 @@ impl<'a> Stored<'a> {
         }: Encoded,
         end: u64,
     ) {
-        let ChatState {
-            contents, standing, ..
-        } = &mut *self.0.state.borrow_mut();
+        let contents = &mut self.0.state.borrow_mut().contents;
         let mut messages = entries.iter().filter_map(Entry::message);
         if let Some(caller) =
             messages.rfind(|message| message.runs_calls && !message.calls.is_empty())
         {
-            standing.last_caller = Some(caller.id.clone());
-            contents.tree.standing = standing.clone();
+            contents.tree.standing.last_caller = Some(caller.id.clone());
         }
         (contents.header, contents.latest, contents.is_untidy) = (Some(header), latest, false);
         contents.tree.owner = owner.clone();

@@ -21,7 +21,7 @@ pub use turn_lock::TurnGuard;
 use crate::{
     activity::Bookmark,
     base::{Buffer, error::Result, new_id, ports::Runtime, uuid},
-    chat::{Damage, Entry, Message, OpenCall, Queued, Role, Standing, Tree},
+    chat::{Damage, Entry, Message, OpenCall, Queued, Role, Tree},
 };
 
 /// What the chat's owner is told.
@@ -55,15 +55,12 @@ impl Chat {
         if let Some(file) = &mut file {
             file.tail = last.map(Tail::new);
         }
-        let state = ChatState {
+        let mut state = ChatState {
             session_id: uuid(runtime.as_ref()),
-            standing: Standing {
-                token: new_id(runtime.as_ref()),
-                ..Standing::default()
-            },
             last,
             ..ChatState::default()
         };
+        state.contents.tree.standing.token = new_id(runtime.as_ref());
         Rc::new(Self {
             runtime,
             file,

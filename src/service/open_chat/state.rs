@@ -4,7 +4,7 @@ use std::{collections::VecDeque, rc::Rc};
 
 use crate::{
     activity::Bookmark,
-    chat::{Contents, Entry, Identity, Message, Queued, Role, Standing, owner_id},
+    chat::{Contents, Entry, Identity, Message, Queued, Role, owner_id},
 };
 
 #[derive(Default)]
@@ -12,8 +12,6 @@ pub(super) struct ChatState {
     /// Until the file has one.
     pub session_id: Rc<str>,
     pub contents: Contents,
-    /// This outlasts the contents, whose tree has a copy of it.
-    pub standing: Standing,
     /// The app's prompt files. They come first, and are not stored.
     pub preamble: Vec<Rc<Message>>,
     pub preamble_changes: u32,
@@ -30,8 +28,14 @@ pub(super) struct ChatState {
 }
 
 impl ChatState {
+    /// Gives the contents that were there before. The standing is the service's own, so it stays.
+    pub fn swap_contents(&mut self, mut contents: Contents) -> Contents {
+        contents.tree.standing = self.contents.tree.standing.clone();
+        std::mem::replace(&mut self.contents, contents)
+    }
+
     pub fn set_contents(&mut self, contents: Contents) {
-        self.contents = contents;
+        self.swap_contents(contents);
         self.leftovers.clear();
         self.first_shown = None;
     }
@@ -45,8 +49,16 @@ impl ChatState {
     pub fn refresh(&mut self, store: &Identity, is_abandoned: bool) {
         let owner = self.contents.copy().map(|copy| owner_id(&store.id, &copy));
         self.contents.tree.owner = owner.unwrap_or_default();
-        self.standing.is_synced = store.is_synced;
-        self.contents.tree.standing = self.standing.clone();
+        self.contents.tree.standing.is_synced = store.is_synced;
+        self.find_leftovers(is_abandoned);
+    }
+
+    pub fn add_sibling(&mut self, token: Rc<str>) {
+        self.contents.tree.standing.sibling_tokens.push(token);
+        self.find_leftovers(!self.leftovers.is_empty());
+    }
+
+    fn find_leftovers(&mut self, is_abandoned: bool) {
         self.leftovers = if is_abandoned {
             self.contents.tree.leftovers()
         } else {

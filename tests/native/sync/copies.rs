@@ -1,8 +1,9 @@
 //! A profile that was copied to another machine, and both of which go on.
 
-use chatkeep::service::tools::decisions::Decision;
+use chatkeep::service::tools::decisions::{Decision, waiting_calls};
 
 use super::devices::Devices;
+use crate::support::service::Tab;
 
 const CHAT: &str = "service.jsonl";
 
@@ -73,6 +74,43 @@ fn a_call_runs_once_on_a_profile_and_its_copy() {
             );
         }
     }
+}
+
+#[test]
+fn a_claim_that_one_tab_has_won_serves_the_other_tabs_of_its_store_and_no_copy() {
+    let devices = Devices::new(1);
+    let a = devices.add();
+    devices.say(&a, CHAT, "q1 book");
+    devices.sync_all(&[&a]);
+    a.restart();
+    // The winner hears of no change until the end, as a tab in the background may not.
+    let winner = Tab::open(a.runtime.clone(), Some((a.app().chats.clone(), CHAT)));
+    let tab = winner.clone();
+    let approved = Box::pin(async move {
+        tab.service().ready().await?;
+        let id = waiting_calls(&tab.service().chat, true)[0]
+            .get("id")
+            .string();
+        tab.decide(id.unwrap(), Decision::Approve(None)).await
+    });
+    devices.wait(&a, approved).unwrap();
+    devices.sync_all(&[&a]);
+
+    let copy = devices.copy(&a);
+    for device in [&copy, &a] {
+        devices
+            .wait(device, device.tab(CHAT))
+            .unwrap()
+            .context
+            .follow();
+        devices.pass(500);
+    }
+    assert_eq!(devices.shown(&a, CHAT), ["q1 book", "book()", "done", "a1"]);
+    winner.context.follow();
+    devices.pass(500);
+    assert_eq!(winner.shown(), devices.shown(&a, CHAT));
+    assert_eq!([a.runs().len(), copy.runs().len()], [1, 0]);
+    assert!(winner.app.tool.started.borrow().is_empty());
 }
 
 #[test]
