@@ -19,6 +19,9 @@ pub const MAX_ATTACHMENT_BYTES: usize = 20 << 20;
 /// Of one message.
 const MAX_TOTAL_BYTES: u64 = 60 << 20;
 const MAX_COUNT: usize = 100;
+const MAX_NAME_BYTES: usize = 255;
+/// Anything longer after a name's last dot is no extension.
+const MAX_EXTENSION_BYTES: usize = 16;
 const TEXT: &str = "text/plain";
 
 #[derive(Clone, Debug)]
@@ -74,6 +77,32 @@ fn is_text(content: &dyn Buffer) -> bool {
     carried.is_empty()
 }
 
+/// Windows saves "Unicode" text as UTF-16 with a mark. Gives such text as UTF-8, which is all that readers take.
+fn as_utf8(content: &dyn Buffer) -> Option<Vec<u8>> {
+    let unit_of = match content.slice(0..2).as_slice() {
+        [0xff, 0xfe] => u16::from_le_bytes,
+        [0xfe, 0xff] => u16::from_be_bytes,
+        _ => return None,
+    };
+    let bytes = content.slice(2..content.size());
+    let (pairs, []) = bytes.as_chunks() else {
+        return None;
+    };
+    let units: Vec<_> = pairs.iter().copied().map(unit_of).collect();
+    Some(String::from_utf16_lossy(&units).into_bytes())
+}
+
+/// A name that is too long loses its middle, since its extension decides which program opens the file.
+pub fn file_name(name: &str) -> String {
+    if name.len() <= MAX_NAME_BYTES {
+        return name.to_owned();
+    }
+    let extension = name.rfind('.').and_then(|dot| name.get(dot..));
+    let extension = extension.filter(|extension| extension.len() <= MAX_EXTENSION_BYTES);
+    let end = format!("…{}", extension.unwrap_or_default());
+    format!("{}{end}", shortened(name, MAX_NAME_BYTES - end.len()))
+}
+
 /// For the attachments of one message.
 pub fn check_attachments(sizes: &[u64]) -> Result<()> {
     if sizes.len() > MAX_COUNT || sizes.iter().sum::<u64>() > MAX_TOTAL_BYTES {
@@ -88,7 +117,16 @@ pub fn check_attachments(sizes: &[u64]) -> Result<()> {
 
 impl Attachment {
     pub fn new(name: &str, content: Rc<dyn Buffer>) -> Result<Self> {
-        if content.size() > MAX_ATTACHMENT_BYTES {
+        let name = file_name(name);
+        let fits = |content: &dyn Buffer| content.size() <= MAX_ATTACHMENT_BYTES;
+        let content = match Some(content.as_ref())
+            .filter(|given| fits(*given))
+            .and_then(as_utf8)
+        {
+            Some(text) => Rc::new(text),
+            None => content,
+        };
+        if !fits(content.as_ref()) {
             return Err(Kind::LimitExceeded.error(format!(
                 "the attachment {name} is larger than {} MiB",
                 MAX_ATTACHMENT_BYTES >> 20
@@ -96,14 +134,15 @@ impl Attachment {
         }
         let unusable = || {
             Kind::BadInput.error(format!(
-                "the attachment {name} is not a PNG, JPEG, GIF or WebP image, a PDF, nor text in UTF-8"
+                "the attachment {name} is not a PNG, JPEG, GIF or WebP image, a PDF, nor text in Unicode. \
+                 If it is text, save it again as UTF-8, which Excel calls \"CSV UTF-8\""
             ))
         };
         let media_type = media_type_of(content.as_ref()).ok_or_else(unusable)?;
         let digest = content.slices().fold(Sha256::new(), Sha256::chain_update);
         Ok(Self {
             id: hex(&digest.finalize()).into(),
-            name: shortened(name, 255).into(),
+            name: name.into(),
             media_type: media_type.into(),
             size: content.size() as u64,
             content: RefCell::new(Some(content)),

@@ -34,7 +34,7 @@ mod view;
 
 pub use about::About;
 pub use attachment::{
-    Attachment, MAX_ATTACHMENT_BYTES, check_attachments, is_attachment_id, media_type_of,
+    Attachment, MAX_ATTACHMENT_BYTES, check_attachments, file_name, is_attachment_id, media_type_of,
 };
 pub use branch_point::{BranchPoint, Versions};
 pub use calls::{CallFacts, OpenCall, REMOTE_CALLS, Standing};

@@ -239,6 +239,20 @@ describe('attachments', () => {
     });
   });
 
+  it('may be UTF-16 with its mark, and one in a code page is told how to be saved', async () => {
+    const text = 'Käse;Köln 🧀\r\n';
+    const [clean, bytes] = [await checkAttachment(new File([text], 'a.csv')), Buffer.from(`\ufeff${text}`, 'utf16le')];
+    for (const saved of [bytes, Buffer.from(bytes).swap16()])
+      assert.deepEqual(await checkAttachment(new File([saved], 'a.csv')), clean);
+    for (const saved of [Buffer.from('Käse', 'latin1'), bytes.subarray(0, -1)])
+      await assert.rejects(checkAttachment(new File([saved], 'a.csv')), /a.csv is not .* save it again as UTF-8/);
+  });
+
+  it('keep their extension if their name is shortened', async () => {
+    const { name } = await checkAttachment(new File(['a'], `${'報'.repeat(200)}.v2.csv`));
+    assert.equal(name, `${'報'.repeat(82)}….csv`);
+  });
+
   it("of one message are limited in the user's terms", async () => {
     const { service } = await open();
     for (const attachments of [Array(101).fill(pdf), Array(4).fill(new Blob([new Uint8Array(16 << 20)]))]) {

@@ -115,7 +115,7 @@ export interface Attachment {
 }
 
 export interface UserOptions {
-  /** PNG, JPEG, GIF and WebP images, PDFs, and text files in UTF-8. The message shows once they are read. */
+  /** PNG, JPEG, GIF and WebP images, PDFs, and text files in UTF-8 or UTF-16. The message shows once they are read. */
   attachments?: readonly Blob[];
   origin?: ChatMessageOrigin;
   metadata?: object;
