@@ -2,17 +2,9 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { DBOPFS } from 'chatkeep';
-import { ChatLibrary } from 'chatkeep/library';
-import { HtmlRenderer, Parser } from 'commonmark';
-import { marked } from 'marked';
+import { RENDERERS, exported, textOf } from './support/markdown.js';
 import { seeded, seeds } from './support/random.js';
 
-const RENDERERS = {
-  CommonMark: (text) => new HtmlRenderer().render(new Parser().parse(text)),
-  GFM: (text) => marked.parse(text),
-};
-const ENTITIES = { lt: '<', gt: '>', quot: '"', amp: '&', '#39': "'" };
 const OUR_TAGS = /^\/?(h[1-6]|p|br|hr|pre|code|em|strong|del|a|ul|ol|li|blockquote|table|thead|tbody|tr|th|td|input)\b/;
 
 const PIECES = [
@@ -44,6 +36,13 @@ const PIECES = [
     '&amp;',
     '&#60;',
     '$a*b$',
+    '$',
+    '$$',
+    '\\(',
+    '\\)',
+    '\\[',
+    '\\]',
+    '[b](',
     '|',
     '| - |',
     '![',
@@ -69,18 +68,6 @@ const PIECES = [
   ...['\n', '\n', '\n', '\n\n', '\r\n', ' ', ' ', '    ', '\t', '\u00a0', 'word', 'שלום', '😀'],
 ];
 
-async function exported(messages, title) {
-  const library = new ChatLibrary(new DBOPFS({ backend: 'memory', applicationId: `export-${crypto.randomUUID()}` }));
-  const { imported } = await library.import(new Blob([JSON.stringify({ title, messages })]));
-  return (await library.export({ names: imported, format: 'markdown' })).text();
-}
-
-const textOf = (html) =>
-  html
-    .replace(/<br ?\/?>\n?/g, '\n')
-    .replace(/<\/p>\n?/g, '\n')
-    .replace(/<[^>]*>/g, '')
-    .replace(/&(lt|gt|quot|amp|#39);/g, (_, name) => ENTITIES[name]);
 /** Spaces at the end of a line and the number of blank lines cannot be seen. */
 const visible = (text) =>
   text

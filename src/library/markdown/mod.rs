@@ -1,6 +1,9 @@
 //! A chat's active branch as Markdown, for people to read.
 
+mod edits;
+mod math;
 mod reply;
+mod signs;
 pub mod text;
 
 use reply::contained;
@@ -13,7 +16,7 @@ use crate::{
         value::{Record, Value, json},
     },
     chat::{Message, Outcome, PageEnd, Pager, Shown},
-    model::Call,
+    model::{Call, reply::is_cut},
     store::{Query, StoredChat, no_such_chat, with_chat},
 };
 
@@ -53,6 +56,7 @@ fn blocks_after_text(message: &Message, record: &Record) -> Vec<String> {
     let cut = match record.get("finishReason").as_str() {
         Some("length") => Some("cut off at the token limit"),
         Some("content_filter") => Some("cut off by a filter"),
+        Some(reason) if is_cut(reason) => Some("cut off"),
         _ => message.interrupted.as_ref().map(|_| "interrupted"),
     };
     blocks.extend(
@@ -66,12 +70,22 @@ fn blocks_after_text(message: &Message, record: &Record) -> Vec<String> {
 }
 
 fn blocks_of(item: &Shown, record: &Record) -> Vec<String> {
-    let mut blocks = vec![match item.role() {
+    // A reply that was interrupted has its thinking in it, and not in a message before it.
+    let thinking = record.get("reasoning").text();
+    let thinking = thinking.map(|text| {
+        [
+            "*Thinking:*".to_owned(),
+            contained(&text),
+            "*Answer:*".to_owned(),
+        ]
+    });
+    let mut blocks: Vec<_> = thinking.into_iter().flatten().collect();
+    blocks.push(match item.role() {
         _ if item.content().trim().is_empty() => String::new(),
         "tool" => fenced("", item.content()),
         "assistant" | "reasoning" => contained(item.content()),
         _ => as_typed(item.content()),
-    }];
+    });
     if let Shown::Message(message) = item {
         blocks.extend(blocks_after_text(message, record));
     }

@@ -2,12 +2,16 @@
 //! becomes text, its images links, its headings rank below a turn's, its link definitions are its own,
 //! and an open code block is closed.
 
-use std::{collections::HashSet, ops::Range};
+use std::collections::HashSet;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag};
 
-use super::text::{destination, fenced, is_web_url};
-use crate::base::sort_by;
+use super::{
+    edits::{Edit, apply, masked},
+    math::math_edits,
+    signs::{break_edits, header_edits, literal_edits, row_edits, underline_edits},
+    text::{destination, escaped_line, fenced, is_web_url},
+};
 
 /// What follows a reply in the file.
 const NEXT_TURN: &str = "\n\n## Next\n";
@@ -21,21 +25,6 @@ fn is_harmless(rest: &str) -> bool {
         || (is_web_url(inner) && inner.contains('>'))
 }
 
-/// Replaces some bytes.
-type Edit = (Range<usize>, String);
-
-fn apply(text: &str, mut edits: Vec<Edit>) -> String {
-    sort_by(&mut edits, |(a, _), (b, _)| {
-        (a.start, a.end).cmp(&(b.start, b.end))
-    });
-    let (mut edited, mut done) = (String::new(), 0);
-    for (range, new) in edits {
-        edited.extend([text.get(done..range.start).unwrap_or_default(), &new]);
-        done = range.end.max(done);
-    }
-    edited + text.get(done..).unwrap_or_default()
-}
-
 /// A definition holds for the whole file, so each link gets its address in place. One that no link
 /// uses stays, as text.
 fn inlined_links(text: &str) -> Vec<Edit> {
@@ -46,14 +35,14 @@ fn inlined_links(text: &str) -> Vec<Edit> {
             Tag::Link {
                 link_type,
                 dest_url,
+                title,
                 id,
-                ..
             }
             | Tag::Image {
                 link_type,
                 dest_url,
+                title,
                 id,
-                ..
             },
         ) = event
         {
@@ -65,7 +54,12 @@ fn inlined_links(text: &str) -> Vec<Edit> {
                 LinkType::Shortcut => end..end,
                 _ => continue,
             };
-            edits.push((label, format!("({})", destination(&dest_url))));
+            let title =
+                Some(escaped_line(&title).replace('"', "&quot;")).filter(|title| !title.is_empty());
+            let title = title
+                .map(|title| format!(" \"{title}\""))
+                .unwrap_or_default();
+            edits.push((label, format!("({}{title})", destination(&dest_url))));
             used.push(id);
         }
     }
@@ -87,8 +81,7 @@ fn inlined_links(text: &str) -> Vec<Edit> {
 }
 
 fn edits_for(text: &str) -> Vec<Edit> {
-    // Without its `<` and `![`, the text has the structure that it will have once they are escaped.
-    let masked = text.replace('<', "%").replace("![", "%[") + NEXT_TURN;
+    let masked = masked(text) + NEXT_TURN;
     let (mut edits, mut code) = (Vec::new(), Vec::new());
     for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
         let (source, start) = (masked.get(range.clone()).unwrap_or_default(), range.start);
@@ -153,6 +146,14 @@ fn edits_for(text: &str) -> Vec<Edit> {
     edits
 }
 
+/// Some renderers let a link end within a code span, at a `](` whose `[` is not in that span.
+fn may_end_link(code: &str) -> bool {
+    let mut before_ends = code.rsplit("](").skip(1);
+    before_ends.any(|before| {
+        before.matches('[').count() <= before.matches(']').count() || before.contains("\\[")
+    })
+}
+
 /// Renderers differ on tables, so it must hold with and without them.
 fn is_contained(text: &str) -> bool {
     let text = text.to_owned() + NEXT_TURN;
@@ -166,8 +167,7 @@ fn is_contained(text: &str) -> bool {
                     turns.push(range.end);
                     true
                 }
-                // Some renderers let a link end within a code span.
-                Event::Code(code) => !(code.contains("](") && code.contains('<')),
+                Event::Code(code) => !(code.contains('<') && may_end_link(&code)),
                 Event::InlineHtml(tag) => tag.get(1..).is_some_and(is_harmless),
                 Event::Start(Tag::Link {
                     link_type: LinkType::Autolink,
@@ -186,8 +186,20 @@ fn is_contained(text: &str) -> bool {
 pub fn contained(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let text = text.trim_end();
-    let linked = apply(text, inlined_links(text));
-    let edited = apply(linked.trim_end(), edits_for(linked.trim_end()));
+    // Each step changes what the next one parses.
+    let steps: [fn(&str) -> Vec<Edit>; 8] = [
+        math_edits,
+        header_edits,
+        row_edits,
+        underline_edits,
+        literal_edits,
+        inlined_links,
+        edits_for,
+        break_edits,
+    ];
+    let edited = steps.iter().fold(text.to_owned(), |text, step| {
+        apply(text.trim_end(), step(text.trim_end()))
+    });
     if is_contained(&edited) {
         edited
     } else {

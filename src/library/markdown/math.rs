@@ -1,0 +1,206 @@
+//! Maths goes between the delimiters that GitHub typesets: `` $`…`$ `` in a line, and a `math` code block on its
+//! own. Any other renderer shows both as code, so no sign of a formula is taken for Markdown.
+
+use super::edits::{Edit, Verbatim, around};
+
+/// A longer stretch is no formula. The bound also keeps the search for a closing delimiter short.
+const MAX_FORMULA_BYTES: usize = 8 << 10;
+
+struct Formula<'a> {
+    /// With its delimiters.
+    length: usize,
+    tex: &'a str,
+    is_displayed: bool,
+}
+
+/// Whether there are two letters in a row that are no operand, as those of `2 * km` are.
+fn has_words(text: &str) -> bool {
+    let mut is_operand = false;
+    text.split_inclusive([' ', '+', '*', '<', '>'])
+        .any(|piece| {
+            let is_word = !is_operand && piece.chars().filter(|c| c.is_alphabetic()).count() > 1;
+            if piece != " " {
+                is_operand = piece.ends_with(['+', '*', '<', '>']) || matches!(piece, "- " | "/ ");
+            }
+            is_word
+        })
+}
+
+/// Whether it lies between two dollars that do not belong together, as in "($) or ($)" and "$PATH/$HOME".
+fn is_fragment(text: &str) -> bool {
+    let (start, end) = (text.trim_start(), text.trim_end());
+    let after_sign = start.strip_prefix([')', ',', '.', ';', '/']);
+    let before_sign = end.strip_suffix(['(', '/', ':']);
+    after_sign.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        || before_sign.is_some_and(|rest| !rest.ends_with('\\') && !rest.ends_with("\\right"))
+        || !text.contains(|c: char| c.is_alphanumeric() || !c.is_ascii() || "\\*+<=>|~".contains(c))
+}
+
+/// A dollar is more often money or a variable, so a single one needs good evidence.
+fn is_inline_math(before: &str, text: &str, after: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let hugs = text.trim() == text && !after.starts_with(|c| c == '$' || is_digit(c));
+    let is_tex = text.starts_with(['\\', '^', '_']);
+    let after_number = text.trim_start_matches(|c| is_digit(c) || c == '.' || c == ',');
+    let is_price_then_words = text.starts_with(is_digit)
+        && !text.contains(['\\', '^', '_', '='])
+        && after_number
+            .split_once([' ', ';', ')', '/', '–', '-'])
+            .is_some_and(|(unit, _)| unit.len() < 2 && has_words(after_number));
+    let ending = after
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .next();
+    let ends_word = matches!(ending, Some("" | "st" | "nd" | "rd" | "th" | "s"));
+    hugs && !is_fragment(text)
+        && !is_price_then_words
+        && (is_tex || (ends_word && !before.ends_with(is_digit)))
+}
+
+/// Gives the TeX up to `closing`. A backslash protects the sign after it, as in `\$` and `\\`.
+fn up_to<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
+    let (mut at, bytes) = (0, text.as_bytes());
+    loop {
+        let rest = bytes.get(at..).filter(|_| at < MAX_FORMULA_BYTES)?;
+        at += match rest.first()? {
+            _ if rest.starts_with(closing.as_bytes()) => return text.get(..at),
+            _ if rest.starts_with(opening.as_bytes()) => return None,
+            b'`' => return None,
+            b'\\' if rest.get(1) != Some(&b'`') => 2,
+            _ => 1,
+        };
+    }
+}
+
+/// An environment such as `align` needs no other delimiters.
+fn environment_at(rest: &str) -> Option<Formula<'_>> {
+    let name = rest.strip_prefix("\\begin{")?;
+    let name = up_to(name, "{", "}")?;
+    let (opening, closing) = (format!("\\begin{{{name}}}"), format!("\\end{{{name}}}"));
+    let body = up_to(rest.get(opening.len()..)?, &opening, &closing)?;
+    let length = opening.len() + body.len() + closing.len();
+    let tex = rest.get(..length).filter(|_| name != "document")?;
+    Some(Formula {
+        length,
+        tex,
+        is_displayed: true,
+    })
+}
+
+fn formula_at<'a>(before: &str, rest: &'a str) -> Option<Formula<'a>> {
+    let pairs = [("\\[", "\\]"), ("\\(", "\\)"), ("$$", "$$"), ("$", "$")];
+    let Some((opening, closing)) = pairs
+        .into_iter()
+        .find(|(opening, _)| rest.starts_with(opening))
+    else {
+        return environment_at(rest);
+    };
+    let tex =
+        up_to(rest.get(opening.len()..)?, opening, closing).filter(|tex| !tex.trim().is_empty())?;
+    let length = tex.len() + 2 * opening.len();
+    let is_block = tex.trim_start_matches(' ').starts_with('\n');
+    let is_one_paragraph = !tex.contains("\n\n");
+    let is_math = match opening {
+        "\\(" => is_one_paragraph,
+        // Escaped brackets around a word or a number, as in "\[1\]", are only brackets.
+        "\\[" => {
+            is_block
+                || (is_one_paragraph
+                    && (tex.contains(['\\', '^', '_', '=', '+', '<', '>']) || tex.starts_with(' ')))
+        }
+        "$$" => {
+            let is_prose = |c: char| c.is_alphabetic() || c.is_whitespace() || ",.;:'’".contains(c);
+            let is_only_words = tex.starts_with(' ') && tex.chars().all(is_prose) && has_words(tex);
+            is_block || (is_one_paragraph && !is_fragment(tex) && !is_only_words)
+        }
+        _ => !tex.contains('\n') && is_inline_math(before, tex, rest.get(length..)?),
+    };
+    let is_displayed = matches!(opening, "\\[" | "$$");
+    is_math.then_some(Formula {
+        length,
+        tex,
+        is_displayed,
+    })
+}
+
+/// The marks of the quotes and lists that a line starts with.
+fn marks_of(line: &str) -> &str {
+    let mut rest = line;
+    loop {
+        let inner = rest.trim_start_matches([' ', '\t', '>']);
+        let number = inner.trim_start_matches(|c: char| c.is_ascii_digit());
+        let marker: &[char] = if number.len() < inner.len() {
+            &['.', ')']
+        } else {
+            &['-', '+', '*']
+        };
+        match number
+            .strip_prefix(marker)
+            .filter(|item| item.starts_with(' '))
+        {
+            Some(item) => rest = item,
+            None => return around(line, line.len() - inner.len()).0,
+        }
+    }
+}
+
+/// The lines of a formula, without the marks of the quotes and lists that it is in.
+fn lines_of<'a>(tex: &'a str, marks: &str) -> impl Iterator<Item = &'a str> {
+    let quotes = marks.matches('>').count();
+    let unquoted = move |(at, line): (usize, &'a str)| {
+        let strip = |line: &'a str, _| line.trim_start().strip_prefix('>').unwrap_or(line);
+        (0..if at == 0 { 0 } else { quotes })
+            .fold(line, strip)
+            .trim()
+    };
+    tex.lines()
+        .enumerate()
+        .map(unquoted)
+        .filter(|line| !line.is_empty())
+}
+
+/// `line` is what stands before the formula on its first line, and `after` all that follows it.
+fn written(formula: &Formula, line: &str, after: &str) -> String {
+    let marks = marks_of(line);
+    let lines: Vec<_> = lines_of(formula.tex, marks).collect();
+    let after = after.trim_start_matches(' ');
+    let (starts_line, ends_line) = (
+        marks.len() == line.len(),
+        after.is_empty() || after.starts_with('\n'),
+    );
+    if !formula.is_displayed || !(formula.tex.contains('\n') || (starts_line && ends_line)) {
+        return format!("$`{}`$", lines.join(" "));
+    }
+    let indent = marks.replace(|c| c != '>' && c != '\t', " ");
+    let fenced = [if starts_line { None } else { Some("") }, Some("```math")];
+    let lines = fenced.into_iter().flatten().chain(lines).chain(["```"]);
+    let lines: Vec<_> = lines.chain((!ends_line).then_some("")).collect();
+    lines.join(&format!("\n{indent}"))
+}
+
+pub fn math_edits(text: &str) -> Vec<Edit> {
+    let (verbatim, mut edits, mut resume, mut line_start) = (Verbatim::of(text), Vec::new(), 0, 0);
+    for (at, sign) in text.match_indices(['$', '\\', '\n']) {
+        if sign == "\n" {
+            line_start = at + 1;
+        }
+        if at < resume || sign == "\n" || verbatim.has(at) {
+            continue;
+        }
+        let (before, rest) = around(text, at);
+        // A backslash protects the sign after it, and the rest of a run of dollars opens nothing either.
+        resume = at
+            + if sign == "$" {
+                rest.len() - rest.trim_start_matches('$').len()
+            } else {
+                2
+            };
+        if let Some(formula) =
+            formula_at(before, rest).filter(|_| !before.ends_with("`") || sign != "$")
+        {
+            resume = at + formula.length;
+            let (line, after) = (around(before, line_start).1, around(text, resume).1);
+            edits.push((at..resume, written(&formula, line, after)));
+        }
+    }
+    edits
+}
