@@ -20,6 +20,11 @@ impl Nesting {
         }
     }
 
+    /// How many objects and arrays are open.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
     /// Whether no string, object or array is open.
     pub fn is_at_top(&self) -> bool {
         self.depth == 0 && !self.in_string

@@ -1,10 +1,46 @@
 //! One `UIMessage` of the AI SDK, version 4 or later.
 
 use super::{
-    conversation::{either, text_in},
-    turn::{ForeignTurn, output_text},
+    reading::{either, id_of, text_in},
+    turn::{ForeignTurn, numbered_call_id, output_text},
+    unread::Layout,
 };
-use crate::{base::value::Value, chat::Outcome};
+use crate::{
+    base::value::{Record, Value},
+    chat::{Outcome, Role},
+    model::request::Endpoint,
+};
+
+const LAYOUT: Layout = Layout {
+    text: &[
+        "parts",
+        "text",
+        "content",
+        "reasoning",
+        "toolInvocation",
+        "toolInvocations",
+        "experimental_attachments",
+        "source",
+    ],
+    whole: &[
+        "input",
+        "rawInput",
+        "output",
+        "errorText",
+        "approval",
+        "args",
+        "result",
+        "data",
+        "annotations",
+        "metadata",
+        "title",
+        "filename",
+        "details",
+        "providerMetadata",
+        "callProviderMetadata",
+        "resultProviderMetadata",
+    ],
+};
 
 pub fn is_own(message: &Value) -> bool {
     let keys = ["parts", "toolInvocations", "experimental_attachments"];
@@ -15,7 +51,7 @@ pub fn is_own(message: &Value) -> bool {
 pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     turn.model = either(message.field("metadata"), &["model", "modelId"]).text();
     let parts = message.field("parts").items();
-    let mut sources = Vec::new();
+    let (mut sources, mut data, mut notes) = (Vec::new(), Vec::new(), Record::new());
     for part in parts {
         let string = |keys| either(part, keys).as_str();
         match text_in(part, "type") {
@@ -25,7 +61,7 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             "tool-invocation" if !part.field("toolInvocation").is_nullish() => {
                 read_invocation(turn, part.field("toolInvocation"))
             }
-            "dynamic-tool" => read_call(turn, text_in(part, "toolName"), part),
+            "dynamic-tool" => read_call(turn, text_in(part, "toolName"), part, &mut notes),
             "file" => {
                 let inline = string(&["data"]).map(|data| format!("data:;base64,{data}"));
                 turn.file_at(
@@ -36,8 +72,9 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             "source" => sources.push(part.field("source")),
             "source-url" | "source-document" => sources.push(part),
             "step-start" => {}
+            kind if kind.starts_with("data-") => data.push(part.clone()),
             kind => match kind.strip_prefix("tool-") {
-                Some(name) => read_call(turn, name, part),
+                Some(name) => read_call(turn, name, part, &mut notes),
                 None => turn.lose_part(part.field("type")),
             },
         }
@@ -51,7 +88,9 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             .iter()
             .for_each(|call| read_invocation(turn, call));
     }
-    if !parts.iter().any(|part| text_in(part, "type") == "text") {
+    let has_text =
+        |part: &Value| text_in(part, "type") == "text" && part.field("text").text().is_some();
+    if !parts.iter().any(has_text) {
         turn.text(text_in(message, "content"));
     }
     for file in message.field("experimental_attachments").items() {
@@ -63,22 +102,57 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     for source in sources {
         turn.source(source.field("url").as_str(), source.field("title").as_str());
     }
+    for key in ["data", "annotations"] {
+        let given = Some(message.field(key).clone()).filter(|given| !given.is_blank());
+        data.extend(given.map(|given| Record::new().with("type", key).with("data", given).into()));
+    }
+    turn.add_details(Record::new().with_some("parts", Some(data).filter(|data| !data.is_empty())));
+    note_for_back_end(turn, message, notes);
+    turn.account_for(message, &LAYOUT);
     Ok(())
+}
+
+/// Lets the reply go back to its back end as one message with its own id, however many steps it has here.
+fn note_for_back_end(turn: &mut ForeignTurn, message: &Value, calls: Record) {
+    let own_id = id_of(message.field("id")).filter(|id| *id == turn.id);
+    let messages = turn.parts.iter_mut().rev().map(|part| &mut part.message);
+    // A note on a call counts for all the steps before it, so the last step has them all.
+    let mut calls = Some(calls).filter(|calls| !calls.is_empty());
+    for step in messages.filter(|message| message.role == Role::Assistant) {
+        let note = Record::new()
+            .with_some("id", own_id.clone())
+            .with_some("calls", calls.take());
+        step.echo = (!note.is_empty()).then(|| Endpoint::note_for_any_agent(note));
+    }
+}
+
+/// Adds a call under its own id. Gives that id.
+fn add_call(
+    turn: &mut ForeignTurn,
+    name: &str,
+    call: &Value,
+    result: &Value,
+    outcome: Option<Outcome>,
+) -> String {
+    let id = id_of(call.field("toolCallId"))
+        .unwrap_or_else(|| numbered_call_id(&turn.id, turn.parts.len()));
+    let input = either(call, &["input", "rawInput", "args"]);
+    turn.call_with_id(id.clone(), name, input, &output_text(result), outcome);
+    if let (Some(last), Value::Array(_) | Value::Record(_)) = (turn.parts.last_mut(), result) {
+        last.message.details.set("data", result.clone());
+    }
+    id.to_string()
 }
 
 fn read_invocation(turn: &mut ForeignTurn, call: &Value) {
     let result = call.field("result");
     let outcome =
         (result.is_undefined() && text_in(call, "state") != "result").then_some(Outcome::Unknown);
-    turn.call(
-        text_in(call, "toolName"),
-        call.field("args"),
-        &output_text(result),
-        outcome,
-    );
+    add_call(turn, text_in(call, "toolName"), call, result, outcome);
 }
 
-fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value) {
+/// `notes` get what a back end must be told of the call again, by its id.
+fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value, notes: &mut Record) {
     let (result, outcome) = match text_in(part, "state") {
         "output-available" => (part.field("output"), None),
         "output-error" => (part.field("errorText"), Some(Outcome::Error)),
@@ -87,6 +161,7 @@ fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value) {
             Some(Outcome::Denied),
         ),
         "input-streaming" | "approval-requested" => (&Value::Undefined, Some(Outcome::Cancelled)),
+        _ if !part.field("errorText").is_blank() => (part.field("errorText"), Some(Outcome::Error)),
         _ => (
             part.field("output"),
             part.field("output")
@@ -94,10 +169,23 @@ fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value) {
                 .then_some(Outcome::Unknown),
         ),
     };
-    turn.call(
-        name,
-        either(part, &["input", "rawInput"]),
-        &output_text(result),
-        outcome,
-    );
+    let id = add_call(turn, name, part, result, outcome);
+    let is_json = match result {
+        Value::String(text) => text.starts_with(['{', '[']).then_some(false),
+        Value::Number(_) | Value::Bool(_) => Some(true),
+        _ => None,
+    };
+    let note = Record::new()
+        .with_some(
+            "dynamic",
+            (text_in(part, "type") == "dynamic-tool").then_some(true),
+        )
+        .with_some(
+            "providerExecuted",
+            part.field("providerExecuted").is_true().then_some(true),
+        )
+        .with_some("isJson", is_json);
+    if !note.is_empty() {
+        notes.push(id, note.into());
+    }
 }

@@ -3,17 +3,61 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    conversation::{Foreign, Times, either, id_of, paragraphs, text_in},
+    conversation::Foreign,
+    reading::{Times, either, id_of, paragraphs, role_of, text_in},
     tags::{Span, split},
+    tree::{Turns, link_of},
     turn::{ForeignTurn, NOT_IN_EXPORT},
+    unread::Layout,
 };
 use crate::{
-    base::{
-        sort_by,
-        value::{Value, json},
-    },
+    base::{sort_by, value::Value},
     chat::{Outcome, Role, one_line},
     library::markdown::text::{citation, is_web_url},
+};
+
+const CHAT: Layout = Layout {
+    text: &["name"],
+    whole: &["chat_messages", "summary", "account", "project", "settings"],
+};
+
+const MESSAGE: Layout = Layout {
+    text: &[
+        "text",
+        "content",
+        "thinking",
+        "attachments",
+        "extracted_content",
+        "files",
+        "files_v2",
+    ],
+    whole: &[
+        "input",
+        "citations",
+        "title",
+        "summaries",
+        "prompt",
+        "message",
+        "display_content",
+        "metadata",
+        "meta",
+        "context",
+        "flags",
+        "approval_options",
+        "approval_key",
+        "links",
+        "subtitles",
+        "is_citable",
+        "prompt_context_metadata",
+        "structured_content",
+        "source",
+        "file_kind",
+        "thumbnail_asset",
+        "preview_asset",
+        "document_asset",
+        "sync_sources",
+        "input_mode",
+    ],
 };
 
 /// Each artifact's title and language, which only the call that creates it gives.
@@ -36,7 +80,7 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
             .map(|(at, given)| {
                 let key = (
                     time_of(given).unwrap_or_default() as u64,
-                    text_in(given, "sender") != "human",
+                    role_of(given.field("sender")) != Ok(Role::User),
                 );
                 let pair: &mut u32 = seen.entry(key).or_default();
                 *pair += 1;
@@ -46,30 +90,21 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
         sort_by(&mut keyed, |a, b| a.0.cmp(&b.0));
         listed = keyed.into_iter().map(|(_, item)| item).collect();
     }
-    let (mut turns, mut artifacts) = (Vec::<ForeignTurn>::new(), Artifacts::new());
+    let (mut turns, mut artifacts) = (Turns::default(), Artifacts::new());
     for (at, given) in listed {
-        let role = match text_in(given, "sender") {
-            "human" => Role::User,
-            "assistant" => Role::Assistant,
-            _ => {
-                let sender = one_line(&json::stringify(given.field("sender")), 40);
-                return Err(format!(
-                    "message {} has the unknown sender {sender}",
-                    at + 1
-                ));
-            }
-        };
         let id = id_of(given.field("uuid")).unwrap_or_else(|| at.to_string().into());
         let parent = match given.field("parent_message_uuid") {
-            Value::Null if is_tree => None,
-            parent => id_of(parent).or(turns.last().map(|last| last.id.clone())),
+            link if is_tree => link_of(link),
+            _ => turns.last_id(),
         };
-        let mut turn = times.turn(id, parent, role, given.field("created_at"));
+        let role = role_of(given.field("sender"));
+        let mut turn = turns.begin((id, parent), role, given.field("created_at"), times);
         turn.model = given
             .field("model")
             .text()
             .or(conversation.field("model").text());
         read_message(&mut turn, given, &mut artifacts);
+        turn.account_for(given, &MESSAGE);
         turns.push(turn);
     }
     Ok(Foreign {
@@ -79,6 +114,8 @@ pub fn read(conversation: &Value, times: Times) -> Result<Foreign, String> {
         turns,
         head: id_of(conversation.field("current_leaf_message_uuid")),
         time: times.read(conversation.field("created_at")),
+        lost: CHAT.loss_in(conversation),
+        ..Foreign::default()
     })
 }
 
@@ -112,7 +149,10 @@ fn read_message(turn: &mut ForeignTurn, given: &Value, artifacts: &mut Artifacts
             _ => turn.lose_part(block.field("type")),
         }
     }
-    if turn.is_empty() {
+    if !results.is_empty() {
+        turn.lose_call();
+    }
+    if !turn.has_answer() {
         read_text(turn, given);
     }
     if text_in(given, "stop_reason") == "max_tokens" {

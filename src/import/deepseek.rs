@@ -1,36 +1,86 @@
-//! A conversation of a DeepSeek export: a mapping as ChatGPT's, whose messages are lists of fragments.
+//! A conversation of a DeepSeek export, whose messages are lists of fragments. Up to version 2 they are in a
+//! mapping as ChatGPT's, and from version 3 in a list.
 
 use super::{
-    conversation::{Foreign, Times, either, id_of, text_in},
+    conversation::Foreign,
+    reading::{Times, either, id_of, role_of, text_in},
+    tree::{Turns, link_of, linked},
     turn::{ForeignTurn, NOT_IN_EXPORT},
+    unread::Layout,
 };
 use crate::{base::value::Value, chat::Role, library::markdown::text::citation};
 
+const CHAT: Layout = Layout {
+    text: &["title"],
+    whole: &["mapping", "messages"],
+};
+
+const NODE: Layout = Layout {
+    text: &["message", "fragments", "content"],
+    whole: &[
+        "parent",
+        "children",
+        "results",
+        "queries",
+        "references",
+        "files",
+        "feedback",
+    ],
+};
+
 pub fn is_own(conversation: &Value) -> bool {
-    let mut nodes = conversation.field("mapping").fields();
-    nodes.any(|(_, node)| !node.field("message").field("fragments").is_undefined())
+    let nodes = conversation.field("mapping").fields();
+    let mapped = nodes.map(|(_, node)| node.field("message"));
+    let mut messages = mapped.chain(conversation.field("messages").items());
+    messages.any(|message| !message.field("fragments").is_undefined())
+}
+
+/// A mapping's messages have no role but that of their fragments.
+fn role_in(message: &Value) -> Role {
+    let mut fragments = message.field("fragments").items().iter();
+    match fragments.any(|fragment| text_in(fragment, "type") == "REQUEST") {
+        true => Role::User,
+        false => role_of(message.field("role")).unwrap_or(Role::Assistant),
+    }
 }
 
 pub fn read(conversation: &Value, times: Times) -> Foreign {
-    let turn = |(id, node): (&str, &Value)| {
-        let message = node.field("message");
-        let mut turn = times.turn(
-            id.into(),
-            id_of(node.field("parent")),
-            Role::Assistant,
+    let nodes: Vec<_> = conversation.field("mapping").fields().collect();
+    let mapped = linked(&nodes, "parent", "children").into_iter();
+    let mapped = mapped.map(|node| {
+        (
+            (node.id.into(), node.parent),
+            node.given.field("message"),
+            node.given,
+        )
+    });
+    let listed = conversation.field("messages").items().iter().enumerate();
+    let listed = listed.map(|(at, message)| {
+        let id = id_of(message.field("id")).unwrap_or_else(|| format!("m{at}").into());
+        ((id, link_of(message.field("parent_id"))), message, message)
+    });
+    let mut turns = Turns::default();
+    for (place, message, node) in mapped.chain(listed) {
+        let mut turn = turns.begin(
+            place,
+            Ok(role_in(message)),
             message.field("inserted_at"),
+            times,
         );
         turn.model = message.field("model").text();
         read_message(&mut turn, message);
-        turn
-    };
+        turn.account_for(node, &NODE);
+        turns.push(turn);
+    }
     Foreign {
         source: "deepseek",
         id: id_of(conversation.field("id")),
         title: conversation.field("title").text(),
-        turns: conversation.field("mapping").fields().map(turn).collect(),
-        head: None,
+        turns,
+        head: id_of(conversation.field("current_message_id")),
         time: times.read(conversation.field("inserted_at")),
+        lost: CHAT.loss_in(conversation),
+        ..Foreign::default()
     }
 }
 
@@ -43,10 +93,7 @@ fn read_message(turn: &mut ForeignTurn, message: &Value) {
     for fragment in fragments {
         let text = text_in(fragment, "content");
         match text_in(fragment, "type") {
-            "REQUEST" => {
-                turn.role = Role::User;
-                turn.text(text);
-            }
+            "REQUEST" => turn.text(text),
             "THINK" => turn.reasoning(text),
             "RESPONSE" => read_answer(turn, text, &pages),
             "SEARCH" | "FILE" => {}

@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::turn::Part;
+use super::part::Part;
 use crate::chat::Tree;
 
 /// Comes between a message's id and the length of its longer text.

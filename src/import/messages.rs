@@ -4,11 +4,19 @@ use std::{collections::HashSet, rc::Rc};
 
 use super::{
     ai_sdk,
-    conversation::{Foreign, Times, either, id_of, role_of, text_in},
+    conversation::Foreign,
     openai,
+    reading::{Times, either, id_of, role_of},
+    tree::Turns,
     turn::ForeignTurn,
+    unread::Layout,
 };
-use crate::{base::value::Value, chat::Role};
+use crate::base::value::{Record, Value};
+
+const HOLDER: Layout = Layout {
+    text: &[],
+    whole: &["messages", "title", "metadata", "tools", "functions"],
+};
 
 /// A list is held whole, in several forms at once, and wasm memory never shrinks.
 pub const MAX_LIST_BYTES: usize = 64 << 20;
@@ -21,7 +29,8 @@ const TIME_FIELDS: [&str; 3] = ["createdAt", "created_at", "timestamp"];
 
 #[derive(Default)]
 pub struct MessageList {
-    turns: Vec<ForeignTurn>,
+    turns: Turns,
+    has_ids: bool,
     /// Of a conversation whose messages have ids of their own, by which a newer export of it is known.
     id: Option<Rc<str>>,
     bytes: usize,
@@ -51,7 +60,7 @@ impl MessageList {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.turns.is_empty() && self.problem.is_none()
+        self.turns.list.is_empty() && self.problem.is_none()
     }
 
     /// Counts the bytes that a message took in the file.
@@ -64,7 +73,7 @@ impl MessageList {
 
     /// `place` is where it is in the file, for a report.
     pub fn add(&mut self, given: Result<&Value, String>, place: &str, times: Times) {
-        let at = self.turns.len();
+        let at = self.turns.list.len();
         if at >= MAX_LIST_MESSAGES {
             self.give_up(format!("it has more than {MAX_LIST_MESSAGES} messages"));
         }
@@ -80,39 +89,59 @@ impl MessageList {
         }
     }
 
-    fn read(&self, given: &Value, times: Times) -> Result<ForeignTurn, String> {
-        let role = match text_in(given, "role") {
-            "function" => Role::Tool,
-            _ => role_of(given.field("role"))?,
-        };
+    fn read(&mut self, given: &Value, times: Times) -> Result<ForeignTurn, String> {
+        let role = role_of(given.field("role"))?;
         let mut holders = [given, given.field("metadata")].into_iter();
         let time = holders.find_map(|holder| {
             Some(either(holder, &TIME_FIELDS)).filter(|time| !time.is_undefined())
         });
-        let own_id = id_of(given.field("id")).filter(|_| self.id.is_some());
-        let id = own_id.unwrap_or_else(|| format!("m{}", self.turns.len()).into());
-        let parent = self.turns.last().map(|last| last.id.clone());
-        let mut turn = times.turn(id, parent, role, time.unwrap_or(&Value::Undefined));
+        let own_id = id_of(given.field("id")).filter(|id| self.turns.position(id).is_none());
+        self.has_ids |= own_id.is_some();
+        let id =
+            own_id.unwrap_or_else(|| self.turns.unused_id(format!("m{}", self.turns.list.len())));
+        let (place, time) = (
+            (id, self.turns.last_id()),
+            time.unwrap_or(&Value::Undefined),
+        );
+        let mut turn = self.turns.begin(place, Ok(role), time, times);
         match ai_sdk::is_own(given) {
             true => ai_sdk::read(&mut turn, given)?,
             false => openai::read(&mut turn, given)?,
+        }
+        match given.field("metadata") {
+            Value::Record(metadata) if !metadata.is_empty() => {
+                turn.add_details(Record::new().with("metadata", metadata.clone()))
+            }
+            Value::Record(_) | Value::Undefined | Value::Null => {}
+            _ => {
+                turn.lose("a message's metadata is left out, since it is not an object".to_owned())
+            }
         }
         Ok(turn)
     }
 
     fn give_up(&mut self, problem: String) {
         self.problem.get_or_insert(problem);
-        self.turns = Vec::new();
+        self.turns = Turns::default();
     }
 
     /// `holder` is the object that had the list, if any.
     pub fn finish(self, holder: &Value, times: Times) -> Result<Foreign, String> {
-        let first = self.turns.iter().find_map(|turn| turn.time);
+        let first = self.turns.list.iter().find_map(|turn| turn.time);
         let foreign = Foreign {
             source: "messages",
             id: self.id,
             title: holder.field("title").text(),
-            head: self.turns.last().map(|last| last.id.clone()),
+            session_id: id_of(either(holder, &["id", "chatId"])),
+            metadata: holder
+                .field("metadata")
+                .as_record()
+                .cloned()
+                .unwrap_or_default(),
+            head: self.turns.last_id(),
+            list_has_ids: Some(self.has_ids),
+            lost: holder.as_record().and_then(|_| HOLDER.loss_in(holder)),
+            prompt: None,
             turns: self.turns,
             time: first.or(times.read(either(holder, &TIME_FIELDS))),
         };

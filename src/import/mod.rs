@@ -1,4 +1,4 @@
-//! Imports one JSON or JSONL file as it streams in. Each conversation becomes a service's chat, whole or
+//! Imports JSON or JSONL files as they stream in. Each conversation becomes a service's chat, whole or
 //! not at all, under a name made from its id or content: so importing it again adds nothing twice.
 
 mod ai_sdk;
@@ -9,22 +9,28 @@ mod deepseek;
 mod growth;
 mod librechat;
 mod messages;
+mod naming;
 mod open_webui;
 mod openai;
+mod part;
+mod reading;
 mod splitter;
 mod storing;
 mod tags;
+mod tree;
 mod turn;
+mod unread;
 
 use std::rc::Rc;
 
 use chatgpt::FileIndex;
-use conversation::{Foreign, Times, either, text_in};
+use conversation::Foreign;
 use messages::MessageList;
 pub use messages::{MAX_LIST_BYTES, MAX_LIST_MESSAGES};
+use naming::NamedChat;
+use reading::{Times, either, text_in};
 pub use splitter::MAX_CONVERSATION_BYTES;
-use splitter::{Piece, Splitter};
-use storing::NamedChat;
+use splitter::{Piece, Splitter, WHAT_TO_IMPORT};
 pub use storing::{ExportFile, ExportFiles};
 
 use crate::{
@@ -41,6 +47,14 @@ pub struct Import {
     files: Rc<dyn ExportFiles>,
     /// Read when the first conversation from ChatGPT comes.
     file_index: Option<FileIndex>,
+    file: OpenFile,
+    /// All files of a zip share these, so that a batch can hold the chats of many.
+    outcomes: Outcomes,
+}
+
+/// The file that is being read.
+#[derive(Default)]
+struct OpenFile {
     splitter: Splitter,
     /// Items that are single messages, which together are one conversation.
     list: MessageList,
@@ -50,7 +64,8 @@ pub struct Import {
     has_had_array: bool,
     /// Whether any item was of a kind that we know.
     is_recognised: bool,
-    outcomes: Outcomes,
+    /// The titles and reasons of the items that failed before that. They are no chats if the file has none.
+    held_back: Vec<(Option<String>, String)>,
 }
 
 /// Also from an item that does not parse.
@@ -109,31 +124,27 @@ impl Import {
             library: library.clone(),
             files,
             file_index: None,
-            splitter: Splitter::default(),
-            list: MessageList::default(),
-            place: String::new(),
-            has_had_array: false,
-            is_recognised: false,
+            file: OpenFile::default(),
             outcomes: Outcomes::new(library),
         }
     }
 
-    /// Gives the outcomes that have become certain. That of a conversation comes once its batch is stored.
+    /// Takes the next bytes of a file. Gives the outcomes that have become certain, which that of a conversation
+    /// is once its batch is stored.
     pub async fn feed(&mut self, bytes: &[u8]) -> Result<Vec<Record>> {
-        let taken = async {
-            let pieces = self.splitter.feed(bytes)?;
-            self.has_had_array |= pieces.contains(&Piece::End);
-            self.take_all(pieces).await
-        };
-        if let Err(error) = taken.await {
-            // The conversations before the trouble are kept.
-            return self.outcomes.store_all().await.and(Err(error));
+        const MAX_UNRECOGNISED: usize = 1000;
+        let pieces = self.file.splitter.feed(bytes)?;
+        self.file.has_had_array |= pieces.contains(&Piece::End);
+        self.take_all(pieces).await?;
+        match self.file.held_back.len() > MAX_UNRECOGNISED {
+            true => Err(self.unrecognised()),
+            false => Ok(self.outcomes.take_settled()),
         }
-        self.report()
     }
 
-    pub async fn finish(&mut self) -> Result<Vec<Record>> {
-        let (rest, is_open) = std::mem::take(&mut self.splitter).finish();
+    /// The bytes that are fed after this are those of another file.
+    pub async fn end_file(&mut self) -> Result<()> {
+        let (rest, is_open) = std::mem::take(&mut self.file.splitter).finish();
         const CUT: &str = "the file ends in the middle of it";
         match rest {
             Some(Piece::Item(item, line) | Piece::TooLarge(item, line)) => {
@@ -143,13 +154,24 @@ impl Import {
             _ => {}
         }
         self.take_all(vec![Piece::End]).await?;
-        match self.is_recognised {
-            false if self.has_had_array && self.outcomes.pending().is_empty() => self
+        match self.file.is_recognised {
+            false if self.file.has_had_array && self.file.held_back.is_empty() => self
                 .outcomes
                 .fail(Some("The file"), "it is an empty list, with no chats"),
             false => return Err(self.unrecognised()),
             true => {}
         }
+        self.leave_file();
+        Ok(())
+    }
+
+    /// Gives up a file that has failed. The conversations before the trouble are kept.
+    pub fn leave_file(&mut self) {
+        self.file = OpenFile::default();
+    }
+
+    /// Stores what is left, and gives the rest of the outcomes.
+    pub async fn finish(&mut self) -> Result<Vec<Record>> {
         self.outcomes.finish().await
     }
 
@@ -158,27 +180,20 @@ impl Import {
         self.outcomes.wait_for_writing().await
     }
 
-    /// Failures are held back until the file is known to be one that we can read at all.
-    fn report(&mut self) -> Result<Vec<Record>> {
-        const MAX_UNRECOGNISED: usize = 1000;
-        match self.is_recognised {
-            true => Ok(self.outcomes.take_settled()),
-            false if self.outcomes.pending().len() > MAX_UNRECOGNISED => Err(self.unrecognised()),
-            false => Ok(Vec::new()),
+    /// The file is one that we can read, so its failures are those of chats.
+    fn recognise(&mut self) {
+        self.file.is_recognised = true;
+        for (title, reason) in self.file.held_back.drain(..) {
+            self.outcomes.fail(title.as_deref(), &reason);
         }
     }
 
     fn unrecognised(&self) -> Error {
-        let reason = self
-            .outcomes
-            .pending()
-            .first()
-            .and_then(|outcome| outcome.get("reason").text());
-        let reason = reason
-            .map(|reason| format!(". Of the first item: {reason}"))
-            .unwrap_or_default();
+        let first = self.file.held_back.first();
+        let reason = first.map(|(_, reason)| format!(" Of its first item: {reason}"));
         Kind::WrongFormat.error(format!(
-            "the file holds no chats from ChatGPT, Claude, DeepSeek, LibreChat or Open WebUI, and no messages of OpenAI or the AI SDK{reason}"
+            "the file has no chats that can be read. {WHAT_TO_IMPORT}.{}",
+            reason.unwrap_or_default()
         ))
     }
 
@@ -195,35 +210,41 @@ impl Import {
         let (item, line) = match piece {
             Piece::Item(item, line) => (item, line),
             Piece::TooLarge(start, _) => {
-                self.is_recognised = true;
+                self.recognise();
                 self.refuse(
                     title_in(&start).as_deref(),
                     format!("it is larger than {MAX_CONVERSATION_BYTES} bytes"),
                 );
                 return Ok(());
             }
-            Piece::End if self.list.is_empty() => return Ok(()),
+            Piece::End if self.file.list.is_empty() => return Ok(()),
             Piece::End => {
                 // The list's problem has its own place.
-                self.place.clear();
-                let list = std::mem::take(&mut self.list).finish(&Value::Undefined, times);
+                self.file.place.clear();
+                let list = std::mem::take(&mut self.file.list).finish(&Value::Undefined, times);
                 return self.store(list, None).await;
             }
         };
         // Most exports are one line.
-        self.place = match line {
+        self.file.place = match line {
             1 => String::new(),
             _ => format!(" (line {line})"),
         };
-        let value = match str::from_utf8(&item).map(json::parse) {
+        let parse = |text| json::parse(librechat::unnested(text).as_deref().unwrap_or(text));
+        let value = match str::from_utf8(&item).map(parse) {
             Ok(Ok(value)) => value,
             failed => {
                 let reason = match failed {
                     Ok(Err(error)) => {
-                        self.is_recognised |= error.is_data();
+                        if error.is_data() {
+                            self.recognise();
+                        }
                         parse_problem(&error, line)
                     }
-                    _ => format!("it is not saved as UTF-8{}", self.place),
+                    _ => format!(
+                        "its text is not UTF-8, so save the file again as UTF-8{}",
+                        self.file.place
+                    ),
                 };
                 self.refuse(title_in(&item).as_deref(), reason);
                 return Ok(());
@@ -235,16 +256,21 @@ impl Import {
             return Err(refusal);
         }
         if !value.field("role").is_undefined()
-            || (!self.list.is_empty() && value.field("messages").is_undefined())
+            || (!self.file.list.is_empty() && value.field("messages").is_undefined())
         {
-            self.is_recognised = true;
-            self.list.weigh(length);
-            self.list.add(Ok(&value), &self.place, times);
+            self.recognise();
+            self.file.list.weigh(length);
+            self.file.list.add(Ok(&value), &self.file.place, times);
             return Ok(());
         }
-        match value.field("conversations") {
+        // Qwen Chat has its chats under `data`.
+        let has_chats = |list: &&Value| list.items().iter().any(open_webui::is_own);
+        match Some(value.field("data"))
+            .filter(has_chats)
+            .unwrap_or(value.field("conversations"))
+        {
             Value::Array(all) => {
-                self.has_had_array = true;
+                self.file.has_had_array = true;
                 for one in all {
                     self.take_conversation(one, times).await?;
                 }
@@ -261,8 +287,8 @@ impl Import {
             _ if deepseek::is_own(value) => Ok(deepseek::read(value, times)),
             _ if has("mapping") => chatgpt::read(value, times, self.file_index().await?),
             _ if has("chat_messages") => claude::read(value, times),
-            _ if open_webui::is_own(value) => open_webui::read(value, times),
-            _ if librechat::is_own(value) => librechat::read(value, times),
+            _ if open_webui::is_own(value) => Ok(open_webui::read(value, times)),
+            _ if librechat::is_own(value) => Ok(librechat::read(value, times)),
             (Value::Array(listed), _) | (_, Value::Array(listed)) => {
                 MessageList::of(value, listed, times)
             }
@@ -270,7 +296,7 @@ impl Import {
                 let start = one_line(&json::stringify(value), 60);
                 self.refuse(
                     title,
-                    format!("it is not a conversation: {start}{}", self.place),
+                    format!("it is not a conversation: {start}{}", self.file.place),
                 );
                 return Ok(());
             }
@@ -291,7 +317,7 @@ impl Import {
 
     /// A failure of storage ends the import, since it would fail the next conversation too.
     async fn store(&mut self, foreign: Result<Foreign, String>, title: Option<&str>) -> Result<()> {
-        self.is_recognised = true;
+        self.recognise();
         match foreign.and_then(|foreign| NamedChat::of(foreign, self.library.runtime.now())) {
             Ok(chat) => match chat
                 .store(
@@ -302,21 +328,23 @@ impl Import {
                 )
                 .await
             {
-                Err(error) if error.is_about_data() => {
-                    self.outcomes.fail(title, &(error.describe() + &self.place))
-                }
+                Err(error) if error.is_about_data() => self
+                    .outcomes
+                    .fail(title, &(error.describe() + &self.file.place)),
                 stored => stored?,
             },
-            Err(reason) => self.outcomes.fail(title, &(reason + &self.place)),
+            Err(reason) => self.outcomes.fail(title, &(reason + &self.file.place)),
         }
         Ok(())
     }
 
     /// For an item that cannot be used. In a list of messages, that is the list's problem.
     fn refuse(&mut self, title: Option<&str>, reason: String) {
-        match self.list.is_empty() {
-            true => self.outcomes.fail(title, &reason),
+        match self.file.list.is_empty() {
+            true if self.file.is_recognised => self.outcomes.fail(title, &reason),
+            true => self.file.held_back.push((title.map(str::to_owned), reason)),
             false => self
+                .file
                 .list
                 .add(Err(reason), "", Times(self.library.runtime.as_ref())),
         }

@@ -3,13 +3,37 @@
 use std::rc::Rc;
 
 use super::{
-    conversation::{paragraphs, text_in},
+    reading::{either, paragraphs, text_in},
     turn::{ForeignTurn, NOT_IN_EXPORT},
+    unread::Layout,
 };
 use crate::{
     base::value::{Value, json},
     chat::{Role, one_line},
     model::{Call, check_call_count},
+};
+
+const LAYOUT: Layout = Layout {
+    text: &[
+        "content",
+        "text",
+        "refusal",
+        "reasoning_content",
+        "tool_calls",
+        "function",
+        OLDER_CALL,
+        "file",
+    ],
+    whole: &[
+        "arguments",
+        "annotations",
+        "metadata",
+        "image_url",
+        "file_data",
+        "filename",
+        "input_audio",
+        "reasoning_details",
+    ],
 };
 
 /// The field of a call from before calls had ids. It serves as the id too.
@@ -43,10 +67,15 @@ pub fn read(turn: &mut ForeignTurn, given: &Value) -> Result<(), String> {
         let page = note.field("url_citation");
         turn.source(page.field("url").as_str(), page.field("title").as_str());
     }
+    if either(given, &["finish_reason", "finishReason"]).as_str() == Some("length") {
+        turn.cut_short();
+    }
+    turn.account_for(given, &LAYOUT);
     Ok(())
 }
 
-fn read_part(turn: &mut ForeignTurn, part: &Value) -> Result<(), String> {
+/// Fails with the cause if the part is of no known type.
+pub fn read_part(turn: &mut ForeignTurn, part: &Value) -> Result<(), String> {
     let image = part.field("image_url");
     let words = [part, part.field("text"), part.field("refusal")]
         .into_iter()

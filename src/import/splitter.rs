@@ -10,6 +10,8 @@ use crate::{
 };
 
 pub const MAX_CONVERSATION_BYTES: usize = 32 << 20;
+pub const WHAT_TO_IMPORT: &str = "Import a backup, the zip or JSON file that ChatGPT, Claude, DeepSeek, LibreChat, \
+    Open WebUI or Qwen Chat exports, or a JSON list of messages of OpenAI or the AI SDK";
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -96,10 +98,14 @@ impl Splitter {
             b'[' if !self.in_array => self.in_array = true,
             b'{' | b'[' => self.scan(byte),
             _ if !self.has_started => {
-                return Err(Kind::WrongFormat.error(format!(
-                    "the file is not a zip, nor JSON or JSONL saved as UTF-8: it starts with '{}'",
-                    byte.escape_ascii()
-                )));
+                let kind = if byte == b'<' {
+                    "a web page"
+                } else {
+                    "neither a zip nor JSON"
+                };
+                return Err(
+                    Kind::WrongFormat.error(format!("the file is {kind}. {WHAT_TO_IMPORT}"))
+                );
             }
             b',' => {}
             b']' if self.in_array => {

@@ -6,21 +6,23 @@ use std::{
 };
 
 use super::{
-    conversation::{Flattened, Foreign},
+    conversation::Flattened,
     growth::{is_form_of, version_grown_messages},
-    turn::{NOT_IN_EXPORT, Part},
+    naming::NamedChat,
+    part::Part,
+    turn::NOT_IN_EXPORT,
 };
 use crate::{
     base::{
         Buffer, Bytes,
         error::Result,
-        hex_digest, random_short_id,
+        random_short_id,
         task::Task,
         uuid,
         value::{Record, Value, json},
     },
-    chat::{About, Attachment, ChatCopy, Contents, Message, NewChat, one_line},
-    library::{Library, Outcomes, Unstored},
+    chat::{About, Attachment, ChatCopy, Contents, NewChat, Role},
+    library::{Library, Outcomes, Unstored, check_metadata},
     store::{Change, File, Query, StoredChat, join_chat, with_chat},
 };
 
@@ -50,18 +52,6 @@ impl dyn ExportFiles {
     }
 }
 
-/// Goes by what was said, and not by details or times that depend on the import itself.
-fn digest_of(parts: &[(Option<Rc<str>>, Part)]) -> String {
-    let add = |digest: String, (_, part): &(_, Part)| {
-        let said = Message {
-            details: Record::new(),
-            ..part.message.clone()
-        };
-        hex_digest((digest + &json::stringify(&said.to_record(Value::Null))).as_bytes())
-    };
-    parts.iter().fold(String::new(), add)
-}
-
 /// Each once, with how often it came.
 fn counted(lost: Vec<String>) -> Vec<String> {
     let (mut counts, mut more) = (Vec::<(String, usize)>::new(), 0);
@@ -82,43 +72,6 @@ fn counted(lost: Vec<String>) -> Vec<String> {
         .collect()
 }
 
-/// A conversation with the name of its chat.
-pub struct NamedChat {
-    pub name: Rc<str>,
-    source: &'static str,
-    id: Option<Rc<str>>,
-    title: Option<Rc<str>>,
-    flattened: Flattened,
-}
-
-impl NamedChat {
-    /// Fails with the reason for the report.
-    pub fn of(foreign: Foreign, now: f64) -> Result<Self, String> {
-        let (source, id, title) = (foreign.source, foreign.id.clone(), foreign.title.clone());
-        let flattened = foreign.flatten(now);
-        if flattened.parts.is_empty() {
-            let cause = flattened
-                .lost
-                .first()
-                .map(|loss| format!(" that can be kept: {loss}"));
-            return Err(format!("it has no messages{}", cause.unwrap_or_default()));
-        }
-        // An id from a file is never itself a name.
-        let digest = id.as_ref().map_or_else(
-            || digest_of(&flattened.parts),
-            |id| hex_digest(id.as_bytes()),
-        );
-        let name = format!("{source}-{}.jsonl", digest.get(..32).unwrap_or_default()).into();
-        Ok(Self {
-            name,
-            source,
-            id,
-            title,
-            flattened,
-        })
-    }
-}
-
 impl NamedChat {
     /// Adds its outcome to `outcomes`, under the title `shown`.
     pub(super) async fn store(
@@ -129,22 +82,26 @@ impl NamedChat {
         shown: Option<&str>,
     ) -> Result<()> {
         let Self {
-            name,
-            source,
-            id,
-            title,
-            flattened,
+            mut name,
+            name_without_ids,
+            about,
+            session_id,
+            mut flattened,
         } = self;
         let (store, runtime) = (library.store.as_ref(), library.runtime.as_ref());
-        let title = title.map(|title| one_line(&title, 200));
-        let about = Record::new()
-            .with_some("title", title.as_deref())
-            .with("source", source)
-            .with_some("sourceId", id);
+        if let Some(earlier) = name_without_ids
+            && !outcomes.is_taken(&name).await?
+            && outcomes.is_taken(&earlier).await?
+        {
+            // The name says that the chat has all of these messages, under other ids.
+            name = earlier;
+            flattened.parts.clear();
+        }
         let (about, duplicate) = (
             About::read(&about.into()),
             Outcomes::skipped(shown, "it was imported before", "duplicate"),
         );
+        check_metadata(&about)?;
 
         let read = async |chat: StoredChat| Ok((Contents::of_file(&chat).await?, chat.about()));
         let present = match outcomes.is_taken(&name).await? {
@@ -159,16 +116,19 @@ impl NamedChat {
         }
         let (known, own_about) = present.unwrap_or_default();
         known.check_format("a chat that has its name")?;
-        let session_id = known
+        let own_session = known
             .header
             .as_ref()
-            .map_or_else(|| uuid(runtime), |header| header.session_id.clone());
-        let mut outcome = duplicate.clone();
+            .map(|header| header.session_id.clone());
+        let session_id = own_session.or(session_id).unwrap_or_else(|| uuid(runtime));
+        let missed = missed_earlier(&known, &flattened.parts);
+        let mut outcome = match &missed {
+            Some(reason) => Outcomes::skipped(shown, reason, "failed"),
+            None => duplicate.clone(),
+        };
         if let Some((mut chat, lost)) = new_messages(flattened, &known, files).await? {
-            let lost: Vec<Value> = counted(lost)
-                .iter()
-                .map(|loss| loss.as_str().into())
-                .collect();
+            let lost = counted(lost).into_iter().chain(missed);
+            let lost: Vec<Value> = lost.map(|loss| loss.as_str().into()).collect();
             let added = Record::new()
                 .with("name", name.clone())
                 .with("title", Outcomes::shown_title(shown))
@@ -215,6 +175,40 @@ impl NamedChat {
     }
 }
 
+/// An earlier release may have cut a turn into other messages. So what is above a known message is not new.
+fn covered_by(known: &Contents, parts: &[(Option<Rc<str>>, Part)]) -> BTreeSet<Rc<str>> {
+    let mut covered = BTreeSet::new();
+    for (parent, Part { message, .. }) in parts.iter().rev() {
+        if known.tree.knows(&message.id) || covered.contains(&message.id) {
+            covered.extend(parent.iter().chain([&message.id]).cloned());
+        }
+    }
+    covered
+}
+
+/// Tells of questions and answers that an earlier import left out. They cannot be put between stored messages.
+fn missed_earlier(known: &Contents, parts: &[(Option<Rc<str>>, Part)]) -> Option<String> {
+    let role_before = |(parent, Part { message, .. }): &(Option<Rc<str>>, Part)| match message.role
+    {
+        Role::User => Some((parent.clone()?, Role::Assistant)),
+        _ => Some((parent.clone()?, Role::User)),
+    };
+    let covered = covered_by(known, parts);
+    let above_known = parts
+        .iter()
+        .filter(|(_, part)| covered.contains(&part.message.id));
+    let awaited: BTreeMap<_, _> = above_known.filter_map(role_before).collect();
+    let is_missed = |Part { message, .. }: &Part| {
+        awaited.get(&message.id) == Some(&message.role)
+            && !message.content.is_empty()
+            && !known.tree.knows(&message.id)
+    };
+    let count = parts.iter().filter(|(_, part)| is_missed(part)).count();
+    (count > 0).then(|| {
+        format!("an earlier import left out {count} of its messages. To get them, delete the chat and import it again")
+    })
+}
+
 /// The messages that `known` lacks, and what was lost of them. `None` if there are none. A newer export may
 /// have other times or another order, so only the messages that are new count.
 async fn new_messages(
@@ -235,19 +229,14 @@ async fn new_messages(
     let own_head = known.tree.head().filter(|id| !is_imported(id));
     let versions = version_grown_messages(&mut parts, &known.tree);
     let head = own_head.or(head.map(|head| versions.get(&head).cloned().unwrap_or(head)));
-    // An earlier release may have cut a turn into other messages. What is above a known one is not new.
-    let mut covered = BTreeSet::new();
-    for (parent, Part { message, .. }) in parts.iter().rev() {
-        if known.tree.knows(&message.id) || covered.contains(&message.id) {
-            covered.extend(parent.iter().chain([&message.id]).cloned());
-        }
-    }
+    let covered = covered_by(known, &parts);
     let mut stand_ins = BTreeMap::<Rc<str>, Option<Rc<str>>>::new();
     let mut chat = NewChat::after(known.latest.clone());
-    if parts
-        .iter()
-        .all(|(_, part)| covered.contains(&part.message.id))
-    {
+    // Version 0.2 left out a message that has only an app's data, which is no reason to change its chat.
+    let is_old = |part: &Part| {
+        covered.contains(&part.message.id) || (!covered.is_empty() && part.says_nothing())
+    };
+    if parts.iter().all(|(_, part)| is_old(part)) {
         return Ok(None);
     }
     for (parent, mut part) in parts.drain(..) {

@@ -1,6 +1,10 @@
 //! The tags that some apps keep in a reply's text, for thinking, calls and documents. They are not HTML:
 //! a body may hold anything, and ends at the first closing tag.
 
+use std::borrow::Cow;
+
+use crate::library::markdown::text::escaped_line;
+
 pub struct Tag<'a> {
     pub name: &'static str,
     attributes: &'a str,
@@ -34,13 +38,9 @@ pub fn unescaped(text: &str) -> String {
 impl Tag<'_> {
     /// Empty if it has none.
     pub fn attribute(&self, name: &str) -> String {
-        let mut pieces = self.attributes.split('"');
-        while let (Some(key), Some(value)) = (pieces.next(), pieces.next()) {
-            if key.trim().strip_suffix('=') == Some(name) {
-                return unescaped(value);
-            }
-        }
-        String::new()
+        attribute_in(self.attributes, name)
+            .map(unescaped)
+            .unwrap_or_default()
     }
 }
 
@@ -83,4 +83,62 @@ pub fn split<'a>(text: &'a str, names: &[&'static str]) -> Vec<Span<'a>> {
     }
     pieces.extend(text.get(start..).map(Span::Text));
     pieces
+}
+
+/// The value of `name="…"` among a tag's or a fence's attributes.
+fn attribute_in<'a>(attributes: &'a str, name: &str) -> Option<&'a str> {
+    let mut pieces = attributes.split('"');
+    while let (Some(key), Some(value)) = (pieces.next(), pieces.next()) {
+        if key.trim().strip_suffix('=') == Some(name) {
+            return Some(value);
+        }
+    }
+    None
+}
+
+/// OpenAI's models put a letter or an essay between `:::writing{…}` and `:::`, which their page shows as a box.
+/// Gives the text without those lines, and with the heading that the box had.
+pub fn without_writing_fences(text: &str) -> Cow<'_, str> {
+    const OPENING: &str = ":::writing";
+    if !text.contains(OPENING) {
+        return text.into();
+    }
+    let (mut lines, mut is_open, mut is_code) = (Vec::new(), false, false);
+    for line in text.lines() {
+        is_code ^= line.trim_start().starts_with("```");
+        let opening = line
+            .trim()
+            .strip_prefix(OPENING)
+            .filter(|rest| rest.is_empty() || rest.starts_with('{'));
+        match (opening, line.trim_end().strip_suffix(":::")) {
+            (Some(attributes), _) if !is_code => {
+                let attributes = attributes.trim_start_matches('{');
+                let heading = |(name, label): (&str, &str)| {
+                    let value =
+                        attribute_in(attributes, name).filter(|value| !value.trim().is_empty())?;
+                    Some(format!("**{label}{}**\n", escaped_line(value)))
+                };
+                lines.extend(
+                    lines
+                        .last()
+                        .is_some_and(|last: &String| !last.is_empty())
+                        .then(String::new),
+                );
+                let names = [
+                    ("title", ""),
+                    ("recipient", "To: "),
+                    ("subject", "Subject: "),
+                ];
+                lines.extend(names.into_iter().filter_map(heading));
+                is_open = true;
+            }
+            (_, Some(last)) if is_open && !is_code => {
+                lines.push(last.trim_end().to_owned());
+                is_open = false;
+            }
+            _ if line.is_empty() && !is_code && lines.last().is_some_and(String::is_empty) => {}
+            _ => lines.push(line.to_owned()),
+        }
+    }
+    lines.join("\n").trim_end().to_owned().into()
 }

@@ -4,31 +4,22 @@ use std::rc::Rc;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::conversation::paragraphs;
+use super::{
+    part::{Asset, Part},
+    reading::paragraphs,
+};
 use crate::{
     base::{
-        Buffer, crc32,
+        crc32,
         value::{Record, Value, json},
     },
-    chat::{Attachment, Message, Outcome, Role, one_line},
+    chat::{Message, Outcome, Role, one_line},
     library::markdown::text::{escaped_line, fenced, is_web_url},
     model::{Call, check_call_count},
 };
 
 /// The most that servers take in a tool's name.
 const MAX_NAME_CHARS: usize = 64;
-
-/// A file that may be in the export's zip.
-pub struct Asset {
-    pub id: Rc<str>,
-    pub name: Rc<str>,
-}
-
-pub struct Part {
-    /// Its id is set when the tree is flattened, and so is its time if it has none.
-    pub message: Message,
-    pub assets: Vec<Asset>,
-}
 
 pub struct ForeignTurn {
     pub id: Rc<str>,
@@ -38,45 +29,7 @@ pub struct ForeignTurn {
     pub model: Option<Rc<str>>,
     /// What its owner saw and we cannot keep.
     pub lost: Vec<String>,
-    parts: Vec<Part>,
-}
-
-impl Part {
-    fn add_text(&mut self, text: &str) {
-        self.message.content = paragraphs([Some(&*self.message.content), Some(text)]).into();
-    }
-
-    /// A file that cannot be attached leaves its name in the text. Gives the loss, if it is one.
-    pub fn attach(
-        &mut self,
-        name: &str,
-        content: Result<Rc<dyn Buffer>, String>,
-    ) -> Option<String> {
-        let name = one_line(name, 200);
-        let attachment = content
-            .map_err(|cause| match name.as_str() {
-                "image" => format!("an image {cause}"),
-                _ => format!("the file {name} {cause}"),
-            })
-            .and_then(|content| Attachment::new(&name, content).map_err(|error| error.describe()));
-        match attachment {
-            Ok(attachment) => self.message.attachments.push(attachment),
-            Err(loss) => {
-                self.add_text(&format!("[{name}]"));
-                return Some(loss);
-            }
-        }
-        None
-    }
-
-    fn is_empty(&self) -> bool {
-        let message = &self.message;
-        message.role != Role::Tool
-            && message.content.is_empty()
-            && message.calls.is_empty()
-            && message.attachments.is_empty()
-            && self.assets.is_empty()
-    }
+    pub parts: Vec<Part>,
 }
 
 impl ForeignTurn {
@@ -94,6 +47,17 @@ impl ForeignTurn {
 
     pub fn is_empty(&self) -> bool {
         self.parts.iter().all(Part::is_empty)
+    }
+
+    /// Whether it has more than thinking and an app's data.
+    pub fn has_answer(&self) -> bool {
+        let is_answer = |part: &Part| part.message.role != Role::Reasoning && !part.says_nothing();
+        self.parts.iter().any(is_answer)
+    }
+
+    pub fn has_own_text(&self) -> bool {
+        let mut messages = self.parts.iter().map(|part| &part.message);
+        messages.any(|message| message.role == self.role && !message.content.is_empty())
     }
 
     fn start(&mut self, role: Role) {
@@ -168,6 +132,18 @@ impl ForeignTurn {
 
     /// A call with its result, in a form that any server takes when the chat goes on.
     pub fn call(&mut self, name: &str, input: &Value, result: &str, outcome: Option<Outcome>) {
+        let id = numbered_call_id(&self.id, self.parts.len());
+        self.call_with_id(id, name, input, result, outcome);
+    }
+
+    pub fn call_with_id(
+        &mut self,
+        id: Rc<str>,
+        name: &str,
+        input: &Value,
+        result: &str,
+        outcome: Option<Outcome>,
+    ) {
         let plain = |c: char| {
             if c.is_ascii_alphanumeric() || c == '-' {
                 c
@@ -183,10 +159,8 @@ impl ForeignTurn {
             _ if input.is_blank() => Record::new(),
             _ => Record::new().with("input", input.clone()),
         };
-        let own = crc32(self.id.as_bytes());
-        let id = format!("call_{own:08x}_{}", self.parts.len());
         self.raw_call(Call::new(&id, name, json::stringify(&arguments).into()));
-        self.raw_result(id.into(), result, outcome);
+        self.raw_result(id, result, outcome);
         self.write(Role::Tool, |part| part.message.details.set("name", name));
     }
 
@@ -268,6 +242,21 @@ impl ForeignTurn {
         }
     }
 
+    /// Adds details that belong to the whole turn. Its last message of its own role takes them, if it has one.
+    pub fn add_details(&mut self, details: Record) {
+        if details.is_empty() {
+            return;
+        }
+        if self.parts.is_empty() {
+            self.start(self.role);
+        }
+        let role = self.role;
+        let messages = self.parts.iter_mut().map(|part| &mut part.message);
+        if let Some(message) = messages.max_by_key(|message| message.role == role) {
+            message.details = std::mem::take(&mut message.details).overlay(details);
+        }
+    }
+
     /// The answer ended at the token limit.
     pub fn cut_short(&mut self) {
         if let Some(answer) = self.answer() {
@@ -282,6 +271,12 @@ impl ForeignTurn {
 
     pub fn lose(&mut self, what: String) {
         self.lost.push(what);
+    }
+
+    pub fn lose_call(&mut self) {
+        self.lose(format!(
+            "a tool's result is left out, since its call {NOT_IN_EXPORT}"
+        ));
     }
 
     pub fn lose_part(&mut self, kind: &Value) {
@@ -303,6 +298,11 @@ impl ForeignTurn {
         }
         self.parts
     }
+}
+
+/// The id of a call that has none in the source. `number` counts the messages of its turn that were begun before it.
+pub fn numbered_call_id(turn: &str, number: usize) -> Rc<str> {
+    format!("call_{:08x}_{number}", crc32(turn.as_bytes())).into()
 }
 
 pub const NOT_IN_EXPORT: &str = "is not in the export";

@@ -24,7 +24,7 @@ fn checked_title(title: &str) -> Result<Value> {
     Ok(Some(trim(title)).filter(|title| !title.is_empty()).into())
 }
 
-fn check_metadata(about: &About) -> Result<()> {
+pub fn check_metadata(about: &About) -> Result<()> {
     if json::stringify(&about.metadata()).len() > MAX_METADATA_BYTES {
         return Err(Kind::LimitExceeded.error(format!(
             "a chat's metadata has at most {MAX_METADATA_BYTES} bytes as JSON"

@@ -27,6 +27,7 @@ use std::{
     rc::Rc,
 };
 
+pub use about::check_metadata;
 #[cfg(feature = "transfer")]
 pub use backup::{BackedUp, MANIFEST, manifest_of};
 #[cfg(feature = "transfer")]

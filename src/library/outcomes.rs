@@ -89,11 +89,6 @@ impl Outcomes {
             .with("kind", kind)
     }
 
-    /// The outcomes that have yet to be handed out.
-    pub fn pending(&self) -> &[Record] {
-        &self.records
-    }
-
     pub fn push(&mut self, outcome: Record) {
         self.records.push(outcome);
     }

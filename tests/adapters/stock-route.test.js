@@ -1,9 +1,11 @@
 // An AI SDK route that was written for `useChat`, and is not changed for us.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { tool } from 'ai';
 import { ChatService, defineTool, openAICompatible } from 'chatkeep';
 import { uiMessageStream } from 'chatkeep/ai-sdk';
+import { ChatLibrary } from 'chatkeep/library';
 import { z } from 'zod4';
 import { FRONT_ENDS, memory, reply } from '../node/support/front-ends.js';
 import { eventually } from './support/eventually.js';
@@ -364,5 +366,31 @@ describe('reset-step', () => {
     await (await open()).send({ text: 'Go' });
     assert.deepEqual(brief(await open()), ['Kept.\n\nRight.']);
     assert.doesNotMatch(await file(), /WRONG/);
+  });
+});
+
+describe('an imported chat', () => {
+  it('goes back to its route under the ids that the route knows', async () => {
+    const [chat] = JSON.parse(readFileSync(new URL('../fixtures/exports/ai-sdk-chats.json', import.meta.url), 'utf8'));
+    chat.messages
+      .at(-1)
+      .parts.push({ type: 'tool-tide', toolCallId: 'call-3', state: 'output-available', input: {}, output: 9 });
+    const [route, storage] = [stockRoute(), memory()];
+    const { imported } = await new ChatLibrary(storage).import(new Blob([JSON.stringify(chat)]));
+    const service = await ChatService.create({
+      ai: uiMessageStream({ fetch: route.fetch }),
+      storage,
+      chatFileName: imported[0],
+    });
+    await service.send({ text: 'And now?' });
+
+    const [{ id, messages }] = route.bodies;
+    const idsOf = (list) =>
+      list.map(({ id, parts }) => [
+        id,
+        ...parts.filter((part) => part.toolCallId).map(({ type, toolCallId }) => type + toolCallId),
+      ]);
+    assert.deepEqual([id, idsOf(messages.slice(0, -1)), route.errors], [chat.id, idsOf(chat.messages), []]);
+    assert.equal(messages.at(-2).parts.at(-1).output, 9);
   });
 });

@@ -80,7 +80,7 @@ struct Job {
     entries: RefCell<Vec<Option<Rc<str>>>>,
 }
 
-/// One fork, export or import. Await each call of `feed` or `restore` before the next.
+/// One fork, export or import. Await each call of an import or a restore before the next.
 #[wasm_bindgen]
 pub struct TransferCore(Rc<Job>);
 
@@ -88,6 +88,21 @@ impl TransferCore {
     fn run<T: Into<Value>>(&self, work: impl AsyncFnOnce(&Job) -> Result<T> + 'static) -> Promise {
         let job = self.0.clone();
         promise(async move { work(&job).await })
+    }
+
+    fn import(
+        &self,
+        work: impl AsyncFnOnce(&mut Import) -> Result<Vec<Record>> + 'static,
+    ) -> Promise {
+        self.run(async move |job| {
+            let mut import = match job.reading.take() {
+                Some(Reading::Import(import)) => import,
+                _ => Box::new(Import::new(job.library.clone(), job.files.clone())),
+            };
+            let outcomes = work(&mut import).await;
+            job.reading.set(Some(Reading::Import(import)));
+            outcomes
+        })
     }
 }
 
@@ -164,21 +179,26 @@ impl TransferCore {
         MANIFEST.to_owned()
     }
 
-    /// Imports the next piece of another app's file, and resolves the outcomes that have become certain. Without
-    /// bytes, the file has ended.
-    pub fn feed(&self, bytes: Option<Vec<u8>>) -> Promise {
-        self.run(async move |job| {
-            let mut import = match job.reading.take() {
-                Some(Reading::Import(import)) => import,
-                _ => Box::new(Import::new(job.library.clone(), job.files.clone())),
-            };
-            let outcomes = match &bytes {
-                Some(bytes) => import.feed(bytes).await,
-                None => return import.finish().await,
-            };
-            job.reading.set(Some(Reading::Import(import)));
-            outcomes
+    /// Imports the next piece of another app's file, and resolves the outcomes that have become certain.
+    pub fn feed(&self, bytes: Vec<u8>) -> Promise {
+        self.import(async move |import| import.feed(&bytes).await)
+    }
+
+    /// Without `is_whole`, the rest of the file is given up.
+    #[wasm_bindgen(js_name = endFile)]
+    pub fn end_file(&self, is_whole: bool) -> Promise {
+        self.import(async move |import| {
+            match is_whole {
+                true => import.end_file().await?,
+                false => import.leave_file(),
+            }
+            Ok(Vec::new())
         })
+    }
+
+    /// Stores what is left of all files, and resolves the rest of the outcomes.
+    pub fn finish(&self) -> Promise {
+        self.import(async |import| import.finish().await)
     }
 
     /// Restores the next chat of a backup. Resolves `{ outcomes, isDone }`.

@@ -3,7 +3,7 @@
 use crate::{
     base::value::Value,
     import::{
-        conversation::{Times, text_in},
+        reading::{Times, text_in},
         turn::{ForeignTurn, NOT_IN_EXPORT},
     },
 };

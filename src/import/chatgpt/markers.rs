@@ -6,7 +6,8 @@ use crate::{
     base::value::{Value, json},
     chat::one_line,
     import::{
-        conversation::{either, text_in},
+        reading::{either, text_in},
+        tags::without_writing_fences,
         turn::ForeignTurn,
     },
     library::markdown::text::citation,
@@ -144,11 +145,12 @@ pub fn add_answer(turn: &mut ForeignTurn, text: &str, metadata: &Value) {
         shown += &words;
         used.push(reference);
     }
-    turn.text(if used.is_empty() {
+    let shown = if used.is_empty() {
         &shown
     } else {
         shown.trim_end()
-    });
+    };
+    turn.text(&without_writing_fences(shown));
     for (url, title) in used.into_iter().flat_map(pages_of) {
         turn.source(url, title);
     }

@@ -9,16 +9,69 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use files::FileIndex;
 
 use super::{
-    conversation::{Foreign, Times, either, id_of, paragraphs, role_of, text_in},
+    conversation::Foreign,
+    reading::{Times, either, id_of, paragraphs, role_of, text_in},
+    tree::{Turns, linked, with_roles_first},
     turn::ForeignTurn,
+    unread::Layout,
 };
 use crate::{base::value::Value, chat::Role, library::markdown::text::fenced};
+
+const CHAT: Layout = Layout {
+    text: &["title"],
+    whole: &[
+        "mapping",
+        "moderation_results",
+        "safe_urls",
+        "blocked_urls",
+        "owner",
+    ],
+};
+
+const NODE: Layout = Layout {
+    text: &["message", "content", "parts", "text", "result", "thoughts"],
+    whole: &[
+        "parent",
+        "children",
+        "metadata",
+        "recipient",
+        "channel",
+        "language",
+        "summary",
+        "chunks",
+        "title",
+        "domain",
+        "assets",
+        "direction",
+        "asset_pointer",
+        "audio_asset_pointer",
+        "frames_asset_pointers",
+        "video_container_asset_pointer",
+    ],
+};
 
 /// The name under which o1's thinking is filed as a tool's result.
 const THINKER: &str = "a8km123";
 
-fn role_name(message: &Value) -> &str {
-    text_in(message.field("author"), "role")
+fn role_in(message: &Value) -> Result<Role, String> {
+    role_of(message.field("author").field("role"))
+}
+
+fn kind_of(message: &Value) -> &str {
+    text_in(message.field("content"), "content_type")
+}
+
+/// Whether only the model saw the message, or it is a label such as "Thought for 9 seconds".
+fn is_unseen(message: &Value) -> bool {
+    const KINDS: [&str; 4] = [
+        "reasoning_recap",
+        "user_editable_context",
+        "model_editable_context",
+        "system_error",
+    ];
+    is_hidden(message)
+        || KINDS.contains(&kind_of(message))
+        || matches!(role_in(message), Ok(Role::System | Role::Developer))
 }
 
 fn is_hidden(message: &Value) -> bool {
@@ -31,11 +84,11 @@ fn is_hidden(message: &Value) -> bool {
 /// The tool that it calls, if it is a call.
 fn recipient(message: &Value) -> Option<&str> {
     let tool = Some(text_in(message, "recipient")).filter(|to| !matches!(*to, "" | "all"));
-    tool.filter(|_| role_name(message) == "assistant")
+    tool.filter(|_| role_in(message) == Ok(Role::Assistant))
 }
 
 fn is_result(message: &Value) -> bool {
-    role_name(message) == "tool" && text_in(message.field("author"), "name") != THINKER
+    role_in(message) == Ok(Role::Tool) && text_in(message.field("author"), "name") != THINKER
 }
 
 /// The text of its content, whatever the type. That of speech is its transcription.
@@ -51,57 +104,68 @@ pub fn read(conversation: &Value, times: Times, index: &FileIndex) -> Result<For
         .field("mapping")
         .as_record()
         .ok_or("its mapping is not an object")?;
+    let nodes = linked(&mapping.iter().collect::<Vec<_>>(), "parent", "children");
+    let nodes = with_roles_first(nodes, |node| {
+        let message = node.field("message");
+        !message.is_nullish() && role_in(message).is_err()
+    });
     let mut result_after = BTreeMap::new();
-    for (id, node) in mapping
+    for node in nodes
         .iter()
-        .filter(|(_, node)| is_result(node.field("message")))
+        .filter(|node| is_result(node.given.field("message")))
     {
-        result_after
-            .entry(text_in(node, "parent"))
-            .or_insert((id, node.field("message")));
+        result_after.entry(node.parent.as_deref()).or_insert(node);
     }
     // A call takes the run of results below it, so that the two are always together.
     let (mut results, mut taken) = (BTreeMap::<&str, Vec<_>>::new(), BTreeSet::new());
-    for (call, _) in mapping
+    for call in nodes
         .iter()
-        .filter(|(_, node)| recipient(node.field("message")).is_some())
+        .filter(|node| recipient(node.given.field("message")).is_some())
     {
-        let mut above = call;
-        while let Some((id, result)) = result_after.remove(above) {
-            results.entry(call).or_default().push(result);
-            taken.insert(id);
-            above = id;
+        let mut above = call.id;
+        while let Some(result) = result_after.remove(&Some(above)) {
+            results
+                .entry(call.id)
+                .or_default()
+                .push(result.given.field("message"));
+            taken.insert(result.id);
+            above = result.id;
         }
     }
-    let mut turns = Vec::new();
-    for (id, node) in mapping.iter() {
-        let message = node.field("message");
-        let parent = id_of(node.field("parent"));
-        let mut turn = times.turn(
-            id.into(),
-            parent,
-            Role::Assistant,
-            message.field("create_time"),
-        );
+    let mut turns = Turns::default();
+    for node in &nodes {
+        let message = node.given.field("message");
+        let is_said = message.as_record().is_some() && !is_unseen(message);
+        let role = match role_in(message) {
+            role @ (Ok(Role::User) | Err(_)) if is_said => role,
+            _ => Ok(Role::Assistant),
+        };
+        let place = (node.id.into(), node.parent.clone());
+        let mut turn = turns.begin(place, role, message.field("create_time"), times);
         turn.model = message.field("metadata").field("model_slug").text();
         match recipient(message) {
-            _ if taken.contains(id) || message.is_nullish() => {}
-            Some(tool) => tools::read_call(
-                &mut turn,
-                tool,
-                message,
-                &results.remove(id).unwrap_or_default(),
-                index,
-            ),
-            None if is_hidden(message) => {}
+            _ if taken.contains(node.id) => {}
+            Some(tool) => {
+                let results = results.remove(node.id).unwrap_or_default();
+                tools::read_call(&mut turn, tool, message, &results, index);
+                if !turn.is_empty() {
+                    let read = results.into_iter().chain([node.given]);
+                    read.for_each(|given| turn.account_for(given, &NODE));
+                }
+            }
+            None if is_unseen(message) => {}
             None if is_result(message) => tools::read_lone_result(&mut turn, message, index),
-            None => read_message(&mut turn, message, index)
-                .map_err(|problem| format!("a message cannot be read: {problem}"))?,
+            None => {
+                if is_said {
+                    read_message(&mut turn, message, index);
+                }
+                turn.account_for(node.given, &NODE);
+            }
         }
         turns.push(turn);
     }
     let id = id_of(either(conversation, &["conversation_id", "id"]));
-    index.add_generated(id.as_deref().unwrap_or_default(), &mut turns, times);
+    index.add_generated(id.as_deref().unwrap_or_default(), &mut turns.list, times);
     Ok(Foreign {
         source: "chatgpt",
         id,
@@ -109,25 +173,18 @@ pub fn read(conversation: &Value, times: Times, index: &FileIndex) -> Result<For
         turns,
         head: id_of(conversation.field("current_node")),
         time: times.read(conversation.field("create_time")),
+        lost: CHAT.loss_in(conversation),
+        ..Foreign::default()
     })
 }
 
-fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) -> Result<(), String> {
+fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) {
     let (content, metadata) = (message.field("content"), message.field("metadata"));
-    let (role, kind) = (
-        role_of(message.field("author").field("role"))?,
-        content.field("content_type"),
-    );
     let words = words_of(message);
-    let is_thinking = role == Role::Tool
+    let is_thinking = role_in(message) == Ok(Role::Tool)
         || text_in(message, "channel") == "analysis"
         || metadata.field("is_thinking_preamble_message").is_true();
-    match (role, kind.as_str().unwrap_or_default()) {
-        (Role::System | Role::Developer, _)
-        | (
-            _,
-            "reasoning_recap" | "user_editable_context" | "model_editable_context" | "system_error",
-        ) => return Ok(()),
+    match (turn.role, kind_of(message)) {
         (_, "thoughts") => {
             for thought in content.field("thoughts").items() {
                 turn.reasoning(
@@ -139,7 +196,6 @@ fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) -> R
         }
         _ if is_thinking => turn.reasoning(&words),
         (_, "code") if !words.is_empty() => {
-            turn.role = role;
             turn.text(&fenced(
                 &text_in(content, "language").replace("unknown", ""),
                 &words,
@@ -149,10 +205,9 @@ fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) -> R
             markers::add_answer(turn, &words, metadata)
         }
         (_, known) => {
-            turn.role = role;
             turn.text(&words);
             if words.is_empty() && !matches!(known, "text" | "multimodal_text" | "code") {
-                turn.lose_part(kind);
+                turn.lose_part(content.field("content_type"));
             }
         }
     }
@@ -160,5 +215,4 @@ fn read_message(turn: &mut ForeignTurn, message: &Value, index: &FileIndex) -> R
     if text_in(metadata.field("finish_details"), "type") == "max_tokens" {
         turn.cut_short();
     }
-    Ok(())
 }

@@ -1,18 +1,14 @@
 //! ChatGPT's calls, and what its owner saw of their results.
 
-use super::{FileIndex, files::files_of, is_hidden, markers, words_of};
+use super::{FileIndex, files::files_of, is_hidden, kind_of, markers, words_of};
 use crate::{
     base::value::{Value, json},
     chat::Outcome,
     import::{
-        conversation::{paragraphs, text_in},
+        reading::{paragraphs, text_in},
         turn::ForeignTurn,
     },
 };
-
-fn kind_of(message: &Value) -> &str {
-    text_in(message.field("content"), "content_type")
-}
 
 /// Scraped pages, errors and the notes of image tools were for the model alone.
 fn shown_text(result: &Value) -> Option<String> {
@@ -99,6 +95,9 @@ fn read_report(turn: &mut ForeignTurn, result: &Value) {
     let parsed = state.as_str().and_then(|state| json::parse(state).ok());
     let report = parsed.as_ref().unwrap_or(state).field("report_message");
     markers::add_answer(turn, &words_of(report), report.field("metadata"));
+    if !state.is_blank() && words_of(report).is_empty() {
+        turn.lose("an app's widget cannot be shown".to_owned());
+    }
 }
 
 /// `None` if it is not a change to a canvas, or one that cannot be read.

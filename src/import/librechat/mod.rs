@@ -1,14 +1,51 @@
 //! A chat that LibreChat exported as JSON, with its messages flat or nested.
 
+mod nested;
+
 use std::rc::Rc;
 
+pub use nested::unnested;
+
 use super::{
-    conversation::{Foreign, Times, either, id_of, text_in},
+    conversation::Foreign,
+    reading::{Times, either, id_of, text_in},
+    tree::{Turns, link_of},
     turn::{ForeignTurn, NOT_IN_EXPORT, output_text},
+    unread::Layout,
 };
 use crate::{
     base::value::Value,
     chat::{Outcome, Role, one_line},
+};
+
+const CHAT: Layout = Layout {
+    text: &["title", "options", "promptPrefix"],
+    whole: &[
+        "messages",
+        "messagesTree",
+        "greeting",
+        "spec",
+        "tags",
+        "examples",
+        "stop",
+    ],
+};
+
+const MESSAGE: Layout = Layout {
+    text: &["text", "content", "think", "value", "tool_call", "function"],
+    whole: &[
+        "args",
+        "arguments",
+        "output",
+        "error",
+        "files",
+        "attachments",
+        "annotations",
+        "feedback",
+        "summary",
+        "user",
+        "metadata",
+    ],
 };
 
 fn listed(chat: &Value) -> &[Value] {
@@ -25,49 +62,45 @@ pub fn is_own(chat: &Value) -> bool {
         .any(|message| !message.field("isCreatedByUser").is_undefined())
 }
 
-pub fn read(chat: &Value, times: Times) -> Result<Foreign, String> {
-    let mut turns: Vec<ForeignTurn> = Vec::new();
-    let mut waiting: Vec<(Option<Rc<str>>, _)> = listed(chat)
-        .iter()
-        .rev()
-        .map(|message| (None, message))
-        .collect();
-    while let Some((holder, message)) = waiting.pop() {
+pub fn read(chat: &Value, times: Times) -> Foreign {
+    let (mut turns, mut path) = (Turns::default(), Vec::<Rc<str>>::new());
+    for item in listed(chat) {
+        let (level, message) = nested::level_of(item);
         let role = match message.field("isCreatedByUser") {
-            Value::Bool(true) => Role::User,
-            Value::Bool(false) => Role::Assistant,
-            _ => {
-                return Err(format!(
-                    "message {} has no isCreatedByUser of true or false",
-                    turns.len() + 1
-                ));
-            }
+            Value::Bool(true) => Ok(Role::User),
+            Value::Bool(false) => Ok(Role::Assistant),
+            _ => Err("it has no isCreatedByUser of true or false".to_owned()),
         };
-        let id =
-            id_of(message.field("messageId")).unwrap_or_else(|| format!("m{}", turns.len()).into());
-        let parent = holder.or_else(|| match message.field("parentMessageId") {
-            Value::Undefined => turns.last().map(|last| last.id.clone()),
-            parent => id_of(parent),
-        });
-        let children = message.field("children").items().iter().rev();
-        waiting.extend(children.map(|child| (Some(id.clone()), child)));
-        let mut turn = times.turn(id, parent, role, message.field("createdAt"));
+        let id = id_of(message.field("messageId"))
+            .unwrap_or_else(|| format!("m{}", turns.list.len()).into());
+        path.truncate(level);
+        let parent = path
+            .last()
+            .cloned()
+            .or_else(|| match message.field("parentMessageId") {
+                Value::Undefined => turns.last_id(),
+                link => link_of(link),
+            });
+        path.push(id.clone());
+        let mut turn = turns.begin((id, parent), role, message.field("createdAt"), times);
         turn.model = message
             .field("model")
             .text()
             .or(chat.field("options").field("model").text());
         read_message(&mut turn, message);
+        turn.account_for(message, &MESSAGE);
         turns.push(turn);
     }
-    let foreign = Foreign {
+    Foreign {
         source: "librechat",
         id: id_of(chat.field("conversationId")),
         title: chat.field("title").text(),
-        time: turns.iter().find_map(|turn| turn.time),
+        prompt: chat.field("options").field("promptPrefix").text(),
+        time: turns.list.iter().find_map(|turn| turn.time),
         turns,
-        head: None,
-    };
-    Ok(foreign.with_prompt(chat.field("options").field("promptPrefix")))
+        lost: CHAT.loss_in(chat),
+        ..Foreign::default()
+    }
 }
 
 fn read_message(turn: &mut ForeignTurn, message: &Value) {
@@ -99,7 +132,7 @@ fn read_message(turn: &mut ForeignTurn, message: &Value) {
             _ => turn.lose_part(part.field("type")),
         }
     }
-    if turn.is_empty() {
+    if !turn.has_answer() {
         turn.text(text_in(message, "text"));
     }
     if message.field("unfinished").is_true() {

@@ -1,72 +1,131 @@
-//! A chat of an Open WebUI export, or its bare `chat` object.
+//! One message of Open WebUI. A reply has its text in `output`, in `content`, or in both.
 
-use super::{
-    conversation::{Foreign, Times, either, id_of, role_of, text_in},
-    tags::{Span, Tag, split, unescaped},
-    turn::{ForeignTurn, output_text},
-};
+use std::collections::BTreeMap;
+
+use super::qwen;
 use crate::{
     base::value::{Value, json},
     chat::{Outcome, Role, one_line},
+    import::{
+        openai,
+        reading::{either, text_in},
+        tags::{Span, Tag, split, unescaped, without_writing_fences},
+        turn::{ForeignTurn, output_text},
+        unread::Layout,
+    },
 };
 
-fn chat_of(item: &Value) -> &Value {
-    Some(item.field("chat"))
-        .filter(|chat| !chat.is_nullish())
-        .unwrap_or(item)
+pub const LAYOUT: Layout = Layout {
+    text: &[
+        "content",
+        "text",
+        "output",
+        "reasoning_content",
+        "merged",
+        "files",
+        "file",
+        "data",
+        "content_list",
+        "extra",
+        "summary_title",
+        "summary_thought",
+        "function_call",
+    ],
+    whole: &[
+        "originalContent",
+        "arguments",
+        "summary",
+        "code",
+        "lang",
+        "sources",
+        "citations",
+        "error",
+        "followUps",
+        "statusHistory",
+        "annotation",
+        "annotations",
+        "info",
+        "meta",
+        "lastSentence",
+        "userContext",
+        "attributes",
+        "start_tag",
+        "end_tag",
+        "encrypted_content",
+        "reasoning_details",
+        "filename",
+        "hash",
+        "path",
+        "collection",
+        "image_url",
+        "web_search_info",
+        "tool_result",
+        "feature_config",
+        "suggest",
+        "description",
+        "knowledge",
+        "contextSummary",
+    ],
+};
+
+/// An edit changes `content`, and leaves the model's text in `output`.
+fn is_edited(message: &Value) -> bool {
+    let output = message.field("output").items().iter();
+    let texts = output
+        .filter(|item| text_in(item, "type") == "message")
+        .map(text_of);
+    let texts: Vec<_> = texts.filter(|text| !text.trim().is_empty()).collect();
+    let content = message.field("content").text();
+    !message.field("originalContent").is_nullish()
+        && content.is_some_and(|content| *content != texts.join("\n"))
 }
 
-pub fn is_own(item: &Value) -> bool {
-    chat_of(item)
-        .field("history")
-        .field("messages")
-        .as_record()
-        .is_some()
-}
-
-pub fn read(item: &Value, times: Times) -> Result<Foreign, String> {
-    let (chat, mut turns) = (chat_of(item), Vec::new());
-    let history = chat.field("history");
-    for (id, message) in history.field("messages").fields() {
-        let role = role_of(message.field("role"))
-            .map_err(|problem| format!("a message cannot be read: {problem}"))?;
-        let mut turn = times.turn(
-            id.into(),
-            id_of(message.field("parentId")),
-            role,
-            message.field("timestamp"),
-        );
-        turn.model = message.field("model").text();
-        read_message(&mut turn, message);
-        turns.push(turn);
+fn text_of(item: &Value) -> String {
+    match either(item, &["content", "summary"]) {
+        Value::Array(parts) => parts
+            .iter()
+            .map(|part| part.as_str().unwrap_or(text_in(part, "text")))
+            .collect(),
+        text => output_text(text),
     }
-    let foreign = Foreign {
-        source: "open-webui",
-        id: id_of(item.field("id")),
-        title: item.field("title").text().or(chat.field("title").text()),
-        turns,
-        head: id_of(history.field("currentId")),
-        time: times
-            .read(item.field("created_at"))
-            .or(times.read(chat.field("timestamp"))),
-    };
-    Ok(foreign.with_prompt(chat.field("params").field("system")))
 }
 
-fn read_message(turn: &mut ForeignTurn, message: &Value) {
-    read_output(turn, message.field("output").items());
-    let content = text_in(message, "content");
-    match turn.role {
-        _ if !turn.is_empty() => {}
-        Role::Assistant => {
-            for piece in split(content, &["details"]) {
+/// The tags in `content` repeat the thinking and calls of `output`. So they are read only `with_steps`.
+fn read_content(turn: &mut ForeignTurn, content: &Value, with_steps: bool) {
+    match content {
+        Value::String(text) if turn.role == Role::Assistant => {
+            for piece in split(text, &["details"]) {
                 match piece {
-                    Span::Text(text) => turn.text(text.trim()),
-                    Span::Tag(tag) => read_details(turn, &tag),
+                    Span::Text(text) => turn.text(without_writing_fences(text).trim()),
+                    Span::Tag(tag) => read_details(turn, &tag, with_steps),
                 }
             }
         }
-        _ => turn.text(content),
+        Value::Array(parts) => parts
+            .iter()
+            .for_each(|part| read_content(turn, part, with_steps)),
+        _ if content.field("text").as_str().is_some() => {
+            read_content(turn, content.field("text"), with_steps)
+        }
+        Value::Undefined | Value::Null => {}
+        part => {
+            openai::read_part(turn, part).unwrap_or_else(|_| turn.lose_part(part.field("type")))
+        }
+    }
+}
+
+pub fn read(turn: &mut ForeignTurn, message: &Value) {
+    read_output(turn, message.field("output").items(), !is_edited(message));
+    qwen::read(turn, message.field("content_list").items());
+    let has_steps = !turn.is_empty();
+    if !has_steps {
+        turn.reasoning(text_in(message, "reasoning_content"));
+    }
+    if !turn.has_own_text() {
+        read_content(turn, message.field("content"), !has_steps);
+    }
+    if let Some(merged) = message.field("merged").field("content").text() {
+        turn.document("Merged response", None, &merged);
     }
     for found in either(message, &["sources", "citations"]).items() {
         let source = found.field("source");
@@ -96,24 +155,31 @@ fn read_message(turn: &mut ForeignTurn, message: &Value) {
     }
 }
 
-fn read_output(turn: &mut ForeignTurn, output: &[Value]) {
+fn read_output(turn: &mut ForeignTurn, output: &[Value], with_text: bool) {
+    let mut results = BTreeMap::<&str, Vec<&Value>>::new();
+    for result in output
+        .iter()
+        .rev()
+        .filter(|item| text_in(item, "type") == "function_call_output")
+    {
+        results
+            .entry(text_in(result, "call_id"))
+            .or_default()
+            .push(result);
+    }
     for item in output {
-        let text = || match either(item, &["content", "summary"]) {
-            Value::Array(parts) => parts.iter().map(|part| text_in(part, "text")).collect(),
-            text => output_text(text),
-        };
         match text_in(item, "type") {
-            "reasoning" => turn.reasoning(&text()),
-            "message" => turn.text(&text()),
+            "reasoning" => turn.reasoning(&text_of(item)),
+            "message" if with_text => turn.text(&without_writing_fences(&text_of(item))),
+            "open_webui:code_interpreter" => turn.call(
+                "code_interpreter",
+                item.field("code"),
+                &output_text(item.field("output")),
+                None,
+            ),
             "function_call" => {
-                let is_own = |other: &&Value| {
-                    text_in(other, "type") == "function_call_output"
-                        && other.field("call_id") == item.field("call_id")
-                };
-                let result = output
-                    .iter()
-                    .find(is_own)
-                    .map(|result| output_text(result.field("output")));
+                let result = results.get_mut(text_in(item, "call_id")).and_then(Vec::pop);
+                let result = result.map(|result| output_text(result.field("output")));
                 let outcome = result.is_none().then_some(Outcome::Unknown);
                 turn.call(
                     text_in(item, "name"),
@@ -122,13 +188,16 @@ fn read_output(turn: &mut ForeignTurn, output: &[Value]) {
                     outcome,
                 );
             }
-            "function_call_output" => {}
+            "message" | "function_call_output" | "open_webui:context_compaction" => {}
             _ => turn.lose_part(item.field("type")),
         }
     }
+    if results.values().any(|unused| !unused.is_empty()) {
+        turn.lose_call();
+    }
 }
 
-fn read_details(turn: &mut ForeignTurn, tag: &Tag) {
+fn read_details(turn: &mut ForeignTurn, tag: &Tag, with_steps: bool) {
     let body = tag
         .body
         .split_once("</summary>")
@@ -142,6 +211,7 @@ fn read_details(turn: &mut ForeignTurn, tag: &Tag) {
             .unwrap_or(text.as_str().into())
     };
     match &*tag.attribute("type") {
+        "reasoning" | "tool_calls" | "code_interpreter" if !with_steps => {}
         "reasoning" => {
             let body = unescaped(body);
             let unquoted = |line| {

@@ -11,6 +11,9 @@ const MAX_UNPACKED_BYTES = 4 * 2 ** 30;
 /** The most that an attachment may have. A larger file is not even unpacked. */
 const MAX_FILE_MIB = 20;
 
+/** DeepSeek has a file for each chat. The shadow files of macOS start with a dot. */
+const CHATS = /(^|\/)(conversations[^/]*\.jsonl?|chat_sessions\/[^./][^/]*\.json)$/i;
+
 /** Finds a file by the start of its name, in any folder. */
 function readerOf(files: Map<string, FileEntry>, importing: Importing): ReadFile {
   const named = Array.from(files, ([path, entry]) => ({ name: path.slice(path.lastIndexOf('/') + 1), entry }));
@@ -30,12 +33,15 @@ export async function importZip(blob: Blob, importing: Importing, job: RemoteObj
   const [files, manifestPath] = await Promise.all([filesOf(blob), job.run<string>('manifestPath')]);
   const paths = [...files.keys()].sort();
   const manifest = paths.find((path) => `/${path}`.endsWith(`/${manifestPath}`));
-  const shards = paths.filter((path) => /(^|\/)conversations[^/]*\.jsonl?$/i.test(path));
+  const shards = paths.filter((path) => CHATS.test(path));
   if (!manifest && shards.length === 0) {
     const advice = paths.some((path) => /\.zip$/i.test(path))
-      ? '. It holds other zips: import the one with the conversations'
-      : '';
-    throw failure('WRONG_FORMAT', `the zip has no conversations.json, and is not a backup${advice}`);
+      ? 'It holds other zips: import the one with the conversations'
+      : 'Import the zip as the app gave it, or unpack it and import its JSON files';
+    throw failure(
+      'WRONG_FORMAT',
+      `the zip has no conversations.json or chat_sessions folder, and is not a backup. ${advice}`,
+    );
   }
   const used = (manifest ? paths : shards).flatMap((path) => files.get(path) ?? []);
   importing.total = used.reduce((sum, entry) => sum + entry.uncompressedSize, 0);
@@ -44,12 +50,8 @@ export async function importZip(blob: Blob, importing: Importing, job: RemoteObj
 
   if (manifest) return restore((path) => files.get(manifest.slice(0, -manifestPath.length) + path), importing, job);
   importing.readFile = readerOf(files, importing);
-  for (const entry of used) {
-    await importing
-      .readJSON(job, (take) => unpack(entry, take))
-      .catch((error: unknown) => {
-        if (used.length === 1 || !isBadData(error)) throw error;
-        importing.record({ title: entry.filename, reason: error.message });
-      });
-  }
+  await importing.readJSON(
+    job,
+    used.map((entry) => ({ name: entry.filename, produce: (take) => unpack(entry, take) })),
+  );
 }

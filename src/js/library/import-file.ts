@@ -2,7 +2,7 @@
 
 import type { RemoteObject, StoreLink } from '../storage/link.js';
 import type { ImportResult } from '../types/library.js';
-import { type Importing, failure } from './importing.js';
+import { type Importing, type JSONFile, failure } from './importing.js';
 
 export { Importing } from './importing.js';
 
@@ -21,9 +21,10 @@ export function importFile(
     if (start === SEALED_MARK) return (await import('./sealed-backup.js')).restoreSealed(blob, importing, job, link);
     if (start.startsWith('PK')) return (await import('./archive.js')).importZip(blob, importing, job);
     importing.total = blob.size;
-    await importing.readJSON(job, async (take) => {
+    const produce: JSONFile['produce'] = async (take) => {
       for (let at = 0; at < blob.size; at += SLICE_BYTES)
         await take(new Uint8Array(await blob.slice(at, at + SLICE_BYTES).arrayBuffer()));
-    });
+    };
+    await importing.readJSON(job, [{ name: 'The file', produce }]);
   });
 }

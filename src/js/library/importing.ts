@@ -16,6 +16,20 @@ export type Outcome =
 /** Resolves a file of the zip, why it cannot be had, or nothing if it is not there. */
 export type ReadFile = (name: string) => Promise<Uint8Array | string | undefined>;
 
+export interface JSONFile {
+  name: string;
+  /** Awaits `take` for each piece of the file. */
+  produce(take: (bytes: Uint8Array) => Promise<void>): Promise<void>;
+}
+
+/** Notepad and PowerShell may save a file as UTF-16, with a mark at its start. The wasm reads only UTF-8. */
+function converterFor([first, second]: Uint8Array): (bytes: Uint8Array) => Uint8Array {
+  const encoding = first === 0xff && second === 0xfe ? 'utf-16le' : first === 0xfe && second === 0xff && 'utf-16be';
+  if (!encoding) return (bytes) => bytes;
+  const [decoder, encoder] = [new TextDecoder(encoding), new TextEncoder()];
+  return (bytes) => encoder.encode(decoder.decode(bytes, { stream: true }));
+}
+
 export function failure(code: 'WRONG_FORMAT' | 'LIMIT_EXCEEDED', message: string): ChatkeepError {
   return Object.assign(code === 'LIMIT_EXCEEDED' ? new RangeError(message) : new Error(message), {
     code: `AI_CHAT_${code}` as const,
@@ -67,23 +81,35 @@ export class Importing {
     return this.result;
   }
 
-  /** `produce` awaits `take` for each piece of one file. */
-  async readJSON(
-    job: RemoteObject,
-    produce: (take: (bytes: Uint8Array) => Promise<void>) => Promise<void>,
-  ): Promise<void> {
-    const feed = async (bytes?: Uint8Array): Promise<void> => {
-      for (const outcome of await job.run<Outcome[]>('feed', bytes)) this.record(outcome);
+  /** Reads the files in turn. One that is bad ends the import if it is the only one, and is else reported. */
+  async readJSON(job: RemoteObject, files: readonly JSONFile[]): Promise<void> {
+    const run = async (method: string, ...args: unknown[]): Promise<void> => {
+      for (const outcome of await job.run<Outcome[]>(method, ...args)) this.record(outcome);
     };
-    try {
+    const readOne = async ({ produce }: JSONFile): Promise<void> => {
+      let toUtf8: ((bytes: Uint8Array) => Uint8Array) | undefined;
       await produce(async (bytes) => {
+        toUtf8 ??= converterFor(bytes);
         for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
           const piece = bytes.slice(at, at + PIECE_BYTES);
-          await feed(piece);
-          this.advance(piece.length);
+          const size = piece.length;
+          await run('feed', toUtf8(piece));
+          this.advance(size);
         }
       });
-      await feed();
+      await run('endFile', true);
+    };
+    try {
+      for (const file of files) {
+        await readOne(file).catch(async (error: unknown) => {
+          if (!isBadData(error)) throw error;
+          await run('endFile', false);
+          // The conversations before the trouble are kept.
+          if (files.length === 1) return run('finish').then(() => Promise.reject(error));
+          this.record({ title: file.name, reason: error.message });
+        });
+      }
+      await run('finish');
     } catch (error) {
       return stopAfter(job, error);
     }

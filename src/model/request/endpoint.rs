@@ -21,6 +21,8 @@ use crate::{
 };
 
 const ECHOED: [&str; 3] = [BLOCKS, "reasoning_opaque", NOTE];
+/// Stands in a mark for every remote agent.
+const ANY_AGENT: &str = "agent";
 /// OpenAI's limits.
 const MAX_ID_LENGTH: usize = 40;
 const MAX_NAME_LENGTH: usize = 64;
@@ -125,6 +127,13 @@ impl Endpoint {
         id.filter(|_| !self.is_foreign(&reply.extras))
     }
 
+    /// The echo of an imported reply, whose back end is not known. Every remote agent is given the note.
+    pub fn note_for_any_agent(note: Record) -> Record {
+        Record::new()
+            .with(NOTE, Record::new().with("agent", note))
+            .with(ORIGIN, Record::new().with("endpoint", ANY_AGENT))
+    }
+
     pub fn is_marked(extras: &Record) -> bool {
         !extras.get(ORIGIN).is_undefined()
     }
@@ -135,7 +144,7 @@ impl Endpoint {
             .get(ORIGIN)
             .field("endpoint")
             .as_str()
-            .is_some_and(|tag| *tag != *self.tag)
+            .is_some_and(|tag| *tag != *self.tag && !(self.is_agent && tag == ANY_AGENT))
     }
 
     /// Takes the messages out of the request. docs/models.md lists what the result is sure to meet.

@@ -17,7 +17,7 @@ fn the_ai_sdk_keeps_its_rounds_calls_files_and_sources() {
         { "type": "dynamic-tool", "toolName": "a.b", "state": "input-available" },
         { "type": "source-url", "url": "https://a.example" },
         { "type": "text", "text": "Nine" },
-        { "type": "data-chart", "data": 1 },
+        { "type": "chart" },
     ]);
     let (messages, lost) = Shelf::new().imported(json!([
         { "role": "user", "parts": [{ "type": "file", "url": GIF, "filename": "a.gif" }, { "type": "text", "text": "Q" }] },
@@ -44,10 +44,7 @@ fn the_ai_sdk_keeps_its_rounds_calls_files_and_sources() {
         json!([{ "url": "https://a.example" }])
     );
     assert_eq!(messages[12]["model"], "m");
-    assert_eq!(
-        lost,
-        json!(["a part of the type \"data-chart\" cannot be read"])
-    );
+    assert_eq!(lost, json!(["a part of the type \"chart\" cannot be read"]));
 }
 
 #[test]

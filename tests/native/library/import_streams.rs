@@ -68,9 +68,6 @@ fn one_bad_conversation_is_skipped_with_its_reason() {
         "[".repeat(100_000),
         "]".repeat(100_000)
     );
-    let unknown_role =
-        json!({ "title": "Bad", "mapping": { "q": chatgpt_node("", "USER", "Q", 1.0) } })
-            .to_string();
     let cases = [
         (
             r#"{"title":"Bad","mapping":7}"#,
@@ -81,15 +78,11 @@ fn one_bad_conversation_is_skipped_with_its_reason() {
         (r#"{"title":"Bad"}"#, "it is not a conversation"),
         (
             r#"{"name":"Bad","chat_messages":[{"sender":"x"}]}"#,
-            "message 1 has the unknown sender \"x\"",
+            "it has no messages that can be kept",
         ),
         (
             r#"{"title":"Bad","messages":[{"role":"x"}]}"#,
             "message 1 cannot be read",
-        ),
-        (
-            &unknown_role,
-            "a message cannot be read: its role is unknown: \"USER\"",
         ),
         (&deep, "it is past a limit"),
     ];

@@ -1,5 +1,7 @@
 //! Made-up chats, in our formats and in others'.
 
+use std::{collections::BTreeMap, path::PathBuf};
+
 use serde_json::{Value as Json, json};
 
 pub const HEADER: &str = "{\"format\":\"chatkeep-service\",\"version\":1,\"sessionId\":\"s\"}\n";
@@ -36,4 +38,20 @@ pub fn chatgpt(id: &str, texts: &[&str]) -> Json {
 pub fn with_attachment(id: &str, text: &str) -> Json {
     let file = json!({ "file_name": "notes.txt", "extracted_content": text });
     json!({ "uuid": id, "name": id, "chat_messages": [{ "uuid": "q", "sender": "human", "text": "Read it", "attachments": [file] }] })
+}
+
+/// A file from each source that is read, by the name of its fixture.
+pub fn export_fixtures() -> BTreeMap<String, Json> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/exports");
+    let paths = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let read = |path: PathBuf| {
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        (
+            name,
+            serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap(),
+        )
+    };
+    paths.map(read).collect()
 }

@@ -256,6 +256,7 @@ impl Shelf {
             for piece in pieces {
                 outcomes.extend(import.feed(piece).await?);
             }
+            import.end_file().await?;
             outcomes.extend(import.finish().await?);
             Ok(plain_json(&outcomes))
         })

@@ -1,0 +1,171 @@
+//! Finds text in the file that an importer did not read, as after a change of the source's format.
+
+use super::turn::ForeignTurn;
+use crate::{
+    base::value::Value,
+    chat::{Role, one_line},
+};
+
+/// The fields that an importer knows, by their keys at any depth. Text under any other key is reported.
+pub struct Layout {
+    /// The fields whose text is read, and the lists and objects that hold those.
+    pub text: &'static [&'static str],
+    /// The fields that are kept whole, or that docs/library.md says are dropped.
+    pub whole: &'static [&'static str],
+}
+
+/// A key that is one of these words, or ends with one, labels a message and is no part of what it says.
+const LABELS: [&str; 24] = [
+    "id",
+    "ids",
+    "uuid",
+    "role",
+    "sender",
+    "author",
+    "type",
+    "status",
+    "state",
+    "phase",
+    "reason",
+    "name",
+    "label",
+    "model",
+    "models",
+    "provider",
+    "endpoint",
+    "url",
+    "at",
+    "time",
+    "timestamp",
+    "date",
+    "signature",
+    "usage",
+];
+
+/// The last word of `created_at` is `at`, and that of `modelName` is `Name`.
+fn is_label(key: &str) -> bool {
+    let word = key.rsplit(['_', '-']).next().unwrap_or(key);
+    let before_capital = word.trim_end_matches(|c: char| c.is_ascii_uppercase());
+    let start = match before_capital.len() < word.len() {
+        true => Some(before_capital.len()),
+        false => word.rfind(|c: char| c.is_ascii_uppercase()),
+    };
+    let last = word.get(start.unwrap_or(0)..).unwrap_or(word);
+    LABELS.iter().any(|label| last.eq_ignore_ascii_case(label))
+}
+
+/// Ids and settings are single words in ASCII, and most of what people and models write is not.
+fn is_prose(text: &str) -> bool {
+    text.contains(char::is_alphabetic) && (text.contains(char::is_whitespace) || !text.is_ascii())
+}
+
+/// A string of the file.
+#[derive(Clone, Copy)]
+struct Found<'a> {
+    text: &'a str,
+    /// The first unknown key on the way to it, if there is one.
+    unknown: Option<&'a str>,
+    /// It is in a part that has no known field, so nothing of that part was read.
+    is_in_unread_part: bool,
+}
+
+impl Layout {
+    fn knows(&self, key: &str) -> bool {
+        self.text.contains(&key) || self.whole.contains(&key)
+    }
+
+    /// Gives the longest string below `value` that passes the test. Only `place` says how `value` was reached.
+    fn longest<'a>(
+        &self,
+        value: &'a Value,
+        place: Found<'a>,
+        test: &dyn Fn(Found) -> bool,
+    ) -> Option<Found<'a>> {
+        let length = |found: &Found| found.text.len();
+        match value {
+            Value::String(text) => Some(Found {
+                text: text.trim(),
+                ..place
+            })
+            .filter(|found| !found.text.is_empty() && test(*found)),
+            Value::Array(items) => {
+                let in_item = |item: &'a Value| {
+                    let is_in_unread_part = place.is_in_unread_part
+                        || (place.unknown.is_none()
+                            && !item.fields().any(|(key, _)| self.knows(key)));
+                    self.longest(
+                        item,
+                        Found {
+                            is_in_unread_part,
+                            ..place
+                        },
+                        test,
+                    )
+                };
+                items.iter().filter_map(in_item).max_by_key(length)
+            }
+            _ => {
+                let in_field = |(key, value): (&'a str, &'a Value)| {
+                    let unknown = match place.unknown {
+                        _ if self.text.contains(&key) => place.unknown,
+                        None if self.whole.contains(&key) => return None,
+                        _ if is_label(key) => return None,
+                        outer => outer.or(Some(key)),
+                    };
+                    self.longest(value, Found { unknown, ..place }, test)
+                };
+                value.fields().filter_map(in_field).max_by_key(length)
+            }
+        }
+    }
+
+    /// Describes the longest string that passes the test, as the loss of `owner`.
+    fn loss(&self, value: &Value, owner: &str, test: &dyn Fn(Found) -> bool) -> Option<String> {
+        let start = Found {
+            text: "",
+            unknown: None,
+            is_in_unread_part: false,
+        };
+        let Found { text, unknown, .. } = self.longest(value, start, test)?;
+        let field = unknown.map(|key| format!(" in the unknown field \"{}\"", one_line(key, 40)));
+        let (field, text) = (field.unwrap_or_default(), one_line(text, 60));
+        Some(format!(
+            "{owner} has text{field} that cannot be read: {text}"
+        ))
+    }
+
+    /// Names the text of a conversation that is in none of its messages, which [`Self::whole`] must list.
+    pub fn loss_in(&self, conversation: &Value) -> Option<String> {
+        self.loss(conversation, "the chat", &|found| {
+            found.unknown.is_some() && is_prose(found.text)
+        })
+    }
+}
+
+impl ForeignTurn {
+    /// Names what is missing of `given`, which the turn was read from. The less a turn has, the likelier it is that
+    /// a string was its text: with nothing any string counts, and with an answer only prose in an unknown field.
+    pub fn account_for(&mut self, given: &Value, layout: &Layout) {
+        let lacks_answer = !self.has_answer();
+        let lacks_all = self.lost.is_empty() && self.parts.iter().all(|part| part.says_nothing());
+        let is_kept = |text: &str| {
+            self.parts
+                .iter()
+                .any(|part| part.message.content.contains(text))
+        };
+        let is_lost = |found: Found| match found.unknown {
+            None => lacks_all,
+            Some(_) => {
+                (lacks_answer || found.is_in_unread_part || is_prose(found.text))
+                    && !is_kept(found.text)
+            }
+        };
+        let owner = match self.role {
+            Role::User => "a question",
+            Role::Assistant => "a reply",
+            _ => "a message",
+        };
+        let loss = layout.loss(given, owner, &is_lost);
+        self.lost.extend(loss);
+    }
+}
