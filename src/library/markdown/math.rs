@@ -6,6 +6,11 @@ use super::edits::{Edit, Verbatim, around};
 /// A longer stretch is no formula. The bound also keeps the search for a closing delimiter short.
 const MAX_FORMULA_BYTES: usize = 8 << 10;
 
+/// The environments of TeX that are a displayed formula without any other delimiters.
+const ENVIRONMENTS: [&str; 8] = [
+    "align", "aligned", "alignat", "cases", "eqnarray", "equation", "gather", "multline",
+];
+
 struct Formula<'a> {
     /// With its delimiters.
     length: usize,
@@ -71,14 +76,14 @@ fn up_to<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
     }
 }
 
-/// An environment such as `align` needs no other delimiters.
 fn environment_at(rest: &str) -> Option<Formula<'_>> {
     let name = rest.strip_prefix("\\begin{")?;
-    let name = up_to(name, "{", "}")?;
+    let name =
+        up_to(name, "{", "}").filter(|name| ENVIRONMENTS.contains(&name.trim_end_matches('*')))?;
     let (opening, closing) = (format!("\\begin{{{name}}}"), format!("\\end{{{name}}}"));
     let body = up_to(rest.get(opening.len()..)?, &opening, &closing)?;
     let length = opening.len() + body.len() + closing.len();
-    let tex = rest.get(..length).filter(|_| name != "document")?;
+    let tex = rest.get(..length)?;
     Some(Formula {
         length,
         tex,

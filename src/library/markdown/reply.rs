@@ -124,7 +124,7 @@ fn edits_for(text: &str) -> Vec<Edit> {
         }
     }
     let mut code = code.into_iter().peekable();
-    for (at, sign) in text.match_indices(['<', '!']) {
+    for (at, sign) in text.match_indices(['<', '!', '`']) {
         while code.next_if(|range| range.end <= at).is_some() {}
         let (before, rest) = (
             text.get(..at).unwrap_or_default(),
@@ -136,6 +136,8 @@ fn edits_for(text: &str) -> Vec<Edit> {
         let stays = is_harmless(rest) && !(starts_line && rest.starts_with("br"));
         let (stays, entity) = match sign {
             "!" => (!rest.starts_with('['), "&#33;"),
+            // Renderers differ on which code follows a backtick that has no partner.
+            "`" => (false, "&#96;"),
             _ => (stays && !is_escaped, "&lt;"),
         };
         if !stays && code.peek().is_none_or(|range| range.start > at) {
@@ -167,7 +169,11 @@ fn is_contained(text: &str) -> bool {
                     turns.push(range.end);
                     true
                 }
-                Event::Code(code) => !(code.contains('<') && may_end_link(&code)),
+                // A renderer may end a paragraph, and so its code, at another line than we do.
+                Event::Code(code) if code.contains('<') => {
+                    !may_end_link(&code)
+                        && text.get(range).is_some_and(|source| !source.contains('\n'))
+                }
                 Event::InlineHtml(tag) => tag.get(1..).is_some_and(is_harmless),
                 Event::Start(Tag::Link {
                     link_type: LinkType::Autolink,
