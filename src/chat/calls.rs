@@ -17,6 +17,8 @@ const OVERRULED: &str = "Error: this call was refused here, but another copy of 
 const CANCELLED: &str = "Error: the call was cancelled before it ran.";
 const DENIED: &str = "Error: the user denied this call, so it was not run.";
 const BEFORE_REASON: &str = " Reason: ";
+/// A claim names every service of its store that asked for it, since any of them may be closed before it arrives.
+pub const BETWEEN_TOKENS: &str = ",";
 /// The detail of a reply that lists the ids of the calls which its back end holds for approval, and runs itself.
 pub const REMOTE_CALLS: &str = "remoteCalls";
 
@@ -32,7 +34,7 @@ pub struct CallFacts {
     pub owner: Rc<str>,
     /// The call has left its device, so any copy may decide on it.
     pub is_shared: bool,
-    /// The token of the open service that has won it. It is empty if none may.
+    /// The tokens of the open services that have won it together. It is empty if none may.
     pub claim: Option<Rc<str>>,
     /// The copies that wait for a claim.
     pub wanted_by: Vec<Rc<str>>,
@@ -56,9 +58,16 @@ pub struct Standing {
     pub last_caller: Option<Rc<str>>,
 }
 
+fn tokens_in(claim: &str) -> impl Iterator<Item = &str> {
+    claim.split_terminator(BETWEEN_TOKENS)
+}
+
 impl Standing {
-    pub fn may_use(&self, token: &Rc<str>) -> bool {
-        !token.is_empty() && (*token == self.token || self.sibling_tokens.contains(token))
+    fn may_use(&self, claim: &str) -> bool {
+        let is_known = |token: &str| {
+            *token == *self.token || self.sibling_tokens.iter().any(|known| **known == *token)
+        };
+        tokens_in(claim).any(is_known)
     }
 }
 
@@ -213,10 +222,14 @@ impl OpenCall {
         self.is_wanted && self.needs_claim
     }
 
-    /// The token that has won the call, as long as nobody has started it.
-    pub fn unused_claim(&self) -> Option<&Rc<str>> {
-        let has_started = self.facts.started.is_some();
-        self.facts.claim.as_ref().filter(|_| !has_started)
+    /// The tokens that have won the call, as long as nobody has started it.
+    pub fn winners(&self) -> impl Iterator<Item = &str> {
+        let claim = self
+            .facts
+            .claim
+            .as_deref()
+            .filter(|_| self.facts.started.is_none());
+        tokens_in(claim.unwrap_or_default())
     }
 
     pub fn awaits_approval(&self) -> bool {

@@ -37,7 +37,7 @@ pub use attachment::{
     Attachment, MAX_ATTACHMENT_BYTES, check_attachments, file_name, is_attachment_id, media_type_of,
 };
 pub use branch_point::{BranchPoint, Versions};
-pub use calls::{CallFacts, OpenCall, REMOTE_CALLS, Standing};
+pub use calls::{BETWEEN_TOKENS, CallFacts, OpenCall, REMOTE_CALLS, Standing};
 pub use clock::{Clock, Identity, owner_id};
 pub use contents::Contents;
 pub use copy::{ChatCopy, Edit};

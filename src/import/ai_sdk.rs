@@ -42,6 +42,28 @@ const LAYOUT: Layout = Layout {
     ],
 };
 
+const DATA_PART: &str = "data-";
+
+/// The app's own data on a message. In version 4, a message with such data may otherwise look like OpenAI's.
+pub fn data_parts(message: &Value) -> Vec<Value> {
+    let parts = message.field("parts").items().iter();
+    let parts = parts.filter(|part| text_in(part, "type").starts_with(DATA_PART));
+    let notes = message.field("annotations").items().iter();
+    let notes = notes.filter(|note| note.field("url_citation").is_undefined());
+    let data = Some(message.field("data")).filter(|data| !data.is_blank());
+    let older = data
+        .map(|data| ("data", data))
+        .into_iter()
+        .chain(notes.map(|note| ("annotation", note)));
+    let as_part = |(kind, data): (&str, &Value)| {
+        Record::new()
+            .with("type", kind)
+            .with("data", data.clone())
+            .into()
+    };
+    parts.cloned().chain(older.map(as_part)).collect()
+}
+
 pub fn is_own(message: &Value) -> bool {
     let keys = ["parts", "toolInvocations", "experimental_attachments"];
     keys.iter()
@@ -51,7 +73,7 @@ pub fn is_own(message: &Value) -> bool {
 pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     turn.model = either(message.field("metadata"), &["model", "modelId"]).text();
     let parts = message.field("parts").items();
-    let (mut sources, mut data, mut notes) = (Vec::new(), Vec::new(), Record::new());
+    let (mut sources, mut notes) = (Vec::new(), Record::new());
     for part in parts {
         let string = |keys| either(part, keys).as_str();
         match text_in(part, "type") {
@@ -72,7 +94,7 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             "source" => sources.push(part.field("source")),
             "source-url" | "source-document" => sources.push(part),
             "step-start" => {}
-            kind if kind.starts_with("data-") => data.push(part.clone()),
+            kind if kind.starts_with(DATA_PART) => {}
             kind => match kind.strip_prefix("tool-") {
                 Some(name) => read_call(turn, name, part, &mut notes),
                 None => turn.lose_part(part.field("type")),
@@ -102,11 +124,6 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     for source in sources {
         turn.source(source.field("url").as_str(), source.field("title").as_str());
     }
-    for key in ["data", "annotations"] {
-        let given = Some(message.field(key).clone()).filter(|given| !given.is_blank());
-        data.extend(given.map(|given| Record::new().with("type", key).with("data", given).into()));
-    }
-    turn.add_details(Record::new().with_some("parts", Some(data).filter(|data| !data.is_empty())));
     note_for_back_end(turn, message, notes);
     turn.account_for(message, &LAYOUT);
     Ok(())

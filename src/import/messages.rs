@@ -108,6 +108,8 @@ impl MessageList {
             true => ai_sdk::read(&mut turn, given)?,
             false => openai::read(&mut turn, given)?,
         }
+        let parts = Some(ai_sdk::data_parts(given)).filter(|parts| !parts.is_empty());
+        turn.add_details(Record::new().with_some("parts", parts));
         match given.field("metadata") {
             Value::Record(metadata) if !metadata.is_empty() => {
                 turn.add_details(Record::new().with("metadata", metadata.clone()))

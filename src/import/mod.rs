@@ -190,10 +190,10 @@ impl Import {
 
     fn unrecognised(&self) -> Error {
         let first = self.file.held_back.first();
-        let reason = first.map(|(_, reason)| format!(" Of its first item: {reason}"));
+        let cause = first.map(|(_, reason)| format!(". Of its first item: {reason}"));
+        let cause = cause.unwrap_or_default();
         Kind::WrongFormat.error(format!(
-            "the file has no chats that can be read. {WHAT_TO_IMPORT}.{}",
-            reason.unwrap_or_default()
+            "the file has no chats that can be read{cause}. {WHAT_TO_IMPORT}"
         ))
     }
 

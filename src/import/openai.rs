@@ -27,6 +27,7 @@ const LAYOUT: Layout = Layout {
     whole: &[
         "arguments",
         "annotations",
+        "data",
         "metadata",
         "image_url",
         "file_data",

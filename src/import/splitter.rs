@@ -98,10 +98,12 @@ impl Splitter {
             b'[' if !self.in_array => self.in_array = true,
             b'{' | b'[' => self.scan(byte),
             _ if !self.has_started => {
-                let kind = if byte == b'<' {
-                    "a web page"
-                } else {
-                    "neither a zip nor JSON"
+                let kind = match byte {
+                    b'<' => "a web page".to_owned(),
+                    _ if byte.is_ascii_graphic() => {
+                        format!("not JSON, since it starts with {}", char::from(byte))
+                    }
+                    _ => "neither a zip nor JSON".to_owned(),
                 };
                 return Err(
                     Kind::WrongFormat.error(format!("the file is {kind}. {WHAT_TO_IMPORT}"))

@@ -1,5 +1,5 @@
 //! A call that waits for a person is shared before it leaves its device. From then on, starting it takes a
-//! claim: an object that can be created only once, in the name of one service that is open.
+//! claim: an object that can be created only once, in the name of the services that are open on one store.
 
 use std::rc::Rc;
 
@@ -9,14 +9,14 @@ use super::{
 };
 use crate::{
     base::error::Result,
-    chat::{Claim, OpenCall, SharedCalls},
+    chat::{BETWEEN_TOKENS, Claim, OpenCall, SharedCalls},
     store::CLAIM_LOCKS,
 };
 
 /// Signs the claim on a call whose true owner cannot be known. No copy has this name.
 const NOBODY: &str = "nobody";
 
-/// Reads a claim's text, which is its owner, a space and its token. Protocol 1 had no tokens.
+/// Reads a claim's text, which is its owner, a space and its tokens. Protocol 1 had no tokens.
 fn claim_of(text: &str) -> Claim {
     let (owner, token) = text
         .split_once(' ')
@@ -28,13 +28,13 @@ fn claim_of(text: &str) -> Claim {
 }
 
 impl Visit<'_> {
-    /// The token of a service on this device that waits for a claim in this chat.
-    pub async fn asker(&self) -> Result<Option<Rc<str>>> {
+    /// The tokens of the services on this device that wait for a claim in this chat, as a claim has them.
+    pub async fn askers(&self) -> Result<Option<String>> {
         let locks = self.syncer.store.locks().held(CLAIM_LOCKS).await?;
-        let mut askers = locks.iter().filter_map(|lock| lock.split_once('/'));
-        Ok(askers
-            .find(|(_, chat)| Some(*chat) == self.name.as_deref())
-            .map(|(token, _)| token.into()))
+        let askers = locks.iter().filter_map(|lock| lock.split_once('/'));
+        let own = askers.filter(|(_, chat)| Some(*chat) == self.name.as_deref());
+        let tokens: Vec<_> = own.map(|(token, _)| token).collect();
+        Ok((!tokens.is_empty()).then(|| tokens.join(BETWEEN_TOKENS)))
     }
 
     /// Shares and claims what needs it. Tells whether there was any.
@@ -42,8 +42,8 @@ impl Visit<'_> {
         let store_id = self.syncer.device();
         let (calls, mut winners) = (SharedCalls::of(&local.rows, &store_id), Vec::new());
         for (call, spaces) in &calls.to_claim {
-            if let Some(token) = self.asker().await? {
-                let own = format!("{} {token}", calls.owner());
+            if let Some(tokens) = self.askers().await? {
+                let own = format!("{} {tokens}", calls.owner());
                 winners.push((call.clone(), self.claim(call, spaces, own).await?));
             }
         }

@@ -181,7 +181,7 @@ impl Visit<'_> {
             return Ok(Ok(()));
         };
         let deletions = syncer.own_size(Table::deletes(), &self.digest).await?;
-        if deletions.unwrap_or_default() != tip.deletions || self.asker().await?.is_some() {
+        if deletions.unwrap_or_default() != tip.deletions || self.askers().await?.is_some() {
             return Ok(Ok(()));
         }
         if parcel.is_empty() {

@@ -117,8 +117,8 @@ test('a wrong file is told what to import, or how to save it', async () => {
   const { library } = newLibrary();
   for (const [content, message] of [
     ['<!doctype html>', /is a web page\. Import a backup, the zip or JSON file that ChatGPT/],
-    ['role,content', /neither a zip nor JSON\. Import a backup/],
-    ['{"email":"a@b.example"}', /no chats that can be read\. Import a backup/],
+    ['role,content', /not JSON, since it starts with r\. Import a backup/],
+    ['{"email":"a@b.example"}', /no chats that can be read\..* not a conversation.*\. Import a backup/],
     [Buffer.from('[{"title":"Käse","mapping":{}}]', 'latin1'), /save the file again as UTF-8/],
   ])
     await assert.rejects(library.import(new Blob([content])), { code: 'AI_CHAT_WRONG_FORMAT', message });

@@ -21,8 +21,9 @@ impl Chat {
             return Ok(());
         };
         let (claim, standing) = (&file.claim, self.tree().standing.clone());
-        let needs_lock =
-            |call: &OpenCall| call.awaits_claim() || call.unused_claim() == Some(&standing.token);
+        let needs_lock = |call: &OpenCall| {
+            call.awaits_claim() || call.winners().any(|token| *token == *standing.token)
+        };
         let is_needed = || {
             standing.is_synced
                 && !claim.is_closed.get()
@@ -44,10 +45,10 @@ impl Chat {
     pub(super) async fn share_claims(&self, file: &ChatLog) -> Result<()> {
         let calls = self.tree().claimable_calls();
         let foreign = calls.iter().filter(|call| call.is_foreign);
-        for token in foreign.filter_map(OpenCall::unused_claim) {
+        for token in foreign.flat_map(OpenCall::winners) {
             let (store, name) = (file.follower.store(), file.follower.name());
             if store.is_asking_for_claim(name, token).await? {
-                self.state.borrow_mut().add_sibling(token.clone());
+                self.state.borrow_mut().add_sibling(token.into());
             }
         }
         Ok(())

@@ -54,8 +54,8 @@ fn a_guess_is_named() {
     file["mapping"]["n2"]["message"]["author"]["role"] = "critic".into();
     file["mapping"]["n3"]["parent"] = "gone".into();
     let lost = json!([
-        "a message is taken for the assistant's, since its role is unknown: \"critic\"",
         "a message's link to the one before it is lost, so it is placed by its time",
+        "a message is taken for the assistant's, since its role is unknown: \"critic\"",
     ]);
     assert_eq!(roles_of(file), ("user assistant user".to_owned(), lost));
 }

@@ -2,7 +2,7 @@
 
 use chatkeep::service::tools::decisions::{Decision, waiting_calls};
 
-use super::devices::Devices;
+use super::{device::Device, devices::Devices};
 use crate::support::service::Tab;
 
 const CHAT: &str = "service.jsonl";
@@ -76,6 +76,43 @@ fn a_call_runs_once_on_a_profile_and_its_copy() {
     }
 }
 
+fn approve_in(devices: &Devices, device: &Device, tab: &Tab) {
+    let tab = tab.clone();
+    let approved = Box::pin(async move {
+        tab.service().ready().await?;
+        let id = waiting_calls(&tab.service().chat, true)[0]
+            .get("id")
+            .string();
+        tab.decide(id.unwrap(), Decision::Approve(None)).await
+    });
+    devices.wait(device, approved).unwrap();
+}
+
+#[test]
+fn a_call_runs_whichever_of_two_tabs_closes_as_its_claim_arrives() {
+    for closed in 0..2 {
+        let devices = Devices::new(1);
+        let a = devices.add();
+        devices.say(&a, CHAT, "q1 book");
+        devices.sync_all(&[&a]);
+        a.restart();
+        let open = || Tab::open(a.runtime.clone(), Some((a.app().chats.clone(), CHAT)));
+        let first = open();
+        approve_in(&devices, &a, &first);
+        let tabs = [first, open()];
+        tabs[1].context.follow();
+        devices.pass(500);
+        devices.sync_all(&[&a]);
+        tabs[closed].service().chat.stop_claiming();
+        tabs[1 - closed].context.follow();
+        devices.pass(500);
+        assert_eq!(
+            tabs[1 - closed].shown(),
+            ["q1 book", "book()", "done", "a1"]
+        );
+    }
+}
+
 #[test]
 fn a_claim_that_one_tab_has_won_serves_the_other_tabs_of_its_store_and_no_copy() {
     let devices = Devices::new(1);
@@ -85,15 +122,7 @@ fn a_claim_that_one_tab_has_won_serves_the_other_tabs_of_its_store_and_no_copy()
     a.restart();
     // The winner hears of no change until the end, as a tab in the background may not.
     let winner = Tab::open(a.runtime.clone(), Some((a.app().chats.clone(), CHAT)));
-    let tab = winner.clone();
-    let approved = Box::pin(async move {
-        tab.service().ready().await?;
-        let id = waiting_calls(&tab.service().chat, true)[0]
-            .get("id")
-            .string();
-        tab.decide(id.unwrap(), Decision::Approve(None)).await
-    });
-    devices.wait(&a, approved).unwrap();
+    approve_in(&devices, &a, &winner);
     devices.sync_all(&[&a]);
 
     let copy = devices.copy(&a);
