@@ -2,25 +2,26 @@
 
 use super::{
     reading::{either, id_of, text_in},
-    turn::{ForeignTurn, numbered_call_id, output_text},
+    turn::{ForeignTurn, numbered_call_id, output_text, plain_name},
     unread::Layout,
 };
 use crate::{
     base::value::{Record, Value},
-    chat::{Outcome, Role},
+    chat::Outcome,
     model::request::Endpoint,
 };
 
 const LAYOUT: Layout = Layout {
     text: &[
-        "parts",
-        "text",
-        "content",
-        "reasoning",
-        "toolInvocation",
-        "toolInvocations",
-        "experimental_attachments",
-        "source",
+        "/content",
+        "/reasoning",
+        "/parts",
+        "/parts/text",
+        "/parts/reasoning",
+        "/parts/toolInvocation",
+        "/parts/source",
+        "/toolInvocations",
+        "/experimental_attachments",
     ],
     whole: &[
         "input",
@@ -37,17 +38,20 @@ const LAYOUT: Layout = Layout {
         "filename",
         "details",
         "providerMetadata",
+        "toolMetadata",
         "callProviderMetadata",
         "resultProviderMetadata",
     ],
 };
 
-const DATA_PART: &str = "data-";
+fn is_data(part: &Value) -> bool {
+    text_in(part, "type").starts_with("data-")
+}
 
 /// The app's own data on a message. In version 4, a message with such data may otherwise look like OpenAI's.
 pub fn data_parts(message: &Value) -> Vec<Value> {
     let parts = message.field("parts").items().iter();
-    let parts = parts.filter(|part| text_in(part, "type").starts_with(DATA_PART));
+    let parts = parts.filter(|part| is_data(part));
     let notes = message.field("annotations").items().iter();
     let notes = notes.filter(|note| note.field("url_citation").is_undefined());
     let data = Some(message.field("data")).filter(|data| !data.is_blank());
@@ -94,7 +98,7 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             "source" => sources.push(part.field("source")),
             "source-url" | "source-document" => sources.push(part),
             "step-start" => {}
-            kind if kind.starts_with(DATA_PART) => {}
+            _ if is_data(part) => {}
             kind => match kind.strip_prefix("tool-") {
                 Some(name) => read_call(turn, name, part, &mut notes),
                 None => turn.lose_part(part.field("type")),
@@ -109,6 +113,12 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
             .items()
             .iter()
             .for_each(|call| read_invocation(turn, call));
+    }
+    let has_result = turn.parts.iter().any(|part| part.message.call_id.is_some());
+    if !has_result && !message.field("toolInvocations").is_blank() {
+        turn.lose(
+            "a reply's toolInvocations are left out, since its parts do not have them".to_owned(),
+        );
     }
     let has_text =
         |part: &Value| text_in(part, "type") == "text" && part.field("text").text().is_some();
@@ -129,17 +139,29 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) -> Result<(), String> {
     Ok(())
 }
 
-/// Lets the reply go back to its back end as one message with its own id, however many steps it has here.
+/// Lets the message go back to its back end as that knows it: as one message however many steps it has here, with
+/// its own id, metadata and data parts.
 fn note_for_back_end(turn: &mut ForeignTurn, message: &Value, calls: Record) {
     let own_id = id_of(message.field("id")).filter(|id| *id == turn.id);
+    let data = message
+        .field("parts")
+        .items()
+        .iter()
+        .filter(|part| is_data(part));
+    let data: Vec<_> = data.cloned().collect();
+    // A note on a call counts for all the steps before it, so the last step has all that is said once.
+    let mut once = Record::new()
+        .with_some("calls", Some(calls).filter(|calls| !calls.is_empty()))
+        .with_some("metadata", message.field("metadata").as_record().cloned())
+        .with_some("data", Some(data).filter(|data| !data.is_empty()));
+    let role = turn.role;
     let messages = turn.parts.iter_mut().rev().map(|part| &mut part.message);
-    // A note on a call counts for all the steps before it, so the last step has them all.
-    let mut calls = Some(calls).filter(|calls| !calls.is_empty());
-    for step in messages.filter(|message| message.role == Role::Assistant) {
-        let note = Record::new()
+    let mut steps = messages.filter(|message| message.role == role).peekable();
+    while let Some(step) = steps.next() {
+        let note = std::mem::take(&mut once)
             .with_some("id", own_id.clone())
-            .with_some("calls", calls.take());
-        step.echo = (!note.is_empty()).then(|| Endpoint::note_for_any_agent(note));
+            .with_some("isFirst", steps.peek().is_none().then_some(true));
+        step.echo = Some(Endpoint::note_for_any_agent(note));
     }
 }
 
@@ -201,7 +223,8 @@ fn read_call(turn: &mut ForeignTurn, name: &str, part: &Value, notes: &mut Recor
             "providerExecuted",
             part.field("providerExecuted").is_true().then_some(true),
         )
-        .with_some("isJson", is_json);
+        .with_some("isJson", is_json)
+        .with_some("name", Some(name).filter(|name| plain_name(name) != *name));
     if !note.is_empty() {
         notes.push(id, note.into());
     }

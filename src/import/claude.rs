@@ -17,19 +17,22 @@ use crate::{
 };
 
 const CHAT: Layout = Layout {
-    text: &["name"],
+    text: &["/name"],
     whole: &["chat_messages", "summary", "account", "project", "settings"],
 };
 
 const MESSAGE: Layout = Layout {
     text: &[
-        "text",
-        "content",
-        "thinking",
-        "attachments",
-        "extracted_content",
-        "files",
-        "files_v2",
+        "/text",
+        "/content",
+        "/content/text",
+        "/content/thinking",
+        "/content/content",
+        "/content/content/text",
+        "/attachments",
+        "/attachments/extracted_content",
+        "/files",
+        "/files_v2",
     ],
     whole: &[
         "input",
@@ -52,6 +55,7 @@ const MESSAGE: Layout = Layout {
         "structured_content",
         "source",
         "file_kind",
+        "file_path",
         "thumbnail_asset",
         "preview_asset",
         "document_asset",
@@ -152,7 +156,7 @@ fn read_message(turn: &mut ForeignTurn, given: &Value, artifacts: &mut Artifacts
     if !results.is_empty() {
         turn.lose_call();
     }
-    if !turn.has_answer() {
+    if !turn.has_own_text() && !only_repeats_steps(given) {
         read_text(turn, given);
     }
     if text_in(given, "stop_reason") == "max_tokens" {
@@ -181,6 +185,18 @@ fn read_message(turn: &mut ForeignTurn, given: &Value, artifacts: &mut Artifacts
             turn.missing_file(&name, NOT_IN_EXPORT);
         }
     }
+}
+
+/// A message's `text` repeats its thinking, and has a placeholder for each call and result.
+fn only_repeats_steps(given: &Value) -> bool {
+    const PLACEHOLDER: &str = "This block is not supported on your current device yet.";
+    let blocks = given.field("content").items().iter();
+    let thinking: BTreeSet<_> = blocks
+        .flat_map(|block| text_in(block, "thinking").lines())
+        .map(str::trim)
+        .collect();
+    let mut lines = text_in(given, "text").lines().map(str::trim);
+    lines.all(|line| matches!(line, "" | "```" | PLACEHOLDER) || thinking.contains(line))
 }
 
 fn read_text(turn: &mut ForeignTurn, block: &Value) {
@@ -278,7 +294,9 @@ fn read_call(
     if outcome != Some(Outcome::Error) && read_document(turn, name, input, artifacts).is_some() {
         return;
     }
-    let content = result.map_or(&Value::Undefined, |result| result.field("content"));
+    let content = result.map_or(&Value::Undefined, |result| {
+        either(result, &["content", "text"])
+    });
     // A page that a search found was shown by its title, and its text was for the model.
     let shown = |part: &Value| match part.field("url").as_str() {
         Some(url) => Some(format!("{} {url}", text_in(part, "title"))),

@@ -11,12 +11,18 @@ use super::{
 use crate::{base::value::Value, chat::Role, library::markdown::text::citation};
 
 const CHAT: Layout = Layout {
-    text: &["title"],
+    text: &["/title"],
     whole: &["mapping", "messages"],
 };
 
 const NODE: Layout = Layout {
-    text: &["message", "fragments", "content"],
+    text: &[
+        "/fragments",
+        "/fragments/content",
+        "/message",
+        "/message/fragments",
+        "/message/fragments/content",
+    ],
     whole: &[
         "parent",
         "children",

@@ -11,7 +11,10 @@ use super::{
     turn::ForeignTurn,
     unread::Layout,
 };
-use crate::base::value::{Record, Value};
+use crate::{
+    base::value::{Record, Value, json},
+    library::MAX_METADATA_BYTES,
+};
 
 const HOLDER: Layout = Layout {
     text: &[],
@@ -36,6 +39,15 @@ pub struct MessageList {
     bytes: usize,
     /// The first. A conversation with a hole in it is not imported.
     problem: Option<String>,
+}
+
+/// `None` if it has none. Fails with the reason why it cannot be kept.
+fn metadata_of(owner: &Value) -> Result<Option<&Record>, String> {
+    match owner.field("metadata") {
+        Value::Record(metadata) => Ok(Some(metadata).filter(|metadata| !metadata.is_empty())),
+        other if other.is_blank() => Ok(None),
+        _ => Err("it is not an object".to_owned()),
+    }
 }
 
 impl MessageList {
@@ -110,14 +122,11 @@ impl MessageList {
         }
         let parts = Some(ai_sdk::data_parts(given)).filter(|parts| !parts.is_empty());
         turn.add_details(Record::new().with_some("parts", parts));
-        match given.field("metadata") {
-            Value::Record(metadata) if !metadata.is_empty() => {
-                turn.add_details(Record::new().with("metadata", metadata.clone()))
+        match metadata_of(given) {
+            Ok(metadata) => {
+                turn.add_details(Record::new().with_some("metadata", metadata.cloned()))
             }
-            Value::Record(_) | Value::Undefined | Value::Null => {}
-            _ => {
-                turn.lose("a message's metadata is left out, since it is not an object".to_owned())
-            }
+            Err(cause) => turn.lose(format!("a message's metadata is left out, since {cause}")),
         }
         Ok(turn)
     }
@@ -130,19 +139,24 @@ impl MessageList {
     /// `holder` is the object that had the list, if any.
     pub fn finish(self, holder: &Value, times: Times) -> Result<Foreign, String> {
         let first = self.turns.list.iter().find_map(|turn| turn.time);
+        let metadata = metadata_of(holder).and_then(|metadata| {
+            match json::stringify(&metadata).len() > MAX_METADATA_BYTES {
+                true => Err(format!("it has more than {MAX_METADATA_BYTES} bytes")),
+                false => Ok(metadata),
+            }
+        });
         let foreign = Foreign {
             source: "messages",
             id: self.id,
-            title: holder.field("title").text(),
+            title: either(holder, &["title", "name"]).text(),
             session_id: id_of(either(holder, &["id", "chatId"])),
-            metadata: holder
-                .field("metadata")
-                .as_record()
-                .cloned()
-                .unwrap_or_default(),
+            metadata: metadata.clone().ok().flatten().cloned().unwrap_or_default(),
             head: self.turns.last_id(),
             list_has_ids: Some(self.has_ids),
-            lost: holder.as_record().and_then(|_| HOLDER.loss_in(holder)),
+            lost: metadata
+                .err()
+                .map(|cause| format!("the chat's metadata is left out, since {cause}"))
+                .or_else(|| holder.as_record().and_then(|_| HOLDER.loss_in(holder))),
             prompt: None,
             turns: self.turns,
             time: first.or(times.read(either(holder, &TIME_FIELDS))),

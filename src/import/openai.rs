@@ -15,14 +15,15 @@ use crate::{
 
 const LAYOUT: Layout = Layout {
     text: &[
-        "content",
-        "text",
-        "refusal",
-        "reasoning_content",
-        "tool_calls",
-        "function",
-        OLDER_CALL,
-        "file",
+        "/content",
+        "/content/text",
+        "/content/refusal",
+        "/content/file",
+        "/refusal",
+        "/reasoning_content",
+        "/tool_calls",
+        "/tool_calls/function",
+        "/function_call",
     ],
     whole: &[
         "arguments",
@@ -33,7 +34,6 @@ const LAYOUT: Layout = Layout {
         "file_data",
         "filename",
         "input_audio",
-        "reasoning_details",
     ],
 };
 

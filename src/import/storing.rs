@@ -22,7 +22,7 @@ use crate::{
         value::{Record, Value, json},
     },
     chat::{About, Attachment, ChatCopy, Contents, NewChat, Role},
-    library::{Library, Outcomes, Unstored, check_metadata},
+    library::{Library, Outcomes, Unstored},
     store::{Change, File, Query, StoredChat, join_chat, with_chat},
 };
 
@@ -101,7 +101,6 @@ impl NamedChat {
             About::read(&about.into()),
             Outcomes::skipped(shown, "it was imported before", "duplicate"),
         );
-        check_metadata(&about)?;
 
         let read = async |chat: StoredChat| Ok((Contents::of_file(&chat).await?, chat.about()));
         let present = match outcomes.is_taken(&name).await? {

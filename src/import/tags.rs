@@ -5,6 +5,8 @@ use std::borrow::Cow;
 
 use crate::library::markdown::text::escaped_line;
 
+const WRITING: &str = ":::writing";
+
 pub struct Tag<'a> {
     pub name: &'static str,
     attributes: &'a str,
@@ -96,49 +98,66 @@ fn attribute_in<'a>(attributes: &'a str, name: &str) -> Option<&'a str> {
     None
 }
 
+/// Finds `:::writing{…}` in a line. Gives what is before it, its attributes, and what is after it.
+fn opening_in(line: &str) -> Option<(&str, String, &str)> {
+    let (before, rest) = line.split_once(WRITING)?;
+    let Some(rest) = rest.strip_prefix('{') else {
+        return (before.trim().is_empty() && rest.trim().is_empty())
+            .then(|| ("", String::new(), ""));
+    };
+    let (mut is_quoted, mut previous) = (false, ' ');
+    let ends = |c| {
+        is_quoted ^= c == '"' && previous != '\\';
+        previous = c;
+        c == '}' && !is_quoted
+    };
+    let (attributes, after) = rest.split_once(ends).or(rest.split_once('}'))?;
+    let is_code = before.matches('`').count() % 2 == 1;
+    (!is_code).then(|| (before, attributes.replace("\\\"", "&quot;"), after))
+}
+
 /// OpenAI's models put a letter or an essay between `:::writing{…}` and `:::`, which their page shows as a box.
-/// Gives the text without those lines, and with the heading that the box had.
+/// Gives the text without those marks, and with the heading that the box had.
 pub fn without_writing_fences(text: &str) -> Cow<'_, str> {
-    const OPENING: &str = ":::writing";
-    if !text.contains(OPENING) {
+    const HEADINGS: [(&str, &str); 5] = [
+        ("title", ""),
+        ("recipient", "To: "),
+        ("cc", "Cc: "),
+        ("bcc", "Bcc: "),
+        ("subject", "Subject: "),
+    ];
+    if !text.contains(WRITING) {
         return text.into();
     }
-    let (mut lines, mut is_open, mut is_code) = (Vec::new(), false, false);
-    for line in text.lines() {
+    let (mut shown, mut is_open, mut is_code) = (String::new(), false, false);
+    let end_paragraph = |shown: &mut String| {
+        shown.truncate(shown.trim_end().len());
+        shown.push_str("\n\n");
+    };
+    for mut line in text.split_inclusive('\n') {
         is_code ^= line.trim_start().starts_with("```");
-        let opening = line
-            .trim()
-            .strip_prefix(OPENING)
-            .filter(|rest| rest.is_empty() || rest.starts_with('{'));
-        match (opening, line.trim_end().strip_suffix(":::")) {
-            (Some(attributes), _) if !is_code => {
-                let attributes = attributes.trim_start_matches('{');
-                let heading = |(name, label): (&str, &str)| {
-                    let value =
-                        attribute_in(attributes, name).filter(|value| !value.trim().is_empty())?;
-                    Some(format!("**{label}{}**\n", escaped_line(value)))
-                };
-                lines.extend(
-                    lines
-                        .last()
-                        .is_some_and(|last: &String| !last.is_empty())
-                        .then(String::new),
-                );
-                let names = [
-                    ("title", ""),
-                    ("recipient", "To: "),
-                    ("subject", "Subject: "),
-                ];
-                lines.extend(names.into_iter().filter_map(heading));
-                is_open = true;
+        if let Some((before, attributes, after)) = opening_in(line).filter(|_| !is_code) {
+            shown += before;
+            end_paragraph(&mut shown);
+            for (name, label) in HEADINGS {
+                let value =
+                    attribute_in(&attributes, name).filter(|value| !value.trim().is_empty());
+                shown
+                    .extend(value.map(|value| {
+                        format!("**{label}{}**\n\n", escaped_line(&unescaped(value)))
+                    }));
             }
-            (_, Some(last)) if is_open && !is_code => {
-                lines.push(last.trim_end().to_owned());
+            (line, is_open) = (after.trim_start(), true);
+        }
+        match line.trim_end().strip_suffix(":::") {
+            Some(last) if is_open && !is_code => {
+                shown += last;
+                end_paragraph(&mut shown);
                 is_open = false;
             }
-            _ if line.is_empty() && !is_code && lines.last().is_some_and(String::is_empty) => {}
-            _ => lines.push(line.to_owned()),
+            _ if line == "\n" && !is_code && shown.ends_with("\n\n") => {}
+            _ => shown += line,
         }
     }
-    lines.join("\n").trim_end().to_owned().into()
+    shown.trim().to_owned().into()
 }

@@ -16,6 +16,8 @@ use crate::{
 
 /// Claude and LibreChat give a first message a parent whose id starts this way.
 const NO_PARENT: &str = "00000000-";
+const PLACED_BY_TIME: &str =
+    "a message's link to the one before it is lost, so it is placed by its time";
 
 /// A message of the source with its place in the tree.
 pub struct Node<'a> {
@@ -185,43 +187,56 @@ impl Turns {
             groups.join(at, parent.unwrap_or(at));
         }
         let have_children: BTreeSet<_> = parents.iter().flatten().collect();
-        let (mut last, mut last_question) = (None::<(usize, Rc<str>)>, None);
-        let (mut links_of_roots, mut guessed) = (BTreeSet::new(), Vec::new());
+        // The latest message, the latest that is not linked to that one, and the latest question.
+        let [mut last, mut last_apart, mut last_question]: [Option<(usize, Rc<str>)>; 3] =
+            Default::default();
+        // Turns that name one lost parent are versions of each other, so all go where the first did.
+        let (mut places, mut guessed) = (BTreeMap::new(), Vec::new());
         for at in self.in_order() {
             let (Some(turn), Some(parent)) = (self.list.get_mut(at), parents.get(at)) else {
                 continue;
             };
-            if parent.is_none() {
-                let is_reply = turn.role == Role::Assistant && !turn.is_empty();
-                let is_marked_first = turn.parent.as_ref().is_none_or(|link| {
-                    link.starts_with(NO_PARENT) || links_of_roots.contains(link)
-                });
-                let is_stray = match is_marked_first {
-                    true => is_reply && last_question.is_some(),
-                    false => !turn.is_empty() || have_children.contains(&at),
-                };
+            let is_reply = turn.role == Role::Assistant && !turn.is_empty();
+            let is_stray = match &turn.parent {
+                _ if parent.is_some() => false,
+                Some(link) if !link.starts_with(NO_PARENT) => {
+                    !turn.is_empty() || have_children.contains(&at)
+                }
+                _ => is_reply && last_question.is_some(),
+            };
+            if is_stray {
+                let link = turn
+                    .parent
+                    .clone()
+                    .filter(|link| !link.is_empty() && !link.starts_with(NO_PARENT));
                 // A reply without a time is most likely another version of the last reply.
                 let asked = last_question
-                    .as_ref()
+                    .clone()
                     .filter(|_| is_reply && turn.time.is_none());
-                let before = asked.or(last.as_ref());
-                match before.filter(|(before, _)| is_stray && groups.join(at, *before)) {
-                    Some((_, id)) => {
-                        turn.parent = Some(id.clone());
-                        turn.lose("a message's link to the one before it is lost, so it is placed by its time".to_owned());
-                        guessed.extend(turn.time.is_none().then(|| turn.id.clone()));
-                    }
-                    None => {
-                        links_of_roots.extend(turn.parent.clone().filter(|link| !link.is_empty()))
-                    }
+                let candidates = match link.as_ref().and_then(|link| places.get(link)) {
+                    Some(place) => vec![Option::clone(place)],
+                    None => vec![asked, last.clone(), last_apart.clone()],
+                };
+                let place = candidates
+                    .into_iter()
+                    .flatten()
+                    .find(|(before, _)| groups.join(at, *before));
+                places.extend(link.map(|link| (link, place.clone())));
+                if let Some((_, id)) = place {
+                    turn.parent = Some(id);
+                    turn.lose(PLACED_BY_TIME.to_owned());
+                    guessed.extend(turn.time.is_none().then(|| turn.id.clone()));
                 }
             }
             if !turn.is_empty() {
-                last = Some((at, turn.id.clone()));
-                last_question = last
-                    .clone()
-                    .filter(|_| turn.role == Role::User)
-                    .or(last_question);
+                // A question may have the time of its answer, and come after it in the file.
+                let is_answered = |(last, _): &(usize, _)| parents.get(*last) == Some(&Some(at));
+                let own = (at, turn.id.clone());
+                let earlier = last.replace(last.clone().filter(is_answered).unwrap_or(own.clone()));
+                last_apart = earlier
+                    .filter(|(earlier, _)| groups.find(*earlier) != groups.find(at))
+                    .or(last_apart);
+                last_question = (turn.role == Role::User).then_some(own).or(last_question);
             }
         }
         guessed

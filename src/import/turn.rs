@@ -15,7 +15,7 @@ use crate::{
     },
     chat::{Message, Outcome, Role, one_line},
     library::markdown::text::{escaped_line, fenced, is_web_url},
-    model::{Call, check_call_count},
+    model::{Call, check_call_count, reply::MAX_NOTES},
 };
 
 /// The most that servers take in a tool's name.
@@ -144,15 +144,7 @@ impl ForeignTurn {
         result: &str,
         outcome: Option<Outcome>,
     ) {
-        let plain = |c: char| {
-            if c.is_ascii_alphanumeric() || c == '-' {
-                c
-            } else {
-                '_'
-            }
-        };
-        let name: String = name.chars().map(plain).take(MAX_NAME_CHARS).collect();
-        let name = if name.is_empty() { "tool" } else { &name };
+        let name = &*plain_name(name);
         let parsed = input.as_str().and_then(|text| json::parse(text).ok());
         let arguments = match parsed.as_ref().unwrap_or(input) {
             Value::Record(arguments) => arguments.clone(),
@@ -235,7 +227,8 @@ impl ForeignTurn {
                 .ok()
                 .flatten()
                 .unwrap_or_default();
-            if !sources.iter().any(is_same) {
+            let is_full = sources.len() == MAX_NOTES;
+            if !is_full && !sources.iter().any(is_same) {
                 sources.push(source);
             }
             answer.details.set("sources", sources);
@@ -297,6 +290,21 @@ impl ForeignTurn {
             }
         }
         self.parts
+    }
+}
+
+/// A tool's name as every server takes it.
+pub fn plain_name(name: &str) -> String {
+    let plain = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            c
+        } else {
+            '_'
+        }
+    };
+    match name {
+        "" => "tool".to_owned(),
+        _ => name.chars().map(plain).take(MAX_NAME_CHARS).collect(),
     }
 }
 

@@ -1,18 +1,24 @@
 //! Finds text in the file that an importer did not read, as after a change of the source's format.
 
+use std::cell::Cell;
+
 use super::turn::ForeignTurn;
 use crate::{
     base::value::Value,
     chat::{Role, one_line},
 };
 
-/// The fields that an importer knows, by their keys at any depth. Text under any other key is reported.
+/// The fields that an importer knows. Text in any other field is reported.
 pub struct Layout {
-    /// The fields whose text is read, and the lists and objects that hold those.
+    /// The paths of the fields whose text is read, and of the lists and objects that hold those. A list's items
+    /// add nothing to a path.
     pub text: &'static [&'static str],
-    /// The fields that are kept whole, or that docs/library.md says are dropped.
+    /// The keys, at any depth, of the fields that are kept whole, or that docs/library.md says are dropped.
     pub whole: &'static [&'static str],
 }
+
+/// Each search for a string reads the whole turn. Past this many, a string counts as lost without one.
+const MAX_SEARCHES: u32 = 100;
 
 /// A key that is one of these words, or ends with one, labels a message and is no part of what it says.
 const LABELS: [&str; 24] = [
@@ -60,9 +66,11 @@ fn is_prose(text: &str) -> bool {
 }
 
 /// A string of the file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Found<'a> {
     text: &'a str,
+    /// The last known field on the way to it.
+    path: &'static str,
     /// The first unknown key on the way to it, if there is one.
     unknown: Option<&'a str>,
     /// It is in a part that has no known field, so nothing of that part was read.
@@ -70,11 +78,18 @@ struct Found<'a> {
 }
 
 impl Layout {
-    fn knows(&self, key: &str) -> bool {
-        self.text.contains(&key) || self.whole.contains(&key)
+    /// The path of `key` within the field `path`, if it is one of those that are read.
+    fn path_of(&self, path: &str, key: &str) -> Option<&'static str> {
+        let is_own = |known: &&str| {
+            known
+                .strip_prefix(path)
+                .and_then(|rest| rest.strip_prefix('/'))
+                == Some(key)
+        };
+        self.text.iter().copied().find(is_own)
     }
 
-    /// Gives the longest string below `value` that passes the test. Only `place` says how `value` was reached.
+    /// Gives the longest string below `value` that passes the test. `place` says how `value` was reached.
     fn longest<'a>(
         &self,
         value: &'a Value,
@@ -82,6 +97,8 @@ impl Layout {
         test: &dyn Fn(Found) -> bool,
     ) -> Option<Found<'a>> {
         let length = |found: &Found| found.text.len();
+        let is_known =
+            |key: &str| self.whole.contains(&key) || self.path_of(place.path, key).is_some();
         match value {
             Value::String(text) => Some(Found {
                 text: text.trim(),
@@ -92,7 +109,7 @@ impl Layout {
                 let in_item = |item: &'a Value| {
                     let is_in_unread_part = place.is_in_unread_part
                         || (place.unknown.is_none()
-                            && !item.fields().any(|(key, _)| self.knows(key)));
+                            && !item.fields().any(|(key, _)| is_known(key)));
                     self.longest(
                         item,
                         Found {
@@ -106,13 +123,16 @@ impl Layout {
             }
             _ => {
                 let in_field = |(key, value): (&'a str, &'a Value)| {
-                    let unknown = match place.unknown {
-                        _ if self.text.contains(&key) => place.unknown,
-                        None if self.whole.contains(&key) => return None,
+                    let place = match (place.unknown, self.path_of(place.path, key)) {
+                        (None, Some(path)) => Found { path, ..place },
+                        (None, None) if self.whole.contains(&key) => return None,
                         _ if is_label(key) => return None,
-                        outer => outer.or(Some(key)),
+                        (outer, _) => Found {
+                            unknown: outer.or(Some(key)),
+                            ..place
+                        },
                     };
-                    self.longest(value, Found { unknown, ..place }, test)
+                    self.longest(value, place, test)
                 };
                 value.fields().filter_map(in_field).max_by_key(length)
             }
@@ -121,12 +141,7 @@ impl Layout {
 
     /// Describes the longest string that passes the test, as the loss of `owner`.
     fn loss(&self, value: &Value, owner: &str, test: &dyn Fn(Found) -> bool) -> Option<String> {
-        let start = Found {
-            text: "",
-            unknown: None,
-            is_in_unread_part: false,
-        };
-        let Found { text, unknown, .. } = self.longest(value, start, test)?;
+        let Found { text, unknown, .. } = self.longest(value, Found::default(), test)?;
         let field = unknown.map(|key| format!(" in the unknown field \"{}\"", one_line(key, 40)));
         let (field, text) = (field.unwrap_or_default(), one_line(text, 60));
         Some(format!(
@@ -148,18 +163,17 @@ impl ForeignTurn {
     pub fn account_for(&mut self, given: &Value, layout: &Layout) {
         let lacks_answer = !self.has_answer();
         let lacks_all = self.lost.is_empty() && self.parts.iter().all(|part| part.says_nothing());
+        let searches = Cell::new(0);
         let is_kept = |text: &str| {
-            self.parts
-                .iter()
-                .any(|part| part.message.content.contains(text))
+            let mut messages = self.parts.iter().map(|part| &part.message);
+            searches.replace(searches.get() + 1) < MAX_SEARCHES
+                && messages.any(|message| message.content.contains(text))
         };
-        let is_lost = |found: Found| match found.unknown {
+        let may_be_lost = |found: Found| match found.unknown {
             None => lacks_all,
-            Some(_) => {
-                (lacks_answer || found.is_in_unread_part || is_prose(found.text))
-                    && !is_kept(found.text)
-            }
+            Some(_) => lacks_answer || found.is_in_unread_part || is_prose(found.text),
         };
+        let is_lost = |found: Found| may_be_lost(found) && !is_kept(found.text);
         let owner = match self.role {
             Role::User => "a question",
             Role::Assistant => "a reply",

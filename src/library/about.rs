@@ -12,7 +12,7 @@ use crate::{
 
 const MAX_TITLE_BYTES: usize = 1000;
 /// Every chat's metadata is in each `list()`.
-const MAX_METADATA_BYTES: usize = 64 << 10;
+pub const MAX_METADATA_BYTES: usize = 64 << 10;
 
 /// Null for a blank one, which goes back to the default.
 fn checked_title(title: &str) -> Result<Value> {
@@ -24,7 +24,7 @@ fn checked_title(title: &str) -> Result<Value> {
     Ok(Some(trim(title)).filter(|title| !title.is_empty()).into())
 }
 
-pub fn check_metadata(about: &About) -> Result<()> {
+fn check_metadata(about: &About) -> Result<()> {
     if json::stringify(&about.metadata()).len() > MAX_METADATA_BYTES {
         return Err(Kind::LimitExceeded.error(format!(
             "a chat's metadata has at most {MAX_METADATA_BYTES} bytes as JSON"

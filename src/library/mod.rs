@@ -27,7 +27,7 @@ use std::{
     rc::Rc,
 };
 
-pub use about::check_metadata;
+pub use about::MAX_METADATA_BYTES;
 #[cfg(feature = "transfer")]
 pub use backup::{BackedUp, MANIFEST, manifest_of};
 #[cfg(feature = "transfer")]

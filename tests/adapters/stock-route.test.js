@@ -374,7 +374,8 @@ describe('an imported chat', () => {
     const [chat] = JSON.parse(readFileSync(new URL('../fixtures/exports/ai-sdk-chats.json', import.meta.url), 'utf8'));
     chat.messages
       .at(-1)
-      .parts.push({ type: 'tool-tide', toolCallId: 'call-3', state: 'output-available', input: {}, output: 9 });
+      .parts.push({ type: 'tool-harbour.tide', toolCallId: 'call-3', state: 'output-available', input: {}, output: 9 });
+    chat.messages.push({ id: 'long-a3', role: 'assistant', parts: [{ type: 'text', text: 'More' }] });
     const [route, storage] = [stockRoute(), memory()];
     const { imported } = await new ChatLibrary(storage).import(new Blob([JSON.stringify(chat)]));
     const service = await ChatService.create({
@@ -391,6 +392,8 @@ describe('an imported chat', () => {
         ...parts.filter((part) => part.toolCallId).map(({ type, toolCallId }) => type + toolCallId),
       ]);
     assert.deepEqual([id, idsOf(messages.slice(0, -1)), route.errors], [chat.id, idsOf(chat.messages), []]);
-    assert.equal(messages.at(-2).parts.at(-1).output, 9);
+    assert.equal(messages.at(-3).parts.find(({ toolCallId }) => toolCallId).output, 9);
+    const dataOf = ({ metadata, parts }) => [metadata, parts.filter(({ type }) => type.startsWith('data-'))];
+    assert.deepEqual(messages.slice(0, -1).map(dataOf), chat.messages.map(dataOf));
   });
 });

@@ -18,7 +18,7 @@ use super::{
 use crate::{base::value::Value, chat::Role, library::markdown::text::fenced};
 
 const CHAT: Layout = Layout {
-    text: &["title"],
+    text: &["/title"],
     whole: &[
         "mapping",
         "moderation_results",
@@ -29,7 +29,16 @@ const CHAT: Layout = Layout {
 };
 
 const NODE: Layout = Layout {
-    text: &["message", "content", "parts", "text", "result", "thoughts"],
+    text: &[
+        "/message",
+        "/message/content",
+        "/message/content/text",
+        "/message/content/result",
+        "/message/content/parts",
+        "/message/content/parts/text",
+        "/message/content/thoughts",
+        "/message/content/thoughts/content",
+    ],
     whole: &[
         "parent",
         "children",
@@ -124,10 +133,7 @@ pub fn read(conversation: &Value, times: Times, index: &FileIndex) -> Result<For
     {
         let mut above = call.id;
         while let Some(result) = result_after.remove(&Some(above)) {
-            results
-                .entry(call.id)
-                .or_default()
-                .push(result.given.field("message"));
+            results.entry(call.id).or_default().push(result.given);
             taken.insert(result.id);
             above = result.id;
         }
@@ -147,9 +153,15 @@ pub fn read(conversation: &Value, times: Times, index: &FileIndex) -> Result<For
             _ if taken.contains(node.id) => {}
             Some(tool) => {
                 let results = results.remove(node.id).unwrap_or_default();
-                tools::read_call(&mut turn, tool, message, &results, index);
+                let messages: Vec<_> = results
+                    .iter()
+                    .map(|result| result.field("message"))
+                    .collect();
+                tools::read_call(&mut turn, tool, message, &messages, index);
                 if !turn.is_empty() {
-                    let read = results.into_iter().chain([node.given]);
+                    let is_shown =
+                        |result: &&Value| tools::shown_text(result.field("message")).is_some();
+                    let read = results.into_iter().filter(is_shown).chain([node.given]);
                     read.for_each(|given| turn.account_for(given, &NODE));
                 }
             }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Scraped pages, errors and the notes of image tools were for the model alone.
-fn shown_text(result: &Value) -> Option<String> {
+pub fn shown_text(result: &Value) -> Option<String> {
     let (tool, kind) = (text_in(result.field("author"), "name"), kind_of(result));
     let is_for_model = is_hidden(result)
         || kind == "system_error"

@@ -19,8 +19,9 @@ use crate::{
 };
 
 const CHAT: Layout = Layout {
-    text: &["title", "options", "promptPrefix"],
+    text: &["/title", "/options", "/options/promptPrefix"],
     whole: &[
+        "title",
         "messages",
         "messagesTree",
         "greeting",
@@ -32,7 +33,16 @@ const CHAT: Layout = Layout {
 };
 
 const MESSAGE: Layout = Layout {
-    text: &["text", "content", "think", "value", "tool_call", "function"],
+    text: &[
+        "/text",
+        "/content",
+        "/content/text",
+        "/content/text/value",
+        "/content/think",
+        "/content/think/value",
+        "/content/tool_call",
+        "/content/tool_call/function",
+    ],
     whole: &[
         "args",
         "arguments",
@@ -132,7 +142,7 @@ fn read_message(turn: &mut ForeignTurn, message: &Value) {
             _ => turn.lose_part(part.field("type")),
         }
     }
-    if !turn.has_answer() {
+    if !turn.has_own_text() {
         turn.text(text_in(message, "text"));
     }
     if message.field("unfinished").is_true() {

@@ -17,19 +17,32 @@ use crate::{
 
 pub const LAYOUT: Layout = Layout {
     text: &[
-        "content",
-        "text",
-        "output",
-        "reasoning_content",
-        "merged",
-        "files",
-        "file",
-        "data",
-        "content_list",
-        "extra",
-        "summary_title",
-        "summary_thought",
-        "function_call",
+        "/content",
+        "/content/text",
+        "/reasoning_content",
+        "/merged",
+        "/merged/content",
+        "/output",
+        "/output/content",
+        "/output/content/text",
+        "/output/files",
+        "/output/output",
+        "/output/output/text",
+        "/files",
+        "/files/content",
+        "/files/data",
+        "/files/data/content",
+        "/files/file",
+        "/files/file/data",
+        "/files/file/data/content",
+        "/content_list",
+        "/content_list/content",
+        "/content_list/function_call",
+        "/content_list/extra",
+        "/content_list/extra/summary_title",
+        "/content_list/extra/summary_title/content",
+        "/content_list/extra/summary_thought",
+        "/content_list/extra/summary_thought/content",
     ],
     whole: &[
         "originalContent",
@@ -55,6 +68,7 @@ pub const LAYOUT: Layout = Layout {
         "reasoning_details",
         "filename",
         "hash",
+        "title",
         "path",
         "collection",
         "image_url",
@@ -65,6 +79,10 @@ pub const LAYOUT: Layout = Layout {
         "description",
         "knowledge",
         "contextSummary",
+        "time_range",
+        "md",
+        "html",
+        "json",
     ],
 };
 
@@ -115,13 +133,19 @@ fn read_content(turn: &mut ForeignTurn, content: &Value, with_steps: bool) {
 }
 
 pub fn read(turn: &mut ForeignTurn, message: &Value) {
-    read_output(turn, message.field("output").items(), !is_edited(message));
+    let is_edited = is_edited(message);
+    read_output(turn, message.field("output").items(), !is_edited);
     qwen::read(turn, message.field("content_list").items());
     let has_steps = !turn.is_empty();
     if !has_steps {
         turn.reasoning(text_in(message, "reasoning_content"));
     }
-    if !turn.has_own_text() {
+    let output = message.field("output").items().iter();
+    let mut answers = output
+        .filter(|item| text_in(item, "type") == "message")
+        .map(text_of);
+    let is_qwens = !message.field("content_list").is_blank() && turn.has_own_text();
+    if is_edited || !(is_qwens || answers.any(|text| !text.trim().is_empty())) {
         read_content(turn, message.field("content"), !has_steps);
     }
     if let Some(merged) = message.field("merged").field("content").text() {
@@ -140,18 +164,31 @@ pub fn read(turn: &mut ForeignTurn, message: &Value) {
             );
         }
     }
-    for file in message.field("files").items() {
+    read_files(turn, message);
+    let error = message.field("error").field("content");
+    if !error.is_blank() {
+        let error = one_line(&output_text(error), 100);
+        turn.lose(format!("a reply ended in an error: {error}"));
+    }
+}
+
+/// Reads the files of a message, or of a tool's result.
+fn read_files(turn: &mut ForeignTurn, holder: &Value) {
+    for file in holder.field("files").items() {
         let name = either(file, &["name", "type"]).as_str().unwrap_or("file");
-        match file.field("file").field("data").field("content").text() {
+        let (upload, note) = (
+            file.field("file").field("data"),
+            file.field("data").field("content"),
+        );
+        let texts = [
+            upload.field("content"),
+            note.field("md"),
+            file.field("content"),
+        ];
+        match texts.into_iter().find_map(Value::text) {
             Some(text) => turn.extracted_text(name, &text),
             None => turn.file_at(name, text_in(file, "url")),
         }
-    }
-    if let Some(error) = message.field("error").field("content").text() {
-        turn.lose(format!(
-            "a reply ended in an error: {}",
-            one_line(&error, 100)
-        ));
     }
 }
 
@@ -179,14 +216,16 @@ fn read_output(turn: &mut ForeignTurn, output: &[Value], with_text: bool) {
             ),
             "function_call" => {
                 let result = results.get_mut(text_in(item, "call_id")).and_then(Vec::pop);
-                let result = result.map(|result| output_text(result.field("output")));
                 let outcome = result.is_none().then_some(Outcome::Unknown);
+                let result = result.unwrap_or(&Value::Undefined);
+                let text = output_text(result.field("output"));
                 turn.call(
                     text_in(item, "name"),
                     item.field("arguments"),
-                    &result.unwrap_or_default(),
+                    &text,
                     outcome,
                 );
+                read_files(turn, result);
             }
             "message" | "function_call_output" | "open_webui:context_compaction" => {}
             _ => turn.lose_part(item.field("type")),

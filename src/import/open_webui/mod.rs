@@ -3,7 +3,7 @@
 mod message;
 mod qwen;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     conversation::Foreign,
@@ -14,7 +14,19 @@ use super::{
 use crate::{base::value::Value, chat::Role};
 
 const CHAT: Layout = Layout {
-    text: &["chat", "history", "title", "params", "system"],
+    text: &[
+        "/title",
+        "/system",
+        "/history",
+        "/params",
+        "/params/system",
+        "/chat",
+        "/chat/title",
+        "/chat/system",
+        "/chat/history",
+        "/chat/params",
+        "/chat/params/system",
+    ],
     whole: &[
         "messages",
         "meta",
@@ -25,6 +37,8 @@ const CHAT: Layout = Layout {
         "variables",
         "options",
         "stop",
+        "template",
+        "custom_params",
     ],
 };
 
@@ -55,36 +69,50 @@ fn role_in(node: &Node, turns: &Turns) -> Result<Role, String> {
     }
 }
 
+/// The chat's `list` repeats its active branch, and so has the messages and links that the history may have lost.
+/// It may also have messages that were deleted since, so only those that the history leads to are taken.
+fn nodes_of<'a>(history: &'a Value, list: &[(&'a str, &'a Value)]) -> Vec<Node<'a>> {
+    let mut nodes: Vec<_> = history.field("messages").fields().collect();
+    let mut ids: BTreeSet<_> = nodes.iter().map(|(id, _)| *id).collect();
+    let links = nodes.iter().map(|(_, node)| text_in(node, "parentId"));
+    let mut wanted: BTreeSet<_> = links.chain([text_in(history, "currentId")]).collect();
+    let (takes_all, own) = (nodes.is_empty(), nodes.len());
+    for &(id, copy) in list.iter().rev() {
+        if (takes_all || wanted.contains(id)) && ids.insert(id) {
+            wanted.insert(text_in(copy, "parentId"));
+            nodes.push((id, copy));
+        }
+    }
+    nodes.get_mut(own..).unwrap_or_default().reverse();
+    let pairs = list.iter().skip(1).zip(list);
+    let before: BTreeMap<_, _> = pairs.map(|((id, _), (before, _))| (*id, *before)).collect();
+    let mut nodes = linked(&nodes, "parentId", "childrenIds");
+    for node in &mut nodes {
+        if let Some(before) = before.get(node.id).filter(|before| ids.contains(*before))
+            && node
+                .parent
+                .as_deref()
+                .is_none_or(|parent| !ids.contains(parent))
+        {
+            node.parent = Some((*before).into());
+        }
+    }
+    nodes
+}
+
 pub fn read(item: &Value, times: Times) -> Foreign {
     let (chat, mut turns) = (chat_of(item), Turns::default());
     let history = chat.field("history");
-    let mut nodes: Vec<_> = history.field("messages").fields().collect();
-    // The chat's list repeats its active branch, and so may have what the history has lost.
     let listed = chat.field("messages").items();
     let numbers: Vec<_> = (0..listed.len()).map(|at| format!("m{at}")).collect();
-    let copies =
-        listed
-            .iter()
-            .zip(&numbers)
-            .filter_map(|(copy, number)| match text_in(copy, "id") {
-                "" => nodes.is_empty().then_some((number.as_str(), copy)),
-                id => Some((id, copy)),
-            });
-    let copies: Vec<_> = copies.collect();
-    let in_history: BTreeMap<_, _> = nodes.iter().copied().collect();
-    nodes.extend(copies.iter().filter(|(id, _)| !in_history.contains_key(id)));
-    let copies: BTreeMap<_, _> = copies.into_iter().collect();
-
+    let ids = listed
+        .iter()
+        .zip(&numbers)
+        .map(|(copy, number)| copy.field("id").as_str().unwrap_or(number));
+    let list: Vec<_> = ids.zip(listed).collect();
+    let copies: BTreeMap<_, _> = list.iter().copied().collect();
+    let nodes = nodes_of(history, &list);
     let mut head = id_of(history.field("currentId"));
-    let mut nodes = linked(&nodes, "parentId", "childrenIds");
-    // A chat from before there were branches has only the list, without links.
-    let mut before = None;
-    for node in nodes.iter_mut().filter(|_| in_history.is_empty()) {
-        let previous = before.replace(node.id.into());
-        if node.parent.as_deref() == Some("") {
-            node.parent = previous;
-        }
-    }
     for node in with_roles_first(nodes, |message| message.field("role").is_blank()) {
         let (role, given) = (role_in(&node, &turns), node.given);
         let mut turn = turns.begin(

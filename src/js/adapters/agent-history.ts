@@ -6,6 +6,8 @@ import { digest } from './digest.js';
 export interface EntryNote {
   /** Whether the result's text is JSON, if its first character would mislead. */
   isJson?: boolean;
+  /** The tool's name at the back end, if an import has made it plain. */
+  name?: string;
   dynamic?: boolean;
   providerExecuted?: boolean;
   resultMetadata?: object;
@@ -25,6 +27,10 @@ interface AgentNote {
   /** The response took back some of what it had streamed. */
   hadResets?: boolean;
   state?: unknown;
+  /** An import notes which step began a message of the back end, and that message's own metadata and data parts. */
+  isFirst?: boolean;
+  metadata?: object;
+  data?: object[];
   calls?: Record<string, EntryNote>;
 }
 

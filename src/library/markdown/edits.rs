@@ -50,7 +50,9 @@ impl Verbatim {
             .map(|(_, range)| range)
             .collect();
         let mut start = 0;
-        for word in text.split_inclusive([' ', '\n', '|']) {
+        for word in text
+            .split_inclusive(|c: char| " \n|".contains(c) || !(c.is_ascii() || c.is_alphanumeric()))
+        {
             let address = word.find("://").or_else(|| word.find("www."));
             ranges.extend(address.map(|at| start + at..start + word.len() - 1));
             start += word.len();

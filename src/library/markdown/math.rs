@@ -6,9 +6,9 @@ use super::edits::{Edit, Verbatim, around};
 /// A longer stretch is no formula. The bound also keeps the search for a closing delimiter short.
 const MAX_FORMULA_BYTES: usize = 8 << 10;
 
-/// The environments of TeX that are a displayed formula without any other delimiters.
-const ENVIRONMENTS: [&str; 8] = [
-    "align", "aligned", "alignat", "cases", "eqnarray", "equation", "gather", "multline",
+/// The ends of the names of those environments of TeX that are a displayed formula without any other delimiters.
+const ENVIRONMENTS: [&str; 9] = [
+    "align", "aligned", "alignat", "array", "cases", "equation", "gather", "matrix", "multline",
 ];
 
 struct Formula<'a> {
@@ -41,11 +41,38 @@ fn is_fragment(text: &str) -> bool {
         || !text.contains(|c: char| c.is_alphanumeric() || !c.is_ascii() || "\\*+<=>|~".contains(c))
 }
 
+/// Whether it has a command or a relation, which prose between two prices hardly has.
+fn has_tex(text: &str) -> bool {
+    text.contains(['\\', '^', '_', '=', '<', '>', '+'])
+}
+
+/// Whether it reads as a stretch of a sentence or a table's row. A formula with words has a command for them.
+fn is_prose(text: &str) -> bool {
+    let is_word = |word: &&str| {
+        word.len() > 1
+            && word
+                .trim_end_matches([',', '.'])
+                .chars()
+                .all(char::is_alphabetic)
+    };
+    let is_wide_sign = |c| matches!(c, '\u{3000}'..='\u{303f}' | '\u{ff00}'..='\u{ffef}');
+    let first_bracket = text.chars().find(|c| "()[]".contains(*c));
+    !text.contains('\\')
+        && (text.split(' ').filter(is_word).count() > 2
+            || text.contains(is_wide_sign)
+            || text.contains("**")
+            || first_bracket == Some(')'))
+}
+
 /// A dollar is more often money or a variable, so a single one needs good evidence.
 fn is_inline_math(before: &str, text: &str, after: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
-    let hugs = text.trim() == text && !after.starts_with(|c| c == '$' || is_digit(c));
-    let is_tex = text.starts_with(['\\', '^', '_']);
+    let is_padded = text.starts_with(' ')
+        && text.ends_with(' ')
+        && has_tex(text)
+        && !before.trim_end().ends_with(is_digit);
+    let is_closed =
+        (text.trim() == text || is_padded) && !after.starts_with(|c| c == '$' || is_digit(c));
     let after_number = text.trim_start_matches(|c| is_digit(c) || c == '.' || c == ',');
     let is_price_then_words = text.starts_with(is_digit)
         && !text.contains(['\\', '^', '_', '='])
@@ -56,9 +83,28 @@ fn is_inline_math(before: &str, text: &str, after: &str) -> bool {
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .next();
     let ends_word = matches!(ending, Some("" | "st" | "nd" | "rd" | "th" | "s"));
-    hugs && !is_fragment(text)
-        && !is_price_then_words
-        && (is_tex || (ends_word && !before.ends_with(is_digit)))
+    is_closed
+        && !(is_fragment(text) || is_prose(text) || is_price_then_words)
+        && (text.starts_with(['\\', '^', '_']) || (ends_word && !before.ends_with(is_digit)))
+}
+
+/// Two dollars also rate a restaurant's prices. `line` is what stands before them on their line.
+fn is_displayed_math(line: &str, text: &str, after: &str) -> bool {
+    let is_block = text.trim_start_matches(' ').starts_with('\n');
+    let closes_alone = text
+        .rsplit('\n')
+        .next()
+        .is_some_and(|last| marks_of(last) == last);
+    match () {
+        () if text.starts_with('$') || after.starts_with('$') => false,
+        () if is_block && marks_of(line) == line => true,
+        () if is_block => closes_alone,
+        () if text.contains("\n\n") || is_fragment(text) => false,
+        () if text.starts_with(' ') || text.contains('\n') => {
+            (has_tex(text) && !is_prose(text)) || !(has_words(text) || text.contains(['|', '\n']))
+        }
+        () => true,
+    }
 }
 
 /// Gives the TeX up to `closing`. A backslash protects the sign after it, as in `\$` and `\\`.
@@ -78,8 +124,11 @@ fn up_to<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
 
 fn environment_at(rest: &str) -> Option<Formula<'_>> {
     let name = rest.strip_prefix("\\begin{")?;
-    let name =
-        up_to(name, "{", "}").filter(|name| ENVIRONMENTS.contains(&name.trim_end_matches('*')))?;
+    let name = up_to(name, "{", "}").filter(|name| {
+        ENVIRONMENTS
+            .iter()
+            .any(|end| name.trim_end_matches('*').ends_with(end))
+    })?;
     let (opening, closing) = (format!("\\begin{{{name}}}"), format!("\\end{{{name}}}"));
     let body = up_to(rest.get(opening.len()..)?, &opening, &closing)?;
     let length = opening.len() + body.len() + closing.len();
@@ -91,7 +140,8 @@ fn environment_at(rest: &str) -> Option<Formula<'_>> {
     })
 }
 
-fn formula_at<'a>(before: &str, rest: &'a str) -> Option<Formula<'a>> {
+/// `line` is what stands before `rest` on its line.
+fn formula_at<'a>(line: &str, rest: &'a str) -> Option<Formula<'a>> {
     let pairs = [("\\[", "\\]"), ("\\(", "\\)"), ("$$", "$$"), ("$", "$")];
     let Some((opening, closing)) = pairs
         .into_iter()
@@ -112,12 +162,8 @@ fn formula_at<'a>(before: &str, rest: &'a str) -> Option<Formula<'a>> {
                 || (is_one_paragraph
                     && (tex.contains(['\\', '^', '_', '=', '+', '<', '>']) || tex.starts_with(' ')))
         }
-        "$$" => {
-            let is_prose = |c: char| c.is_alphabetic() || c.is_whitespace() || ",.;:'’".contains(c);
-            let is_only_words = tex.starts_with(' ') && tex.chars().all(is_prose) && has_words(tex);
-            is_block || (is_one_paragraph && !is_fragment(tex) && !is_only_words)
-        }
-        _ => !tex.contains('\n') && is_inline_math(before, tex, rest.get(length..)?),
+        "$$" => is_displayed_math(line, tex, rest.get(length..)?),
+        _ => !tex.contains('\n') && is_inline_math(line, tex, rest.get(length..)?),
     };
     let is_displayed = matches!(opening, "\\[" | "$$");
     is_math.then_some(Formula {
@@ -192,6 +238,7 @@ pub fn math_edits(text: &str) -> Vec<Edit> {
             continue;
         }
         let (before, rest) = around(text, at);
+        let line = around(before, line_start).1;
         // A backslash protects the sign after it, and the rest of a run of dollars opens nothing either.
         resume = at
             + if sign == "$" {
@@ -200,10 +247,10 @@ pub fn math_edits(text: &str) -> Vec<Edit> {
                 2
             };
         if let Some(formula) =
-            formula_at(before, rest).filter(|_| !before.ends_with("`") || sign != "$")
+            formula_at(line, rest).filter(|_| !line.ends_with('`') || sign != "$")
         {
             resume = at + formula.length;
-            let (line, after) = (around(before, line_start).1, around(text, resume).1);
+            let after = around(text, resume).1;
             edits.push((at..resume, written(&formula, line, after)));
         }
     }

@@ -83,16 +83,21 @@ fn inlined_links(text: &str) -> Vec<Edit> {
 fn edits_for(text: &str) -> Vec<Edit> {
     let masked = masked(text) + NEXT_TURN;
     let (mut edits, mut code) = (Vec::new(), Vec::new());
+    let (mut scanned, mut is_in_address) = (0, false);
     for (event, range) in Parser::new_ext(&masked, Options::ENABLE_TABLES).into_offset_iter() {
         let (source, start) = (masked.get(range.clone()).unwrap_or_default(), range.start);
         match event {
             _ if start >= text.len() => {}
             Event::Code(_) => {
                 // A renderer that finds addresses in text would take the backtick for part of one.
-                let word = masked
-                    .get(..start)
-                    .and_then(|before| before.rsplit([' ', '\n']).next());
-                if word.is_some_and(|word| word.contains("://") || word.contains("www.")) {
+                let since = masked.get(scanned..start).unwrap_or_default();
+                let word = since.rsplit([' ', '\n']).next().unwrap_or_default();
+                is_in_address = (is_in_address && word == since)
+                    || word.contains("://")
+                    || word.contains("www.");
+                scanned = start;
+                if is_in_address {
+                    let start = start - usize::from(word.ends_with('$'));
                     edits.push((start..start, " ".to_owned()));
                 }
                 code.push(range);

@@ -89,16 +89,21 @@ fn is_literal(before: &str, rest: &str) -> bool {
             let is_word = base
                 .strip_suffix(is_letter)
                 .is_some_and(|rest| rest.ends_with(|c| is_letter(c) || c == '*'));
-            base.ends_with(|c| is_operand(c) || c == ')' || c == ']')
+            // Stars may also end what the same stars began at the start of the word, as in "*n*th".
+            let word = base.rsplit([' ', '\n', '(']).next().unwrap_or_default();
+            let stem = word.trim_start_matches('*');
+            let is_closing = word.len() - stem.len() == stars && !stem.contains('*');
+            !is_closing
+                && base.ends_with(|c| is_operand(c) || c == ')' || c == ']')
                 && exponent.starts_with(|c| is_operand(c) || c == '(')
                 && (stars == 1 || (stars == 2 && !is_word))
         }
         // Python's "__init__" is not bold.
         _ => {
             let name = rest.trim_start_matches('_');
-            let stem = name.trim_start_matches(|c: char| c.is_ascii_lowercase());
+            let word = name.split(|c| !is_operand(c) && c != '_').next();
             let marks = before.len() - before.trim_end_matches('_').len() + rest.len() - name.len();
-            marks == 2 && stem.len() < name.len() && stem.starts_with("__")
+            marks == 2 && word.is_some_and(|word| word.ends_with("__"))
         }
     }
 }

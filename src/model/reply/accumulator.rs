@@ -16,7 +16,7 @@ pub const MAX_REPLY_BYTES: usize = 128 << 20;
 /// What keeping an event costs, so that even empty ones cannot go on for ever.
 const BYTES_PER_EVENT: usize = 40;
 /// Of sources, and of data parts. More than any server sends; the rest is left out.
-const MAX_NOTES: usize = 1000;
+pub const MAX_NOTES: usize = 1000;
 
 #[derive(Clone, Default)]
 pub struct Reply {

@@ -11,7 +11,7 @@ mod receiver;
 mod think;
 mod usage;
 
-pub use accumulator::{MAX_REPLY_BYTES, Reply};
+pub use accumulator::{MAX_NOTES, MAX_REPLY_BYTES, Reply};
 pub use answer::{Answer, is_cut};
 pub use calls::{CallDelta, Calls, Labels, PartialCall};
 pub use event::{Event, Finish, ServerResult, file_url};

@@ -138,6 +138,10 @@ fn a_writing_block_is_its_text_under_its_heading() {
             "Here.\n\n**Subject: Keys**\n\nHello,\n\nAnn\n\nMore?",
         ),
         (
+            "So: :::writing{subject=\"Re: \\\"a}\\\"\"} Hi Tom. :::\nMore?",
+            "So:\n\n**Subject: Re: \"a}\"**\n\nHi Tom.\n\nMore?",
+        ),
+        (
             ":::writing\nOne :::\n:::writing{id=\"2\"}\nCut",
             "One\n\nCut",
         ),
@@ -150,5 +154,38 @@ fn a_writing_block_is_its_text_under_its_heading() {
             Shelf::new().imported(chatgpt("c", &["Q", given])).0[1]["content"],
             shown
         );
+    }
+}
+
+#[test]
+fn strays_of_one_lost_parent_are_versions_whatever_the_order_of_the_file() {
+    let node = |parent, role, time| chatgpt_node(parent, role, "word", time);
+    let mapping = json!({
+        "a": node("b", "assistant", 1.0), "b": node("root", "user", 1.0),
+        "c": node("d", "assistant", 3.0), "d": node("gone", "user", 3.0),
+        "e": node("gone", "user", 4.0),
+    });
+    for (head, branch) in [("c", &["b", "a", "d", "c"][..]), ("e", &["b", "a", "e"])] {
+        let (messages, _) =
+            Shelf::new().imported(json!({ "current_node": head, "mapping": mapping }));
+        assert_eq!(column(&messages, "id"), branch);
+    }
+}
+
+#[test]
+fn an_answer_beside_a_call_is_read_from_the_copy_of_the_text() {
+    let call = json!({ "type": "tool_call", "tool_call": { "name": "tide", "output": "Low" } });
+    let librechat = |text| json!({ "messages": [{ "isCreatedByUser": false, "text": text, "content": [call] }] });
+    let blocks = json!([{ "type": "thinking", "thinking": "Hm" }, { "type": "tool_use", "name": "tide" }, { "type": "text", "text": "" }]);
+    let claude = |text| json!({ "chat_messages": [{ "sender": "assistant", "text": text, "content": blocks }] });
+    for (file, roles) in [
+        (librechat("Nine"), "assistant tool assistant"),
+        (claude("Nine"), "reasoning assistant tool assistant"),
+        (
+            claude("Hm\n```\nThis block is not supported on your current device yet.\n```"),
+            "reasoning assistant tool",
+        ),
+    ] {
+        assert_eq!(roles_of(file), (roles.to_owned(), json!([])));
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{samples::export_fixtures, shelf::*};
 
-const CHANGES: [&str; 4] = ["remove", "blank", "null", "rename"];
+const CHANGES: [&str; 5] = ["remove", "blank", "null", "rename", "confuse"];
 
 /// The JSON pointers of the objects in `value`, each with one of its keys.
 fn fields_of(value: &Json, pointer: &str, found: &mut Vec<(String, String)>) {
@@ -25,6 +25,14 @@ fn change(file: &mut Json, (pointer, key): &(String, String), change: &str) {
     };
     let (key, value) = match (change, holder.remove(key)) {
         ("rename", Some(value)) => (format!("{key}2"), value),
+        // Another source has its text under this key.
+        ("confuse", Some(value)) if key == "text" && !holder.contains_key("content") => {
+            ("content".into(), value)
+        }
+        ("confuse", Some(value)) if key == "content" && !holder.contains_key("text") => {
+            ("text".into(), value)
+        }
+        ("confuse", Some(value)) => (key.clone(), value),
         ("blank", Some(Json::Array(_))) => (key.clone(), json!([])),
         ("blank", Some(Json::Object(_))) => (key.clone(), json!({})),
         ("blank", Some(_)) => (key.clone(), json!("")),

@@ -65,3 +65,21 @@ fn ids_that_repeat_or_look_like_ours_lose_no_message() {
         ["Hm", "A", "Hm", "B", "Hm", "C"]
     );
 }
+
+#[test]
+fn metadata_that_cannot_be_kept_is_named_and_costs_no_chat() {
+    for (metadata, cause) in [
+        (json!("{}"), "it is not an object"),
+        (
+            json!({ "a": "x".repeat(70_000) }),
+            "it has more than 65536 bytes",
+        ),
+    ] {
+        let file =
+            json!({ "metadata": metadata, "messages": [{ "role": "user", "content": "Q" }] });
+        assert_eq!(
+            Shelf::new().imported(file).1,
+            json!([format!("the chat's metadata is left out, since {cause}")])
+        );
+    }
+}

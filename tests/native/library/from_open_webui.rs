@@ -82,7 +82,10 @@ fn the_list_beside_the_history_fills_its_gaps() {
     let list = TEXTS.map(|id| history["messages"][id].clone());
     remove(&mut history["messages"], "Q2");
     history["messages"]["A1"]["content"] = "".into();
-    for history in [history, json!(null)] {
+    let mut unlinked = self::history(&TEXTS);
+    unlinked["messages"]["A1"]["childrenIds"] = json!([]);
+    unlinked["messages"]["Q2"]["parentId"] = json!(null);
+    for history in [history, unlinked, json!(null)] {
         let (messages, lost) =
             Shelf::new().imported(json!({ "chat": { "history": history, "messages": list } }));
         assert_eq!((lines(&messages), lost), whole());
@@ -180,4 +183,31 @@ fn answers_that_an_earlier_import_left_out_are_named() {
             .contains("left out 1 of its messages")
     );
     assert_eq!(shelf.file(&name), rows.concat());
+}
+
+#[test]
+fn messages_that_were_deleted_from_the_history_do_not_come_back_from_the_list() {
+    let list = TEXTS.map(|id| history(&TEXTS)["messages"][id].clone());
+    let shelf = Shelf::new();
+    let name =
+        shelf.import_one(json!({ "chat": { "history": history(&TEXTS[..2]), "messages": list } }));
+    assert!(shelf.file(&name).contains("A1") && !shelf.file(&name).contains("Q2"));
+}
+
+#[test]
+fn an_error_and_a_tools_file_are_named() {
+    let mut history = history(&["Q", "A"]);
+    let file = json!({ "type": "image", "url": "/api/v1/files/1" });
+    let reply = &mut history["messages"]["A"];
+    reply["output"] = json!([{ "type": "function_call", "name": "plot" }, { "type": "function_call_output", "files": [file] }]);
+    reply["error"] = json!({ "content": { "detail": "Busy" } });
+    let (lines, lost) = read(history);
+    assert!(lines.last().unwrap().ends_with('A'), "{lines:?}");
+    assert_eq!(
+        lost,
+        json!([
+            "an image is not in the export",
+            "a reply ended in an error: {\"detail\":\"Busy\"}"
+        ])
+    );
 }

@@ -21,8 +21,9 @@ function stateOf(result: Message, { approval, isJson }: EntryNote, isNew: boolea
 }
 
 function callPart(call: Call, note: EntryNote, state: object): object {
+  const toolName = note.name ?? call.name;
   return {
-    ...(note.dynamic ? { type: 'dynamic-tool', toolName: call.name } : { type: `tool-${call.name}` }),
+    ...(note.dynamic ? { type: 'dynamic-tool', toolName } : { type: `tool-${toolName}` }),
     toolCallId: call.id,
     input: JSON.parse(call.arguments),
     ...state,
@@ -53,15 +54,18 @@ export function uiMessages(history: readonly Recalled[]): UIMessage[] {
   const all: UIMessage[] = [];
   for (const [at, item] of history.entries()) {
     const { id, message } = item;
+    const { id: ownId, isFirst, metadata, data = [] } = noteOf(message);
     if (message.role === 'user') all.push({ id, role: 'user', parts: contentOf(message) });
     else if (message.role === 'assistant') {
       const [parts, last] = [stepOf(item, history.slice(at + 1, at + 1 + message.calls.length), unseen), all.at(-1)];
-      if (last?.role !== 'assistant') all.push({ id, role: 'assistant', parts });
+      if (last?.role !== 'assistant' || isFirst) all.push({ id, role: 'assistant', parts });
       else {
         last.parts.push(...parts);
-        if (id === noteOf(message).id) last.id = id;
+        if (id === ownId) last.id = id;
       }
     } else if (message.role !== 'tool') all.push({ id, role: 'system', parts: contentOf(message) });
+    all.at(-1)?.parts.push(...(data as UIPart[]));
+    if (metadata) Object.assign(all.at(-1) ?? {}, { metadata });
   }
   return all;
 }
