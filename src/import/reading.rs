@@ -38,6 +38,9 @@ fn is_ambiguous(date: &str) -> bool {
 
 /// Apps write a role in any case. Fails with the cause for the report.
 pub fn role_of(role: &Value) -> Result<Role, String> {
+    if let Some(usual) = Role::named(role) {
+        return Ok(usual);
+    }
     let name = role.as_str().unwrap_or_default().trim();
     let known = match name.to_ascii_lowercase().as_str() {
         "human" => Some(Role::User),

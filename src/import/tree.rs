@@ -38,14 +38,17 @@ pub fn link_of(parent: &Value) -> Option<Rc<str>> {
 /// that lists it as a child.
 pub fn linked<'a>(nodes: &[(&'a str, &'a Value)], parent: &str, children: &str) -> Vec<Node<'a>> {
     let ids: BTreeSet<_> = nodes.iter().map(|(id, _)| *id).collect();
+    // A whole history has one node without a parent, and so no use for the lists.
+    let has_parent = |node: &Value| id_of(node.field(parent)).is_some_and(|id| ids.contains(&*id));
+    let is_whole = nodes.iter().filter(|(_, node)| !has_parent(node)).count() < 2;
     let mut listed_by = BTreeMap::new();
-    for (id, node) in nodes {
+    for (id, node) in nodes.iter().filter(|_| !is_whole) {
         let listed = node.field(children).items().iter().filter_map(id_of);
         listed_by.extend(listed.map(|child| (child, *id)));
     }
     let link = |&(id, given): &(&'a str, &'a Value)| {
         let own = link_of(given.field(parent));
-        let parent = match own.as_deref().is_some_and(|own| ids.contains(own)) {
+        let parent = match is_whole || has_parent(given) {
             true => own,
             false => listed_by.get(id).map(|holder| Rc::from(*holder)).or(own),
         };

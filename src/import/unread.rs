@@ -50,14 +50,17 @@ const LABELS: [&str; 24] = [
 
 /// The last word of `created_at` is `at`, and that of `modelName` is `Name`.
 fn is_label(key: &str) -> bool {
-    let word = key.rsplit(['_', '-']).next().unwrap_or(key);
-    let before_capital = word.trim_end_matches(|c: char| c.is_ascii_uppercase());
-    let start = match before_capital.len() < word.len() {
-        true => Some(before_capital.len()),
-        false => word.rfind(|c: char| c.is_ascii_uppercase()),
+    let ends_with = |label: &&str| {
+        let (start, end) = key
+            .as_bytes()
+            .split_at(key.len().saturating_sub(label.len()));
+        let starts_word = || {
+            matches!(start.last(), None | Some(b'_' | b'-'))
+                || end.first().is_some_and(u8::is_ascii_uppercase)
+        };
+        end.eq_ignore_ascii_case(label.as_bytes()) && starts_word()
     };
-    let last = word.get(start.unwrap_or(0)..).unwrap_or(word);
-    LABELS.iter().any(|label| last.eq_ignore_ascii_case(label))
+    LABELS.iter().any(ends_with)
 }
 
 /// Ids and settings are single words in ASCII, and most of what people and models write is not.
@@ -81,10 +84,11 @@ impl Layout {
     /// The path of `key` within the field `path`, if it is one of those that are read.
     fn path_of(&self, path: &str, key: &str) -> Option<&'static str> {
         let is_own = |known: &&str| {
-            known
-                .strip_prefix(path)
-                .and_then(|rest| rest.strip_prefix('/'))
-                == Some(key)
+            known.len() == path.len() + 1 + key.len()
+                && known
+                    .strip_prefix(path)
+                    .and_then(|rest| rest.strip_prefix('/'))
+                    == Some(key)
         };
         self.text.iter().copied().find(is_own)
     }
@@ -134,7 +138,16 @@ impl Layout {
                     };
                     self.longest(value, place, test)
                 };
-                value.fields().filter_map(in_field).max_by_key(length)
+                // Many values are numbers, flags or empty, which are quicker to rule out than their keys.
+                let may_have_text = |(_, value): &(&str, &Value)| {
+                    matches!(value, Value::String(_) | Value::Array(_) | Value::Record(_))
+                        && !value.is_blank()
+                };
+                value
+                    .fields()
+                    .filter(may_have_text)
+                    .filter_map(in_field)
+                    .max_by_key(length)
             }
         }
     }
