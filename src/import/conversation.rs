@@ -20,7 +20,7 @@ pub struct Foreign {
     pub metadata: Record,
     pub prompt: Option<Rc<str>>,
     pub turns: Turns,
-    /// The turns are a list, some of which have ids of their own. `None` if they are not a list.
+    /// For a plain list of messages, this tells whether any has an id of its own. Other sources leave it `None`.
     pub list_has_ids: Option<bool>,
     /// The turn that ends the active branch, if the source says.
     pub head: Option<Rc<str>>,

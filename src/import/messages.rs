@@ -41,7 +41,7 @@ pub struct MessageList {
     problem: Option<String>,
 }
 
-/// `None` if it has none. Fails with the reason why it cannot be kept.
+/// Gives the metadata of a chat or a message, if it has any. Fails with the reason why that cannot be kept.
 fn metadata_of(owner: &Value) -> Result<Option<&Record>, String> {
     match owner.field("metadata") {
         Value::Record(metadata) => Ok(Some(metadata).filter(|metadata| !metadata.is_empty())),

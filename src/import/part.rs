@@ -15,7 +15,7 @@ pub struct Asset {
 }
 
 pub struct Part {
-    /// Its id is set when the tree is flattened, and so is its time if it has none.
+    /// The message's id is set when the tree is flattened, and so is its time if it has none.
     pub message: Message,
     pub assets: Vec<Asset>,
 }
@@ -48,7 +48,7 @@ impl Part {
         None
     }
 
-    /// Whether the message has no text, call or file. Such a one is kept only for the app's data on it.
+    /// Tells whether the message has no text, call or file. Such a message is kept only for the app's data on it.
     pub fn says_nothing(&self) -> bool {
         let message = &self.message;
         message.role != Role::Tool

@@ -30,7 +30,7 @@ impl Times<'_> {
     }
 }
 
-/// As in 01/02/2024, whose month depends on who wrote it.
+/// The month of a date such as 01/02/2024 depends on who wrote it.
 fn is_ambiguous(date: &str) -> bool {
     let rest = date.trim_start_matches(|c: char| c.is_ascii_digit());
     date.len() - rest.len() != 4 && rest.starts_with(['/', '.', '-', ','])

@@ -84,7 +84,7 @@ impl Groups {
         at
     }
 
-    /// False if the two were linked already.
+    /// Links two turns, and gives false if they were linked already.
     fn join(&mut self, first: usize, second: usize) -> bool {
         let (first, second) = (self.find(first), self.find(second));
         self.0.splice(first..=first, [second]);

@@ -49,7 +49,7 @@ impl ForeignTurn {
         self.parts.iter().all(Part::is_empty)
     }
 
-    /// Whether it has more than thinking and an app's data.
+    /// Tells whether the turn has more than thinking and an app's data.
     pub fn has_answer(&self) -> bool {
         let is_answer = |part: &Part| part.message.role != Role::Reasoning && !part.says_nothing();
         self.parts.iter().any(is_answer)

@@ -72,11 +72,11 @@ fn is_prose(text: &str) -> bool {
 #[derive(Clone, Copy, Default)]
 struct Found<'a> {
     text: &'a str,
-    /// The last known field on the way to it.
+    /// The last known field on the way to the string.
     path: &'static str,
-    /// The first unknown key on the way to it, if there is one.
+    /// The first unknown key on the way to the string, if there is one.
     unknown: Option<&'a str>,
-    /// It is in a part that has no known field, so nothing of that part was read.
+    /// The string is in a part that has no known field, so nothing of that part was read.
     is_in_unread_part: bool,
 }
 

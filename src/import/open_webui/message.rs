@@ -86,16 +86,16 @@ pub const LAYOUT: Layout = Layout {
     ],
 };
 
-/// An edit changes `content`, and leaves the model's text in `output`.
-fn is_edited(message: &Value) -> bool {
-    let output = message.field("output").items().iter();
+/// The text of the items of one type in a reply's `output`, joined as Open WebUI joins them for `content`.
+fn text_in_output(output: &[Value], kind: &str) -> String {
     let texts = output
-        .filter(|item| text_in(item, "type") == "message")
+        .iter()
+        .filter(|item| text_in(item, "type") == kind)
         .map(text_of);
-    let texts: Vec<_> = texts.filter(|text| !text.trim().is_empty()).collect();
-    let content = message.field("content").text();
-    !message.field("originalContent").is_nullish()
-        && content.is_some_and(|content| *content != texts.join("\n"))
+    texts
+        .filter(|text| !text.trim().is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn text_of(item: &Value) -> String {
@@ -133,20 +133,23 @@ fn read_content(turn: &mut ForeignTurn, content: &Value, with_steps: bool) {
 }
 
 pub fn read(turn: &mut ForeignTurn, message: &Value) {
-    let is_edited = is_edited(message);
-    read_output(turn, message.field("output").items(), !is_edited);
-    qwen::read(turn, message.field("content_list").items());
-    let has_steps = !turn.is_empty();
-    if !has_steps {
+    let (output, phases) = (
+        message.field("output").items(),
+        message.field("content_list").items(),
+    );
+    let (content, answer) = (message.field("content"), text_in_output(output, "message"));
+    // An edit changes `content`, and leaves the model's text in `output`.
+    let is_edited = !message.field("originalContent").is_nullish()
+        && content.text().is_some_and(|text| *text != answer);
+    if phases.is_empty() && text_in_output(output, "reasoning").is_empty() {
         turn.reasoning(text_in(message, "reasoning_content"));
     }
-    let output = message.field("output").items().iter();
-    let mut answers = output
-        .filter(|item| text_in(item, "type") == "message")
-        .map(text_of);
-    let is_qwens = !message.field("content_list").is_blank() && turn.has_own_text();
-    if is_edited || !(is_qwens || answers.any(|text| !text.trim().is_empty())) {
-        read_content(turn, message.field("content"), !has_steps);
+    let before_steps = turn.parts.len();
+    read_output(turn, output, !is_edited);
+    qwen::read(turn, phases);
+    let has_answer = !answer.is_empty() || (!phases.is_empty() && turn.has_own_text());
+    if is_edited || !has_answer {
+        read_content(turn, content, turn.parts.len() == before_steps);
     }
     if let Some(merged) = message.field("merged").field("content").text() {
         turn.document("Merged response", None, &merged);

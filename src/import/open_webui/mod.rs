@@ -70,7 +70,7 @@ fn role_in(node: &Node, turns: &Turns) -> Result<Role, String> {
 }
 
 /// The chat's `list` repeats its active branch, and so has the messages and links that the history may have lost.
-/// It may also have messages that were deleted since, so only those that the history leads to are taken.
+/// The list may also have messages that were deleted since, so only those that the history leads to are taken.
 fn nodes_of<'a>(history: &'a Value, list: &[(&'a str, &'a Value)]) -> Vec<Node<'a>> {
     let mut nodes: Vec<_> = history.field("messages").fields().collect();
     let mut ids: BTreeSet<_> = nodes.iter().map(|(id, _)| *id).collect();

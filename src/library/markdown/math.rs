@@ -12,13 +12,13 @@ const ENVIRONMENTS: [&str; 9] = [
 ];
 
 struct Formula<'a> {
-    /// With its delimiters.
+    /// The formula's length in the source, with its delimiters.
     length: usize,
     tex: &'a str,
     is_displayed: bool,
 }
 
-/// Whether there are two letters in a row that are no operand, as those of `2 * km` are.
+/// Tells whether there are two letters in a row that are no operand, as those of `2 * km` are.
 fn has_words(text: &str) -> bool {
     let mut is_operand = false;
     text.split_inclusive([' ', '+', '*', '<', '>'])
@@ -31,7 +31,7 @@ fn has_words(text: &str) -> bool {
         })
 }
 
-/// Whether it lies between two dollars that do not belong together, as in "($) or ($)" and "$PATH/$HOME".
+/// Tells whether the text lies between two dollars that do not belong together, as in "($) or ($)" and "$PATH/$HOME".
 fn is_fragment(text: &str) -> bool {
     let (start, end) = (text.trim_start(), text.trim_end());
     let after_sign = start.strip_prefix([')', ',', '.', ';', '/']);
@@ -41,12 +41,12 @@ fn is_fragment(text: &str) -> bool {
         || !text.contains(|c: char| c.is_alphanumeric() || !c.is_ascii() || "\\*+<=>|~".contains(c))
 }
 
-/// Whether it has a command or a relation, which prose between two prices hardly has.
+/// Tells whether the text has a command or a relation, which prose between two prices hardly has.
 fn has_tex(text: &str) -> bool {
     text.contains(['\\', '^', '_', '=', '<', '>', '+'])
 }
 
-/// Whether it reads as a stretch of a sentence or a table's row. A formula with words has a command for them.
+/// Tells whether the text reads as a stretch of a sentence or a table's row. A formula with words has a command for them.
 fn is_prose(text: &str) -> bool {
     let is_word = |word: &&str| {
         word.len() > 1
