@@ -89,7 +89,7 @@ fn as_utf8(content: &dyn Buffer) -> Option<Vec<u8>> {
         return None;
     };
     let units: Vec<_> = pairs.iter().copied().map(unit_of).collect();
-    Some(String::from_utf16_lossy(&units).into_bytes())
+    String::from_utf16(&units).ok().map(String::into_bytes)
 }
 
 /// A name that is too long loses its middle, since its extension decides which program opens the file.

@@ -184,7 +184,7 @@ describe('a conversation in the app', LIMIT, () => {
     const app = await startApp(test);
     await app.pick('Attach files', [
       { name: 'dot.png', content: PNG },
-      { name: 'bad.bin', content: [0xff, 0xfe, 0, 0x80] },
+      { name: 'bad.bin', content: [0xff, 0xfe, 0, 0xdc] },
     ]);
     assert.match(await app.page.getByRole('alert').textContent(), /bad\.bin/);
     await app.transfer('paste', '#message', 'pasted.txt', 'from the clipboard');
