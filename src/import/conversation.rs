@@ -20,7 +20,7 @@ pub struct Foreign {
     pub metadata: Record,
     pub prompt: Option<Rc<str>>,
     pub turns: Turns,
-    /// For a plain list of messages, this tells whether any has an id of its own. Other sources leave it `None`.
+    /// A plain list of messages says here whether any message has an id of its own. An app's export has `None`.
     pub list_has_ids: Option<bool>,
     /// The turn that ends the active branch, if the source says.
     pub head: Option<Rc<str>>,

@@ -120,7 +120,10 @@ impl NamedChat {
             .as_ref()
             .map(|header| header.session_id.clone());
         let session_id = own_session.or(session_id).unwrap_or_else(|| uuid(runtime));
-        let missed = missed_earlier(&known, &flattened.parts);
+        let missed = match is_new {
+            true => None,
+            false => missed_earlier(&known, &flattened.parts),
+        };
         let mut outcome = match &missed {
             Some(reason) => Outcomes::skipped(shown, reason, "failed"),
             None => duplicate.clone(),

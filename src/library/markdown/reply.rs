@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag};
 
 use super::{
-    edits::{Edit, apply, masked},
+    edits::{Edit, apply, insert, masked},
     math::math_edits,
     signs::{break_edits, header_edits, literal_edits, row_edits, underline_edits},
     text::{destination, escaped_line, fenced, is_web_url},
@@ -74,7 +74,7 @@ fn inlined_links(text: &str) -> Vec<Edit> {
     {
         edits.push(match used.contains(&span.start) {
             true => (span, String::new()),
-            false => (span.start..span.start, "\\".to_owned()),
+            false => insert(span.start, "\\"),
         });
     }
     edits
@@ -98,7 +98,7 @@ fn edits_for(text: &str) -> Vec<Edit> {
                 scanned = start;
                 if is_in_address {
                     let start = start - usize::from(word.ends_with('$'));
-                    edits.push((start..start, " ".to_owned()));
+                    edits.push(insert(start, " "));
                 }
                 code.push(range);
             }
@@ -115,7 +115,7 @@ fn edits_for(text: &str) -> Vec<Edit> {
             }
             Event::Start(Tag::Heading { level, .. }) if level <= HeadingLevel::H4 => {
                 match source.trim_end().rfind('\n') {
-                    None => edits.push((start..start, "##".to_owned())),
+                    None => edits.push(insert(start, "##")),
                     Some(underline) => {
                         edits.push((start..start, "#".repeat(level as usize + 2) + " "));
                         edits.push((

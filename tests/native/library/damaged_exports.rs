@@ -9,7 +9,7 @@ fn roles_of(file: Json) -> (String, Json) {
     (column(&messages, "role").join(" "), lost)
 }
 
-/// For a fixture: its last question, and the keys of that message's role and parent.
+/// Each row names a fixture, and has the JSON pointers of its last question and of that question's role and parent.
 const QUESTIONS: [(&str, &str, &str, &str); 4] = [
     (
         "chatgpt",
