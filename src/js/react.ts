@@ -42,6 +42,7 @@ const LOADING = {
   retry: null,
   error: null,
   question: null,
+  canRetry: false,
   queued: NONE,
   pendingCalls: NONE,
   progress: {},

@@ -1,3 +1,3 @@
 export { s3 } from './sync/s3.js';
-export { startSync } from './sync/start.js';
+export { leaveSync, startSync } from './sync/start.js';
 export type * from './types/sync.js';

@@ -69,6 +69,19 @@ pub fn send_question(
     ask_question(context, question, TurnOptions::default(), options)
 }
 
+/// Has the queued question `id` join the turn under way.
+pub fn steer(context: &Context, id: Rc<str>, options: AskOptions) -> Result<Task<'static, Sent>> {
+    check(context, &options)?;
+    let (id, written) = inbox::promote(&context.service, id, &options.changes)?;
+    enter(
+        context,
+        Way::Question(id),
+        false,
+        options,
+        Opening::Written(written),
+    )
+}
+
 /// Without `attachments`, the new question has those of the old one.
 pub fn edit(
     context: &Context,

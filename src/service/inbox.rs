@@ -6,13 +6,14 @@ use super::{
     Context, Service,
     dispatch::{state_of, view_of},
     hooks,
-    options::TurnOptions,
+    options::{OptionChanges, TurnOptions},
     schedule::{Calls, DrainPoint, Event, Phase},
     turn::Turn,
 };
 use crate::{
     base::{
         error::{Kind, Result},
+        new_id,
         task::Task,
     },
     chat::{Entry, Message, OpenCall, Queued, Tree},
@@ -62,6 +63,40 @@ pub(super) fn send(
         question,
         service.phase() != Phase::Idle,
     )
+}
+
+/// Replaces a queued question with a copy that steers, and gives the id of that copy.
+pub(super) fn promote(
+    service: &Service,
+    id: Rc<str>,
+    changes: &OptionChanges,
+) -> Result<(Rc<str>, Task<'static, ()>)> {
+    let mut inbox = service.chat.inbox().into_iter();
+    let queued = inbox.find(|queued| queued.message.id == id && queued.message.is_question());
+    let queued = queued.ok_or_else(|| Kind::BadInput.error("only a queued question can steer"))?;
+    // The replacement is an erasure, which would wait for the end of that turn.
+    if service.chat.is_elsewhere() {
+        return Err(Kind::Busy.error("another tab is in a turn, and only that tab can steer it"));
+    }
+    let copy = Message {
+        id: new_id(service.runtime.as_ref()),
+        details: queued
+            .message
+            .details
+            .only(&["metadata"])
+            .with("steers", true),
+        ..Message::clone(&queued.message)
+    };
+    let options = service.options_of(&queued.message).changed(changes);
+    let copy = Rc::new(service.with_options(copy, &options));
+    service.dispatch(Event::QuestionWritten {
+        held: Some(copy.id.clone()),
+    });
+    let copy_id = copy.id.clone();
+    Ok((
+        copy_id,
+        service.chat.requeue(id, Queued::new(copy, true, None)),
+    ))
 }
 
 /// The message whose calls the user can see waiting. During a turn, they have had no time to.

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use super::{
     Context, Service,
     branches::unknown,
+    open_chat::Chat,
     options::{OptionChanges, TurnOptions},
     output::read_output,
     remote::as_sent,
+    schedule::Phase,
     tools::can_resume,
 };
 use crate::{
@@ -220,20 +222,39 @@ fn regeneration_point(tree: &Tree, message: &Message) -> Option<Rc<str>> {
     }
 }
 
+fn waits_for_call(chat: &Chat) -> bool {
+    !chat.open_calls().is_empty() && !can_resume(chat)
+}
+
+/// Whether the branch ends without a whole reply, or a question still waits for its turn.
+fn lacks_answer(chat: &Chat) -> bool {
+    chat.last_written().is_some_and(|last| !last.is_answer())
+        || chat.inbox().iter().any(|queued| queued.is_held)
+}
+
+/// Whether the chat is at rest, and `retry` has something to repeat.
+pub fn can_retry(service: &Service) -> bool {
+    let chat = &service.chat;
+    // Only the app can check a reply against its schema, and that takes an `await`. So the failure stands for the check.
+    let is_misfit =
+        || service.activity.state().has_failed && service.options_at_head().output.is_some();
+    service.phase() == Phase::Idle
+        && !chat.is_elsewhere()
+        && (chat.tree().unmet_request().is_some()
+            || (!waits_for_call(chat) && (lacks_answer(chat) || is_misfit())))
+}
+
 /// Reads what [`write_request`] has stored. Only call it with the turn lock in hand.
 pub(super) async fn plan(context: &Context, way: RedoWay) -> Result<Plan> {
     let service = &context.service;
     let chat = &service.chat;
     if chat.tree().unmet_request().is_none() && matches!(way, RedoWay::Retry) {
-        let is_unfinished = chat.last_written().is_some_and(|last| !last.is_answer());
-        if !chat.open_calls().is_empty() && !can_resume(chat) {
+        if waits_for_call(chat) {
             return Ok(Plan::Nothing);
         }
         let misfit = misfit_answer(context).await;
         match misfit {
-            None if is_unfinished || chat.inbox().iter().any(|queued| queued.is_held) => {
-                return Ok(Plan::Send(None));
-            }
+            None if lacks_answer(chat) => return Ok(Plan::Send(None)),
             None => return Ok(Plan::Nothing),
             Some(entry) => chat.write(vec![entry]).await?,
         }

@@ -371,3 +371,59 @@ describe('a callback that asks its own service', () => {
     assert.equal((await service.send({ text: 'Book' })).message.content, 'ok');
   });
 });
+
+describe("a snapshot's canRetry", () => {
+  const ignore = () => undefined;
+  const CASES = {
+    'an empty chat': [false, [], ignore],
+    'a whole reply': [false, [says('Yes')], (service) => service.send({ text: 'One' })],
+    'a call that waits': [false, [calls('book')], (service) => service.send({ text: 'One' })],
+    'a failed send': [true, [refusal], (service) => service.send({ text: 'One' }).catch(ignore)],
+    'a failed regenerate': [
+      true,
+      [says('Yes'), refusal],
+      (service) =>
+        service
+          .send({ text: 'One' })
+          .then(() => service.regenerate())
+          .catch(ignore),
+    ],
+    'a failed continue': [
+      true,
+      [[text('Ye'), finish('length')], refusal],
+      (service) =>
+        service
+          .send({ text: 'One' })
+          .then(() => service.continue())
+          .catch(ignore),
+    ],
+  };
+  for (const [name, [expected, replies, begin]] of Object.entries(CASES)) {
+    it(`says whether retry asks after ${name}, also after a reload`, async () => {
+      const { service, reopen, bodies } = await open([...replies, says('Again')], { tools });
+      await begin(service);
+      const reloaded = await reopen();
+      assert.deepEqual([service.getSnapshot().canRetry, reloaded.getSnapshot().canRetry], [expected, expected]);
+      const retried = reloaded.retry();
+      assert.equal(reloaded.getSnapshot().canRetry, false);
+      await retried;
+      assert.deepEqual([bodies().length > replies.length, reloaded.getSnapshot().canRetry], [expected, false]);
+    });
+  }
+
+  it('is true after a reply that does not fit its schema', async () => {
+    const { service } = await open([says('{}')]);
+    await assert.rejects(service.send({ text: 'One', output: SEATS }), { code: 'AI_CHAT_INVALID_OUTPUT' });
+    assert.equal(service.getSnapshot().canRetry, true);
+  });
+});
+
+describe('setModel', () => {
+  it('sends later requests to the new model alone, and refuses what is no model', async () => {
+    const { service, bodies } = await open([says('First')]);
+    await service.send({ text: 'One' });
+    service.setModel({ chat: ({ messages }) => ({ message: { content: `Saw ${messages.length}` } }) });
+    for (const bad of [{}, { ai: {} }, null]) assert.throws(() => service.setModel(bad), TypeError);
+    assert.deepEqual([(await service.send({ text: 'Two' })).message.content, bodies().length], ['Saw 3', 1]);
+  });
+});

@@ -25,6 +25,7 @@ describe("a service's snapshot", () => {
     const service = new Scripted();
     assert.deepEqual(service.getSnapshot(), {
       messages: [],
+      canRetry: false,
       hasEarlier: false,
       otherBranch: null,
       queued: [],

@@ -166,6 +166,36 @@ describe('a steering message', () => {
     assertValidRequest(bodies()[1]);
   });
 
+  it('can be made of a queued one, which keeps its file and its metadata, and is stored once', async () => {
+    const gate = newGate();
+    const { service, reopen, bodies } = await open([calls('slow'), says('Metres'), says('Welcome')], {
+      tools: [newTool('slow', () => gate().then(() => ok('slow done')))],
+    });
+    const first = service.send({ text: 'How deep?' });
+    await gate.reached;
+    const attachments = [new File(['1 fathom is 1.8 m'], 'units.txt')];
+    const later = [
+      service.send({ text: 'Thanks' }),
+      service.send({ text: 'Use metres', attachments, metadata: { a: 1 } }),
+    ];
+    await until(service, ({ queued }) => queued.length === 2);
+    const steered = service.steer(service.getSnapshot().queued[1].id);
+    await until(service, ({ queued }) => queued[1].steers);
+    const other = await reopen();
+    await until(other, ({ queued }) => queued.at(-1)?.steers);
+    await assert.rejects(other.steer(other.getSnapshot().queued[0].id), { code: 'AI_CHAT_BUSY' });
+    await assert.rejects(service.steer(service.getSnapshot().messages[0].id), /only a queued question/);
+    gate.open();
+    const answers = (await Promise.all([first, steered, ...later])).map(({ message }) => message?.content);
+    assert.deepEqual(answers, ['Metres', 'Metres', 'Welcome', undefined]);
+    assert.match(JSON.stringify(bodies()[1].messages.at(-1)), /1 fathom.*Use metres/);
+    const { messages, queued } = (await reopen()).getSnapshot();
+    assert.deepEqual(
+      [queued, messages.filter(({ content }) => content === 'Use metres').map(({ metadata }) => metadata)],
+      [[], [{ a: 1 }]],
+    );
+  });
+
   it('that comes too late has the next turn, with the options of the one that it was to steer', async () => {
     const { service, models } = await open([says('Feet'), says('Metres')]);
     let steered;

@@ -10,10 +10,10 @@ import { sampleOf } from '../support/wasm-sample.js';
  * Those of `chatkeep/slim` are in Brotli, since its wasm is a plain file that the server compresses.
  */
 const BUDGETS = {
-  readme: [574_000, gzipped],
-  listing: [577_000, gzipped],
-  session: [552_000, brotlied],
-  service: [566_000, brotlied],
+  readme: [575_000, gzipped],
+  listing: [578_000, gzipped],
+  session: [553_000, brotlied],
+  service: [567_000, brotlied],
 };
 
 /** By feature, some text that only its code has. */

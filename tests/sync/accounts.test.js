@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { DBOPFS } from 'chatkeep';
+import { leaveSync } from 'chatkeep/sync';
 import { mapBackend } from '../support/page/map-backend.js';
 import { mapRemote } from '../support/page/map-remote.js';
 import { codeOf, contentsOf, eventually, newKey, say, serviceOn, textsOf } from '../support/page/stores.js';
@@ -69,6 +70,13 @@ describe('a store that syncs', { timeout: 120_000 }, () => {
     await sync.stop();
     await sync.stop({ leave: true });
     await eventually(() => tab.sync.getSnapshot().status === 'stopped' && textsOf(service).at(-1) === 'unknown');
+    assert.equal(await codeOf((await device(test, mapRemote(), { storage })).sync.now()), 'resolved');
+  });
+
+  it('leaves its remote without knowing that remote or its secret', async (test) => {
+    const { storage, sync } = await withAChat(test);
+    await leaveSync({ storage });
+    await eventually(() => sync.getSnapshot().status === 'stopped');
     assert.equal(await codeOf((await device(test, mapRemote(), { storage })).sync.now()), 'resolved');
   });
 

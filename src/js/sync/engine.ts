@@ -79,8 +79,9 @@ async function ask(
 }
 
 /** Has the store belong to no remote. It makes no request. */
-export async function leaveRemote(link: StoreLink, { workerUrl, encryption }: SyncOptions): Promise<void> {
-  const object = await link.create(SYNC, workerUrl, {}, encryption, [], false);
+export async function leaveRemote(link: StoreLink, workerUrl: SyncOptions['workerUrl']): Promise<void> {
+  // Leaving reads nothing of the remote, so any secret serves.
+  const object = await link.create(SYNC, workerUrl, {}, { passphrase: 'unused' }, [], false);
   await object.run('leave').finally(() => object.free());
 }
 

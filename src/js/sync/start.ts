@@ -27,11 +27,24 @@ const ignore = (): undefined => undefined;
 /** Keeps the store's chats in step with every device that has this remote and secret. It resolves without the network. */
 export async function startSync(options: SyncOptions): Promise<Sync> {
   const own = checkOptions(options);
-  const storage = chosenStorage(options.storage) as DBOPFS;
+  return run(...(await opened(options.storage)), own);
+}
+
+/** Ends sync in every tab, and has the store belong to no remote. It needs neither the remote nor its secret. */
+export async function leaveSync(options: Pick<SyncOptions, 'storage' | 'workerUrl'> = {}): Promise<void> {
+  const [storage, core] = await opened(options.storage);
+  // A sync that went on in another tab would bind the store again.
+  announce(core.scope, 'left');
+  await leaveRemote(linkOf(storage), options.workerUrl);
+  // Word of a turn makes the open services look again at the calls that wait for sync.
+  publish(`${core.scope}#turns`, { tableName: 'chats/turns', fileName: null, action: 'append' });
+}
+
+async function opened(given: DBOPFS | undefined): Promise<[DBOPFS, StorageCore]> {
+  const storage = chosenStorage(given) as DBOPFS;
   const core = coreOf(storage);
   if (!core) throw new TypeError('sync needs a DBOPFS whose get and set are its own');
-  await storage.readyPromise;
-  return run(storage, core, own);
+  return [await storage.readyPromise, core];
 }
 
 function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
@@ -124,13 +137,7 @@ function run(storage: DBOPFS, core: StorageCore, options: SyncOptions): Sync {
 
   async function stop(given?: StopOptions): Promise<{ unsent: number }> {
     const left = await (stopping ??= end(given?.signal));
-    if (given?.leave) {
-      // A sync that went on in another tab would bind the store again.
-      announce(core.scope, 'left');
-      await leaveRemote(linkOf(storage), options);
-      // Word of a turn makes the open services look again at the calls that wait for sync.
-      publish(`${core.scope}#turns`, { tableName: 'chats/turns', fileName: null, action: 'append' });
-    }
+    if (given?.leave) await leaveSync({ ...options, storage });
     return left;
   }
 

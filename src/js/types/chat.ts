@@ -84,6 +84,8 @@ export interface SnapshotMessage<Metadata extends object = AnyMetadata> extends 
   reasoning?: string;
   /** The ids of this message and its alternatives, oldest first. It is there only if the message has alternatives. */
   versions?: string[];
+  /** This field marks a question that has joined the turn before it, or waits to. */
+  steers?: true;
 }
 
 /** `approval`: a call waits for a decision. `pending`: one waits for `respond`, or for sync. `elsewhere`: another tab is in a turn. */
@@ -94,6 +96,8 @@ export interface ServiceSnapshot<Metadata extends object = AnyMetadata> extends 
   SnapshotMessage<Metadata>,
   ServiceStatus
 > {
+  /** Whether the chat is at rest, and `retry` has something to repeat. */
+  canRetry: boolean;
   /** Whether `last` has left out messages before these. `loadEarlier` shows them. */
   hasEarlier: boolean;
   /** The last message of a branch on which another device has gone on. `switchBranch` shows it. */

@@ -113,6 +113,14 @@ impl Chat {
         )
     }
 
+    /// Puts `new` in the inbox in place of the message `old`. One write does both, so a crash cannot lose or double it.
+    pub fn requeue(self: &Rc<Self>, old: Rc<str>, new: Queued) -> Task<'static, ()> {
+        self.write_shown(
+            vec![Entry::Queued(new), Entry::Erased(old)],
+            Target::Erasure,
+        )
+    }
+
     /// Waits until the writes so far have ended, however they do.
     pub async fn settled(&self) {
         if let Some(file) = &self.file {

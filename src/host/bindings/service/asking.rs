@@ -80,6 +80,12 @@ impl ServiceCore {
         })
     }
 
+    pub fn steer(&self, app: JsValue, options: JsValue, message: JsValue) -> Result<Promise> {
+        self.ask(app, options, |context, options| {
+            asking::steer(context, id(message)?, options)
+        })
+    }
+
     pub fn edit(
         &self,
         app: JsValue,

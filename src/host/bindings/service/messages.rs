@@ -33,6 +33,7 @@ fn with_dates(messages: &[Versioned]) -> JsValue {
         message
             .to_record(Value::Null)
             .with_some("versions", versions.clone())
+            .with_some("steers", message.steers().then_some(true))
     });
     let (objects, key) = (js(records.collect::<Vec<_>>()), "createdAt".into());
     for (object, (message, _)) in objects.unchecked_ref::<Array>().iter().zip(messages) {

@@ -42,6 +42,7 @@ use crate::{
         hooks::{Filters, Target},
         inbox,
         open_chat::ChatLog,
+        redo,
         tools::{self, decisions::waiting_calls},
     },
     store::Action,
@@ -155,6 +156,7 @@ impl ServiceCore {
         );
         Record::new()
             .with("status", status)
+            .with("canRetry", redo::can_retry(&self.service))
             .with("hasEarlier", chat.has_earlier())
             .with("otherBranch", chat.tree().other_branch())
             .with("queued", opaque(queued.array.clone().into()))

@@ -162,6 +162,14 @@ export class ChatService<Metadata extends object = AnyMetadata> {
     await this.#core.loadEarlier(count);
   }
 
+  /** Sends the next request, and all later ones, to this model. It takes `ai` or `chat`, as `create` does. */
+  setModel(model: Pick<ServiceOptions, 'ai' | 'chat'>): void {
+    const { ai, chat } = readObject('setModel', model);
+    checkServiceOptions({ ai, chat }, {});
+    if (!ai && !chat) throw new TypeError('setModel needs ai or chat');
+    this.#provider = () => ({ transport: ownTransport(ai), ai, chat });
+  }
+
   chat(): ChatInterface<Metadata> {
     return this.chatImpl;
   }
@@ -218,6 +226,12 @@ export class ChatService<Metadata extends object = AnyMetadata> {
       },
       files.length > 0 ? readAttachments(files) : undefined,
     );
+  }
+
+  /** Has a queued question join the turn under way, as if it had been sent with `whenBusy: 'steer'`. It gets a new id. */
+  async steer<Output = unknown>(id: string, options: AskOptions<Output> = {}): Promise<SendResult<Metadata, Output>> {
+    const asking = this.#asking('steer', options);
+    return this.#order.run(() => this.#core.steer(this.#app, asking, id));
   }
 
   /** Extends the last reply, after a cut or a stop. The shorter one stays as another version. */
@@ -413,10 +427,10 @@ export function serviceFor<Metadata extends object>(
   options: ServiceOptions<Metadata>,
   existing?: ChatService<Metadata>,
 ): ChatService<Metadata> {
-  const [config, { ai, chat, tools }] = [configOf(options), options];
+  const [config, { tools }] = [configOf(options), options];
   const service = existing ?? new ChatService<Metadata>(config);
   service.config = config;
-  useProvider(service, () => ({ transport: ownTransport(ai), ai, chat }));
+  service.setModel(options);
   if (!existing) for (const tool of tools ?? []) service.tools().add(tool);
   return service;
 }
