@@ -1,18 +1,24 @@
 import { coalesce } from './coalesce.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
-import { library, storage } from './store.js';
+import { library } from './store.js';
 
-/** The list of chats and the room that they take, kept current across tabs. */
+/** @typedef {import('chatkeep/library').ListedChat<import('./store.js').ChatMetadata>} ListedChat */
+
+/**
+ * The library titles a chat that has no words with its file's name, which says nothing to a reader.
+ * @param {{ name: string, title: string } | undefined} chat
+ */
+export const titleOf = (chat) => (chat && chat.title !== chat.name && chat.title) || 'Untitled';
+
+/** The list of chats, kept current across tabs. */
 class Catalogue extends Observable {
-  /** @type {import('chatkeep/library').ListedChat<import('./store.js').ChatMetadata>[] | null} */
+  /** @type {ListedChat[] | null} */
   chats = null;
-  /** @type {import('chatkeep').StorageUse | null} */
-  use = null;
 
   refresh = coalesce(async () => {
     try {
-      [this.chats, this.use] = await Promise.all([library.list(), storage.estimate()]);
+      this.chats = await library.list();
       this.changed();
     } catch (error) {
       notices.report(error);
@@ -24,13 +30,11 @@ class Catalogue extends Observable {
     return this.chats?.find((chat) => chat.name === name);
   }
 
-  async persist() {
-    if (!(await storage.persist())) {
-      notices.report(
-        'The browser would not promise to keep your chats. Bookmark this page and try again, or export a backup.',
-      );
-    }
+  /** Throws while a turn is under way in any tab, for an action that would cut it off. */
+  async checkAllAtRest() {
     await this.refresh();
+    const busy = this.chats?.find(({ status }) => status === 'answering');
+    if (busy) throw new Error(`Wait for the reply that is under way in “${titleOf(busy)}”, or stop it.`);
   }
 }
 

@@ -1,63 +1,34 @@
 import { coalesce } from './coalesce.js';
+import { EMPTY, changed, combined, filesOf, removalOf, upgraded } from './draft.js';
 import { lock } from './lock.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
 import { storage } from './store.js';
 
-/**
- * @typedef {{ key: string, name: string }} DraftFile
- * @typedef {{ text: string, files: DraftFile[], requireClock: boolean, sentAt: number }} Question
- * @typedef {{ text: string, removed: number[] }} Edit `removed` has the places of attachments.
- *
- * @typedef {object} Draft All that this browser knows of a chat and that is not in the chat.
- * @property {string} text
- * @property {DraftFile[]} files
- * @property {boolean} requireClock
- * @property {'service' | 'session'} kind Until the chat exists.
- * @property {import('./store.js').Setup | null} setup Likewise.
- * @property {string | null} prompt A system prompt that was typed and not saved.
- * @property {Record<string, Edit>} edits By the message's id.
- * @property {Question | null} question Sent, and not in the chat yet.
- * @property {boolean} isInTurn It stays true if the tab closes first.
- * @property {{ text: string, after: string | null } | null} problem Why the turn after that message failed.
- * @property {number | null} deletedAt While the deletion can be undone.
- */
-
-/** @type {Readonly<Draft>} */
-const EMPTY = {
-  text: '',
-  files: [],
-  requireClock: false,
-  kind: 'service',
-  setup: null,
-  prompt: null,
-  edits: {},
-  question: null,
-  isInTurn: false,
-  problem: null,
-  deletedAt: null,
-};
 const TABLE = 'drafts';
 const FILES = 'draft-files';
 const JOURNAL = 'chatkeep-demo-draft:';
 const ABANDONED_MS = 3000;
 
-/** @param {Draft} draft */
-const filesOf = (draft) => [...draft.files, ...(draft.question?.files ?? [])];
+/**
+ * @typedef {import('./draft.js').Draft} Draft
+ * @typedef {import('./draft.js').DraftChanges} DraftChanges
+ * @typedef {import('./draft.js').DraftFile} DraftFile
+ */
 
 /** The drafts of all chats, in the store and shared by all tabs. Changes merge by field. */
 class Drafts extends Observable {
   /** @type {Map<string, Draft>} */
   #stored = new Map();
-  /** @type {Map<string, Partial<Draft>>} */
+  /** @type {Map<string, DraftChanges>} */
   #unsaved = new Map();
 
   async load() {
     storage.subscribeChanges(({ detail: { tableName, fileName, remote } }) => {
       if (remote && tableName === TABLE && fileName)
-        this.#read(fileName.slice(0, -'.json'.length)).then(this.changed, notices.report);
+        this.read(fileName.slice(0, -'.json'.length)).then(this.changed, notices.report);
     });
-    for (const key of await storage.getAllKeys(TABLE)) await this.#read(key.slice(0, -'.json'.length));
+    await this.readAll();
     for (const [key, changes] of Object.entries(localStorage)) this.#adopt(key, changes);
     // An entry that stays for this long is from a tab that has closed.
     addEventListener(
@@ -78,13 +49,17 @@ class Drafts extends Observable {
    */
   #adopt(key, changes) {
     if (key.startsWith(JOURNAL) && localStorage.getItem(key) === changes)
-      this.update(key.slice(JOURNAL.length), JSON.parse(changes));
+      this.update(key.slice(JOURNAL.length), upgraded(JSON.parse(changes)));
+  }
+
+  async readAll() {
+    for (const key of await storage.getAllKeys(TABLE)) await this.read(key.slice(0, -'.json'.length));
   }
 
   /** @param {string} name */
-  async #read(name) {
+  async read(name) {
     const stored = /** @type {Draft | null} */ (await storage.get(TABLE, `${name}.json`));
-    if (stored) this.#stored.set(name, stored);
+    if (stored) this.#stored.set(name, changed(upgraded(stored)));
     else this.#stored.delete(name);
   }
 
@@ -97,16 +72,19 @@ class Drafts extends Observable {
    * @returns {Draft}
    */
   get(name) {
-    return { ...EMPTY, ...this.#stored.get(name), ...this.#unsaved.get(name) };
+    return changed(this.#stored.get(name), this.#unsaved.get(name));
   }
 
   /**
-   * It shows at once, and resolves when it is stored.
+   * The changes show at once, and the promise resolves when they are stored.
    * @param {string} name
-   * @param {Partial<Draft>} changes
+   * @param {DraftChanges} changes
    */
   update(name, changes) {
-    this.#unsaved.set(name, { ...this.#unsaved.get(name), ...changes });
+    const { text, files } = changed(this.get(name), changes);
+    const isBoxChanged = 'text' in changes || 'files' in changes;
+    const stamp = isBoxChanged && { stamp: text || files.length > 0 ? crypto.randomUUID() : '' };
+    this.#unsaved.set(name, combined(this.#unsaved.get(name), { ...changes, ...stamp }));
     this.#journal(name);
     this.changed();
     return this.save();
@@ -114,11 +92,13 @@ class Drafts extends Observable {
 
   /** @param {string} name */
   remove(name) {
-    return this.update(name, EMPTY);
+    const { edits, questions } = this.get(name);
+    return this.update(name, { ...EMPTY, edits: removalOf(edits), questions: removalOf(questions) });
   }
 
   /**
-   * A tab may close before the store has the last keystroke. This write cannot be cut short, but it is not encrypted.
+   * A tab may close before the store has the last keystroke. This write cannot be cut short, but it is not encrypted,
+   * so a store with a lock goes without it.
    * @param {string} name
    */
   #journal(name) {
@@ -139,12 +119,12 @@ class Drafts extends Observable {
 
   /**
    * @param {string} name
-   * @param {Partial<Draft>} changes
+   * @param {DraftChanges} changes
    */
   async #write(name, changes) {
-    await this.#read(name);
-    const old = { ...EMPTY, ...this.#stored.get(name) };
-    const draft = { ...old, ...changes };
+    await this.read(name);
+    const old = changed(this.#stored.get(name));
+    const draft = changed(old, changes);
     if (JSON.stringify(draft) === JSON.stringify(EMPTY)) {
       if (this.#stored.has(name)) await storage.delete(TABLE, `${name}.json`);
       this.#stored.delete(name);

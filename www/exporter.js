@@ -1,3 +1,4 @@
+import { titleOf } from './catalogue.js';
 import { download } from './download.js';
 import { lock } from './lock.js';
 import { notices } from './notices.js';
@@ -26,10 +27,12 @@ class Exporter extends Observable {
     onProgress({ loaded: 0, total: 0 });
     try {
       const names = (chat ? [chat] : await library.list()).map(({ name }) => name).filter((name) => !trash.has(name));
-      const stem = chat?.title.slice(0, 60) || `chatkeep-${new Date().toISOString().slice(0, 10)}`;
+      const stem = (chat && titleOf(chat).slice(0, 60)) || `chatkeep-${new Date().toISOString().slice(0, 10)}`;
       const backupEnding = lock.hasPassphrase ? 'chatkeep' : 'zip';
+      // A store whose lock was removed is still encrypted, but no passphrase would open its backups.
+      const plain = format === 'backup' && !lock.hasPassphrase && { encryption: null };
       download(
-        await library.export({ format, names, onProgress, signal }),
+        await library.export({ format, names, onProgress, signal, ...plain }),
         `${stem}.${format === 'backup' ? backupEnding : 'md'}`,
       );
     } catch (error) {

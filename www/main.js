@@ -1,10 +1,12 @@
 import { html, render } from 'htm/preact';
 import { lock } from './lock.js';
 import { guardClicks } from './view/click-guard.js';
+import { keepFieldsUnsaved } from './view/unsaved-fields.js';
 import { keepFocus } from './view/focus.js';
 import { Unlock } from './view/unlock.js';
 
 guardClicks();
+keepFieldsUnsaved();
 keepFocus();
 
 // Everything else reads the store, so it is loaded only once that is open.

@@ -1,5 +1,6 @@
 import { catalogue } from './catalogue.js';
 import { Chat } from './chat/chat.js';
+import { EMPTY, filesOf, holdsWork, removalOf, typedIn } from './draft.js';
 import { drafts } from './drafts.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
@@ -14,6 +15,38 @@ export const linkTo = (name, message) => `#${new URLSearchParams({ chat: name, .
 
 const newName = () => `${crypto.randomUUID()}.jsonl`;
 const address = () => new URLSearchParams(location.hash.slice(1));
+
+/**
+ * The draft of a deleted chat, as that of a new one. The text was meant for that chat's model, so the setup goes with it.
+ * @param {import('./draft.js').Draft} draft
+ * @param {{ kind: 'service' | 'session', metadata: import('./store.js').ChatMetadata }} chat
+ * @returns {import('./draft.js').DraftChanges}
+ */
+function rescuedDraft(draft, { kind, metadata }) {
+  const { endpoint, model, tools, maxTokens, request, systemPrompt, recall } = { ...metadata, ...draft.setup };
+  return {
+    ...EMPTY,
+    text: typedIn(draft),
+    files: filesOf(draft),
+    requireClock: draft.requireClock,
+    prompt: draft.prompt,
+    edits: removalOf(draft.edits),
+    questions: removalOf(draft.questions),
+    kind,
+    setup: { endpoint, model, tools, maxTokens, request, systemPrompt, recall },
+  };
+}
+
+/**
+ * @param {string} name
+ * @param {boolean} isRescued
+ */
+function tellOfDeletion(name, isRescued) {
+  notices.report(
+    `That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`,
+    () => trash.has(name) || !catalogue.find(name),
+  );
+}
 
 /** Which chat is in view. The address names it, so reloads, links and the back button work. */
 class Navigation extends Observable {
@@ -33,7 +66,7 @@ class Navigation extends Observable {
     for (const [other, chat] of this.#open) if (other !== name && !chat.busy) this.#close(chat);
     const chat = this.#open.get(name) ?? new Chat(name);
     this.#open.set(name, chat);
-    chat.finder.seek(this.#hitOfAddress(name)).catch(notices.report);
+    notices.during('Finding the message…', () => chat.finder.seek(this.#hitOfAddress(name)));
     // Only an entry that was made by a click is without a state.
     history.replaceState('visited', '');
     return chat;
@@ -53,6 +86,11 @@ class Navigation extends Observable {
   #close(chat) {
     chat.close();
     this.#open.delete(chat.name);
+  }
+
+  /** @param {string} name */
+  isAnswering(name) {
+    return this.#open.get(name)?.busy === true;
   }
 
   followAddress = () => {
@@ -81,58 +119,56 @@ class Navigation extends Observable {
     // A long chat takes a while, in which its button may be pressed again.
     if (this.#isForking) return;
     this.#isForking = true;
-    try {
+    await notices.during('Forking…', async () => {
       const copy = await library.fork(name, { upTo });
       await catalogue.refresh();
       this.go(copy);
-    } finally {
-      this.#isForking = false;
-    }
+    });
+    this.#isForking = false;
   }
 
-  /** @param {Chat} chat */
-  #leaveDeleted(chat) {
-    const { text, files, requireClock, prompt, question, edits } = chat.unsent;
-    const { endpoint, model, systemPrompt } = chat.metadata;
+  /**
+   * Leaves a chat that another tab has put in the trash. That tab may still undo it, so what was typed moves to a new chat.
+   * @param {Chat} chat
+   */
+  #leaveTrashed(chat) {
+    const rescued = holdsWork(chat.unsent) && rescuedDraft(chat.unsent, chat);
     this.#close(chat);
     if (chat !== this.chat) return;
     history.replaceState(null, '', '#');
     this.followAddress();
     if (trash.own.has(chat.name)) return;
-    // Whoever is typing here did not ask for that.
-    const typed = [question?.text, ...Object.values(edits).map((edit) => edit.text), text].filter(Boolean).join('\n\n');
-    const picked = [...(question?.files ?? []), ...files];
-    const isRescued = typed !== '' || picked.length > 0 || prompt !== null;
-    // It was meant for that chat's endpoint, so the setup goes with it.
-    if (isRescued)
-      this.chat.compose({
-        text: typed,
-        files: picked,
-        requireClock,
-        prompt,
-        kind: chat.kind,
-        setup: { endpoint, model, systemPrompt },
-      });
-    const isStillDeleted = () => trash.has(chat.name) || !catalogue.find(chat.name);
-    notices.report(
-      `That chat was deleted in another tab or on another device.${isRescued ? ' What you had not sent is still here.' : ''}`,
-      isStillDeleted,
-    );
+    if (rescued) this.chat.compose(rescued);
+    tellOfDeletion(chat.name, Boolean(rescued));
   }
 
   leaveTrashed = () => {
     for (const chat of [...this.#open.values()])
-      if (trash.has(chat.name) && this.#open.has(chat.name)) this.#leaveDeleted(chat);
+      if (trash.has(chat.name) && this.#open.has(chat.name)) this.#leaveTrashed(chat);
   };
+
+  /**
+   * A chat that another device has deleted becomes a new one, if something was typed for it here.
+   * @param {string} name
+   */
+  #hearDeletion(name) {
+    const [chat, draft] = [this.#open.get(name), drafts.get(name)];
+    const isRescued = !trash.has(name) && holdsWork(draft);
+    if (chat) this.#close(chat);
+    if (isRescued) drafts.update(name, rescuedDraft(draft, chat ?? catalogue.find(name) ?? { ...draft, metadata: {} }));
+    else if (drafts.names.includes(name)) drafts.remove(name);
+    if (chat !== this.chat) return;
+    if (!isRescued) history.replaceState(null, '', '#');
+    this.followAddress();
+    tellOfDeletion(name, isRescued);
+  }
 
   /** @param {import('chatkeep/library').LibraryChange} change */
   hear = ({ name, action }) => {
-    for (const chat of [...this.#open.values()]) {
-      if ((name !== null && name !== chat.name) || action === 'title' || action === 'status') continue;
-      if (action === 'delete') this.#leaveDeleted(chat);
-      else chat.noteChange(action === 'write');
+    for (const each of name === null ? new Set([...this.#open.keys(), ...drafts.names]) : [name]) {
+      if (action === 'delete') this.#hearDeletion(each);
+      else if (action === 'append' || action === 'write') this.#open.get(each)?.noteChange(action === 'write');
     }
-    if (action === 'delete') for (const gone of name === null ? drafts.names : [name]) drafts.remove(gone);
   };
 }
 

@@ -6,8 +6,13 @@ import { Observable } from './observable.js';
 /** @type {Notice} */
 const NONE = { text: '', holds: () => true };
 
-/** The one problem that belongs to no turn, and what a screen reader is told. */
+/** A quicker action shows its result before a sign of work would be read. */
+const QUICK_MS = 300;
+
+/** The one problem that belongs to no turn, the slow actions under way, and what a screen reader is told. */
 class Notices extends Observable {
+  /** @type {Set<{ text: string }>} */
+  work = new Set();
   #problem = NONE;
   #spoken = NONE;
 
@@ -29,6 +34,23 @@ class Notices extends Observable {
     this.#problem = { text: explain(error), holds };
     this.changed();
   };
+
+  /**
+   * Runs an action that has no place of its own to show that it is working, or why it failed.
+   * @param {string} text Shown while it works.
+   * @param {() => unknown} action
+   */
+  async during(text, action) {
+    const sign = { text };
+    const timer = setTimeout(() => (this.work.add(sign), this.changed()), QUICK_MS);
+    try {
+      await action();
+    } catch (error) {
+      this.report(error);
+    }
+    clearTimeout(timer);
+    if (this.work.delete(sign)) this.changed();
+  }
 
   dismiss = () => void (this.#problem.text && this.report(''));
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import axe from 'axe-core';
 import { LIMIT, PNG, useApp } from './app.js';
+import { useBucket } from './bucket.js';
 
 const ANSWER =
   '## Plan\n\n- A [link](https://example.com) and `code`\n\n> Quoted\n\n$$x^2 = \\frac{1}{2}$$\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n```js\nlet line = "' +
@@ -9,13 +10,13 @@ const ANSWER =
   '";\n```';
 
 describe("the app's accessibility", LIMIT, () => {
-  const startApp = useApp();
+  const [startApp, bucket] = [useApp(), useBucket()];
 
   for (const size of ['desktop', 'phone']) {
     it(`has no serious finding and fits the screen, light and dark: ${size}`, async (test) => {
       const app = await startApp(test);
       const { page } = app;
-      await (size === 'phone' ? app.asPhone() : page.setViewportSize({ width: 1200, height: 800 }));
+      await (size === 'phone' ? app.asPhone(320) : page.setViewportSize({ width: 1200, height: 800 }));
       await page.evaluate(axe.source);
       async function check(view) {
         for (const colorScheme of ['light', 'dark']) {
@@ -32,9 +33,19 @@ describe("the app's accessibility", LIMIT, () => {
           assert.ok(passes.some(({ id }) => id === 'color-contrast'));
         }
         const overflowing = await page
-          .locator('html, #scroller')
+          .locator('html, #scroller, dialog, .lists')
           .evaluateAll((all) => all.filter((box) => box.scrollWidth > box.clientWidth).length);
         assert.equal(overflowing, 0, `${view} scrolls sideways`);
+      }
+
+      // On a touch screen the app takes two quick taps in one place for one, so the keyboard is used.
+      const press = (name) =>
+        app.button(name).and(page.locator(':enabled:not(dialog:has(dialog) > *)')).last().press('Enter');
+      const showChats = () => size === 'phone' && press('Show chats');
+      async function checkDialog(button) {
+        await press(button);
+        await check(button);
+        await press('Close');
       }
 
       await app.pick('Attach files', [{ name: 'dot.png', content: PNG }]);
@@ -52,29 +63,71 @@ describe("the app's accessibility", LIMIT, () => {
       await app.button('Edit').click();
       await check('a cut reply and an edit');
       await app.button('Cancel').click();
+      await checkDialog('Regenerate with another model');
+      await checkDialog('Erase message');
       await app.button('Regenerate').click();
-      (await app.model.next()).think('Hmm').say(ANSWER).call('get_locale', '{"reason":"To know"}').end();
+      const reply = (await app.model.next()).think('Hmm').say(ANSWER);
+      await app.enter('By train, please');
+      await app.button('Steer').waitFor();
+      await check('a queued message');
+      await app.button('Withdraw').click();
+      reply.call('get_locale', '{"reason":"To know"}').end();
       await app.button('Approve').waitFor();
       await check('a reply with an approval');
 
       await app.button('Model settings').press('Enter');
       await page.getByLabel('Preset').selectOption('Anthropic');
       await check('the settings');
-      await page.keyboard.press('Escape');
+      await press('Save only');
+      await app.alertInView();
+      await check('an error in the settings');
+      await page.getByLabel('Preset').selectOption('');
+      await press('Save only');
       await page.locator('[aria-label="Model settings"]:focus').waitFor();
+      await press('Model settings');
+      await page.getByLabel('Saved endpoints').selectOption({ index: 0 });
+      await checkDialog('Remove');
+      await press('Close');
 
-      await app.button("This chat's setup").click();
+      await showChats();
+      await press('New chat');
+      await press("This chat's setup");
+      await page.getByRole('switch').check();
       await check("a chat's setup");
-      await page.keyboard.press('Escape');
+      await press('Save');
+      (await app.ask('What was the plan?')).call('recall', '{"query":"plan trip"}').end();
+      await app.finish(await app.model.next(), 'A trip.');
+      await app.log.locator('.snippet').first().waitFor();
+      await check('a recall');
 
-      if (size === 'phone') await app.button('Show chats').click();
-      for (const name of ['Sync is off', 'Set a lock']) {
-        await app.button(name).click();
-        await check(name);
-        await app.button('Close').click();
-      }
+      await showChats();
+      await checkDialog('Set a lock');
+      await press('Sync is off');
+      await check('sync while it is off');
+      for (const [label, value] of Object.entries({
+        ...bucket,
+        'Folder in the bucket (optional)': crypto.randomUUID(),
+        'Sync passphrase': 'open sesame',
+      }))
+        await page.getByLabel(label, { exact: true }).fill(value);
+      await press('Save and sync');
+      await app.fill({ 'The same again': 'open sesame' });
+      await check('a first sync');
+      await press('Save and sync');
+      await app.button('Make a recovery key').waitFor();
+      await check('sync while it is on');
+      for (const name of ['Change the passphrase', 'Turn off', 'Sign out', 'Make a recovery key'])
+        await checkDialog(name);
+      await press('Make a recovery key');
+      await press('Make the key');
+      await app.button('I have kept it').waitFor();
+      await check('a recovery key');
+      await press('I have kept it');
+      await press('Close');
+
       await page.getByRole('searchbox').fill('plan');
-      await page.locator('.snippet').first().waitFor();
+      await page.getByText('Narrow by date').press('Enter');
+      await page.locator('nav .snippet').first().waitFor();
       await check('a search');
       await app.button('Options for Plan a trip').click();
       await check("a chat's options");
@@ -82,13 +135,17 @@ describe("the app's accessibility", LIMIT, () => {
       await app.button('Undo').waitFor();
       await check('a deletion');
 
-      if (size === 'phone') await app.button('Show chats').click();
-      await app.button('Set a lock').click();
-      await app.fill({ 'New passphrase': 'open sesame', 'The same again': 'open sesame' });
-      await app.button('Encrypt and lock').click();
-      await app.button('Unlock').waitFor();
+      await showChats();
+      await app.setLock();
       await page.evaluate(axe.source);
       await check('the lock');
+      await checkDialog('I have lost the passphrase');
+      await app.unlock();
+      await showChats();
+      await press('Lock');
+      await check("the lock's settings");
+      await press('Remove the lock…');
+      await check('removing the lock');
     });
   }
 });

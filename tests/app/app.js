@@ -7,13 +7,17 @@ import { PATIENCE_MS, scriptedModel } from './scripted-model.js';
 /** Ends a test that waits for a request which never comes. */
 export const LIMIT = { timeout: 20 * 60_000 };
 
+export const PASSPHRASE = 'open sesame';
+
+export const CLOCK = '{"message":"Looking","city":"Mumbai","timeZone":"Asia/Kolkata"}';
+
 export const PNG = Buffer.from(
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
   'base64',
 );
 
 /** What a user does and sees in one tab. */
-function tabOf(page, model) {
+export function tabOf(page, model) {
   page.setDefaultTimeout(PATIENCE_MS);
   const tab = {
     page,
@@ -22,14 +26,13 @@ function tabOf(page, model) {
     chats: page.getByRole('list', { name: 'Chats', exact: true }),
     button: (name) => page.getByRole('button', { name, exact: true }),
     see: (text) => page.getByRole('main').getByText(text).and(page.locator(':not(#spoken, h1)')).first().waitFor(),
-    idle: () => page.locator('#send:enabled').waitFor(),
+    idle: () => page.locator('main:not(:has(#stop, #elsewhere)) #send:enabled').waitFor(),
     texts: async () => (await tab.log.locator('.content').allTextContents()).map((text) => text.trim()),
 
     /** Resolves the request, unanswered. */
     async ask(question) {
       await tab.idle();
-      await tab.box.fill(question);
-      await tab.box.press('Control+Enter');
+      await tab.enter(question);
       return model.next();
     },
 
@@ -73,8 +76,8 @@ function tabOf(page, model) {
       ),
 
     /** A narrow touch screen. */
-    async asPhone() {
-      await page.setViewportSize({ width: 375, height: 700 });
+    async asPhone(width = 375) {
+      await page.setViewportSize({ width, height: 700 });
       await (await page.context().newCDPSession(page)).send('Emulation.setTouchEmulationEnabled', { enabled: true });
     },
 
@@ -142,6 +145,55 @@ function tabOf(page, model) {
 
     draftsSaved: () => page.evaluate(async () => (await import('./drafts.js')).drafts.save()),
 
+    /** Types and sends, whatever the chat is doing. */
+    async enter(text) {
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+      await tab.box.fill(text);
+      await tab.box.press('Control+Enter');
+    },
+
+    /** Resolves once the open chat's file holds `text`. */
+    untilStored: (text) =>
+      page.evaluate(async (text) => {
+        const { storage } = await import('./store.js');
+        const name = new URLSearchParams(location.hash.slice(1)).get('chat');
+        await new Promise((resolve) => {
+          const check = async () => (await (await storage.readFile('chats', name)).text()).includes(text) && resolve();
+          storage.subscribeChanges(check);
+          check();
+        });
+      }, text),
+
+    /** Erases the message that has this text. */
+    async erase(text) {
+      await tab.log.locator('article', { hasText: text }).getByLabel('Erase message').click();
+      await tab.button('Erase for good').click();
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+    },
+
+    async setLock(passphrase = PASSPHRASE) {
+      await tab.button('Set a lock').click();
+      await tab.fill({ 'New passphrase': passphrase, 'The same again': passphrase });
+      await tab.button('Encrypt and lock').click();
+      await tab.button('Unlock').waitFor();
+    },
+
+    async unlock(passphrase = PASSPHRASE) {
+      await page.getByRole('main').getByLabel('Passphrase').fill(passphrase);
+      await tab.button('Unlock').click();
+    },
+
+    /** Resolves the text of the open dialog's alert, and checks that nothing covers it. */
+    async alertInView() {
+      const alert = page.locator('dialog .form-end [role=alert]');
+      const isInView = await alert.evaluate((element) => {
+        const { x, y, width, height } = element.getBoundingClientRect();
+        return [4, height - 4].every((down) => element.contains(document.elementFromPoint(x + width / 2, y + down)));
+      });
+      assert.ok(isInView, 'the error is covered, or off the screen');
+      return alert.textContent();
+    },
+
     async option(title, button) {
       await tab.button(`Options for ${title}`).first().click();
       await tab.button(button).click();
@@ -162,7 +214,7 @@ export async function startServer(test) {
 }
 
 /** Each test has a new origin, and copying the whole app for each would take longer than the test. */
-const WITHOUT_OFFLINE_COPY = {
+export const WITHOUT_OFFLINE_COPY = {
   '/service-worker.js': (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(),
 };
 

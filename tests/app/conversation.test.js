@@ -2,19 +2,6 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { LIMIT, PNG, useApp } from './app.js';
 
-/** Resolves once the open chat's file holds `text`. */
-function untilStored(page, text) {
-  return page.evaluate(async (text) => {
-    const { storage } = await import('./store.js');
-    const name = new URLSearchParams(location.hash.slice(1)).get('chat');
-    await new Promise((resolve) => {
-      const check = async () => (await (await storage.readFile('chats', name)).text()).includes(text) && resolve();
-      storage.subscribeChanges(check);
-      check();
-    });
-  }, text);
-}
-
 describe('a conversation in the app', LIMIT, () => {
   const startApp = useApp();
 
@@ -81,8 +68,12 @@ describe('a conversation in the app', LIMIT, () => {
     await app.button('Approve').waitFor();
     await app.page.evaluate(async () => {
       const { navigation } = await import('./navigation.js');
-      const tool = navigation.chat.service.tools().get('get_locale');
-      tool.execute = () => new Promise(() => (window.isRunning = true));
+      const service = navigation.chat.agent.service;
+      const hang = () => new Promise(() => (window.isRunning = true));
+      service
+        .hook()
+        .beforeSend()
+        .do(() => (service.tools().get('get_locale').execute = hang));
     });
     await app.button('Approve').click();
     await app.page.waitForFunction(() => window.isRunning);
@@ -110,7 +101,7 @@ describe('a conversation in the app', LIMIT, () => {
   it("keeps an agent's reply as interrupted after a reload in mid-stream", async (test) => {
     const app = await startApp(test);
     (await app.ask('Go')).say('Half a');
-    await untilStored(app.page, 'Half a');
+    await app.untilStored('Half a');
     await app.reload();
     await app.see('Interrupted');
     assert.deepEqual(await app.texts(), ['Go', 'Half a']);

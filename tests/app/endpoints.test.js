@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
+import { serve } from '../../scripts/static-server.js';
 import { LIMIT, startServer, useApp } from './app.js';
 
 /** Resolves the request that `server` got. */
@@ -48,10 +49,12 @@ describe("the app's endpoints", LIMIT, () => {
 
     await app.button('Model settings').click();
     await app.button('Remove').click();
+    await app.page.getByText('1 chat will need another model').waitFor();
+    await app.button('Remove it').click();
     await app.see('Pick a model');
     assert.ok(await app.button('Send').isDisabled());
     await app.button('Model settings').click();
-    await app.button('Use the default model').click();
+    await app.button('Use the built-in model').click();
     await exchangeWith(app, app.model);
   });
 
@@ -170,7 +173,7 @@ describe("the app's endpoints", LIMIT, () => {
     await app.useEndpoint({ 'Base URL': a.baseURL, Model: 'small', Name: 'Cloud' });
     await app.setUp('Cloud (small)', { Model: 'large', 'System prompt': 'Be brief.' });
     await app.button('Model settings').click();
-    await app.button('Use the default model').click();
+    await app.button('Use the built-in model').click();
     const { body } = await exchangeWith(app, app.model);
     assert.deepEqual([body.model, body.messages[0].content], ['scripted', 'Be brief.']);
     await app.useEndpoint({ 'Base URL': b.baseURL });
@@ -197,7 +200,7 @@ describe("the app's endpoints", LIMIT, () => {
     const [app, cloud] = [await startApp(test), await startServer(test)];
     await app.useEndpoint({ 'Base URL': cloud.baseURL });
     await app.page.getByRole('radio', { name: 'Session' }).check();
-    await app.setUp('The default model', { 'System prompt': 'Be brief.' });
+    await app.setUp('The built-in model', { 'System prompt': 'Be brief.' });
     await app.exchange('Private', 'Local');
     await app.box.fill('Secret');
     const other = await app.openTab();
@@ -221,5 +224,137 @@ describe("the app's endpoints", LIMIT, () => {
     await app.useEndpoint({ 'Base URL': a.baseURL });
     await app.see(`Waiting for ${new URL(app.url).host} to answer`);
     await app.finish(reply, 'Here');
+  });
+
+  it('changes the model, the tools and the options of one chat alone, either way round', async (test) => {
+    const [app, a] = [await startApp(test), await startServer(test)];
+    async function assertSettings(title, expected) {
+      await app.chats.getByText(title).click();
+      await app.page.getByRole('heading', { name: title }).waitFor();
+      const { body } = await exchangeWith(app, a);
+      assert.deepEqual([body.model, body.temperature, 'tools' in body], expected, title);
+    }
+    await app.useEndpoint({ 'Base URL': a.baseURL, Model: 'small', Name: 'E' });
+    await exchangeWith(app, a, 'Follows');
+    for (const title of ['Untouched', 'Own']) {
+      await app.button('New chat').click();
+      await app.setUp('E (small)');
+      await exchangeWith(app, a, title);
+    }
+    await app.button('Model settings').click();
+    await app.page.getByLabel('Offer tools').uncheck();
+    await app.button('Close').click();
+    await app.useEndpoint({ Model: 'large', 'Request options': '{"temperature":1}' });
+    await assertSettings('Follows', ['small', undefined, true]);
+    await app.useEndpoint({ Model: 'medium', 'Request options': '{"temperature":0}' });
+    await assertSettings('Follows', ['medium', 0, true]);
+    await assertSettings('Own', ['large', 1, false]);
+    await assertSettings('Untouched', ['small', undefined, true]);
+  });
+
+  it('takes over the endpoints of the second release, and leaves each chat with its model', async (test) => {
+    const [app, a] = [await startApp(test), await startServer(test)];
+    await app.exchange('Old', 'Yes');
+    await app.page.evaluate(async (baseURL) => {
+      const { storage, library } = await import('./store.js');
+      const [{ name }] = await library.list();
+      const endpoint = { id: 'first', name: 'Home', baseURL, model: 'old', headers: {}, request: { temperature: 1 } };
+      await storage.set('settings', 'endpoints.json', { endpoints: [endpoint], chosen: 'first' });
+      await library.update(name, { metadata: { endpoint: 'first' } });
+      await storage.set('drafts', 'begun.jsonl.json', { question: { text: 'Unanswered', files: [], sentAt: 1 } });
+    }, a.baseURL);
+    await app.reload();
+    await app.page.getByRole('list', { name: 'Drafts' }).getByText('Unanswered').click();
+    await app.page.getByRole('status').getByText('old at Home').waitFor();
+    await app.useEndpoint({ Model: 'new' });
+    await app.button('Retry').click();
+    await app.finish(await a.next(), 'Answered');
+    await app.chats.getByText('Old').click();
+    await app.see('Yes');
+    const { body } = await exchangeWith(app, a);
+    assert.deepEqual([body.model, body.temperature], ['old', 1]);
+  });
+
+  it('follows no redirect with a key, for a chat or for the list of models', async (test) => {
+    const [app, target] = [await startApp(test), await startServer(test)];
+    const heard = [];
+    const redirect = (request, response) => {
+      const allowed = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*' };
+      heard.push(request.method);
+      response
+        .writeHead(request.method === 'OPTIONS' ? 204 : 307, {
+          ...allowed,
+          location: `${target.baseURL}/chat/completions`,
+        })
+        .end();
+    };
+    const { url, close } = await serve({ routes: { '/': redirect } });
+    test.after(close);
+    await app.button('Model settings').click();
+    await app.page.getByText('More options').click();
+    await app.fill({ 'Base URL': `${url}/v1`, Headers: 'api-key: secret' });
+    await app.button('List models').click();
+    assert.match(await app.alertInView(), /could not be reached/);
+    await app.button('Use this endpoint').click();
+    await app.page.getByRole('dialog').waitFor({ state: 'detached' });
+    await app.enter('Private');
+    await app.see('your key and your chat were not sent there');
+    assert.deepEqual(
+      heard.filter((method) => method !== 'OPTIONS'),
+      ['GET', 'POST'],
+    );
+  });
+
+  it("lists models as Anthropic wants, and names the host that replaced a preset's", async (test) => {
+    const app = await startApp(test);
+    const list = ({ method, url, headers }, response) => {
+      const isRight =
+        headers['x-api-key'] === 'key' && headers['anthropic-version'] === '2023-06-01' && !headers.authorization;
+      const count = Math.min(Number(new URLSearchParams(url.split('?')[1]).get('limit') ?? 20), 25);
+      response
+        .writeHead(isRight || method === 'OPTIONS' ? 200 : 400, {
+          'access-control-allow-origin': '*',
+          'access-control-allow-headers': '*',
+        })
+        .end(JSON.stringify({ data: Array.from({ length: count }, (_, at) => ({ id: `m${at}` })) }));
+    };
+    const { url, close } = await serve({ routes: { '/v1/models': list } });
+    test.after(close);
+    await app.button('Model settings').click();
+    await app.page.getByLabel('Preset').selectOption('Anthropic');
+    const headers = await app.page.getByLabel('Headers').inputValue();
+    await app.fill({ 'Base URL': `${url}/v1`, 'API key': 'key', Headers: headers, Model: 'm1' });
+    await app.button('List models').click();
+    await app.page.getByText('The server lists 25').waitFor();
+    await app.button('Use this endpoint').click();
+    await app.page
+      .getByRole('status')
+      .getByText(`m1 at ${new URL(url).host}`)
+      .waitFor();
+  });
+
+  it('gives a second tab the key of the first, which it cannot wipe by saving', async (test) => {
+    const [app, a] = [await startApp(test), await startServer(test)];
+    await app.useEndpoint({ 'Base URL': a.baseURL, 'API key': 'key-a' });
+    const other = await app.openTab();
+    await other.idle();
+    assert.equal(await other.page.getByRole('dialog').count(), 0);
+    await other.useEndpoint({ Model: 'large' });
+    for (const tab of [other, app]) assert.equal((await exchangeWith(tab, a)).headers.authorization, 'Bearer key-a');
+  });
+
+  it('leaves the endpoint that another tab gave the chat while its setup was open here', async (test) => {
+    const [app, a] = [await startApp(test), await startServer(test)];
+    await app.exchange('Shared', 'Yes');
+    await app.button("This chat's setup").click();
+    const other = await app.openTab(app.page.url());
+    await other.button('Model settings').click();
+    await other.fill({ 'Base URL': a.baseURL, Model: 'small' });
+    await other.button('Save only').click();
+    await other.setUp(`${new URL(a.baseURL).host} (small)`);
+    await app.page.locator('#model-status', { hasText: 'small at' }).waitFor();
+    await app.fill({ 'System prompt': 'Be brief.' });
+    await app.button('Save').click();
+    assert.equal((await exchangeWith(app, a)).body.messages[0].content, 'Be brief.');
   });
 });

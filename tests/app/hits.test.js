@@ -124,4 +124,63 @@ describe("the app's search hits", LIMIT, () => {
       assert.ok(shown.includes(snippet), shown);
     }
   });
+
+  it('scrolls to a hit deep in a result or a reply, and marks whole words alone', async (test) => {
+    const app = await startApp(test);
+    const lines = (word) =>
+      Array.from({ length: 60 }, (_, at) => (at === 35 ? `Modern ${word}` : `We start line ${at}`));
+    const call = { id: 'c', type: 'function', function: { name: 'read', arguments: '{}' } };
+    await app.openChat([
+      { role: 'user', content: 'Go' },
+      { role: 'assistant', content: '', tool_calls: [call] },
+      { role: 'tool', tool_call_id: 'c', content: lines('heron').join('\n') },
+      { role: 'assistant', content: lines('art').join('\n\n') },
+      ...Array.from({ length: 20 }, (_, at) => ({ role: at % 2 ? 'assistant' : 'user', content: 'Filler' })),
+    ]);
+    for (const word of ['heron', 'art']) {
+      await app.page.getByRole('searchbox').fill(`${word} `);
+      await app.page.getByRole('link', { name: `Modern ${word}` }).click();
+      await app.log.locator('[aria-current]:focus', { hasText: `Modern ${word}` }).waitFor();
+      const marks = await app.page.evaluate(() =>
+        [...CSS.highlights.get('hit')].map((range) => {
+          const { x, y, width, height } = range.getBoundingClientRect();
+          return [
+            String(range),
+            document.elementFromPoint(x + width / 2, y + height / 2) === range.startContainer.parentElement,
+          ];
+        }),
+      );
+      assert.deepEqual(marks, [[word, true]]);
+    }
+  });
+
+  it("finds a title's words in any order and without accents, and narrows a search by date", async (test) => {
+    const app = await startApp(test);
+    const chatOf = (title, content, day) => ({
+      title,
+      messages: [{ role: 'user', content, createdAt: +new Date(`${day}T23:30`) }],
+    });
+    const chats = [
+      chatOf('Crème brûlée recipe', 'Heron in spring', '2024-03-10'),
+      chatOf('Other', 'Heron in autumn', '2024-10-10'),
+    ];
+    await app.transfer('drop', 'nav', 'chats.json', JSON.stringify(chats));
+    await app.chats.getByText('Other').waitFor();
+    await app.page.getByRole('searchbox').fill('recipe creme');
+    assert.deepEqual(await app.chats.locator('.title').allTextContents(), ['Crème brûlée recipe']);
+
+    const hits = app.page.getByRole('list', { name: 'Matching messages' });
+    await app.page.getByRole('searchbox').fill('heron');
+    await app.page.getByText('Narrow by date').click();
+    for (const [label, day, shown, hidden] of [
+      ['To', '2024-03-10', 'spring', 'autumn'],
+      ['From', '2024-10-10', 'autumn', 'spring'],
+    ]) {
+      await hits.getByRole('link').nth(1).waitFor();
+      await app.page.getByLabel(label, { exact: true }).fill(day);
+      await hits.getByText(hidden).waitFor({ state: 'detached' });
+      await hits.getByText(shown).waitFor();
+      await app.button('Any date').click();
+    }
+  });
 });

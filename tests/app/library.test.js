@@ -159,7 +159,7 @@ describe("the app's library", LIMIT, () => {
     const app = await startApp(test);
     await app.page
       .locator('#storage')
-      .getByText(/[\d.]+ \w?B of [\d.]+ \wB used/)
+      .getByText(/[\d.]+ \w?B used/)
       .waitFor();
     await app.page.evaluate(() => (navigator.storage.persist = async () => false));
     await app.button('Protect from clean-up').click();

@@ -1,14 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { describe, it } from 'node:test';
-import { LIMIT, useApp } from './app.js';
-
-const PASSPHRASE = 'open sesame';
-
-async function unlock(tab, passphrase = PASSPHRASE) {
-  await tab.page.getByRole('main').getByLabel('Passphrase').fill(passphrase);
-  await tab.button('Unlock').click();
-}
+import { LIMIT, PASSPHRASE, useApp } from './app.js';
 
 describe("the app's lock", LIMIT, () => {
   const startApp = useApp();
@@ -22,13 +15,11 @@ describe("the app's lock", LIMIT, () => {
     await app.button('Close').click();
     const other = await app.openTab();
     await other.idle();
-    await app.button('Set a lock').click();
-    await app.fill({ 'New passphrase': PASSPHRASE, 'The same again': PASSPHRASE });
-    await app.button('Encrypt and lock').click();
-    for (const tab of [other, app]) await tab.button('Unlock').waitFor();
-    await unlock(app, 'a wrong one');
+    await app.setLock();
+    await other.button('Unlock').waitFor();
+    await app.unlock('a wrong one');
     await app.see('does not open it');
-    await unlock(app);
+    await app.unlock();
     await app.see('Quite');
     assert.equal(await app.box.inputValue(), 'Unfinished');
 
@@ -44,7 +35,7 @@ describe("the app's lock", LIMIT, () => {
     await app.button('Lock').click();
     await app.button('Lock now').click();
     await app.button('Unlock').waitFor();
-    await unlock(app);
+    await app.unlock();
     assert.equal((await app.exchange('More', 'Yes')).headers.authorization, 'Bearer key-to-keep');
 
     await other.button('I have lost the passphrase').click();
@@ -58,14 +49,11 @@ describe("the app's lock", LIMIT, () => {
 
   it('locks a tab that is being typed in without asking, and keeps what was typed', async (test) => {
     const app = await startApp(test);
-    await app.button('Set a lock').click();
-    await app.fill({ 'New passphrase': PASSPHRASE, 'The same again': PASSPHRASE });
-    await app.button('Encrypt and lock').click();
-    await app.button('Unlock').waitFor();
-    await unlock(app);
+    await app.setLock();
+    await app.unlock();
     await app.exchange('Confidential', 'Quite');
     const other = await app.openTab();
-    await unlock(other);
+    await other.unlock();
     const prompts = [];
     app.page.on('dialog', (dialog) => (prompts.push(dialog.type()), dialog.dismiss()));
     // With this held, the last keystroke is still unsaved when the order to lock comes.
@@ -83,8 +71,91 @@ describe("the app's lock", LIMIT, () => {
     await other.button('Lock now').click();
     await app.log.waitFor({ state: 'hidden' });
     await app.page.evaluate(() => window.release());
-    await unlock(app);
+    await app.unlock();
     await app.see('Quite');
     assert.deepEqual([await app.box.inputValue(), prompts], ['Last words', []]);
+  });
+
+  it('leaves no draft in localStorage that another tab types while the lock is being set', async (test) => {
+    const app = await startApp(test);
+    const other = await app.openTab();
+    await other.idle();
+    await other.page.evaluate(() => {
+      const box = document.getElementById('message');
+      setInterval(() => {
+        if (document.body.inert) return;
+        box.value = sessionStorage.typed = `${box.value}Confidential `;
+        box.dispatchEvent(new InputEvent('input', { bubbles: true }));
+      }, 20);
+    });
+    await app.setLock();
+    await other.button('Unlock').waitFor();
+    const typed = await other.page.evaluate(() => sessionStorage.typed);
+    assert.doesNotMatch(await app.stored(), /Confidential/);
+    await other.unlock();
+    assert.equal(await other.box.inputValue(), typed);
+  });
+
+  it('asks for the old passphrase to change or remove the lock, and says when it is done', async (test) => {
+    const app = await startApp(test);
+    await app.exchange('Confidential', 'Quite');
+    await app.setLock();
+    await app.unlock();
+    await app.button('Model settings').click();
+    await app.fill({ 'API key': 'key-to-keep' });
+    await app.page.getByLabel('Remember the key').check();
+    await app.button('Use this endpoint').click();
+
+    await app.button('Lock').click();
+    await app.fill({
+      'Current passphrase': 'a wrong one',
+      'New passphrase': 'close sesame',
+      'The same again': 'close sesame',
+    });
+    await app.button('Change the passphrase').click();
+    assert.match(await app.alertInView(), /does not open it/);
+    await app.fill({ 'Current passphrase': PASSPHRASE });
+    await app.button('Change the passphrase').click();
+    await app.page.getByRole('dialog').getByText('The passphrase was changed').waitFor();
+
+    await app.button('Remove the lock…').click();
+    await app.fill({ 'Current passphrase': PASSPHRASE });
+    await app.button('Remove the lock').click();
+    assert.match(await app.alertInView(), /does not open it/);
+    await app.fill({ 'Current passphrase': 'close sesame' });
+    await app.button('Remove the lock').click();
+    await app.page.getByRole('dialog').getByText('Enter it again').waitFor();
+    await app.button('Close').click();
+    await app.see('Quite');
+
+    const [download] = await Promise.all([app.page.waitForEvent('download'), app.button('Back up').click()]);
+    const elsewhere = await startApp(test);
+    await elsewhere.pick('Import', [
+      { name: download.suggestedFilename(), content: await readFile(await download.path()) },
+    ]);
+    await elsewhere.see('Imported 1 chat.');
+
+    await app.setLock('a third one');
+    await app.unlock('a third one');
+    await app.see('Quite');
+  });
+
+  it('erases everything while another tab is in a turn, and leaves both tabs empty and unlocked', async (test) => {
+    const app = await startApp(test);
+    for (let round = 0; round < 3; round++) {
+      await app.setLock();
+      await app.unlock();
+      const reply = await app.ask('Confidential');
+      const streaming = setInterval(() => reply.say('Word '), 10);
+      test.after(() => clearInterval(streaming));
+      await app.box.fill('Unfinished');
+      const other = await app.openTab();
+      await other.button('I have lost the passphrase').click();
+      await other.button('Erase everything').click();
+      for (const tab of [other, app]) await tab.page.getByText('No chats yet').waitFor();
+      clearInterval(streaming);
+      assert.equal(await app.box.inputValue(), '');
+      await other.page.close();
+    }
   });
 });

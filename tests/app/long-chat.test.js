@@ -30,7 +30,9 @@ async function storeChat([kind, count, waitsForApproval]) {
     });
     rows.push({ type: 'asked', message: last.id, call: 'c', approval: 'c' });
   }
-  if (kind === 'service') rows.unshift({ format: 'chatkeep-service', version: 1, sessionId: crypto.randomUUID() });
+  // In version 1 a call belongs to no copy of the chat, so one that is written here can be approved.
+  const version = waitsForApproval ? { version: 1 } : { version: 2, copy: 'test' };
+  if (kind === 'service') rows.unshift({ format: 'chatkeep-service', ...version, sessionId: crypto.randomUUID() });
   const text = rows.map((row) => `${JSON.stringify(row)}\n`).join('');
   await storage.writeFile('chats', 'long.jsonl', text);
   // A file from outside is read once, for the catalogue.
@@ -109,9 +111,9 @@ describe('a long chat in the app', LIMIT, () => {
       test.diagnostic(`Of ${size} bytes, ${toOpen} were read to open it and ${toScroll} by six pages back`);
       assert.ok(toOpen > 0 && toOpen < size / 20 && toScroll < size / 5);
 
-      // Going on does load it, which shows that the count sees such a read.
       const { body } = await app.exchange('More?', 'Yes');
-      assert.ok((await bytesRead(app.page)) >= size);
+      // A session loads all of its chat to go on, which shows that the count sees such a read.
+      assert.equal((await bytesRead(app.page)) >= size, kind === 'session');
       assert.ok(body.messages.length > 2 && body.messages.length < COUNT / 20);
       assert.deepEqual((await app.texts()).slice(-3), [`Message ${COUNT - 1}.`, 'More?', 'Yes']);
     });
@@ -129,10 +131,7 @@ describe('a long chat in the app', LIMIT, () => {
 
   it('offers the buttons of an approval that waits', async (test) => {
     const app = await startApp(test);
-    assert.ok(
-      (await app.page.evaluate(storeChat, ['service', 12_000, true])) > 2 ** 20,
-      'it is too long to be loaded at once',
-    );
+    assert.ok((await app.page.evaluate(storeChat, ['service', 12_000, true])) > 2 ** 20);
     await app.chats.getByRole('link').click();
     await app.button('Approve').click();
     const reply = await app.model.next();

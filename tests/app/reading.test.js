@@ -53,12 +53,20 @@ describe('reading in the app', LIMIT, () => {
       'a**b**c, x**n + y**n and width*height*depth',
       'handlers[0](event) in __init__.py',
       '[1]: https://example.com',
+      'It is 5 $ + tax, or 6 $ in all',
+      'Pay in $ if you want more + $ later',
     ];
     const cases = [
       ...unchanged.map((text) => [text, text]),
       ['**H**yper**T**ext, un**believ**able, **H**y**P**er', '<H>yper<T>ext, un<believ>able, <H>y<P>er'],
       ['**Note:**text 这是**“引用”**的', '<Note:>text 这是<“引用”>的'],
       ['$2 + ab$, the $n$th, 5 $\\mu$m, $50% + x$, $$ x $$', '{2+ab}, the {n}th, 5 {μ}m, {50%+x}, {x}'],
+      ['$ x^2 $, 3$\\times$4 and $ a + b $', '{x2}, 3{×}4 and {a+b}'],
+      ['$$a\n=\nb$$', '{a=b}'],
+      ['So $$\na\n- b\n$$ holds', 'So {a−b} holds'],
+      ['Since\nwe have \\[ a\n=\nb \\]', 'Sincewe have {a=b}'],
+      ['- So $$a\n  - b$$', 'So {a−b}'],
+      ['Use `$$`\n- or `$$`', 'Use $$or $$'],
       ['a[^1]\n\n[^1]: footnote', 'a[^1][^1]: footnote'],
       ['[used][1]\n\n[1]: https://example.com', 'used'],
       [
@@ -72,6 +80,8 @@ describe('reading in the app', LIMIT, () => {
         { role: 'assistant', content },
       ]),
     );
+    await app.page.locator('#scroller').press('Home');
+    await app.log.getByText('Cheap').waitFor();
     await app.log.locator('td math').waitFor();
     const shown = await app.log.locator('.markdown').evaluateAll((replies) =>
       replies.map((reply) => {
@@ -240,5 +250,31 @@ describe('reading in the app', LIMIT, () => {
     await app.see('Meow');
     await app.option('Cats?', 'Delete');
     await hasFocus();
+  });
+
+  it('ends a link at Chinese or Japanese punctuation, and keeps such letters in its path', async (test) => {
+    const app = await startApp(test);
+    await app.exchange(
+      'Go',
+      '请访问 https://example.com，然后点击登录。\n\n打开https://example.org然后\n\n見る「https://example.com/wiki/東京」です',
+    );
+    assert.deepEqual(await app.log.getByRole('link').allTextContents(), [
+      'https://example.com',
+      'https://example.org',
+      'https://example.com/wiki/東京',
+    ]);
+  });
+
+  it('goes to the very first and last messages with Home and End', async (test) => {
+    const app = await startApp(test);
+    await app.openChat(longChat(150));
+    for (const [key, text] of [
+      ['Home', 'Question 0'],
+      ['End', 'Answer 149'],
+    ]) {
+      await app.page.locator('#scroller').press(key);
+      const top = await topOf(app.log.getByText(text, { exact: true }));
+      assert.ok(top > 0 && top < app.page.viewportSize().height, `${text} is at ${top}`);
+    }
   });
 });

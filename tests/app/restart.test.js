@@ -29,13 +29,13 @@ async function actAsUser() {
     Object.assign(await find(selector), { value }).dispatchEvent(new InputEvent('input', { bubbles: true }));
   const report = (outcome) => fetch('/report', { method: 'POST', body: JSON.stringify(outcome) });
   try {
-    await find('#send:enabled');
+    await find('main:not(:has(#stop)) #send:enabled');
     if (location.search === '?first') {
       await type('#message', 'Where am I?');
       (await find('#send')).click();
       (await find('button:enabled', 'Approve')).click();
       await find('article:not(#draft) math');
-      await find('#send:enabled');
+      await find('main:not(:has(#stop)) #send:enabled');
       await type('#message', 'And tomorrow?');
       await (await import('./drafts.js')).drafts.save();
     } else {

@@ -53,6 +53,10 @@ class Reply {
     this.#response.end('data: [DONE]\n\n');
   }
 
+  cut() {
+    this.#response.destroy();
+  }
+
   refuse(status, message, headers) {
     this.#response
       .writeHead(status, { 'content-type': 'application/json', ...headers })
@@ -64,21 +68,11 @@ class Reply {
   }
 }
 
-/** An OpenAI-compatible endpoint. `next()` resolves each request in turn, for the test to answer. */
-export function scriptedModel() {
-  const arrived = [];
-  const waiting = [];
+/** Hands requests to the test in the order in which they came. */
+function newQueue() {
+  const [arrived, waiting] = [[], []];
   return {
-    async handle(request, response) {
-      response
-        .setHeader('access-control-allow-origin', '*')
-        .setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
-      if (request.method === 'OPTIONS') return response.end();
-      if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'small' }, { id: 'large' }] }));
-      const reply = new Reply(await json(request), request, response);
-      if (waiting.length > 0) waiting.shift()(reply);
-      else arrived.push(reply);
-    },
+    add: (reply) => (waiting.length > 0 ? waiting.shift()(reply) : arrived.push(reply)),
     next: async () =>
       arrived.shift() ??
       new Promise((resolve, reject) => {
@@ -86,5 +80,30 @@ export function scriptedModel() {
         setTimeout(reject, PATIENCE_MS, new Error('The request did not come.')).unref();
       }),
     unanswered: () => arrived.length,
+  };
+}
+
+/**
+ * An OpenAI-compatible endpoint. `next()` resolves each request in turn, for the test to answer. Requests for a title
+ * are refused, so that a chat goes by its first question, unless the test has called `takeTitles()` for a queue of them.
+ */
+export function scriptedModel() {
+  const replies = newQueue();
+  let titles;
+  return {
+    next: replies.next,
+    unanswered: () => replies.unanswered() + (titles?.unanswered() ?? 0),
+    takeTitles: () => (titles = newQueue()),
+    async handle(request, response) {
+      response
+        .setHeader('access-control-allow-origin', '*')
+        .setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
+      if (request.method === 'OPTIONS') return response.end();
+      if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'small' }, { id: 'large' }] }));
+      const reply = new Reply(await json(request), request, response);
+      if (!String(reply.body.messages[0].content).startsWith('Write a title')) replies.add(reply);
+      else if (titles) titles.add(reply);
+      else reply.refuse(401, 'No titles');
+    },
   };
 }

@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { LIMIT, useApp } from './app.js';
-
-const CLOCK = '{"message":"Looking","city":"Mumbai","timeZone":"Asia/Kolkata"}';
+import { CLOCK, LIMIT, useApp } from './app.js';
 
 describe('what the app says of a turn', LIMIT, () => {
   const startApp = useApp();
@@ -120,5 +118,35 @@ describe('what the app says of a turn', LIMIT, () => {
       await app.log.getByRole('link', { name: 'The almanac' }).getAttribute('href'),
       'https://example.com/a',
     );
+  });
+
+  it('gives the advice that fits a wrong address, a wrong model, a long wait, a cut and a hang', async (test) => {
+    const app = await startApp(test);
+    const CASES = [
+      [(reply) => reply.refuseWithPage(404, '404 page not found'), /^There is no chat API at that address.*\/v1/],
+      [(reply) => reply.refuse(404, 'The model "x" does not exist'), /check the model's name/],
+      [(reply) => reply.refuse(429, 'Slow down', { 'retry-after': '3600' }), /^The server asks you to wait 60 minutes/],
+      [
+        async (reply) => {
+          reply.say('Half');
+          await app.see('Half');
+          reply.cut();
+        },
+        /^The connection broke[^\n]*$/,
+      ],
+    ];
+    for (const [fail, advice] of CASES) {
+      await app.button('New chat').click();
+      await fail(await app.ask('Go'));
+      assert.match(await app.page.getByRole('alert').textContent(), advice);
+    }
+    await app.button('Retry').click();
+    const hung = await app.model.next();
+    await app.page.evaluate(() => {
+      const now = Date.now;
+      Date.now = () => now() + 30_000;
+    });
+    await app.see('stop and then retry or pick another model');
+    await app.finish(hung, 'At last');
   });
 });

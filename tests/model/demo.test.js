@@ -12,7 +12,7 @@ import { startDemo } from './demo-server.js';
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const rowsOf = async (page) =>
   (await page.getByRole('log').locator('.content').allTextContents()).map((text) => text.trim());
-const untilIdle = (page) => page.locator('#send:enabled').waitFor({ timeout: 0 });
+const untilIdle = (page) => page.locator('main:not(:has(#stop)) #send:enabled').waitFor({ timeout: 0 });
 
 async function ask(page, question) {
   await page.getByRole('textbox', { name: 'Message' }).fill(question);

@@ -1,4 +1,5 @@
 import { notices } from '../notices.js';
+import { library } from '../store.js';
 
 /**
  * @typedef {object} Sought
@@ -11,18 +12,19 @@ import { notices } from '../notices.js';
 /** @type {Map<string, string | undefined>} For each chat, the message at which it ended when one was last found. */
 const endsWhenFound = new Map();
 
+/** A search for a message reads at least this many at a time, and doubles that as it goes back. */
+const SEEKING_PAGE = 2000;
+
 /**
- * @param {import('chatkeep').ChatService} service
+ * Whether any branch of the chat has the message. A read through an unknown id rejects.
+ * @param {string} name
  * @param {string} id
  */
-function isStored(service, id) {
-  try {
-    return service.branches(id).length > 0;
-  } catch {
-    // That is its answer to an id that it does not know.
-    return false;
-  }
-}
+const isStored = (name, id) =>
+  library.read(name, { through: id, last: 1 }).then(
+    () => true,
+    () => false,
+  );
 
 /** Brings one message of a chat into view. It leaves the active branch only if that hides nothing unasked. */
 export class Finder {
@@ -31,15 +33,10 @@ export class Finder {
   /** @type {'seeking' | 'found' | 'elsewhere'} */
   #state = 'seeking';
   #chat;
-  #open;
 
-  /**
-   * @param {import('./chat.js').Chat} chat
-   * @param {() => Promise<import('chatkeep').ChatService>} open
-   */
-  constructor(chat, open) {
+  /** @param {import('./chat.js').Chat} chat */
+  constructor(chat) {
     this.#chat = chat;
-    this.#open = open;
   }
 
   /** The message to show and mark. */
@@ -62,12 +59,14 @@ export class Finder {
     const isShown = () => chat.messages.some((message) => message.id === id);
     const end = () => chat.messages.at(-1)?.id;
     await chat.loading;
-    if (!chat.service) await chat.pages.readBackTo(id);
-    const service = !isShown() && chat.kind === 'service' && chat.exists ? await this.#open() : undefined;
-    const isOnBranch = service !== undefined && !isShown() && isStored(service, id);
+    await this.loadBackTo(id);
+    const isOnBranch = chat.agent !== undefined && !isShown() && (await isStored(chat.name, id));
     // A revisit would hide whatever was said or chosen since.
     const maySwitch = chat.isIdle && (!isRevisit || endsWhenFound.get(chat.name) === end());
-    if (isOnBranch && maySwitch && this.#sought === sought) await service.switchBranch(id);
+    if (isOnBranch && maySwitch && this.#sought === sought) {
+      await chat.agent?.switchBranch(id);
+      await this.loadBackTo(id);
+    }
     if (this.#sought !== sought) return;
     if (!isShown() && !isOnBranch) {
       if (!isRevisit) notices.report('That message is no longer in this chat.');
@@ -76,6 +75,13 @@ export class Finder {
     this.#state = isShown() ? 'found' : 'elsewhere';
     if (isShown() && maySwitch) endsWhenFound.set(chat.name, end());
     chat.changed();
+  }
+
+  /** @param {string} [id] Without one, the active branch is loaded back to its start. */
+  async loadBackTo(id) {
+    const chat = this.#chat;
+    while (chat.snapshot.hasEarlier && !chat.messages.some((message) => message.id === id))
+      await chat.conversation?.loadEarlier(Math.max(SEEKING_PAGE, chat.messages.length));
   }
 
   /** Switches to the branch of the message that is elsewhere. */

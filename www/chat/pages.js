@@ -1,15 +1,10 @@
-import { library } from '../store.js';
+import { library, unlessMissing } from '../store.js';
+import { PAGE } from './snapshot.js';
 
-/** @typedef {import('chatkeep/library').LibraryMessage} Message */
-
-export const PAGE = 40;
-const SEEKING_PAGE = 2000;
-
-/** The end of a chat's active branch, as far back as it has been read. */
+/** The end of a session's chat, as far back as it has been read. */
 export class Pages {
-  /** @type {Message[]} */
+  /** @type {import('./snapshot.js').Message[]} */
   messages = [];
-  exists = false;
   /** @type {string | null} */
   #before = null;
   #name;
@@ -26,39 +21,31 @@ export class Pages {
   }
 
   /**
-   * Each read builds on the one before.
+   * Each read builds on the one before, so they run one at a time.
    * @param {() => Promise<void>} read
    */
-  #inTurn(read) {
+  #inOrder(read) {
     return (this.#reading = this.#reading.then(read, read));
   }
 
   /** Reads the last page again, and keeps the earlier ones if it follows on from them. */
   readEnd(wasReplaced = false) {
-    return this.#inTurn(async () => {
-      try {
-        const { messages, before } = await library.read(this.#name, { last: PAGE });
-        const joint = wasReplaced ? -1 : this.messages.findLastIndex(({ id }) => id === messages[0]?.id);
-        if (joint === -1) this.#before = before;
-        this.messages = this.messages.slice(0, Math.max(joint, 0)).concat(messages);
-        this.exists = true;
-      } catch (error) {
-        if (!(error instanceof Error && error.name === 'NotFoundError')) throw error;
-      }
+    return this.#inOrder(async () => {
+      const page = await library.read(this.#name, { last: PAGE }).catch(unlessMissing);
+      if (!page) return;
+      const joint = wasReplaced ? -1 : this.messages.findLastIndex(({ id }) => id === page.messages[0]?.id);
+      if (joint === -1) this.#before = page.before;
+      this.messages = this.messages.slice(0, Math.max(joint, 0)).concat(page.messages);
     });
   }
 
-  readEarlier(last = PAGE) {
-    return this.#inTurn(async () => {
+  /** @param {number} last */
+  readEarlier(last) {
+    return this.#inOrder(async () => {
       if (this.#before === null) return;
       const { messages, before } = await library.read(this.#name, { last, before: this.#before });
-      this.messages = messages.concat(this.messages);
+      this.messages = [...messages, ...this.messages];
       this.#before = before;
     });
-  }
-
-  /** @param {string} id */
-  async readBackTo(id) {
-    while (this.hasEarlier && !this.messages.some((message) => message.id === id)) await this.readEarlier(SEEKING_PAGE);
   }
 }

@@ -4,12 +4,14 @@
  * @property {string} name
  * @property {unknown} [args]
  * @property {string} [result]
+ * @property {unknown} [data] The JSON value of its result.
  * @property {import('chatkeep').Attachment[]} [attachments] Of its result.
- * @property {string} state `open` if it has no result yet.
+ * @property {string} state `open` if it has no result yet, and `moved` if a later row shows it.
  *
  * @typedef {object} Row What is shown as one: a reply comes with its reasoning, and a call with its result.
  * @property {string} id Of its main message. It stays the same when an earlier page brings the reasoning.
- * @property {string[]} ids The first is where it may have alternatives.
+ * @property {string[]} ids Those of all its messages.
+ * @property {string[]} [versions] One of `ids` and its alternatives, if there are any.
  * @property {'user' | 'assistant' | 'notice'} role
  * @property {string} content
  * @property {string} reasoning
@@ -66,7 +68,7 @@ function addSessionRow(rows, { id, role, content, name = 'Tool', status = 'done'
 }
 
 /**
- * @param {readonly import('./pages.js').Message[]} messages
+ * @param {readonly import('./snapshot.js').Message[]} messages
  * @param {Record<string, import('../store.js').ReplyDetails>} replies
  */
 export function rowsOf(messages, replies = {}) {
@@ -74,25 +76,30 @@ export function rowsOf(messages, replies = {}) {
   const rows = [];
   /** @type {Row | undefined} The last row, if it is only reasoning so far. */
   let thought;
+  /** @type {Row | undefined} The last reply, whose calls the results answer. */
+  let caller;
   for (const message of messages) {
     if (!('origin' in message)) {
       addSessionRow(rows, message, replies);
       continue;
     }
-    const { id, role, content, origin, attachments = [] } = message;
+    const { id, role, content, origin, attachments = [], versions } = message;
     const previous = rows.at(-1);
     if (role === 'tool') {
-      const call = previous?.calls.find((made) => made.id === message.tool_call_id);
+      const call = caller?.calls.find((made) => made.id === message.tool_call_id);
       const answer = {
         result: call?.result ? `${call.result}\n${content}` : content,
+        data: message.data,
         attachments,
         state: message.outcome ?? 'done',
       };
-      if (call) Object.assign(call, answer);
-      if (call) previous?.ids.push(id);
-      else rows.push(newRow(id, { calls: [{ name: message.name ?? 'Tool', ...answer }] }));
+      const name = message.name ?? call?.name ?? 'Tool';
+      // Two devices may have settled a call in different ways, and each result then needs a row to switch from.
+      if (!call || versions) rows.push(newRow(id, { versions, calls: [{ ...call, name, ...answer }] }));
+      else caller?.ids.push(id);
+      if (call) Object.assign(call, versions ? { state: 'moved' } : answer);
     } else if (role === 'reasoning') {
-      rows.push((thought = newRow(id, { reasoning: content })));
+      rows.push((thought = newRow(id, { reasoning: content, versions })));
     } else if (role === 'assistant') {
       const calls =
         message.tool_calls?.map(({ id, function: call }) => ({
@@ -103,11 +110,21 @@ export function rowsOf(messages, replies = {}) {
         })) ?? [];
       const own = previous && previous === thought ? rows.pop() : undefined;
       const reasoning = own?.reasoning ?? message.reasoning ?? '';
-      rows.push(
-        newRow(id, { ids: [...(own?.ids ?? []), id], content, reasoning, calls, attachments, details: message }),
-      );
+      const ids = [...(own?.ids ?? []), id];
+      caller = newRow(id, {
+        ids,
+        versions: own?.versions ?? versions,
+        content,
+        reasoning,
+        calls,
+        attachments,
+        details: message,
+      });
+      rows.push(caller);
     } else {
-      rows.push(newRow(id, { role: role === 'user' && origin === 'user' ? 'user' : 'notice', content, attachments }));
+      rows.push(
+        newRow(id, { role: role === 'user' && origin === 'user' ? 'user' : 'notice', content, attachments, versions }),
+      );
     }
   }
   return rows;

@@ -1,4 +1,6 @@
 import { defineTool } from 'chatkeep';
+import { recallTool } from 'chatkeep/library';
+import { library } from '../store.js';
 import { clockTool, toolHandlers } from './clock-tool.js';
 
 const LOCALE_PARAMETERS = {
@@ -9,7 +11,8 @@ const LOCALE_PARAMETERS = {
 
 export const ASKS_FIRST = 'get_locale';
 
-export const agentTools = () => [
+/** @param {{ mayRecall: boolean }} options */
+export const agentTools = ({ mayRecall }) => [
   defineTool({ ...clockTool.function, execute: toolHandlers.get_time, idempotent: true }),
   defineTool({
     name: ASKS_FIRST,
@@ -18,4 +21,5 @@ export const agentTools = () => [
     needsApproval: true,
     execute: () => ({ language: navigator.language, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone }),
   }),
+  ...(mayRecall ? [recallTool(library)] : []),
 ];

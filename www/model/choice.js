@@ -1,13 +1,13 @@
 import { openAICompatible } from 'chatkeep';
 import { Observable } from '../observable.js';
-import { secrets } from '../secrets.js';
 import { Setting } from '../setting.js';
-import { originOf, withSecret, withoutSecret } from './endpoint.js';
+import { endpoints } from './endpoints.js';
 import { watchOfferedModel } from './offered-model.js';
 import { SMALL_WINDOW, coachSmallModel } from './small-model.js';
 
 /**
  * @typedef {import('./endpoint.js').Endpoint} Endpoint
+ * @typedef {import('../store.js').ModelSetup} ModelSetup
  *
  * @typedef {object} Model The same object for as long as its settings are the same.
  * @property {Required<import('chatkeep').AI>} ai
@@ -20,10 +20,42 @@ import { SMALL_WINDOW, coachSmallModel } from './small-model.js';
  */
 
 export const USUAL_MAX_TOKENS = 8000;
-/** The id of what the page's server offers. */
+/** The id of the model that the page's server offers. */
 export const OFFERED = 'offered';
-/** Where release 0.1 kept its one endpoint. */
-const FIRST_STORAGE_KEY = 'chatkeep-demo-endpoint';
+
+/**
+ * The choice of an endpoint with its settings as they are now, so that a later change to them moves no chat.
+ * @param {Endpoint} endpoint
+ * @returns {Required<ModelSetup>}
+ */
+export const choiceOf = ({ id, model, tools = true, maxTokens = USUAL_MAX_TOKENS, request = {} }) => ({
+  endpoint: id,
+  model,
+  tools,
+  maxTokens,
+  request,
+});
+
+/**
+ * The choice of the offered model, or with null of whatever this device has as its default.
+ * @param {typeof OFFERED | null} endpoint
+ * @returns {Required<ModelSetup>}
+ */
+export const plainChoice = (endpoint) => ({ endpoint, model: null, tools: null, maxTokens: null, request: null });
+
+/**
+ * The endpoint with the settings that were chosen for it.
+ * @param {Endpoint} endpoint
+ * @param {ModelSetup} setup
+ * @returns {Endpoint}
+ */
+export const asChosen = (endpoint, { model, tools, maxTokens, request }) => ({
+  ...endpoint,
+  model: model || endpoint.model,
+  tools: tools ?? endpoint.tools,
+  maxTokens: maxTokens ?? endpoint.maxTokens,
+  request: request ?? endpoint.request,
+});
 
 /**
  * @param {Endpoint} endpoint
@@ -39,25 +71,18 @@ function modelAt({ baseURL, model, apiKey, headers, request = {}, tools = true, 
   };
 }
 
-/** The saved endpoints, and the model that a chat is to use. A choice that cannot be used never falls back to another. */
+/** Finds the model that a chat is to use. A choice that cannot be used never falls back to another. */
 class ModelChoice extends Observable {
   /** @type {import('./offered-model.js').OfferedModel} */
   offer = { state: 'loading', step: 'Starting' };
-  #saved = new Setting('endpoints', { endpoints: /** @type {Endpoint[]} */ ([]), chosen: OFFERED });
+  #common = new Setting('model', /** @type {ModelSetup} */ ({ endpoint: OFFERED }));
   /** @type {Map<string, Model>} */
   #models = new Map();
   #isLoaded = false;
 
   async load() {
-    for (const source of [this.#saved, secrets]) source.subscribe(this.changed);
-    await this.#saved.load();
-    const { hadSecret, ...first } = JSON.parse(localStorage.getItem(FIRST_STORAGE_KEY) ?? 'null') ?? {};
-    if (first.baseURL)
-      await this.#saved.save({
-        endpoints: [{ ...first, id: 'first', name: new URL(first.baseURL).host, lacksSecret: hadSecret }],
-        chosen: 'first',
-      });
-    localStorage.removeItem(FIRST_STORAGE_KEY);
+    for (const source of [this.#common, endpoints]) source.subscribe(this.changed);
+    await Promise.all([this.#common.load(), endpoints.load()]);
     this.#isLoaded = true;
   }
 
@@ -65,50 +90,55 @@ class ModelChoice extends Observable {
     for await (this.offer of watchOfferedModel()) this.changed();
   }
 
-  get endpoints() {
-    return this.#saved.value.endpoints.map((endpoint) => withSecret(endpoint, secrets.get(endpoint.id)));
+  /**
+   * The choice that a chat follows: its own, or else this device's default.
+   * @param {ModelSetup} setup
+   */
+  inForce(setup) {
+    return setup.endpoint ? setup : this.#common.value;
   }
 
-  /** The id of the one for chats that have not chosen. */
-  get chosen() {
-    return this.#saved.value.chosen;
+  /** @param {ModelSetup} setup The new default of this device. */
+  choose(setup) {
+    return this.#common.save(setup);
   }
 
   /**
-   * @param {import('../store.js').Setup} setup
+   * @param {ModelSetup} setup
    * @returns {Choice}
    */
   for(setup) {
     if (!this.#isLoaded)
       return { label: 'No model', problem: 'The model settings could not be read. Reload the page.' };
-    const id = setup.endpoint ?? this.chosen;
-    if (id === OFFERED) return this.#offered(setup.model);
-    const endpoint = this.endpoints.find((saved) => saved.id === id);
-    if (!endpoint)
-      return {
-        label: 'No model',
-        problem: setup.endpoint
-          ? "This chat's endpoint is not saved here. Pick another in the chat's setup."
-          : 'Pick a model.',
-      };
-    const model = setup.model || endpoint.model;
-    const label = `${model} at ${endpoint.name}`;
+    const chosen = this.inForce(setup);
+    if (chosen.endpoint === OFFERED) return this.#offered();
+    const saved = endpoints.find(chosen.endpoint);
+    if (!saved) {
+      const problem = setup.endpoint
+        ? "This chat's endpoint was removed, or has not synced yet. Wait for it, or pick another."
+        : 'Pick a model.';
+      return { label: 'No model', problem };
+    }
+    const endpoint = asChosen(saved, chosen);
+    const label = `${endpoint.model} at ${endpoint.name}`;
     if (endpoint.lacksSecret)
-      return { label, problem: `The key for ${endpoint.name} was not stored. Enter it again to use this endpoint.` };
-    return { label, model: this.#made({ ...endpoint, model }, modelAt) };
+      return {
+        label,
+        problem: `The key for ${endpoint.name} was not stored here. Enter it again to use this endpoint.`,
+      };
+    return { label, model: this.#made(endpoint, modelAt) };
   }
 
-  /**
-   * @param {string | null | undefined} wanted
-   * @returns {Choice}
-   */
-  #offered(wanted) {
+  /** @returns {Choice} */
+  #offered() {
     const { offer } = this;
     if (offer.state === 'loading') return { label: `Loading a small model. ${offer.step}…` };
     if (offer.state === 'offline') return { label: 'Offline. You can read and search your chats.' };
+    if (offer.state === 'none')
+      return { label: 'No model', problem: 'Pick a model to chat with, from a provider or on your own computer.' };
     if (offer.state === 'failed')
       return { label: 'No model', problem: `The built-in model is not available. ${offer.reason}` };
-    const endpoint = { id: OFFERED, name: '', baseURL: offer.baseURL, model: wanted || offer.model };
+    const endpoint = { id: OFFERED, name: '', baseURL: offer.baseURL, model: offer.model };
     if (!offer.small)
       return { label: `${endpoint.model} at ${offer.baseURL.split('?')[0]}`, model: this.#made(endpoint, modelAt) };
     const coached = () => ({
@@ -128,41 +158,6 @@ class ModelChoice extends Observable {
     const model = this.#models.get(key) ?? make(endpoint);
     this.#models.set(key, model);
     return model;
-  }
-
-  /**
-   * Saves it without choosing it, and resolves its id. Chats chose a host by that id, so another host gets a new one.
-   * @param {Omit<Endpoint, 'id'> & { id?: string }} given
-   * @param {boolean} remember Whether to store its secret too.
-   */
-  async save(given, remember) {
-    const old = this.#saved.value.endpoints.find(({ id }) => id === given.id);
-    const isSame = old && originOf(old.baseURL) === originOf(given.baseURL);
-    const name = (isSame || given.name !== old?.name ? given.name : '') || new URL(given.baseURL).host;
-    const whole = { ...given, id: isSame ? old.id : crypto.randomUUID(), name };
-    // It throws for settings that cannot be used.
-    modelAt(whole);
-    const [endpoint, secret] = withoutSecret(whole);
-    const others = this.#saved.value.endpoints.filter(({ id }) => id !== endpoint.id);
-    await secrets.set(endpoint.id, secret, remember);
-    await this.#saved.save({
-      endpoints: [...others, endpoint].sort((a, b) => a.name.localeCompare(b.name)),
-      chosen: this.chosen,
-    });
-    return endpoint.id;
-  }
-
-  /** @param {string} id Of the endpoint for chats that have not chosen. */
-  choose(id) {
-    return this.#saved.save({ ...this.#saved.value, chosen: id });
-  }
-
-  /** @param {string} id */
-  async remove(id) {
-    const { endpoints, chosen } = this.#saved.value;
-    await this.#saved.save({ endpoints: endpoints.filter((endpoint) => endpoint.id !== id), chosen });
-    await secrets.set(id, null);
-    this.#models.clear();
   }
 }
 

@@ -5,12 +5,12 @@
  * @property {string} id
  * @property {string} name
  * @property {string} baseURL
- * @property {string} model
+ * @property {string} model With `request`, `tools` and `maxTokens`, this is what a chat starts with when it picks the endpoint.
  * @property {string[]} [models] Those that the server listed.
  * @property {string} [apiKey]
  * @property {Record<string, string>} [headers]
  * @property {Record<string, unknown>} [request]
- * @property {boolean} [tools] By default true.
+ * @property {boolean} [tools] True by default.
  * @property {number} [maxTokens]
  * @property {boolean} [lacksSecret] Its key, or a value in its headers or query, has been taken out.
  */
@@ -56,43 +56,16 @@ export function withoutSecret({ apiKey, ...whole }) {
  * @returns {Endpoint}
  */
 export function withSecret(endpoint, secret) {
-  if (!endpoint.lacksSecret || secret?.origin !== originOf(endpoint.baseURL)) return endpoint;
+  if (secret?.origin !== originOf(endpoint.baseURL)) return endpoint;
   const [url, headers] = [new URL(endpoint.baseURL), { ...endpoint.headers }];
-  for (const [name, value] of Object.entries(secret)) {
-    if (name.startsWith('?')) url.searchParams.set(name.slice(1), value);
-    if (name.startsWith(':')) headers[name.slice(1)] = value;
-  }
+  // Another device may have added or removed a header since the secret was given here.
+  for (const [name, value] of [...url.searchParams]) url.searchParams.set(name, secret[`?${name}`] ?? value);
+  for (const [name, value] of Object.entries(headers)) headers[name] = secret[`:${name}`] ?? value;
   return {
     ...endpoint,
     baseURL: url.search ? url.href : endpoint.baseURL,
     headers,
     apiKey: secret.apiKey,
-    lacksSecret: false,
+    lacksSecret: Object.values(headers).includes(''),
   };
-}
-
-const LISTING_MS = 15_000;
-
-/**
- * The names of the server's models.
- * @param {Pick<Endpoint, 'baseURL' | 'apiKey' | 'headers'>} endpoint
- * @returns {Promise<string[]>}
- */
-export async function listModels({ baseURL, apiKey, headers }) {
-  const url = new URL(baseURL);
-  url.pathname = `${url.pathname.replace(/\/$/, '')}/models`;
-  const init = {
-    headers: { ...(apiKey && { authorization: `Bearer ${apiKey}` }), ...headers },
-    signal: AbortSignal.timeout(LISTING_MS),
-  };
-  // A redirect would take the headers to another host.
-  const response = await fetch(url, { ...init, redirect: 'error' }).catch(() => {
-    throw new Error(`${url.host} could not be reached. Check that it is running and accepts this page.`);
-  });
-  const listed = response.ok ? (await response.json().catch(() => null))?.data : null;
-  if (!Array.isArray(listed))
-    throw new Error(
-      `${url.host} gave no list of models (status ${response.status}). Check the address and the key, or type the model's name.`,
-    );
-  return listed.flatMap((model) => (typeof model?.id === 'string' ? [model.id] : [])).sort();
 }

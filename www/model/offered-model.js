@@ -1,8 +1,9 @@
 /**
- * The model that `npm start` offers the page.
+ * The model that `npm start` offers the page. A static host offers `none`.
  * @typedef {{ state: 'loading', step: string }
  *   | { state: 'ready', baseURL: string, model: string, small: boolean }
  *   | { state: 'failed', reason: string }
+ *   | { state: 'none' }
  *   | { state: 'offline' }} OfferedModel
  */
 
@@ -10,13 +11,13 @@ const POLL_MS = { loading: 500, offline: 5000 };
 
 /** @returns {Promise<OfferedModel>} */
 async function askServer() {
-  const response = await fetch('model.json').catch(() => undefined);
-  if (!response) return { state: 'offline' };
-  return response.json().catch(() => ({ state: 'failed', reason: 'The server of this page offers no model.' }));
+  const response = await fetch('model.json', { signal: AbortSignal.timeout(POLL_MS.offline) }).catch(() => undefined);
+  if (!response || response.status >= 500) return { state: 'offline' };
+  return response.ok ? response.json().catch(() => ({ state: 'none' })) : { state: 'none' };
 }
 
 /**
- * Yields the model's state until it is ready or has failed.
+ * Yields the model's state until that state is final.
  * @returns {AsyncGenerator<OfferedModel>}
  */
 export async function* watchOfferedModel() {

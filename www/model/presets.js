@@ -1,4 +1,9 @@
+import { originOf } from './endpoint.js';
+
 /** @typedef {{ baseURL: string, exampleModel: string, hint: string, maxTokens?: number, headers?: Record<string, string> }} Preset */
+
+/** Anthropic accepts a page's requests only with this header. */
+export const ANTHROPIC_HEADER = 'anthropic-dangerous-direct-browser-access';
 
 /** Servers by name, each with what it needs before a page may call it. */
 export const PRESETS = new Map(
@@ -41,7 +46,7 @@ export const PRESETS = new Map(
       {
         baseURL: 'https://api.anthropic.com/v1',
         exampleModel: 'The name of a Claude model',
-        headers: { 'anthropic-dangerous-direct-browser-access': 'true' },
+        headers: { [ANTHROPIC_HEADER]: 'true' },
         hint: 'Anthropic needs an API key, and your messages leave this device. It accepts a page only with the header that is filled in below.',
       },
     ],
@@ -55,3 +60,16 @@ export const PRESETS = new Map(
     ],
   ]),
 );
+
+/**
+ * The name of the preset for this address's host, or an empty one.
+ * @param {string} baseURL
+ */
+export const presetAt = (baseURL) =>
+  [...PRESETS].find(([, preset]) => originOf(preset.baseURL) === originOf(baseURL))?.[0] ?? '';
+
+/**
+ * What an endpoint is called unless the user names it.
+ * @param {string} baseURL
+ */
+export const usualName = (baseURL) => presetAt(baseURL) || (originOf(baseURL) && new URL(baseURL).host);

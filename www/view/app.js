@@ -2,8 +2,7 @@ import { html } from 'htm/preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { catalogue } from '../catalogue.js';
 import { drafts } from '../drafts.js';
-import { liveTurns } from '../live-turns.js';
-import { modelChoice } from '../model/choice.js';
+import { OFFERED, modelChoice } from '../model/choice.js';
 import { navigation } from '../navigation.js';
 import { ChatOptions } from './chat-options.js';
 import { ChatPane } from './chat-pane.js';
@@ -23,7 +22,7 @@ const DIALOGS = { model: ModelSettings, setup: ChatSetup, lock: LockSettings, sy
 /** @typedef {(name: keyof typeof DIALOGS) => void} ShowDialog */
 
 export function App() {
-  for (const source of [catalogue, drafts, liveTurns, modelChoice, navigation]) useObserved(source);
+  for (const source of [catalogue, drafts, modelChoice, navigation]) useObserved(source);
   const { chat } = navigation;
   const dragging = useFileDrop();
   const [drawer, setDrawer] = useState(false);
@@ -32,12 +31,15 @@ export function App() {
   const summary = catalogue.find(optionsFor);
 
   // Only at the start. Later it would take the keyboard from someone who is reading or typing.
-  const isModelKnown = chat.choice.model !== undefined || chat.choice.problem !== undefined;
+  const { model, problem } = modelChoice.for(chat.metadata);
+  const isModelKnown = catalogue.chats !== null && (model ?? problem) !== undefined;
   const [wasModelKnown, setModelKnown] = useState(false);
   useLayoutEffect(() => {
     if (!isModelKnown || wasModelKnown) return;
     setModelKnown(true);
-    if (modelChoice.for({}).problem && chat.choice.problem) setDialog((open) => open ?? 'model');
+    // A first visit to a host that offers no model shows the welcome, which leads to the settings.
+    const isFirstVisit = modelChoice.inForce({}).endpoint === OFFERED && modelChoice.offer.state === 'none';
+    if (!isFirstVisit && modelChoice.for({}).problem && problem) setDialog((open) => open ?? 'model');
   }, [isModelKnown]);
 
   useLayoutEffect(() => {

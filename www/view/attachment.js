@@ -5,13 +5,13 @@ import { navigation } from '../navigation.js';
 import { notices } from '../notices.js';
 import { library } from '../store.js';
 import { syncing } from '../syncing.js';
-import { sizeText } from './size-text.js';
+import { sizeText } from './wording.js';
 
 /**
  * A service shows a new message before its files are stored, and has them meanwhile.
  * @param {string} id
  */
-const contentOf = (id) => (navigation.chat.service ?? library).attachment(id);
+const contentOf = (id) => (navigation.chat.agent?.service ?? library).attachment(id);
 
 /** @param {import('chatkeep').Attachment} props */
 function Attachment({ id, name, type, size }) {

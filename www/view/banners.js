@@ -1,31 +1,35 @@
 import { html } from 'htm/preact';
-import { catalogue } from '../catalogue.js';
+import { catalogue, titleOf } from '../catalogue.js';
+import { titleOfDraft } from '../draft.js';
+import { drafts } from '../drafts.js';
 import { exporter } from '../exporter.js';
 import { importer } from '../importer.js';
 import { navigation } from '../navigation.js';
 import { notices } from '../notices.js';
 import { trash } from '../trash.js';
 import { IconButton } from './buttons.js';
+import { Working } from './form-end.js';
 import { useForm } from './use-form.js';
 import { useObserved } from './use-observed.js';
 
 /** @param {{ files: File[] }} props */
 function BackupPassphrase({ files }) {
   const form = useForm({ passphrase: '' });
-  return html`<form class="with-button" onSubmit=${form.handler(() => importer.add(files, form.fields.passphrase))}>
-    <label>The backup's passphrase <input type="password" autocomplete="off" required ...${form.bound('passphrase')} /></label>
+  return html`<form class="with-button" onSubmit=${form.handler('Opening…', () => importer.add(files, form.fields.passphrase))}>
+    <label>The backup's passphrase <input type="password" required ...${form.bound('passphrase')} /></label>
     <button class="primary">Open</button>
   </form>`;
 }
 
 /** @param {{ name: string }} props */
 function Deleted({ name }) {
+  const chat = catalogue.find(name);
   function undo() {
     trash.undo(name);
     navigation.go(name);
   }
   return html`<div class="banner">
-    <p>Deleted “<bdi>${catalogue.find(name)?.title ?? 'Untitled'}</bdi>”.</p>
+    <p>Deleted “<bdi>${chat ? titleOf(chat) : titleOfDraft(drafts.get(name))}</bdi>”.</p>
     <button type="button" onClick=${undo}>Undo</button>
   </div>`;
 }
@@ -44,6 +48,7 @@ export function Banners({ children }) {
     </div>`
     }
     ${children}
+    <div aria-live="polite">${[...notices.work].map(({ text }) => html`<${Working} text=${text} />`)}</div>
     ${
       progress &&
       html`<div class="banner">

@@ -18,6 +18,7 @@ const ICONS = {
   send: 'M12 19V5M6 11l6-6 6 6',
   setup: 'M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6',
   stop: 'M7 7h10v10H7z',
+  swap: 'M4 8h15M15 4l4 4-4 4M20 16H5M9 12l-4 4 4 4',
 };
 
 /** @param {{ icon: keyof typeof ICONS, label: string, tone?: string }} props Others go to the button. */

@@ -17,6 +17,13 @@ export const chatLink = (onOpen, name, hit) => ({
   },
 });
 
+/**
+ * A hit in the title opens the chat as it is, and any other at its message.
+ * @param {import('chatkeep/library').SearchHit} hit
+ */
+export const targetOf = ({ inTitle, messageId, matches, snippet }) =>
+  inTitle ? undefined : { id: messageId, words: matches.map(({ start, end }) => snippet.slice(start, end)) };
+
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
 
 /** @param {number | undefined} time */

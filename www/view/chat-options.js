@@ -1,16 +1,18 @@
 import { html } from 'htm/preact';
-import { useState } from 'preact/hooks';
+import { titleOf } from '../catalogue.js';
+import { rename } from '../chat/title.js';
 import { exporter } from '../exporter.js';
 import { navigation } from '../navigation.js';
 import { notices } from '../notices.js';
 import { library } from '../store.js';
 import { trash } from '../trash.js';
 import { Dialog } from './dialog.js';
+import { useForm } from './use-form.js';
 
-/** @param {{ summary: import('chatkeep/library').ListedChat<import('../store.js').ChatMetadata>, onClose: () => void }} props */
+/** @param {{ summary: import('../catalogue.js').ListedChat, onClose: () => void }} props */
 export function ChatOptions({ summary, onClose }) {
   const { name, metadata } = summary;
-  const [title, setTitle] = useState(summary.title);
+  const form = useForm({ title: titleOf(summary) }, `title ${name}`);
   /** @param {() => Promise<unknown>} action */
   const closing = (action) => (/** @type {Event} */ event) => {
     event.preventDefault();
@@ -18,9 +20,8 @@ export function ChatOptions({ summary, onClose }) {
     action().catch(notices.report);
   };
   return html`<${Dialog} title="Chat options" onClose=${onClose}>
-    <form class="with-button" onSubmit=${closing(() => library.setTitle(name, title))}>
-      <label>Title <input value=${title} maxlength="250" dir="auto" placeholder="The first question"
-        onInput=${(/** @type {{ target: HTMLInputElement }} */ { target }) => setTitle(target.value)} /></label>
+    <form class="with-button" onSubmit=${closing(() => rename(name, form.fields.title).then(form.reset))}>
+      <label>Title <input maxlength="250" dir="auto" placeholder="The first question" ...${form.bound('title')} /></label>
       <button class="primary">Rename</button>
     </form>
     <div class="pair">

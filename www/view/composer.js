@@ -7,9 +7,20 @@ const EXAMPLES = [
   { text: 'What time is it in Tokyo?', requireClock: true },
 ];
 
-/** @param {{ chat: import('../chat/chat.js').Chat }} props */
-export function Composer({ chat }) {
-  const { canSend, unsent } = chat;
+/**
+ * Why Send does nothing, where nothing else on the page says so.
+ * @param {import('../chat/chat.js').Chat} chat
+ */
+function obstacleIn({ snapshot, box }) {
+  if (snapshot.pendingApprovals.length > 0) return 'Approve or deny the tool first';
+  return box.unanswered.length > 0 ? 'Retry or take back the last message first' : '';
+}
+
+/** @param {{ chat: import('../chat/chat.js').Chat, onPickModel: () => void }} props */
+export function Composer({ chat, onPickModel }) {
+  const { box, unsent } = chat;
+  const { canSend } = box;
+  const obstacle = obstacleIn(chat);
   const { model, problem } = chat.choice;
   const hasTools = model?.hasTools ?? true;
   const focus = () => document.getElementById('message')?.focus();
@@ -18,7 +29,7 @@ export function Composer({ chat }) {
   function submit(event) {
     event.preventDefault();
     focus();
-    chat.send();
+    box.send();
   }
 
   /** @param {KeyboardEvent} event */
@@ -33,7 +44,7 @@ export function Composer({ chat }) {
     // Office programs put a picture of the text beside it.
     if (!event.clipboardData?.files.length || event.clipboardData.types.includes('text/rtf')) return;
     event.preventDefault();
-    chat.attach([...event.clipboardData.files]);
+    box.attach([...event.clipboardData.files]);
   }
 
   const examples = EXAMPLES.filter(({ requireClock }) => hasTools || !requireClock).map((example) => {
@@ -53,16 +64,17 @@ export function Composer({ chat }) {
     chat.messages.length < 3 &&
     chat.messages.every(({ role, content }) => role !== 'user' || EXAMPLES.some(({ text }) => text === content));
   return html`<div class="column composing">
-    ${chat.loaded && isTrying && !unsent.text && unsent.files.length === 0 && !unsent.question && !chat.busy && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
-    ${problem && html`<p class="banner" id="no-model">${problem}</p>`}
+    ${chat.loaded && isTrying && !unsent.text && unsent.files.length === 0 && box.questions.length === 0 && !chat.busy && !problem && html`<div class="examples" role="group" aria-label="Examples">${examples}</div>`}
+    ${problem && html`<div class="banner" id="no-model"><p>${problem}</p><button type="button" class="primary" onClick=${onPickModel}>Set up a model</button></div>`}
     <form id="composer" onSubmit=${submit}>
       ${files.length > 0 && html`<ul class="chips" aria-label="Attachments">${files}</ul>`}
-      ${chat.attaching > 0 && html`<p class="hint">Reading the file…</p>`}
+      ${box.reading.size > 0 && html`<p class="hint">Reading the file…</p>`}
+      ${obstacle && unsent.text && html`<p class="hint">${obstacle}.</p>`}
       <textarea id="message" rows="1" aria-label="Message" dir="auto" value=${unsent.text} onKeyDown=${onKeyDown} onPaste=${onPaste}
-        placeholder=${chat.approvals.length > 0 ? 'Approve or deny the tool first' : 'Message'}
+        placeholder=${obstacle || (chat.isIdle || !chat.loaded ? 'Message' : 'Queue a message')}
         onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.compose({ text: target.value })} />
       <div class="bar">
-        ${chat.kind === 'service' && html`<${IconButton} icon="attach" label="Attach files" onClick=${() => pickFiles((picked) => chat.attach(picked))} />`}
+        ${chat.kind === 'service' && html`<${IconButton} icon="attach" label="Attach files" onClick=${() => pickFiles((picked) => box.attach(picked))} />`}
         <span class="spacer">
           ${
             hasTools &&
@@ -71,11 +83,8 @@ export function Composer({ chat }) {
           </label>`
           }
         </span>
-        ${
-          chat.busy
-            ? html`<${IconButton} key="stop" id="stop" icon="stop" label="Stop" tone="primary" onClick=${() => (chat.stop(), focus())} />`
-            : html`<${IconButton} key="send" id="send" type="submit" icon="send" label="Send" tone="primary" disabled=${!canSend} />`
-        }
+        ${chat.busy && html`<${IconButton} key="stop" id="stop" icon="stop" label="Stop" tone="stop" onClick=${() => (chat.stop(), focus())} />`}
+        <${IconButton} key="send" id="send" type="submit" icon="send" label="Send" tone="primary" disabled=${!canSend} />
       </div>
     </form>
   </div>`;

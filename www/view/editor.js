@@ -1,15 +1,17 @@
 import { html } from 'htm/preact';
 import { IconButton } from './buttons.js';
 
-/** @param {{ chat: import('../chat/chat.js').Chat, row: import('../chat/rows.js').Row, edit: import('../drafts.js').Edit }} props */
+/** @param {{ chat: import('../chat/chat.js').Chat, row: import('../chat/rows.js').Row, edit: import('../draft.js').Edit }} props */
 export function Editor({ chat, row, edit }) {
-  const close = () => chat.composeEdit(row.id, null);
+  /** @param {import('../draft.js').Edit | null} changed */
+  const keep = (changed) => chat.compose({ edits: { [row.id]: changed } });
+  const close = () => keep(null);
   const kept = [...row.attachments.entries()].filter(([at]) => !edit.removed.includes(at));
   const canSend = chat.canAsk && (edit.text.trim() !== '' || kept.length > 0);
   /** @param {Event} event */
   function submit(event) {
     event.preventDefault();
-    if (canSend) chat.sendEdit(row);
+    if (canSend) chat.agent?.sendEdit(row);
   }
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
@@ -24,12 +26,12 @@ export function Editor({ chat, row, edit }) {
       html`<ul class="chips" aria-label="Its attachments">
       ${kept.map(
         ([at, { name }]) => html`<li key=${at}>${name}<${IconButton} icon="close" label="Remove ${name}"
-        onClick=${() => chat.composeEdit(row.id, { ...edit, removed: [...edit.removed, at] })} /></li>`,
+        onClick=${() => keep({ ...edit, removed: [...edit.removed, at] })} /></li>`,
       )}
     </ul>`
     }
     <textarea id="edit-${row.id}" aria-label="Edited message" rows="3" dir="auto" value=${edit.text}
-      onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => chat.composeEdit(row.id, { ...edit, text: target.value })} />
+      onInput=${(/** @type {{ target: HTMLTextAreaElement }} */ { target }) => keep({ ...edit, text: target.value })} />
     <div class="buttons">
       <button type="button" onClick=${close}>Cancel</button>
       <button class="primary" disabled=${!canSend}>Save and send</button>

@@ -1,20 +1,13 @@
 import { html } from 'htm/preact';
 import { useEffect, useState } from 'preact/hooks';
-import { catalogue } from '../catalogue.js';
+import { catalogue, titleOf } from '../catalogue.js';
 import { notices } from '../notices.js';
 import { library } from '../store.js';
 import { trash } from '../trash.js';
-import { chatLink, dayOf } from './chat-link.js';
+import { chatLink, dayOf, targetOf } from './chat-link.js';
 import { Snippet } from './snippet.js';
 
 const PAGE = 30;
-
-/**
- * A hit in the title opens the chat as it is, and any other at its message.
- * @param {import('chatkeep/library').SearchHit} hit
- */
-const targetOf = ({ inTitle, messageId, matches, snippet }) =>
-  inTitle ? undefined : { id: messageId, words: matches.map(({ start, end }) => snippet.slice(start, end)) };
 
 /** @param {import('chatkeep/library').SearchHit} hit */
 function sourceOf({ attachment, tool, inTitle }) {
@@ -22,8 +15,8 @@ function sourceOf({ attachment, tool, inTitle }) {
   return source && ` · in ${source}`;
 }
 
-/** @param {{ query: string, onOpen: import('./chat-link.js').Open }} props */
-export function Hits({ query, onOpen }) {
+/** @param {{ search: import('./search-box.js').Search, onOpen: import('./chat-link.js').Open }} props */
+export function Hits({ search: { query, from, to }, onOpen }) {
   const [asked, setAsked] = useState({ query, limit: PAGE });
   const limit = asked.query === query ? asked.limit : PAGE;
   const [found, setFound] = useState(
@@ -32,13 +25,13 @@ export function Hits({ query, onOpen }) {
   useEffect(() => {
     let isCurrent = true;
     library
-      .search(query, { limit: limit + 1 })
+      .search(query, { from, to, limit: limit + 1 })
       .then(
         (hits) => isCurrent && setFound({ hits: hits.slice(0, limit), hasMore: hits.length > limit }),
         notices.report,
       );
     return () => void (isCurrent = false);
-  }, [query, limit, catalogue.chats]);
+  }, [query, from, to, limit, catalogue.chats]);
 
   const hits = found?.hits.filter(({ name }) => !trash.has(name));
   const heading = found?.hasMore ? `The best ${hits?.length} messages` : 'Messages';
@@ -48,7 +41,7 @@ export function Hits({ query, onOpen }) {
       ${hits?.map(
         (hit) => html`<li key="${hit.name} ${hit.messageId}">
         <a ...${chatLink(onOpen, hit.name, targetOf(hit))}>
-          <span class="title" dir="auto">${hit.title}</span>
+          <span class="title" dir="auto">${titleOf(hit)}</span>
           <${Snippet} hit=${hit} />
           <small>${dayOf(hit.createdAt)}${sourceOf(hit)}</small>
         </a>

@@ -1,13 +1,17 @@
 // Markdown as models write it: with maths, and with stars and tildes that are only arithmetic.
 
-import { Marked } from 'marked';
-import { mathAt, mathBlockAt } from './math-syntax.js';
+import { Marked, Tokenizer } from 'marked';
+import { mathAt, mathBlockAt, paragraphWithMath } from './math-syntax.js';
 import { table } from './table-syntax.js';
 
 /** Two stars within a word, as in "un**believ**able". */
 const BOLD_LETTERS = /^\*\*(?:\p{L}+\*\*|\p{L}[\p{L} ]*\p{L}\*\*(?![\p{L}\p{N}(]))/u;
 /** What a power is taken of, as in "a**b**c". */
 const BASE = /(?:[\d)\]]|(?<![\p{L}*])\p{L})$/u;
+
+/** Chinese and Japanese put no space after an address. So it ends at their punctuation, and its host at their letters. */
+const ADDRESS_IN_WIDE_TEXT =
+  /^(?:https?:\/\/|www\.)(?:[\w.:-]+(?=[\u3040-\u9fff\uac00-\ud7af])|\S+?(?=[\u3000-\u3004\u3008-\u303f\uff00-\uff65“”‘’…—]))/;
 
 /** @param {import('marked').Token[]} tokens */
 const endOf = (tokens) =>
@@ -33,6 +37,14 @@ const extensions = [
     level: 'block',
     start: startOf(/\n {0,3}(?:\$\$|\\\[) *\n/),
     tokenizer: mathBlockAt,
+  },
+  {
+    name: 'paragraphWithMath',
+    level: 'block',
+    tokenizer(source) {
+      const raw = paragraphWithMath(source);
+      return raw ? { type: 'paragraph', raw, text: raw, tokens: this.lexer.inline(raw.trim()) } : undefined;
+    },
   },
   {
     name: 'math',
@@ -87,6 +99,10 @@ const marked = new Marked({
     // A footnote is no link's address.
     def: (source) => (/^ *\[\^/.test(source) ? undefined : false),
     table,
+    url(source) {
+      const [address] = ADDRESS_IN_WIDE_TEXT.exec(source) ?? [];
+      return address ? Tokenizer.prototype.url.call(this, address) : false;
+    },
   },
 });
 
@@ -97,21 +113,23 @@ export const isSafeLink = (href) => /^(https?|mailto):/i.test(href);
 export const inlineOf = (line) => new marked.Lexer(marked.defaults).inlineTokens(line);
 
 /**
+ * The text's blocks, and the definitions of its links as one text.
  * @param {string} text
- * @returns {import('marked').Token[]}
+ * @returns {{ blocks: import('marked').Token[], links: string }}
  */
-export function blocksOf(text) {
+export function parse(text) {
   try {
-    const blocks = marked.lexer(text);
+    const tokens = marked.lexer(text);
     const linked = new Set();
-    if (blocks.some(({ type }) => type === 'def'))
-      marked.walkTokens(blocks, (token) => void (token.type === 'link' && linked.add(token.href)));
+    if (tokens.some(({ type }) => type === 'def'))
+      marked.walkTokens(tokens, (token) => void (token.type === 'link' && linked.add(token.href)));
     // A definition that no link uses would be seen nowhere.
-    return blocks.filter(
+    const blocks = tokens.filter(
       (token) => token.type !== 'space' && !(token.type === 'def' && linked.has(token.href) && isSafeLink(token.href)),
     );
+    return { blocks, links: JSON.stringify(tokens.links) };
   } catch {
-    // Nested deeply enough, it overflows the parser's stack.
-    return [{ type: 'code', raw: text, text }];
+    // Text that is nested deeply enough overflows the parser's stack.
+    return { blocks: [{ type: 'code', raw: text, text }], links: '' };
   }
 }

@@ -4,7 +4,7 @@
 import { html } from 'htm/preact';
 import { useMemo } from 'preact/hooks';
 import { CodeBlock } from './code-block.js';
-import { blocksOf, isSafeLink } from './markdown-syntax.js';
+import { isSafeLink, parse } from './markdown-syntax.js';
 import { Maths } from './math.js';
 
 /** @typedef {import('marked').Tokens.Generic} Token */
@@ -98,16 +98,15 @@ function directionOf({ raw }) {
   return /^\P{L}*[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u.test(raw) ? 'rtl' : undefined;
 }
 
-/** @param {{ token: Token }} props */
-function Block({ token }) {
-  // A link may be defined further down, after this was drawn.
-  return useMemo(() => nodeOf(token, 0), [token.raw, token.tokens?.length]);
+/** @param {{ token: Token, links: string }} props A block looks the same for as long as its source and the links' definitions do. */
+function Block({ token, links }) {
+  return useMemo(() => nodeOf(token, 0), [token.type, token.raw, links]);
 }
 
 /** @param {{ text: string }} props */
 export function Markdown({ text }) {
-  return useMemo(
-    () => html`<div class="content markdown">${blocksOf(text).map((token) => html`<${Block} token=${token} />`)}</div>`,
-    [text],
-  );
+  return useMemo(() => {
+    const { blocks, links } = parse(text);
+    return html`<div class="content markdown">${blocks.map((token) => html`<${Block} token=${token} links=${links} />`)}</div>`;
+  }, [text]);
 }

@@ -6,8 +6,9 @@ const BLOCK = /^ {0,3}(?:\$\$ *\n([^`$]+?)\$\$|\\\[ *\n([^`]+?)\\\]) *(?:\n|$)/;
 const BRACKETS = /^\\\[((?:(?!\n\n)[^`])+?)\\\]/;
 const PARENTHESES = /^\\\(([^`\n]+?)\\\)/;
 const TWO_DOLLARS = /^\$\$(?!\$)((?:(?!\n\n|\$\$)[^`])+?)\$\$(?!\$)/;
-/** It must hug its content: so "$5 or $10" is two prices. */
-const ONE_DOLLAR = /^\$(?![\s$])((?:\\.|[^\\$`\n])+?)(?<!\s)\$(?![$\d])/;
+const ONE_DOLLAR = /^\$(?!\$)((?:\\.|[^\\$`\n])+?)\$(?!\$)/;
+/** A line that starts like this begins another kind of block than a paragraph. */
+const BLOCK_START = /^(?: {4}|\s*(?:$|[#>|]|[-+*]\s|\d+[.)]\s|```|~~~|[-=_* ]+$))/;
 
 /** What lies between two signs that do not belong together, as in "($) or ($)" and "$PATH/$HOME". */
 const FRAGMENT = /^\s*[),.;/]\D|^[^\p{L}\p{N}\p{Sm}\\*]*$|(?<!\\|\\right)[(/:]\s*$/u;
@@ -15,6 +16,10 @@ const FRAGMENT = /^\s*[),.;/]\D|^[^\p{L}\p{N}\p{Sm}\\*]*$|(?<!\\|\\right)[(/:]\s
 const ONLY_WORDS = /^\s(?=.*\p{L}{2})[\p{L}\s,.;:'’]*$/su;
 /** As in "$5, or in US$". */
 const PRICE_THEN_WORDS = /^[\d.,]+[a-z]?[\s,;)/–-][^\\^_=]*\p{L}{2}[^\\^_=]*$/iu;
+/** A command or a relation, which prose between two prices hardly has. */
+const HAS_TEX = /[\\^_=<>+]/;
+/** Three words in a row are a sentence, unless a command sets them. */
+const PROSE = /^[^\\]*?(?:\p{L}{2,}[,.]? ){3}[^\\]*$/u;
 /** Letters after an operator are no word. */
 const OPERAND = /(?:[+*<>]| [-/] ) ?\p{L}+/gu;
 /** "$n$th" goes on into a word, and "$HOME$USER" is no maths. */
@@ -44,7 +49,45 @@ export function mathAt(source, before) {
   if (raw.startsWith('\\[')) return /[\\^_=+<>]|^\s/.test(text) ? token(raw, text, true) : undefined;
   if (FRAGMENT.test(text)) return undefined;
   if (raw.startsWith('$$')) return ONLY_WORDS.test(text) ? undefined : token(raw, text, true);
-  const isTeX = /^[\\^_]/.test(text);
-  const isPrice = (!isTeX && /\d$/.test(before)) || PRICE_THEN_WORDS.test(text.replace(OPERAND, ''));
-  return !isPrice && (isTeX || ENDING.test(source.slice(raw.length))) ? token(raw, text, false) : undefined;
+  return isInline(before, text, source.slice(raw.length)) ? token(raw, text, false) : undefined;
 }
+
+/**
+ * Whether the text between two single dollars is maths.
+ * @param {string} before
+ * @param {string} text
+ * @param {string} after
+ */
+function isInline(before, text, after) {
+  // Dollars hug a formula or pad it on both sides, so "$5 or $10" is two prices.
+  const isPadded = /^ .* $/.test(text) && HAS_TEX.test(text) && !PROSE.test(text) && !/\d ?$/.test(before);
+  if (text !== text.trim() && !isPadded) return false;
+  // A command stands between numbers too, as in "3$\times$4".
+  if (/^[\\^_]/.test(text)) return true;
+  return !/\d$/.test(before) && ENDING.test(after) && !PRICE_THEN_WORDS.test(text.replace(OPERAND, ''));
+}
+
+/**
+ * The paragraph with which `source` starts, if it has a displayed formula of several lines. Markdown would take a
+ * line of that formula which is "=" or starts with "-" for a heading or a list.
+ * @param {string} source
+ */
+export function paragraphWithMath(source) {
+  let [line, hasFormula] = [0, false];
+  while (line < source.length) {
+    let lineEnd = endOfLine(source, line);
+    if (BLOCK_START.test(source.slice(line, lineEnd))) break;
+    for (let at = line; at < lineEnd;) {
+      const sign = /`+[^`]*`+|\$\$|\\\[/.exec(source.slice(at, lineEnd));
+      if (!sign) break;
+      at += sign.index;
+      at += (mathAt(source.slice(at), '')?.raw ?? sign[0]).length;
+      if (at > lineEnd) [hasFormula, lineEnd] = [true, endOfLine(source, at)];
+    }
+    line = lineEnd + 1;
+  }
+  return hasFormula ? source.slice(0, line - 1) : undefined;
+}
+
+/** @type {(text: string, at: number) => number} */
+const endOfLine = (text, at) => (text.indexOf('\n', at) + 1 || text.length + 1) - 1;

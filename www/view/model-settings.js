@@ -1,204 +1,71 @@
 import { html } from 'htm/preact';
 import { useState } from 'preact/hooks';
-import { OFFERED, USUAL_MAX_TOKENS, modelChoice } from '../model/choice.js';
-import { listModels, originOf } from '../model/endpoint.js';
-import { PRESETS } from '../model/presets.js';
-import { secrets } from '../secrets.js';
+import { catalogue } from '../catalogue.js';
+import { OFFERED, asChosen, modelChoice } from '../model/choice.js';
+import { endpoints } from '../model/endpoints.js';
+import { PRESETS, presetAt } from '../model/presets.js';
+import { Confirm } from './confirm.js';
 import { Dialog } from './dialog.js';
-import { Remember } from './lock-settings.js';
+import { EndpointForm } from './endpoint-form.js';
 import { useForm } from './use-form.js';
+import { counted } from './wording.js';
 
-/** @typedef {import('../model/endpoint.js').Endpoint} Endpoint */
-
-/** @param {Partial<Endpoint>} endpoint */
-const fieldsOf = ({
-  id = '',
-  name = '',
-  baseURL = '',
-  model = '',
-  models = [],
-  apiKey = '',
-  headers = {},
-  request = {},
-  tools = true,
-  maxTokens,
-}) => ({
-  name: URL.canParse(baseURL) && name === new URL(baseURL).host ? '' : name,
-  baseURL,
-  model,
-  models: models.join('\n'),
-  apiKey,
-  headers: Object.entries(headers)
-    .map(([key, value]) => `${key}: ${value}`)
-    .join('\n'),
-  request: Object.keys(request).length > 0 ? JSON.stringify(request) : '',
-  tools,
-  maxTokens: String(maxTokens ?? ''),
-  remember: secrets.isRemembered(id),
-  /** The origin that the key, the headers and the list of models were given for. */
-  owner: originOf(baseURL),
-});
-
-/** @param {string} text */
-function headersOf(text) {
-  const pairs = text
-    .split('\n')
-    .filter((line) => line.trim())
-    .map((line) => {
-      const [, name, value] = /^\s*([\w-]+)\s*:\s*([ -~]*?)\s*$/.exec(line) ?? [];
-      if (!name) throw new Error('Write each header on a line of its own, as in X-Title: My chats.');
-      if (!value) throw new Error(`Enter the value of the header ${name}, or remove its line.`);
-      return [name, value];
-    });
-  return Object.fromEntries(pairs);
+/** @param {{ endpoint: import('../model/endpoint.js').Endpoint, onClose: () => void, onRemoved: () => void }} props */
+function RemoveEndpoint({ endpoint: { id, name }, onClose, onRemoved }) {
+  const users = catalogue.chats?.filter(({ metadata }) => modelChoice.inForce(metadata).endpoint === id).length ?? 0;
+  return html`<${Confirm} title="Remove this endpoint?" refuse="Keep it" accept="Remove it" working="Removing…"
+    action=${() => endpoints.remove(id).then(onRemoved)} onClose=${onClose}>
+    <p>${name} will be removed with its key, here and on the devices that you sync with. ${users > 0 && `${counted(users, 'chat')} will need another model to go on.`}</p>
+  <//>`;
 }
 
-/** @param {string} text */
-function requestOf(text) {
-  let request;
-  try {
-    request = JSON.parse(text.trim() || '{}');
-  } catch {
-    request = null;
-  }
-  if (request?.constructor !== Object)
-    throw new Error('The request options must be a JSON object, such as {"temperature": 0.2}.');
-  const own = ['messages', 'model', 'stream', 'tools'].find((key) => key in request);
-  if (own) throw new Error(`The app sets "${own}" itself, so take it out of the request options.`);
-  return request;
-}
-
-/** @param {{ chat: import('../chat/chat.js').Chat, endpoint: Partial<Endpoint>, inUse: string, onClose: () => void }} props */
-function EndpointForm({ chat, endpoint, inUse, onClose }) {
-  const form = useForm(fieldsOf(endpoint));
-  const { set, bound } = form;
-  const origin = originOf(form.fields.baseURL);
-  // A key belongs to its host. Under another address it is not shown, saved or sent.
-  const isOwn = !form.fields.owner || form.fields.owner === origin;
-  const forHost = isOwn ? {} : { apiKey: '', headers: '', models: '' };
-  const fields = { ...form.fields, ...forHost };
-  /** @param {'apiKey' | 'headers'} name */
-  const boundToHost = (name) => ({
-    value: fields[name],
-    onInput: (/** @type {{ target: HTMLInputElement }} */ { target }) =>
-      set({ ...forHost, [name]: target.value, owner: origin }),
-  });
-  const [presetName = '', preset] = [...PRESETS].find(([, { baseURL }]) => baseURL === fields.baseURL) ?? [];
-  const models = fields.models.split('\n').filter(Boolean);
-
-  function address() {
-    const baseURL = fields.baseURL.trim();
-    if (!origin) throw new Error('The Base URL must start with http:// or https://.');
-    if (new URL(baseURL).username)
-      throw new Error('Take the user and password out of the Base URL, and give them in a header.');
-    if (!/^[!-~]*$/.test(fields.apiKey.trim()))
-      throw new Error('The API key has a character that no key has. Copy it again.');
-    return { baseURL, apiKey: fields.apiKey.trim() || undefined, headers: headersOf(fields.headers) };
-  }
-
-  async function list() {
-    set({ ...forHost, owner: origin });
-    const listed = await listModels(address());
-    set({ models: listed.join('\n') });
-  }
-
-  /** Resolves the id under which it was saved. */
-  async function save() {
-    const { name, model, tools, maxTokens, request, remember } = fields;
-    const server = address();
-    const settings = {
-      model: model.trim(),
-      models,
-      tools,
-      maxTokens: Number(maxTokens) || undefined,
-      request: requestOf(request),
-    };
-    const saved = await modelChoice.save({ id: endpoint.id, name: name.trim(), ...server, ...settings }, remember);
-    // A refusal of the old settings is no news any more.
-    if (saved === inUse) chat.compose({ problem: null });
-    return saved;
-  }
-
-  /**
-   * Changes the choice that this chat follows: its own if it has one, or else the common one.
-   * @param {string} id
-   */
-  async function use(id) {
-    const keepsModel = id === inUse && fields.model.trim() === endpoint.model;
-    if (chat.metadata.endpoint) await chat.setUp({ endpoint: id, ...(!keepsModel && { model: null }) });
-    else await modelChoice.choose(id);
-    chat.compose({ problem: null });
-  }
-
-  /** @param {() => Promise<unknown>} action */
-  const closing = (action) => form.handler(() => action().then(onClose));
-  const { id } = endpoint;
-  return html`<form onSubmit=${closing(() => save().then(use))}>
-    <label>Preset <select aria-describedby="cors-hint" value=${presetName}
-      onChange=${(/** @type {{ target: HTMLSelectElement }} */ { target }) => set(fieldsOf({ ...PRESETS.get(target.value), name: target.value }))}>
-      <option value="">Any OpenAI-compatible server</option>
-      ${[...PRESETS.keys()].map((name) => html`<option value=${name}>${name}</option>`)}
-    </select></label>
-    <p id="cors-hint" class="hint">${preset?.hint ?? `The server must accept requests from ${location.origin} (CORS).`}</p>
-    <label>Base URL <input type="url" placeholder="http://127.0.0.1:11434/v1" required ...${bound('baseURL')} onChange=${() => set({ owner: form.fields.owner || origin })} /></label>
-    ${
-      id &&
-      origin &&
-      origin !== originOf(endpoint.baseURL ?? '') &&
-      html`<p class="hint">This is another host, so it will be saved as a new endpoint. Chats that chose the old one keep it.</p>`
-    }
-    <label>API key (optional) <input type="password" autocomplete="off" ...${boundToHost('apiKey')} /></label>
-    <${Remember} label="Remember the key" ...${bound('remember')} />
-    <div class="with-button">
-      <label>Model <input list="listed-models" placeholder=${preset?.exampleModel} autocapitalize="off" required ...${bound('model')} /></label>
-      <button type="button" onClick=${form.handler(list)}>List models</button>
-    </div>
-    <datalist id="listed-models">${models.map((model) => html`<option value=${model} />`)}</datalist>
-    ${models.length > 0 && html`<p class="hint" aria-live="polite">The server lists ${models.length}. Clear the field above to see them all.</p>`}
-    <label class="check"><input type="checkbox" ...${bound('tools')} /> Offer tools to the model</label>
-    <details open=${Boolean(preset?.headers || preset?.maxTokens || fieldsOf(endpoint).headers || fieldsOf(endpoint).request)}>
-      <summary>More options</summary>
-      <label>Name <input placeholder="By default the host" ...${bound('name')} /></label>
-      <label>Most tokens in a request (older turns are left out) <input type="number" min="1" placeholder=${USUAL_MAX_TOKENS} ...${bound('maxTokens')} /></label>
-      <label>Headers, one on each line <textarea rows="2" placeholder="X-Title: My chats" spellcheck=${false} ...${boundToHost('headers')} /></label>
-      <label>Request options, as JSON <textarea rows="2" placeholder='{"temperature": 0.2}' spellcheck=${false} ...${bound('request')} /></label>
-    </details>
-    ${form.failure}
-    <div class="buttons">
-      <p class="hint">${chat.metadata.endpoint ? 'This chat has its own endpoint, so “Use” changes this chat alone.' : '“Use” changes every chat that has no endpoint of its own.'}</p>
-      ${id && html`<button type="button" class="danger" onClick=${closing(() => modelChoice.remove(id))}>Remove</button>`}
-      ${
-        modelChoice.offer.state !== 'failed' &&
-        inUse !== OFFERED &&
-        html`<button type="button" onClick=${closing(() => use(OFFERED))}>Use the default model</button>`
-      }
-      <button type="button" onClick=${(/** @type {Event & { target: HTMLButtonElement }} */ event) => event.target.form?.reportValidity() && closing(save)(event)}>Save only</button>
-      <button class="primary">Use this endpoint</button>
-    </div>
-  </form>`;
+/**
+ * The settings that the form starts with.
+ * @param {string} id
+ * @param {import('../store.js').ModelSetup} inUse
+ * @returns {Partial<import('../model/endpoint.js').Endpoint>}
+ */
+function settingsOf(id, inUse) {
+  const [saved, { offer }] = [endpoints.find(id), modelChoice];
+  if (saved) return id === inUse.endpoint ? asChosen(saved, inUse) : saved;
+  // An offered server that wants a key then needs only the key.
+  return id === OFFERED && offer.state === 'ready' && !offer.small
+    ? { baseURL: offer.baseURL, model: offer.model }
+    : {};
 }
 
 /** @param {{ chat: import('../chat/chat.js').Chat, onClose: () => void }} props */
 export function ModelSettings({ chat, onClose }) {
-  const { endpoints, offer } = modelChoice;
-  const inUse = chat.metadata.endpoint ?? modelChoice.chosen;
-  const [id, setId] = useState(inUse);
-  const saved = endpoints.find((endpoint) => endpoint.id === id);
-  // So that an offered server which wants a key needs only the key.
-  const offered =
-    id === OFFERED && offer.state === 'ready' && !offer.small ? { baseURL: offer.baseURL, model: offer.model } : {};
-  const { problem } = chat.choice;
+  const [isRemoving, setRemoving] = useState(false);
+  const inUse = modelChoice.inForce(chat.metadata);
+  const owner = `model settings ${chat.metadata.endpoint ? chat.name : ''}`;
+  const picked = useForm({ id: inUse.endpoint ?? '' }, owner);
+  const { id } = picked.fields;
+  const [saved, settings] = [endpoints.find(id), settingsOf(id, inUse)];
+  // Each preset has fields of its own, so that going through the list loses nothing.
+  const template = useForm({ preset: presetAt(settings.baseURL ?? '') }, `${owner} ${id}`);
+  const { preset } = template.fields;
+  const { problem } = modelChoice.for(chat.metadata);
+  function onDone() {
+    picked.reset();
+    template.reset();
+    onClose();
+  }
   return html`<${Dialog} title="Model settings" onClose=${onClose}>
-    ${problem && id === inUse && html`<p id="model-failure" class="banner problem" role="alert">${problem}</p>`}
+    ${problem && id === inUse.endpoint && html`<p id="model-failure" class="banner" role="alert">${problem}</p>`}
     ${
-      endpoints.length > 0 &&
-      html`<label>Saved endpoints
-      <select value=${saved?.id ?? ''} onChange=${(/** @type {{ target: HTMLSelectElement }} */ { target }) => setId(target.value)}>
-        ${endpoints.map((endpoint) => html`<option value=${endpoint.id}>${endpoint.name} (${endpoint.model})</option>`)}
+      endpoints.all.length > 0 &&
+      html`<label>Saved endpoints <select ...${picked.bound('id')} value=${saved?.id ?? ''}>
+        ${endpoints.all.map((endpoint) => html`<option value=${endpoint.id}>${endpoint.name} (${endpoint.model})</option>`)}
         <option value="">Add another…</option>
-      </select>
-    </label>`
+      </select></label>`
     }
-    <${EndpointForm} key=${id} chat=${chat} endpoint=${saved ?? offered} inUse=${inUse} onClose=${onClose} />
+    <label>Preset <select aria-describedby="cors-hint" ...${template.bound('preset')}>
+      <option value="">Any OpenAI-compatible server</option>
+      ${[...PRESETS.keys()].map((name) => html`<option value=${name}>${name}</option>`)}
+    </select></label>
+    <${EndpointForm} key="${id} ${preset}" chat=${chat} keepAs="${owner} ${id} ${preset}" onRemove=${() => setRemoving(true)} onDone=${onDone}
+      endpoint=${template.changed.length > 0 ? { id: saved?.id, ...PRESETS.get(preset) } : settings} />
+    ${isRemoving && saved && html`<${RemoveEndpoint} endpoint=${saved} onClose=${() => setRemoving(false)} onRemoved=${onDone} />`}
   <//>`;
 }

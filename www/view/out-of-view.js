@@ -16,7 +16,7 @@ export function HitElsewhere({ chat }) {
       finder.isElsewhere &&
       html`<div class="banner">
       <p>The message that you found is in another version of this chat.${chat.isIdle ? '' : ' You can go there when the reply has ended.'}</p>
-      <button type="button" disabled=${!chat.isIdle} onClick=${() => finder.switchOver().catch(notices.report)}>Show it</button>
+      <button type="button" disabled=${!chat.isIdle} onClick=${() => notices.during('Opening that version…', () => finder.switchOver())}>Show it</button>
       <${IconButton} icon="close" label="Stay in this version" onClick=${finder.leave} />
     </div>`
     }
@@ -29,14 +29,14 @@ export function HitElsewhere({ chat }) {
  */
 export function OtherBranch({ chat }) {
   const [dismissed, setDismissed] = useState('');
-  const other = chat.service?.getSnapshot().otherBranch;
+  const other = chat.snapshot.otherBranch;
   return html`<div aria-live="polite">
     ${
       other &&
       other !== dismissed &&
       html`<div class="banner">
       <p>Another device has gone on in another version of this chat.</p>
-      <button type="button" disabled=${!chat.isIdle} onClick=${() => chat.service?.switchBranch(other).catch(notices.report)}>Show that version</button>
+      <button type="button" disabled=${!chat.isIdle} onClick=${() => notices.during('Opening that version…', () => chat.agent?.switchBranch(other))}>Show that version</button>
       <${IconButton} icon="close" label="Keep this version" onClick=${() => setDismissed(other)} />
     </div>`
     }
@@ -59,8 +59,8 @@ export function EditsElsewhere({ chat }) {
         <p class="excerpt" dir="auto">${text}</p>
       </div>
       <${CopyButton} text=${text} label="Copy the edit" />
-      <button type="button" onClick=${() => chat.composeEdit(id, null)}>Discard</button>
-      <button type="button" onClick=${() => chat.finder.seek({ id }).catch(notices.report)}>Go to the edit</button>
+      <button type="button" onClick=${() => chat.compose({ edits: { [id]: null } })}>Discard</button>
+      <button type="button" onClick=${() => notices.during('Finding the message…', () => chat.finder.seek({ id }))}>Go to the edit</button>
     </div>`,
     );
 }

@@ -1,5 +1,6 @@
 import { html } from 'htm/preact';
 import { Link } from './markdown.js';
+import { counted, tokensText } from './wording.js';
 
 /** @typedef {import('../chat/rows.js').Row['details']} Details */
 
@@ -8,14 +9,11 @@ const CUTS = new Map([
   ['content_filter', "Cut off by the server's content filter."],
 ]);
 
-/** @type {(count: number, one: string) => string | false} */
-const counted = (count, one) => count > 0 && `${count} ${one}${count === 1 ? '' : 's'}`;
-
 /** @param {import('chatkeep').Omitted} omitted */
 function omissionText({ turns, attachments, results }) {
   const parts = [
-    counted(turns, 'earlier turn'),
-    counted(attachments, 'file'),
+    turns > 0 && counted(turns, 'earlier turn'),
+    attachments > 0 && counted(attachments, 'file'),
     results > 0 && `all of ${counted(results, 'tool result')}`,
   ];
   return `For this reply, the model did not see ${new Intl.ListFormat('en', { type: 'disjunction' }).format(parts.filter((part) => part !== false))}.`;
@@ -23,8 +21,7 @@ function omissionText({ turns, attachments, results }) {
 
 /** @param {Details} details */
 export function usageText({ model, usage }) {
-  const tokens = usage && `${usage.inputTokens.toLocaleString()} tokens in, ${usage.outputTokens.toLocaleString()} out`;
-  return [model, tokens].filter(Boolean).join(' · ');
+  return [model, usage && tokensText(usage)].filter(Boolean).join(' · ');
 }
 
 /**

@@ -1,50 +1,79 @@
 import { html } from 'htm/preact';
+import { useState } from 'preact/hooks';
+import { explain } from '../advice.js';
+import { catalogue, titleOf } from '../catalogue.js';
+import { endpoints } from '../model/endpoints.js';
+import { signOut } from '../sign-out.js';
 import { syncing } from '../syncing.js';
+import { Confirm } from './confirm.js';
 import { Dialog } from './dialog.js';
-import { Remember } from './lock-settings.js';
-import { useForm } from './use-form.js';
+import { SyncForm } from './sync-form.js';
+import { ChangeSyncPassphrase, MakeRecoveryKey, RecoveryKey } from './sync-keys.js';
 import { useObserved } from './use-observed.js';
+
+/** @param {{ onClose: () => void }} props */
+function TurnOff({ onClose }) {
+  return html`<${Confirm} title="Turn sync off?" refuse="Keep syncing" accept="Turn it off" working="Sending what is left…"
+    action=${() => syncing.turnOff()} onClose=${onClose}>
+    <p>Your chats stay in this browser and in the bucket, and no longer follow each other. This browser forgets the bucket and its keys, so keep the sync passphrase if you may come back.</p>
+  <//>`;
+}
+
+/** @param {{ onClose: () => void }} props */
+function SignOut({ onClose }) {
+  return html`<${Confirm} title="Sign out?" refuse="Stay" accept="Sign out and erase" working="Sending what is left…"
+    action=${signOut} onClose=${onClose}>
+    <p>Your chats are sent to the bucket, and then erased from this browser with its settings and keys. If the bucket lacks anything, nothing is erased.</p>
+    <p>To get them back, you need the bucket's keys, and the sync passphrase or a recovery key.</p>
+  <//>`;
+}
+
+/** @param {string | null} name That of a chat, or the key of an endpoint. */
+function labelOf(name) {
+  const chat = catalogue.find(name ?? '');
+  return chat ? titleOf(chat) : (endpoints.find(name?.replace(/\.json$/, ''))?.name ?? 'A chat from another device');
+}
+
+function HeldUp() {
+  return (
+    syncing.heldUp.length > 0 &&
+    html`<ul class="held-up" aria-label="Held up">
+      ${syncing.heldUp.map(({ name, error }) => html`<li><strong dir="auto">${labelOf(name)}</strong> is held up. ${explain(error)}</li>`)}
+    </ul>`
+  );
+}
+
+/** The dialogs that this one leads to, by the labels of their buttons. */
+const DIALOGS = {
+  'Make a recovery key': MakeRecoveryKey,
+  'Change the passphrase': ChangeSyncPassphrase,
+  'Turn off': TurnOff,
+  'Sign out': SignOut,
+};
 
 /** @param {{ onClose: () => void }} props */
 export function SyncSettings({ onClose }) {
   useObserved(syncing);
-  const form = useForm({
-    ...(syncing.bucket ?? { endpoint: '', bucket: '', region: '', prefix: '' }),
-    ...(syncing.credentials ?? { accessKeyId: '', secretAccessKey: '', passphrase: '' }),
-    remember: syncing.isRemembered,
-  });
-  const { bound } = form;
-  function save() {
-    const { endpoint, bucket, region, prefix, accessKeyId, secretAccessKey, passphrase, remember } = form.fields;
-    return syncing.turnOn(
-      { endpoint, bucket: bucket.trim(), region: region.trim(), prefix },
-      { accessKeyId: accessKeyId.trim(), secretAccessKey: secretAccessKey.trim(), passphrase },
-      remember,
-    );
-  }
+  const [dialog, setDialog] = useState(/** @type {keyof typeof DIALOGS | null} */ (null));
+  const [recoveryKey, setRecoveryKey] = useState(/** @type {string | undefined} */ (undefined));
+  /** @param {keyof typeof DIALOGS} name */
+  const button = (name) => html`<button type="button" onClick=${() => setDialog(name)}>${name}</button>`;
+  const { status, problem } = syncing;
+  const banner = html`<p class="banner ${problem ? 'problem' : ''}" tabindex=${problem ? 0 : undefined}>${status}${problem && `\n${problem}`}</p>`;
   return html`<${Dialog} title="Sync" onClose=${onClose}>
-    <p class="hint">Your devices exchange chats through an S3 bucket of your own. Everything is encrypted with the sync passphrase before it leaves, so enter the same one on each.</p>
-    <form onSubmit=${form.handler(save)}>
-      <label>Endpoint <input type="url" placeholder="https://s3.example.com" required ...${bound('endpoint')} /></label>
-      <div class="pair">
-        <label>Bucket <input required autocapitalize="off" ...${bound('bucket')} /></label>
-        <label>Region <input placeholder="Optional" autocapitalize="off" ...${bound('region')} /></label>
-      </div>
-      <label>Folder in the bucket (optional) <input autocapitalize="off" ...${bound('prefix')} /></label>
-      <div class="pair">
-        <label>Access key <input required autocomplete="off" autocapitalize="off" ...${bound('accessKeyId')} /></label>
-        <label>Secret key <input type="password" required autocomplete="off" ...${bound('secretAccessKey')} /></label>
-      </div>
-      <label>Sync passphrase <input type="password" required autocomplete="off" ...${bound('passphrase')} /></label>
-      <${Remember} label="Remember the keys and the sync passphrase" ...${bound('remember')} />
-      ${form.failure}
-      <p class="banner ${syncing.problem ? 'problem' : ''}" aria-live="polite">${syncing.status}${syncing.problem && `\n${syncing.problem}`}</p>
-      <div class="buttons">
-        ${syncing.bucket && html`<button type="button" onClick=${form.handler(() => syncing.turnOff())}>Turn off</button>`}
-        ${syncing.mustMove && html`<button type="button" onClick=${syncing.move}>Send my chats here</button>`}
-        ${syncing.credentials && html`<button type="button" onClick=${syncing.now}>Sync now</button>`}
-        <button class="primary">Save and sync</button>
-      </div>
-    </form>
+    <p class="hint">Your devices exchange chats and endpoints, but no API keys, through an S3 bucket of your own. Everything is encrypted with the sync passphrase before it leaves, so enter the same one on each.</p>
+    <${HeldUp} />
+    <${SyncForm} status=${banner} onRecoveryKey=${setRecoveryKey}>
+      ${
+        syncing.bucket &&
+        html`<div class="pair">
+          ${syncing.isConnected && [button('Make a recovery key'), button('Change the passphrase')]}
+          ${button('Turn off')}
+          ${syncing.credentials && button('Sign out')}
+        </div>`
+      }
+    <//>
+    ${dialog && html`<${DIALOGS[dialog]} onRecoveryKey=${setRecoveryKey} onClose=${() => setDialog(null)} />`}
+    ${recoveryKey && html`<${RecoveryKey} text=${recoveryKey} onClose=${() => setRecoveryKey(undefined)} />`}
   <//>`;
 }

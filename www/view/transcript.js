@@ -1,12 +1,13 @@
 import { html } from 'htm/preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { PAGE } from '../chat/pages.js';
 import { newRow, rowsOf } from '../chat/rows.js';
+import { PAGE } from '../chat/snapshot.js';
 import { notices } from '../notices.js';
-import { markWords } from './marks.js';
+import { markWords, scrollInsideTo } from './marks.js';
 import { Message } from './message.js';
 import { Turn } from './turn.js';
 import { useScrollPlace } from './use-scroll-place.js';
+import { queuedMessages, sentMessages } from './waiting-messages.js';
 import { Welcome } from './welcome.js';
 
 /** @typedef {import('../chat/rows.js').Row} Row */
@@ -80,14 +81,6 @@ function useKeyedRows(all, reply) {
   };
 }
 
-/** @param {{ text: string, files: readonly { name: string }[] }} props */
-function Question({ text, files }) {
-  return html`<div class="row user">
-    ${files.length > 0 && html`<small>${files.map(({ name }) => name).join(', ')}</small>`}
-    ${text && html`<p class="content" dir="auto">${text}</p>`}
-  </div>`;
-}
-
 /** @param {{ chat: import('../chat/chat.js').Chat }} props */
 export function Transcript({ chat }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
@@ -105,9 +98,9 @@ export function Transcript({ chat }) {
     () => rowsOf(messages.slice(...wholeRows(messages, start)), replies),
     [messages, start, replies],
   );
-  const hasEarlier = start > 0 || chat.hasEarlier;
+  const hasEarlier = start > 0 || chat.snapshot.hasEarlier;
   const hasLater = start + WINDOW < messages.length;
-  const { stored, live } = useKeyedRows(rows, hasLater ? null : chat.reply);
+  const { stored, live } = useKeyedRows(rows, hasLater ? null : chat.snapshot.draft);
 
   /** @param {number} index */
   function startAt(index) {
@@ -121,7 +114,7 @@ export function Transcript({ chat }) {
   async function showEarlier() {
     if (moving.current) return;
     moving.current = true;
-    if (start < PAGE) await chat.readEarlier().catch(notices.report);
+    if (start < PAGE) await chat.conversation?.loadEarlier(PAGE).catch(notices.report);
     moving.current = false;
     startAt(windowStart(chat.messages, messages[start]?.id ?? null) - PAGE);
   }
@@ -131,6 +124,25 @@ export function Transcript({ chat }) {
     place.atEnd = true;
     setFirstId(null);
     chat.changed();
+  }
+
+  async function showFirst() {
+    await chat.finder.loadBackTo();
+    place.atStart = true;
+    startAt(0);
+  }
+
+  /**
+   * The browser's own Home and End reach only the messages that are in the document.
+   * @param {KeyboardEvent} event
+   */
+  function onKeyDown(event) {
+    const isTyping = event.target instanceof Element && event.target.closest('textarea, dialog');
+    if (isTyping || event.shiftKey || !['Home', 'End'].includes(event.key)) return;
+    event.preventDefault();
+    scroller.current?.focus({ preventScroll: true });
+    if (event.key === 'End') showLatest();
+    else notices.during('Reading the start of the chat…', showFirst);
   }
 
   function onScroll() {
@@ -167,6 +179,7 @@ export function Transcript({ chat }) {
     if (!box || !target || revealed.current === target) return;
     if (row instanceof HTMLElement) {
       revealed.current = target;
+      if (mark) scrollInsideTo(mark, row);
       box.scrollTop +=
         (mark ?? row).getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
       row.focus({ preventScroll: true });
@@ -180,21 +193,13 @@ export function Transcript({ chat }) {
   /** @param {{ key: string, row: Row, isLive: boolean }} keyed */
   const message = ({ key, row, isLive }) =>
     html`<${Message} key=${key} chat=${chat} row=${row} isLive=${isLive} isLast=${!hasLater && row === rows.at(-1)} onSwitch=${pinWindow} />`;
-  const { question } = chat.unsent;
-  // For a moment, it is both in the chat and in the draft.
-  const isStored =
-    !chat.isIdle && chat.kind === 'service' && rows.at(-1)?.role === 'user' && rows.at(-1)?.content === question?.text;
   const log = [
     ...stored.map(message),
-    ...(question && !hasLater && !isStored ? [html`<${Question} key="question" ...${question} />`] : []),
-    ...live.map(message),
-    ...(hasLater ? [] : chat.queued).map(
-      ({ id, content, attachments = [] }) => html`<${Question} key=${id} text=${content} files=${attachments} />`,
-    ),
+    ...(hasLater ? [] : [...sentMessages(chat), ...live.map(message), ...queuedMessages(chat)]),
   ];
 
   return html`<div class="transcript">
-    <section id="scroller" ref=${scroller} tabindex="0" aria-label="Conversation" onScroll=${onScroll} onClickCapture=${holdClickedRow}>
+    <section id="scroller" ref=${scroller} tabindex="0" aria-label="Conversation" onScroll=${onScroll} onKeyDown=${onKeyDown} onClickCapture=${holdClickedRow}>
       <div class="column">
         ${chat.isNew && html`<${Welcome} chat=${chat} />`}
         ${!chat.loaded && html`<p class="note">Opening…</p>`}

@@ -9,6 +9,8 @@ import { ToolCard } from './tool-card.js';
 
 /** A shorter silence needs no words. */
 const PATIENCE_MS = 5000;
+/** After this long, the user is told what they can do. */
+const LONG_WAIT_MS = 30_000;
 const CAUSES = new Map([
   ['AI_CHAT_RATE_LIMITED', 'is limiting requests'],
   ['AI_CHAT_NETWORK', 'could not be reached'],
@@ -28,12 +30,11 @@ function Waiting({ chat }) {
     const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
     return () => clearInterval(timer);
   }, []);
-  const { nextAttempt, askedHost: host } = chat;
+  const { retry: nextAttempt, status, draft } = chat.snapshot;
+  const host = chat.askedModel?.host ?? 'the model';
   const silence = Date.now() - chat.heardAt;
   const awaited =
-    chat.service?.getSnapshot().status === 'tools'
-      ? 'a tool'
-      : `${host} to ${chat.reply?.content || chat.reply?.reasoning ? 'go on' : 'answer'}`;
+    status === 'tools' ? 'a tool' : `${host} to ${draft?.content || draft?.reasoning ? 'go on' : 'answer'}`;
   const [what, time] = nextAttempt
     ? [
         `${host} ${CAUSES.get(codeOf(nextAttempt.cause)) ?? 'failed'}. Trying again`,
@@ -42,7 +43,8 @@ function Waiting({ chat }) {
     : silence > PATIENCE_MS
       ? [`Waiting for ${awaited}`, ` (${spanText(silence)})`]
       : [];
-  return html`<p class="waiting"><span class="pulse" /><span><span aria-live="polite">${what}</span>${time}</span></p>`;
+  return html`<p class="waiting"><span class="pulse" /><span><span aria-live="polite">${what}</span>${time}</span></p>
+    ${silence > LONG_WAIT_MS && !nextAttempt && html`<p class="hint">It may be loading the model, or be stuck. You can wait, or stop and then retry or pick another model.</p>`}`;
 }
 
 /**
@@ -56,26 +58,27 @@ export function Turn({ chat }) {
     focusChat();
   };
   const cannotDecide = !chat.isIdle || !chat.choice.model;
-  const approvals = chat.approvals.map(
+  const approvals = chat.snapshot.pendingApprovals.map(
     ({ id, name, args }) => html`<${ToolCard} key=${id} name=${name} args=${args} state="approval">
       <div class="buttons">
-        <button type="button" disabled=${cannotDecide} onClick=${thenCompose(() => chat.decide(id, false))}>Deny</button>
-        <button type="button" class="primary" disabled=${cannotDecide} onClick=${thenCompose(() => chat.decide(id, true))}>Approve</button>
+        <button type="button" disabled=${cannotDecide} onClick=${thenCompose(() => chat.agent?.decide(id, false))}>Deny</button>
+        <button type="button" class="primary" disabled=${cannotDecide} onClick=${thenCompose(() => chat.agent?.decide(id, true))}>Approve</button>
       </div>
     <//>`,
   );
   const { canRetry, problem } = chat;
-  const isUnsent = canRetry && chat.unsent.question !== null;
+  const unanswered = chat.box.unanswered.map(({ id }) => id);
+  const isUnsent = canRetry && unanswered.length > 0;
   return html`<div id="turn">
     ${chat.busy && html`<${Waiting} chat=${chat} />`}
     ${approvals}
     <${EditsElsewhere} chat=${chat} />
-    ${chat.isElsewhere && html`<p class="note">Another tab is answering in this chat.</p>`}
+    ${chat.isElsewhere && html`<p class="note" id="elsewhere">Another tab is answering in this chat.</p>`}
     ${
       (problem || canRetry) &&
       html`<div class="banner ${problem ? 'problem' : ''}">
       ${problem ? html`<p role="alert">${problem}</p>` : html`<p>${isUnsent ? 'This message was not answered.' : 'This turn has no finished reply.'}</p>`}
-      ${isUnsent && html`<button type="button" onClick=${thenCompose(() => chat.takeBack())}>Take it back</button>`}
+      ${isUnsent && html`<button type="button" onClick=${thenCompose(() => chat.box.takeBack(unanswered))}>Take it back</button>`}
       ${canRetry && html`<button type="button" disabled=${!chat.canAsk} onClick=${thenCompose(() => chat.retry())}>Retry</button>`}
     </div>`
     }

@@ -2,8 +2,9 @@ import { html } from 'htm/preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { codeOf, explain } from '../advice.js';
 import { lock } from '../lock.js';
-import { Dialog } from './dialog.js';
+import { Confirm } from './confirm.js';
 import { focusSoon } from './focus.js';
+import { FormEnd } from './form-end.js';
 import { useForm } from './use-form.js';
 
 /**
@@ -19,20 +20,16 @@ export function Unlock({ failure, onOpen }) {
   }
   return html`<main class="unlock">
     <h1>chatkeep is locked</h1>
-    <form onSubmit=${form.handler(() => lock.open(form.fields.passphrase).then(onOpen))}>
-      ${form.failure}
+    <form onSubmit=${form.handler('Unlocking…', () => lock.open(form.fields.passphrase).then(onOpen))}>
       <label>Passphrase <input id="passphrase" type="password" autocomplete="current-password" required ...${form.bound('passphrase')} /></label>
-      <button class="primary">${form.isWorking ? 'Unlocking…' : 'Unlock'}</button>
+      <${FormEnd} form=${form}><button class="primary">Unlock</button><//>
     </form>
     <button type="button" class="link" onClick=${() => setErasing(true)}>I have lost the passphrase</button>
     ${
       erasing &&
-      html`<${Dialog} title="Erase everything?" onClose=${() => setErasing(false)}>
+      html`<${Confirm} title="Erase everything?" refuse="Keep them" accept="Erase everything" working="Erasing…"
+      action=${() => lock.eraseAll()} onClose=${() => setErasing(false)}>
       <p>Without the passphrase, nobody can read these chats. You can erase them from this browser and start again. A bucket that you sync with, and your backups, stay as they are.</p>
-      <div class="buttons">
-        <button type="button" onClick=${() => setErasing(false)}>Keep them</button>
-        <button type="button" class="danger" onClick=${form.handler(() => lock.eraseAll())}>Erase everything</button>
-      </div>
     <//>`
     }
   </main>`;

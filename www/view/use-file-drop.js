@@ -18,7 +18,7 @@ export function useFileDrop() {
       const files = [...event.dataTransfer.files];
       const exports = files.filter(({ name }) => !onComposer && EXPORT_NAME.test(name));
       importer.add(exports);
-      navigation.chat.attach(files.filter((file) => !exports.includes(file)));
+      navigation.chat.box.attach(files.filter((file) => !exports.includes(file)));
     }
     const mounted = new AbortController();
     for (const type of /** @type {const} */ (['dragover', 'dragleave', 'drop']))

@@ -14,6 +14,8 @@ export function useScrollPlace(scroller) {
   /** The first anchor that is still there counts. */
   const place = useRef({
     atEnd: true,
+    /** The next render goes to the top. */
+    atStart: false,
     anchors: /** @type {{ row: Element, top: number }[]} */ ([]),
     scrollTop: 0,
   }).current;
@@ -60,6 +62,11 @@ export function useScrollPlace(scroller) {
   function restore() {
     const box = scroller.current;
     if (!box) return;
+    if (place.atStart) {
+      place.atStart = false;
+      box.scrollTop = 0;
+      return note();
+    }
     const kept = place.anchors.find(({ row }) => row.isConnected);
     // A new chat is read from its top.
     if (place.atEnd && !box.querySelector('.welcome')) box.scrollTop = box.scrollHeight;
