@@ -19,13 +19,8 @@ export function ChatPane({ chat, inert, onMenu, onDialog }) {
   return html`<main inert=${inert}>
     <header>
       <${IconButton} id="menu" icon="menu" label="Show chats" tone="narrow" onClick=${onMenu} />
-      <div>
-        <h1 dir="auto">${title}</h1>
-        <p class="hint">
-          <span id="model-status" role="status">${chat.choice.label}</span>
-          ${usage && html`<span id="usage">${counted(usage.requests, 'request')}${usage.inputTokens > 0 && ` · ${tokensText(usage)}`}</span>`}
-        </p>
-      </div>
+      <div><h1 dir="auto">${title}</h1><p id="model-status" class="hint" role="status">${chat.choice.label}</p></div>
+      ${usage && html`<p id="usage" class="hint">${counted(usage.requests, 'request')}${usage.inputTokens > 0 && ` · ${tokensText(usage)}`}</p>`}
       <${IconButton} icon="setup" label="This chat's setup" disabled=${!catalogue.chats || !chat.loaded} onClick=${() => onDialog('setup')} />
       <button type="button" aria-label="Model settings" onClick=${() => onDialog('model')}>Model</button>
     </header>
