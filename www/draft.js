@@ -3,8 +3,13 @@
 /**
  * @typedef {{ key: string, name: string }} DraftFile
  * @typedef {{ text: string, files: DraftFile[], requireClock: boolean }} Box What the message box holds.
- * @typedef {Box & { sentAt: number, isQueued?: boolean }} Question
+ * @typedef {Box & { sentAt: number, askedAt?: number, isQueued?: boolean }} Question A session's has `askedAt` once its turn begins.
  * @typedef {{ text: string, removed: number[] }} Edit `removed` has the places of attachments.
+ *
+ * @typedef {object} Redo
+ * @property {import('./store.js').ModelSetup} choice
+ * @property {string | undefined} question The id of the turn's question.
+ * @property {string} replaced The id of the reply that was in view before.
  *
  * @typedef {object} Draft All that this browser knows of a chat and that is not in the chat.
  * @property {string} text
@@ -16,7 +21,7 @@
  * @property {string | null} prompt A system prompt that was typed and not saved.
  * @property {Record<string, Edit>} edits The open edits, by the ids of their messages.
  * @property {Record<string, Question>} questions The messages that were sent and are not in the chat yet, by their stamps.
- * @property {import('./store.js').ModelSetup | null} redoWith The other model that the last turn was regenerated with.
+ * @property {Redo | null} redo The turn that was last regenerated with another model than the chat's.
  * @property {boolean} isInTurn Stays true if the tab closes before the turn ends.
  * @property {{ text: string, after: string | null } | null} problem Why the turn after that message failed.
  * @property {number | null} deletedAt When the chat was deleted, while that can be undone.
@@ -37,7 +42,7 @@ export const EMPTY = {
   prompt: null,
   edits: {},
   questions: {},
-  redoWith: null,
+  redo: null,
   isInTurn: false,
   problem: null,
   deletedAt: null,

@@ -36,3 +36,14 @@ export function unlessMissing(error) {
   if (!(error instanceof Error && error.name === 'NotFoundError')) throw error;
   return undefined;
 }
+
+/**
+ * Whether any branch of the chat has the message. A read through an unknown id rejects.
+ * @param {string} name
+ * @param {string} id
+ */
+export const isStored = (name, id) =>
+  library.read(name, { through: id, last: 1 }).then(
+    () => true,
+    () => false,
+  );

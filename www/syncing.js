@@ -43,6 +43,8 @@ class Syncing extends Observable {
   #failure;
   /** The user has agreed to send the chats to this bucket, for the next start. */
   #moves = false;
+  /** @type {string | undefined} A new recovery key, until the user has kept it. The old one is void by then. */
+  recoveryKey;
 
   load = () => this.#bucket.load();
 
@@ -153,7 +155,7 @@ class Syncing extends Observable {
   }
 
   /**
-   * Opens the bucket with a recovery key, and gives it the passphrase of `credentials`. Resolves the next recovery key.
+   * Opens the bucket with a recovery key, and gives it the passphrase of `credentials`.
    * @param {Bucket} bucket
    * @param {Credentials} credentials
    * @param {boolean} remember
@@ -162,10 +164,9 @@ class Syncing extends Observable {
   async recover(bucket, credentials, remember, recoveryKey) {
     const sync = await start({ remote: await remoteOf(bucket, credentials), encryption: { recoveryKey } });
     try {
-      const next = await sync.changeKey({ passphrase: credentials.passphrase });
+      this.showRecoveryKey(await sync.changeKey({ passphrase: credentials.passphrase }));
       await sync.stop({ signal: AbortSignal.abort() });
       await this.turnOn(bucket, credentials, remember);
-      return next;
     } catch (error) {
       await sync.stop({ signal: AbortSignal.abort() });
       if (codeOf(error) !== 'APP_DATA_LOCKED') throw error;
@@ -173,19 +174,21 @@ class Syncing extends Observable {
     }
   }
 
-  createRecoveryKey() {
-    return this.#running.createRecoveryKey();
+  /** @param {string | undefined} key */
+  showRecoveryKey(key) {
+    this.recoveryKey = key;
+    this.changed();
   }
 
-  /**
-   * Resolves the next recovery key, if there was one.
-   * @param {string} passphrase
-   */
+  async createRecoveryKey() {
+    this.showRecoveryKey(await this.#running.createRecoveryKey());
+  }
+
+  /** @param {string} passphrase */
   async changePassphrase(passphrase) {
     const { credentials, isRemembered } = this;
-    const next = await this.#running.changeKey({ passphrase });
+    this.showRecoveryKey(await this.#running.changeKey({ passphrase }));
     await secrets.set(SECRET, { ...credentials, passphrase }, isRemembered);
-    return next;
   }
 
   async move() {

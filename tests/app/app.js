@@ -164,6 +164,16 @@ export function tabOf(page, model) {
         });
       }, text),
 
+    /** Resolves once an agent's file says that the queued message with this text is to have a turn of its own. */
+    async untilQueued(text) {
+      await tab.untilStored(text);
+      const id = await page.evaluate(async (text) => {
+        const { navigation } = await import('./navigation.js');
+        return navigation.chat.snapshot.queued.find(({ content }) => content === text).id;
+      }, text);
+      await tab.untilStored(`"message":"${id}"`);
+    },
+
     /** Erases the message that has this text. */
     async erase(text) {
       await tab.log.locator('article', { hasText: text }).getByLabel('Erase message').click();

@@ -250,6 +250,9 @@ describe("the app's endpoints", LIMIT, () => {
     await assertSettings('Follows', ['medium', 0, true]);
     await assertSettings('Own', ['large', 1, false]);
     await assertSettings('Untouched', ['small', undefined, true]);
+    await app.useEndpoint({ Model: 'tiny' });
+    await app.setUp('E (medium)');
+    await assertSettings('Untouched', ['medium', undefined, true]);
   });
 
   it('takes over the endpoints of the second release, and leaves each chat with its model', async (test) => {

@@ -62,7 +62,7 @@ describe('messages that are sent during a reply', LIMIT, () => {
       await app.ask('One');
       for (const text of ['Two', 'Three']) {
         await app.enter(text);
-        await queued(app, text).getByRole('button', { name: 'Withdraw' }).waitFor();
+        await (kind === 'Agent' ? app.untilQueued(text) : queued(app, text).waitFor());
       }
       await app.page.reload();
       await app.button('Retry').click();
@@ -120,6 +120,7 @@ describe('messages that are sent during a reply', LIMIT, () => {
         await other.see('Another tab is answering');
         await other.enter('Waiting');
         await app.log.getByText('Waiting').waitFor();
+        if (kind === 'Agent') await other.untilQueued('Waiting');
         await (end === 'stops' ? other.button('Stop').click() : other.page.close());
         reply.say('Four').end();
         await app.see('Four');
@@ -182,5 +183,41 @@ describe('messages that are sent during a reply', LIMIT, () => {
     assert.match(JSON.stringify(reply.body.messages), /Look.*image\/png|image\/png.*Look/);
     await app.finish(reply, 'A dot');
     assert.deepEqual(await app.texts(), ['Look', 'A dot']);
+  });
+
+  it("come back to the box in their order when a session's reply is stopped", async (test) => {
+    const app = await startApp(test);
+    await app.page.getByRole('radio', { name: 'Session' }).check();
+    await app.ask('One');
+    for (const text of ['Two', 'Three']) await app.enter(text);
+    await queued(app, 'Three').waitFor();
+    await app.button('Stop').click();
+    await app.idle();
+    assert.deepEqual([await app.box.inputValue(), await app.texts()], ['One\nTwo\nThree', []]);
+  });
+
+  it('hide neither the failure of the turn before them, nor their own after a stop', async (test) => {
+    const app = await startApp(test);
+    const first = await app.ask('One');
+    for (const text of ['Two', 'Three']) await app.enter(text);
+    await app.button('Steer').nth(1).waitFor();
+    first.refuse(401, 'First refusal');
+    await app.model.next();
+    await app.see(/A reply failed, and the chat went on[^]*First refusal/);
+    await app.button('Stop').click();
+    (await app.model.next()).refuse(401, 'Last refusal');
+    await app.page.locator('#turn').getByText('Last refusal').waitFor();
+  });
+
+  it('leave the box before the next key can be typed', async (test) => {
+    const app = await startApp(test);
+    await app.box.fill('One');
+    const left = await app.box.evaluate(async (box) => {
+      box.dispatchEvent(new KeyboardEvent('keydown', { key: 'Enter', bubbles: true }));
+      await Promise.resolve();
+      return box.value;
+    });
+    assert.equal(left, '');
+    await app.finish(await app.model.next(), 'Two');
   });
 });

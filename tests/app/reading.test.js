@@ -67,6 +67,12 @@ describe('reading in the app', LIMIT, () => {
       ['Since\nwe have \\[ a\n=\nb \\]', 'Sincewe have {a=b}'],
       ['- So $$a\n  - b$$', 'So {a−b}'],
       ['Use `$$`\n- or `$$`', 'Use $$or $$'],
+      ['$ f(x) $ in step 1 $ x^2 $, \\(a\n+b\\) and \\[g(x)\\]', '{f(x)} in step 1 {x2}, {a+b} and {g(x)}'],
+      ['\\begin{cases}a\n- b\\end{cases}', '{{a−b}'],
+      [
+        '**see $a**b$ here**, 这是**重点，**内容, 1)**Install** it',
+        '<see {a∗∗b} here>, 这是<重点，>内容, 1)<Install> it',
+      ],
       ['a[^1]\n\n[^1]: footnote', 'a[^1][^1]: footnote'],
       ['[used][1]\n\n[1]: https://example.com', 'used'],
       [

@@ -101,13 +101,18 @@ describe("the app's sync", LIMIT, () => {
 
   it('shows what is unsent, and offers the branch on which the other device went on', async (test) => {
     const { laptop, phone } = await startBoth(test);
-    const reconnect = await cutOff(phone);
+    await cutOff(phone);
     await laptop.exchange('From the laptop', 'One');
     await phone.exchange('From the phone', 'Two');
     await phone.button('Sync is offline, 1 unsent').waitFor();
-    await reconnect();
     await openSync(phone);
-    await Promise.all([status(phone, 'Syncing now…'), phone.button('Sync now').click()]);
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    await phone.page.route(`${settings.Endpoint}/**`, (route) => released.then(() => route.continue()));
+    await phone.button('Sync now').click();
+    await status(phone, 'Syncing now…');
+    release();
+    await status(phone, 'Synced at');
     await closeSync(phone);
     await phone.button('Show that version').click();
     await phone.see('From the laptop');

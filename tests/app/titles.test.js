@@ -59,4 +59,16 @@ describe("a chat's title and usage", LIMIT, () => {
     (await app.model.next()).say('Two').end('stop', { usage });
     await app.page.locator('#usage').getByText('2 requests · 2,400 tokens in, 60 out · cost 0.004').waitFor();
   });
+
+  it('drops a written title with a reply that was continued since', async (test) => {
+    const app = await startApp(test);
+    const titles = app.model.takeTitles();
+    (await app.ask('My code?')).say('It is quokka').end('length');
+    (await titles.next()).say('About quokka').end();
+    await heading(app, 'About quokka');
+    await app.button('Continue').click();
+    await app.finish(await app.model.next(), ', I think');
+    await app.erase('I think');
+    await heading(app, 'My code?');
+  });
 });

@@ -88,23 +88,33 @@ describe('the versions of a reply in the app', LIMIT, () => {
     assert.deepEqual(await app.chats.locator('.title').allTextContents(), ['Untitled']);
   });
 
-  it('regenerates with another model, retries with that one after a reload, and then goes back', async (test) => {
+  /** An app that has saved a second endpoint, and a function that regenerates the first reply with it. */
+  async function startWithCloud(test) {
     const [app, cloud] = [await startApp(test), await startServer(test)];
+    const { host } = new URL(cloud.baseURL);
     await app.button('Model settings').click();
     await app.fill({ 'Base URL': cloud.baseURL, Model: 'small' });
     await app.button('Save only').click();
+    async function regenerate() {
+      await app.button('Regenerate with another model').first().click();
+      await app.page
+        .getByRole('dialog')
+        .getByLabel('Endpoint')
+        .selectOption({ label: `${host} (small)` });
+      await app.page.getByRole('dialog').getByRole('combobox', { name: 'Model', exact: true }).fill('large');
+      await app.page.getByText(`The chat so far is sent to ${host}`).waitFor();
+      await app.button('Ask this model').click();
+      return cloud.next();
+    }
+    return { app, cloud, host, regenerate };
+  }
+
+  it('regenerates with another model, retries with that one after a reload, and then goes back', async (test) => {
+    const { app, cloud, host, regenerate } = await startWithCloud(test);
     await app.exchange('Go', 'Local');
-    await app.button('Regenerate with another model').click();
-    const { host } = new URL(cloud.baseURL);
-    await app.page
-      .getByRole('dialog')
-      .getByLabel('Endpoint')
-      .selectOption({ label: `${host} (small)` });
-    await app.page.getByRole('dialog').getByRole('combobox', { name: 'Model', exact: true }).fill('large');
-    await app.page.getByText(`The chat so far is sent to ${host}`).waitFor();
-    await app.button('Ask this model').click();
-    (await cloud.next()).refuse(401, 'Not now');
-    await app.button('Retry').waitFor();
+    await app.exchange('Later', 'Also local');
+    (await regenerate()).refuse(401, 'Not now');
+    await app.see(`This turn went to ${host}`);
     await app.reload();
     await app.button('Retry').click();
     const retried = await cloud.next();
@@ -113,5 +123,32 @@ describe('the versions of a reply in the app', LIMIT, () => {
     await app.page.getByRole('group', { name: 'Version 2 of 2' }).waitFor();
     const { body } = await app.exchange('More', 'Local again');
     assert.deepEqual([body.model, body.messages[1].content], ['scripted', 'Cloud']);
+  });
+
+  it('gives the other model its own turn, through an approval, and no message that was queued', async (test) => {
+    const { app, cloud, regenerate } = await startWithCloud(test);
+    (await app.ask('Go')).say('Half');
+    await app.enter('Private');
+    await Promise.all([app.untilStored('Half'), app.untilQueued('Private')]);
+    await app.reload();
+    const reply = await regenerate();
+    await app.enter('Private too');
+    await app.button('Steer').nth(1).waitFor();
+    reply.call('get_locale', '{"reason":"To know"}').end();
+    await app.button('Approve').click();
+    (await cloud.next()).say('Cloud').end();
+    (await app.model.next()).say('Local').end();
+    await app.finish(await app.model.next(), 'Local again');
+    assert.deepEqual((await app.texts()).slice(-5), ['Cloud', 'Private', 'Local', 'Private too', 'Local again']);
+  });
+
+  it("goes on with the chat's own model when the other one's reply has failed or was erased", async (test) => {
+    const { app, regenerate } = await startWithCloud(test);
+    (await app.ask('Go')).say('Half').end('length');
+    (await regenerate()).refuse(401, 'No');
+    await app.finish(await press(app, 'Continue'), ' and whole');
+    await app.finish(await regenerate(), 'Cloud');
+    for (const text of ['Cloud', 'Half']) await app.erase(text);
+    await app.finish(await press(app, 'Retry'), 'Local');
   });
 });

@@ -2,8 +2,8 @@ import { ChatService } from 'chatkeep';
 import { drafts } from '../drafts.js';
 import { agentTools } from '../model/agent-tools.js';
 import { storage } from '../store.js';
-import { NOTHING, PAGE } from './snapshot.js';
-import { forgetTitleFrom } from './title.js';
+import { NOTHING, PAGE, questionBefore } from './snapshot.js';
+import { forgetErasedTitle } from './title.js';
 
 /** @typedef {import('./rows.js').Row} Row */
 
@@ -104,15 +104,24 @@ export class Agent {
   }
 
   continue() {
+    // If the other model gave nothing, the reply in view is still that of the chat's own.
+    if (this.#chat.unsent.redo?.replaced === this.snapshot.messages.at(-1)?.id) this.#chat.compose({ redo: null });
     return this.#run((service) => service.continue());
   }
 
   /**
    * @param {string} id
-   * @param {import('../store.js').ModelSetup | null} redoWith Another model than the chat's, for this turn alone.
+   * @param {import('../store.js').ModelSetup | null} choice Another model than the chat's, for this turn alone.
    */
-  regenerate(id, redoWith = null) {
-    this.#chat.compose({ redoWith });
+  regenerate(id, choice = null) {
+    const { messages } = this.snapshot;
+    const question = questionBefore(
+      messages.slice(
+        0,
+        messages.findIndex((message) => message.id === id),
+      ),
+    );
+    this.#chat.compose({ redo: choice && { choice, question, replaced: id } });
     return this.#run((service) => service.regenerate(id));
   }
 
@@ -167,7 +176,6 @@ export class Agent {
       id in chat.unsent.edits &&
       !chat.messages.some((message) => message.id === id) &&
       chat.compose({ edits: { [id]: null } });
-    chat.compose({ redoWith: null });
     return this.#run(async (service) => {
       const attachments =
         removed.length > 0 ? await this.#filesOf(all.filter((_, at) => !removed.includes(at))) : undefined;
@@ -177,16 +185,15 @@ export class Agent {
   }
 
   /** @param {Row} row */
-  async erase({ id, ids }) {
+  async erase({ id }) {
     this.#chat.finder.leave();
-    await forgetTitleFrom(this.#chat, ids);
     await (await this.ready).erase(id);
-    await this.#chat.compose({ edits: { [id]: null } });
+    await Promise.all([forgetErasedTitle(this.#chat), this.#chat.compose({ edits: { [id]: null }, redo: null })]);
   }
 
   /** @param {string} id */
   async switchBranch(id) {
-    this.#chat.compose({ redoWith: null });
+    this.#chat.compose({ redo: null });
     await (await this.ready).switchBranch(id);
   }
 

@@ -1,4 +1,4 @@
-import { explain } from '../advice.js';
+import { codeOf, explain } from '../advice.js';
 import { catalogue } from '../catalogue.js';
 import { drafts } from '../drafts.js';
 import { modelChoice } from '../model/choice.js';
@@ -9,10 +9,11 @@ import { Agent } from './agent.js';
 import { Finder } from './finder.js';
 import { MessageBox } from './message-box.js';
 import { Session } from './session.js';
-import { NOTHING } from './snapshot.js';
+import { NOTHING, questionBefore } from './snapshot.js';
 import { writeTitle } from './title.js';
 
 const WORKING = ['waiting', 'streaming', 'tools'];
+const STOPS = ['AbortError', 'AI_CHAT_ABORTED'];
 
 /** One chat of either kind: its setup, its draft, and whether a turn is under way. */
 export class Chat extends Observable {
@@ -179,7 +180,7 @@ export class Chat extends Observable {
   async setUp(changes) {
     const setup = { ...this.unsent.setup, ...changes };
     if (this.exists) await this.note(setup);
-    await this.compose({ setup: this.exists ? null : setup, problem: null, redoWith: null });
+    await this.compose({ setup: this.exists ? null : setup, problem: null, redo: null });
   }
 
   /** @param {import('chatkeep/library').ChatChanges<import('../store.js').ChatMetadata>['metadata']} metadata */
@@ -198,8 +199,10 @@ export class Chat extends Observable {
 
   /** The choice for a turn that begins now. */
   takeChoice() {
-    const { redoWith } = this.unsent;
-    const choice = redoWith ? modelChoice.for(redoWith) : this.choice;
+    const { redo } = this.unsent;
+    const isRedone = redo !== null && redo.question === questionBefore(this.messages);
+    if (redo && !isRedone) this.compose({ redo: null });
+    const choice = isRedone ? modelChoice.for(redo.choice) : this.choice;
     this.askedModel = choice.model;
     return choice;
   }
@@ -224,13 +227,23 @@ export class Chat extends Observable {
       this.#announceEnd(signal.aborted);
       if (!signal.aborted) writeTitle(this);
     } catch (error) {
-      if (!signal.aborted) problem = { text: explain(error), after: this.messages.at(-1)?.id ?? null };
+      if (!this.#isClosed && !STOPS.includes(codeOf(error))) problem = this.#problemOf(error);
       notices.announce('Stopped');
     }
     this.#turns--;
     this.compose({ isInTurn: this.#turns > 0 || this.snapshot.queued.length > 0, problem });
     this.changed();
     return signal.aborted && !this.#isClosed;
+  }
+
+  /** @param {unknown} error */
+  #problemOf(error) {
+    const host = this.askedModel?.host;
+    const text = `${host && host !== this.choice.model?.host ? `This turn went to ${host}. ` : ''}${explain(error)}`;
+    // An agent goes on with a queued message, after which its failure would no longer show at the chat's end.
+    if (this.agent && this.#turns > 1)
+      notices.report(`A reply failed, and the chat went on with your next message. ${text}`);
+    return { text, after: this.messages.at(-1)?.id ?? null };
   }
 
   /** @param {boolean} wasStopped */

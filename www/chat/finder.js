@@ -1,5 +1,5 @@
 import { notices } from '../notices.js';
-import { library } from '../store.js';
+import { isStored } from '../store.js';
 
 /**
  * @typedef {object} Sought
@@ -14,17 +14,6 @@ const endsWhenFound = new Map();
 
 /** A search for a message reads at least this many at a time, and doubles that as it goes back. */
 const SEEKING_PAGE = 2000;
-
-/**
- * Whether any branch of the chat has the message. A read through an unknown id rejects.
- * @param {string} name
- * @param {string} id
- */
-const isStored = (name, id) =>
-  library.read(name, { through: id, last: 1 }).then(
-    () => true,
-    () => false,
-  );
 
 /** Brings one message of a chat into view. It leaves the active branch only if that hides nothing unasked. */
 export class Finder {

@@ -14,6 +14,8 @@ import { shrunk } from './photos.js';
 export class MessageBox {
   /** @type {Set<Promise<boolean>>} Each resolves whether all of its files were accepted. */
   reading = new Set();
+  /** @type {Set<string>} The ids of the messages that this tab is sending. */
+  #sending = new Set();
   #chat;
 
   /** @param {import('./chat.js').Chat} chat */
@@ -38,13 +40,13 @@ export class MessageBox {
   }
 
   /** @param {Question} question */
-  #isInChat({ text, sentAt, isQueued }) {
+  #isInChat({ text, sentAt, askedAt = sentAt, isQueued }) {
     const { messages, queued } = this.#chat.snapshot;
     // A session's earlier turn may have the same words, and is stored while this message waits.
     if (isQueued && this.#chat.kind === 'session') return false;
     return [messages.findLast(({ role }) => role === 'user'), ...queued].some(
       (message) =>
-        message?.content === text && Number('origin' in message ? message.createdAt : message.timestamp) >= sentAt,
+        message?.content === text && Number('origin' in message ? message.createdAt : message.timestamp) >= askedAt,
     );
   }
 
@@ -91,16 +93,14 @@ export class MessageBox {
     if (this.reading.size > 0 && (await Promise.all(this.reading)).includes(false)) return;
     const { text, files, requireClock, stamp } = this.#chat.unsent;
     if (!this.canSend || (!text.trim() && files.length === 0)) return;
-    await this.ask({ text, files, requireClock }, stamp || undefined, () =>
-      this.#chat.unsent.stamp === stamp ? { text: '', files: [], requireClock: false } : {},
-    );
+    await this.ask({ text, files, requireClock }, stamp || undefined, { text: '', files: [], requireClock: false });
   }
 
   /** Sends the messages that were not answered. Each gets the same new id in any tab, so that only one tab sends it. */
   sendAgain() {
     return Promise.all(
       this.unanswered.map(({ id, text, files, requireClock }) =>
-        this.ask({ text, files, requireClock }, `${id}+`, () => ({ questions: { [id]: null } })),
+        this.ask({ text, files, requireClock }, `${id}+`, { questions: { [id]: null } }),
       ),
     );
   }
@@ -108,18 +108,37 @@ export class MessageBox {
   /**
    * @param {Box} message
    * @param {string} id
-   * @param {() => import('../draft.js').DraftChanges} removal The changes that take the message from where it was.
+   * @param {import('../draft.js').DraftChanges} removal The changes that take the message from where it was.
    */
-  ask(message, id = crypto.randomUUID(), removal = () => ({})) {
+  ask(message, id = crypto.randomUUID(), removal = {}) {
     const chat = this.#chat;
-    return outbox.claim(id, async () => {
-      const question = { ...message, sentAt: Date.now(), isQueued: !chat.isIdle };
-      const changes = removal();
-      chat.compose({ ...changes, redoWith: null, questions: { ...changes.questions, [id]: question } });
-      const onStored = () => Promise.all([chat.compose({ questions: { [id]: null } }), chat.noteStored()]);
-      const wasStopped = await chat.run(async (signal) => (await chat.open()).ask(id, question, signal, onStored));
-      if (wasStopped) await this.takeBack([id]);
-    });
+    const question = { ...message, sentAt: Date.now(), isQueued: !chat.isIdle };
+    // The claim comes first, since a message that nobody has claimed counts as abandoned.
+    const sent = outbox.claim(id, () => this.#deliver(id, question));
+    chat.compose({ ...removal, questions: { ...removal.questions, [id]: question } });
+    return sent;
+  }
+
+  /**
+   * @param {string} id
+   * @param {Question} question
+   */
+  async #deliver(id, question) {
+    const chat = this.#chat;
+    const remove = () => chat.compose({ questions: { [id]: null } });
+    let isStored = false;
+    function onStored() {
+      isStored = true;
+      return Promise.all([remove(), chat.noteStored()]);
+    }
+    this.#sending.add(id);
+    const wasStopped = await chat.run(async (signal) => (await chat.open()).ask(id, question, signal, onStored));
+    // Stop ends all of a session's turns, whose messages go back together to keep their order.
+    const stopped = chat.agent ? [id] : [...this.#sending];
+    this.#sending.delete(id);
+    if (wasStopped) await this.takeBack(stopped);
+    // Another tab that sent the same draft may have put it in the outbox again.
+    if (isStored) await remove();
   }
 
   /**

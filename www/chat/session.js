@@ -103,7 +103,7 @@ export class Session {
     const turn = (this.#lastTurn = Promise.resolve(this.#lastTurn).then(async () => {
       const wasWithdrawn = !(id in chat.unsent.questions);
       if (wasWithdrawn) return;
-      chat.compose({ questions: { [id]: { ...question, isQueued: false, sentAt: Date.now() } } });
+      chat.compose({ questions: { [id]: { ...question, isQueued: false, askedAt: Date.now() } } });
       await this.#keepDetails(await this.#takeTurn(question, signal, onStored));
     }));
     try {

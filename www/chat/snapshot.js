@@ -19,3 +19,10 @@ export const NOTHING = {
   hasEarlier: false,
   otherBranch: null,
 };
+
+/**
+ * The id of the question that began the turn in which these messages end.
+ * @param {readonly Message[]} messages
+ */
+export const questionBefore = (messages) =>
+  messages.findLast((message) => 'origin' in message && message.origin === 'user' && !message.steers)?.id;

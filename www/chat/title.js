@@ -2,7 +2,7 @@
 
 import { ChatService } from 'chatkeep';
 import { catalogue } from '../catalogue.js';
-import { library } from '../store.js';
+import { isStored, library } from '../store.js';
 
 const INSTRUCTION =
   'Write a title of two to six words for the conversation that you are given, in its language. Answer with the title alone.';
@@ -47,10 +47,10 @@ export async function writeTitle(chat) {
 /**
  * A title that was written from a message may repeat its words, so it goes when that message is erased.
  * @param {import('./chat.js').Chat} chat
- * @param {string[]} ids
  */
-export async function forgetTitleFrom(chat, ids) {
-  if (chat.metadata.titleFrom?.some((id) => ids.includes(id))) await rename(chat.name, '');
+export async function forgetErasedTitle({ name, metadata: { titleFrom = [] } }) {
+  const areStored = await Promise.all(titleFrom.map((id) => isStored(name, id)));
+  if (areStored.includes(false)) await rename(name, '');
 }
 
 /**

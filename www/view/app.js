@@ -11,6 +11,7 @@ import { focusChat, focusSoon } from './focus.js';
 import { LockSettings } from './lock-settings.js';
 import { ModelSettings } from './model-settings.js';
 import { Sidebar } from './sidebar.js';
+import { RecoveryKey } from './sync-keys.js';
 import { SyncSettings } from './sync-settings.js';
 import { useFileDrop } from './use-file-drop.js';
 import { useObserved } from './use-observed.js';
@@ -73,6 +74,7 @@ export function App() {
     <${ChatPane} chat=${chat} inert=${drawer} onMenu=${() => showDrawer(true)} onDialog=${setDialog} />
     ${dialog && html`<${DIALOGS[dialog]} chat=${chat} onClose=${() => setDialog(null)} />`}
     ${summary && html`<${ChatOptions} summary=${summary} onClose=${() => (setOptionsFor(''), setDrawer(false))} />`}
+    <${RecoveryKey} />
     ${dragging && html`<p class="dropping">Drop an export to import it, or an image, a PDF or a text file to attach it</p>`}
   </div>`;
 }

@@ -30,7 +30,7 @@ function checkPrompt(prompt, model) {
 /** @param {{ model: import('../model/choice.js').Model | undefined, isOn: boolean, onChange: () => void }} props */
 function RecallSwitch({ model, isOn, onChange }) {
   const where = model
-    ? `Passages of your other chats are then sent to ${model.host}, even those of chats that use another model. If this chat moves to another host, recall turns off.`
+    ? `Passages of your other chats are then sent to ${model.host}, even those of chats that use another model. Recall is on only while this chat uses that host.`
     : 'Passages of your other chats are then sent to its server. Pick a model first.';
   return html`<div>
     <label class="check"><input type="checkbox" role="switch" aria-describedby="recall-hint" checked=${isOn} disabled=${!model?.hasTools} onChange=${onChange} /> Let the model recall my other chats</label>

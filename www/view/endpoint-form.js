@@ -37,6 +37,7 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
   const models = fields.models.split('\n').filter(Boolean);
   const saved = endpoints.find(endpoint.id);
   const inUse = modelChoice.inForce(chat.metadata).endpoint;
+  const isInUse = saved !== undefined && saved.id === inUse && originOf(saved.baseURL) === origin;
 
   /** @type {typeof form.handler} */
   const handler = (working, action) =>
@@ -64,11 +65,16 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
     return `The server lists ${listed.length}. Clear the Model field to see them all.`;
   }
 
+  /** Resolves the choice that the fields describe. */
   async function save() {
-    const made = await endpoints.save({ id: endpoint.id, ...endpointOf(fields) }, fields.remember);
-    // A refusal of the old settings is no news any more.
-    if (made.id === inUse) chat.compose({ problem: null });
-    return made;
+    const typed = endpointOf(fields);
+    // What one chat has chosen for itself is not what others start with.
+    const { model, tools, maxTokens, request } = isInUse && chat.metadata.endpoint ? saved : typed;
+    const { id } = await endpoints.save(
+      { ...typed, id: endpoint.id, model, tools, maxTokens, request },
+      fields.remember,
+    );
+    return choiceOf({ ...typed, id });
   }
 
   /**
@@ -78,7 +84,7 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
   async function use(choice) {
     if (chat.metadata.endpoint) await chat.setUp(choice);
     else await modelChoice.choose(choice);
-    chat.compose({ problem: null, redoWith: null });
+    chat.compose({ problem: null, redo: null });
   }
 
   const reach = chat.metadata.endpoint
@@ -86,7 +92,7 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
     : '“Use” changes every chat that has no endpoint of its own.';
   const hasOffer = !['failed', 'none'].includes(modelChoice.offer.state);
   const { headers, request } = fieldsOf(endpoint);
-  return html`<form novalidate onSubmit=${closing(async () => use(choiceOf(await save())))}>
+  return html`<form novalidate onSubmit=${closing(async () => use(await save()))}>
     <p id="cors-hint" class="hint">${preset?.hint ?? `The server must accept requests from ${location.origin} (CORS).`}</p>
     <label>Base URL <input type="url" placeholder="http://127.0.0.1:11434/v1" required ...${bound('baseURL')} onChange=${() => set({ owner: form.fields.owner || origin })} /></label>
     ${
@@ -116,7 +122,7 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
       <${Discard} form=${form} />
     </div>
     <${FormEnd} form=${form} note=${html`<p class="hint">${reach}</p>`}>
-      <button type="button" onClick=${closing(save)}>Save only</button>
+      ${!isInUse && html`<button type="button" onClick=${closing(save)}>Save only</button>`}
       <button class="primary">Use this endpoint</button>
     <//>
   </form>`;

@@ -1,13 +1,13 @@
 // Markdown as models write it: with maths, and with stars and tildes that are only arithmetic.
 
 import { Marked, Tokenizer } from 'marked';
-import { mathAt, mathBlockAt, paragraphWithMath } from './math-syntax.js';
+import { mathAt, mathBlockAt, paragraphWithMath, withMathMasked } from './math-syntax.js';
 import { table } from './table-syntax.js';
 
 /** Two stars within a word, as in "un**believ**able". */
 const BOLD_LETTERS = /^\*\*(?:\p{L}+\*\*|\p{L}[\p{L} ]*\p{L}\*\*(?![\p{L}\p{N}(]))/u;
 /** What a power is taken of, as in "a**b**c". */
-const BASE = /(?:[\d)\]]|(?<![\p{L}*])\p{L})$/u;
+const BASE = /(?:[\d\]]|(?<!\d)\)|(?<![\p{L}*])\p{L})$/u;
 
 /** Chinese and Japanese put no space after an address. So it ends at their punctuation, and its host at their letters. */
 const ADDRESS_IN_WIDE_TEXT =
@@ -49,7 +49,7 @@ const extensions = [
   {
     name: 'math',
     level: 'inline',
-    start: startOf(/\$|\\[([]/),
+    start: startOf(/\$|\\[([]|\\begin/),
     // The rest of a run of dollars opens nothing either.
     tokenizer: (source, before) => mathAt(source, endOf(before)) ?? literal(/^\$+/.exec(source)?.[0]),
   },
@@ -67,7 +67,7 @@ const extensions = [
     name: 'tightBold',
     level: 'inline',
     tokenizer(source) {
-      const [raw, text = ''] = /^\*\*([^\s*][^*\n]*[:.!?)：。！？）”」])\*\*(?=\p{L})/u.exec(source) ?? [];
+      const [raw, text = ''] = /^\*\*([^\s*][^*\n]*[:.!?)$，、；：。！？）”」])\*\*(?=\p{L})/u.exec(source) ?? [];
       return raw ? { type: 'strong', raw, text, tokens: this.lexer.inlineTokens(text) } : undefined;
     },
   },
@@ -91,6 +91,7 @@ const extensions = [
 const marked = new Marked({
   breaks: true,
   extensions,
+  hooks: { emStrongMask: withMathMasked },
   // Undefined finds nothing, and false leaves it to the usual rule.
   tokenizer: {
     html: () => undefined,

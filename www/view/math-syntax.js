@@ -4,7 +4,9 @@
 
 const BLOCK = /^ {0,3}(?:\$\$ *\n([^`$]+?)\$\$|\\\[ *\n([^`]+?)\\\]) *(?:\n|$)/;
 const BRACKETS = /^\\\[((?:(?!\n\n)[^`])+?)\\\]/;
-const PARENTHESES = /^\\\(([^`\n]+?)\\\)/;
+const PARENTHESES = /^\\\(((?:(?!\n\n)[^`])+?)\\\)/;
+/** These environments of TeX are a displayed formula without any delimiters. */
+const ENVIRONMENT = /^\\begin\{(\w*(?:align|aligned|cases|equation|gather|matrix)\*?)\}(?:(?!\n\n)[^`])+?\\end\{\1\}/;
 const TWO_DOLLARS = /^\$\$(?!\$)((?:(?!\n\n|\$\$)[^`])+?)\$\$(?!\$)/;
 const ONE_DOLLAR = /^\$(?!\$)((?:\\.|[^\\$`\n])+?)\$(?!\$)/;
 /** A line that starts like this begins another kind of block than a paragraph. */
@@ -18,6 +20,8 @@ const ONLY_WORDS = /^\s(?=.*\p{L}{2})[\p{L}\s,.;:'’]*$/su;
 const PRICE_THEN_WORDS = /^[\d.,]+[a-z]?[\s,;)/–-][^\\^_=]*\p{L}{2}[^\\^_=]*$/iu;
 /** A command or a relation, which prose between two prices hardly has. */
 const HAS_TEX = /[\\^_=<>+]/;
+/** Single letters, as in "f(x)", and no word. */
+const SYMBOLS = /^(?!.*\p{L}{2}).*\p{L}/u;
 /** Three words in a row are a sentence, unless a command sets them. */
 const PROSE = /^[^\\]*?(?:\p{L}{2,}[,.]? ){3}[^\\]*$/u;
 /** Letters after an operator are no word. */
@@ -40,13 +44,15 @@ export function mathBlockAt(source) {
  * @param {string} before The text that leads up to it.
  */
 export function mathAt(source, before) {
+  const [environment] = ENVIRONMENT.exec(source) ?? [];
+  if (environment) return token(environment, environment, true);
   const match =
     BRACKETS.exec(source) ?? PARENTHESES.exec(source) ?? TWO_DOLLARS.exec(source) ?? ONE_DOLLAR.exec(source);
   if (!match) return undefined;
   const [raw, text = ''] = match;
   if (raw.startsWith('\\(')) return token(raw, text, false);
   // Escaped brackets around a word or a number, as in "\[1\]", are only brackets.
-  if (raw.startsWith('\\[')) return /[\\^_=+<>]|^\s/.test(text) ? token(raw, text, true) : undefined;
+  if (raw.startsWith('\\[')) return /[\\^_=+<>]|^\s|\w\(/.test(text) ? token(raw, text, true) : undefined;
   if (FRAGMENT.test(text)) return undefined;
   if (raw.startsWith('$$')) return ONLY_WORDS.test(text) ? undefined : token(raw, text, true);
   return isInline(before, text, source.slice(raw.length)) ? token(raw, text, false) : undefined;
@@ -60,7 +66,8 @@ export function mathAt(source, before) {
  */
 function isInline(before, text, after) {
   // Dollars hug a formula or pad it on both sides, so "$5 or $10" is two prices.
-  const isPadded = /^ .* $/.test(text) && HAS_TEX.test(text) && !PROSE.test(text) && !/\d ?$/.test(before);
+  const isFormula = /\d ?$/.test(before) ? /[\\^_=]/.test(text) : HAS_TEX.test(text) || SYMBOLS.test(text);
+  const isPadded = /^ .* $/.test(text) && isFormula && !PROSE.test(text);
   if (text !== text.trim() && !isPadded) return false;
   // A command stands between numbers too, as in "3$\times$4".
   if (/^[\\^_]/.test(text)) return true;
@@ -78,7 +85,7 @@ export function paragraphWithMath(source) {
     let lineEnd = endOfLine(source, line);
     if (BLOCK_START.test(source.slice(line, lineEnd))) break;
     for (let at = line; at < lineEnd;) {
-      const sign = /`+[^`]*`+|\$\$|\\\[/.exec(source.slice(at, lineEnd));
+      const sign = /`+[^`]*`+|\$\$|\\\[|\\begin/.exec(source.slice(at, lineEnd));
       if (!sign) break;
       at += sign.index;
       at += (mathAt(source.slice(at), '')?.raw ?? sign[0]).length;
@@ -91,3 +98,20 @@ export function paragraphWithMath(source) {
 
 /** @type {(text: string, at: number) => number} */
 const endOfLine = (text, at) => (text.indexOf('\n', at) + 1 || text.length + 1) - 1;
+
+/**
+ * The text with letters in place of its maths, so that no star or underscore of a formula ends an emphasis.
+ * @param {string} text
+ */
+export function withMathMasked(text) {
+  const sign = /\$+/g;
+  let [masked, end] = ['', 0];
+  for (let found; (found = sign.exec(text));) {
+    const { index } = found;
+    const raw = mathAt(text.slice(index), text.slice(Math.max(index - 2, 0), index))?.raw;
+    if (!raw) continue;
+    masked += `${text.slice(end, index)}$${'a'.repeat(raw.length - 2)}$`;
+    end = sign.lastIndex = index + raw.length;
+  }
+  return masked + text.slice(end);
+}

@@ -20,10 +20,10 @@ function bucketOf(fields) {
 
 /**
  * The bucket and its credentials.
- * @param {{ status: unknown, onRecoveryKey: (key: string | undefined) => void, children: unknown }} props
+ * @param {{ status: unknown, children: unknown }} props
  * `children` are further controls, which go after the fields.
  */
-export function SyncForm({ status, onRecoveryKey, children }) {
+export function SyncForm({ status, children }) {
   const { accessKeyId = '', secretAccessKey = '', passphrase = '' } = syncing.credentials ?? {};
   const place = syncing.bucket ?? { endpoint: '', bucket: '', region: '', prefix: '' };
   const saved = {
@@ -55,7 +55,7 @@ export function SyncForm({ status, onRecoveryKey, children }) {
       return 'No device has synced to this folder yet. If you meant to join your other devices, check the bucket and the folder. Otherwise type the passphrase again, and save.';
     }
     const credentials = { ...keys, passphrase: isUnused || isRecovering ? confirmed(fields) : fields.passphrase };
-    if (isRecovering) onRecoveryKey(await syncing.recover(bucket, credentials, fields.remember, fields.recoveryKey));
+    if (isRecovering) await syncing.recover(bucket, credentials, fields.remember, fields.recoveryKey);
     else await syncing.turnOn(bucket, credentials, fields.remember);
     setUnused('');
     setRecovering(false);

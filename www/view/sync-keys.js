@@ -8,11 +8,16 @@ import { Dialog } from './dialog.js';
 import { FormEnd } from './form-end.js';
 import { NewPassphrase, confirmed } from './passphrase-fields.js';
 import { useForm } from './use-form.js';
+import { useObserved } from './use-observed.js';
 
-/** @typedef {{ onRecoveryKey: (key: string | undefined) => void, onClose: () => void }} Props */
+/** @typedef {{ onClose: () => void }} Props */
 
-/** @param {{ text: string, onClose: () => void }} props */
-export function RecoveryKey({ text, onClose }) {
+/** Shows a new recovery key, even if the dialog that asked for it has been closed. */
+export function RecoveryKey() {
+  useObserved(syncing);
+  const text = syncing.recoveryKey;
+  if (!text) return null;
+  const onClose = () => syncing.showRecoveryKey(undefined);
   return html`<${Dialog} title="Your recovery key" onClose=${onClose}>
     <p>This key opens the bucket if you forget the sync passphrase, and any earlier one no longer does. It is shown only now, so print it or write it down.</p>
     <div class="banner"><code id="recovery-key">${text}</code><${CopyButton} text=${text} label="Copy the recovery key" /></div>
@@ -21,18 +26,18 @@ export function RecoveryKey({ text, onClose }) {
 }
 
 /** @param {Props} props */
-export function MakeRecoveryKey({ onRecoveryKey, onClose }) {
+export function MakeRecoveryKey({ onClose }) {
   return html`<${Confirm} title="Make a recovery key?" refuse="Not now" accept="Make the key" working="Making the key…"
-    action=${() => syncing.createRecoveryKey().then(onRecoveryKey)} onClose=${onClose}>
+    action=${() => syncing.createRecoveryKey()} onClose=${onClose}>
     <p>A recovery key opens the bucket if you forget the sync passphrase. If you have one already, that one stops working.</p>
   <//>`;
 }
 
 /** @param {Props} props */
-export function ChangeSyncPassphrase({ onRecoveryKey, onClose }) {
+export function ChangeSyncPassphrase({ onClose }) {
   const form = useForm({ passphrase: '', again: '' });
   async function save() {
-    onRecoveryKey(await syncing.changePassphrase(confirmed(form.fields)));
+    await syncing.changePassphrase(confirmed(form.fields));
     form.reset();
     return 'The sync passphrase was changed. Enter the new one on your other devices.';
   }

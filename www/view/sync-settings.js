@@ -8,7 +8,7 @@ import { syncing } from '../syncing.js';
 import { Confirm } from './confirm.js';
 import { Dialog } from './dialog.js';
 import { SyncForm } from './sync-form.js';
-import { ChangeSyncPassphrase, MakeRecoveryKey, RecoveryKey } from './sync-keys.js';
+import { ChangeSyncPassphrase, MakeRecoveryKey } from './sync-keys.js';
 import { useObserved } from './use-observed.js';
 
 /** @param {{ onClose: () => void }} props */
@@ -55,7 +55,6 @@ const DIALOGS = {
 export function SyncSettings({ onClose }) {
   useObserved(syncing);
   const [dialog, setDialog] = useState(/** @type {keyof typeof DIALOGS | null} */ (null));
-  const [recoveryKey, setRecoveryKey] = useState(/** @type {string | undefined} */ (undefined));
   /** @param {keyof typeof DIALOGS} name */
   const button = (name) => html`<button type="button" onClick=${() => setDialog(name)}>${name}</button>`;
   const { status, problem } = syncing;
@@ -63,7 +62,7 @@ export function SyncSettings({ onClose }) {
   return html`<${Dialog} title="Sync" onClose=${onClose}>
     <p class="hint">Your devices exchange chats and endpoints, but no API keys, through an S3 bucket of your own. Everything is encrypted with the sync passphrase before it leaves, so enter the same one on each.</p>
     <${HeldUp} />
-    <${SyncForm} status=${banner} onRecoveryKey=${setRecoveryKey}>
+    <${SyncForm} status=${banner}>
       ${
         syncing.bucket &&
         html`<div class="pair">
@@ -73,7 +72,6 @@ export function SyncSettings({ onClose }) {
         </div>`
       }
     <//>
-    ${dialog && html`<${DIALOGS[dialog]} onRecoveryKey=${setRecoveryKey} onClose=${() => setDialog(null)} />`}
-    ${recoveryKey && html`<${RecoveryKey} text=${recoveryKey} onClose=${() => setRecoveryKey(undefined)} />`}
+    ${dialog && html`<${DIALOGS[dialog]} onClose=${() => setDialog(null)} />`}
   <//>`;
 }
