@@ -15,10 +15,13 @@ export const titleOf = (chat) => (chat && chat.title !== chat.name && chat.title
 class Catalogue extends Observable {
   /** @type {ListedChat[] | null} */
   chats = null;
+  /** @type {Map<string, ListedChat>} Every row on the screen looks its chat up at each render. */
+  #byName = new Map();
 
   refresh = coalesce(async () => {
     try {
       this.chats = await library.list();
+      this.#byName = new Map(this.chats.map((chat) => [chat.name, chat]));
       this.changed();
     } catch (error) {
       notices.report(error);
@@ -27,7 +30,7 @@ class Catalogue extends Observable {
 
   /** @param {string} name */
   find(name) {
-    return this.chats?.find((chat) => chat.name === name);
+    return this.#byName.get(name);
   }
 
   /** Throws while a turn is under way in any tab, for an action that would cut it off. */

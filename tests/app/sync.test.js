@@ -57,6 +57,19 @@ describe("the app's sync", LIMIT, () => {
     return () => page.unrouteAll();
   }
 
+  /** Both devices show a call that waits, which the laptop then runs while the phone is cut off. */
+  async function approveWhilePhoneIsBehind(test) {
+    const { laptop, phone } = await startBoth(test);
+    (await laptop.ask('Where am I?')).call('get_locale', '{"reason":"To know"}').end();
+    await laptop.button('Approve').waitFor();
+    await exchange(laptop, phone);
+    await phone.button('Approve').waitFor();
+    const reconnect = await cutOff(phone);
+    await laptop.button('Approve').click();
+    await laptop.finish(await laptop.model.next(), 'In Bergen');
+    return { laptop, phone, reconnect };
+  }
+
   it('confirms the first passphrase, names a wrong one, tells a second tab, and stores no secret', async (test) => {
     const [laptop, phone, folder] = [await startLaptop(test), await startPhone(test), crypto.randomUUID()];
     await laptop.exchange('Ferry?', 'At noon');
@@ -167,14 +180,7 @@ describe("the app's sync", LIMIT, () => {
   });
 
   it('makes two versions of a call that the devices settled in different ways', async (test) => {
-    const { laptop, phone } = await startBoth(test);
-    (await laptop.ask('Where am I?')).call('get_locale', '{"reason":"To know"}').end();
-    await laptop.button('Approve').waitFor();
-    await exchange(laptop, phone);
-    await phone.button('Deny').waitFor();
-    const reconnect = await cutOff(phone);
-    await laptop.button('Approve').click();
-    await laptop.finish(await laptop.model.next(), 'In Bergen');
+    const { laptop, phone, reconnect } = await approveWhilePhoneIsBehind(test);
     await laptop.exchange('Weather?', 'Rain');
     await phone.button('Deny').click();
     await phone.finish(await phone.model.next(), 'I cannot tell');
@@ -193,14 +199,7 @@ describe("the app's sync", LIMIT, () => {
   });
 
   it('offers no Retry for a call that both approved, and keeps the turns of the device that ran it', async (test) => {
-    const { laptop, phone } = await startBoth(test);
-    (await laptop.ask('Where am I?')).call('get_locale', '{"reason":"To know"}').end();
-    await laptop.button('Approve').waitFor();
-    await exchange(laptop, phone);
-    await phone.button('Approve').waitFor();
-    const reconnect = await cutOff(phone);
-    await laptop.button('Approve').click();
-    await laptop.finish(await laptop.model.next(), 'In Bergen');
+    const { laptop, phone, reconnect } = await approveWhilePhoneIsBehind(test);
     await phone.button('Approve').click();
     await phone.see('Waiting for sync');
     assert.equal(await phone.button('Retry').count(), 0);

@@ -11,7 +11,7 @@ import { sampleOf } from '../support/wasm-sample.js';
  */
 const BUDGETS = {
   readme: [575_000, gzipped],
-  listing: [578_000, gzipped],
+  listing: [577_000, gzipped],
   session: [553_000, brotlied],
   service: [567_000, brotlied],
 };

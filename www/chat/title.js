@@ -28,7 +28,7 @@ export async function writeTitle(chat) {
   const reply = messages.find(
     (message) => message.role === 'assistant' && message.content && !('interrupted' in message),
   );
-  if (!chat.metadata.needsTitle || !reply || !model || model !== chat.choice.model) return;
+  if (!chat.metadata.needsTitle || !reply || !model || model.isTiny || model !== chat.choice.model) return;
   const opening = [messages.find(({ role }) => role === 'user') ?? [], reply].flat();
   try {
     await chat.note({ needsTitle: null, titleFrom: opening.map(({ id }) => id) });

@@ -15,6 +15,7 @@ import { SMALL_WINDOW, coachSmallModel } from './small-model.js';
  * @property {import('chatkeep').RequestOptions} request
  * @property {boolean} hasTools
  * @property {string} host
+ * @property {boolean} [isTiny] The model that `npm start` runs is too small to write a title.
  *
  * @typedef {{ model?: Model, label: string, problem?: string }} Choice `problem` is for the user to mend.
  */
@@ -145,6 +146,7 @@ class ModelChoice extends Observable {
       ...modelAt(endpoint),
       ai: coachSmallModel(modelAt(endpoint).ai),
       contextWindow: SMALL_WINDOW,
+      isTiny: true,
     });
     return { label: 'SmolLM2-135M: local, tiny and often wrong', model: this.#made(endpoint, coached) };
   }
