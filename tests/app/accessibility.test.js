@@ -38,9 +38,13 @@ describe("the app's accessibility", LIMIT, () => {
         assert.equal(overflowing, 0, `${view} scrolls sideways`);
       }
 
-      // On a touch screen the app takes two quick taps in one place for one, so the keyboard is used.
+      // On a touch screen the app takes two quick taps for one, and a key could go to a control that takes the focus just then.
       const press = (name) =>
-        app.button(name).and(page.locator(':enabled:not(dialog:has(dialog) > *)')).last().press('Enter');
+        app
+          .button(name)
+          .and(page.locator(':enabled:not(dialog:has(dialog) > *)'))
+          .last()
+          .evaluate((button) => (button.focus(), button.click()));
       const showChats = () => size === 'phone' && press('Show chats');
       async function checkDialog(button) {
         await press(button);

@@ -31,6 +31,7 @@ describe("the app's forms", LIMIT, () => {
       await app.page.keyboard.press('Escape');
 
       await app.button('Show chats').press('Enter');
+      await app.page.locator('#new-chat:focus').waitFor();
       await app.button('Sync is off').press('Enter');
       const fields = {
         Endpoint: app.url,

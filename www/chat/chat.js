@@ -86,7 +86,7 @@ export class Chat extends Observable {
   }
 
   get busy() {
-    return this.#turns > 0 || WORKING.includes(this.snapshot.status);
+    return this.#turns > 0 || this.box.sending.size > 0 || WORKING.includes(this.snapshot.status);
   }
 
   get isElsewhere() {

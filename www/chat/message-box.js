@@ -15,7 +15,7 @@ export class MessageBox {
   /** @type {Set<Promise<boolean>>} Each resolves whether all of its files were accepted. */
   reading = new Set();
   /** @type {Set<string>} The ids of the messages that this tab is sending. */
-  #sending = new Set();
+  sending = new Set();
   #chat;
 
   /** @param {import('./chat.js').Chat} chat */
@@ -115,8 +115,14 @@ export class MessageBox {
     const question = { ...message, sentAt: Date.now(), isQueued: !chat.isIdle };
     // The claim comes first, since a message that nobody has claimed counts as abandoned.
     const sent = outbox.claim(id, () => this.#deliver(id, question));
+    this.sending.add(id);
     chat.compose({ ...removal, questions: { ...removal.questions, [id]: question } });
-    return sent;
+    return sent.finally(() => {
+      this.sending.delete(id);
+      // Another tab may have stored the chat's first message meanwhile.
+      if (!chat.exists) chat.noteChange(false);
+      chat.changed();
+    });
   }
 
   /**
@@ -131,11 +137,9 @@ export class MessageBox {
       isStored = true;
       return Promise.all([remove(), chat.noteStored()]);
     }
-    this.#sending.add(id);
     const wasStopped = await chat.run(async (signal) => (await chat.open()).ask(id, question, signal, onStored));
     // Stop ends all of a session's turns, whose messages go back together to keep their order.
-    const stopped = chat.agent ? [id] : [...this.#sending];
-    this.#sending.delete(id);
+    const stopped = chat.agent ? [id] : [...this.sending];
     if (wasStopped) await this.takeBack(stopped);
     // Another tab that sent the same draft may have put it in the outbox again.
     if (isStored) await remove();
@@ -153,7 +157,7 @@ export class MessageBox {
       ...this.withReturned(questions),
       questions: removed,
       problem: null,
-      isInTurn: this.#chat.busy,
+      ...(!this.#chat.busy && { isInTurn: false }),
     });
   }
 

@@ -5,7 +5,7 @@
 const BLOCK = /^ {0,3}(?:\$\$ *\n([^`$]+?)\$\$|\\\[ *\n([^`]+?)\\\]) *(?:\n|$)/;
 const BRACKETS = /^\\\[((?:(?!\n\n)[^`])+?)\\\]/;
 const PARENTHESES = /^\\\(((?:(?!\n\n)[^`])+?)\\\)/;
-/** These environments of TeX are a displayed formula without any delimiters. */
+/** A TeX environment such as `align` or `cases` is a displayed formula even without dollars around it. */
 const ENVIRONMENT = /^\\begin\{(\w*(?:align|aligned|cases|equation|gather|matrix)\*?)\}(?:(?!\n\n)[^`])+?\\end\{\1\}/;
 const TWO_DOLLARS = /^\$\$(?!\$)((?:(?!\n\n|\$\$)[^`])+?)\$\$(?!\$)/;
 const ONE_DOLLAR = /^\$(?!\$)((?:\\.|[^\\$`\n])+?)\$(?!\$)/;
