@@ -246,3 +246,10 @@ export function useApp() {
     return { ...tab, model, openTab, url: site.url, stopServer: () => ((isServing = false), site.close()) };
   };
 }
+
+/** Gives a function that starts the app on a new chat of this kind. */
+export const withKind = (startApp, kind) => async (test) => {
+  const app = await startApp(test);
+  await app.page.getByRole('radio', { name: kind }).check();
+  return app;
+};

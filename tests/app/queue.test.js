@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { CLOCK, LIMIT, PNG, startServer, useApp } from './app.js';
+import { CLOCK, LIMIT, PNG, startServer, useApp, withKind } from './app.js';
 
 const said = (reply) => reply.body.messages.map(({ content }) => content);
 const queued = (app, text) => app.page.getByRole('group', { name: 'Queued message' }).filter({ hasText: text });
@@ -20,11 +20,7 @@ describe('messages that are sent during a reply', LIMIT, () => {
   const startApp = useApp();
 
   for (const kind of ['Agent', 'Session']) {
-    async function start(test) {
-      const app = await startApp(test);
-      await app.page.getByRole('radio', { name: kind }).check();
-      return app;
-    }
+    const start = withKind(startApp, kind);
 
     async function startWithTwoTabs(test) {
       const app = await start(test);

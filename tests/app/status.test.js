@@ -1,16 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { CLOCK, LIMIT, useApp } from './app.js';
+import { CLOCK, LIMIT, useApp, withKind } from './app.js';
 
 describe('what the app says of a turn', LIMIT, () => {
   const startApp = useApp();
 
   for (const kind of ['Agent', 'Session']) {
-    async function start(test) {
-      const app = await startApp(test);
-      await app.page.getByRole('radio', { name: kind }).check();
-      return app;
-    }
+    const start = withKind(startApp, kind);
 
     it(`marks a cut reply, continues it, and gives its tokens: ${kind}`, async (test) => {
       const app = await start(test);

@@ -87,6 +87,11 @@ class ModelChoice extends Observable {
     this.#isLoaded = true;
   }
 
+  /** Whether the page's server has a model of its own, or may yet. */
+  get hasOffer() {
+    return !['failed', 'none'].includes(this.offer.state);
+  }
+
   async watchOffer() {
     for await (this.offer of watchOfferedModel()) this.changed();
   }

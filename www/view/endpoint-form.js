@@ -90,7 +90,6 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
   const reach = chat.metadata.endpoint
     ? '“Use” changes the model and options of this chat alone.'
     : '“Use” changes every chat that has no endpoint of its own.';
-  const hasOffer = !['failed', 'none'].includes(modelChoice.offer.state);
   const { headers, request } = fieldsOf(endpoint);
   return html`<form novalidate onSubmit=${closing(async () => use(await save()))}>
     <p id="cors-hint" class="hint">${preset?.hint ?? `The server must accept requests from ${location.origin} (CORS).`}</p>
@@ -117,7 +116,7 @@ export function EndpointForm({ chat, endpoint, keepAs, onRemove, onDone }) {
       <label>Request options, as JSON <textarea rows="2" placeholder='{"temperature": 0.2}' spellcheck=${false} ...${bound('request')} /></label>
     </details>
     <div class="buttons start">
-      ${hasOffer && inUse !== OFFERED && html`<button type="button" onClick=${closing(() => use(plainChoice(OFFERED)))}>Use the built-in model</button>`}
+      ${modelChoice.hasOffer && inUse !== OFFERED && html`<button type="button" onClick=${closing(() => use(plainChoice(OFFERED)))}>Use the built-in model</button>`}
       ${saved && html`<button type="button" class="danger" onClick=${onRemove}>Remove</button>`}
       <${Discard} form=${form} />
     </div>

@@ -26,7 +26,7 @@ export function pickedChoice({ endpoint: id, model }, current) {
 export function ModelPicker({ form, mayFollow = false }) {
   const { endpoint: id } = form.fields;
   const endpoint = endpoints.find(id);
-  const hasOffer = id === OFFERED || !['failed', 'none'].includes(modelChoice.offer.state);
+  const hasOffer = id === OFFERED || modelChoice.hasOffer;
   /** @param {{ target: HTMLSelectElement }} event */
   const onChange = ({ target }) => form.set({ endpoint: target.value, model: '' });
   return html`
