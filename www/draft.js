@@ -85,10 +85,21 @@ export const upgraded = ({ question, ...stored }) =>
   question === undefined ? stored : combined(stored, { questions: { earlier: question } });
 
 /**
- * The changes that remove every one of these edits or questions.
- * @param {object} record
+ * The changes that remove the edits or questions with these ids.
+ * @param {string[]} ids
  */
-export const removalOf = (record) => Object.fromEntries(Object.keys(record).map((key) => [key, null]));
+export const removalOf = (ids) => Object.fromEntries(ids.map((id) => [id, null]));
+
+/**
+ * The changes that empty the draft.
+ * @param {Draft} draft
+ * @returns {DraftChanges}
+ */
+export const emptying = ({ edits, questions }) => ({
+  ...EMPTY,
+  edits: removalOf(Object.keys(edits)),
+  questions: removalOf(Object.keys(questions)),
+});
 
 /** @param {Draft} draft */
 export const filesOf = (draft) => [...Object.values(draft.questions).flatMap(({ files }) => files), ...draft.files];

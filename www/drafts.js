@@ -1,5 +1,5 @@
 import { coalesce } from './coalesce.js';
-import { EMPTY, changed, combined, filesOf, removalOf, upgraded } from './draft.js';
+import { EMPTY, changed, combined, emptying, filesOf, upgraded } from './draft.js';
 import { lock } from './lock.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
@@ -92,8 +92,7 @@ class Drafts extends Observable {
 
   /** @param {string} name */
   remove(name) {
-    const { edits, questions } = this.get(name);
-    return this.update(name, { ...EMPTY, edits: removalOf(edits), questions: removalOf(questions) });
+    return this.update(name, emptying(this.get(name)));
   }
 
   /**

@@ -1,6 +1,6 @@
 import { catalogue } from './catalogue.js';
 import { Chat } from './chat/chat.js';
-import { EMPTY, filesOf, holdsWork, removalOf, typedIn } from './draft.js';
+import { emptying, filesOf, holdsWork, typedIn } from './draft.js';
 import { drafts } from './drafts.js';
 import { notices } from './notices.js';
 import { Observable } from './observable.js';
@@ -25,13 +25,11 @@ const address = () => new URLSearchParams(location.hash.slice(1));
 function rescuedDraft(draft, { kind, metadata }) {
   const { endpoint, model, tools, maxTokens, request, systemPrompt, recall } = { ...metadata, ...draft.setup };
   return {
-    ...EMPTY,
+    ...emptying(draft),
     text: typedIn(draft),
     files: filesOf(draft),
     requireClock: draft.requireClock,
     prompt: draft.prompt,
-    edits: removalOf(draft.edits),
-    questions: removalOf(draft.questions),
     kind,
     setup: { endpoint, model, tools, maxTokens, request, systemPrompt, recall },
   };

@@ -1,6 +1,7 @@
 import { ChatService } from 'chatkeep';
 import { drafts } from '../drafts.js';
 import { agentTools } from '../model/agent-tools.js';
+import { clockOptions } from '../model/clock-tool.js';
 import { storage } from '../store.js';
 import { NOTHING, PAGE, questionBefore } from './snapshot.js';
 import { forgetErasedTitle } from './title.js';
@@ -81,7 +82,7 @@ export class Agent {
    */
   async ask(_, { text, files, requireClock }, signal, onStored) {
     const service = await this.ready;
-    const request = requireClock && this.#chat.choice.model?.hasTools ? { tool_choice: 'required' } : {};
+    const request = clockOptions(requireClock, this.#chat.choice.model);
     // A send is for the last message that was added, so one message is added and sent before the next.
     const store = async () => {
       const attachments = await Promise.all(files.map((file) => drafts.readFile(file)));

@@ -1,5 +1,6 @@
 import { checkAttachment } from 'chatkeep';
 import { explain } from '../advice.js';
+import { removalOf } from '../draft.js';
 import { drafts } from '../drafts.js';
 import { notices } from '../notices.js';
 import { outbox } from '../outbox.js';
@@ -152,10 +153,9 @@ export class MessageBox {
   async takeBack(ids) {
     const questions = this.questions.filter(({ id }) => ids.includes(id));
     if (questions.length === 0) return;
-    const removed = Object.fromEntries(ids.map((id) => [id, null]));
     await this.#chat.compose({
       ...this.withReturned(questions),
-      questions: removed,
+      questions: removalOf(ids),
       problem: null,
       ...(!this.#chat.busy && { isInTurn: false }),
     });

@@ -1,6 +1,6 @@
 import { PersistentAIChatSession, ToolCallRouter } from 'chatkeep';
 import { catalogue } from '../catalogue.js';
-import { clockTool, toolHandlers } from '../model/clock-tool.js';
+import { clockOptions, clockTool, toolHandlers } from '../model/clock-tool.js';
 import { notices } from '../notices.js';
 import { storage } from '../store.js';
 import { Pages } from './pages.js';
@@ -141,7 +141,7 @@ export class Session {
     const { model, problem } = this.#chat.takeChoice();
     if (!model) throw new Error(problem);
     const session = await this.#open(model);
-    const request = requireClock && model.hasTools ? { tool_choice: 'required' } : {};
+    const request = clockOptions(requireClock, model);
     /** @type {import('chatkeep').SendInput} */
     let input = { message: { content: text }, request, signal };
     try {

@@ -44,3 +44,11 @@ export const toolHandlers = {
     return `${time} in ${city}`;
   },
 };
+
+/**
+ * The request options for a message that was sent with or without "Use the clock tool".
+ * @param {boolean} requireClock
+ * @param {{ hasTools: boolean } | undefined} model
+ */
+export const clockOptions = (requireClock, model) =>
+  requireClock && model?.hasTools ? { tool_choice: 'required' } : {};

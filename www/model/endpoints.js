@@ -34,7 +34,8 @@ class Endpoints extends Observable {
 
   /** @param {string | null | undefined} id */
   find(id) {
-    return this.all.find((endpoint) => endpoint.id === id);
+    const endpoint = this.#stored.find((stored) => stored.id === id);
+    return endpoint && withSecret(endpoint, this.#secretOf(endpoint));
   }
 
   /**
